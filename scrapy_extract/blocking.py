@@ -1,0 +1,34 @@
+"""Crossing between plain functions and coroutines."""
+
+import asyncio
+from collections.abc import Callable, Coroutine
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, TypeVar
+
+from scrapy.utils.defer import maybe_deferred_to_future
+from twisted.internet.threads import deferToThread
+
+_T = TypeVar("_T")
+
+
+def _has_loop() -> bool:
+    try:
+        asyncio.get_running_loop()
+    except RuntimeError:
+        return False
+    return True
+
+
+def wait_for(coroutine: Coroutine[Any, Any, _T]) -> _T:
+    """Run a coroutine to its end, also where a loop is running, as in a notebook."""
+    if not _has_loop():
+        return asyncio.run(coroutine)
+    with ThreadPoolExecutor(1) as pool:
+        return pool.submit(asyncio.run, coroutine).result()
+
+
+async def in_thread(function: Callable[..., _T], *arguments: Any) -> _T:
+    """Run slow work off the event loop, under either kind of reactor."""
+    if _has_loop():
+        return await asyncio.to_thread(function, *arguments)
+    return await maybe_deferred_to_future(deferToThread(function, *arguments))

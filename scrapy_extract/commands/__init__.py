@@ -1,0 +1,1 @@
+"""The ``scrapy`` commands. Scrapy imports them on every call, so they import little until run."""

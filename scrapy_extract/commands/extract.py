@@ -1,0 +1,185 @@
+"""``scrapy extract``."""
+
+import json
+import re
+import sys
+from argparse import ArgumentParser, Namespace
+from collections import Counter
+from pathlib import Path
+from typing import Any
+
+from scrapy.exceptions import UsageError
+from scrapy.http import Response
+from scrapy.utils.conf import feed_process_params_from_cli
+
+from scrapy_extract.commands.base import SourcesCommand, typed_path
+from scrapy_extract.errors import ConfigError, unknown
+
+
+class Command(SourcesCommand):
+    def syntax(self) -> str:
+        return "SOURCE... (--schema FILE | --regex NAMES | --fields NAMES | --strategy NAME_OR_JSON | --view NAME) [options]"
+
+    def short_desc(self) -> str:
+        return "Extract records from URLs, files or folders of pages"
+
+    def add_options(self, parser: ArgumentParser) -> None:
+        super().add_options(parser)
+        way = parser.add_mutually_exclusive_group(required=True)
+        way.add_argument("--schema", metavar="FILE", help="extract with the schema in FILE")
+        way.add_argument(
+            "--regex", metavar="NAMES", help="find built-in patterns, such as email,url"
+        )
+        way.add_argument(
+            "--fields", metavar="NAMES", help="ask the model for fields, such as name,price"
+        )
+        way.add_argument(
+            "--strategy",
+            metavar="NAME_OR_JSON",
+            help="use a strategy from the settings, or one as JSON",
+        )
+        way.add_argument(
+            "--view", metavar="NAME", help="print a view of each page, such as markdown"
+        )
+        parser.add_argument("--scope", metavar="SELECTOR", help="read only this part of each page")
+        parser.add_argument(
+            "--explain",
+            action="store_true",
+            help="show what each field matched, or where it stopped",
+        )
+        parser.add_argument(
+            "--dry-run", action="store_true", help="print tokens and cost, and call no model"
+        )
+        parser.add_argument(
+            "-o", "--output", metavar="FILE", action="append", help="append the records to FILE"
+        )
+        parser.add_argument(
+            "-O", "--overwrite-output", metavar="FILE", action="append", help="write them to FILE"
+        )
+
+    def execute(self, args: list[str], opts: Namespace) -> None:
+        if opts.view:
+            self._print_views(args, opts)
+        elif opts.dry_run:
+            self._print_estimate(args, opts)
+        else:
+            self._extract(args, opts)
+
+    def _extract(self, sources: list[str], opts: Namespace) -> None:
+        from scrapy_extract.extension import extract
+
+        assert self.settings is not None
+        feeds: dict[str, Any] = {"stdout:": {"format": "jsonlines", "encoding": "utf-8"}}
+        if opts.output or opts.overwrite_output:
+            feeds = feed_process_params_from_cli(
+                self.settings, opts.output, overwrite_output=opts.overwrite_output
+            )
+
+        async def handle(response: Response) -> list[Any]:
+            records = await extract(response)
+            if opts.explain:
+                _explain(response, records)
+            return records
+
+        settings = {"EXTRACT_STRATEGY": self._definition(opts), "FEEDS": feeds}
+        if opts.report:
+            settings["EXTRACT_REPORT"] = Path(opts.report).absolute()
+        crawler = self.crawl(sources, handle, settings)
+        if self.exitcode:
+            return
+        assert crawler.stats
+        stats = crawler.stats.get_stats()
+        has_failed = stats.get("extract/default/failed_pages") or any(
+            key.startswith("feedexport/failed") for key in stats
+        )
+        if (
+            has_failed
+            or stats["finish_reason"] != "finished"
+            or not stats.get("item_scraped_count")
+        ):
+            self.exitcode = 1
+
+    def _print_views(self, sources: list[str], opts: Namespace) -> None:
+        from scrapy_extract.commands.sources import page_of
+        from scrapy_extract.page.page import VIEWS
+
+        if opts.view not in VIEWS:
+            raise ConfigError(unknown("view", opts.view, VIEWS))
+        if opts.output or opts.overwrite_output or opts.report:
+            raise UsageError("--view prints to standard output; redirect it with >")
+
+        async def handle(response: Response) -> list[Any]:
+            view = page_of(response, self.settings).view(opts.view, opts.scope)
+            print(view if isinstance(view, str) else json.dumps(view, indent=2, ensure_ascii=False))
+            return []
+
+        self.crawl(sources, handle)
+
+    def _print_estimate(self, sources: list[str], opts: Namespace) -> None:
+        from scrapy_extract.commands.sources import page_of
+        from scrapy_extract.config import build_strategy
+        from scrapy_extract.context import Context
+        from scrapy_extract.strategies.llm import LLMStrategy
+
+        assert self.settings is not None
+        strategy = build_strategy(self._definition(opts))
+        strategy.context = Context(self.settings)
+        if not isinstance(strategy, LLMStrategy):
+            print("This strategy calls no model: 0 tokens, $0.")
+            return
+        if not strategy.config.llm_model:
+            raise ConfigError("a dry run needs the model's name: -s EXTRACT_LLM_MODEL=...")
+        totals: Counter[str] = Counter()
+
+        async def handle(response: Response) -> list[Any]:
+            totals.update(strategy.estimate(page_of(response, self.settings)), pages=1)
+            return []
+
+        self.crawl(sources, handle)
+        cost = f"about ${totals['cost_usd']:.4f}" if "cost_usd" in totals else "no known price"
+        print(
+            f"Pages: {totals['pages']:,}. Calls: {totals['calls']:,}. Input tokens: {totals['input_tokens']:,}. "
+            f"Output tokens allowed for: {totals['output_tokens']:,}. Cost with {strategy.config.llm_model}: {cost}."
+        )
+
+    def _definition(self, opts: Namespace) -> Any:
+        from scrapy_extract.config import TYPES
+        from scrapy_extract.settings import as_dict, as_options, blaming
+
+        assert self.settings is not None
+        if opts.schema:
+            definition = {"type": "schema", "schema": typed_path(opts.schema)}
+        elif opts.regex:
+            definition = {"type": "regex", "patterns": opts.regex}
+        elif opts.fields:
+            definition = {"type": "llm", "fields": opts.fields}
+        else:
+            with blaming("--strategy"):
+                named = as_dict(self.settings.get("EXTRACT_STRATEGIES") or {})
+                if default := self.settings.get("EXTRACT_STRATEGY"):
+                    named["default"] = (
+                        named.get(default, default) if isinstance(default, str) else default
+                    )
+                if re.fullmatch(r"[\w-]*", opts.strategy or "") and opts.strategy not in (
+                    *named,
+                    *TYPES,
+                ):
+                    raise ConfigError(
+                        f"{unknown('strategy', opts.strategy, named)} (a spider's custom_settings are not read)"
+                    )
+                definition = as_options(named.get(opts.strategy, opts.strategy))
+        if definition.get("type") == "schema":
+            # A handful of pages says nothing about what a whole site usually gives.
+            definition.setdefault("on_drift", "off")
+        return definition | {"scope": opts.scope} if opts.scope else definition
+
+
+def _explain(response: Response, records: list[Any]) -> None:
+    from scrapy_extract.extension import visits
+    from scrapy_extract.page.page import Page
+
+    assert response.request
+    page = Page.from_response(response)
+    page.on_reject = lambda _: None
+    lines = visits[response.request].extension.strategies["default"].explain(page, records)
+    print(response.url, *lines, sep="\n  ", file=sys.stderr)

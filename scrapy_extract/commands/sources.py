@@ -1,0 +1,121 @@
+"""The spider that reads a command's URLs, files and folders."""
+
+import gzip
+import re
+import sys
+from collections.abc import AsyncIterator, Awaitable, Callable
+from pathlib import Path
+from typing import Any
+
+from scrapy import Request, Spider
+from scrapy.http import HtmlResponse, Response
+from scrapy.spidermiddlewares.httperror import HttpError
+from scrapy.utils.gz import gunzip
+from tqdm import tqdm
+from twisted.python.failure import Failure
+
+from scrapy_extract.errors import ConfigError, ExtractError, PageError
+from scrapy_extract.page.page import Page
+from scrapy_extract.responses import is_page
+from scrapy_extract.settings import Config
+
+_PAGE_FILE = re.compile(r"\.(?:[sx]?html?|xml|rss|atom|json)(?:\.gz)?$", re.I)
+
+
+def source_urls(sources: list[str]) -> list[str]:
+    urls = []
+    for source in sources:
+        path = Path(source)
+        if re.match(r"[a-zA-Z][\w+.-]+://", source):
+            urls.append(source)
+        elif path.is_dir():
+            files = [
+                file
+                for file in sorted(path.rglob("*"))
+                if _PAGE_FILE.search(file.name) and _is_shown(file, path)
+            ]
+            if not files:
+                raise ConfigError(f"{source} holds no .html, .xml or .json file")
+            urls += [file.resolve().as_uri() for file in files]
+        elif path.is_file():
+            urls.append(path.resolve().as_uri())
+        else:
+            raise ConfigError(
+                f"{source} is neither a file nor a folder; a URL starts with https://"
+            )
+    return urls
+
+
+def _is_shown(file: Path, folder: Path) -> bool:
+    return file.is_file() and not any(
+        part.startswith(".") for part in file.relative_to(folder).parts
+    )
+
+
+def page_of(response: Response, settings: Any) -> Page:
+    if 0 < (limit := Config.from_settings(settings).max_page_bytes) < len(response.body):
+        raise PageError(f"the page is over EXTRACT_MAX_PAGE_BYTES, {limit:,} bytes")
+    return Page.from_response(response)
+
+
+class SourcesSpider(Spider):
+    name = "extract"
+
+    def __init__(self, urls: list[str], handle: Callable[[Response], Awaitable[list[Any]]]) -> None:
+        super().__init__()
+        self.handled = 0
+        self._urls = urls
+        self._handle = handle
+        # With disable=None, tqdm shows the bar only on a terminal.
+        self._progress = tqdm(
+            total=len(urls),
+            unit="page",
+            leave=False,
+            file=sys.stderr,
+            disable=len(urls) < 5 or None,
+        )
+
+    async def start(self) -> AsyncIterator[Request]:
+        for position, url in enumerate(self._urls):
+            meta = {"extract": False, "position": position, "dont_cache": url.startswith("file:")}
+            yield Request(
+                url,
+                self.parse,
+                errback=self._failed,
+                meta=meta,
+                priority=-position,
+                dont_filter=True,
+            )
+
+    async def parse(self, response: Response) -> list[Any]:
+        self._progress.update()
+        try:
+            if response.url.startswith("file:"):
+                response = self._as_saved_page(response)
+            if not is_page(response):
+                raise PageError("it is not text")
+            output = await self._handle(response)
+        except (ExtractError, gzip.BadGzipFile, EOFError) as error:
+            self.logger.error("Cannot read %s: %s", response.url, error)
+            return []
+        self.handled += 1
+        return output
+
+    def closed(self, reason: str) -> None:
+        self._progress.close()
+
+    def _as_saved_page(self, response: Response) -> Response:
+        body = response.body
+        if response.url.endswith(".gz"):
+            body = gunzip(body, max_size=self.settings.getint("DOWNLOAD_MAXSIZE"))
+        return HtmlResponse(response.url, body=body, request=response.request)
+
+    def _failed(self, failure: Failure) -> None:
+        self._progress.update()
+        error = failure.value
+        cause = (
+            f"HTTP {error.response.status}"
+            if isinstance(error, HttpError)
+            else failure.getErrorMessage()
+        )
+        self.logger.error("Cannot fetch %s: %s", failure.request.url, cause)  # type: ignore[attr-defined]

@@ -1,0 +1,114 @@
+"""Building the strategies that the settings name, and choosing among them."""
+
+import inspect
+from typing import Any
+
+from scrapy.settings import BaseSettings
+
+from scrapy_extract.context import Context
+from scrapy_extract.errors import ConfigError, unknown
+from scrapy_extract.settings import as_class, as_dict, as_options, blaming
+from scrapy_extract.strategies.base import Strategy
+from scrapy_extract.userregex import TIMEOUT, compile_pattern
+
+# Import paths, so that a crawl loads only the strategies that it uses.
+TYPES = {
+    "schema": "scrapy_extract.strategies.schema.SchemaStrategy",
+    "regex": "scrapy_extract.strategies.regex.RegexStrategy",
+    "llm": "scrapy_extract.strategies.llm.LLMStrategy",
+    "semantic": "scrapy_extract.strategies.semantic.SemanticStrategy",
+    "auto": "scrapy_extract.strategies.auto.AutoStrategy",
+}
+
+
+def build_strategy(definition: Any) -> Strategy:
+    options = as_options(definition)
+    kind = options.pop("type", None)
+    if kind is None:
+        raise ConfigError(f"it has no 'type'; the types are: {', '.join(TYPES)}")
+    if isinstance(kind, str) and "." not in kind and kind not in TYPES:
+        raise ConfigError(unknown("type", kind, TYPES))
+    cls = as_class(TYPES.get(kind, kind) if isinstance(kind, str) else kind)
+    if not issubclass(cls, Strategy) or (cls.run is Strategy.run and cls.arun is Strategy.arun):
+        raise ConfigError(
+            f"{cls.__name__} must subclass scrapy_extract.Strategy and define run() or arun()"
+        )
+    try:
+        inspect.signature(cls).bind(**options)
+    except TypeError as error:
+        raise ConfigError(f"{cls.__name__}: {error}") from None
+    return cls(**options)
+
+
+class Strategies:
+    """A crawl's strategies by name, and its routes."""
+
+    def __init__(self, settings: BaseSettings, context: Context) -> None:
+        with blaming("EXTRACT_STRATEGIES"):
+            definitions = as_dict(settings.get("EXTRACT_STRATEGIES") or {})
+        places = {name: f"EXTRACT_STRATEGIES[{name!r}]" for name in definitions}
+        default = settings.get("EXTRACT_STRATEGY")
+        self.default: str | None = None
+        if isinstance(default, str) and default in definitions:
+            self.default = default
+        elif default:
+            if "default" in definitions:
+                raise ConfigError(
+                    "EXTRACT_STRATEGIES: the name 'default' belongs to EXTRACT_STRATEGY"
+                )
+            if (
+                definitions
+                and isinstance(default, str)
+                and default.isidentifier()
+                and default not in TYPES
+            ):
+                raise ConfigError(f"EXTRACT_STRATEGY: {unknown('strategy', default, definitions)}")
+            self.default, definitions["default"], places["default"] = (
+                "default",
+                default,
+                "EXTRACT_STRATEGY",
+            )
+        self.by_name: dict[str, Strategy] = {}
+        for name, definition in definitions.items():
+            with blaming(places[name]):
+                strategy = self.by_name[name] = build_strategy(definition)
+                strategy.name, strategy.context = name, context
+                strategy.open()
+        for name, strategy in self.by_name.items():
+            with blaming(places[name]):
+                self._check_field_names(strategy)
+        with blaming("EXTRACT_ROUTES"):
+            routes = as_dict(settings.get("EXTRACT_ROUTES") or {})
+            self._routes = [
+                (compile_pattern(pattern), name and self[name].name)
+                for pattern, name in routes.items()
+            ]
+
+    def __getitem__(self, name: object) -> Strategy:
+        if not isinstance(name, str) or name not in self.by_name:
+            raise ConfigError(unknown("strategy", name, self.by_name))
+        return self.by_name[name]
+
+    def choose(self, url: str, wish: object = None) -> Strategy | None:
+        """Pick by ``meta["extract"]``, else by the first route that matches, else the default."""
+        if wish is None or wish is True:
+            wish = next(
+                (name for pattern, name in self._routes if pattern.search(url, timeout=TIMEOUT)),
+                self.default,
+            )
+        return self[wish] if wish else None
+
+    def _check_field_names(self, strategy: Strategy) -> None:
+        known = [spec.name for spec in strategy.specs]
+        if not known and strategy.field_names():
+            # A record may be merged from those of several strategies.
+            known = [
+                name
+                for other in self.by_name.values()
+                for name in (*other.field_names(), other.url_field)
+                if name
+            ]
+        for option in ("required", "unique"):
+            for name in getattr(strategy, option):
+                if known and name not in known:
+                    raise ConfigError(f"{option}: {unknown('field', name, dict.fromkeys(known))}")

@@ -1,0 +1,104 @@
+"""What the strategies of one crawl share."""
+
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Any, TypeVar
+
+from scrapy.settings import BaseSettings
+
+from scrapy_extract.errors import ConfigError, FatalError
+from scrapy_extract.files import project_path
+from scrapy_extract.settings import Config
+from scrapy_extract.store.base import RunState, Store
+from scrapy_extract.store.local import LocalRun, LocalStore
+
+_T = TypeVar("_T")
+
+
+@dataclass(frozen=True)
+class Event:
+    """A schema was "learned", has a "drift", or got a "repair"."""
+
+    kind: str
+    strategy: str
+    url: str
+    message: str
+    old: dict[str, Any] = field(default_factory=dict)
+    new: dict[str, Any] = field(default_factory=dict)
+
+
+class Context:
+    """Settings, storage and counters. A strategy outside a crawl has one of its own."""
+
+    def __init__(self, settings: BaseSettings, spider: str | None = None) -> None:
+        self.config = Config.from_settings(settings)
+        #: The spider's name, or None outside a crawl.
+        self.spider = spider
+        self.counts: Counter[str] = Counter()
+        self.events: list[Event] = []
+        #: The extension replaces these two with Scrapy's stats and its way to close a spider.
+        self.count: Callable[[str, Any], None] = lambda key, amount: self.counts.update(
+            {key: amount}
+        )
+        self.stop: Callable[[FatalError], None] = lambda _: None
+        self._settings = settings
+        self._shared: dict[Callable[[Context], Any], Any] = {}
+
+    def shared(self, factory: Callable[["Context"], _T]) -> _T:
+        """Return the one object that ``factory`` makes for this context."""
+        if factory not in self._shared:
+            self._shared[factory] = factory(self)
+        return self._shared[factory]  # type: ignore[no-any-return]
+
+    def announce(self, event: Event) -> None:
+        self.events.append(event)
+        if event.kind in ("drift", "repair"):
+            self.count(f"extract/{event.strategy}/{event.kind}s", 1)
+
+    @cached_property
+    def store(self) -> Store:
+        if self._redis:
+            from scrapy_extract.store.redis import RedisStore
+
+            return RedisStore(self._redis)
+        return LocalStore(
+            project_path(self.config.store) if self.config.store else self.config.folder
+        )
+
+    @cached_property
+    def run(self) -> RunState:
+        job = self._settings.get("JOBDIR") if self.spider else None
+        if self._redis and self.spider:
+            from scrapy_extract.store.redis import RedisRun
+
+            name = f"{self._settings.get('BOT_NAME')}:{self.spider}"
+            return RedisRun(
+                self._redis,
+                name,
+                resumable=bool(job) or self._settings.getbool("SCHEDULER_PERSIST"),
+            )
+        return LocalRun(Path(job, "extract-run.sqlite3") if job else None)
+
+    @cached_property
+    def _redis(self) -> Any:
+        if "://" not in self.config.store:
+            return None
+        try:
+            from scrapy_extract.store.redis import connect
+
+            return connect(self.config.store)
+        except ImportError:
+            raise ConfigError(
+                'EXTRACT_STORE: Redis needs the "redis" extra: pip install "scrapy-extract[redis]"'
+            ) from None
+        except ValueError:
+            raise ConfigError("EXTRACT_STORE: it must be a folder or a redis:// URL") from None
+
+    def close(self, *, finished: bool) -> None:
+        if "run" in vars(self):
+            self.run.close(finished=finished)
+        if "store" in vars(self):
+            self.store.close()

@@ -1,0 +1,52 @@
+"""The downloader middleware, which gives each final response its strategy."""
+
+from scrapy import Request
+from scrapy.crawler import Crawler
+from scrapy.http import Response
+from scrapy.http.request import NO_CALLBACK
+
+from scrapy_extract.errors import ConfigError
+from scrapy_extract.extension import Extension
+from scrapy_extract.llm.backlog import Backlog
+from scrapy_extract.record import Reject
+from scrapy_extract.responses import is_page, is_site_file
+
+
+class ExtractDownloaderMiddleware:
+    """Attaches a strategy, and holds responses while the model has enough to do."""
+
+    def __init__(self, extension: Extension) -> None:
+        self._extension = extension
+        self._backlog = extension.context.shared(Backlog)
+
+    @classmethod
+    def from_crawler(cls, crawler: Crawler) -> "ExtractDownloaderMiddleware":
+        return cls(Extension.of(crawler))
+
+    def process_request(self, request: Request) -> None:
+        self._extension.dequeue(request)
+
+    async def process_response(self, request: Request, response: Response) -> Response:
+        if request.callback is NO_CALLBACK:
+            return response
+        # A middleware nearer the downloader may have tied the response to a request of its own.
+        visit = self._extension.attach(response.request or request)
+        wish = request.meta.get("extract")
+        try:
+            visit.strategy = self._extension.strategies.choose(response.url, wish)
+        except (ConfigError, TimeoutError) as error:
+            cause = f'meta["extract"]: {error}' if wish else "a pattern in EXTRACT_ROUTES timed out"
+            self._extension.ledger.reject(
+                str(wish or "default"), response.url, Reject("page", cause)
+            )
+            return response
+        if is_site_file(request, response) and not wish:
+            return response
+        if visit.strategy:
+            visit.is_due = is_page(response)
+            if not visit.is_due:
+                self._extension.ledger.skip(visit.strategy.name)
+        await self._backlog.admit(
+            visit, needs_model=visit.is_due and bool(visit.strategy and visit.strategy.uses_model)
+        )
+        return response

@@ -1,0 +1,199 @@
+"""Feed exporters that lose nothing, and that write text as text."""
+
+import codecs
+import csv
+import re
+import tempfile
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
+from enum import Enum
+from io import TextIOWrapper
+from pathlib import Path
+from shutil import copymode
+from typing import IO, Any
+
+from itemadapter import ItemAdapter, is_item
+from scrapy import exporters
+
+from scrapy_extract.encoding import Encoder, to_json
+from scrapy_extract.files import replacing
+
+_FORMULA_START = re.compile(r"\s*[-=+@＝＋－＠]|[\t\r]")
+_NOT_A_FORMULA = re.compile(
+    r"""\s*(?:
+        [-+]\ ?(?:[A-Z]{0,3}[$¢-¥₠-⃀]\ ?)?\.?\d[\d.,'\s]*(?:[eE][-+]?\d+)?(?:[%‰°$¢-¥₠-⃀]|[^\W\d]{1,5}){0,2}  # an amount
+        | \+\ ?\(?\d[\d\s()./-]{5,}(?:(?:x|ext\.?)\ ?\d+)?  # a phone number
+        | @[\w.-]+(?:@[\w.-]+)?  # a handle
+        | [-+@]+
+    )\s*""",
+    re.X,
+)
+_NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
+
+
+def spreadsheet_safe(text: str) -> str:
+    """Put an apostrophe before a cell that a spreadsheet would run."""
+    if _FORMULA_START.match(text) and not (len(text) < 100 and _NOT_A_FORMULA.fullmatch(text)):
+        return f"'{text}"
+    return text
+
+
+class CsvItemExporter(exporters.BaseItemExporter):
+    """CSV with every column that any item has.
+
+    Rows go straight to a local file, whose header is widened at the end if a new
+    column turned up. For other storages they wait in a temporary file.
+    """
+
+    def __init__(
+        self,
+        file: IO[bytes],
+        include_headers_line: bool = True,
+        join_multivalued: str | None = None,
+        errors: str | None = None,
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(dont_fail=True, **kwargs)
+        self._file = file
+        self._wants_header = include_headers_line
+        self._joiner = join_multivalued
+        self._text = {
+            "encoding": self.encoding or "utf-8",
+            "errors": errors or "backslashreplace",
+            "newline": "",
+        }
+        name = getattr(file, "name", None)
+        is_local = (
+            isinstance(name, str)
+            and getattr(file, "mode", "") in ("ab", "wb")
+            and Path(name).is_file()
+        )
+        self._path = Path(str(name)).resolve() if is_local else None
+        chosen = self.fields_to_export or ()
+        self._columns = list(chosen.values() if isinstance(chosen, Mapping) else chosen)
+        #: How many columns the header in the file has, or None before there is one.
+        self._written: int | None = None
+        if self._path and self._wants_header and self._path.stat().st_size:
+            self._adopt_header(self._path)
+        self._spool = None if self._path or chosen else tempfile.TemporaryFile()  # noqa: SIM115
+        self._stream = self._wrap(self._spool or file)
+        self._writer = csv.writer(self._stream, **self._kwargs)
+
+    def serialize_field(self, field: Mapping[str, Any], name: str, value: Any) -> Any:
+        value = super().serialize_field(field, name, value)
+        if isinstance(value, Enum):
+            value = value.value
+        if isinstance(value, bytes):
+            value = value.decode(self._text["encoding"], "replace")
+        if isinstance(value, list | tuple | set):
+            value = self._joiner.join(map(str, value)) if self._joiner else to_json(value)
+        elif not isinstance(value, str) and value is not None and is_item(value):
+            value = to_json(value)
+        return spreadsheet_safe(value) if isinstance(value, str) else value
+
+    def export_item(self, item: Any) -> None:
+        adapter = ItemAdapter(item)
+        chosen = self.fields_to_export or adapter.field_names()
+        names = chosen.items() if isinstance(chosen, Mapping) else ((name, name) for name in chosen)
+        cells = {
+            spreadsheet_safe(str(column)): self.serialize_field(
+                adapter.get_field_meta(name), column, adapter[name]
+            )
+            if name in adapter
+            else None
+            for name, column in names
+        }
+        row = [cells.pop(column, None) for column in self._columns]
+        self._columns += cells
+        if not self._spool:
+            self._write_header()
+        self._writer.writerow([*row, *cells.values()])
+
+    def finish_exporting(self) -> None:
+        if not self._spool and self._columns:
+            self._write_header()
+        self._stream.detach()
+        if self._spool:
+            with self._spool:
+                self._spool.seek(0)
+                self._copy(self._spool, self._file, skip=0)
+        elif self._path and self._written is not None and self._written < len(self._columns):
+            self._file.close()
+            with replacing(self._path) as wider, self._path.open("rb") as narrower:
+                self._copy(narrower, wider, skip=self._wants_header)
+                copymode(self._path, wider.name)
+
+    def _wrap(self, file: Any) -> TextIOWrapper:
+        return TextIOWrapper(file, write_through=True, **self._text)  # type: ignore[arg-type]
+
+    def _write_header(self) -> None:
+        if self._written is None:
+            self._written = len(self._columns)
+            if self._wants_header:
+                self._writer.writerow(self._columns)
+
+    def _adopt_header(self, path: Path) -> None:
+        """Append in the file's own columns and separator, as a spreadsheet may have saved it."""
+        with path.open("rb") as file:
+            if file.read(3) == codecs.BOM_UTF8:
+                self._text["encoding"] = "utf-8-sig"
+            file.seek(-1, 2)
+            if file.read() not in b"\r\n\x00":
+                self._file.write(b"\r\n")
+        with path.open(**self._text) as text:  # type: ignore[call-overload]
+            with suppress(csv.Error):
+                self._kwargs.setdefault(
+                    "delimiter", csv.Sniffer().sniff(text.readline(), ",;\t").delimiter
+                )
+            text.seek(0)
+            self._columns = next(self._rows(text), [])
+        self._written = len(self._columns) or None
+
+    def _rows(self, lines: Iterable[str]) -> Iterator[list[str]]:
+        csv.field_size_limit(2**31 - 1)
+        return filter(None, csv.reader(lines, **self._kwargs))
+
+    def _copy(self, source: IO[bytes], target: IO[bytes], skip: int) -> None:
+        reading, writing = self._wrap(source), self._wrap(target)
+        writer = csv.writer(writing, **self._kwargs)
+        if self._wants_header and self._columns:
+            writer.writerow(self._columns)
+        for number, row in enumerate(self._rows(reading)):
+            if number >= skip:
+                writer.writerow(row + [""] * (len(self._columns) - len(row)))
+        reading.detach()
+        writing.detach()
+
+
+class JsonLinesItemExporter(exporters.JsonLinesItemExporter):
+    """Also writes enums, URLs and time zones."""
+
+    def __init__(self, file: Any, **kwargs: Any) -> None:
+        super().__init__(file, **kwargs)
+        self.encoder = Encoder(**self._kwargs)
+
+
+class JsonItemExporter(exporters.JsonItemExporter):
+    """Also writes enums, URLs and time zones."""
+
+    def __init__(self, file: Any, **kwargs: Any) -> None:
+        super().__init__(file, **kwargs)
+        self.encoder = Encoder(**self._kwargs)
+
+
+class XmlItemExporter(exporters.XmlItemExporter):
+    """Stays well formed when a key, such as a table's header, is not an XML name."""
+
+    def _export_xml_field(self, name: str, serialized_value: Any, depth: int) -> None:
+        value = serialized_value.value if isinstance(serialized_value, Enum) else serialized_value
+        if isinstance(value, str) or value is None:
+            value = _NOT_XML.sub("\ufffd", value or "")
+        elif is_item(value):
+            value = ItemAdapter(value).asdict()
+        tag = "".join(
+            char if f"_{char}".isidentifier() and char not in "ªµº" or char in ".-" else "_"
+            for char in str(name)
+        )
+        super()._export_xml_field(
+            tag if tag[:1].isalpha() or tag[:1] == "_" else f"_{tag}", value, depth
+        )

@@ -1,0 +1,86 @@
+"""Reading the user's files, and writing ours safely."""
+
+import json
+import os
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib import resources
+from io import StringIO
+from pathlib import Path
+from typing import IO, Any
+from uuid import uuid4
+
+from scrapy.utils.conf import closest_scrapy_cfg
+from w3lib.encoding import html_to_unicode
+
+from scrapy_extract.errors import ConfigError, near_miss
+
+
+def project_path(path: str | os.PathLike[str]) -> Path:
+    """Resolve a path from the project's root, or from here outside a project."""
+    return Path(closest_scrapy_cfg()).parent / Path(path).expanduser()
+
+
+def read_text(location: str | os.PathLike[str]) -> str:
+    """Read a project file, or ``package:path/file`` inside an installed package."""
+    package, colon, inner = str(location).partition(":")
+    path = project_path(location)
+    # One letter before the colon is a Windows drive.
+    in_package = colon and len(package) > 1 and package.replace(".", "_").isidentifier()
+    try:
+        data = (resources.files(package) / inner if in_package else path).read_bytes()
+    except ImportError as error:
+        raise ConfigError(f"cannot read {location}: {error}") from None
+    except OSError as error:
+        match = near_miss(path.name, (other.name for other in path.parent.glob("*")))
+        hint = f"; did you mean {match!r}?" if match and match != path.name else ""
+        raise ConfigError(
+            f"cannot read {error.filename or location}: {error.strerror}{hint}"
+        ) from None
+    return html_to_unicode(None, data, auto_detect_fun=_utf8_or_windows)[1]
+
+
+def _utf8_or_windows(data: bytes) -> str:
+    return "utf-8" if data.decode(errors="ignore").encode() == data else "cp1252"
+
+
+def parse_json(text: str, source: object) -> Any:
+    """Parse JSON that a user wrote, naming ``source`` and the place of a mistake."""
+    try:
+        return json.loads(text)
+    except (ValueError, RecursionError) as error:
+        raise ConfigError(f"{source} is not valid JSON: {error}") from None
+
+
+def read_json_lines(location: str | os.PathLike[str]) -> list[Any]:
+    return [
+        parse_json(line, f"{location}, line {number},")
+        for number, line in enumerate(StringIO(read_text(location), newline=None), 1)
+        if line.strip()
+    ]
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[IO[bytes]]:
+    """Open a file that takes the place of ``path`` only once it is whole."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = path.with_name(f".{uuid4().hex}.tmp")
+    try:
+        with draft.open("wb") as file:
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def write_text(path: Path, text: str) -> None:
+    with replacing(path) as file:
+        file.write(text.encode(errors="replace"))
+
+
+def safe_name(name: str) -> str:
+    """Make one path component of a name from outside, such as a host's."""
+    return re.sub(r"[^\w.-]|^\.", "_", name)[:100] or "_"

@@ -1,0 +1,203 @@
+"""The account of a crawl: what was extracted, and what was withheld."""
+
+import json
+import logging
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from datetime import datetime, timezone
+from pathlib import Path
+from typing import Any
+
+from scrapy_extract.context import Context
+from scrapy_extract.encoding import to_json
+from scrapy_extract.files import safe_name, write_text
+from scrapy_extract.record import Record, Reject, is_blank
+from scrapy_extract.strategies.base import Strategy
+
+logger = logging.getLogger(__name__)
+
+_SAMPLES = 5
+_MAX_REASONS = 200
+_MAX_SLICES = 60
+
+
+@dataclass
+class Slice:
+    """A stretch of the crawl."""
+
+    pages: int = 0
+    records: int = 0
+    filled: Counter[str] = field(default_factory=Counter)
+
+    def add(self, other: "Slice") -> "Slice":
+        self.pages += other.pages
+        self.records += other.records
+        self.filled.update(other.filled)
+        return self
+
+
+@dataclass
+class Tally:
+    """One strategy's account, in memory that does not grow with the crawl."""
+
+    total: Slice = field(default_factory=Slice)
+    timeline: list[Slice] = field(default_factory=list)
+    samples: list[Record] = field(default_factory=list)
+    empty_pages: int = 0
+    failed_pages: int = 0
+    skipped_pages: int = 0
+    reasons: Counter[tuple[str, str | None, str]] = field(default_factory=Counter)
+    examples: dict[tuple[str, str | None, str], tuple[str, Any]] = field(default_factory=dict)
+    _pages_a_slice: int = 1
+
+    def add(self, page: Slice) -> None:
+        self.total.add(page)
+        if self.timeline and self.timeline[-1].pages < self._pages_a_slice:
+            self.timeline[-1].add(page)
+            return
+        if len(self.timeline) == _MAX_SLICES:
+            self.timeline = [
+                a.add(b) for a, b in zip(self.timeline[::2], self.timeline[1::2], strict=True)
+            ]
+            self._pages_a_slice *= 2
+        self.timeline.append(page)
+
+
+class Ledger:
+    def __init__(self, context: Context, strategies: Iterable[Strategy]) -> None:
+        self.context = context
+        self.tallies: dict[str, Tally] = defaultdict(Tally)
+        self.rejects = RejectsFile(context.config.folder / safe_name(context.spider or "spider"))
+        for strategy in strategies:
+            self.tallies[strategy.name].total.filled.update(
+                dict.fromkeys(strategy.field_names(), 0)
+            )
+
+    def open(self) -> None:
+        """Put every stat at zero, so that a monitor never finds one missing."""
+        for name, tally in self.tallies.items():
+            counters = (
+                "pages",
+                "empty_pages",
+                "records",
+                "rejected",
+                "failed_pages",
+                "drifts",
+                "repairs",
+            )
+            for key in (*counters, *(f"filled/{field}" for field in tally.total.filled)):
+                self.context.count(f"extract/{name}/{key}", 0)
+
+    def page(self, strategy: str, records: list[Record], *, failed: bool) -> None:
+        tally = self.tallies[strategy]
+        filled = Counter(dict(_count_filled(records)))
+        tally.add(Slice(1, len(records), filled))
+        tally.samples += [
+            record.copy() for record in records[: min(2, _SAMPLES - len(tally.samples))]
+        ]
+        is_empty = not records and not failed
+        tally.failed_pages += failed
+        tally.empty_pages += is_empty
+        counts = {
+            "pages": 1,
+            "records": len(records),
+            "empty_pages": int(is_empty),
+            "failed_pages": int(failed),
+        }
+        for key, amount in (
+            counts | {f"filled/{name}": count for name, count in filled.items()}
+        ).items():
+            self.context.count(f"extract/{strategy}/{key}", amount)
+
+    def skip(self, strategy: str) -> None:
+        self.tallies[strategy].skipped_pages += 1
+        self.context.count(f"extract/{strategy}/skipped_pages", 1)
+
+    def reject(
+        self, strategy: str, url: str, reject: Reject, retry: dict[str, Any] | None = None
+    ) -> None:
+        tally = self.tallies[strategy]
+        key = (reject.kind, reject.field, reject.reason)
+        if key not in tally.reasons and len(tally.reasons) >= _MAX_REASONS:
+            key = (reject.kind, None, "other reasons")
+        tally.reasons[key] += 1
+        tally.examples.setdefault(key, (url, reject.raw))
+        self.context.count(f"extract/{strategy}/rejected", 1)
+        line = {
+            "url": url,
+            "strategy": strategy,
+            "kind": reject.kind,
+            "field": reject.field,
+            "reason": reject.reason,
+            "raw": reject.raw,
+        }
+        self.rejects.write(line | {"retry": retry} if retry else line)
+
+
+def _count_filled(records: list[Any], path: str = "") -> Iterator[tuple[str, int]]:
+    for name in dict.fromkeys(name for record in records for name in record):
+        values = [
+            value
+            for record in records
+            if not is_blank(value := record.get(name)) and (path or name not in record.unfilled)
+        ]
+        yield f"{path}{name}", len(values)
+        if values and isinstance(values[0], dict | list) and not path:
+            members = [
+                entry
+                for value in values
+                for entry in (value if isinstance(value, list) else [value])
+            ]
+            # Objects with no fixed keys would make a stat of every key.
+            objects = [entry for entry in members if isinstance(entry, dict)]
+            if (
+                objects
+                and len(objects[0]) <= 30
+                and all(entry.keys() == objects[0].keys() for entry in objects)
+            ):
+                yield from _count_filled(objects, f"{name}.")
+
+
+class RejectsFile:
+    """``rejects.jsonl``. Crawls add to it, and each line says which crawl wrote it."""
+
+    def __init__(self, folder: Path) -> None:
+        self.path = folder / "rejects.jsonl"
+        self._last_crawl = folder / "last-crawl"
+        self._crawl = datetime.now(timezone.utc).isoformat()
+        self._is_current = False
+
+    def write(self, line: dict[str, Any]) -> None:
+        text = to_json(line | {"crawl": self._crawl, "version": 1})
+        try:
+            # After a crash the last line may be cut short, and must not swallow this one.
+            gap = "" if self._is_current or self._ends_cleanly() else "\n"
+            self.make_current()
+            # One unbuffered write a line, so that two crawls never mix theirs.
+            with self.path.open("ab", buffering=0) as file:
+                file.write(f"{gap}{text}\n".encode(errors="replace"))
+        except OSError as error:
+            logger.error("Cannot write to %s (%s): %s", self.path, error, text)
+
+    def make_current(self) -> None:
+        """Note that this crawl is the last, whose failed pages EXTRACT_RETRY fetches."""
+        if not self._is_current:
+            write_text(self._last_crawl, self._crawl)
+            self._is_current = True
+
+    def of_last_crawl(self) -> Iterator[dict[str, Any]]:
+        if not self._last_crawl.exists() or not self.path.exists():
+            return
+        crawl = self._last_crawl.read_text()
+        with self.path.open("rb") as file:
+            for line in file:
+                if crawl.encode() in line and line.rstrip().endswith(b'"version": 1}'):
+                    yield json.loads(line)
+
+    def _ends_cleanly(self) -> bool:
+        if not self.path.exists() or not self.path.stat().st_size:
+            return True
+        with self.path.open("rb") as file:
+            file.seek(-1, 2)
+            return file.read() == b"\n"

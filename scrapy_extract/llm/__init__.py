@@ -1,0 +1,1 @@
+"""Asking a language model for records, and checking what it says."""

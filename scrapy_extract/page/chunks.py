@@ -1,0 +1,167 @@
+"""Packing a chunker's sections into chunks of a token size."""
+
+import re
+from bisect import bisect_left
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from scrapy_extract.errors import ConfigError, PageError
+from scrapy_extract.page.chunkers import Chunker, Span
+from scrapy_extract.page.tokens import CountTokens
+
+# From the widest boundary to the narrowest. A section that is too big is cut at the next.
+_BOUNDARIES = [
+    *(re.compile(rf"\n(?=#{{{level}}} )") for level in range(1, 7)),
+    re.compile(r"\n\n(?=\S)|(?=<(?:article|section|tr|li|item|entry)[ >])"),
+    re.compile(r"\n(?=\S)|\},\s*(?=\{)"),
+    re.compile(r"\n|(?=<(?:div|p)[ >])"),
+    re.compile(r"[.!?;] |[。！？；]"),
+    re.compile(r" |[，、]"),
+]
+_TABLE = re.compile(r"^(\|.*\n\|[ :|-]*-[ :|-]*\n)(?:\|.*\n?)*", re.M)
+# No token of a real vocabulary averages more characters than this.
+_LONGEST_TOKEN = 12
+
+
+class Chunk(str):
+    """A piece of a view: ``prefix + view[start:end]``, where ``prefix`` repeats a table's header."""
+
+    start: int
+    end: int
+    prefix: str
+
+    @classmethod
+    def of(cls, view: str, start: int, end: int, prefix: str = "") -> "Chunk":
+        chunk = cls(prefix + view[start:end])
+        chunk.start, chunk.end, chunk.prefix = start, end, prefix
+        return chunk
+
+    @property
+    def text(self) -> str:
+        return str(self)
+
+
+class _Piece(NamedTuple):
+    start: int
+    end: int
+    tokens: int
+
+
+class Packer:
+    """Cuts views into chunks of at most ``size`` tokens that share up to ``overlap``."""
+
+    def __init__(self, chunker: Chunker, count: CountTokens, size: int, overlap: int) -> None:
+        if size < 4:
+            raise ConfigError("a chunk must hold at least 4 tokens, which one character can take")
+        self.chunker = chunker
+        self.count = count
+        self.size = size
+        # The default overlap must not swallow a small chunk size.
+        self.overlap = overlap if overlap * 2 <= size else size // 4
+
+    def chunks(self, view: str, *, merge: bool = True) -> list[Chunk]:
+        spans = list(_located(self.chunker, view))
+        if not self.chunker.limited:
+            return [Chunk.of(view, *span) for span in spans if view[slice(*span)].strip()]
+        cutter = _Cutter(self, view)
+        sections = [list(cutter.pieces(*span)) for span in spans]
+        if merge and self.chunker.merges:
+            sections = [[piece for section in sections for piece in section]]
+        return [
+            chunk
+            for section in sections
+            for chunk in cutter.pack(section)
+            if view[chunk.start : chunk.end].strip()
+        ]
+
+    def halves(self, view: str, chunk: Chunk) -> list[Chunk]:
+        """Cut a chunk of ``view`` that proved too big for a model into smaller ones."""
+        size = self.count(chunk) * 6 // 10
+        if size < 16:
+            return []
+        cutter = _Cutter(Packer(self.chunker, self.count, size, min(self.overlap, size // 8)), view)
+        return list(cutter.pack(list(cutter.pieces(chunk.start, chunk.end))))
+
+
+class _Cutter:
+    def __init__(self, packer: Packer, view: str) -> None:
+        self._view = view
+        self._count, self._size, self._overlap = packer.count, packer.size, packer.overlap
+        self._tables = list(_TABLE.finditer(view)) if "|" in view else []
+        self._table_starts = [table.start() for table in self._tables]
+
+    def pieces(self, start: int, end: int, level: int = 0) -> Iterator[_Piece]:
+        """Cut a span at the widest boundaries that make every piece fit."""
+        text = self._view[start:end]
+        if len(text) <= self._size * _LONGEST_TOKEN and (tokens := self._count(text)) <= self._size:
+            yield _Piece(start, end, tokens)
+            return
+        for depth in range(level, len(_BOUNDARIES)):
+            if cuts := [
+                start + cut
+                for match in _BOUNDARIES[depth].finditer(text)
+                if 0 < (cut := match.end()) < len(text)
+            ]:
+                for left, right in zip([start, *cuts], [*cuts, end], strict=True):
+                    yield from self.pieces(left, right, depth + 1)
+                return
+        middle = (start + end) // 2
+        yield from self.pieces(start, middle, len(_BOUNDARIES))
+        yield from self.pieces(middle, end, len(_BOUNDARIES))
+
+    def pack(self, pieces: list[_Piece]) -> Iterator[Chunk]:
+        first = fresh = 0
+        while fresh < len(pieces):
+            prefix = self._header_above(pieces[first].start)
+            room = self._size - self._count(prefix)
+            if pieces[fresh].tokens > room:
+                prefix, room = "", self._size
+            last = first
+            while last < len(pieces) and (room := room - pieces[last].tokens) >= 0:
+                last += 1
+            # Tokens of joined pieces may exceed the sum of their parts.
+            while (
+                last > fresh
+                and self._count(prefix + self._view[pieces[first].start : pieces[last - 1].end])
+                > self._size
+            ):
+                last -= 1
+            if last <= fresh and first < fresh:
+                first += 1
+                continue
+            if last <= fresh:
+                prefix, last = "", fresh + 1
+            yield Chunk.of(self._view, pieces[first].start, pieces[last - 1].end, prefix)
+            shared, earliest = 0, first + 1
+            first = fresh = last
+            while (
+                first > earliest and (shared := shared + pieces[first - 1].tokens) <= self._overlap
+            ):
+                first -= 1
+
+    def _header_above(self, offset: int) -> str:
+        index = bisect_left(self._table_starts, offset) - 1
+        if index < 0 or offset >= self._tables[index].end():
+            return ""
+        table = self._tables[index]
+        header = self._view[table.start() : min(table.end(1), offset)]
+        return header if self._count(header) * 2 <= self._size else ""
+
+
+def _located(chunker: Chunker, view: str) -> Iterator[Span]:
+    start = end = 0
+    for section in chunker.split(view):
+        if isinstance(section, str):
+            # The section comes next, or else overlaps the one before.
+            following = view.find(section, end)
+            if following < 0 or view[end:following].strip():
+                overlapping = view.find(section, start + 1, end + len(section))
+                following = overlapping if overlapping >= 0 else following
+            if following < 0:
+                raise PageError(
+                    f"{type(chunker).__name__}.split() gave text that is not in the view"
+                )
+            start, end = following, following + len(section)
+        else:
+            start, end = section
+        yield start, end

@@ -1,0 +1,89 @@
+"""Trees as a browser would have built them.
+
+The parsed tree is shared with the spider's callback, so every change is made on a copy.
+"""
+
+from copy import deepcopy
+
+from lxml import etree, html
+
+from scrapy_extract.selectors.text import Element
+
+
+def cut_short(root: Element) -> str | None:
+    """Return the parser's reason if it gave up before the end of the document."""
+    parser = root.getroottree().parser
+    for error in parser.error_log if parser is not None else ():
+        if error.type_name in (
+            "ERR_RESOURCE_LIMIT",
+            "ERR_INTERNAL_ERROR",
+            "ERR_TAG_NOT_FINISHED",
+            "ERR_DOCUMENT_END",
+        ):
+            return error.message.partition(", use XML_PARSE")[0].strip()
+    return None
+
+
+def with_strays_in_body(root: Element) -> Element:
+    """Move what follows ``</body>`` or ``</html>`` into the body."""
+    body = root.find("body")
+    extra_roots = list(root.itersiblings(etree.Element))
+    if not extra_roots and (body is None or next(body.itersiblings(etree.Element), None) is None):
+        return root
+    root = deepcopy(root)
+    body = root.find("body")
+    if body is None:
+        body = etree.SubElement(root, "body")
+    body.extend(list(body.itersiblings()))
+    for extra in extra_roots:
+        stray = deepcopy(extra)
+        stray.tag = "stray"
+        etree.strip_tags(stray, "body", "head")
+        body.append(stray)
+    etree.strip_tags(body, "stray")
+    return root
+
+
+def with_implied_tbody(root: Element) -> Element:
+    """Wrap the rows that stand directly in a table in ``<tbody>``."""
+    if root.find(".//table/tr") is None:
+        return root
+    root = deepcopy(root)
+    for table in list(root.iter("table")):
+        body = None
+        for child in list(table):
+            if child.tag == "tr":
+                if body is None:
+                    body = table.makeelement("tbody")
+                    child.addprevious(body)
+                body.append(child)
+            elif child.tag in ("thead", "tbody", "tfoot", "caption"):
+                body = None
+    return root
+
+
+def without_default_namespace(root: Element) -> Element:
+    """Let ``//entry`` match in an Atom feed. Prefixed names keep their namespace."""
+    if not root.xpath("boolean(//*[namespace-uri() and name() = local-name()])"):
+        return root
+    root = deepcopy(root)
+    for element in root.iter(etree.Element):
+        if element.prefix is None:
+            element.tag = str(element.tag).rpartition("}")[2]
+    etree.cleanup_namespaces(root)
+    return root
+
+
+def holding(elements: list[Element]) -> Element:
+    """Build a document of just these elements, each once even if one holds another."""
+    root = html.Element("html")
+    body = etree.SubElement(root, "body")
+    chosen = set(elements)
+    for element in elements:
+        if chosen.isdisjoint(element.iterancestors()):
+            copy = deepcopy(element)
+            copy.tail = "\n"
+            if copy.tag in ("html", "body"):
+                copy.tag = "div"
+            body.append(copy)
+    return root

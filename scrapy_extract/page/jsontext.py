@@ -1,0 +1,47 @@
+"""JSON as pages really hold it."""
+
+import json
+import math
+import re
+from typing import Any
+
+_SURROGATE_ESCAPE = re.compile(r"\\u[dD][89a-fA-F]")
+_WRAPPER = re.compile(r"^(?:\s|//|/\*|\*/|<!--|<!\[CDATA\[)+")
+_JSON_PARSE = re.compile(r"""JSON\.parse\(\s*(["'](?:[^\\]|\\.)*?["'])\s*\)""", re.S)
+_ASSIGNED = re.compile(r"[=(]\s*(?=[{\[])")
+
+
+def loads(text: str) -> Any:
+    """Parse strict JSON into values that every feed can write: no NaN, no half characters."""
+    try:
+        data = json.loads(text, strict=False, parse_constant=lambda _: None, parse_float=_finite)
+        if _SURROGATE_ESCAPE.search(text):
+            return json.loads(
+                re.sub("[\ud800-\udfff]", "\ufffd", json.dumps(data, ensure_ascii=False))
+            )
+    except RecursionError:
+        raise ValueError("it is nested too deeply") from None
+    return data
+
+
+def _finite(digits: str) -> float | None:
+    return number if math.isfinite(number := float(digits)) else None
+
+
+def loads_script(text: str) -> Any:
+    """Parse JSON, or the first object or array that a script assigns."""
+    try:
+        return loads(text)
+    except ValueError:
+        import chompjs
+
+    text = _WRAPPER.sub("", text)
+    assigned = None if text.startswith(("{", "[")) else _ASSIGNED.search(text)
+    quoted = _JSON_PARSE.search(text)
+    if (
+        quoted
+        and not text.startswith(("{", "["))
+        and (not assigned or quoted.start() < assigned.start())
+    ):
+        return loads(chompjs.parse_js_object(f"[{quoted[1]}]", loader=loads)[0])
+    return chompjs.parse_js_object(text[assigned.end() :] if assigned else text, loader=loads)

@@ -1,0 +1,179 @@
+"""A page and its views."""
+
+import logging
+import re
+from collections.abc import Callable, Iterable
+from functools import cached_property
+from typing import Any
+from urllib.parse import urljoin
+
+import parsel
+from lxml import etree
+from scrapy.http import HtmlResponse, Response, TextResponse
+
+from scrapy_extract.errors import ConfigError, PageError, unknown
+from scrapy_extract.page import document, jsontext, views
+from scrapy_extract.page.metadata import metadata
+from scrapy_extract.record import Origin, Reject
+from scrapy_extract.selectors.select import compile_selector
+from scrapy_extract.selectors.text import Element
+from scrapy_extract.selectors.tree import Tree
+
+logger = logging.getLogger(__name__)
+
+VIEWS = ("html", "fit_html", "text", "markdown", "fit_markdown", "json", "metadata")
+
+_JSON_START = re.compile(r"\s*[{\[]")
+_XML_START = re.compile(
+    r"\s*(<\?xml[^>]*>)?(?:\s|<\?.*?>|<!--.*?-->|<!DOCTYPE[^>]*>)*<([\w:.-]+)", re.S | re.I
+)
+_DECLARED_LANGUAGE = etree.XPath(
+    "string(/*/@xml:lang | /*/@*[name() = 'xml:lang'] | /rss/channel/language | /html/head/meta["
+    "translate(@http-equiv, 'CL', 'cl') = 'content-language' or @property = 'og:locale']/@content)",
+    smart_strings=False,
+)
+
+
+class Page:
+    """HTML, XML or JSON with its URL. It is parsed once, and each view is built once.
+
+    >>> Page("<h1>Tea</h1><p>Very <b>hot</b></p>").view("text")
+    'Tea\\nVery hot'
+    """
+
+    def __init__(self, html: str | bytes, url: str = "") -> None:
+        self.url = url
+        #: All that was withheld from this page's records, with the reasons.
+        self.rejects: list[Reject] = []
+        #: Called for each reject. A crawl sends them to its rejects file.
+        self.on_reject: Callable[[Reject], None] = self._log
+        self._text = (
+            html if isinstance(html, str) else HtmlResponse("about:blank", body=html).text
+        ).removeprefix("\ufeff")
+        self._response: TextResponse | None = None
+        self._views: dict[str, Any] = {}
+        self._narrowed: dict[str, Page] = {}
+
+    @classmethod
+    def from_response(cls, response: Response) -> "Page":
+        """Make a page that shares the response's parsed tree."""
+        if not isinstance(response, TextResponse):
+            raise PageError("the response is not text")
+        page = cls(response.text, response.url)
+        page._response = response
+        return page
+
+    def view(self, name: str = "html", scope: str | None = None) -> Any:
+        """Return one of VIEWS: text, or for "json" and "metadata" the data."""
+        if scope:
+            return self.narrow(scope).view(name)
+        if name not in self._views:
+            rejects: list[Reject] = []
+            self._views[name] = self._build(name, rejects)
+            self.report(rejects)
+        return self._views[name]
+
+    def narrow(self, scope: str | None) -> "Page":
+        """Return a page of only what the CSS or XPath selector ``scope`` matches."""
+        if not scope:
+            return self
+        if scope not in self._narrowed:
+            found = compile_selector(scope, relative=False).in_document(self.tree())
+            root = document.holding([node for node in found if etree.iselement(node)])
+            part = self._narrowed[scope] = Page(views.to_html(root), self.url)
+            vars(part).update(root=root, origin=self.origin, kind=self.kind, rejects=self.rejects)
+            part.on_reject = self.on_reject
+            part._narrowed[scope] = part
+        return self._narrowed[scope]
+
+    def report(self, rejects: Iterable[Reject]) -> None:
+        """Say that something on this page is withheld from the feed."""
+        for reject in rejects:
+            self.rejects.append(reject)
+            self.on_reject(reject)
+
+    @cached_property
+    def kind(self) -> str:
+        """Either "html", "xml" or "json". The body decides, as servers often mislabel it."""
+        if _JSON_START.match(self._text):
+            try:
+                self._views["json"] = jsontext.loads(self._text)
+            except ValueError as error:
+                if "json" in self._header("Content-Type"):
+                    raise PageError(f"its JSON is broken: {error}") from None
+            else:
+                return "json"
+        start = _XML_START.match(self._text[:2000])
+        if not start or start[2].lower() == "html":
+            return "html"
+        declared = start[1] or "xml" in self._header("Content-Type").replace("xhtml+xml", "")
+        return "xml" if declared or start[2] in ("rss", "feed", "rdf:RDF") else "html"
+
+    @cached_property
+    def root(self) -> Element:
+        """The lxml tree. The spider's callback may share it, so never change it."""
+        kind = "xml" if self.kind == "xml" else "html"
+        if self._response is not None and self._response.selector.type == kind:
+            root: Element = self._response.selector.root
+        else:
+            root = parsel.Selector(self._text.encode(errors="replace").decode(), type=kind).root
+        if cause := document.cut_short(root):
+            self.report([Reject("page", f"the parser stopped before the end: {cause}")])
+        return (
+            document.without_default_namespace(root)
+            if kind == "xml"
+            else document.with_strays_in_body(root)
+        )
+
+    def tree(self) -> Tree:
+        return Tree(self.root, is_xml=self.kind == "xml")
+
+    @cached_property
+    def origin(self) -> Origin:
+        """The page's URL, the base of its links, and its language."""
+        base, language = "", ""
+        if self.kind != "json":
+            base = next((href for tag in self.root.iter("base") if (href := tag.get("href"))), "")
+            language = self.root.get("lang") or _DECLARED_LANGUAGE(self.root)
+        language = (language or self._header("Content-Language")).strip()
+        try:
+            base = urljoin(self.url, base.strip()) if base else self.url
+        except ValueError:
+            base = self.url
+        return Origin(self.url, base, language or None)
+
+    @cached_property
+    def _fitted(self) -> Element:
+        return views.fitted(self.root)
+
+    def _build(self, name: str, rejects: list[Reject]) -> Any:
+        if name not in VIEWS:
+            raise ConfigError(unknown("view", name, VIEWS))
+        if name == "json":
+            if self.kind != "json":
+                raise PageError("the page is not JSON")
+            return self._views["json"]
+        if name == "metadata":
+            return metadata(self.root, self.origin.base_url, rejects)
+        if name == "text" and self.kind != "json":
+            return views.to_text(self.root, is_xml=self.kind == "xml")
+        # Markdown would lose the names that give XML and JSON their meaning.
+        if name == "html" or self.kind != "html":
+            return self._text
+        if name == "fit_html":
+            return views.to_html(self._fitted)
+        return views.to_markdown(
+            self.root if name == "markdown" else self._fitted, self.origin.base_url, rejects
+        )
+
+    def _header(self, name: str) -> str:
+        value = self._response.headers.get(name) if self._response is not None else None
+        return value.decode("latin-1").lower() if value else ""
+
+    def _log(self, reject: Reject) -> None:
+        logger.warning(
+            "Withheld %s of %s: %s",
+            reject.field or f"a {reject.kind}",
+            self.url or "a page",
+            reject.reason,
+        )

@@ -1,0 +1,146 @@
+"""A tree as text, as Markdown, and without its clutter."""
+
+import re
+from copy import deepcopy
+from functools import lru_cache
+from typing import Any
+
+from lxml import etree
+
+from scrapy_extract.record import Reject
+from scrapy_extract.selectors.text import Element, pieces, text_of
+
+_NOT_CONTENT = ("script", "style", "template", "svg", "link", "meta", "iframe", "object", "canvas")
+_USEFUL_ATTRIBUTES = frozenset(
+    "href src alt title id class itemprop content datetime colspan rowspan value type".split()
+)
+_CHROME_TAGS = frozenset({"nav", "footer", "aside", "dialog"})
+_CHROME_ROLES = frozenset({"navigation", "contentinfo", "search", "menu", "menubar", "dialog"})
+_CHROME_NAME = re.compile(
+    r"(?:^|[\s_-])(?:(?:main|top|sub|site|global|left|side|mega)?(?:nav|navbar|navigation|menu|footer)s?"
+    r"|cookies?|consent|gdpr|advert\w*|newsletter|social|sharing|skip|modal|popup)(?:$|[\s_\d-])",
+    re.I,
+)
+_BREAK = "\x00"
+
+
+def to_html(element: Element, method: str = "html") -> str:
+    return etree.tostring(
+        element, encoding="unicode", method="xml" if method == "xml" else "html", with_tail=False
+    )
+
+
+def to_text(root: Element, *, is_xml: bool = False) -> str:
+    """Give the visible text, a block a line."""
+    if is_xml:
+        lines = list(root.itertext(etree.Element))
+    else:
+        lines = "".join(
+            pieces(root, _BREAK, lambda element: element.tag in ("svg", "iframe"))
+        ).split(_BREAK)
+    return "\n".join(" ".join(words) for line in lines if (words := line.split()))
+
+
+def to_markdown(element: Element, base_url: str, rejects: list[Reject]) -> str:
+    import html_to_markdown
+
+    copy = deepcopy(element)
+    etree.strip_elements(copy, *_NOT_CONTENT, etree.Comment, with_tail=False)
+    _unwrap_layout_tables(copy)
+    _show_form_values(copy)
+    if copy.tag in ("td", "th", "tr", "tbody", "thead", "li"):
+        copy.tag = "div"
+    result = html_to_markdown.convert(to_html(copy), _markdown_options(base_url))
+    rejects += [
+        Reject("page", f"its Markdown is not whole: {warning.message}")
+        for warning in result.warnings[:1]
+    ]
+    return (result.content or "").strip()
+
+
+@lru_cache(maxsize=16)
+def _markdown_options(base_url: str) -> Any:
+    from html_to_markdown import ConversionOptions, PreprocessingOptions
+
+    # The defaults drop forms, hidden tabs and a third of the links.
+    return ConversionOptions(
+        base_url=base_url or None,
+        extract_metadata=False,
+        compact_tables=True,
+        inline_data_media="alt_text_only",
+        hidden_content="all",
+        expand_abbreviations=False,
+        preprocessing=PreprocessingOptions(enabled=False),
+    )
+
+
+def _unwrap_layout_tables(root: Element) -> None:
+    """A table that holds tables lays out the page, and would become one endless line."""
+    layout = {
+        outer
+        for table in root.iter("table")
+        if (outer := next(table.iterancestors("table"), None)) is not None
+    }
+    for table in layout:
+        if not table.xpath("thead | tr/th | tbody/tr/th"):
+            for part in table.xpath(". | tbody | tr | tr/td | tbody/tr | tbody/tr/td"):
+                part.tag = "div"
+    for row in root.xpath(".//tr[not(ancestor::table)]/.."):
+        if row.tag in ("body", "div"):
+            row.tag = "table"
+
+
+def _show_form_values(root: Element) -> None:
+    for field in root.iter("input"):
+        if field.get("value") and field.get("type", "text").lower() not in (
+            "hidden",
+            "password",
+            "checkbox",
+            "radio",
+        ):
+            field.tag, field.text = "span", f" {field.get('value')} "
+
+
+def fitted(root: Element) -> Element:
+    """Copy a document without scripts, styles, navigation and useless attributes."""
+    root = deepcopy(root)
+    etree.strip_elements(root, *_NOT_CONTENT, "noscript", etree.Comment, with_tail=False)
+    size = len(text_of(root))
+    walk = etree.iterwalk(root, events=("start",), tag=etree.Element)
+    clutter = []
+    for _, element in walk:
+        if _is_chrome(element, size):
+            clutter.append(element)
+            walk.skip_subtree()
+            continue
+        for name, value in element.items():
+            if name not in _USEFUL_ATTRIBUTES or value.startswith("data:"):
+                element.attrib.pop(name, None)
+    for element in clutter:
+        element.tag = "clutter"
+    etree.strip_elements(root, "clutter", with_tail=False)
+    return root
+
+
+def _is_chrome(element: Element, page_size: int) -> bool:
+    declared = element.tag in _CHROME_TAGS or element.get("role") in _CHROME_ROLES
+    if not declared and not _CHROME_NAME.search(
+        f"{element.get('id', '')} {element.get('class', '')}"
+    ):
+        return False
+    if element.tag in ("html", "body") or next(element.iter("h1", "main"), None) is not None:
+        return False
+    # An article's own footer holds its author and tags.
+    if (
+        element.tag != "nav"
+        and next(element.iterancestors("article", "li", "blockquote"), None) is not None
+    ):
+        return False
+    size = len(text_of(element))
+    linked = sum(len(text_of(link)) for link in element.iter("a", "button", "option"))
+    # Names mislead: a restaurant's "menu" is its content. Navigation is mostly links.
+    return (
+        linked * 2 >= size
+        if not declared or element.tag == "aside"
+        else size * 2 < page_size or linked * 2 >= size
+    )

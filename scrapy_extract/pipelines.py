@@ -1,0 +1,90 @@
+"""The item pipeline, which turns records into the user's Items."""
+
+from typing import Any, NoReturn
+
+from scrapy.crawler import Crawler
+from scrapy.exceptions import DropItem
+
+from scrapy_extract.encoding import digest
+from scrapy_extract.errors import FatalError
+from scrapy_extract.extension import Extension
+from scrapy_extract.items import build_item
+from scrapy_extract.record import Record, Reject, is_blank
+from scrapy_extract.strategies.base import Strategy
+from scrapy_extract.values.annotations import apply_types
+
+
+class ExtractPipeline:
+    """Applies ``item``, ``required`` and ``unique`` to records. Other items pass untouched."""
+
+    def __init__(self, extension: Extension) -> None:
+        self._extension = extension
+
+    @classmethod
+    def from_crawler(cls, crawler: Crawler) -> "ExtractPipeline":
+        return cls(Extension.of(crawler))
+
+    def process_item(self, item: Any) -> Any:
+        if not isinstance(item, Record):
+            return item
+        strategy = self._extension.strategies.by_name.get(item.strategy)
+        if not strategy:
+            return dict(item)
+        record = (
+            self._with_borrowed_values_typed(item, strategy)
+            if item.borrowed and strategy.specs
+            else item
+        )
+        if missing := [name for name in strategy.required if is_blank(record.get(name))]:
+            self._drop(record, f"a required field is missing: {', '.join(missing)}")
+        built = self._build(record, strategy.item) if strategy.item else dict(record)
+        if strategy.unique:
+            self._check_unique(record, strategy)
+        return built
+
+    def _with_borrowed_values_typed(self, record: Record, strategy: Strategy) -> Record:
+        """Values merged in from another page have not met this Item class yet."""
+        typed = record.copy()
+        for spec in strategy.specs:
+            if origin := record.borrowed.get(spec.name):
+                for reject in apply_types([spec], [typed], origin):
+                    self._extension.ledger.reject(record.strategy, origin.url, reject)
+        return typed
+
+    def _build(self, record: Record, item: type) -> Any:
+        def report_unknown(name: str, value: Any) -> None:
+            self._report(record, Reject("value", f"{item.__name__} has no such field", value, name))
+
+        try:
+            return build_item(item, record, report_unknown)
+        except Exception as error:  # The class's own validators may raise anything.
+            self._drop(record, f"{item.__name__} refused it: {_cause(error)}")
+
+    def _check_unique(self, record: Record, strategy: Strategy) -> None:
+        # Records that lack the key are not known to be the same.
+        if not any(map(record.is_filled, strategy.unique)):
+            return
+        key = digest([strategy.name, *map(record.get, strategy.unique)])
+        try:
+            is_new = self._extension.context.run.is_new(key)
+        except FatalError as error:
+            self._extension.stop(error)
+            self._drop(record, f"it could not be checked for duplicates: {error}")
+        if not is_new:
+            self._drop(record, f"a duplicate by {', '.join(strategy.unique)}")
+
+    def _report(self, record: Record, reject: Reject) -> None:
+        self._extension.ledger.reject(record.strategy, record.url, reject)
+
+    def _drop(self, record: Record, reason: str) -> NoReturn:
+        self._report(record, Reject("record", reason, dict(record)))
+        raise DropItem(reason, log_level="DEBUG")
+
+
+def _cause(error: Exception) -> str:
+    # pydantic's own text quotes the input, which would make every reason a different one.
+    if callable(errors := getattr(error, "errors", None)):
+        return "; ".join(
+            f"{'.'.join(map(str, entry['loc']))}: {entry['msg']}" for entry in errors()
+        )
+    return str(error.args[0] if error.args else type(error).__name__)

@@ -1,0 +1,95 @@
+"""What a strategy gives, and what it withholds."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from types import MappingProxyType
+from typing import Any, NamedTuple
+
+
+class Origin(NamedTuple):
+    """What is needed of a page to read its values after the page is gone."""
+
+    url: str = ""
+    base_url: str = ""
+    language: str | None = None
+
+
+class Record(dict[str, Any]):
+    """A ``dict`` that remembers its strategy and its page.
+
+    ``a | b`` takes the strategy of ``b``. A value that ``b`` did not find
+    leaves the one in ``a`` alone, so a detail page never blanks a list page.
+    """
+
+    strategy = "default"
+    origin = Origin()
+    #: Fields that hold a stand-in for a value: a default, or False from "exists".
+    unfilled: frozenset[str] = frozenset()
+    #: The origins of values that were merged in from other pages.
+    borrowed: Mapping[str, Origin] = MappingProxyType({})
+
+    @property
+    def url(self) -> str:
+        return self.origin.url
+
+    def is_filled(self, field: str) -> bool:
+        return not is_blank(self.get(field)) and field not in self.unfilled
+
+    def copy(self) -> "Record":
+        twin = Record(self)
+        vars(twin).update(vars(self))
+        return twin
+
+    def update(self, other: Any = (), /, **values: Any) -> None:
+        if isinstance(other, Record):
+            self._absorb(other)
+        else:
+            values = dict(other, **values)
+        super().update(values)
+        self.unfilled = self.unfilled.difference(values)
+
+    def _absorb(self, other: "Record") -> None:
+        kept = {key for key in self if self.is_filled(key) and not other.is_filled(key)}
+        taken = {key: value for key, value in other.items() if key not in kept}
+        self.borrowed = {
+            key: self.borrowed.get(key, self.origin) for key in self if key not in taken
+        } | {key: origin for key, origin in other.borrowed.items() if key in taken}
+        self.unfilled = self.unfilled.difference(taken) | (other.unfilled - kept)
+        self.strategy, self.origin = other.strategy, other.origin
+        super().update(taken)
+
+    def __or__(self, other: Any) -> "Record":
+        merged = self.copy()
+        merged.update(other)
+        return merged
+
+    def __ror__(self, other: Any) -> "Record":
+        merged = Record(other)
+        merged.origin = self.origin
+        merged.update(self)
+        return merged
+
+    def __ior__(self, other: Any) -> "Record":  # type: ignore[override]
+        self.update(other)
+        return self
+
+
+@dataclass(frozen=True)
+class Reject:
+    """Something withheld from the feed: a ``"value"``, a ``"record"`` or a ``"page"``."""
+
+    kind: str
+    reason: str
+    raw: Any = None
+    field: str | None = None
+
+
+def is_blank(value: Any) -> bool:
+    """Tell whether a value says nothing. Zero and False say something."""
+    if value is None:
+        return True
+    if isinstance(value, str):
+        return not value or value.isspace()
+    if isinstance(value, dict):
+        return all(map(is_blank, value.values()))
+    return isinstance(value, list) and all(map(is_blank, value))

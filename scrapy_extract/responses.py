@@ -1,0 +1,32 @@
+"""Which responses are pages."""
+
+import re
+from urllib.parse import urlsplit
+
+from scrapy import Request
+from scrapy.http import Response, TextResponse
+
+_SITEMAP = re.compile(r"\s*(?:<[?!][^>]*>\s*)*<(?:\w+:)?(?:urlset|sitemapindex)[\s>]")
+_CONTROL = re.compile("[\x00-\x08\x0e-\x1a\x1c-\x1f]")
+
+
+def is_site_file(request: Request, response: Response) -> bool:
+    """Tell whether this is robots.txt or a sitemap."""
+    if (
+        getattr(request.callback, "__name__", "") == "_parse_sitemap"
+        or urlsplit(response.url).path == "/robots.txt"
+    ):
+        return True
+    return isinstance(response, TextResponse) and bool(
+        _SITEMAP.match(response.body[:1000].decode("utf-8-sig", "ignore"))
+    )
+
+
+def is_page(response: Response) -> bool:
+    """Tell whether this is neither an error page nor a binary file, whatever its label says."""
+    if not 200 <= response.status < 300 or not isinstance(response, TextResponse):
+        return False
+    start = response.body[:1000].decode(response.encoding, "ignore")
+    return not start.startswith("%PDF-") and (
+        start.lstrip().startswith("<") or len(_CONTROL.findall(start)) * 50 <= len(start)
+    )

@@ -1,0 +1,120 @@
+"""Carrying on after a stop: no start page twice, and every failed page again."""
+
+import logging
+import pickle
+from collections import Counter
+from collections.abc import AsyncIterator, Iterable
+from pathlib import Path
+from typing import Any
+
+from scrapy import Request, Spider
+from scrapy.crawler import Crawler
+from scrapy.utils.request import request_from_dict
+
+from scrapy_extract.encoding import to_plain
+from scrapy_extract.errors import ConfigError
+from scrapy_extract.files import replacing
+
+logger = logging.getLogger(__name__)
+
+FORMAT_VERSION = 1
+START_KEY = "_extract_start"
+RETRY_KEY = "_extract_retry"
+
+
+class Resume:
+    """The start pages that are done and the pages that are owed, kept in ``JOBDIR``."""
+
+    def __init__(self, crawler: Crawler) -> None:
+        self._crawler = crawler
+        job = crawler.settings.get("JOBDIR")
+        self._path = Path(job, "extract-pages.pickle") if job else None
+        self._done: set[str] = set()
+        self._owed: list[dict[str, Any]] = []
+        self._failed: list[dict[str, Any]] = []
+        #: Requests that take the place of the spider's own start.
+        self.instead: list[dict[str, Any]] | None = None
+        if self._path and self._path.exists():
+            # A pickle, like the queues that Scrapy keeps beside it.
+            saved = pickle.loads(self._path.read_bytes())
+            if saved["version"] > FORMAT_VERSION:
+                raise ConfigError(f"JOBDIR: {self._path} comes from a newer scrapy-extract")
+            self._done, self._owed = saved["done"], saved["failed"]
+
+    @property
+    def _spider(self) -> Spider:
+        assert self._crawler.spider
+        return self._crawler.spider
+
+    def retry_from(self, rejects: Iterable[dict[str, Any]]) -> None:
+        self.instead = [
+            {"url": line["url"], **line["retry"]} for line in rejects if "retry" in line
+        ]
+        logger.info(
+            "EXTRACT_RETRY: fetching the %d pages that the last crawl left", len(self.instead)
+        )
+
+    async def start(self, start: AsyncIterator[Any]) -> AsyncIterator[Any]:
+        owed = self._owed or self.instead or []
+        while owed:
+            yield request_from_dict(owed.pop() | {"dont_filter": True}, spider=self._spider)
+        if self.instead is not None:
+            return
+        seen: Counter[bytes] = Counter()
+        async for entry in start:
+            # Start requests pass the duplicate filter, so a resumed crawl would extract them again.
+            if self._path and isinstance(entry, Request):
+                assert self._crawler.request_fingerprinter
+                fingerprint = self._crawler.request_fingerprinter.fingerprint(entry)
+                seen[fingerprint] += 1
+                entry.meta[START_KEY] = tag = f"{fingerprint.hex()}:{seen[fingerprint]}"
+                if tag in self._done:
+                    continue
+            yield entry
+
+    def is_repeat(self, request: Request) -> bool:
+        """Tell whether this start request was answered before, from the queue on disk."""
+        tag = request.meta.pop(START_KEY, None)
+        if tag is None:
+            return False
+        if tag in self._done:
+            return True
+        self._done.add(tag)
+        return False
+
+    def owe(self, request: Request, delivered: list[str], *, rerun: bool) -> dict[str, Any] | None:
+        """Remember a failed page, and return what ``rejects.jsonl`` needs to fetch it again."""
+        try:
+            saved = request.to_dict(spider=self._spider)
+            saved["meta"] = request.meta | {RETRY_KEY: {"delivered": delivered, "rerun": rerun}}
+            if self._path:
+                self._failed.append(pickle.loads(pickle.dumps(saved)))
+        except (ValueError, TypeError, AttributeError, pickle.PicklingError) as error:
+            logger.warning(
+                "%s cannot be tried again, as its request cannot be saved: %s", request.url, error
+            )
+            return None
+        # Headers, cookies, bodies and most of meta may hold secrets, which stay out of the rejects.
+        if request.method != "GET":
+            return None
+        meta = {
+            key: value
+            for key, value in saved["meta"].items()
+            if key in (RETRY_KEY, "extract", "rule") or isinstance(value, bool)
+        }
+        return {
+            "url": request.url,
+            "callback": saved["callback"],
+            "cb_kwargs": to_plain(request.cb_kwargs),
+            "meta": meta,
+        }
+
+    def close(self, *, finished: bool) -> None:
+        if self._path:
+            failed = self._owed + self._failed
+            # After a crawl that finished and owes nothing, the start pages are wanted afresh.
+            done = set() if finished and not failed else self._done
+            with replacing(self._path) as file:
+                pickle.dump(
+                    {"version": FORMAT_VERSION, "done": done, "failed": failed}, file, protocol=4
+                )

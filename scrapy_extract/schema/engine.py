@@ -1,0 +1,227 @@
+"""Running compiled fields over one page.
+
+Each field is evaluated for all records at once. That shares the walk of the
+tree, and lets a value be read in the light of its neighbours.
+"""
+
+from collections.abc import Callable, Iterable
+from copy import deepcopy
+from dataclasses import dataclass, replace
+from itertools import islice
+from typing import Any
+
+from lxml import etree
+
+from scrapy_extract.page.page import Page
+from scrapy_extract.record import Record, Reject, is_blank
+from scrapy_extract.schema.fields import Field
+from scrapy_extract.schema.steps import Step
+from scrapy_extract.schema.tables import Table
+from scrapy_extract.selectors.select import Scopes, Selector
+from scrapy_extract.selectors.text import Element
+from scrapy_extract.selectors.tree import Tree
+
+#: Timeouts after which a pattern is not tried on the rest of the page.
+_MAX_TIMEOUTS = 3
+
+
+@dataclass
+class _Rows:
+    records: list[Record]
+    #: The positions of the records in which no field has found anything yet.
+    unmatched: list[int]
+
+
+class Run:
+    """The state of one schema on one page."""
+
+    def __init__(self, page: Page, tree: Tree) -> None:
+        self.page = page
+        self.tree = tree
+        self.rejects: list[Reject] = []
+        self._tables: dict[Element, Table] = {}
+        self._moved: dict[tuple[Scopes, object], tuple[list[int], Scopes]] = {}
+
+    def records(self, fields: Iterable[Field], scopes: Scopes) -> list[Record | None]:
+        """Give each scope's record, or None where it has no value at all."""
+        rows = self._fill(fields, scopes)
+        records: list[Record | None] = [
+            record if not is_blank(record) else None for record in rows.records
+        ]
+        for index in rows.unmatched:
+            records[index] = None
+        return records
+
+    def table(self, element: Element) -> Table:
+        if element not in self._tables:
+            self._tables[element] = Table(element)
+        return self._tables[element]
+
+    def start_of(self, field: Field, scopes: Scopes) -> tuple[list[int] | None, Scopes]:
+        """Give the scopes that a field's selector starts from, and the records that have one."""
+        if field.reads_metadata:
+            return None, Scopes([self.page.view("metadata")] * len(scopes.nodes), self.tree)
+        if not field.source and not field.column:
+            return None, scopes
+        key = (scopes, (field.source, field.column))
+        if key not in self._moved:
+            nodes = field.source.first(scopes) if field.source else scopes.nodes
+            if field.column:
+                nodes = self._cells(nodes, field.column)
+            owners = [index for index, node in enumerate(nodes) if etree.iselement(node)]
+            self._moved[key] = owners, Scopes([nodes[index] for index in owners], self.tree)
+        return self._moved[key]
+
+    def _fill(self, fields: Iterable[Field], scopes: Scopes) -> _Rows:
+        rows = _Rows([Record() for _ in scopes.nodes], list(range(len(scopes.nodes))))
+        if not scopes.nodes:
+            return rows
+        seen = set()
+        for field in fields:
+            if field.compute:
+                values = self._step(
+                    field, lambda record, _, compute=field.compute: compute(record), rows.records
+                )  # type: ignore[misc]
+            else:
+                values = self._values(field, scopes)
+                rows.unmatched = [index for index in rows.unmatched if values[index] is None]
+            if field.conversion:
+                origin = self.page.origin
+                if field.is_json:
+                    # Data is written for programs, whatever the language around it.
+                    origin = origin._replace(language="en")
+                values = field.conversion.apply(values, origin, field.path, self.rejects)
+            self._store(field, rows.records, values, overlays=field.name in seen)
+            seen.add(field.name)
+        return rows
+
+    @staticmethod
+    def _store(field: Field, records: list[Record], values: list[Any], *, overlays: bool) -> None:
+        name = field.name
+        for record, value in zip(records, values, strict=True):
+            if value is not None:
+                record[name] = value
+                if overlays:
+                    record.unfilled -= {name}
+            elif overlays and record[name] is not None:
+                continue
+            elif field.default is not None or field.shape == "exists":
+                record[name] = False if field.default is None else deepcopy(field.default)
+                record.unfilled |= {name}
+            else:
+                record[name] = [] if field.multiple or field.shape == "list" else None
+
+    def _values(self, field: Field, scopes: Scopes) -> list[Any]:
+        """Give the field's value for each scope, or None where it found nothing."""
+        owners, starts = self.start_of(field, scopes)
+        found = self._with_fallbacks(field, starts) if starts.nodes else []
+        if owners is None:
+            return found
+        values: list[Any] = [None] * len(scopes.nodes)
+        for owner, value in zip(owners, found, strict=True):
+            values[owner] = value
+        return values
+
+    def _with_fallbacks(self, field: Field, scopes: Scopes) -> list[Any]:
+        first, *fallbacks = field.selectors or (None,)
+        values = self._read(field, first, scopes)
+        for selector in fallbacks:
+            missing = [index for index, value in enumerate(values) if is_blank(value)]
+            if not missing:
+                break
+            rest = Scopes([scopes.nodes[index] for index in missing], self.tree, scopes)
+            for index, value in zip(missing, self._read(field, selector, rest), strict=True):
+                if value is not None:
+                    values[index] = value
+        return values
+
+    def _read(self, field: Field, selector: Selector | None, scopes: Scopes) -> list[Any]:
+        if field.shape == "list" or (field.multiple and field.shape == "value"):
+            groups = selector.all(scopes) if selector else [[node] for node in scopes.nodes]
+            flat = iter(self._from_nodes(field, [node for group in groups for node in group]))
+            lists = (
+                [entry for entry in islice(flat, len(group)) if not is_blank(entry)]
+                for group in groups
+            )
+            return [_flattened(entries) or None for entries in lists]
+        return self._from_nodes(field, selector.first(scopes) if selector else scopes.nodes)
+
+    def _from_nodes(self, field: Field, nodes: list[Any]) -> list[Any]:
+        if field.shape == "exists":
+            return [None if node is None or node is False or node == [] else True for node in nodes]
+        if field.shape == "value":
+            for step in field.steps:
+                nodes = self._step(field, step, nodes)
+            return nodes
+        nodes = [node[0] if isinstance(node, list) and node else node for node in nodes]
+        holds_fields = [
+            isinstance(node, etree._Element) or (field.is_json and node is not None)
+            for node in nodes
+        ]
+        inner = Scopes(
+            [node for node, holds in zip(nodes, holds_fields, strict=True) if holds], self.tree
+        )
+        rows = self._fill(field.children, inner)
+        objects: list[Any] = [dict(record) for record in rows.records]
+        for index in rows.unmatched:
+            objects[index] = None
+        remaining = iter(objects)
+        return [next(remaining) if holds else None for holds in holds_fields]
+
+    def _step(self, field: Field, step: Step, inputs: list[Any]) -> list[Any]:
+        page = self.page
+        outputs: list[Any] = []
+        timeouts = 0
+        for value in inputs:
+            try:
+                if timeouts >= _MAX_TIMEOUTS and value is not None:
+                    raise TimeoutError
+                outputs.append(None if value is None else step(value, page))
+            except (
+                Exception
+            ) as error:  # A user's function may raise anything, and costs only its value.
+                timeouts += isinstance(error, TimeoutError)
+                reason = (
+                    "the pattern timed out"
+                    if isinstance(error, TimeoutError)
+                    else f"{type(error).__name__}: {error}"
+                )
+                self.rejects.append(Reject("value", reason[:200], _raw(value), field.path))
+                outputs.append(None)
+        return outputs
+
+    def _cells(self, rows: list[Any], column: str) -> list[Element | None]:
+        indexes: dict[Element, int | None] = {}
+        cells: list[Element | None] = []
+        for row in rows:
+            element = row.getparent() if etree.iselement(row) else None
+            while element is not None and element.tag != "table":
+                element = element.getparent()
+            if element is None:
+                cells.append(None)
+                continue
+            table = self.table(element)
+            if element not in indexes:
+                indexes[element] = table.index(column)
+            index = indexes[element]
+            cells.append(
+                table.rows[row][index] if index is not None and row in table.rows else None
+            )
+        return cells
+
+
+def _flattened(entries: list[Any]) -> list[Any]:
+    """With ``multiple``, a step that gives a list adds its entries to the one list."""
+    return [inner for entry in entries for inner in (entry if isinstance(entry, list) else [entry])]
+
+
+def _raw(value: Any) -> Any:
+    if etree.iselement(value):
+        value = "".join(value.itertext())
+    return (
+        value[:1000]
+        if isinstance(value, str)
+        else dict(value)
+        if isinstance(value, Record)
+        else value
+    )

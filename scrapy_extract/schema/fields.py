@@ -1,0 +1,249 @@
+"""Checking and compiling a schema's fields."""
+
+import re
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+from scrapy_extract.errors import ConfigError, near_miss, unknown
+from scrapy_extract.fields import FieldSpec
+from scrapy_extract.schema.expressions import compile_expression
+from scrapy_extract.schema.steps import STEP_NAMES, Step, compile_steps
+from scrapy_extract.selectors.select import JmesPath, Selector, compile_selector
+from scrapy_extract.values.convert import KINDS, Conversion
+
+SHAPES = ("nested", "list", "nested_list", "computed", "exists")
+_KEY_TYPES: dict[str, type | tuple[type, ...]] = {
+    **dict.fromkeys(
+        (
+            "name",
+            "attribute",
+            "source",
+            "expression",
+            "jmespath",
+            "as",
+            "locale",
+            "format",
+            "input",
+        ),
+        str,
+    ),
+    **dict.fromkeys(("pattern", "transform", "default", "function"), object),
+    "selector": (str, list),
+    "type": (str, list),
+    "group": (str, int),
+    "column": str,
+    "multiple": bool,
+    "fields": list,
+}
+_MAX_DEPTH = 20
+
+
+@dataclass(frozen=True)
+class Field:
+    name: str
+    path: str
+    #: "value", "nested", "list", "computed" or "exists".
+    shape: str
+    #: Fallbacks. With none, the field reads its scope itself.
+    selectors: tuple[Selector, ...] = ()
+    source: Selector | None = None
+    column: str | None = None
+    is_json: bool = False
+    reads_metadata: bool = False
+    steps: tuple[Step, ...] = ()
+    multiple: bool = False
+    default: Any = None
+    conversion: Conversion | None = None
+    children: tuple["Field", ...] = ()
+    compute: Callable[[dict[str, Any]], Any] | None = None
+
+
+@dataclass(frozen=True)
+class Parent:
+    """What a field inherits from the schema or field that holds it."""
+
+    path: str = ""
+    selectors: tuple[str, ...] = ()
+    is_json: bool = False
+    is_table: bool = False
+    specs: tuple[FieldSpec, ...] = ()
+
+
+class FieldError(ConfigError):
+    """A ConfigError that already names its field."""
+
+
+def check_keys(mapping: Mapping[str, Any], types: Mapping[str, Any]) -> None:
+    """Unknown keys are ignored, as Crawl4AI ignores them, unless they look misspelt."""
+    for key, value in mapping.items():
+        if key not in types:
+            if (match := near_miss(key, types, cutoff=0.8)) and match not in mapping:
+                raise ConfigError(f"unknown key {key!r}; did you mean {match!r}?")
+        elif value is not None and not isinstance(value, types[key]):
+            raise ConfigError(f"{key!r} cannot be {value!r}")
+
+
+def selector_texts(value: Any) -> tuple[str, ...]:
+    texts = value if isinstance(value, list) else [] if value is None else [value]
+    if not all(isinstance(text, str) for text in texts):
+        raise ConfigError(f"a selector must be text, not {value!r}")
+    return tuple(text.strip() for text in texts)
+
+
+def compile_fields(
+    sources: Iterable[Any], parent: Parent, earlier: Iterable[Field] = ()
+) -> tuple[Field, ...]:
+    fields: list[Field] = []
+    for index, source in enumerate(sources):
+        name = source.get("name") if isinstance(source, Mapping) else None
+        path = f"{parent.path}{name or f'[{index}]'}"
+        try:
+            if not isinstance(source, Mapping):
+                raise ConfigError(f"a field must be an object, not {source!r}")
+            check_keys(source, _KEY_TYPES)
+            if not name:
+                raise ConfigError("it has no 'name'")
+            if any(field.name == name for field in fields):
+                raise ConfigError("the name is used twice")
+            fields.append(
+                _compile(source, path, parent, [field.name for field in (*earlier, *fields)])
+            )
+        except FieldError:
+            raise
+        except ConfigError as error:
+            raise FieldError(f"field {path!r}: {error}") from None
+    return tuple(fields)
+
+
+def _compile(source: Mapping[str, Any], path: str, parent: Parent, earlier: list[str]) -> Field:
+    types = _types(source)
+    shape = types[0].replace("nested_list", "list") if types[0] in SHAPES else "value"
+    spec = next((spec for spec in parent.specs if spec.name == source["name"]), None)
+    if parent.specs and not spec:
+        raise ConfigError(
+            f"the Item class lacks it: {unknown('field', source['name'], [s.name for s in parent.specs])}"
+        )
+    field = Field(
+        source["name"],
+        path,
+        shape,
+        default=source.get("default"),
+        conversion=_conversion(source, spec, shape),
+    )
+    if shape == "computed":
+        return replace(field, compute=_computation(source, earlier))
+    if source.get("input") not in (None, "metadata"):
+        raise ConfigError(unknown("input", source["input"], ["metadata"]))
+    is_json = parent.is_json or bool(source.get("input"))
+    texts = selector_texts(source.get("selector"))
+    column = source.get("column")
+    if (
+        parent.is_table
+        and not column
+        and not texts
+        and shape == "value"
+        and "attribute" not in types
+    ):
+        column = field.name
+    starts_elsewhere = column or source.get("source") or shape == "list"
+    field = replace(
+        field,
+        selectors=tuple(
+            JmesPath(text)
+            if is_json
+            else compile_selector(text if starts_elsewhere else _own(text, parent))
+            for text in (texts if any(texts) else ())
+        ),
+        source=compile_selector(source["source"], any_sibling=True)
+        if source.get("source") and not is_json
+        else None,
+        column=None if is_json else column,
+        is_json=is_json,
+        reads_metadata=bool(source.get("input")),
+        multiple=bool(source.get("multiple")),
+    )
+    if shape == "value":
+        return replace(
+            field,
+            steps=tuple(compile_steps(types, source, in_table=parent.is_table or bool(column))),
+        )
+    if shape == "exists":
+        return field
+    if not source.get("fields"):
+        raise ConfigError(
+            f"the type {types[0]!r} needs 'fields'; for a list of plain values use \"multiple\": true"
+        )
+    if path.count(".") > _MAX_DEPTH:
+        raise ConfigError(f"fields are nested over {_MAX_DEPTH} deep")
+    stays = not field.selectors and not column
+    inner = Parent(
+        f"{path}.",
+        parent.selectors if stays else texts,
+        is_json,
+        parent.is_table and stays,
+        spec.children if spec else (),
+    )
+    return replace(
+        field,
+        shape="list" if field.multiple else shape,
+        children=compile_fields(source["fields"], inner),
+    )
+
+
+def _types(source: Mapping[str, Any]) -> list[str]:
+    written = source.get("type")
+    if not written:
+        # Taking the text while an "attribute" or "pattern" stands unused would give a wrong value.
+        implied = {"attribute": "attribute", "pattern": "regex", "jmespath": "json"}
+        if source.get("expression") or source.get("function"):
+            return ["computed"]
+        return (
+            ["nested"]
+            if source.get("fields")
+            else [step for key, step in implied.items() if source.get(key)] or ["text"]
+        )
+    types = written if isinstance(written, list) else [written]
+    known = STEP_NAMES if len(types) > 1 else (*STEP_NAMES, *SHAPES)
+    for name in types:
+        if name in KINDS:
+            raise ConfigError(f'{name!r} is not a type; write "as": "{name}"')
+        if name not in known:
+            raise ConfigError(unknown("type", name, known))
+    return types
+
+
+def _own(text: str, parent: Parent) -> str:
+    """Read the base selector, repeated in a field, as the record's own element."""
+    body = re.sub(r"\s*::(?:text|attr\([^)]*\))$", "", text)
+    return (
+        ":scope" + text[len(body) :]
+        if body.split() in [base.split() for base in parent.selectors]
+        else text
+    )
+
+
+def _conversion(source: Mapping[str, Any], spec: FieldSpec | None, shape: str) -> Conversion | None:
+    kind = source.get("as")
+    if kind and kind not in KINDS:
+        raise ConfigError(unknown("'as'", kind, KINDS))
+    if shape not in ("value", "computed"):
+        if kind:
+            raise ConfigError("'as' belongs on a field with a plain value")
+        return None
+    kind = kind or (spec.kind if spec and spec.kind in KINDS else None)
+    return Conversion(kind, source.get("locale"), source.get("format")) if kind else None
+
+
+def _computation(source: Mapping[str, Any], earlier: list[str]) -> Callable[[dict[str, Any]], Any]:
+    function = source.get("function")
+    if callable(function):
+        # Crawl4AI leaves missing fields out, and its functions count on record.get(name, default).
+        return lambda record: function(
+            {name: value for name, value in record.items() if value is not None}
+        )
+    if function is not None:
+        raise ConfigError("'function' must be a Python callable; in a file, use 'expression'")
+    if not source.get("expression"):
+        raise ConfigError("the type 'computed' needs 'expression' or 'function'")
+    return compile_expression(source["expression"], earlier)

@@ -1,0 +1,1 @@
+"""CSS and XPath, evaluated for all of a page's records at once."""

@@ -1,0 +1,276 @@
+"""CSS selectors compiled to filters over lists of elements."""
+
+import operator
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+from cssselect2 import parser
+from lxml import etree
+from tinycss2.nth import parse_nth
+
+from scrapy_extract.selectors.text import Element, text_of
+from scrapy_extract.selectors.tree import Tree, forward, links_back, preceded_by
+
+Filter = Callable[[list[Element], Tree], list[Element]]
+
+_OPERATORS: dict[str, Callable[[str, str], bool]] = {
+    "=": operator.eq,
+    "~=": lambda value, wanted: wanted in value.split(),
+    "|=": lambda value, wanted: value == wanted or value.startswith(f"{wanted}-"),
+    "^=": lambda value, wanted: bool(wanted) and value.startswith(wanted),
+    "$=": lambda value, wanted: bool(wanted) and value.endswith(wanted),
+    "*=": lambda value, wanted: bool(wanted) and wanted in value,
+}
+_SHORTHANDS = {
+    "first-child": ":nth-child(1)",
+    "last-child": ":nth-last-child(1)",
+    "only-child": ":nth-child(1):nth-last-child(1)",
+    "first-of-type": ":nth-of-type(1)",
+    "last-of-type": ":nth-last-of-type(1)",
+    "only-of-type": ":nth-of-type(1):nth-last-of-type(1)",
+    "root": ":not(* > *)",
+    "link": ":is(a, area)[href]",
+    "any-link": ":is(a, area)[href]",
+    "checked": ":is(input[checked], option[selected])",
+    "disabled": "[disabled]",
+    "enabled": ":is(button, input, select, textarea, option, fieldset):not([disabled])",
+    "required": ":is(input, select, textarea)[required]",
+    "optional": ":is(input, select, textarea):not([required])",
+}
+_NTH = ("nth-child", "nth-last-child", "nth-of-type", "nth-last-of-type")
+_CONTAINS = ("contains", "-soup-contains", "-soup-contains-own")
+
+
+@dataclass(frozen=True)
+class Step:
+    """A compound selector such as ``a.title[href]``, and the combinator before it."""
+
+    combinator: str
+    tag: str | None
+    classes: tuple[str, ...]
+    filters: tuple[Filter, ...]
+
+    def keep(
+        self, elements: list[Element], tree: Tree, *, tag_is_known: bool = False
+    ) -> list[Element]:
+        if self.tag and not tag_is_known:
+            tags = tree.tags(self.tag)
+            elements = [element for element in elements if element.tag in tags]
+        for name in self.classes:
+            elements = [
+                e
+                for e in elements
+                if name in (value := e.get("class", "")) and name in value.split()
+            ]
+        for test in self.filters:
+            elements = test(elements, tree)
+        return elements
+
+    def search(self, top: Element, tree: Tree) -> list[Element]:
+        """List the matches among ``top`` and its descendants."""
+        pool = (
+            tree.classed(top, self.classes[0])
+            if self.classes and not self.tag
+            else tree.tagged(top, self.tag)
+        )
+        return self.keep(pool, tree, tag_is_known=True)
+
+
+Chain = Sequence[Step]
+
+
+def parse(css: str) -> list[Chain]:
+    """Compile a selector list. A chain's first combinator is " " unless one is written."""
+    return [_chain(selector) for selector in parser.parse(css, relative=True)]
+
+
+def search(chain: Chain, top: Element, tree: Tree) -> list[Element]:
+    """List the matches under ``top``. The chain's earlier steps may match above it."""
+    return _with_context(chain, chain[-1].search(top, tree), tree)
+
+
+def _matching(chain: Chain, elements: list[Element], tree: Tree) -> list[Element]:
+    return _with_context(chain, chain[-1].keep(elements, tree), tree)
+
+
+def _with_context(chain: Chain, elements: list[Element], tree: Tree) -> list[Element]:
+    if len(chain) == 1 or not elements:
+        return elements
+    return preceded_by(elements, chain[-1].combinator, partial(_matching, chain[:-1], tree=tree))
+
+
+def _leading_to(chain: Chain, elements: list[Element], tree: Tree) -> list[Element]:
+    """Keep the elements from which a relative chain reaches something, as ``:has()`` does."""
+    step = chain[0]
+    reached = step.keep(forward(elements, step.combinator), tree)
+    if len(chain) > 1:
+        reached = _leading_to(chain[1:], reached, tree)
+    starts = set(links_back(reached, step.combinator).values())
+    return [element for element in elements if element in starts]
+
+
+def _chain(selector: Any) -> Chain:
+    if selector.pseudo_element:
+        raise ValueError(f"::{selector.pseudo_element} selects nothing in a page's source")
+    node = getattr(selector, "selector", selector).parsed_tree
+    steps = []
+    while isinstance(node, parser.CombinedSelector):
+        steps.append(_step(node.combinator, node.right))
+        node = node.left
+    steps.append(_step(getattr(selector, "combinator", " "), node))
+    return steps[::-1]
+
+
+def _step(combinator: str, compound: Any) -> Step:
+    tag, classes, filters = None, [], []
+    for part in compound.simple_selectors:
+        if isinstance(part, parser.LocalNameSelector):
+            tag = part.lower_local_name
+        elif isinstance(part, parser.ClassSelector):
+            classes.append(part.class_name)
+        else:
+            filters.append(_filter(part))
+    return Step(combinator, tag, tuple(classes), tuple(filters))
+
+
+def _filter(part: Any) -> Filter:
+    match part:
+        case parser.IDSelector(ident=ident):
+            return lambda elements, _: [
+                element for element in elements if element.get("id") == ident
+            ]
+        case parser.AttributeSelector():
+            return _attribute_filter(part)
+        case parser.PseudoClassSelector(name="empty"):
+            return lambda elements, _: [
+                e for e in elements if not forward([e], ">") and not text_of(e)
+            ]
+        case parser.PseudoClassSelector(name=name) if name in _SHORTHANDS:
+            return parse(_SHORTHANDS[name])[0][0].keep
+        case parser.FunctionalPseudoClassSelector(name=name) if name in _NTH:
+            return _nth_filter(name, part.arguments)
+        case parser.FunctionalPseudoClassSelector(name=name) if name in _CONTAINS:
+            return _contains_filter(name, part.arguments)
+        case parser.FunctionalPseudoClassSelector(name="lang", arguments=[language]):
+            return parse(
+                f":is([lang|={language.serialize()} i], [lang|={language.serialize()} i] *)"
+            )[0][0].keep
+    if hasattr(part, "selector_list"):
+        return _logical_filter(part)
+    raise ValueError(f"the pseudo-class :{getattr(part, 'name', part)} is unknown")
+
+
+def _attribute_filter(part: Any) -> Filter:
+    fold = part.case_sensitive is False
+    wanted = part.value.lower() if fold else part.value
+    test = _OPERATORS.get(part.operator)
+
+    def keep(elements: list[Element], tree: Tree) -> list[Element]:
+        return [
+            element
+            for element in elements
+            if (
+                value := attribute_of(element, part.name)
+                if tree.is_xml
+                else element.get(part.lower_name)
+            )
+            is not None
+            and (test is None or test(value.lower() if fold else value, wanted))
+        ]
+
+    return keep
+
+
+def attribute_of(element: Element, name: str) -> str | None:
+    """Get an attribute whatever its letter case or XML prefix."""
+    value = element.get(name)
+    if value is None:
+        wanted = name.lower()
+        local = "}" + wanted.rpartition(":")[2]
+        value = next(
+            (
+                text
+                for key, text in element.items()
+                if key.lower() == wanted or key.lower().endswith(local)
+            ),
+            None,
+        )
+    return value
+
+
+def _nth_filter(name: str, arguments: list[Any]) -> Filter:
+    split = next(
+        (i for i, token in enumerate(arguments) if token.type == "ident" and token.value == "of"),
+        None,
+    )
+    series = parse_nth(arguments[:split])
+    if series is None:
+        raise ValueError(f":{name}() takes a number, odd, even or a formula such as 2n+1")
+    stride, start = series
+    from_end = "last" in name
+    among = (
+        None
+        if split is None
+        else [_chain(selector) for selector in parser.parse(arguments[split + 1 :])]
+    )
+
+    def keep(elements: list[Element], tree: Tree) -> list[Element]:
+        if among:
+            place = _positions_among(among, elements, tree, from_end)
+            elements = [element for element in elements if element in place]
+        else:
+            place = tree.positions(elements, of_type="type" in name, from_end=from_end)
+        if not stride:
+            return [element for element in elements if place[element] == start]
+        return [
+            e
+            for e in elements
+            if (offset := place[e] - start) % stride == 0 and offset // stride >= 0
+        ]
+
+    return keep
+
+
+def _positions_among(
+    chains: list[Chain], elements: list[Element], tree: Tree, from_end: bool
+) -> dict[Element, int]:
+    place: dict[Element, int] = {}
+    for parent in {parent for element in elements if (parent := element.getparent()) is not None}:
+        siblings = list(parent.iterchildren(etree.Element, reversed=from_end))
+        counted = {element for chain in chains for element in _matching(chain, siblings, tree)}
+        place.update(
+            (e, position) for position, e in enumerate(filter(counted.__contains__, siblings), 1)
+        )
+    return place
+
+
+def _contains_filter(name: str, arguments: list[Any]) -> Filter:
+    needles = [token.value for token in arguments if token.type in ("string", "ident")]
+    if not needles:
+        raise ValueError(f":{name}() takes quoted text")
+
+    def holds(element: Element) -> bool:
+        if name.endswith("own"):
+            source = "".join([element.text or "", *(child.tail or "" for child in element)])
+        else:
+            source = etree.tostring(element, method="text", encoding="unicode", with_tail=False)
+        shown = " ".join(source.split())
+        return any(needle in source or needle in shown for needle in needles)
+
+    return lambda elements, _: [element for element in elements if holds(element)]
+
+
+def _logical_filter(part: Any) -> Filter:
+    chains = [_chain(selector) for selector in part.selector_list]
+    if not chains:
+        raise ValueError("a selector in brackets is not valid")
+    test = _leading_to if isinstance(part, parser.RelationalSelector) else _matching
+    wanted = not isinstance(part, parser.NegationSelector)
+
+    def keep(elements: list[Element], tree: Tree) -> list[Element]:
+        matched = {element for chain in chains for element in test(chain, elements, tree)}
+        return [element for element in elements if (element in matched) is wanted]
+
+    return keep

@@ -1,0 +1,237 @@
+"""One interface to CSS, XPath and JMESPath: what does a selector find in each scope?"""
+
+import re
+from abc import ABC, abstractmethod
+from dataclasses import replace
+from functools import cached_property, lru_cache
+from typing import Any
+
+import jmespath
+from lxml import etree
+
+from scrapy_extract.errors import ConfigError
+from scrapy_extract.selectors import css
+from scrapy_extract.selectors.syntax import masked, rewrite, split_list
+from scrapy_extract.selectors.text import UNSEEN, Element, pieces
+from scrapy_extract.selectors.tree import Tree, common_ancestor, forward
+from scrapy_extract.selectors.xpath import compile_xpath, looks_like_xpath
+
+_PSEUDO_ELEMENT = re.compile(r"""(\s*)::(?:text|attr\(\s*["']?([^\s"')]+)["']?\s*\))$""")
+
+
+class Scopes:
+    """The nodes that selectors start from: one for each record."""
+
+    def __init__(self, nodes: list[Any], tree: Tree, among: "Scopes | None" = None) -> None:
+        self.nodes = nodes
+        self.tree = tree
+        self._among = among
+
+    @cached_property
+    def members(self) -> set[Element]:
+        """All the records, also when ``nodes`` holds only some of them."""
+        return self._among.members if self._among else set(self.nodes)
+
+    @cached_property
+    def top(self) -> Element:
+        return common_ancestor(self.nodes)
+
+
+class Selector(ABC):
+    """A compiled selector. What it finds is an element, a string or a JSON value."""
+
+    text: str
+
+    @abstractmethod
+    def all(self, scopes: Scopes) -> list[list[Any]]:
+        """List every match of each scope."""
+
+    def first(self, scopes: Scopes) -> list[Any]:
+        """Give the first match of each scope, or None."""
+        return [found[0] if found else None for found in self.all(scopes)]
+
+    def in_document(self, tree: Tree) -> list[Any]:
+        """List the matches in a whole document."""
+        return self.all(Scopes([tree.root], tree))[0]
+
+
+class _Css(Selector):
+    """One member of a CSS selector list."""
+
+    def __init__(self, text: str, *, any_sibling: bool = False) -> None:
+        self.text = text
+        pseudo = _PSEUDO_ELEMENT.search(text)
+        self.attribute: str | None = pseudo[2] if pseudo else None
+        self.wants_text = bool(pseudo) and not self.attribute
+        body = text[: pseudo.start()] if pseudo else text
+        self.is_deep = bool(pseudo and pseudo[1])
+        body = rewrite(
+            body,
+            masked(body),
+            r"\[[^\[\]=]+!=[^\[\]]*\]",
+            lambda s: f":not({s.replace('!=', '=', 1)})",
+        )
+        body = rewrite(body, masked(body, hide="["), r"\|", lambda _: r"\:")
+        body = body or ":scope"
+        self.own: css.Step | None = None
+        if body.startswith(":scope"):
+            self.own, *steps = css.parse("*" + body.removeprefix(":scope"))[0]
+        else:
+            steps = list(css.parse(body)[0])
+        if any_sibling and steps and steps[0].combinator in " +":
+            steps[0] = replace(steps[0], combinator="~")
+        self.chain = steps
+        self.is_anchored = self.own is not None or steps[0].combinator != " "
+
+    def in_document(self, tree: Tree) -> list[Any]:
+        if self.is_anchored:
+            return super().in_document(tree)
+        return self.values(css.search(self.chain, tree.root, tree))
+
+    def all(self, scopes: Scopes) -> list[list[Any]]:
+        return [self.values(elements) for elements in self.elements(scopes)]
+
+    def first(self, scopes: Scopes) -> list[Any]:
+        if self.is_anchored or self.wants_text or self.attribute:
+            return super().first(scopes)
+        # Matches come in document order, so an ancestor reached once already has its first.
+        firsts: dict[Element | None, Element | None] = {None: None, scopes.top.getparent(): None}
+        for match in css.search(self.chain, scopes.top, scopes.tree):
+            node = match.getparent()
+            while node is not None and node not in firsts:
+                firsts[node] = match
+                node = node.getparent()
+        return [firsts.get(node) for node in scopes.nodes]
+
+    def elements(self, scopes: Scopes) -> list[list[Element]]:
+        if self.is_anchored:
+            return self._walk(scopes)
+        found: dict[Element, list[Element]] = {node: [] for node in scopes.nodes}
+        for match in css.search(self.chain, scopes.top, scopes.tree):
+            node: Element | None = match
+            while node is not None and node is not scopes.top:
+                node = node.getparent()
+                if node in found:
+                    found[node].append(match)
+        return [found[node] for node in scopes.nodes]
+
+    def _walk(self, scopes: Scopes) -> list[list[Element]]:
+        starts = set(self.own.keep(scopes.nodes, scopes.tree)) if self.own else scopes.members
+        groups = [[node] if node in starts else [] for node in scopes.nodes]
+        for step in self.chain:
+            stops = scopes.members if step.combinator == "~" else ()
+            groups = [forward(group, step.combinator, stops) for group in groups]
+            kept = set(step.keep([element for group in groups for element in group], scopes.tree))
+            groups = [[element for element in group if element in kept] for group in groups]
+        return groups
+
+    def values(self, elements: list[Element]) -> list[Any]:
+        """Apply ``::text`` or ``::attr()``. After a space, they reach into descendants."""
+        if self.attribute:
+            if self.is_deep:
+                elements = [inner for element in elements for inner in element.iter(etree.Element)]
+            return [
+                value
+                for e in elements
+                if (value := css.attribute_of(e, self.attribute)) is not None
+            ]
+        if self.wants_text:
+            return [
+                " ".join(words)
+                for e in elements
+                for text in self._text_nodes(e)
+                if (words := text.split())
+            ]
+        return elements
+
+    def _text_nodes(self, element: Element) -> list[str]:
+        if self.is_deep and element.tag not in UNSEEN:
+            return pieces(element, "")
+        return [element.text or "", *(child.tail or "" for child in element)]
+
+
+class _CssList(Selector):
+    """Selectors joined by commas, whose matches come in document order."""
+
+    def __init__(self, text: str, members: list[_Css]) -> None:
+        self.text = text
+        self.members = members
+
+    def in_document(self, tree: Tree) -> list[Any]:
+        found = [
+            member.elements(Scopes([tree.root], tree))[0]
+            if member.is_anchored
+            else css.search(member.chain, tree.root, tree)
+            for member in self.members
+        ]
+        return self._merge(found, tree)
+
+    def all(self, scopes: Scopes) -> list[list[Any]]:
+        by_scope = zip(*(member.elements(scopes) for member in self.members), strict=True)
+        return [self._merge(list(found), scopes.tree) for found in by_scope]
+
+    def _merge(self, found: list[list[Element]], tree: Tree) -> list[Any]:
+        owners = {
+            (element, member.attribute, member.wants_text): member
+            for member, elements in zip(self.members, found, strict=True)
+            for element in elements
+        }
+        in_order = sorted(owners, key=lambda key: tree.order[key[0]])
+        return [value for key in in_order for value in owners[key].values([key[0]])]
+
+
+class _XPath(Selector):
+    def __init__(self, text: str, *, relative: bool) -> None:
+        self.text = text
+        self._evaluate = compile_xpath(text, relative=relative)
+        self._gives_attributes = bool(re.search(r"@[\w:-]+$", text))
+
+    def all(self, scopes: Scopes) -> list[list[Any]]:
+        return [self._matches(self._evaluate(node)) for node in scopes.nodes]
+
+    def _matches(self, result: Any) -> list[Any]:
+        if isinstance(result, float):
+            return [] if result != result else [int(result) if result.is_integer() else result]
+        if not isinstance(result, list):
+            result = [result]
+        if self._gives_attributes:
+            return result
+        tidied = (" ".join(node.split()) if isinstance(node, str) else node for node in result)
+        return [node for node in tidied if node != ""]
+
+
+class JmesPath(Selector):
+    def __init__(self, text: str) -> None:
+        self.text = text
+        try:
+            self.search = jmespath.compile(text or "@").search
+        except (jmespath.exceptions.JMESPathError, RecursionError) as error:
+            raise ConfigError(
+                f"bad JMESPath {text!r}: {str(error).splitlines()[0].removesuffix(', for expression:')}"
+            ) from None
+
+    def first(self, scopes: Scopes) -> list[Any]:
+        return [self.search(node) for node in scopes.nodes]
+
+    def all(self, scopes: Scopes) -> list[list[Any]]:
+        lists = (found if isinstance(found, list) else [found] for found in self.first(scopes))
+        return [[entry for entry in found if entry is not None] for found in lists]
+
+
+@lru_cache(maxsize=4096)
+def compile_selector(text: str, *, relative: bool = True, any_sibling: bool = False) -> Selector:
+    """Compile CSS or XPath, whichever the text is. ``any_sibling`` reads a leading "+" as "~"."""
+    text = text.strip()
+    try:
+        try:
+            members = split_list(text)
+            if text and not all(members):
+                raise ValueError("a comma has nothing beside it")
+            compiled = [_Css(member, any_sibling=any_sibling) for member in members]
+            return compiled[0] if len(compiled) == 1 else _CssList(text, compiled)
+        except ValueError:
+            if not looks_like_xpath(text):
+                raise
+            return _XPath(text, relative=relative)
+    except (ValueError, etree.XPathError, RecursionError) as error:
+        raise ConfigError(f"bad selector {text[:200]!r}: {error.args[-1]}") from None

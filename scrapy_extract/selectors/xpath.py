@@ -1,0 +1,82 @@
+"""XPath as it is written in schemas, compiled for lxml."""
+
+import re
+from typing import Any
+
+import parsel  # noqa: F401  (registers has-class())
+import regex
+from lxml import etree
+
+from scrapy_extract.selectors.syntax import masked, rewrite
+from scrapy_extract.userregex import TIMEOUT
+
+_NAMESPACES = {"re": "urn:scrapy-extract:regex", "set": "http://exslt.org/sets"}
+_PREFIXED_NAME = r"(?<![\w.-])(?<![^:]:)[A-Za-z_][\w.-]*:[A-Za-z_][\w.-]*(?![\w.-]*\()"
+_FUNCTIONS = frozenset(
+    """last position count id local-name namespace-uri name string concat starts-with contains
+    substring-before substring-after substring string-length normalize-space translate boolean not true
+    false lang number sum floor ceiling round text node comment processing-instruction has-class and or
+    div mod re:test re:replace set:difference set:intersection set:distinct set:leading set:trailing""".split()
+)
+
+
+def looks_like_xpath(selector: str) -> bool:
+    return selector in (".", "..") or bool(
+        re.search(r"[/@]|\[\s*[\d.]|::(?!text|attr)|(?:^|\[)[\w-]+\(", selector)
+    )
+
+
+def compile_xpath(selector: str, *, relative: bool) -> etree.XPath:
+    """Compile XPath. With ``relative``, ``//x`` looks inside the record, as in Crawl4AI."""
+    # libxml2 would meet an unknown function only on a page where its predicate runs.
+    for name in re.findall(r"((?:[\w-]+:(?!:))?[A-Za-z][\w-]*)\s*\(", masked(selector, xpath=True)):
+        if name not in _FUNCTIONS:
+            raise ValueError(f"XPath 1.0 has no function {name}()")
+    path = _expand_shorthand(selector)
+    if relative:
+        path = rewrite(
+            path, masked(path, hide="[", xpath=True), r"(?:^|(?<=[(|,]))\s*//", lambda _: ".//"
+        )
+    # By name, a prefix needs no declaration and works in HTML too.
+    path = rewrite(
+        path, masked(path, xpath=True), _PREFIXED_NAME, lambda name: f"*[name()='{name}']"
+    )
+    extensions = {(_NAMESPACES["re"], "test"): _test, (_NAMESPACES["re"], "replace"): _replace}
+    compiled = etree.XPath(
+        path, namespaces=_NAMESPACES, extensions=extensions, regexp=False, smart_strings=False
+    )
+    compiled(etree.Element("probe"))
+    return compiled
+
+
+def _expand_shorthand(selector: str) -> str:
+    """Read ``div > b[@id]`` or ``b[2]``, which have no slash, as tags at any depth."""
+    mask = masked(selector, hide="[", xpath=True)
+    if not re.fullmatch(r"[A-Za-z*][\w*\[\]\s>-]*", mask):
+        return selector
+    return ".//" + rewrite(selector, mask, r"\s*>\s*|\s+", lambda gap: "/" if ">" in gap else "//")
+
+
+def _string(argument: Any) -> str:
+    if isinstance(argument, list):
+        argument = argument[0] if argument else ""
+    return "".join(argument.itertext()) if etree.iselement(argument) else str(argument)
+
+
+# lxml's own re:test and re:replace cannot be timed out.
+def _test(_: object, subject: Any, pattern: str, flags: str = "") -> bool:
+    return bool(
+        regex.search(pattern, _string(subject), regex.I if "i" in flags else 0, timeout=TIMEOUT)
+    )
+
+
+def _replace(_: object, subject: Any, pattern: str, flags: str, replacement: str) -> str:
+    case = regex.I if "i" in flags else 0
+    return regex.sub(
+        pattern,
+        replacement,
+        _string(subject),
+        count=int("g" not in flags),
+        flags=case,
+        timeout=TIMEOUT,
+    )

@@ -1,0 +1,175 @@
+"""The ``EXTRACT_*`` settings, read and checked once."""
+
+import math
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, field, fields, replace
+from pathlib import Path
+from typing import Any
+
+from scrapy.settings import BaseSettings
+from scrapy.utils.misc import load_object
+from scrapy.utils.project import data_path
+
+from scrapy_extract.errors import ConfigError, near_miss
+from scrapy_extract.files import parse_json, project_path
+
+STRATEGY_SETTINGS = ("EXTRACT_STRATEGY", "EXTRACT_STRATEGIES", "EXTRACT_ROUTES")
+
+_POSITIVE = ("chunk_tokens", "llm_concurrency", "llm_timeout")
+_WORDS = {
+    "1": True,
+    "true": True,
+    "on": True,
+    "yes": True,
+    "0": False,
+    "false": False,
+    "off": False,
+    "no": False,
+}
+
+
+@dataclass(frozen=True)
+class Config:
+    """Each attribute is the setting of the same name, in capitals after ``EXTRACT_``."""
+
+    chunker: Any = "blocks"
+    chunk_tokens: int = 4000
+    chunk_overlap: int = 200
+    tokenizer: str = ""
+    llm_model: str = ""
+    llm_base_url: str = field(default="", repr=False)
+    llm_api_key: str = field(default="", repr=False)
+    llm_concurrency: int = 4
+    llm_timeout: float = 120
+    llm_retry_times: int = 3
+    llm_requests_per_minute: int = 0
+    llm_tokens_per_minute: int = 0
+    llm_budget_tokens: int = 5_000_000
+    llm_budget_usd: float = 0
+    llm_params: dict[str, Any] = field(default_factory=dict)
+    llm_cache: bool = True
+    max_page_bytes: int = 32 * 1024 * 1024
+    dir: str = ""
+    store: str = field(default="", repr=False)
+    report: str = ""
+    retry: bool = False
+
+    @classmethod
+    def from_settings(cls, settings: BaseSettings) -> "Config":
+        if misspelt := misspelt_settings(settings):
+            name, match = misspelt.popitem()
+            raise ConfigError(f"unknown setting {name}; did you mean {match}?")
+        config = cls()
+        for name in _TYPES:
+            with blaming(setting_name(name)):
+                config = config.override(**{name: settings.get(setting_name(name))})
+        return config
+
+    def override(self, **values: Any) -> "Config":
+        """Return a copy with these values, leaving alone any that is None."""
+        return replace(
+            self,
+            **{name: _checked(name, value) for name, value in values.items() if value is not None},
+        )
+
+    @property
+    def folder(self) -> Path:
+        return project_path(self.dir) if self.dir else Path(data_path("extract")).absolute()
+
+
+_TYPES = {entry.name: entry.type for entry in fields(Config)}
+
+
+def setting_name(attribute: str) -> str:
+    return f"EXTRACT_{attribute.upper()}"
+
+
+SETTINGS = (*STRATEGY_SETTINGS, *map(setting_name, _TYPES))
+
+
+def misspelt_settings(settings: BaseSettings) -> dict[str, str]:
+    """Map near misses to the settings that were meant. Other names may be the user's own."""
+    endings = {name.removeprefix("EXTRACT_"): name for name in SETTINGS}
+    return {
+        name: endings[match]
+        for name in map(str, settings)
+        if name not in SETTINGS
+        and name.upper().startswith("EXTRACT")
+        and (match := near_miss(name.partition("_")[2], endings, cutoff=0.75))
+    }
+
+
+@contextmanager
+def blaming(place: str) -> Iterator[None]:
+    """Put the name of a setting or option before any ConfigError raised inside."""
+    try:
+        yield
+    except ConfigError as error:
+        raise ConfigError(f"{place}: {error}") from None
+
+
+def as_dict(value: Any) -> dict[Any, Any]:
+    """Read a dict setting, which after ``-s`` is JSON text."""
+    if isinstance(value, str):
+        value = parse_json(value, "the text")
+    if not isinstance(value, Mapping):
+        raise ConfigError(f"it must be a dict, not {type(value).__name__}")
+    return dict(value)
+
+
+def as_options(definition: Any) -> dict[str, Any]:
+    """Read ``{"type": ..., **options}``, or a type alone."""
+    is_dict = isinstance(definition, Mapping) or str(definition).lstrip().startswith(("{", "["))
+    return as_dict(definition) if is_dict else {"type": definition}
+
+
+def as_names(value: Any) -> tuple[str, ...]:
+    """Read a list of names, or one text with commas between them."""
+    names = value.split(",") if isinstance(value, str) else value or ()
+    if not isinstance(names, list | tuple | set) or not all(
+        isinstance(name, str) for name in names
+    ):
+        raise ConfigError(f"it must be a list of names, not {value!r}")
+    return tuple(name.strip() for name in names if name.strip())
+
+
+def as_class(value: Any) -> type:
+    """Read a class, or its import path."""
+    try:
+        loaded = load_object(value) if isinstance(value, str) else value
+    except (ImportError, NameError, ValueError) as error:
+        raise ConfigError(f"cannot import {value!r}: {error}") from None
+    if not isinstance(loaded, type):
+        raise ConfigError(f"it must be a class or its import path, not {value!r}")
+    return loaded
+
+
+def as_number(value: Any, kind: type = float, *, positive: bool = False) -> Any:
+    try:
+        number = float(value)
+    except (TypeError, ValueError):
+        number = math.nan
+    if not 0 <= number < math.inf or (positive and not number) or kind(number) != number:
+        noun = "whole number" if kind is int else "number"
+        raise ConfigError(
+            f"it must be a {noun} {'above 0' if positive else 'of 0 or more'}, not {value!r}"
+        )
+    return kind(number)
+
+
+def as_bool(value: Any) -> bool:
+    if str(value).lower() not in _WORDS:
+        raise ConfigError(f"it must be True or False, not {value!r}")
+    return _WORDS[str(value).lower()]
+
+
+def _checked(name: str, value: Any) -> Any:
+    kind = _TYPES[name]
+    if kind is int or kind is float:
+        return as_number(value, kind, positive=name in _POSITIVE)
+    if kind is bool:
+        return as_bool(value)
+    if kind is str:
+        return str(value).strip()
+    return value if kind is Any else as_dict(value)

@@ -1,0 +1,169 @@
+"""State in files and SQLite."""
+
+import asyncio
+import logging
+import sqlite3
+import time
+from collections import Counter, defaultdict, deque
+from contextlib import suppress
+from datetime import datetime, timezone
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from scrapy_extract.errors import ConfigError
+from scrapy_extract.files import write_text
+from scrapy_extract.store.base import RunState, Store
+
+logger = logging.getLogger(__name__)
+
+FORMAT_VERSION = 1
+
+
+class _Table:
+    """Keys and values in a SQLite file, which no crash leaves half written."""
+
+    def __init__(self, path: Path) -> None:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        self._database = sqlite3.connect(path, timeout=30, check_same_thread=False)
+        version = self._database.execute("PRAGMA user_version").fetchone()[0]
+        if version > FORMAT_VERSION:
+            self._database.close()
+            raise sqlite3.DatabaseError(f"it has format {version}, from a newer scrapy-extract")
+        if not version:
+            self._database.executescript(
+                f"""BEGIN IMMEDIATE;
+                CREATE TABLE IF NOT EXISTS entries (key PRIMARY KEY, value);
+                PRAGMA user_version = {FORMAT_VERSION};
+                COMMIT;"""
+            )
+
+    def get(self, key: str) -> Any:
+        row = self._database.execute("SELECT value FROM entries WHERE key = ?", (key,)).fetchone()
+        return row[0] if row else None
+
+    def all(self) -> list[tuple[Any, Any]]:
+        return self._database.execute("SELECT key, value FROM entries").fetchall()
+
+    def put(self, entries: list[tuple[Any, Any]]) -> None:
+        with self._database:
+            self._database.executemany("INSERT OR REPLACE INTO entries VALUES (?, ?)", entries)
+
+    def close(self) -> None:
+        self._database.close()
+
+
+class LocalStore(Store):
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self._path = folder / "cache.sqlite3"
+        self._has_complained = False
+
+    @cached_property
+    def _table(self) -> _Table:
+        return _Table(self._path)
+
+    def get(self, key: str) -> str | None:
+        try:
+            value: str | None = self._table.get(key) if self._path.exists() else None
+        except (sqlite3.Error, OSError) as error:
+            self._complain(error)
+            return None
+        return value
+
+    def put(self, key: str, value: str) -> None:
+        try:
+            self._table.put([(key, value)])
+        except (sqlite3.Error, OSError) as error:
+            self._complain(error)
+
+    def read_schemas(self, group: str) -> dict[str, str]:
+        paths = sorted((self._folder / "schemas" / group).glob("*.json"))
+        return {path.stem: path.read_text("utf-8-sig", errors="replace") for path in paths}
+
+    def write_schema(self, group: str, name: str, text: str) -> str:
+        path = self._folder / "schemas" / group / f"{name}.json"
+        try:
+            with suppress(FileNotFoundError):
+                if (earlier := path.read_text("utf-8-sig", errors="replace")) != text:
+                    stamp = datetime.now(timezone.utc).strftime("%Y%m%dT%H%M%S.%f")
+                    write_text(path.parent / "earlier" / f"{name}.{stamp}.json", earlier)
+            write_text(path, text)
+        except OSError as error:
+            logger.error("Cannot write %s, so the next crawl must learn it again: %s", path, error)
+        return str(path)
+
+    def close(self) -> None:
+        if table := vars(self).pop("_table", None):
+            table.close()
+
+    def _complain(self, error: Exception) -> None:
+        # A reply that is paid for is worth more than the cache, so the crawl goes on.
+        if not self._has_complained:
+            logger.error("Cannot use %s, which is left as it is: %s", self._path, error)
+        self._has_complained = True
+
+
+class LocalRun(RunState):
+    """State in memory, carried over in ``path`` when the crawl has a ``JOBDIR``."""
+
+    def __init__(self, path: Path | None = None) -> None:
+        try:
+            self._table = _Table(path) if path else None
+            saved = self._table.all() if self._table else []
+        except (sqlite3.Error, OSError) as error:
+            raise ConfigError(f"JOBDIR: cannot open {path}: {error}") from None
+        self._keys = {key for key, _ in saved if isinstance(key, bytes)}
+        self._counters: dict[str, float] = {
+            key: value for key, value in saved if isinstance(key, str)
+        }
+        self._recent: dict[str, deque[tuple[float, int]]] = defaultdict(deque)
+        self._recent_total: Counter[str] = Counter()
+        self._notes: dict[str, str] = {}
+        self._locks: dict[tuple[int, str], asyncio.Lock] = defaultdict(asyncio.Lock)
+
+    def is_new(self, key: bytes) -> bool:
+        if key in self._keys:
+            return False
+        self._keys.add(key)
+        return True
+
+    def add(self, counter: str, amount: float) -> float:
+        total = self._counters[counter] = self._counters.get(counter, 0) + amount
+        if amount:
+            self._save([(counter, total)])
+        return total
+
+    def throttle(self, name: str, amount: int, per_minute: int) -> float:
+        recent, now = self._recent[name], time.monotonic()
+        while recent and recent[0][0] <= now - 60:
+            self._recent_total[name] -= recent.popleft()[1]
+        if recent and self._recent_total[name] + amount > per_minute:
+            return recent[0][0] + 60 - now
+        recent.append((now, amount))
+        self._recent_total[name] += amount
+        return 0
+
+    def recall(self, key: str) -> str | None:
+        return self._notes.get(key)
+
+    def remember(self, key: str, value: str) -> None:
+        self._notes[key] = value
+
+    def lock(self, name: str) -> asyncio.Lock:
+        # Outside a crawl, each run() has an event loop of its own.
+        return self._locks[id(asyncio.get_running_loop()), name]
+
+    def close(self, *, finished: bool) -> None:
+        # Keys are saved last: after a kill, a key without its item would lose that item for good.
+        self._save([(key, None) for key in self._keys] if self._table else [])
+        if self._table:
+            self._table.close()
+            self._table = None
+
+    def _save(self, entries: list[tuple[Any, Any]]) -> None:
+        try:
+            if self._table:
+                self._table.put(entries)
+        except sqlite3.Error as error:
+            logger.error("Cannot save the crawl's state in JOBDIR: %s", error)

@@ -1,0 +1,196 @@
+"""State in Redis, shared by the workers of a crawl."""
+
+import asyncio
+import threading
+from collections import defaultdict
+from collections.abc import AsyncIterator, Iterator
+from contextlib import asynccontextmanager, contextmanager, suppress
+from typing import Any
+from uuid import uuid4
+
+import redis
+from redis.backoff import ConstantBackoff
+from redis.retry import Retry
+
+from scrapy_extract.errors import FatalError
+from scrapy_extract.store.base import RunState, Store
+
+PREFIX = "scrapy-extract:1"
+#: Seconds after a worker's last heartbeat until its locks, and its place in the run, lapse.
+LOCK_SECONDS = 6
+WORKER_SECONDS = 30
+#: Seconds that a stopped crawl with a persistent queue has to resume its run.
+RESUME_SECONDS = 3600
+
+# A run is the keys that its living workers keep from expiring.
+_HEARTBEAT = """
+local now = tonumber(redis.call('TIME')[1])
+redis.call('ZREMRANGEBYSCORE', KEYS[1], 0, now - ARGV[2])
+redis.call('ZADD', KEYS[1], now, ARGV[1])
+for _, key in ipairs(KEYS) do redis.call('EXPIRE', key, ARGV[3]) end
+"""
+_LEAVE = """
+redis.call('ZREM', KEYS[1], ARGV[1])
+redis.call('ZREMRANGEBYSCORE', KEYS[1], 0, tonumber(redis.call('TIME')[1]) - ARGV[2])
+if redis.call('ZCARD', KEYS[1]) == 0 then
+  for _, key in ipairs(KEYS) do redis.call('EXPIRE', key, ARGV[3]) end
+end
+"""
+_THROTTLE = """
+local clock = redis.call('TIME')
+local now = clock[1] + clock[2] / 1e6
+redis.call('ZREMRANGEBYSCORE', KEYS[1], 0, now - 60)
+local recent, total = redis.call('ZRANGE', KEYS[1], 0, -1, 'WITHSCORES'), 0
+for index = 1, #recent, 2 do total = total + string.match(recent[index], '^%d+') end
+if #recent > 0 and total + ARGV[1] > tonumber(ARGV[2]) then return tostring(recent[2] + 60 - now) end
+redis.call('ZADD', KEYS[1], now, ARGV[1] .. ':' .. ARGV[3])
+redis.call('EXPIRE', KEYS[1], 60)
+return '0'
+"""
+
+
+def connect(url: str) -> Any:
+    return redis.Redis.from_url(
+        url,
+        decode_responses=True,
+        socket_timeout=5,
+        socket_connect_timeout=5,
+        retry=Retry(ConstantBackoff(0), 0),
+    )
+
+
+class _Connected:
+    def __init__(self, client: Any) -> None:
+        self._client = client
+        self._lost: FatalError | None = None
+
+    @contextmanager
+    def _redis(self) -> Iterator[Any]:
+        # Once lost, always lost: a server that comes back may have forgotten the budget.
+        if not self._lost:
+            try:
+                yield self._client
+                return
+            except redis.RedisError as error:
+                self._lost = FatalError(
+                    "extract_store_down",
+                    f"Redis at EXTRACT_STORE does not answer ({error}). Start it, then run the crawl again.",
+                )
+        raise self._lost
+
+
+class RedisStore(_Connected, Store):
+    def get(self, key: str) -> str | None:
+        with self._redis() as client:
+            value: str | None = client.get(f"{PREFIX}:cache:{key}")
+        return value
+
+    def put(self, key: str, value: str) -> None:
+        with self._redis() as client:
+            client.set(f"{PREFIX}:cache:{key}", value)
+
+    def read_schemas(self, group: str) -> dict[str, str]:
+        with self._redis() as client:
+            return dict(sorted(client.hgetall(f"{PREFIX}:schemas:{group}").items()))
+
+    def write_schema(self, group: str, name: str, text: str) -> str:
+        key = f"{PREFIX}:schemas:{group}"
+        with self._redis() as client:
+            if (earlier := client.hget(key, name)) and earlier != text:
+                client.lpush(f"{key}:earlier:{name}", earlier)
+            client.hset(key, name, text)
+        return f"Redis (HGET {key} {name})"
+
+    def close(self) -> None:
+        self._client.close()
+
+
+class RedisRun(_Connected, RunState):
+    """The run of all workers that crawl with the same project and spider name."""
+
+    def __init__(self, client: Any, name: str, *, resumable: bool) -> None:
+        super().__init__(client)
+        self._prefix = f"{PREFIX}:run:{name}"
+        self._keys = [
+            f"{self._prefix}:{part}" for part in ("workers", "unique", "counters", "notes")
+        ]
+        self._workers, self._unique, self._counters, self._notes = self._keys
+        self._worker = uuid4().hex
+        self._resumable = resumable
+        self._local_locks: dict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
+        self._held: set[Any] = set()
+        self._stopping = threading.Event()
+        with self._redis():
+            # The keys exist from the start, so that each always has its expiry.
+            client.sadd(self._unique, "")
+            client.hsetnx(self._counters, "", 0)
+            client.hsetnx(self._notes, "", "")
+            self._beat()
+        # A thread, because learning may keep the event loop busy for seconds.
+        self._heart = threading.Thread(target=self._keep_beating, daemon=True)
+        self._heart.start()
+
+    def is_new(self, key: bytes) -> bool:
+        with self._redis() as client:
+            return bool(client.sadd(self._unique, key))
+
+    def add(self, counter: str, amount: float) -> float:
+        with self._redis() as client:
+            return float(client.hincrbyfloat(self._counters, counter, amount))
+
+    def throttle(self, name: str, amount: int, per_minute: int) -> float:
+        with self._redis() as client:
+            return float(
+                client.eval(
+                    _THROTTLE, 1, f"{self._prefix}:rate:{name}", amount, per_minute, uuid4().hex
+                )
+            )
+
+    def recall(self, key: str) -> str | None:
+        with self._redis() as client:
+            value: str | None = client.hget(self._notes, key)
+        return value
+
+    def remember(self, key: str, value: str) -> None:
+        with self._redis() as client:
+            client.hset(self._notes, key, value)
+
+    @asynccontextmanager
+    async def lock(self, name: str) -> AsyncIterator[None]:
+        shared = self._client.lock(
+            f"{self._prefix}:lock:{name}", timeout=LOCK_SECONDS, thread_local=False
+        )
+        async with self._local_locks[name]:
+            with self._redis():
+                while not shared.acquire(blocking=False):  # noqa: ASYNC110  (another process holds it)
+                    await asyncio.sleep(0.05)
+            self._held.add(shared)
+            try:
+                yield
+            finally:
+                self._held.discard(shared)
+                with suppress(redis.RedisError):
+                    shared.release()
+
+    def close(self, *, finished: bool) -> None:
+        self._stopping.set()
+        self._heart.join()
+        keep = RESUME_SECONDS if self._resumable and not finished else 0
+        with suppress(redis.RedisError):
+            self._client.eval(
+                _LEAVE, len(self._keys), *self._keys, self._worker, LOCK_SECONDS, keep
+            )
+
+    def _beat(self) -> None:
+        keep = RESUME_SECONDS if self._resumable else WORKER_SECONDS
+        self._client.eval(
+            _HEARTBEAT, len(self._keys), *self._keys, self._worker, WORKER_SECONDS, keep
+        )
+        for lock in list(self._held):
+            with suppress(redis.exceptions.LockError):
+                lock.reacquire()
+
+    def _keep_beating(self) -> None:
+        while not self._stopping.wait(1):
+            with suppress(FatalError), self._redis():
+                self._beat()

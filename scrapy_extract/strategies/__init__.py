@@ -1,0 +1,1 @@
+"""The strategies: thin layers over the packages that do the work."""

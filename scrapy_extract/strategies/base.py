@@ -1,0 +1,210 @@
+"""The contract that every strategy keeps."""
+
+import inspect
+import json
+from collections.abc import Iterable, Mapping
+from functools import cached_property
+from typing import Any
+
+from itemadapter import ItemAdapter
+from scrapy.utils.project import get_project_settings
+
+from scrapy_extract.blocking import wait_for
+from scrapy_extract.context import Context
+from scrapy_extract.errors import ConfigError, unknown
+from scrapy_extract.fields import FieldSpec, describe
+from scrapy_extract.page.chunkers import build_chunker
+from scrapy_extract.page.chunks import Chunk, Packer
+from scrapy_extract.page.page import VIEWS, Page
+from scrapy_extract.page.tokens import token_counter
+from scrapy_extract.record import Record
+from scrapy_extract.selectors.select import compile_selector
+from scrapy_extract.settings import Config, as_class, as_names, blaming
+from scrapy_extract.values.annotations import apply_types
+
+
+class Strategy:
+    """Turns a page into records. Subclass it, and define ``run`` or ``arun``.
+
+    >>> class Lines(Strategy):
+    ...     input = "text"
+    ...
+    ...     def run(self, page):
+    ...         return [{"line": line} for line in self.view(page).splitlines()]
+    >>> Lines(scope="p").run(Page("<h1>Tea</h1><p>Hot</p>"))
+    [{'line': 'Hot'}]
+    """
+
+    #: The view that :meth:`view` and :meth:`chunks` give.
+    input = "html"
+    #: The name in the settings, the stats and the rejects.
+    name = "default"
+    #: Whether downloads should wait while the model is busy.
+    uses_model = False
+    item: type | None = None
+    required: tuple[str, ...] = ()
+    unique: tuple[str, ...] = ()
+    scope: str | None = None
+    url_field: str | None = None
+    _overrides: Mapping[str, Any] = {}
+    _settings: Mapping[str, Any] = {}
+
+    def __init__(
+        self,
+        *,
+        item: type | str | None = None,
+        required: Iterable[str] = (),
+        unique: Iterable[str] = (),
+        input: str | None = None,
+        scope: str | None = None,
+        url_field: str | None = None,
+        chunker: Any = None,
+        chunk_tokens: int | None = None,
+        chunk_overlap: int | None = None,
+        tokenizer: str | None = None,
+        settings: Mapping[str, Any] | None = None,
+        **strange: Any,
+    ) -> None:
+        for option in strange:
+            raise ConfigError(unknown("option", option, self.options()))
+        with blaming("item"):
+            self.item = as_class(item) if item else self.item
+            if self.item and not ItemAdapter.is_item_class(self.item):
+                raise ConfigError(
+                    f"{self.item.__name__} is not a scrapy.Item, dataclass, attrs or pydantic class"
+                )
+        with blaming("required"):
+            self.required = as_names(required) or self.required
+        with blaming("unique"):
+            self.unique = as_names(unique) or self.unique
+        self.input = input or self.input
+        if self.input not in VIEWS:
+            raise ConfigError(unknown("input", self.input, VIEWS))
+        self.scope = scope or self.scope
+        if self.scope:
+            with blaming("scope"):
+                compile_selector(str(self.scope), relative=False)
+        self.url_field = url_field or self.url_field
+        names = [spec.name for spec in self.specs]
+        if self.url_field and names and self.item and self.url_field not in names:
+            raise ConfigError(f"url_field: {unknown('field', self.url_field, names)}")
+        self._settings = settings or {}
+        self.override(
+            chunker=chunker,
+            chunk_tokens=chunk_tokens,
+            chunk_overlap=chunk_overlap,
+            tokenizer=tokenizer,
+        )
+
+    @classmethod
+    def options(cls) -> list[str]:
+        """List the keywords that the constructor takes."""
+        signatures = (
+            inspect.signature(vars(base)["__init__"])
+            for base in cls.__mro__[:-1]
+            if "__init__" in vars(base)
+        )
+        parameters = (
+            parameter
+            for signature in signatures
+            for parameter in list(signature.parameters.values())[1:]
+        )
+        return list(
+            dict.fromkeys(
+                p.name for p in parameters if p.kind not in (p.VAR_KEYWORD, p.VAR_POSITIONAL)
+            )
+        )
+
+    def run(self, page: Page) -> list[Any]:
+        """Return the page's records, as dicts."""
+        if type(self).arun is Strategy.arun:
+            raise NotImplementedError(f"{type(self).__name__} must define run() or arun()")
+        return wait_for(self.arun(page))
+
+    async def arun(self, page: Page) -> list[Any]:
+        """Return the page's records. A crawl calls this one."""
+        return self.run(page)
+
+    def view(self, page: Page) -> Any:
+        """Return the view named by ``input``, narrowed by ``scope``."""
+        return page.view(self.input, self.scope)
+
+    def view_text(self, page: Page) -> str:
+        view = self.view(page)
+        return view if isinstance(view, str) else json.dumps(view, ensure_ascii=False)
+
+    def chunks(self, page: Page) -> list[Chunk]:
+        """Return that view, cut by the configured chunker."""
+        return self.packer.chunks(self.view_text(page))
+
+    def field_names(self) -> list[str]:
+        """List the fields that records are expected to fill, if they are known."""
+        return []
+
+    def explain(self, page: Page, records: list[Record]) -> list[str]:
+        """Say what each field got on a page, for ``scrapy extract --explain``."""
+        names = self.field_names() or dict.fromkeys(name for record in records for name in record)
+        return [
+            f"{name}: {sum(record.is_filled(name) for record in records)} of {len(records)} filled"
+            for name in names
+        ]
+
+    def open(self) -> None:
+        """Get ready for a crawl. Raise ConfigError here to stop its start."""
+        self.packer  # noqa: B018
+
+    async def close(self) -> None:
+        """Tidy up after a crawl."""
+
+    def finish(self, page: Page, rows: Iterable[Any]) -> list[Record]:
+        """Make records of a page's rows: add the URL, and give them the Item class's types."""
+        records = [
+            row
+            if isinstance(row, Record)
+            else Record(row if isinstance(row, dict) else ItemAdapter(row).asdict())
+            for row in rows or ()
+        ]
+        fresh = [record for record in records if "origin" not in vars(record)]
+        if fresh:
+            origin = page.origin
+            for record in fresh:
+                record.strategy, record.origin = self.name, origin
+                if self.url_field:
+                    record[self.url_field] = page.url
+            page.report(apply_types(self.specs, fresh, origin))
+        return records
+
+    def override(self, **values: Any) -> None:
+        """Let options of this strategy take the place of settings."""
+        for name, value in values.items():
+            with blaming(name.removeprefix("llm_")):
+                Config().override(**{name: value})
+        self._overrides = {**self._overrides, **values}
+
+    @cached_property
+    def specs(self) -> tuple[FieldSpec, ...]:
+        return describe(self.item) if self.item else ()
+
+    @cached_property
+    def context(self) -> Context:
+        """The crawl's context. Outside a crawl: the project's settings, under ``settings``."""
+        settings = get_project_settings()
+        settings.setdict(dict(self._settings), priority="cmdline")
+        return Context(settings)
+
+    @cached_property
+    def config(self) -> Config:
+        return self.context.config.override(**self._overrides)
+
+    @cached_property
+    def packer(self) -> Packer:
+        config = self.config
+        with blaming("chunker"):
+            count = token_counter(config.tokenizer, config.llm_model)
+            return Packer(
+                build_chunker(config.chunker), count, config.chunk_tokens, config.chunk_overlap
+            )
+
+    @property
+    def names_chunker(self) -> bool:
+        return self._overrides.get("chunker") is not None

@@ -1,0 +1,90 @@
+"""What the log says when the spider closes."""
+
+import logging
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from scrapy_extract.ledger import Ledger, Tally
+
+_REASONS_SHOWN = 5
+
+
+def summarize(ledger: Ledger, stats: Mapping[str, Any]) -> Iterator[tuple[int, str]]:
+    """Yield log levels and lines."""
+    for name, tally in ledger.tallies.items():
+        yield from _strategy(name, tally)
+    for event in ledger.context.events:
+        level = {"drift": logging.ERROR, "repair": logging.WARNING}.get(event.kind, logging.INFO)
+        yield level, f"Strategy {event.strategy!r}, {event.kind}: {event.message}"
+    if usage := model_usage(stats):
+        yield logging.INFO, usage
+    if withheld := sum(tally.reasons.total() for tally in ledger.tallies.values()):
+        yield logging.WARNING, f"{counted(withheld, 'reject')} written to {ledger.rejects.path}"
+
+
+def model_usage(stats: Mapping[str, Any]) -> str | None:
+    if "extract/llm/calls" not in stats:
+        return None
+    calls, hits, retries, sent, received = (
+        stats.get(f"extract/llm/{key}", 0)
+        for key in ("calls", "cache_hits", "retries", "input_tokens", "output_tokens")
+    )
+    cost = (
+        f"${stats['extract/llm/cost_usd']:.4f}"
+        if "extract/llm/cost_usd" in stats
+        else "price unknown"
+    )
+    return (
+        f"Model: {counted(calls, 'call')} ({retries:,} retried), {counted(hits, 'cache hit')}, "
+        f"{sent:,} tokens in, {received:,} out, {cost}"
+    )
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def _strategy(name: str, tally: Tally) -> Iterator[tuple[int, str]]:
+    total = tally.total
+    label = f"Strategy {name!r}"
+    others = {
+        "empty": tally.empty_pages,
+        "failed": tally.failed_pages,
+        "skipped as errors or not pages": tally.skipped_pages,
+    }
+    details = ", ".join(f"{count:,} {word}" for word, count in others.items() if count)
+    pages = counted(total.pages, "page") + (f" ({details})" if details else "")
+    if not total.pages:
+        yield (
+            logging.WARNING,
+            f"{label} NEVER MATCHED a page: it ran on {pages}. Check the URLs and the routes.",
+        )
+    elif not total.records:
+        yield (
+            logging.ERROR,
+            f"{label} NEVER MATCHED: no record in {pages}. See why with: scrapy extract URL --strategy {name} --explain",
+        )
+    else:
+        rates = ", ".join(
+            f"{field} {count * 100 // total.records}%"
+            for field, count in total.filled.items()
+            if "." not in field
+        )
+        yield (
+            logging.INFO,
+            f"{label}: {counted(total.records, 'record')} from {pages}. Filled: {rates}",
+        )
+        for field in (field for field, count in total.filled.items() if not count):
+            yield (
+                logging.WARNING,
+                f"{label}: the field {field!r} NEVER MATCHED in {counted(total.records, 'record')}",
+            )
+    for key, count in tally.reasons.most_common(_REASONS_SHOWN):
+        kind, withheld_field, reason = key
+        url, raw = tally.examples[key]
+        what = counted(count, kind) + (f" of {withheld_field!r}" if withheld_field else "")
+        example = f"{repr(raw)[:80]} at {url}" if kind == "value" and raw is not None else url
+        yield (
+            logging.ERROR if kind == "page" else logging.WARNING,
+            f"{label} withheld {what}: {reason} (such as {example})",
+        )

@@ -1,0 +1,215 @@
+"""Converting all the values that one field has on one page."""
+
+import re
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import date, datetime, timezone
+from decimal import Decimal
+from typing import Any, TypeVar
+from urllib.parse import urljoin, urlsplit
+
+from scrapy_extract.errors import ConfigError, unknown
+from scrapy_extract.record import Origin, Reject, is_blank
+from scrapy_extract.values.dates import Date, shared_order
+from scrapy_extract.values.locales import (
+    UnreadableError,
+    date_order,
+    decimal_mark,
+    find_locale,
+    plain_digits,
+)
+from scrapy_extract.values.numbers import Number, shared_mark
+
+KINDS = ("int", "float", "decimal", "currency", "bool", "date", "datetime", "url")
+NUMERIC_KINDS = ("int", "float", "decimal")
+
+_BOOLEANS = dict.fromkeys(
+    "true yes y 1 on ✓ ✔ ja oui sí si sim да 是 はい instock available".split(), True
+)
+_BOOLEANS |= dict.fromkeys(
+    "false no n 0 off ✗ ✘ nein non não нет 否 いいえ outofstock soldout unavailable".split(), False
+)
+
+_T = TypeVar("_T")
+_Reader = Callable[[Any], Any]
+
+
+@dataclass(frozen=True)
+class Conversion:
+    """How a field's text becomes a value. ``kind`` is one of KINDS, "text" or "choice"."""
+
+    kind: str
+    locale: str | None = None
+    format: str | None = None
+    choices: tuple[Any, ...] = ()
+
+    def __post_init__(self) -> None:
+        if self.kind not in (*KINDS, "text", "choice"):
+            raise ConfigError(unknown("conversion", self.kind, KINDS))
+        if self.locale and not find_locale(self.locale):
+            raise ConfigError(f"unknown locale {self.locale!r}; write it like 'de' or 'en-GB'")
+        if self.format and self.kind in NUMERIC_KINDS:
+            self._stated_mark()
+        elif self.format and not re.search("%[YycxsG]", self.format):
+            raise ConfigError(f"format {self.format!r} has no year; write it like '%d/%m/%Y'")
+
+    def apply(
+        self, values: Sequence[Any], origin: Origin, field: str, rejects: list[Reject]
+    ) -> list[Any]:
+        """Convert values, or lists of them. What cannot be read becomes None and a reject."""
+        read = self._reader({leaf for leaf in _leaves(values) if isinstance(leaf, str)}, origin)
+
+        def convert(value: Any) -> Any:
+            if isinstance(value, list):
+                return [entry for entry in map(convert, value) if entry is not None]
+            if is_blank(value):
+                return value if self.kind == "text" else None
+            try:
+                return read(value)
+            except UnreadableError as error:
+                rejects.append(Reject("value", f"not read as {self.kind}: {error}", value, field))
+                return None
+
+        return [convert(value) for value in values]
+
+    def _reader(self, texts: set[str], origin: Origin) -> _Reader:
+        if self.kind in NUMERIC_KINDS:
+            return self._number_reader(texts, origin)
+        if self.kind in ("date", "datetime"):
+            return self._date_reader(texts, origin)
+        if self.kind == "url":
+            return lambda value: _read_url(_text(value), origin.base_url)
+        readers: dict[str, _Reader] = {
+            "bool": _read_bool,
+            "currency": _read_currency,
+            "text": _text,
+        }
+        return readers.get(self.kind, self._read_choice)
+
+    def _stated_mark(self) -> str | None:
+        if not self.format:
+            return decimal_mark(self.locale, stated=True)
+        with suppress(UnreadableError):
+            if marks := shared_mark([Number(self.format.replace("#", "1"))]):
+                return marks.pop()
+        raise ConfigError(f"format {self.format!r} shows no decimal mark; write it like '#.##0,00'")
+
+    def _number_reader(self, texts: set[str], origin: Origin) -> _Reader:
+        numbers = _parse_all(texts, Number)
+        marks = shared_mark(numbers.values())
+        mark = self._stated_mark() or _settle(
+            marks, lambda: decimal_mark(origin.language, stated=False)
+        )
+
+        def read(value: Any) -> Any:
+            if isinstance(value, str):
+                amount = (numbers.get(value) or Number(value)).read(mark, whole=self.kind == "int")
+            elif isinstance(value, int | float | Decimal) and not isinstance(value, bool):
+                amount = Decimal(str(value))
+            else:
+                raise UnreadableError("it holds no number")
+            if not amount.is_finite() or amount.adjusted() > 300:
+                raise UnreadableError("the number is out of range")
+            if self.kind == "int" and amount != int(amount):
+                raise UnreadableError("it is a fraction")
+            return {"int": int, "float": float, "decimal": Decimal}[self.kind](amount)
+
+        return read
+
+    def _date_reader(self, texts: set[str], origin: Origin) -> _Reader:
+        def parse(text: str) -> Date:
+            return Date(text, self.locale or origin.language, with_time=self.kind == "datetime")
+
+        dates = {} if self.format else _parse_all(texts, parse)
+        order = date_order(self.locale, stated=True) or _settle(
+            shared_order(dates.values()), lambda: date_order(origin.language, stated=False)
+        )
+
+        def read(value: Any) -> Any:
+            if isinstance(value, date):
+                moment = datetime.fromisoformat(value.isoformat())
+            elif self.format:
+                moment = _read_formatted(_text(value), self.format)
+            else:
+                moment = (dates.get(_text(value)) or parse(_text(value))).read(order)
+            return moment.date() if self.kind == "date" else moment
+
+        return read
+
+    def _read_choice(self, value: Any) -> Any:
+        if value in self.choices:
+            return self.choices[self.choices.index(value)]
+        for attribute in ("value", "name"):
+            for choice in self.choices:
+                if _spelling(getattr(choice, attribute, choice)) == _spelling(value):
+                    return choice
+        raise UnreadableError("it is not one of the allowed values")
+
+
+def _settle(evidence: set[str], by_language: Callable[[], str | None]) -> str | None:
+    """Neighbours outrank the page's language. Neighbours that disagree settle nothing."""
+    if not evidence:
+        return by_language()
+    return evidence.pop() if len(evidence) == 1 else None
+
+
+def _leaves(values: Iterable[Any]) -> Iterable[Any]:
+    for value in values:
+        if isinstance(value, list):
+            yield from _leaves(value)
+        else:
+            yield value
+
+
+def _parse_all(texts: set[str], parse: Callable[[str], _T]) -> dict[str, _T]:
+    parsed = {}
+    for text in texts:
+        with suppress(UnreadableError):
+            parsed[text] = parse(text)
+    return parsed
+
+
+def _text(value: Any) -> str:
+    if isinstance(value, dict):
+        raise UnreadableError("it is an object")
+    return str(value)
+
+
+def _spelling(value: Any) -> str:
+    return re.sub(r"[\s_-]|^https?://schema.org/", "", str(value).casefold())
+
+
+def _read_formatted(text: str, date_format: str) -> datetime:
+    try:
+        if date_format == "%s":
+            return datetime.fromtimestamp(float(text), timezone.utc)
+        return datetime.strptime(plain_digits(text), date_format)
+    except (ValueError, OverflowError, OSError):
+        raise UnreadableError(f"it does not fit the format {date_format!r}") from None
+
+
+def _read_bool(value: Any) -> bool:
+    answer = _BOOLEANS.get(_spelling(value).rstrip(".!"))
+    if answer is None:
+        raise UnreadableError("it is neither yes nor no")
+    return answer
+
+
+def _read_currency(value: Any) -> str:
+    from price_parser import Price
+
+    if currency := Price.fromstring(_text(value)).currency:
+        return currency
+    raise UnreadableError("it names no currency")
+
+
+def _read_url(text: str, base_url: str) -> str:
+    try:
+        url = urljoin(base_url, text.strip())
+        scheme = urlsplit(url).scheme
+    except ValueError as error:
+        raise UnreadableError(str(error)) from None
+    if scheme in ("javascript", "vbscript"):
+        raise UnreadableError("it is a script, not an address")
+    return url

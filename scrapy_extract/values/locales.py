@@ -1,0 +1,64 @@
+"""What a locale says about writing numbers and dates."""
+
+import re
+import unicodedata
+from functools import lru_cache
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from babel import Locale
+
+_FOREIGN_DIGIT = re.compile(r"(?![0-9])\d")
+_INVISIBLE = re.compile("[\u061c\u200b-\u200f\u202a-\u202e\u2066-\u2069\ufeff]")
+_WIDE_AND_ODD = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)} | str.maketrans(
+    "−‐‑‒–’", "-----'"
+)
+
+
+class UnreadableError(ValueError):
+    """A text does not certainly hold a value of the wanted kind."""
+
+
+def plain_digits(text: str) -> str:
+    """Rewrite the digits, signs and spaces of any script as ASCII."""
+    if not text.isascii():
+        text = _INVISIBLE.sub("", text).translate(_WIDE_AND_ODD)
+        text = _FOREIGN_DIGIT.sub(lambda digit: str(unicodedata.decimal(digit[0])), text)
+    return " ".join(text.split())
+
+
+@lru_cache(maxsize=256)
+def find_locale(tag: str | None) -> "Locale | None":
+    """Look up a tag such as ``de-CH``, or its language alone if the region is unknown."""
+    if not tag:
+        return None
+    from babel import Locale, UnknownLocaleError
+
+    parts = re.split("[-_]", tag.strip())
+    for length in range(len(parts), 0, -1):
+        try:
+            return Locale.parse("_".join(parts[:length]))
+        except (ValueError, UnknownLocaleError):
+            continue
+    return None
+
+
+@lru_cache(maxsize=256)
+def decimal_mark(tag: str | None, *, stated: bool) -> str | None:
+    """Return "." or ",", or None if the tag does not decide it."""
+    locale = find_locale(tag)
+    # Spain writes 1.299,00 and Mexico 1,299.00, and pages of both say just "es".
+    if not locale or (not stated and str(locale) in ("es", "ar")):
+        return None
+    return "," if locale.number_symbols["latn"]["decimal"] == "," else "."
+
+
+@lru_cache(maxsize=256)
+def date_order(tag: str | None, *, stated: bool) -> str | None:
+    """Return "dmy", "mdy" or "ymd", or None if the tag does not decide it."""
+    locale = find_locale(tag)
+    # Britain and the United States disagree, and pages of both say just "en".
+    if not locale or (not stated and str(locale) == "en"):
+        return None
+    pattern = re.sub("'.*?'", "", locale.date_formats["short"].pattern).lower()
+    return "".join(dict.fromkeys(re.findall("[dmy]", pattern)))

@@ -10,6 +10,7 @@ from scrapy import Request, signals
 from scrapy.crawler import Crawler
 from scrapy.exceptions import NotConfigured
 from scrapy.http import Response
+from scrapy.utils.asyncio import create_looping_call
 from scrapy.utils.defer import deferred_from_coro
 
 from scrapy_extract.config import Strategies
@@ -24,7 +25,7 @@ from scrapy_extract.resume import RETRY_KEY, Resume
 from scrapy_extract.settings import STRATEGY_SETTINGS, misspelt_settings
 from scrapy_extract.startup import explain_failed_start
 from scrapy_extract.strategies.base import Strategy
-from scrapy_extract.summary import summarize
+from scrapy_extract.summary import model_usage, summarize
 
 logger = logging.getLogger(__name__)
 
@@ -93,7 +94,8 @@ class Extension:
         self._queued: WeakSet[Request] = WeakSet()
         if self.context.config.retry:
             self.resume.retry_from(self.ledger.rejects.of_last_crawl())
-        crawler.signals.connect(self.ledger.open, signals.spider_opened)
+        self._progress = create_looping_call(self._log_progress)
+        crawler.signals.connect(self._spider_opened, signals.spider_opened)
         crawler.signals.connect(self._spider_closed, signals.spider_closed)
         if not crawler.settings.get("JOBDIR"):
             crawler.signals.connect(self._enqueue, signals.request_scheduled)
@@ -199,7 +201,18 @@ class Extension:
     def dequeue(self, request: Request) -> None:
         self._queued.discard(request)
 
+    def _spider_opened(self) -> None:
+        self.ledger.open()
+        interval = self.crawler.settings.getfloat("LOGSTATS_INTERVAL")
+        if interval and model_usage(self.stats.get_stats()):
+            self._progress.start(interval, now=False)
+
+    def _log_progress(self) -> None:
+        logger.info("%s", model_usage(self.stats.get_stats()))
+
     async def _spider_closed(self, reason: str) -> None:
+        if self._progress.running:
+            self._progress.stop()
         for request in list(self._queued) if self._fatal else ():
             self._list_unfetched(request, reason)
         for strategy in self.strategies.by_name.values():

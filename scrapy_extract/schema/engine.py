@@ -83,7 +83,7 @@ class Run:
                     field, lambda record, _, compute=field.compute: compute(record), rows.records
                 )  # type: ignore[misc]
             else:
-                values = self._values(field, scopes)
+                values = self.values(field, scopes)
                 rows.unmatched = [index for index in rows.unmatched if values[index] is None]
             if field.conversion:
                 origin = self.page.origin
@@ -111,7 +111,7 @@ class Run:
             else:
                 record[name] = [] if field.multiple or field.shape == "list" else None
 
-    def _values(self, field: Field, scopes: Scopes) -> list[Any]:
+    def values(self, field: Field, scopes: Scopes) -> list[Any]:
         """Give the field's value for each scope, or None where it found nothing."""
         owners, starts = self.start_of(field, scopes)
         found = self._with_fallbacks(field, starts) if starts.nodes else []

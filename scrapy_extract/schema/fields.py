@@ -33,6 +33,7 @@ _KEY_TYPES: dict[str, type | tuple[type, ...]] = {
     "type": (str, list),
     "group": (str, int),
     "column": str,
+    "split": str,
     "multiple": bool,
     "fields": list,
 }
@@ -146,6 +147,9 @@ def _compile(source: Mapping[str, Any], path: str, parent: Parent, earlier: list
         and "attribute" not in types
     ):
         column = field.name
+    if source.get("selector") == []:
+        # No fallback at all: the field is declared, and never found.
+        texts = ("`null`" if is_json else ":not(*)",)
     starts_elsewhere = column or source.get("source") or shape == "list"
     field = replace(
         field,

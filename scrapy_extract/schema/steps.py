@@ -33,6 +33,10 @@ def compile_steps(names: list[str], field: Mapping[str, Any], *, in_table: bool)
     if names[0] not in ("text", "attribute", "html", "markdown", "json"):
         names = ["text", *names]
     steps = [_cell_text if in_table and name == "text" else _compile(name, field) for name in names]
+    if separator := field.get("split"):
+        steps.append(
+            _on_text(lambda text: [part.strip() for part in text.split(separator) if part.strip()])
+        )
     transforms = field.get("transform") or []
     for transform in transforms if isinstance(transforms, list) else [transforms]:
         if callable(transform):

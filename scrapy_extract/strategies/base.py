@@ -164,7 +164,7 @@ class Strategy:
             else Record(row if isinstance(row, dict) else ItemAdapter(row).asdict())
             for row in rows or ()
         ]
-        fresh = [record for record in records if "origin" not in vars(record)]
+        fresh = [record for record in records if record.origin is Record.origin]
         if fresh:
             origin = page.origin
             for record in fresh:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 from contextlib import suppress
-from datetime import datetime, time
+from datetime import date, datetime, time
 from functools import lru_cache
 from typing import Any
 
@@ -56,7 +56,7 @@ class Date:
 
 def shared_order(dates: Iterable[Date]) -> set[str]:
     """Return the orders of day and month that some of these dates can only be read in."""
-    orders = (date.readings.keys() & {"dmy", "mdy"} for date in dates)
+    orders = (entry.readings.keys() & {"dmy", "mdy"} for entry in dates)
     return {order.pop() for order in orders if len(order) == 1}
 
 
@@ -188,3 +188,13 @@ def _parser(languages: tuple[str, ...]) -> Any:
     return DateDataParser(
         list(languages), settings={"STRICT_PARSING": True, "PARSERS": ["absolute-time"]}
     )
+
+
+def dates_in(text: str, language: str | None) -> dict[date, tuple[int, int]]:
+    """Map every day that a text could name to the span that names it."""
+    found = (*_numeric_dates(text), *_worded_dates(text, language))
+    return {
+        moment.date(): match.span()
+        for match, readings in reversed(found)
+        for moment in readings.values()
+    }

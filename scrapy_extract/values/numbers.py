@@ -26,6 +26,19 @@ _SCALED = re.compile(
     r"|(?i: ?(?:hundred|thousand|[mb]illi[oó]n\w*|trillion|milliard\w*|millones|milh[õã]\w+|mil|mio|mrd|mln|mld"
     r"|bn|tsd|tys|lakhs?|crores?|тыс|млн|млрд)\b)"
 )
+_POWERS = {
+    "k": 3,
+    "thousand": 3,
+    "千": 3,
+    "万": 4,
+    "萬": 4,
+    "lakh": 5,
+    "m": 6,
+    "million": 6,
+    "mio": 6,
+}
+_POWERS |= {"crore": 7, "億": 8, "亿": 8, "b": 9, "bn": 9, "billion": 9, "mrd": 9, "trillion": 12}
+_SCALE = re.compile(rf" ?({'|'.join(_POWERS)})(?:s|en)?(?![a-z])", re.I)
 _FRACTION = re.compile("[¼-¾⅐-⅞]")
 _DOLLARS = re.compile(r"(?<![A-Z])[$£¥₹]$")
 _MAX_DIGITS = 100
@@ -89,3 +102,28 @@ def _plain(digits: str, mark: str) -> str | None:
     if (point and not fraction.isdigit()) or ("_" in whole and not _GROUPED.fullmatch(whole)):
         return None
     return f"{whole.replace('_', '') or 0}{point and '.'}{fraction}{exponent and 'e'}{exponent}"
+
+
+def numbers_in(text: str) -> set[Decimal]:
+    """Return every value that some number in a text could be read as."""
+    text = plain_digits(text)
+    found: set[Decimal] = set()
+    for match in _NUMBER.finditer(text):
+        if len(match[0]) > _MAX_DIGITS:
+            continue
+        # "3 100" may be one number or two, and "1,2,3" is three.
+        whole = [plain for mark in ".," if (plain := _plain(match[0], mark))]
+        parts = re.split(" " if whole else "[ ,]", match[0])
+        readings = {
+            *whole,
+            *(plain for part in parts for mark in ".," if part and (plain := _plain(part, mark))),
+        }
+        values = set(map(Decimal, readings))
+        if scale := _SCALE.match(text, match.end()):
+            values |= {value * 10 ** _POWERS[scale[1].lower()] for value in values}
+        if re.search(
+            r"[-(]\D{0,4}$", text[max(match.start() - 5, 0) : match.start()]
+        ) or text.startswith("-", match.end()):
+            values |= {-value for value in values}
+        found |= values
+    return found

@@ -1,0 +1,191 @@
+"""Does a text hold this value, however either is written?"""
+
+import re
+import unicodedata
+from contextlib import suppress
+from datetime import date
+from decimal import Decimal
+from functools import cached_property
+from typing import Any
+from urllib.parse import unquote, urljoin
+
+from scrapy_extract.record import Origin
+from scrapy_extract.values.dates import Date, dates_in
+from scrapy_extract.values.locales import UnreadableError, plain_digits
+from scrapy_extract.values.numbers import Number, numbers_in
+
+_LINK_TARGET = re.compile(r"\]\((?:<[^>\n]*>|(?:[^()\s]|\([^()\s]*\))*)(?: \"[^\"\n]*\")?\)")
+_ADDRESS = re.compile(r"(?:https?://|mailto:|tel:|www\.|\.{0,2}/)\S+", re.I)
+_AMOUNT = re.compile(r"[^\w\s]{0,2} ?(?:[A-Z]{3} ?)?[-\d][\d.,' ]*(?:[^\w\s]| ?[A-Z]{3})?")
+_NUMBER_WORDS = "zero one two three four five six seven eight nine ten eleven twelve".split()
+_DROP_SIGNS = dict.fromkeys(code for code in range(128) if not chr(code).isalnum())
+# Between digits a separator changes the meaning, so it survives as a stand-in letter.
+_GAP = "ǂ"
+_MARKS = {".": "ǀ", ",": "ǁ"}
+_BETWEEN_DIGITS = re.compile(r"(?<=[0-9])[\W_]+(?=[0-9])")
+
+
+def squeeze(text: str) -> str:
+    """Reduce a text to its letters and digits, in one case and one form."""
+    text = plain_digits(unicodedata.normalize("NFKC", text)).casefold()
+    text = _BETWEEN_DIGITS.sub(lambda gap: _MARKS.get(gap[0], _GAP), text).translate(_DROP_SIGNS)
+    return text if text.isascii() else re.sub(r"[^\w\u0900-\u0eff]", "", text)
+
+
+class Evidence:
+    """The text that a model was shown."""
+
+    def __init__(self, text: str, origin: Origin) -> None:
+        self._text = text
+        self._origin = origin
+
+    def holds(self, value: Any) -> bool:
+        if isinstance(value, int | float | Decimal):
+            return self._holds_number(Decimal(str(value)))
+        text = str(value).strip()
+        if _ADDRESS.fullmatch(text):
+            return self._holds_address(text)
+        return bool(self.count(text)) or self._holds_rewritten(text)
+
+    def count(self, value: Any) -> int:
+        """Count where a text stands, apart from longer words and numbers."""
+        text = str(value)
+        needle = squeeze(text)
+        if not needle:
+            return self._text.count(text)
+        if len(needle) <= 4 and needle.isascii() and needle.isalpha():
+            spaced = r"\W*".join(needle)
+            return len(
+                re.findall(
+                    rf"(?:(?<![A-Za-z])|(?<=[a-z])(?=[A-Z]))(?i:{spaced})(?![a-z])", self._visible
+                )
+            )
+        haystack, total, start = self._squeezed, 0, -1
+        while (start := haystack.find(needle, start + 1)) >= 0:
+            before, after = (
+                haystack[start - 1 : start],
+                haystack[start + len(needle) : start + len(needle) + 1],
+            )
+            total += not _joins(needle[0], before) and not _joins(needle[-1], after)
+        return total
+
+    def _holds_rewritten(self, text: str) -> bool:
+        with suppress(UnreadableError):
+            if re.search(r"\d{4}", text) and len(text) <= 40:
+                return any(
+                    self._holds_moment(moment)
+                    for moment in Date(
+                        text, self._origin.language, with_time=True
+                    ).readings.values()
+                )
+        with suppress(UnreadableError):
+            if _AMOUNT.fullmatch(text):
+                readings = Number(text).readings
+                if self._holds_number(readings.get(".", readings.get(",", Decimal()))):
+                    return True
+        # A phone number or an ISBN, with other separators.
+        if (
+            re.fullmatch(r"\+?[\d\s().-]{7,25}", text)
+            and len(digits := re.sub(r"\D", "", text)) >= 7
+            and text.count(".") != 1
+        ):
+            return bool(
+                re.search(rf"(?<![0-9]){f'[{_GAP}ǀ]?'.join(digits)}(?![0-9])", self._squeezed)
+            )
+        # An address or an identifier may stand only in a link's target.
+        return (
+            " " not in text
+            and len(text) > 3
+            and bool(re.search(rf"(?<![^\W_]){re.escape(text)}(?![^\W_]|[.,]\d)", self._text))
+        )
+
+    def _holds_number(self, number: Decimal) -> bool:
+        if number in self._numbers or number * 100 in self._percentages:
+            return True
+        is_small = number == int(number) and 0 <= number < len(_NUMBER_WORDS)
+        words = (
+            [_NUMBER_WORDS[int(number)], *(["free", "no", "none"] if not number else [])]
+            if is_small
+            else []
+        )
+        return any(re.search(rf"\b{word}\b", self._visible, re.I) for word in words)
+
+    def _holds_moment(self, moment: Any) -> bool:
+        if moment.date() not in self._dates and not self._holds_foreign_date(moment.date()):
+            return False
+        hours = f"0?(?:{moment.hour}|{moment.hour % 12 or 12})"
+        minutes = rf"\s?[:.h時时]\s?{moment.minute:02}" + (
+            r"|\s?(?:[ap]\.?m|h|uhr)" if not moment.minute else ""
+        )
+        return not (moment.hour or moment.minute) or bool(
+            re.search(rf"(?<!\d){hours}(?:{minutes})", self._visible, re.I)
+        )
+
+    def _holds_foreign_date(self, day: date) -> bool:
+        """Read a month's name in a language that the page does not declare."""
+        for phrase in re.findall(
+            rf"(?<!\d)0?{day.day}\.? (?:\w+ )?\w+\.?,? (?:\w+ )?{day.year}", self._visible
+        )[:20]:
+            with suppress(UnreadableError):
+                if Date(phrase, self._origin.language, with_time=False).read(None).date() == day:
+                    return True
+        return False
+
+    def _holds_address(self, address: str) -> bool:
+        with suppress(ValueError):
+            absolute = (
+                address if address.startswith("www.") else urljoin(self._origin.base_url, address)
+            )
+            return _bare(absolute) in self._addresses or _bare(address) in self._addresses
+        return False
+
+    @cached_property
+    def _visible(self) -> str:
+        return plain_digits(_LINK_TARGET.sub("]", self._text))
+
+    @cached_property
+    def _squeezed(self) -> str:
+        return squeeze(self._visible)
+
+    @cached_property
+    def _numbers(self) -> set[Decimal]:
+        return numbers_in(self._visible)
+
+    @cached_property
+    def _percentages(self) -> set[Decimal]:
+        return numbers_in(" | ".join(re.findall(r"(?<![\d.,])[\d.,]+ ?%", self._visible)))
+
+    @cached_property
+    def _dates(self) -> set[date]:
+        return set(dates_in(self._visible, self._origin.language))
+
+    @cached_property
+    def _addresses(self) -> set[str]:
+        targets = [
+            target[2:-1].partition(' "')[0].strip("<>")
+            for target in _LINK_TARGET.findall(self._text)
+        ]
+        found = {_bare(self._origin.url)}
+        for address in {
+            *targets,
+            *re.findall(r"""(?:href|src)=["']([^"']+)""", self._text.replace("&amp;", "&")),
+        }:
+            with suppress(ValueError):
+                found.add(
+                    _bare(address if "://" in address else urljoin(self._origin.base_url, address))
+                )
+        words = re.findall(r"""[^\s"<>\[\]|*\u3000-\u303f\uff00-\uffef]+""", self._visible)
+        return found | {
+            _bare(form)
+            for word in set(words)
+            if "." in word or "/" in word
+            for form in (word, word.strip(".,;:!?()'"))
+        }
+
+
+def _joins(edge: str, neighbour: str) -> bool:
+    return edge.isdigit() and (neighbour.isdigit() or neighbour in _MARKS.values())
+
+
+def _bare(address: str) -> str:
+    return unquote(address).split("://", 1)[-1].removeprefix("www.").rstrip("/")

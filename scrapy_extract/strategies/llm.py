@@ -1,0 +1,170 @@
+"""The ``llm`` strategy."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from functools import cached_property
+from typing import Any
+
+from scrapy_extract.blocking import wait_for
+from scrapy_extract.errors import ConfigError, unknown
+from scrapy_extract.files import parse_json, read_text
+from scrapy_extract.llm.backlog import Backlog
+from scrapy_extract.llm.budget import allowance, cost
+from scrapy_extract.llm.governor import input_tokens
+from scrapy_extract.llm.grounding import Judge
+from scrapy_extract.llm.model import Model
+from scrapy_extract.llm.reader import Reader, Task
+from scrapy_extract.llm.wanted import from_json_schema, from_names
+from scrapy_extract.page.page import Page
+from scrapy_extract.record import Record
+from scrapy_extract.settings import Config, as_bool, as_names, blaming
+from scrapy_extract.strategies.base import Strategy
+from scrapy_extract.values.annotations import apply_types
+
+
+class LLMStrategy(Strategy):
+    """Asks an OpenAI-compatible model for records, and checks them against the page."""
+
+    input = "markdown"
+    uses_model = True
+
+    def __init__(
+        self,
+        *,
+        fields: Iterable[str] | Mapping[str, str] | None = None,
+        json_schema: Mapping[str, Any] | str | None = None,
+        instruction: str = "",
+        many: bool = True,
+        generated: Iterable[str] | None = None,
+        model: str | None = None,
+        base_url: str | None = None,
+        api_key: str | None = None,
+        params: Mapping[str, Any] | None = None,
+        timeout: float | None = None,
+        cache: bool | None = None,
+        **options: Any,
+    ) -> None:
+        super().__init__(**options)
+        self.override(
+            llm_model=model,
+            llm_base_url=base_url,
+            llm_api_key=api_key,
+            llm_params=params,
+            llm_timeout=timeout,
+            llm_cache=cache,
+        )
+        specs = self.specs
+        if fields and json_schema:
+            raise ConfigError("give 'fields' or 'json_schema', not both")
+        if fields or json_schema:
+            with blaming("fields" if fields else "json_schema"):
+                loaded = (
+                    parse_json(read_text(json_schema), json_schema)
+                    if isinstance(json_schema, str)
+                    else json_schema
+                )
+                specs = from_json_schema(loaded) if loaded else from_names(fields)
+                declared = {spec.name: spec for spec in self.specs}
+                for spec in specs:
+                    if declared and spec.name not in declared:
+                        raise ConfigError(
+                            f"the Item class lacks it: {unknown('field', spec.name, declared)}"
+                        )
+                specs = tuple(
+                    replace(own, description=spec.description or own.description)
+                    if (own := declared.get(spec.name)) and not spec.kind
+                    else spec
+                    for spec in specs
+                )
+        specs = tuple(spec for spec in specs if spec.name != self.url_field)
+        with blaming("generated"):
+            written = None if generated is None else as_names(generated)
+            for name in written or ():
+                if specs and name.partition(".")[0] not in (names := [spec.name for spec in specs]):
+                    raise ConfigError(unknown("field", name, names))
+        with blaming("many"):
+            self.task = Task(specs, str(instruction or ""), as_bool(many), Judge(written))
+        self._require_a_task()
+
+    def open(self) -> None:
+        self.reader  # noqa: B018
+
+    def run(self, page: Page) -> list[Record]:
+        async def once() -> list[Record]:
+            try:
+                return await self.arun(page)
+            finally:
+                await self.close()
+
+        return wait_for(once())
+
+    async def arun(self, page: Page) -> list[Record]:
+        with self.context.shared(Backlog).working():
+            return self.finish(page, await self.read(page))
+
+    async def read(self, page: Page, only: Iterable[str] | None = None) -> list[dict[str, Any]]:
+        """Return the model's checked and typed rows, of all fields or ``only`` some."""
+        view = self.view_text(page)
+        if not self.task.specs:
+            self.task = replace(self.task, specs=await self.reader.settle_keys(self.task, view))
+        task = (
+            self.task
+            if only is None
+            else replace(
+                self.task, specs=tuple(spec for spec in self.task.specs if spec.name in only)
+            )
+        )
+        rows = await self.reader.read(task, page, view) if task.specs else []
+        page.report(apply_types(task.specs, rows, page.origin))
+        return rows
+
+    def estimate(self, page: Page) -> dict[str, float]:
+        """Count a page's calls and tokens, and their cost if it is known, without a call."""
+        sent = [input_tokens(self.task.question(chunk), self.config) for chunk in self.chunks(page)]
+        costs = [
+            cost(self.config.llm_model, self.config.llm_base_url, tokens, allowance(tokens))
+            for tokens in sent
+        ]
+        totals: dict[str, float] = {
+            "calls": len(sent),
+            "input_tokens": sum(sent),
+            "output_tokens": sum(map(allowance, sent)),
+        }
+        return (
+            totals
+            if None in costs or not costs
+            else totals | {"cost_usd": sum(filter(None, costs))}
+        )
+
+    def field_names(self) -> list[str]:
+        return [spec.name for spec in self.task.specs]
+
+    async def close(self) -> None:
+        if "model" in vars(self):
+            await self.model.close()
+
+    @cached_property
+    def config(self) -> Config:
+        shared = self.context.config
+        own = shared.override(**self._overrides)
+        # A key goes only to the server that it was set for.
+        is_elsewhere = own.llm_base_url.rstrip("/") != shared.llm_base_url.rstrip("/")
+        return (
+            replace(own, llm_api_key="")
+            if is_elsewhere and not self._overrides["llm_api_key"]
+            else own
+        )
+
+    @cached_property
+    def model(self) -> Model:
+        return Model(self.context, self.config)
+
+    @cached_property
+    def reader(self) -> Reader:
+        return Reader(self.model, self.packer, self.context)
+
+    def _require_a_task(self) -> None:
+        if not self.task.specs and not self.task.instruction:
+            raise ConfigError(
+                "say what to extract, with 'item', 'fields', 'json_schema' or 'instruction'"
+            )

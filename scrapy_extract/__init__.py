@@ -5,43 +5,82 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from scrapy_extract.addon import Addon
-    from scrapy_extract.errors import ConfigError, ExtractError, LearningError, PageError
+    from scrapy_extract.errors import (
+        ConfigError,
+        ExtractError,
+        FatalError,
+        LearningError,
+        LearningWarning,
+        PageError,
+    )
     from scrapy_extract.extension import extract
+    from scrapy_extract.generate import agenerate_schema, generate_pattern, generate_schema
+    from scrapy_extract.learning.learn import learn_schema
+    from scrapy_extract.learning.repair import repair_schema
     from scrapy_extract.page.chunkers import Chunker
     from scrapy_extract.page.page import Page
+    from scrapy_extract.patterns.builtin import Pattern
     from scrapy_extract.record import Record, Reject
+    from scrapy_extract.strategies.auto import AutoStrategy
     from scrapy_extract.strategies.base import Strategy
+    from scrapy_extract.strategies.llm import LLMStrategy
+    from scrapy_extract.strategies.regex import RegexStrategy
     from scrapy_extract.strategies.schema import SchemaStrategy
+    from scrapy_extract.strategies.semantic import SemanticStrategy
 
 # Every `scrapy` command imports this package, so names are loaded when first used.
 _MODULES = {
     "Addon": "addon",
+    "AutoStrategy": "strategies.auto",
     "Chunker": "page.chunkers",
     "ConfigError": "errors",
     "ExtractError": "errors",
+    "FatalError": "errors",
+    "LLMStrategy": "strategies.llm",
     "LearningError": "errors",
+    "LearningWarning": "errors",
     "Page": "page.page",
     "PageError": "errors",
+    "Pattern": "patterns.builtin",
     "Record": "record",
+    "RegexStrategy": "strategies.regex",
     "Reject": "record",
     "SchemaStrategy": "strategies.schema",
+    "SemanticStrategy": "strategies.semantic",
     "Strategy": "strategies.base",
+    "agenerate_schema": "generate",
     "extract": "extension",
+    "generate_pattern": "generate",
+    "generate_schema": "generate",
+    "learn_schema": "learning.learn",
+    "repair_schema": "learning.repair",
 }
 
 __all__ = [
     "Addon",
+    "AutoStrategy",
     "Chunker",
     "ConfigError",
     "ExtractError",
+    "FatalError",
+    "LLMStrategy",
     "LearningError",
+    "LearningWarning",
     "Page",
     "PageError",
+    "Pattern",
     "Record",
+    "RegexStrategy",
     "Reject",
     "SchemaStrategy",
+    "SemanticStrategy",
     "Strategy",
+    "agenerate_schema",
     "extract",
+    "generate_pattern",
+    "generate_schema",
+    "learn_schema",
+    "repair_schema",
 ]
 
 

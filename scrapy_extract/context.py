@@ -1,12 +1,13 @@
 """What the strategies of one crawl share."""
 
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Any, TypeVar
 
+from scrapy.http import Response
 from scrapy.settings import BaseSettings
 
 from scrapy_extract.errors import ConfigError, FatalError
@@ -44,6 +45,8 @@ class Context:
             {key: amount}
         )
         self.stop: Callable[[FatalError], None] = lambda _: None
+        #: In a crawl, downloads a page at once.
+        self.fetch: Callable[[str], Awaitable[Response]] | None = None
         self._settings = settings
         self._shared: dict[Callable[[Context], Any], Any] = {}
 

@@ -19,7 +19,7 @@ class Encoder(ScrapyJSONEncoder):
             # Some Scrapy versions drop a datetime's time zone.
             return o.isoformat() if isinstance(o, date) else super().default(o)
         except TypeError:
-            if type(o).__str__ is object.__str__ or isinstance(o, bytes):
+            if str(o) == repr(o) or isinstance(o, bytes):
                 raise
             return str(o)
 

@@ -20,6 +20,10 @@ class LearningError(ExtractError):
     """No schema or pattern could be learned from what was given."""
 
 
+class LearningWarning(UserWarning):
+    """A learned or repaired schema lacks a field."""
+
+
 class FatalError(ExtractError):
     """No further page can be extracted, so a crawl closes with ``reason``."""
 

@@ -26,7 +26,7 @@ _NOT_A_FORMULA = re.compile(
         | @[\w.-]+(?:@[\w.-]+)?  # a handle
         | [-+@]+
     )\s*""",
-    re.X,
+    re.VERBOSE,
 )
 _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 
@@ -191,7 +191,7 @@ class XmlItemExporter(exporters.XmlItemExporter):
         elif is_item(value):
             value = ItemAdapter(value).asdict()
         tag = "".join(
-            char if f"_{char}".isidentifier() and char not in "ªµº" or char in ".-" else "_"
+            char if (f"_{char}".isidentifier() and char not in "ªµº") or char in ".-" else "_"
             for char in str(name)
         )
         super()._export_xml_field(

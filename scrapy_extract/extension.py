@@ -2,6 +2,7 @@
 
 import logging
 from collections import Counter
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 from weakref import WeakKeyDictionary, WeakSet
@@ -10,6 +11,7 @@ from scrapy import Request, signals
 from scrapy.crawler import Crawler
 from scrapy.exceptions import NotConfigured
 from scrapy.http import Response
+from scrapy.http.request import NO_CALLBACK
 from scrapy.utils.asyncio import create_looping_call
 from scrapy.utils.defer import deferred_from_coro
 
@@ -21,6 +23,7 @@ from scrapy_extract.files import project_path
 from scrapy_extract.ledger import Ledger
 from scrapy_extract.page.page import Page
 from scrapy_extract.record import Record, Reject
+from scrapy_extract.responses import is_page
 from scrapy_extract.resume import RETRY_KEY, Resume
 from scrapy_extract.settings import STRATEGY_SETTINGS, misspelt_settings
 from scrapy_extract.startup import explain_failed_start
@@ -85,6 +88,7 @@ class Extension:
         )
         self.context.count = self.stats.inc_value
         self.context.stop = self.stop
+        self.context.fetch = self._fetch
         self.strategies = Strategies(crawler.settings, self.context)
         self.ledger = Ledger(self.context, self.strategies.by_name.values())
         self.resume = Resume(crawler)
@@ -195,6 +199,16 @@ class Extension:
             assert self.crawler.engine
             deferred_from_coro(self.crawler.engine.close_spider_async(reason=error.reason))
 
+    async def _fetch(self, url: str) -> Response:
+        assert self.crawler.engine
+        try:
+            response = await self.crawler.engine.download_async(Request(url, NO_CALLBACK))
+        except Exception as error:  # Each download handler and middleware has its own errors.
+            raise PageError(f"{url} cannot be fetched: {error}") from None
+        if not is_page(response):
+            raise PageError(f"{url} is not a page (HTTP {response.status})")
+        return response
+
     def _enqueue(self, request: Request) -> None:
         self._queued.add(request)
 
@@ -216,7 +230,8 @@ class Extension:
         for request in list(self._queued) if self._fatal else ():
             self._list_unfetched(request, reason)
         for strategy in self.strategies.by_name.values():
-            await strategy.close()
+            with suppress(FatalError):
+                await strategy.close()
         stats = self.stats.get_stats()
         for level, line in summarize(self.ledger, stats):
             logger.log(level, "%s", line)
@@ -248,7 +263,7 @@ class Extension:
 def is_wanted(settings: Any) -> bool:
     """Tell whether the user set a strategy, or tried to."""
     meant = misspelt_settings(settings).values()
-    return any(settings.get(name) or name in meant for name in STRATEGY_SETTINGS[:2])
+    return any(settings.get(name) or name in meant for name in STRATEGY_SETTINGS)
 
 
 def _take(counts: Counter[str], key: str) -> bool:

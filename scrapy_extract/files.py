@@ -11,8 +11,8 @@ from pathlib import Path
 from typing import IO, Any
 from uuid import uuid4
 
+from scrapy.http import TextResponse
 from scrapy.utils.conf import closest_scrapy_cfg
-from w3lib.encoding import html_to_unicode
 
 from scrapy_extract.errors import ConfigError, near_miss
 
@@ -38,11 +38,7 @@ def read_text(location: str | os.PathLike[str]) -> str:
         raise ConfigError(
             f"cannot read {error.filename or location}: {error.strerror}{hint}"
         ) from None
-    return html_to_unicode(None, data, auto_detect_fun=_utf8_or_windows)[1]
-
-
-def _utf8_or_windows(data: bytes) -> str:
-    return "utf-8" if data.decode(errors="ignore").encode() == data else "cp1252"
+    return TextResponse("about:blank", body=data).text
 
 
 def parse_json(text: str, source: object) -> Any:

@@ -86,7 +86,7 @@ class Ledger:
                 "drifts",
                 "repairs",
             )
-            for key in (*counters, *(f"filled/{field}" for field in tally.total.filled)):
+            for key in (*counters, *(f"filled/{own}" for own in tally.total.filled)):
                 self.context.count(f"extract/{name}/{key}", 0)
 
     def page(self, strategy: str, records: list[Record], *, failed: bool) -> None:

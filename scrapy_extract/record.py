@@ -58,12 +58,12 @@ class Record(dict[str, Any]):
         self.strategy, self.origin = other.strategy, other.origin
         super().update(taken)
 
-    def __or__(self, other: Any) -> "Record":
+    def __or__(self, other: Any) -> "Record":  # type: ignore[override]
         merged = self.copy()
         merged.update(other)
         return merged
 
-    def __ror__(self, other: Any) -> "Record":
+    def __ror__(self, other: Any) -> "Record":  # type: ignore[override]
         merged = Record(other)
         merged.origin = self.origin
         merged.update(self)

@@ -67,7 +67,7 @@ class ExtractSpiderMiddleware:
     def _has_no_callback(self, response: Response) -> bool:
         spider = self._extension.crawler.spider
         callback = response.request and response.request.callback
-        return getattr(callback or spider and spider.parse, "__func__", None) is Spider.parse
+        return getattr(callback or (spider and spider.parse), "__func__", None) is Spider.parse
 
 
 def _visit_of(response: Response) -> Visit | None:

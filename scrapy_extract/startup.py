@@ -4,10 +4,14 @@ import logging
 import sys
 
 from scrapy.settings import BaseSettings
+from scrapy.utils.asyncio import is_asyncio_available
+from twisted.logger import globalLogBeginner
 
 from scrapy_extract.errors import ConfigError, ExtractError
 
 logger = logging.getLogger(__name__)
+
+_TWISTED_HEADING = "Unhandled error in Deferred:"
 
 
 class _ExplainedError(ConfigError):
@@ -15,9 +19,12 @@ class _ExplainedError(ConfigError):
 
 
 def _is_news(record: logging.LogRecord) -> bool:
-    if record.exc_info and isinstance(record.exc_info[1], _ExplainedError):
-        return False
-    return record.getMessage().strip() != "Unhandled error in Deferred:" or record.name != "twisted"
+    is_explained = record.exc_info and isinstance(record.exc_info[1], _ExplainedError)
+    # Twisted writes its traceback into the message, under a heading of its own.
+    message = record.getMessage().strip()
+    return (
+        not is_explained and _ExplainedError.__name__ not in message and message != _TWISTED_HEADING
+    )
 
 
 def explain_failed_start(error: ExtractError, settings: BaseSettings) -> ConfigError:
@@ -27,4 +34,7 @@ def explain_failed_start(error: ExtractError, settings: BaseSettings) -> ConfigE
         print(f"Cannot start: {error}", file=sys.stderr)
     for name in ("asyncio", "twisted", "scrapy.crawler"):
         logging.getLogger(name).addFilter(_is_news)
+    if not is_asyncio_available():
+        # Until this is called, Twisted also prints each unhandled error to the terminal.
+        globalLogBeginner.beginLoggingTo([], redirectStandardIO=False)
     return _ExplainedError(str(error))

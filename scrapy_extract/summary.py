@@ -13,8 +13,18 @@ def summarize(ledger: Ledger, stats: Mapping[str, Any]) -> Iterator[tuple[int, s
     """Yield log levels and lines."""
     for name, tally in ledger.tallies.items():
         yield from _strategy(name, tally)
+    repaired = {
+        (event.strategy, event.url) for event in ledger.context.events if event.kind == "repair"
+    }
     for event in ledger.context.events:
-        level = {"drift": logging.ERROR, "repair": logging.WARNING}.get(event.kind, logging.INFO)
+        is_open = event.kind == "drift" and (event.strategy, event.url) not in repaired
+        level = (
+            logging.ERROR
+            if is_open
+            else logging.INFO
+            if event.kind == "learned"
+            else logging.WARNING
+        )
         yield level, f"Strategy {event.strategy!r}, {event.kind}: {event.message}"
     if usage := model_usage(stats):
         yield logging.INFO, usage

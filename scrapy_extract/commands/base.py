@@ -50,7 +50,7 @@ class SourcesCommand(ScrapyCommand):
         assert self.crawler_process
         urls = source_urls(sources)
         # A look at a few pages must not write to the project's feeds, databases or job.
-        isolated = {
+        isolated: dict[str, Any] = {
             "ITEM_PIPELINES": {},
             "FEEDS": {},
             "JOBDIR": None,

@@ -19,7 +19,7 @@ from scrapy_extract.page.page import Page
 from scrapy_extract.responses import is_page
 from scrapy_extract.settings import Config
 
-_PAGE_FILE = re.compile(r"\.(?:[sx]?html?|xml|rss|atom|json)(?:\.gz)?$", re.I)
+_PAGE_FILE = re.compile(r"\.(?:[sx]?html?|xml|rss|atom|json)(?:\.gz)?$", re.IGNORECASE)
 
 
 def source_urls(sources: list[str]) -> list[str]:

@@ -20,14 +20,15 @@ OPENAI_URL = "https://api.openai.com/v1"
 
 _OVERFLOW = re.compile(
     r"context[ _-](?:length|size|window)|too long|too many tokens|maximum.{0,30}tokens|too large",
-    re.I,
+    re.IGNORECASE,
 )
 _FORMAT = re.compile(
-    r"response_format|json_schema|json_object|json mode|structured output|grammar|schema", re.I
+    r"response_format|json_schema|json_object|json mode|structured output|grammar|schema",
+    re.IGNORECASE,
 )
 _QUOTA = re.compile(
     r"insufficient_quota|billing_hard_limit|credit balance|insufficient (?:credit|balance|funds)",
-    re.I,
+    re.IGNORECASE,
 )
 
 

@@ -15,7 +15,7 @@ from scrapy_extract.values.locales import UnreadableError, plain_digits
 from scrapy_extract.values.numbers import Number, numbers_in
 
 _LINK_TARGET = re.compile(r"\]\((?:<[^>\n]*>|(?:[^()\s]|\([^()\s]*\))*)(?: \"[^\"\n]*\")?\)")
-_ADDRESS = re.compile(r"(?:https?://|mailto:|tel:|www\.|\.{0,2}/)\S+", re.I)
+_ADDRESS = re.compile(r"(?:https?://|mailto:|tel:|www\.|\.{0,2}/)\S+", re.IGNORECASE)
 _AMOUNT = re.compile(r"[^\w\s]{0,2} ?(?:[A-Z]{3} ?)?[-\d][\d.,' ]*(?:[^\w\s]| ?[A-Z]{3})?")
 _NUMBER_WORDS = "zero one two three four five six seven eight nine ten eleven twelve".split()
 _DROP_SIGNS = dict.fromkeys(code for code in range(128) if not chr(code).isalnum())
@@ -32,6 +32,10 @@ def squeeze(text: str) -> str:
     return text if text.isascii() else re.sub(r"[^\w\u0900-\u0eff]", "", text)
 
 
+def without_link_targets(markdown: str) -> str:
+    return _LINK_TARGET.sub("]", markdown)
+
+
 class Evidence:
     """The text that a model was shown."""
 
@@ -43,8 +47,10 @@ class Evidence:
         if isinstance(value, int | float | Decimal):
             return self._holds_number(Decimal(str(value)))
         text = str(value).strip()
+        if _ADDRESS.match(text) and self._holds_address(text):
+            return True
         if _ADDRESS.fullmatch(text):
-            return self._holds_address(text)
+            return False
         return bool(self.count(text)) or self._holds_rewritten(text)
 
     def count(self, value: Any) -> int:
@@ -108,7 +114,7 @@ class Evidence:
             if is_small
             else []
         )
-        return any(re.search(rf"\b{word}\b", self._visible, re.I) for word in words)
+        return any(re.search(rf"\b{word}\b", self._visible, re.IGNORECASE) for word in words)
 
     def _holds_moment(self, moment: Any) -> bool:
         if moment.date() not in self._dates and not self._holds_foreign_date(moment.date()):
@@ -118,7 +124,7 @@ class Evidence:
             r"|\s?(?:[ap]\.?m|h|uhr)" if not moment.minute else ""
         )
         return not (moment.hour or moment.minute) or bool(
-            re.search(rf"(?<!\d){hours}(?:{minutes})", self._visible, re.I)
+            re.search(rf"(?<!\d){hours}(?:{minutes})", self._visible, re.IGNORECASE)
         )
 
     def _holds_foreign_date(self, day: date) -> bool:
@@ -141,7 +147,7 @@ class Evidence:
 
     @cached_property
     def _visible(self) -> str:
-        return plain_digits(_LINK_TARGET.sub("]", self._text))
+        return plain_digits(without_link_targets(self._text))
 
     @cached_property
     def _squeezed(self) -> str:

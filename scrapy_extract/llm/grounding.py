@@ -14,14 +14,14 @@ from scrapy_extract.record import Reject, is_blank
 _WRITTEN = re.compile(
     r"summar|sentiment|categor|classif|topic|\btone\b|\bmood\b|translat|paraphras|keyword|\btl;?dr\b|\bgist\b"
     r"|takeaway|own words|\binfer|^language$",
-    re.I,
+    re.IGNORECASE,
 )
 _COPIED = re.compile(
     r"\b(?:name|title|headline|heading|price|cost|amount|total|id|sku|isbn|gtin|upc|ean|mpn|code|number|url|link|href"
     r"|image|photo|website|e ?mail|phone|date|author|brand|company|manufacturer|publisher|seller|model|address|quote)s?\b",
-    re.I,
+    re.IGNORECASE,
 )
-_ALWAYS_COPIED = re.compile(r"(?:^|\s)(?:id|url|link)$", re.I)
+_ALWAYS_COPIED = re.compile(r"(?:^|\s)(?:id|url|link)$", re.IGNORECASE)
 _SENTENCE_WORDS = 8
 _ENOUGH_VALUES = 3
 
@@ -56,6 +56,13 @@ class Judge:
         if spec.kind in ("int", "float", "decimal") or _COPIED.search(words):
             return False
         return True if _WRITTEN.search(spec.description) else None
+
+    def is_never_copied(self, spec: FieldSpec) -> bool:
+        """Tell a summary from a category, which a model may write but a page often shows."""
+        is_declared = self._generated is not None and spec.name in self._generated
+        return is_declared or (
+            self.is_written(spec, spec.name) and self._found[spec.name] * 2 <= self._seen[spec.name]
+        )
 
     def is_written(self, spec: FieldSpec, path: str, value: Any = "") -> bool:
         nature = self.by_nature(spec, path)
@@ -96,15 +103,12 @@ class Judge:
                     yield from self._weigh(
                         spec.children or tuple(map(FieldSpec, entry)), entry, evidence, f"{path}."
                     )
-                elif (
-                    not is_blank(entry)
-                    and not isinstance(entry, bool)
-                    and not self.by_nature(spec, path)
-                ):
+                elif not is_blank(entry) and not isinstance(entry, bool):
                     is_found = evidence.holds(entry)
                     self._seen[path] += 1
                     self._found[path] += is_found
-                    yield _Value(row, spec, path, entry, is_found)
+                    if not self.by_nature(spec, path):
+                        yield _Value(row, spec, path, entry, is_found)
 
     def _settle(
         self, row: dict[str, Any], values: list[_Value], evidence: Evidence, rejects: list[Reject]

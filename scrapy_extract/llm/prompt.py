@@ -68,7 +68,7 @@ def parse_json(reply: str) -> Any:
     """Read JSON from a reply that may think aloud first, or wrap it in a code fence."""
     for text in (reply, reply.partition("</think>")[2]):
         starts = [index for index in (text.find("{"), text.find("[")) if index >= 0]
-        fenced = re.search(r"```(?:json)?\s*([{\[].*)```", text, re.S | re.I)
+        fenced = re.search(r"```(?:json)?\s*([{\[].*)```", text, re.DOTALL | re.IGNORECASE)
         bare = text[min(starts, default=0) : max(text.rfind("}"), text.rfind("]")) + 1]
         is_thinking = text is reply and "</think>" in reply
         for candidate in [text] if is_thinking else [text, fenced[1] if fenced else "", bare]:

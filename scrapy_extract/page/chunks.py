@@ -18,7 +18,7 @@ _BOUNDARIES = [
     re.compile(r"[.!?;] |[。！？；]"),
     re.compile(r" |[，、]"),
 ]
-_TABLE = re.compile(r"^(\|.*\n\|[ :|-]*-[ :|-]*\n)(?:\|.*\n?)*", re.M)
+_TABLE = re.compile(r"^(\|.*\n\|[ :|-]*-[ :|-]*\n)(?:\|.*\n?)*", re.MULTILINE)
 # No token of a real vocabulary averages more characters than this.
 _LONGEST_TOKEN = 12
 

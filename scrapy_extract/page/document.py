@@ -5,9 +5,14 @@ The parsed tree is shared with the spider's callback, so every change is made on
 
 from copy import deepcopy
 
-from lxml import etree, html
+from lxml import etree
 
 from scrapy_extract.selectors.text import Element
+
+_HEAD_TAGS = ("meta", "link", "script", "style", "title", "base", "noscript", "template")
+_STRAYS = etree.XPath(
+    f"boolean(body/following-sibling::* | head/*[not({' or '.join(f'self::{tag}' for tag in _HEAD_TAGS)})])"
+)
 
 
 def cut_short(root: Element) -> str | None:
@@ -25,15 +30,18 @@ def cut_short(root: Element) -> str | None:
 
 
 def with_strays_in_body(root: Element) -> Element:
-    """Move what follows ``</body>`` or ``</html>`` into the body."""
-    body = root.find("body")
+    """Move into the body what follows ``</body>`` or ``</html>``, or was left in the head."""
     extra_roots = list(root.itersiblings(etree.Element))
-    if not extra_roots and (body is None or next(body.itersiblings(etree.Element), None) is None):
+    if not extra_roots and not _STRAYS(root):
         return root
     root = deepcopy(root)
     body = root.find("body")
     if body is None:
         body = etree.SubElement(root, "body")
+    # With no <body> tag, libxml2 takes HTML5 elements such as <main> for part of the head.
+    if early := [child for child in root.iterfind("head/*") if child.tag not in _HEAD_TAGS]:
+        early[-1].tail, body.text = (early[-1].tail or "") + (body.text or ""), None
+        body[:0] = early
     body.extend(list(body.itersiblings()))
     for extra in extra_roots:
         stray = deepcopy(extra)
@@ -76,7 +84,8 @@ def without_default_namespace(root: Element) -> Element:
 
 def holding(elements: list[Element]) -> Element:
     """Build a document of just these elements, each once even if one holds another."""
-    root = html.Element("html")
+    # An HTML document allows tags such as "fb:like".
+    root = etree.HTMLParser().makeelement("html")
     body = etree.SubElement(root, "body")
     chosen = set(elements)
     for element in elements:

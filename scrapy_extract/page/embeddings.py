@@ -38,9 +38,10 @@ class Embedder:
         import onnxruntime
         from tokenizers import Tokenizer
 
-        self._tokenizer = Tokenizer.from_file(_find(model, ("tokenizer.json",)))
-        self._tokenizer.no_padding()
-        self._tokenizer.no_truncation()
+        tokenizer = Tokenizer.from_file(_find(model, ("tokenizer.json",)))
+        tokenizer.padding = None
+        tokenizer.truncation = None
+        self._tokenizer = tokenizer.compile()
         self._session = onnxruntime.InferenceSession(
             _find(model, _MODEL_FILES), providers=["CPUExecutionProvider"]
         )

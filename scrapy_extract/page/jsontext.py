@@ -7,7 +7,7 @@ from typing import Any
 
 _SURROGATE_ESCAPE = re.compile(r"\\u[dD][89a-fA-F]")
 _WRAPPER = re.compile(r"^(?:\s|//|/\*|\*/|<!--|<!\[CDATA\[)+")
-_JSON_PARSE = re.compile(r"""JSON\.parse\(\s*(["'](?:[^\\]|\\.)*?["'])\s*\)""", re.S)
+_JSON_PARSE = re.compile(r"""JSON\.parse\(\s*(["'](?:[^\\]|\\.)*?["'])\s*\)""", re.DOTALL)
 _ASSIGNED = re.compile(r"[=(]\s*(?=[{\[])")
 
 

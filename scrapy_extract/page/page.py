@@ -25,7 +25,8 @@ VIEWS = ("html", "fit_html", "text", "markdown", "fit_markdown", "json", "metada
 
 _JSON_START = re.compile(r"\s*[{\[]")
 _XML_START = re.compile(
-    r"\s*(<\?xml[^>]*>)?(?:\s|<\?.*?>|<!--.*?-->|<!DOCTYPE[^>]*>)*<([\w:.-]+)", re.S | re.I
+    r"\s*(<\?xml[^>]*>)?(?:\s|<\?.*?>|<!--.*?-->|<!DOCTYPE[^>]*>)*<([\w:.-]+)",
+    re.DOTALL | re.IGNORECASE,
 )
 _DECLARED_LANGUAGE = etree.XPath(
     "string(/*/@xml:lang | /*/@*[name() = 'xml:lang'] | /rss/channel/language | /html/head/meta["

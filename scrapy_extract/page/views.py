@@ -19,7 +19,7 @@ _CHROME_ROLES = frozenset({"navigation", "contentinfo", "search", "menu", "menub
 _CHROME_NAME = re.compile(
     r"(?:^|[\s_-])(?:(?:main|top|sub|site|global|left|side|mega)?(?:nav|navbar|navigation|menu|footer)s?"
     r"|cookies?|consent|gdpr|advert\w*|newsletter|social|sharing|skip|modal|popup)(?:$|[\s_\d-])",
-    re.I,
+    re.IGNORECASE,
 )
 _BREAK = "\x00"
 

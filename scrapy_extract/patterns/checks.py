@@ -28,12 +28,12 @@ _STATES = """AL AK AZ AR CA CO CT DE DC FL GA HI ID IL IN IA KS KY LA ME MD MA M
     Hampshire Jersey Mexico York Carolina Dakota Ohio Oklahoma Oregon Pennsylvania Island Tennessee Texas Utah
     Vermont Virginia Washington Wisconsin Wyoming"""
 _ZIP_LEADS = frozenset(_STATES.split()) - {"ID"}
-_COLOR_WORD = re.compile(r"colou?r|background|fill|stroke|hex|border", re.I)
+_COLOR_WORD = re.compile(r"colou?r|background|fill|stroke|hex|border", re.IGNORECASE)
 _NUMBERED_THING = re.compile(
-    r"(?:order|item|issue|ticket|invoice|case|bar|part|model|sku|job|id|no|ref)\W*$", re.I
+    r"(?:order|item|issue|ticket|invoice|case|bar|part|model|sku|job|id|no|ref)\W*$", re.IGNORECASE
 )
-_PHONE_WORD = re.compile(r"(?:phone|tel|call|fax|mobile|cell)\b\D*$", re.I)
-_VERSION_WORD = re.compile(r"(?:version|ver|build|release|section|§)\W*$", re.I)
+_PHONE_WORD = re.compile(r"(?:phone|tel|call|fax|mobile|cell)\b\D*$", re.IGNORECASE)
+_VERSION_WORD = re.compile(r"(?:version|ver|build|release|section|§)\W*$", re.IGNORECASE)
 _CARD_PREFIX = re.compile(r"(?:4|5[0-8]|2[2-7]|6|35)\d{14,18}|3[47]\d{13}|3[0689]\d{12,17}|4\d{12}")
 
 
@@ -190,7 +190,9 @@ def color(match: Match) -> str | None:
 
 def hashtag(match: Match) -> str | None:
     tag = match[0][1:]
-    is_color = len(tag) in (3, 6, 8) and re.fullmatch(r"(?=.*\d|(.)\1+$)[0-9a-f]+", tag, re.I)
+    is_color = len(tag) in (3, 6, 8) and re.fullmatch(
+        r"(?=.*\d|(.)\1+$)[0-9a-f]+", tag, re.IGNORECASE
+    )
     is_code = tag[0].isdigit() and sum(map(str.isalpha, tag)) < 3
     return match[0] if any(map(str.isalpha, tag)) and not is_color and not is_code else None
 

@@ -4,9 +4,9 @@ Each field is evaluated for all records at once. That shares the walk of the
 tree, and lets a value be read in the light of its neighbours.
 """
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from copy import deepcopy
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import islice
 from typing import Any
 
@@ -23,6 +23,7 @@ from scrapy_extract.selectors.tree import Tree
 
 #: Timeouts after which a pattern is not tried on the rest of the page.
 _MAX_TIMEOUTS = 3
+_MAX_TABLE_PARTS = 50
 
 
 @dataclass
@@ -57,6 +58,22 @@ class Run:
             self._tables[element] = Table(element)
         return self._tables[element]
 
+    def _headed(self, element: Element) -> Table:
+        """A table with no header may continue an earlier one of the same width."""
+        table = self.table(element)
+        if any(table.labels):
+            return table
+        tables = self.tree.tagged(self.tree.root, "table")
+        earlier = map(self.table, reversed(tables[: tables.index(element)][-_MAX_TABLE_PARTS:]))
+        return next(
+            (
+                other
+                for other in earlier
+                if any(other.labels) and len(other.names) == len(table.names)
+            ),
+            table,
+        )
+
     def start_of(self, field: Field, scopes: Scopes) -> tuple[list[int] | None, Scopes]:
         """Give the scopes that a field's selector starts from, and the records that have one."""
         if field.reads_metadata:
@@ -79,9 +96,7 @@ class Run:
         seen = set()
         for field in fields:
             if field.compute:
-                values = self._step(
-                    field, lambda record, _, compute=field.compute: compute(record), rows.records
-                )  # type: ignore[misc]
+                values = self._step(field, field.compute, rows.records)
             else:
                 values = self.values(field, scopes)
                 rows.unmatched = [index for index in rows.unmatched if values[index] is None]
@@ -202,7 +217,7 @@ class Run:
                 continue
             table = self.table(element)
             if element not in indexes:
-                indexes[element] = table.index(column)
+                indexes[element] = self._headed(element).index(column)
             index = indexes[element]
             cells.append(
                 table.rows[row][index] if index is not None and row in table.rows else None

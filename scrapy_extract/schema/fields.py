@@ -1,7 +1,7 @@
 """Checking and compiling a schema's fields."""
 
 import re
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -57,7 +57,7 @@ class Field:
     default: Any = None
     conversion: Conversion | None = None
     children: tuple["Field", ...] = ()
-    compute: Callable[[dict[str, Any]], Any] | None = None
+    compute: Step | None = None
 
 
 @dataclass(frozen=True)
@@ -239,15 +239,16 @@ def _conversion(source: Mapping[str, Any], spec: FieldSpec | None, shape: str) -
     return Conversion(kind, source.get("locale"), source.get("format")) if kind else None
 
 
-def _computation(source: Mapping[str, Any], earlier: list[str]) -> Callable[[dict[str, Any]], Any]:
+def _computation(source: Mapping[str, Any], earlier: list[str]) -> Step:
     function = source.get("function")
     if callable(function):
         # Crawl4AI leaves missing fields out, and its functions count on record.get(name, default).
-        return lambda record: function(
+        return lambda record, _: function(
             {name: value for name, value in record.items() if value is not None}
         )
     if function is not None:
         raise ConfigError("'function' must be a Python callable; in a file, use 'expression'")
     if not source.get("expression"):
         raise ConfigError("the type 'computed' needs 'expression' or 'function'")
-    return compile_expression(source["expression"], earlier)
+    evaluate = compile_expression(source["expression"], earlier)
+    return lambda record, _: evaluate(record)

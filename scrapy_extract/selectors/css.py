@@ -86,6 +86,10 @@ def parse(css: str) -> list[Chain]:
     return [_chain(selector) for selector in parser.parse(css, relative=True)]
 
 
+def is_pseudo_class(name: str) -> bool:
+    return name in _SHORTHANDS or name == "empty"
+
+
 def search(chain: Chain, top: Element, tree: Tree) -> list[Element]:
     """List the matches under ``top``. The chain's earlier steps may match above it."""
     return _with_context(chain, chain[-1].search(top, tree), tree)

@@ -8,6 +8,7 @@ from typing import Any
 
 import jmespath
 from lxml import etree
+from lxml.html import defs
 
 from scrapy_extract.errors import ConfigError
 from scrapy_extract.selectors import css
@@ -17,6 +18,15 @@ from scrapy_extract.selectors.tree import Tree, common_ancestor, forward
 from scrapy_extract.selectors.xpath import compile_xpath, looks_like_xpath
 
 _PSEUDO_ELEMENT = re.compile(r"""(\s*)::(?:text|attr\(\s*["']?([^\s"')]+)["']?\s*\))$""")
+_PREFIXED_TAG = r"(?<![^\s>+~(])[A-Za-z]+:[A-Za-z_]+(?![\w(-])"
+
+
+def _escape_prefix(name: str) -> str:
+    """Read "dc:creator" as a tag, and "a:hover" as a pseudo-class."""
+    prefix, _, rest = name.partition(":")
+    return (
+        name if prefix.lower() in defs.tags or css.is_pseudo_class(rest) else f"{prefix}\\:{rest}"
+    )
 
 
 class Scopes:
@@ -72,7 +82,7 @@ class _Css(Selector):
             lambda s: f":not({s.replace('!=', '=', 1)})",
         )
         body = rewrite(body, masked(body, hide="["), r"\|", lambda _: r"\:")
-        body = body or ":scope"
+        body = rewrite(body, masked(body, hide="["), _PREFIXED_TAG, _escape_prefix) or ":scope"
         self.own: css.Step | None = None
         if body.startswith(":scope"):
             self.own, *steps = css.parse("*" + body.removeprefix(":scope"))[0]
@@ -195,7 +205,7 @@ class _XPath(Selector):
         if not isinstance(result, list):
             result = [result]
         if self._gives_attributes:
-            return result
+            return list(result)
         tidied = (" ".join(node.split()) if isinstance(node, str) else node for node in result)
         return [node for node in tidied if node != ""]
 

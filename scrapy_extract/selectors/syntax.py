@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable
 
-_LITERAL = re.compile(r"""\\.|"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'""", re.S)
+_LITERAL = re.compile(r"""\\.|"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'""", re.DOTALL)
 _XPATH_LITERAL = re.compile(r"""'[^']*'|"[^"]*\"""")
 _MAX_LENGTH = 10_000
 

@@ -16,7 +16,7 @@ BLOCKS = frozenset(
 )
 UNSEEN = frozenset({"script", "style", "template"})
 
-_HIDING_STYLE = re.compile(r"display\s*:\s*none|visibility\s*:\s*hidden", re.I)
+_HIDING_STYLE = re.compile(r"display\s*:\s*none|visibility\s*:\s*hidden", re.IGNORECASE)
 
 
 def text_of(element: Element, skip: Callable[[Element], bool] | None = None) -> str:

@@ -52,7 +52,7 @@ class Tree:
         for element in elements:
             if element not in known:
                 parent = element.getparent()
-                tag = element.tag if of_type else etree.Element
+                tag = str(element.tag) if of_type else etree.Element
                 siblings = (
                     [element] if parent is None else parent.iterchildren(tag, reversed=from_end)
                 )

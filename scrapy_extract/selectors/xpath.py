@@ -41,7 +41,7 @@ def compile_xpath(selector: str, *, relative: bool) -> etree.XPath:
     path = rewrite(
         path, masked(path, xpath=True), _PREFIXED_NAME, lambda name: f"*[name()='{name}']"
     )
-    extensions = {(_NAMESPACES["re"], "test"): _test, (_NAMESPACES["re"], "replace"): _replace}
+    extensions: Any = {(_NAMESPACES["re"], "test"): _test, (_NAMESPACES["re"], "replace"): _replace}
     compiled = etree.XPath(
         path, namespaces=_NAMESPACES, extensions=extensions, regexp=False, smart_strings=False
     )

@@ -130,7 +130,8 @@ class LocalRun(RunState):
 
     def add(self, counter: str, amount: float) -> float:
         total = self._counters[counter] = self._counters.get(counter, 0) + amount
-        if amount:
+        # Money spent must survive a kill. Other counters may start again.
+        if amount and counter in ("tokens", "dollars"):
             self._save([(counter, total)])
         return total
 

@@ -1,6 +1,6 @@
 """The ``llm`` strategy."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Container, Iterable, Mapping
 from dataclasses import replace
 from functools import cached_property
 from typing import Any
@@ -102,7 +102,9 @@ class LLMStrategy(Strategy):
         with self.context.shared(Backlog).working():
             return self.finish(page, await self.read(page))
 
-    async def read(self, page: Page, only: Iterable[str] | None = None) -> list[dict[str, Any]]:
+    async def read(
+        self, page: Page, only: Container[str] | None = None, *, many: bool = True
+    ) -> list[dict[str, Any]]:
         """Return the model's checked and typed rows, of all fields or ``only`` some."""
         view = self.view_text(page)
         if not self.task.specs:
@@ -111,7 +113,9 @@ class LLMStrategy(Strategy):
             self.task
             if only is None
             else replace(
-                self.task, specs=tuple(spec for spec in self.task.specs if spec.name in only)
+                self.task,
+                many=many,
+                specs=tuple(spec for spec in self.task.specs if spec.name in only),
             )
         )
         rows = await self.reader.read(task, page, view) if task.specs else []

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from typing import Any
+from typing import Any, Literal, get_args
 
 from scrapy_extract.blocking import in_thread
 from scrapy_extract.errors import ConfigError, PageError, unknown
@@ -15,7 +15,8 @@ from scrapy_extract.record import Record
 from scrapy_extract.settings import as_number, blaming
 from scrapy_extract.strategies.base import Strategy
 
-LINKAGES = ("average", "complete", "single", "weighted", "ward")
+Linkage = Literal["average", "complete", "single", "weighted", "ward"]
+LINKAGES = get_args(Linkage)
 #: Clustering takes memory by the square of this.
 MAX_PASSAGES = 10_000
 
@@ -39,7 +40,7 @@ class SemanticStrategy(Strategy):
         threshold: float | None = None,
         min_words: int = 5,
         max_distance: float = 0.6,
-        linkage: str = "average",
+        linkage: Linkage = "average",
         model: str = DEFAULT_MODEL,
         **options: Any,
     ) -> None:
@@ -117,7 +118,8 @@ class SemanticStrategy(Strategy):
         if self._linkage == "ward":
             # Ward needs Euclidean distances, which between unit vectors follow from the cosine.
             distances, limit = (2 * distances) ** 0.5, (2 * limit) ** 0.5
-        return fcluster(linkage(distances, self._linkage), limit, criterion="distance")  # type: ignore[call-overload]
+        tree: Any = linkage(distances, self._linkage)
+        return fcluster(tree, limit, "distance")
 
     def _records(self, page: Page, clusters: list[dict[str, Any]]) -> list[Record]:
         if self._query:

@@ -18,13 +18,13 @@ _MONTH = r"(?<![^\W\d_])(?P<month>[^\W\d_]{3,12})"
 _GAP = r"[-/., ]{0,3}(?:(?:of|de|del) )?"
 _YEAR = r"(?P<year>[0-9]{4}|(?<=[-/])[0-9]{2})(?![0-9:])"
 _WORDED = [
-    re.compile(_DAY + _GAP + _MONTH + _GAP + _YEAR, re.I),
-    re.compile(_MONTH + _GAP + _DAY + _GAP + _YEAR, re.I),
+    re.compile(_DAY + _GAP + _MONTH + _GAP + _YEAR, re.IGNORECASE),
+    re.compile(_MONTH + _GAP + _DAY + _GAP + _YEAR, re.IGNORECASE),
 ]
 _CLOCK = re.compile(
     r"(?<![0-9])(?:[0-9]{1,2}(?::[0-9]{2}){1,2}(?:\.[0-9]+)?(?: ?[ap]\.?m\b\.?)?|[0-9]{1,2} ?[ap]\.?m\b\.?)"
     r"(?: ?(?:Z\b|(?:GMT|UTC)?[-+][0-9]{2}:?[0-9]{2}|(?-i:[A-Z]{1,4}T|UTC|MES?Z)\b))?",
-    re.I,
+    re.IGNORECASE,
 )
 _RANGE_START = re.compile(r"[0-9](?:st|nd|rd|th|\.)? ?(?:-|—|&|/|to|and|or|bis|au|al) ?$")
 _MAX_LENGTH = 300

@@ -15,7 +15,7 @@ _GROUPED = re.compile(r"[1-9][0-9]{0,2}(?:_[0-9]{3})+|[1-9][0-9]?(?:_[0-9]{2})+_
 _SIGN = r"[$¢-¥₠-⃀฿﷼]"
 _CURRENCY = rf"(?:[A-Z]{{0,3}}{_SIGN}|[A-Z]{{3}}|[Kk]r\.?|Rs\.?|Rp|R|zł|Kč|Ft|Fr\.)"
 _MINUS_BEFORE = re.compile(
-    rf"(?:(?<![\w-])-(?:{_CURRENCY} ?)?|^- (?:{_CURRENCY} ?)?|(?:{_SIGN}|^{_CURRENCY}) ?- ?)$"
+    rf"(?:(?<![\w-])-(?:{_CURRENCY} ?)?|^- (?:{_CURRENCY} ?)?|(?:{_SIGN} ?|^{_CURRENCY} |USD|EUR|GBP|CHF)- ?)$"
 )
 _BRACKETED = re.compile(
     rf"(?:{_CURRENCY} ?)?\((?:{_CURRENCY} ?)?#(?: ?{_CURRENCY})?\)(?: ?{_CURRENCY})?"
@@ -38,7 +38,7 @@ _POWERS = {
     "mio": 6,
 }
 _POWERS |= {"crore": 7, "億": 8, "亿": 8, "b": 9, "bn": 9, "billion": 9, "mrd": 9, "trillion": 12}
-_SCALE = re.compile(rf" ?({'|'.join(_POWERS)})(?:s|en)?(?![a-z])", re.I)
+_SCALE = re.compile(rf" ?({'|'.join(_POWERS)})(?:s|en)?(?![a-z])", re.IGNORECASE)
 _FRACTION = re.compile("[¼-¾⅐-⅞]")
 _DOLLARS = re.compile(r"(?<![A-Z])[$£¥₹]$")
 _MAX_DIGITS = 100
@@ -106,8 +106,11 @@ def _plain(digits: str, mark: str) -> str | None:
 
 def numbers_in(text: str) -> set[Decimal]:
     """Return every value that some number in a text could be read as."""
+    return {value for _, values in number_spans(text) for value in values}
+
+
+def number_spans(text: str) -> Iterable[tuple[tuple[int, int], set[Decimal]]]:
     text = plain_digits(text)
-    found: set[Decimal] = set()
     for match in _NUMBER.finditer(text):
         if len(match[0]) > _MAX_DIGITS:
             continue
@@ -125,5 +128,4 @@ def numbers_in(text: str) -> set[Decimal]:
             r"[-(]\D{0,4}$", text[max(match.start() - 5, 0) : match.start()]
         ) or text.startswith("-", match.end()):
             values |= {-value for value in values}
-        found |= values
-    return found
+        yield match.span(), values

@@ -1,0 +1,128 @@
+"""Speed, memory and model calls over whole crawls."""
+
+import json
+import shutil
+import tempfile
+from contextlib import contextmanager
+from pathlib import Path
+
+from benchmarks.timing import show
+from benchmarks.workloads import WORKLOADS
+from example_project.demo_shop import Shop
+from tests.pages import BY_MODEL, BY_SCHEMA, products, sentences, truth
+from tests.project import Project
+from tests.servers import Site, StandInModel, read_book, redis_server
+
+LAZY_START = """
+async def start(self):
+    for number in range({count}):
+        if self.crawler.engine.needs_backout():
+            await self.crawler.signals.wait_for(scrapy.signals.scheduler_empty)
+        yield scrapy.Request("{url}", dont_filter=True)
+"""
+
+
+@contextmanager
+def new_project():
+    with tempfile.TemporaryDirectory() as folder:
+        yield Project(folder)
+
+
+def whole_crawl(corpus):
+    """`scrapy crawl` of 500 listing pages into JSON Lines, best of three"""
+    html, schema, _ = WORKLOADS["listing"]
+    best = {}
+    with Site({f"/{n}": html for n in range(500)}) as site:
+        for name in ("parsel", "off", "warn") * 3:
+            with new_project() as project:
+                if name == "parsel":
+                    shutil.copy(Path(__file__).with_name("workloads.py"), project.root)
+                    project.spider(
+                        site.urls(),
+                        "def parse(self, response):\n    return parse_listing(response)",
+                        imports="from workloads import parse_listing",
+                    )
+                    stats = project.crawl().stats
+                else:
+                    stats = project.crawl(
+                        site.urls(), {"type": "schema", "schema": schema, "on_drift": name}
+                    ).stats
+            best[name] = max(best.get(name, 0), stats["item_scraped_count"] / stats["cpu"])
+    show("items per CPU second, against a parsel callback", f"{best['warn'] / best['parsel']:.2f}x")
+    show("share of the CPU that drift checks take", f"{1 - best['warn'] / best['off']:.1%}")
+
+
+def memory(corpus):
+    """peak memory of a crawl ten times as long"""
+    with (
+        Site(
+            {"/schema": products(*range(10)), "/llm": sentences(1) + "<p>Filler text.</p>" * 100}
+        ) as site,
+        StandInModel(delay=0.05) as model,
+    ):
+        for name, strategy, count in (("schema", BY_SCHEMA, 2000), ("llm", BY_MODEL, 150)):
+            peaks = []
+            for pages in (count, count * 10):
+                with new_project() as project:
+                    project.spider([], LAZY_START.format(count=pages, url=f"{site.url}/{name}"))
+                    peaks.append(
+                        project.crawl(
+                            None, strategy, EXTRACT_LLM_CACHE=False, **model.settings
+                        ).stats["memory"]
+                    )
+            show(f"{name}: {count * 10:,} pages against {count:,}", f"{peaks[1] / peaks[0]:.2f}x")
+
+
+def auto(corpus):
+    """1,000 pages of the demo shop, redesigned half way, with a stand-in model and no cache"""
+    with Shop(size=1000) as shop, StandInModel(read_book) as model, new_project() as project:
+        shop.redesign_after = 500
+        project.spider(f"{shop.url}/book/{n}" for n in range(1, 1001))
+        project.configure(
+            EXTRACT_STRATEGY={"type": "auto", "item": "shop.items.Book"},
+            EXTRACT_LLM_CACHE=False,
+            **model.settings,
+        )
+        wanted = [truth(n) | {"price": float(truth(n)["price"])} for n in range(1, 1001)]
+        for label in ("first crawl", "the same crawl again"):
+            result = project.crawl()
+            items = [item | {"price": float(item["price"] or 0)} for item in result.items]
+            right = sum(entry in items for entry in wanted)
+            show(
+                label,
+                f"{right} of {len(items)} items right, {result.stats['extract/llm/calls']} calls",
+            )
+
+
+def workers(corpus):
+    """scrapy-redis workers on a site that takes 0.2 s a page"""
+    if not shutil.which("redis-server"):
+        show("redis-server", "not installed")
+        return
+    rates = []
+    for count in (1, 2):
+        with (
+            Site({f"/{n}": products(n) for n in range(400)}, delay=0.2) as site,
+            redis_server() as redis,
+            new_project() as project,
+        ):
+            project.spider(
+                [],
+                "redis_key = 'urls'\nmax_idle_time = 2",
+                "RedisSpider",
+                "from scrapy_redis.spiders import RedisSpider",
+            )
+            project.configure(
+                EXTRACT_STRATEGY=BY_SCHEMA | {"unique": ["name"]},
+                EXTRACT_STORE=redis.url,
+                REDIS_URL=redis.url,
+                CONCURRENT_REQUESTS=4,
+            )
+            redis.client.rpush("urls", *(json.dumps({"url": url}) for url in site.urls()))
+            results = [
+                worker.wait() for worker in [project.start("crawl", "test") for _ in range(count)]
+            ]
+            rates.append(
+                sum(len(result.items) for result in results) / (site.times[-1] - site.times[0])
+            )
+    show("pages a second, two workers against one", f"{rates[1] / rates[0]:.2f}x")

@@ -1,0 +1,26 @@
+"""`make bench`. Name parts to run only those: `make bench ARGS="schemas text"`."""
+
+import argparse
+
+from benchmarks import crawls, pages
+from benchmarks.corpus import Corpus
+from benchmarks.timing import run_parts
+
+PARTS = [
+    pages.schemas,
+    pages.scaling,
+    pages.learning,
+    pages.text,
+    pages.model_overhead,
+    crawls.whole_crawl,
+    crawls.memory,
+    crawls.auto,
+    crawls.workers,
+]
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("parts", nargs="*")
+    parser.add_argument("--corpus", type=Corpus, help="real pages for the text benchmarks")
+    arguments = parser.parse_args()
+    run_parts({part.__name__: part for part in PARTS}, arguments.parts, arguments.corpus)

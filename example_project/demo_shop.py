@@ -1,0 +1,125 @@
+"""A made-up bookshop on loopback, in two designs: `python demo_shop.py [--redesigned]`."""
+
+import json
+import sys
+import threading
+from contextlib import suppress
+from datetime import date, timedelta
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+ADJECTIVES = "Quiet Amber Hollow Northern Paper Salted Winter Crooked Distant Borrowed".split()
+NOUNS = "Harbour Orchard Lantern Atlas Meadow Staircase Ferry Almanac Compass Garden Tide".split()
+TAGS = "travel history cooking poetry science mystery nature".split()
+BOOKS_A_PAGE = 20
+
+ABOUT = """<h1>About us</h1>
+<p>We are a small shop by the harbour, and have sold second-hand books for forty years.</p>
+<p>Parcels leave every weekday by courier, and most arrive within three days.</p>
+<p>If a book disappoints, return it within thirty days for a full refund.</p>
+<p>Write to <a href="mailto:desk@shop.example">the desk</a> or call +44 20 7946 0958.</p>"""
+LIVE = """<h1>New this week</h1><div id="shelf"></div><script>
+fetch("/api/books").then(reply => reply.json()).then(({books}) => {
+  shelf.innerHTML = books.slice(0, 5).map(book => `<article class="book"><h2>
+    <a href="/book/${book.id}">${book.title}</a></h2><p class="price">£${book.price}</p></article>`).join("");
+});</script>"""
+
+
+def book(number):
+    volume = f", Volume {number // 110 + 1}" if number >= 110 else ""
+    return {
+        "id": number,
+        "title": f"The {ADJECTIVES[number % 10]} {NOUNS[number % 11]}{volume}",
+        "price": f"{5 + number * 7 % 40}.{number * 13 % 100:02}",
+        "isbn": f"979-8-{number * 7919 % 100000:05}-{number % 1000:03}-{number % 10}",
+        "published": (date(1990, 1, 1) + timedelta(days=number * 211 % 12000)).isoformat(),
+        "tags": [TAGS[(number + step * 3) % 7] for step in range(1 + number % 3)],
+    }
+
+
+def layout(main):
+    return f"""<!doctype html><html lang="en-GB"><meta charset="utf-8"><title>Harbour Books</title>
+<nav><a href="/catalogue/1">Catalogue</a> <a href="/about">About</a></nav>
+<main>{main}</main><footer>Harbour Books is not a real shop.</footer></html>"""
+
+
+def book_page(entry, redesigned=False):
+    day = date.fromisoformat(entry["published"])
+    if redesigned:
+        chips = "".join(f'<li class="tag-chip">{tag}</li>' for tag in entry["tags"])
+        return layout(f"""<section class="product"><header><h1 class="product-name">{entry["title"]}</h1></header>
+<p class="price">Free delivery</p><div class="buy-box"><span class="amount">£{entry["price"]}</span></div>
+<dl class="facts"><dt>Published:</dt><dd>{day:%b} {day.day}, {day.year}</dd><dt>ISBN:</dt><dd>{entry["isbn"]}</dd></dl>
+<ul class="tag-list">{chips}</ul></section>""")
+    links = " ".join(f'<a href="/tag/{tag}">{tag}</a>' for tag in entry["tags"])
+    return layout(f"""<h1>{entry["title"]}</h1><p class="price">£{entry["price"]}</p>
+<table><tr><th>ISBN</th><td>{entry["isbn"]}</td></tr><tr><th>Published</th><td>{day.day} {day:%B %Y}</td></tr></table>
+<p class="tags">{links}</p>""")
+
+
+def catalogue_page(number, size):
+    first = (number - 1) * BOOKS_A_PAGE + 1
+    cards = "".join(
+        f"""<article class="book"><h2><a href="/book/{entry["id"]}">{entry["title"]}</a></h2>
+<p class="price">£{entry["price"]}</p></article>"""
+        for entry in map(book, range(first, min(first + BOOKS_A_PAGE, size + 1)))
+    )
+    onward = f'<a rel="next" href="/catalogue/{number + 1}">Next</a>'
+    return layout(cards + (onward if number * BOOKS_A_PAGE < size else ""))
+
+
+class Handler(BaseHTTPRequestHandler):
+    def do_GET(self):
+        kind, body = self.server.page(self.path)
+        self.send_response(200 if body else 404)
+        self.send_header("Content-Type", f"{kind}; charset=utf-8")
+        self.end_headers()
+        self.wfile.write(body.encode())
+
+    def log_message(self, *arguments):
+        pass
+
+
+class Shop(ThreadingHTTPServer):
+    """The shop. `with Shop() as shop` serves it from a thread, on a free port."""
+
+    request_queue_size = 128
+
+    def __init__(self, port=0, size=60):
+        super().__init__(("127.0.0.1", port), Handler)
+        self.url = f"http://127.0.0.1:{self.server_port}"
+        self.size = size
+        #: The new design goes live after this many more book pages.
+        self.redesign_after = float("inf")
+
+    def __enter__(self):
+        threading.Thread(target=self.serve_forever, daemon=True).start()
+        return self
+
+    def __exit__(self, *error):
+        self.shutdown()
+        self.server_close()
+
+    def page(self, path):
+        section, _, number = path.strip("/").partition("/")
+        numbers = range(1, self.size + 1)
+        if section == "book" and number.isdigit() and int(number) in numbers:
+            self.redesign_after -= 1
+            return "text/html", book_page(book(int(number)), self.redesign_after < 0)
+        if section == "catalogue" and number.isdigit():
+            return "text/html", catalogue_page(int(number), self.size)
+        if section == "sitemap.xml":
+            entries = "".join(f"<url><loc>{self.url}/book/{n}</loc></url>" for n in numbers)
+            return "application/xml", f"<urlset>{entries}</urlset>"
+        if section == "api":
+            return "application/json", json.dumps({"books": [book(n) for n in numbers]})
+        main = {"": "<h1>Harbour Books</h1>", "about": ABOUT, "live": LIVE}.get(section)
+        return "text/html", layout(main) if main else ""
+
+
+if __name__ == "__main__":
+    shop = Shop(port=8765)
+    if "--redesigned" in sys.argv:
+        shop.redesign_after = 0
+    print(f"Serving {shop.url}; stop with Ctrl-C")
+    with suppress(KeyboardInterrupt):
+        shop.serve_forever()

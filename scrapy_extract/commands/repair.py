@@ -1,0 +1,40 @@
+"""``scrapy repair-schema``."""
+
+from argparse import Namespace
+from pathlib import Path
+from typing import Any
+
+from scrapy.exceptions import UsageError
+
+from scrapy_extract.commands.base import typed_path
+from scrapy_extract.commands.schemas import SchemaCommand
+from scrapy_extract.errors import ConfigError
+
+
+class Command(SchemaCommand):
+    def syntax(self) -> str:
+        return "FILE SOURCE... -o FILE [options]"
+
+    def short_desc(self) -> str:
+        return "Mend a schema for redesigned pages, with no model"
+
+    def make(
+        self, args: list[str], opts: Namespace
+    ) -> tuple[dict[str, Any], dict[str, Any], list[Any]]:
+        from scrapy_extract.learning.repair import repair
+        from scrapy_extract.schema.schema import Schema
+
+        path, *sources = args
+        if not sources:
+            raise UsageError("give the schema's file, and then at least one URL, file or folder")
+        if Path(opts.output).resolve() == Path(path).resolve():
+            raise ConfigError(
+                "-o names the schema itself; write the repair to another file, and compare the two"
+            )
+        schema = Schema(typed_path(path)).source
+        pages = self.fetch_pages(sources)
+        outcome = repair(schema, pages)
+        print(f"{path}: {outcome.describe()}.")
+        if outcome.lost:
+            self.exitcode = 1
+        return schema, outcome.schema, pages

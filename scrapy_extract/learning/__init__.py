@@ -1,0 +1,1 @@
+"""Deriving selectors from values, noticing when they stop working, and mending them."""

@@ -1,0 +1,397 @@
+"""From checked examples to a base selector and fields."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import islice
+from typing import Any
+
+from scrapy_extract.errors import LearningError
+from scrapy_extract.learning.boundaries import base_selectors, kin, levels, nearest
+from scrapy_extract.learning.embedded import data_routes
+from scrapy_extract.learning.examples import Example, Examples, Key
+from scrapy_extract.learning.names import css_tag, names
+from scrapy_extract.learning.routes import Route, Router
+from scrapy_extract.learning.rules import Ground, Rule, Search
+from scrapy_extract.learning.sample import Sample
+from scrapy_extract.learning.shapes import Likeness
+from scrapy_extract.selectors.select import Scopes, compile_selector
+from scrapy_extract.selectors.text import BLOCKS, Element
+from scrapy_extract.selectors.tree import links_back
+from scrapy_extract.values.convert import Conversion
+
+_UNLABELLED_RECORDS = 40
+_SPOTS_TRIED = 12
+
+
+@dataclass
+class Induced:
+    base: str
+    rules: dict[Key, Rule]
+    score: float = 0
+    count: int = 0
+    #: Whether no other record stands between the examples.
+    are_adjacent: bool = False
+
+    @property
+    def right(self) -> int:
+        return sum(len(rule.right) for rule in self.rules.values())
+
+    @property
+    def repeats(self) -> bool:
+        """Whether most fields that tell the examples apart repeat among the other records."""
+        telling = [
+            rule
+            for rule in self.rules.values()
+            if len({str(rule.values[index]) for index in rule.right}) == len(rule.right)
+        ]
+        borrowed = [rule for rule in telling if rule.looks_outside]
+        return len(borrowed) * 2 > len(telling) or sum(
+            len(set(map(str, rule.values))) < 0.7 * len(rule.values) for rule in telling
+        ) * 2 > len(telling)
+
+
+def for_pages(examples: Examples, samples: Sequence[Sample], *, tolerant: bool) -> Induced:
+    """Learn one record a page."""
+    ground = Ground([(sample, Scopes([sample.tree.root], sample.tree)) for sample in samples])
+    roots = [example.sample.tree.root for example in examples.records]
+    return Induced(css_tag(roots[0]), _rules(examples, examples.records, roots, ground, tolerant))
+
+
+def for_lists(examples: Examples, samples: Sequence[Sample], *, tolerant: bool) -> Induced:
+    """Try each level of the tree as the record, and keep the one that explains most."""
+    spots = [
+        {
+            ".".join(key): example.sample.spots(wanted[0])
+            for key, wanted in example.wanted.items()
+            if wanted
+        }
+        for example in examples.records
+    ]
+    usable = [
+        (example, found)
+        for example, found in zip(examples.records, spots, strict=True)
+        if any(found.values())
+    ]
+    if not usable:
+        raise LearningError(
+            "the examples of a list must stand in the page's HTML, not only in its scripts"
+        )
+    chosen = _few(usable, 9)
+    records = [example for example, _ in chosen]
+    labels = sum(bool(wanted) for example in records for wanted in example.wanted.values())
+    best = None
+    for elements in levels([(example.sample, found) for example, found in chosen]):
+        families = {
+            sample: _alike(sample, kin(sample, elements), records, elements) for sample in samples
+        }
+        adds_records = sum(map(len, families.values())) > best.count if best else True
+        if (
+            best
+            and best.right == labels
+            and (
+                not adds_records
+                or (best.are_adjacent and not _are_adjacent(elements, families.values()))
+            )
+        ):
+            continue
+        attempt = _at_level(examples, records, elements, families, tolerant)
+        best = _better(best, attempt) if best else attempt
+    if not best:
+        raise LearningError("the example records have no element of their own on the page")
+    return best
+
+
+def _are_adjacent(elements: list[Element], lists: Iterable[list[Element]]) -> bool:
+    places = [[index for index, node in enumerate(nodes) if node in elements] for nodes in lists]
+    return all(own[-1] - own[0] < len(own) for own in places if own)
+
+
+def _better(wide: Induced, narrow: Induced) -> Induced:
+    """A narrower level always finds more elements. They must be more records, not parts of one."""
+    if wide.right != narrow.right:
+        return max(wide, narrow, key=lambda attempt: attempt.right)
+    if narrow.count > wide.count and (
+        (wide.are_adjacent and not narrow.are_adjacent) or narrow.repeats
+    ):
+        return wide
+    return max(wide, narrow, key=lambda attempt: attempt.score)
+
+
+def _few(entries: Sequence[Any], count: int) -> list[Any]:
+    """Spread a choice over the whole sequence."""
+    return (
+        list(entries)
+        if len(entries) <= count
+        else [entries[index * len(entries) // count] for index in range(count)]
+    )
+
+
+def _at_level(
+    examples: Examples,
+    records: list[Example],
+    elements: list[Element],
+    families: dict[Sample, list[Element]],
+    tolerant: bool,
+) -> Induced:
+    parts = []
+    for sample, family in families.items():
+        tried = {*_few(family, _UNLABELLED_RECORDS), *elements}
+        parts.append(
+            (
+                sample,
+                Scopes(
+                    [element for element in family if element in tried],
+                    sample.tree,
+                    Scopes(family, sample.tree),
+                ),
+            )
+        )
+    rules = _rules(examples, records, elements, Ground(parts), tolerant)
+    if not rules:
+        return Induced("", {})
+    score, base = max(_bases(examples, rules, elements, families), default=(0.0, ""))
+    if not base:
+        return Induced("", {})
+    found = [compile_selector(base).in_document(sample.tree) for sample in families]
+    return Induced(
+        base,
+        rules,
+        score - sum(rule.cost for rule in rules.values()) / 4,
+        sum(map(len, found)),
+        _are_adjacent(elements, found),
+    )
+
+
+def _alike(
+    sample: Sample, family: list[Element], records: list[Example], elements: list[Element]
+) -> list[Element]:
+    """Sift out the headings and spacers, which would count against every rule."""
+    inner = [{child.tag for child in element.iter()} for element in elements]
+    usual = set.intersection(*inner)
+    smallest = min(
+        example.sample.size(element) for example, element in zip(records, elements, strict=True)
+    )
+    return [
+        element
+        for element in family
+        if element in elements
+        or (
+            sample.size(element) * 8 >= smallest
+            and len(usual & {child.tag for child in element.iter()}) * 2 > len(usual)
+        )
+    ]
+
+
+def _rules(
+    examples: Examples,
+    records: list[Example],
+    scopes: list[Element],
+    ground: Ground,
+    tolerant: bool,
+) -> dict[Key, Rule]:
+    places = {
+        node: index
+        for index, node in enumerate(node for _, part in ground.parts for node in part.nodes)
+    }
+    rules = {}
+    for key, is_list in examples.fields.items():
+        labelled = [
+            (example, scope)
+            for example, scope in zip(records, scopes, strict=True)
+            if key in example.wanted
+        ]
+        given = [(example, scope) for example, scope in labelled if example.wanted[key]]
+        if not given:
+            continue
+        routes = [
+            route
+            for example, scope in _few(given, 4)
+            for route in _routes(example, scope, key, examples.avoid, is_list)
+        ]
+        labels = {places[scope]: example.wanted[key] for example, scope in labelled}
+        if rule := Search(ground, labels, examples.avoid, is_list=is_list, tolerant=tolerant).best(
+            routes
+        ):
+            rules[key] = rule
+    return rules
+
+
+def _routes(
+    example: Example, scope: Element, key: Key, avoid: frozenset[str], is_list: bool
+) -> Iterator[Route]:
+    sample, name = example.sample, " ".join(key)
+    router = Router(sample, name, avoid)
+    is_page = scope is sample.tree.root
+    # A list's entries may be of several tags, such as steps under subheadings.
+    wholes = (
+        next((spot for spot in sample.spots(wanted) if spot.is_whole and not spot.attribute), None)
+        for wanted in example.wanted[key]
+    )
+    tags = sorted({css_tag(_outermost(sample, spot.element)) for spot in wholes if spot})
+    for wanted in dict.fromkeys([example.wanted[key][0], example.wanted[key][-1]]):
+        spots = sample.spots(wanted)
+        if is_page:
+            spots = sorted(
+                spots,
+                key=lambda spot: (
+                    not spot.is_whole,
+                    bool(spot.attribute) and spot.element.tag != "meta",
+                ),
+            )
+            spots = (
+                spots[: _SPOTS_TRIED * 2]
+                + [spot for spot in spots[_SPOTS_TRIED * 2 :] if not spot.is_whole][:_SPOTS_TRIED]
+            )
+            yield from data_routes(sample, wanted, name, is_list=is_list)
+        else:
+            spots = nearest(sample, spots, scope, 5)
+        for spot in spots:
+            for cost, route in router.routes(spot, scope, wanted):
+                if len(tags) > 1 and (
+                    mixed := re.fullmatch(
+                        rf"([^./(].* )(?:{'|'.join(map(re.escape, tags))})",
+                        route.get("selector", ""),
+                    )
+                ):
+                    yield (
+                        cost + 1,
+                        route | {"selector": f"{mixed[1]}:is({', '.join(tags)})", "multiple": True},
+                    )
+                if is_list:
+                    yield _for_several(cost, route)
+                if not is_list or not spot.is_whole:
+                    yield cost, route
+
+
+def _outermost(sample: Sample, element: Element) -> Element:
+    """Climb to the block that holds just this text."""
+    blocks = (outer for outer in (element, *element.iterancestors()) if outer.tag in BLOCKS)
+    return next(
+        (block for block in islice(blocks, 1) if sample.size(block) == sample.size(element)),
+        element,
+    )
+
+
+def _for_several(cost: float, route: dict[str, Any]) -> Route:
+    """Examples with one entry must not teach a selector that can find only one."""
+    if selector := route.get("selector"):
+        cost += bool(re.search(r"\[1\](?:\[self::\w+\])?$|:nth[^ ]*$|(?:^| )#[^ ]*$", selector))
+        # "Author:" becomes "Authors:" on a page with two.
+        selector = re.sub(
+            r"normalize-space\(\)='(\w{4,}?)s?:'", r"starts-with(normalize-space(), '\1')", selector
+        )
+        route = route | {"selector": selector}
+    return cost, route | {"multiple": True}
+
+
+def _bases(
+    examples: Examples,
+    rules: dict[Key, Rule],
+    elements: list[Element],
+    families: dict[Sample, list[Element]],
+) -> Iterator[tuple[float, str]]:
+    """Rate base selectors by the good records that they find, less the bad ones."""
+    proposed = base_selectors(elements, examples.avoid)
+    matches = {
+        css: found
+        for _, css in proposed
+        if set(elements)
+        <= set(
+            found := [
+                node
+                for sample in families
+                for node in compile_selector(css).in_document(sample.tree)
+            ]
+        )
+    }
+    if not matches:
+        return
+    worth = _worth(
+        examples, rules, families, {node for found in matches.values() for node in found}
+    )
+    tests = _inner_tests(elements, examples.avoid)
+    holders: dict[str, set[Element | None]] = {}
+    cheapest = {
+        frozenset(matches[css]): (cost, css) for cost, css in reversed(proposed) if css in matches
+    }
+    for nodes, (cost, css) in cheapest.items():
+        yield sum(worth[node] for node in nodes) - cost / 4, css
+        for test_cost, test in tests if any(worth[node] < -0.5 for node in nodes) else ():
+            if test not in holders:
+                inner = (
+                    node
+                    for sample in families
+                    for node in compile_selector(test).in_document(sample.tree)
+                )
+                holders[test] = set(links_back(inner, " ").values())
+            if holders[test].issuperset(elements):
+                yield (
+                    sum(worth[node] for node in nodes & holders[test])
+                    - (cost + 1 + test_cost / 4) / 4,
+                    f"{css}:has({test})",
+                )
+
+
+def _inner_tests(elements: list[Element], avoid: frozenset[str]) -> list[tuple[float, str]]:
+    """Name what all the example records hold, to tell them from headings and adverts."""
+    inside = [
+        {
+            (name.cost + ("[href" in name.css), name.css)
+            for child in islice(element.iterdescendants("*"), 100)
+            for name in names(child, avoid=avoid)
+        }
+        for element in elements[:3]
+    ]
+    return sorted(set.intersection(*inside))[:20]
+
+
+def _worth(
+    examples: Examples,
+    rules: dict[Key, Rule],
+    families: dict[Sample, list[Element]],
+    nodes: set[Element],
+) -> dict[Element, float]:
+    """Give 1 for a record like the examples, 0 for one that yields nothing, and less for junk."""
+    ground = Ground(
+        [
+            (
+                sample,
+                Scopes(
+                    [node for node in sample.extents if node in nodes],
+                    sample.tree,
+                    Scopes(family, sample.tree),
+                ),
+            )
+            for sample, family in families.items()
+        ]
+    )
+    marks = []
+    for key, rule in rules.items():
+        wanted = [example.wanted.get(key) for example in examples.records]
+        likeness = Likeness(entry.value for found in wanted for entry in found or ())
+        values = ground.read(rule.keys)
+        if "as" in rule.keys:
+            values = ground.convert(values, Conversion(rule.keys["as"], rule.keys.get("locale")))
+        marks.append(
+            [(None if value is None else likeness(value), [] in wanted) for value in values]
+        )
+    related = {element for family in families.values() for element in family}
+    wrappers = set(links_back(related, " ").values())
+    worth: dict[Element, float] = {}
+    for node, row in zip(
+        (node for _, scopes in ground.parts for node in scopes.nodes),
+        zip(*marks, strict=True),
+        strict=True,
+    ):
+        scores = [mark or 0 for mark, is_optional in row if mark is not None or not is_optional]
+        quality = sum(scores) / len(scores) if scores else 0
+        if all(mark is None for mark, _ in row):
+            worth[node] = -0.001
+        elif node in related:
+            worth[node] = 1 if quality > 0.55 else -1
+        elif node in wrappers or not related.isdisjoint(node.iterancestors()):
+            worth[node] = -1
+        else:
+            worth[node] = 0.5 if quality > 0.9 and len(scores) > 2 else -1
+    return worth

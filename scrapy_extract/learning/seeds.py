@@ -1,0 +1,161 @@
+"""Schemas from the user's examples file, for ``auto``."""
+
+import logging
+from collections.abc import Mapping
+from copy import deepcopy
+from itertools import count
+from typing import Any
+
+from scrapy_extract.context import Context, Event
+from scrapy_extract.encoding import digest
+from scrapy_extract.errors import ConfigError, FatalError, LearningError, PageError, unknown
+from scrapy_extract.fields import FieldSpec
+from scrapy_extract.files import read_json_lines
+from scrapy_extract.learning import stored
+from scrapy_extract.learning.learn import Labelled, learn
+from scrapy_extract.learning.structure import (
+    SAME_TEMPLATE,
+    Structure,
+    similarity,
+    site_of,
+    structure_of,
+)
+from scrapy_extract.page.page import Page
+from scrapy_extract.record import Origin
+from scrapy_extract.values.annotations import apply_types
+
+logger = logging.getLogger(__name__)
+
+
+class Seeds:
+    """The examples, and the schemas that they teach for each site."""
+
+    def __init__(
+        self, location: str, specs: tuple[FieldSpec, ...], many: bool | None, scope: str | None
+    ) -> None:
+        self._records = _read(location, specs)
+        self._many, self._scope = many, scope
+        self._stem = f"examples-{digest([self._records, many, scope]).hex()[:8]}"
+        self._schemas: dict[str, dict[str, dict[str, Any]]] = {}
+        self._failures: dict[str, FatalError] = {}
+        self._seen: dict[str, Page] = {}
+        self.field_names = list(
+            dict.fromkeys(
+                name for records in self._records.values() for record in records for name in record
+            )
+        )
+        self.many_fields = {
+            name
+            for records in self._records.values()
+            for record in records
+            for name, value in record.items()
+            if isinstance(value, list)
+        }
+
+    async def schemas(
+        self, context: Context, strategy: str, page: Page
+    ) -> dict[str, dict[str, Any]]:
+        """Map stored names to the schemas of a page's site, learning them if none is stored."""
+        site = site_of(page.url)
+        group = stored.group_of(strategy, site)
+        if not context.fetch and page.url in self._records and page.url not in self._seen:
+            # Outside a crawl the example pages come only as the caller passes them.
+            self._seen[page.url] = page
+            self._schemas[site] = self._learn(context, strategy, site, self._seen)
+        if site not in self._schemas:
+            async with context.run.lock(f"{group}/examples"):
+                if site in self._failures:
+                    raise self._failures[site]
+                if site not in self._schemas:
+                    saved = {
+                        name: schema
+                        for name, schema in stored.load(context.store, group)
+                        if schema and name.startswith(self._stem)
+                    }
+                    self._schemas[site] = saved or await self._fetch_and_learn(
+                        context, strategy, site
+                    )
+        return self._schemas[site]
+
+    async def _fetch_and_learn(
+        self, context: Context, strategy: str, site: str
+    ) -> dict[str, dict[str, Any]]:
+        urls = [url for url in self._records if site_of(url) == site]
+        if urls and not context.fetch:
+            raise PageError(f"run an example page first, such as {urls[0]}")
+        try:
+            # Fetched here, as a page must never wait for one that the crawl has yet to reach.
+            pages = {
+                url: Page.from_response(await context.fetch(url)).narrow(self._scope)
+                for url in urls
+                if context.fetch
+            }
+            return self._learn(context, strategy, site, pages)
+        except (LearningError, PageError) as error:
+            self._failures[site] = FatalError(
+                "extract_examples",
+                f"the examples teach nothing: {error}. Correct the examples file.",
+            )
+            raise self._failures[site] from None
+
+    def _learn(
+        self, context: Context, strategy: str, site: str, pages: Mapping[str, Page]
+    ) -> dict[str, dict[str, Any]]:
+        groups: dict[Structure, list[Labelled]] = {}
+        for url, page in pages.items():
+            if (records := self._records[url]) and site_of(url) == site:
+                structure = structure_of(page)
+                alike = (known for known in groups if similarity(known, structure) >= SAME_TEMPLATE)
+                groups.setdefault(next(alike, structure), []).append((page, records))
+        schemas = {}
+        taken = {
+            name
+            for name, schema in stored.load(context.store, stored.group_of(strategy, site))
+            if schema is None
+        }
+        names = (name for number in count(1) if (name := f"{self._stem}-{number}") not in taken)
+        for name, group in zip(names, groups.values(), strict=False):
+            schemas[name], notes = learn(group, many=self._many)
+            for note in notes:
+                logger.warning("Learning from %s: %s", group[0][0].url, note)
+            place = stored.save(context.store, stored.group_of(strategy, site), name, schemas[name])
+            context.announce(
+                Event(
+                    "learned",
+                    strategy,
+                    group[0][0].url,
+                    f"a schema from the examples, at {place}",
+                    new=schemas[name],
+                )
+            )
+        return schemas
+
+
+def _read(location: str, specs: tuple[FieldSpec, ...]) -> dict[str, list[dict[str, Any]]]:
+    fields = [spec.name for spec in specs]
+    examples: dict[str, list[dict[str, Any]]] = {}
+    for number, line in enumerate(read_json_lines(location), 1):
+        url, records = (
+            (line.get("url"), line.get("records")) if isinstance(line, Mapping) else (None, None)
+        )
+        records = [records] if isinstance(records, Mapping) else records
+        if (
+            not isinstance(url, str)
+            or "://" not in url
+            or not isinstance(records, list)
+            or not all(isinstance(record, Mapping) for record in records)
+        ):
+            raise ConfigError(
+                f'example {number} must be {{"url": "https://...", "records": [{{...}}]}}'
+            )
+        for name in (name for record in records for name in record):
+            if fields and name not in fields:
+                raise ConfigError(f"example {number}: {unknown('field', name, fields)}")
+        # A typed value is found however the page writes it. One that cannot be typed is looked for as text.
+        typed = deepcopy(records)
+        if not apply_types(specs, typed, Origin()):
+            records = typed
+        examples.setdefault(url.strip(), []).extend(records)
+    if not any(examples.values()):
+        raise ConfigError(f"{location} holds no example record")
+    return examples

@@ -1,0 +1,103 @@
+"""What sort of thing a value is, judged from the value alone."""
+
+import re
+from collections.abc import Iterable
+from datetime import date
+from decimal import Decimal
+from functools import lru_cache
+from typing import Any
+
+_URL = re.compile(
+    r"(?:[a-z]+:)?//|\.{0,2}[/\\]\S|www\.|.*\.(?:html?|pdf|php|aspx?|jpe?g|png|webp|docx?)\b|\S+\?\w+=",
+    re.IGNORECASE,
+)
+_DATE = re.compile(
+    r"(?:\w{2,9}[.,]? )?(?:\d{1,4}([-/.])\d{1,2}\1\d{1,4}(?![\d-])|\d{1,2}\w{0,2}\.?[ -]\w{3,9}\.?,?[ -]\d{4}|\w{3,9}\.? \d{1,2}\w{0,2},? ?\d{4})"
+)
+_MONEY = re.compile(r"[$¢-¥₠-⃀] ?\d|\d ?(?:[$¢-¥₠-⃀]|USD|EUR|GBP|CHF|kr|zł)")
+_NUMBER = re.compile(r"[-+]?\d[\d.,]*")
+_RUNS = (
+    (re.compile(r"[^\W\d_]+(?: [^\W\d_]+)*"), "a"),
+    (re.compile(r"\d{4,}"), "N"),
+    (re.compile(r"\d+"), "n"),
+)
+
+
+def sort_of(value: Any) -> str:
+    """Return "url", "date", "money", "number", "code", "words" or "prose"."""
+    if isinstance(value, list):
+        return sort_of(value[0]) if value else "words"
+    if isinstance(value, date):
+        return "date"
+    return (
+        "number"
+        if isinstance(value, int | float | Decimal)
+        else _sort_of(str(value)[:200].strip(" :|,;"))
+    )
+
+
+@lru_cache(maxsize=4096)
+def _sort_of(text: str) -> str:
+    if len(text) < 45 and _DATE.match(text):
+        return "date"
+    if _NUMBER.fullmatch(text):
+        return "number"
+    if _URL.match(text) and (text.count(" ") < 2 or re.search(r"\.\w{3,4}$", text)):
+        return "url"
+    if len(text) < 30 and _MONEY.search(text):
+        return "money"
+    digits = sum(map(str.isdigit, text))
+    if digits and digits * 3 >= sum(map(str.isalpha, text)):
+        return "code"
+    return "prose" if len(text) > 110 else "words"
+
+
+def outline(value: Any) -> str:
+    """Sketch a value's letters, digits and marks: "AB-1234" gives "a-N"."""
+    text = str(value)[:60]
+    for pattern, symbol in _RUNS:
+        text = pattern.sub(symbol, text)
+    return text[:16]
+
+
+_NEIGHBOURS = {"words": {"prose"}, "prose": {"words"}, "number": {"code"}, "code": {"number"}}
+
+
+def related(sorts: Iterable[str]) -> set[str]:
+    """Add the sorts that a field drifts between in ordinary use."""
+    return {other for sort in sorts for other in (sort, *_NEIGHBOURS.get(sort, ()))}
+
+
+class Likeness:
+    """Rates how much a value looks like some known ones, from 0 to 1."""
+
+    def __init__(
+        self,
+        known: Iterable[Any],
+        sorts: Iterable[str] = (),
+        outlines: Iterable[str] = (),
+        lengths: Iterable[int] = (),
+    ) -> None:
+        flat = list(known)
+        self._sorts = {*sorts, *map(sort_of, flat)}
+        self._rated: dict[str, float] = {}
+        self._related = related(self._sorts)
+        self._outlines = {*outlines, *map(outline, flat)}
+        lengths = [*lengths, *(len(str(value)) for value in flat)] or [0, 200]
+        self._shortest, self._longest = min(lengths), max(lengths)
+
+    def __call__(self, value: Any) -> float:
+        if isinstance(value, list):
+            return sum(map(self, value[:10])) / len(value[:10]) if value else 0
+        if (text := str(value)) not in self._rated:
+            self._rated[text] = self._rate(value)
+        return self._rated[text]
+
+    def _rate(self, value: Any) -> float:
+        sort, length = sort_of(value), len(str(value))
+        score = 0.8 if sort in self._sorts else 0.55 if sort in self._related else 0.1
+        if sort in self._sorts and (
+            sort in ("words", "prose", "url") or outline(value) in self._outlines
+        ):
+            score = 1
+        return score if self._shortest / 4 <= length <= self._longest * 3 + 10 else score / 2

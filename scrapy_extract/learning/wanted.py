@@ -1,0 +1,131 @@
+"""An example value, and what counts as the same value on a page."""
+
+import re
+import unicodedata
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import date, datetime
+from decimal import Decimal
+from functools import cached_property
+from typing import Any
+from urllib.parse import unquote
+
+from scrapy_extract.record import Origin
+from scrapy_extract.values.convert import NUMERIC_KINDS, Conversion
+from scrapy_extract.values.dates import dates_in
+from scrapy_extract.values.numbers import number_spans
+
+Span = tuple[int, int]
+
+_LOOKALIKES = str.maketrans(
+    dict.fromkeys('‘’‚‛′`´“”„‟«»″"', "'")
+    | dict.fromkeys("‐‑‒–—―−", "-")
+    | dict.fromkeys("\u00ad\u200b\u200e\u200f\ufeff")
+)
+_KINDS = {
+    bool: "bool",
+    int: "int",
+    float: "float",
+    Decimal: "decimal",
+    date: "date",
+    datetime: "datetime",
+}
+
+
+def loose(text: str) -> str:
+    """Ignore case, spacing, and the style of quotes and dashes."""
+    if text.isascii():
+        return "".join(text.lower().split()).replace('"', "'").replace("`", "'")
+    return "".join(unicodedata.normalize("NFKC", text.translate(_LOOKALIKES)).casefold().split())
+
+
+def kind_of_type(value: Any) -> str | None:
+    return _KINDS.get(type(value))
+
+
+def same(one: Any, other: Any) -> bool:
+    """Compare two values as a person would."""
+    if isinstance(one, list) and isinstance(other, list):
+        return len(one) == len(other) and all(map(same, one, other))
+    if isinstance(one, dict) and isinstance(other, dict):
+        return all(same(one.get(name), other.get(name)) for name in one | other)
+    if one in (None, "", []) or other in (None, "", []):
+        return one in (None, "", []) and other in (None, "", [])
+    if isinstance(one, int | float | Decimal) and isinstance(other, int | float | Decimal):
+        return float(one) == float(other)
+    return bool(one == other) or loose(unquote(str(one))) == loose(unquote(str(other)))
+
+
+@dataclass(frozen=True)
+class Wanted:
+    """One value to be found. ``kind`` is the conversion that leads to it, if any."""
+
+    value: Any
+    kind: str | None = None
+
+    @cached_property
+    def key(self) -> str:
+        return loose(str(self.value))
+
+    def spans(self, text: str, origin: Origin) -> list[Span]:
+        """List where the value stands in a text, as whole words."""
+        if self.kind is None:
+            return self._literal_spans(text)
+        if self.kind in NUMERIC_KINDS:
+            return [
+                span for span, values in number_spans(text) if Decimal(str(self.value)) in values
+            ]
+        if self.kind in ("date", "datetime"):
+            day = self.value.date() if isinstance(self.value, datetime) else self.value
+            if span := dates_in(text, origin.language).get(day):
+                return [span]
+            if str(day.year) not in text or len(text) > 60:
+                return []
+        converted = Conversion(self.kind).apply([text], origin, "", [])[0]
+        if same(converted, self.value):
+            return [(0, len(text))]
+        return self._literal_spans(text) if self.kind == "url" else []
+
+    def _literal_spans(self, text: str) -> list[Span]:
+        if text.isascii():
+            offsets = [index for index, character in enumerate(text) if not character.isspace()]
+            key = loose(text)
+        else:
+            text = unicodedata.normalize("NFC", text)
+            keys = [loose(character) for character in text]
+            offsets = [index for index, part in enumerate(keys) for _ in part]
+            key = "".join(keys)
+        spans = [
+            (offsets[match.start()], offsets[match.end() - 1] + 1)
+            for match in re.finditer(re.escape(self.key), key)
+        ]
+        return [
+            (start, end) for start, end in spans if _is_edge(text, start) and _is_edge(text, end)
+        ]
+
+
+def _is_edge(text: str, offset: int) -> bool:
+    pair = text[max(offset - 1, 0) : offset + 1]
+    if len(pair) < 2 or max(pair) >= "\u0e00":
+        return True
+    return not (
+        pair.isdigit() or (pair.isalpha() and not (pair[0].islower() and pair[1].isupper()))
+    )
+
+
+def retyped(texts: list[str]) -> list[Wanted] | None:
+    """Read examples as the numbers, dates or URLs that they were typed as, if they all are."""
+    if all(re.match(r"https?://\S", text) for text in texts):
+        return [Wanted(text, "url") for text in texts]
+    if all(re.fullmatch(r"-?\d+(?:\.\d+)?", text) for text in texts):
+        if any("." in text for text in texts):
+            return [Wanted(Decimal(text), "decimal") for text in texts]
+        return [Wanted(int(text), "int") for text in texts]
+    with suppress(ValueError):
+        return [Wanted(date.fromisoformat(text), "date") for text in texts]
+    with suppress(ValueError):
+        return [
+            Wanted(datetime.fromisoformat(text.replace("Z", "+00:00")), "datetime")
+            for text in texts
+        ]
+    return None

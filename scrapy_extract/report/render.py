@@ -1,0 +1,88 @@
+"""Writing the report: one file, with nothing loaded from outside and no script."""
+
+import json
+import logging
+from collections.abc import Mapping
+from datetime import datetime, timezone
+from pathlib import Path
+from typing import Any
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from scrapy_extract.context import Event
+from scrapy_extract.encoding import to_json
+from scrapy_extract.files import write_text
+from scrapy_extract.ledger import Ledger
+
+logger = logging.getLogger(__name__)
+
+_CELL_LENGTH = 160
+
+
+def write_report(path: Path, ledger: Ledger, stats: Mapping[str, Any], reason: str) -> None:
+    environment = Environment(
+        loader=PackageLoader("scrapy_extract.report", ""),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+    )
+    environment.filters |= {"cell": _cell, "number": "{:,}".format, "changes": _changes}
+    html = environment.get_template("report.html").render(
+        spider=ledger.context.spider or "schema",
+        closed_at=datetime.now(timezone.utc).strftime("%Y-%m-%d %H:%M UTC"),
+        reason=reason,
+        tallies=ledger.tallies,
+        events=ledger.context.events,
+        stats=stats,
+        records=sum(tally.total.records for tally in ledger.tallies.values()),
+        pages=sum(tally.total.pages for tally in ledger.tallies.values()),
+        rejects=sum(tally.reasons.total() for tally in ledger.tallies.values()),
+    )
+    try:
+        write_text(path, html)
+    except OSError as error:
+        logger.error("Cannot write the report to %s: %s", path, error)
+    else:
+        logger.info("Wrote the report to %s", path)
+
+
+def _cell(value: Any) -> str:
+    text = (
+        ""
+        if value is None
+        else to_json(value)
+        if isinstance(value, list | dict)
+        else str(getattr(value, "value", value))
+    )
+    return text if len(text) <= _CELL_LENGTH else f"{text[:_CELL_LENGTH]}…"
+
+
+def _changes(event: Event) -> list[tuple[str, str, str]]:
+    """List each field with its old and its new selector."""
+    old, new = _selectors(event.old), _selectors(event.new)
+    return [(name, old.get(name, ""), new.get(name, "")) for name in old | new] if new else []
+
+
+def _selectors(schema: Mapping[str, Any]) -> dict[str, str]:
+    found = {"(records)": str(schema["baseSelector"])} if "baseSelector" in schema else {}
+    for field in (*(schema.get("baseFields") or ()), *(schema.get("fields") or ())):
+        details = [
+            f"{key}: {field[key]}"
+            for key in ("source", "column", "attribute", "pattern", "jmespath", "expression")
+            if key in field
+        ]
+        selector = field.get("selector", "")
+        found[field["name"]] = "\n".join(
+            filter(
+                None,
+                [
+                    "(none)"
+                    if selector == []
+                    else selector
+                    if isinstance(selector, str)
+                    else json.dumps(selector),
+                    *details,
+                ],
+            )
+        )
+    return found

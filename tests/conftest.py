@@ -1,0 +1,58 @@
+import os
+import shutil
+
+import pytest
+
+from scrapy_extract import ConfigError
+from scrapy_extract.page.embeddings import load_embedder
+from tests.project import Project
+from tests.servers import Site, StandInModel, redis_server
+
+
+def missing(what):
+    if os.environ.get("EXTRACT_TESTS_NO_SKIP"):
+        pytest.fail(f"{what}, and EXTRACT_TESTS_NO_SKIP is set")
+    pytest.skip(what)
+
+
+@pytest.fixture(autouse=True)
+def _own_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
+def project(tmp_path):
+    return Project(tmp_path / "project")
+
+
+@pytest.fixture
+def site():
+    with Site() as server:
+        yield server
+
+
+@pytest.fixture
+def model():
+    with StandInModel() as server:
+        yield server
+
+
+@pytest.fixture
+def redis():
+    if not shutil.which("redis-server"):
+        missing("redis-server is not installed")
+    with redis_server() as server:
+        yield server
+
+
+@pytest.fixture
+def chromium():
+    return shutil.which("chromium") or missing("Chromium is not installed")
+
+
+@pytest.fixture(scope="session")
+def embedder():
+    try:
+        return load_embedder()
+    except ConfigError as error:
+        missing(f"the model hub is out of reach ({error})")

@@ -1,0 +1,188 @@
+"""A Scrapy project in a folder, and real `scrapy` runs in it."""
+
+import csv
+import json
+import os
+import subprocess
+import sys
+from dataclasses import dataclass
+from itertools import count
+from pathlib import Path
+from textwrap import dedent, indent
+
+SETTINGS = """
+BOT_NAME = "shop"
+SPIDER_MODULES = ["shop.spider"]
+ADDONS = {"scrapy_extract.Addon": 500}
+STATS_CLASS = "shop.stats.Dumping"
+TELNETCONSOLE_ENABLED = False
+LOG_LEVEL = "INFO"
+"""
+STATS = """
+import json, os, resource, time
+from scrapy.statscollectors import MemoryStatsCollector
+
+class Dumping(MemoryStatsCollector):
+    def open_spider(self, spider=None):
+        self.began = time.process_time(), time.monotonic()
+
+    def close_spider(self, spider=None, reason=None):
+        spent = {"cpu": time.process_time() - self.began[0], "wall": time.monotonic() - self.began[1]}
+        spent["memory"] = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+        with open(os.environ["STATS_FILE"], "w") as file:
+            json.dump(self.get_stats() | spent, file, default=str)
+"""
+SPIDER = """
+import scrapy
+from scrapy.linkextractors import LinkExtractor
+from scrapy.spiders import CrawlSpider, Rule, SitemapSpider
+from scrapy_extract import extract
+{imports}
+
+class TheSpider({base}):
+    name = "test"
+    start_urls = {urls!r}
+{body}
+"""
+BOOK = """
+from dataclasses import dataclass, field
+from datetime import date
+from decimal import Decimal
+
+@dataclass
+class Book:
+    title: str
+    price: Decimal | None = None
+    isbn: str | None = None
+    published: date | None = None
+    tags: list[str] = field(default_factory=list)
+"""
+
+
+def read_lines(path):
+    lines = path.read_text("utf-8").split("\n")[:-1] if path.exists() else []
+    return [json.loads(line) for line in lines]
+
+
+def read_csv(path, **dialect):
+    with path.open(encoding="utf-8-sig", newline="") as file:
+        return list(csv.DictReader(file, **dialect))
+
+
+@dataclass
+class Result:
+    code: int
+    out: str
+    log: str
+    stats: dict
+    items: list
+    rejects: list
+
+    @property
+    def reason(self):
+        return self.stats["finish_reason"]
+
+
+class Running:
+    def __init__(self, project, arguments, number, env=(), cwd=None):
+        self._project = project
+        self._files = {
+            name: project.root / f"{name}-{number}.jsonl"
+            for name in ("out", "log", "stats", "items")
+        }
+        self._earlier_rejects = len(project.rejects())
+        if arguments[0] == "crawl":
+            arguments = [*arguments, "-o", self._files["items"]]
+        clean = {
+            name: value
+            for name, value in os.environ.items()
+            if not name.startswith(("OPENAI_", "SCRAPY_"))
+        }
+        with self._files["out"].open("w") as out, self._files["log"].open("w") as log:
+            self.process = subprocess.Popen(
+                [sys.executable, "-B", "-m", "scrapy", *map(str, arguments)],
+                cwd=cwd or project.root,
+                env=clean | {"STATS_FILE": str(self._files["stats"]), **dict(env)},
+                stdout=out,
+                stderr=log,
+            )
+
+    def log(self):
+        return self._files["log"].read_text("utf-8")
+
+    def wait(self, seconds=240):
+        try:
+            code = self.process.wait(seconds)
+        finally:
+            self.process.kill()
+        stats = (
+            json.loads(self._files["stats"].read_text()) if self._files["stats"].exists() else {}
+        )
+        out = self._files["out"].read_text("utf-8")
+        return Result(
+            code,
+            out,
+            self.log(),
+            stats,
+            read_lines(self._files["items"]),
+            self._project.rejects()[self._earlier_rejects :],
+        )
+
+
+class Project:
+    def __init__(self, root):
+        self.root = Path(root)
+        self.state = self.root / ".scrapy" / "extract"
+        self._numbers = count()
+        self.write("scrapy.cfg", "[settings]\ndefault = shop.settings\n")
+        self.write("shop/__init__.py", "")
+        self.write("shop/stats.py", STATS)
+        self.write("shop/items.py", BOOK)
+        self.configure()
+        self.spider([])
+
+    def write(self, name, content):
+        path = self.root / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        text = dedent(content) if isinstance(content, str) else content
+        data = (
+            text
+            if isinstance(text, bytes)
+            else (text if isinstance(text, str) else json.dumps(text)).encode()
+        )
+        path.write_bytes(data)
+        return path
+
+    def configure(self, **settings):
+        self.write(
+            "shop/settings.py",
+            SETTINGS + "".join(f"{name} = {value!r}\n" for name, value in settings.items()),
+        )
+
+    def spider(self, urls, body="", base="scrapy.Spider", imports=""):
+        self.write(
+            "shop/spider.py",
+            SPIDER.format(
+                urls=list(urls),
+                body=indent(dedent(body), "    "),
+                base=base,
+                imports=dedent(imports),
+            ),
+        )
+
+    def start(self, *arguments, env=(), cwd=None):
+        return Running(self, arguments, next(self._numbers), env, cwd)
+
+    def scrapy(self, *arguments, **options):
+        return self.start(*arguments, **options).wait()
+
+    def crawl(self, urls=None, strategy=None, *arguments, env=(), **settings):
+        """Run `scrapy crawl`. With no ``urls``, the spider and settings stay as they were."""
+        if urls is not None:
+            self.spider(urls)
+        if strategy or settings:
+            self.configure(**({"EXTRACT_STRATEGY": strategy} if strategy else {}), **settings)
+        return self.scrapy("crawl", "test", *arguments, env=env)
+
+    def rejects(self):
+        return [line for path in self.state.glob("*/rejects.jsonl") for line in read_lines(path)]

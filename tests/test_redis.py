@@ -1,0 +1,122 @@
+"""Several workers on scrapy-redis, with a real redis-server."""
+
+import json
+import threading
+
+from scrapy_extract.store.redis import RedisRun, connect
+from tests.pages import BY_MODEL, BY_SCHEMA, names, products, sentences, shop_pages, truth
+from tests.project import read_lines
+from tests.servers import free_port, read_book, read_products, wait_until
+
+# A feed is buffered, and a killed worker would take its items with it.
+UNBUFFERED = """
+import json, os
+class Pipeline:
+    def process_item(self, item):
+        with open(f"worker-{os.getpid()}.jsonl", "a") as file:
+            file.write(json.dumps(dict(item)) + "\\n")
+        return item
+"""
+
+
+def as_workers(project, redis, **settings):
+    project.write("shop/unbuffered.py", UNBUFFERED)
+    project.spider(
+        [],
+        "redis_key = 'urls'\nredis_batch_size = 4\nmax_idle_time = 3",
+        "RedisSpider",
+        "from scrapy_redis.spiders import RedisSpider",
+    )
+    project.configure(
+        REDIS_URL=redis.url,
+        EXTRACT_STORE=redis.url,
+        SCHEDULER="scrapy_redis.scheduler.Scheduler",
+        DUPEFILTER_CLASS="scrapy_redis.dupefilter.RFPDupeFilter",
+        SCHEDULER_PERSIST=True,
+        CONCURRENT_REQUESTS=4,
+        ITEM_PIPELINES={"shop.unbuffered.Pipeline": 300},
+        **settings,
+    )
+
+
+def test_three_workers_learn_once_though_one_is_killed_while_it_learns(project, site, model, redis):
+    site.pages, site.delay = shop_pages(range(1, 121)), 0.05
+    strategy = {"type": "auto", "fields": ["title", "isbn"], "unique": ["isbn"]}
+    as_workers(project, redis, EXTRACT_STRATEGY=strategy, EXTRACT_LLM_CACHE=False, **model.settings)
+    killed = threading.Event()
+    model.script = lambda call: (call.number != 2 or killed.wait(60)) and read_book(call)
+    redis.client.rpush("urls", *(json.dumps({"url": url}) for url in site.urls()[:4]))
+    victim = project.start("crawl", "test")
+    wait_until(lambda: len(model.calls) == 2)
+    # The victim now holds the template's lock. Its pages are queued again, as a user would.
+    victim.process.kill()
+    killed.set()
+    redis.client.rpush("urls", *(json.dumps({"url": url}) for url in site.urls()))
+    results = [worker.wait() for worker in [project.start("crawl", "test") for _ in range(2)]]
+    victim.wait()
+    isbns = [
+        item["isbn"] for path in project.root.glob("worker-*.jsonl") for item in read_lines(path)
+    ]
+    assert sorted(isbns) == sorted(truth(n)["isbn"] for n in range(1, 121))
+    assert all(result.items for result in results)
+    assert len(model.calls) <= 10
+    assert not list(project.state.glob("schemas"))
+
+
+def test_workers_share_one_budget_and_the_cache_outlives_the_run(project, site, model, redis):
+    site.pages = {f"/{n}": sentences(n) for n in range(40)}
+    project.spider(site.urls())
+    project.configure(
+        EXTRACT_STRATEGY=BY_MODEL,
+        EXTRACT_STORE=redis.url,
+        EXTRACT_LLM_BUDGET_TOKENS=3000,
+        **model.settings,
+    )
+    # No reply comes until both workers are in the run.
+    both_in = lambda: redis.client.zcard("scrapy-extract:1:run:shop:test:workers") == 2  # noqa: E731
+    model.script = lambda call: (
+        (call.number > 1 or wait_until(both_in) or True) and read_products(call)
+    )
+    results = [worker.wait() for worker in [project.start("crawl", "test") for _ in range(2)]]
+    assert {result.reason for result in results} == {"extract_budget"}
+    assert 0 < len(model.calls) * 120 <= 3000
+    fresh = project.crawl()
+    assert fresh.stats["extract/llm/cache_hits"] > 0
+    assert fresh.stats["extract/llm/calls"] > 0
+
+
+def test_unique_keys_belong_to_one_run(project, site, redis):
+    site.pages = {"/": products(1, 1)}
+    for _ in range(2):
+        assert names(
+            project.crawl(
+                site.urls(), BY_SCHEMA | {"unique": ["name"]}, EXTRACT_STORE=redis.url
+            ).items
+        ) == [1]
+
+
+def test_a_rate_is_shared(redis):
+    one, other = (RedisRun(connect(redis.url), "shop", resumable=False) for _ in range(2))
+    waits = [run.throttle("tokens", 40, 100) for run in (one, other, one)]
+    assert waits[:2] == [0, 0]
+    assert 0 < waits[2] <= 60
+    for run in (one, other):
+        run.close(finished=True)
+
+
+def test_when_redis_goes_the_crawl_closes_and_spends_nothing_more(project, site, model, redis):
+    site.pages = {f"/{n}": sentences(n) for n in range(60)}
+    model.script = lambda call: (call.number != 5 or redis.kill() or True) and read_products(call)
+    result = project.crawl(site.urls(), BY_MODEL, EXTRACT_STORE=redis.url, **model.settings)
+    assert result.reason == "extract_store_down"
+    assert len(model.calls) <= 9
+    assert len(result.items) + len(result.rejects) == 60
+
+
+def test_a_redis_that_is_not_there_stops_the_start(project, site):
+    result = project.crawl(
+        [site.url], BY_SCHEMA, EXTRACT_STORE=f"redis://:hunter22@127.0.0.1:{free_port()}"
+    )
+    assert result.code == 1
+    assert "Redis at EXTRACT_STORE does not answer" in result.log
+    assert "hunter22" not in result.log

@@ -1,0 +1,91 @@
+"""Stops, crashes and crawls that share a folder."""
+
+import signal
+import sqlite3
+from contextlib import closing
+
+import pytest
+
+from tests.pages import BY_MODEL, BY_SCHEMA, names, products, sentences
+from tests.servers import error, read_products, wait_until
+
+
+def test_after_ctrl_c_every_item_comes_once(project, site):
+    site.delay = 0.05
+    links = "".join(f'<a href="/{n}">x</a>' for n in range(1, 60))
+    site.pages = {"/": links + products(0), "/start": products(60)} | {
+        f"/{n}": products(n) for n in range(1, 60)
+    }
+    project.spider(
+        [site.url + "/", site.url + "/start"],
+        "def parse(self, response):\n    yield from response.follow_all(css='a')",
+    )
+    project.configure(EXTRACT_STRATEGY=BY_SCHEMA, JOBDIR="job", CONCURRENT_REQUESTS=1)
+    running = project.start("crawl", "test")
+    wait_until(lambda: len(site.hits) >= 5)
+    running.process.send_signal(signal.SIGINT)
+    first = running.wait()
+    assert first.reason == "shutdown"
+    assert len(first.items) < 61
+    assert names(first.items + project.crawl().items) == list(range(61))
+
+
+def test_unique_the_budget_and_failed_pages_carry_over(project, site, model):
+    site.pages = {f"/{n}": sentences(n, 99) for n in range(30)}
+    strategy = BY_MODEL | {"unique": ["name"]}
+    model.script = lambda call: error(400, "no") if call.number == 1 else read_products(call)
+    first = project.crawl(
+        site.urls(), strategy, JOBDIR="job", EXTRACT_LLM_BUDGET_TOKENS=2000, **model.settings
+    )
+    unchanged = project.crawl()
+    assert (first.reason, unchanged.reason, unchanged.stats["extract/llm/calls"]) == (
+        "extract_budget",
+        "extract_budget",
+        0,
+    )
+    last = project.crawl(None, None, "-sEXTRACT_LLM_BUDGET_TOKENS=0")
+    assert names(first.items + unchanged.items + last.items) == [*range(30), 99]
+
+
+@pytest.mark.parametrize("calls", [1, 9, 30])
+def test_the_cache_opens_after_kill_9(project, site, model, calls):
+    site.pages = {f"/{n}": sentences(n) for n in range(80)}
+    project.spider(site.urls())
+    project.configure(EXTRACT_STRATEGY=BY_MODEL, **model.settings)
+    running = project.start("crawl", "test")
+    wait_until(lambda: len(model.calls) >= calls)
+    running.process.kill()
+    running.wait()
+    result = project.crawl()
+    assert names(result.items) == list(range(80))
+    assert "ERROR" not in result.log
+    assert len(model.calls) <= 80 + 4
+
+
+def test_a_full_disk_costs_the_cache_and_no_item(project, site, model):
+    site.pages = {f"/{n}": sentences(n) for n in range(40)}
+    padded = lambda call: f'{{"records": {read_products(call)}{" " * 9000}}}'.replace("'", '"')  # noqa: E731
+    model.script = padded
+    # No file may grow past 100 KB, which the cache soon needs.
+    project.spider(
+        site.urls(),
+        imports="import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (100_000, 100_000))",
+    )
+    result = project.crawl(None, BY_MODEL, **model.settings)
+    assert names(result.items) == list(range(40))
+    assert result.log.count("Cannot use") == 1
+    with closing(sqlite3.connect(project.state / "cache.sqlite3")) as database:
+        assert database.execute("PRAGMA integrity_check").fetchone() == ("ok",)
+
+
+def test_two_crawls_share_one_folder(project, site, model):
+    site.pages = {f"/{n}": sentences(n) for n in range(40)}
+    model.script = lambda call: [*read_products(call), {"name": "Invented", "price": 1}]
+    project.spider(site.urls())
+    project.configure(EXTRACT_STRATEGY=BY_MODEL, **model.settings)
+    for result in [
+        running.wait() for running in [project.start("crawl", "test") for _ in range(2)]
+    ]:
+        assert names(result.items) == list(range(40))
+        assert "ERROR" not in result.log
+    assert len(project.rejects()) == 80

@@ -1,0 +1,79 @@
+import pytest
+
+from scrapy_extract import PageError
+from tests.pages import run
+
+
+def table(*rows):
+    return "<table>" + "".join(f"<tr>{row}</tr>" for row in rows) + "</table>"
+
+
+def read(html, *fields):
+    return run(html, *fields, base="body > table", type="table")
+
+
+HEADER, ROW = "<th>Name<th>Price", "<td>Tin<td>4"
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        ("<td colspan=2>Price list", HEADER, ROW),
+        ("<td>Price list<td>", "", HEADER, ROW),
+        (HEADER, ROW, HEADER, "<td> <td>&nbsp;"),
+        (HEADER, "<th colspan=2>Kitchen", ROW),
+        ("<td><b>Name</b><td><b>Price</b>", ROW),
+        ("<td>Name<td>Price", ROW),
+        (
+            HEADER,
+            '<th>Tin<td><span style="display: none">0004</span><span class="sortkey">4</span>4',
+        ),
+        (HEADER, "<td colspan=junk>Tin<td rowspan=0 colspan=0>4"),
+    ],
+)
+def test_untidy_tables_read_like_a_clean_one(rows):
+    assert read(table(*rows)) == [{"Name": "Tin", "Price": "4"}]
+
+
+def test_a_header_of_several_rows():
+    html = table("<th rowspan=2>Name<th colspan=2>Price", "<th>Net<th>Gross", "<td>Tin<td>4<td>5")
+    assert read(html) == [{"Name": "Tin", "Price Net": "4", "Price Gross": "5"}]
+    assert read(html, {"name": "a", "column": "price  NET"}, {"name": "gross"}) == [
+        {"a": "4", "gross": "5"}
+    ]
+
+
+def test_repeated_and_blank_names_lose_no_cell():
+    assert read(table("<th>A<th>A<th>", "<td>1<td>2<td>3<td>4")) == [
+        {"A": "1", "A_2": "2", "column_3": "3", "column_4": "4"}
+    ]
+
+
+def test_an_inner_table_stays_in_its_cell():
+    assert read(table(HEADER, f"<td>Tin<td>{table('<td>4', '<td>5')}")) == [
+        {"Name": "Tin", "Price": "4 5"}
+    ]
+
+
+def test_a_selector_looks_inside_its_column():
+    html = table(HEADER, '<td><a href="/t">Tin</a><td><a href="/buy">4</a>')
+    assert read(html, {"name": "u", "column": "Price", "selector": "a::attr(href)"}) == [
+        {"u": "/buy"}
+    ]
+
+
+def test_a_column_works_for_any_row_and_in_a_continued_table():
+    html = table(HEADER, ROW) + table("<td>Pot 2<td>9")
+    assert run(html, {"name": "p", "column": "price"}, base="tr") == [{"p": "4"}, {"p": "9"}]
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        ["<td colspan=99999 rowspan=99999>x"],
+        ["<td colspan=1000 rowspan=0>x" * 50, *["<td>y"] * 500],
+    ],
+)
+def test_a_span_of_millions_of_cells_is_refused(rows):
+    with pytest.raises(PageError, match="merged cells"):
+        read(table(*rows))

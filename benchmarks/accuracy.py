@@ -34,7 +34,8 @@ RECIPE = {
 def show_score(label, score):
     show(
         label,
-        f"mean F1 by site {score['macro_f1']:.3f}, precision {score['precision']:.3f}, recall {score['recall']:.3f}",
+        f"mean F1 by site {score['macro_f1']:.3f}, precision {score['precision']:.3f}, "
+        f"recall {score['recall']:.3f}",
     )
 
 
@@ -58,19 +59,11 @@ def learned(corpus, name):
 
 def tables(corpus):
     """a table schema with no fields"""
-    predictions = [
-        line
-        for site, pages in corpus.protocol("tables").items()
-        for entry in pages["test"]
-        for line in predict(
-            site,
-            [entry],
-            {
-                "type": "table",
-                "baseSelector": f"(//table[has-class('wikitable')])[{entry['wikitable_index'] + 1}]",
-            },
-        )
-    ]
+    predictions = []
+    for site, pages in corpus.protocol("tables").items():
+        for entry in pages["test"]:
+            base = f"(//table[has-class('wikitable')])[{entry['wikitable_index'] + 1}]"
+            predictions += predict(site, [entry], {"type": "table", "baseSelector": base})
     score = corpus.score("tables", predictions)["all"]
     show(f"{score['sites']} tables", f"cell F1 {score['f1']:.3f}, exact {score['sites_right']:.0%}")
 
@@ -111,7 +104,8 @@ def views(corpus):
     for view, count in kept.items():
         show(
             view,
-            f"{count / total:.2%} of {total:,}, at {sizes[view] / sizes['markdown']:.0%} of the size",
+            f"{count / total:.2%} of {total:,}, at {sizes[view] / sizes['markdown']:.0%} "
+            "of the size",
         )
 
 

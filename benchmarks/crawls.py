@@ -122,7 +122,7 @@ def workers(corpus):
             results = [
                 worker.wait() for worker in [project.start("crawl", "test") for _ in range(count)]
             ]
-            rates.append(
-                sum(len(result.items) for result in results) / (site.times[-1] - site.times[0])
-            )
+            assert sum(len(result.items) for result in results) == 400
+            # Without the first and last pages, as an idle worker looks for work only every 5 s.
+            rates.append(240 / (site.times[360] - site.times[120]))
     show("pages a second, two workers against one", f"{rates[1] / rates[0]:.2f}x")

@@ -14,6 +14,7 @@ from typing import IO, Any
 
 from itemadapter import ItemAdapter, is_item
 from scrapy import exporters
+from scrapy.utils.python import to_bytes
 
 from scrapy_extract.encoding import Encoder, to_json
 from scrapy_extract.files import replacing
@@ -21,7 +22,8 @@ from scrapy_extract.files import replacing
 _FORMULA_START = re.compile(r"\s*[-=+@＝＋－＠]|[\t\r]")
 _NOT_A_FORMULA = re.compile(
     r"""\s*(?:
-        [-+]\ ?(?:[A-Z]{0,3}[$¢-¥₠-⃀]\ ?)?\.?\d[\d.,'\s]*(?:[eE][-+]?\d+)?(?:[%‰°$¢-¥₠-⃀]|[^\W\d]{1,5}){0,2}  # an amount
+        [-+]\ ?(?:[A-Z]{0,3}[$¢-¥₠-⃀]\ ?)?\.?\d[\d.,'\s]*(?:[eE][-+]?\d+)?
+            (?:[%‰°$¢-¥₠-⃀]|[^\W\d]{1,5}){0,2}  # an amount
         | \+\ ?\(?\d[\d\s()./-]{5,}(?:(?:x|ext\.?)\ ?\d+)?  # a phone number
         | @[\w.-]+(?:@[\w.-]+)?  # a handle
         | [-+@]+
@@ -171,6 +173,13 @@ class JsonLinesItemExporter(exporters.JsonLinesItemExporter):
     def __init__(self, file: Any, **kwargs: Any) -> None:
         super().__init__(file, **kwargs)
         self.encoder = Encoder(**self._kwargs)
+
+    def export_item(self, item: Any) -> None:
+        # A plain dict has no serializers, and looking for them takes as long as the encoding.
+        if type(item) is dict and self.fields_to_export is None:
+            self.file.write(to_bytes(self.encoder.encode(item) + "\n", self.encoding))
+        else:
+            super().export_item(item)
 
 
 class JsonItemExporter(exporters.JsonItemExporter):

@@ -59,7 +59,8 @@ def _annotations(item: type) -> dict[str, Any]:
         hints = typing.get_type_hints(item, localns={item.__name__: item})
     except NameError as error:
         raise ConfigError(
-            f"cannot read the annotations of {item.__name__}: {error}; import it at the top of {item.__module__}"
+            f"cannot read the annotations of {item.__name__}: {error}; "
+            f"import it at the top of {item.__module__}"
         ) from None
     return {
         name: hint

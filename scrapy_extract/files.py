@@ -80,3 +80,8 @@ def write_text(path: Path, text: str) -> None:
 def safe_name(name: str) -> str:
     """Make one path component of a name from outside, such as a host's."""
     return re.sub(r"[^\w.-]|^\.", "_", name)[:100] or "_"
+
+
+def shown(path: Path) -> str:
+    """Write a path for a message: from the current folder, if it is under it."""
+    return str(path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path)

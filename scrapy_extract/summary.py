@@ -4,6 +4,7 @@ import logging
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from scrapy_extract.files import shown
 from scrapy_extract.ledger import Ledger, Tally
 
 _REASONS_SHOWN = 5
@@ -29,7 +30,7 @@ def summarize(ledger: Ledger, stats: Mapping[str, Any]) -> Iterator[tuple[int, s
     if usage := model_usage(stats):
         yield logging.INFO, usage
     if withheld := sum(tally.reasons.total() for tally in ledger.tallies.values()):
-        yield logging.WARNING, f"{counted(withheld, 'reject')} written to {ledger.rejects.path}"
+        yield logging.WARNING, f"{counted(withheld, 'reject')} written to {shown(ledger.rejects.path)}"
 
 
 def model_usage(stats: Mapping[str, Any]) -> str | None:
@@ -72,7 +73,8 @@ def _strategy(name: str, tally: Tally) -> Iterator[tuple[int, str]]:
     elif not total.records:
         yield (
             logging.ERROR,
-            f"{label} NEVER MATCHED: no record in {pages}. See why with: scrapy extract URL --strategy {name} --explain",
+            f"{label} NEVER MATCHED: no record in {pages}. See why with: "
+            f"scrapy extract URL --strategy {name} --explain",
         )
     else:
         rates = ", ".join(

@@ -84,14 +84,14 @@ class Result:
 
 
 class Running:
-    def __init__(self, project, arguments, number, env=(), cwd=None):
+    def __init__(self, project, arguments, number, env=(), cwd=None, feed=True):
         self._project = project
         self._files = {
             name: project.root / f"{name}-{number}.jsonl"
             for name in ("out", "log", "stats", "items")
         }
         self._earlier_rejects = len(project.rejects())
-        if arguments[0] == "crawl":
+        if arguments[0] == "crawl" and feed:
             arguments = [*arguments, "-o", self._files["items"]]
         clean = {
             name: value
@@ -170,8 +170,8 @@ class Project:
             ),
         )
 
-    def start(self, *arguments, env=(), cwd=None):
-        return Running(self, arguments, next(self._numbers), env, cwd)
+    def start(self, *arguments, **options):
+        return Running(self, arguments, next(self._numbers), **options)
 
     def scrapy(self, *arguments, **options):
         return self.start(*arguments, **options).wait()

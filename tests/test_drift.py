@@ -144,6 +144,14 @@ def test_close_and_off(crawl):
     )
 
 
+def test_one_title_of_another_sort_is_no_drift(crawl, learned):
+    pages = shop_pages(range(1, 12))
+    for n, title in ((5, "1984"), (7, "Room 1010"), (8, "Room 1011"), (9, "Room 1012")):
+        pages[f"/book/{n}"] = book_page(book(n) | {"title": title})
+    result = crawl(pages, learned)
+    assert (result.stats["extract/default/drifts"], result.items[4]["title"]) == (0, "1984")
+
+
 def test_block_pages_empty_searches_and_absent_fields_are_no_drift(crawl):
     pages = shop_pages(range(1, 6))
     pages |= {

@@ -18,7 +18,10 @@ from scrapy_extract.errors import ConfigError, unknown
 
 class Command(SourcesCommand):
     def syntax(self) -> str:
-        return "SOURCE... (--schema FILE | --regex NAMES | --fields NAMES | --strategy NAME_OR_JSON | --view NAME) [options]"
+        return (
+            "SOURCE... (--schema FILE | --regex NAMES | --fields NAMES | --strategy "
+            "NAME_OR_JSON | --view NAME) [options]"
+        )
 
     def short_desc(self) -> str:
         return "Extract records from URLs, files or folders of pages"
@@ -138,8 +141,10 @@ class Command(SourcesCommand):
         self.crawl(sources, handle)
         cost = f"about ${totals['cost_usd']:.4f}" if "cost_usd" in totals else "no known price"
         print(
-            f"Pages: {totals['pages']:,}. Calls: {totals['calls']:,}. Input tokens: {totals['input_tokens']:,}. "
-            f"Output tokens allowed for: {totals['output_tokens']:,}. Cost with {strategy.config.llm_model}: {cost}."
+            f"Pages: {totals['pages']:,}. Calls: {totals['calls']:,}. Input tokens: "
+            f"{totals['input_tokens']:,}. "
+            f"Output tokens allowed for: {totals['output_tokens']:,}. "
+            f"Cost with {strategy.config.llm_model}: {cost}."
         )
 
     def _definition(self, opts: Namespace) -> Any:
@@ -165,7 +170,8 @@ class Command(SourcesCommand):
                     *TYPES,
                 ):
                     raise ConfigError(
-                        f"{unknown('strategy', opts.strategy, named)} (a spider's custom_settings are not read)"
+                        f"{unknown('strategy', opts.strategy, named)} (a spider's "
+                        "custom_settings are not read)"
                     )
                 definition = as_options(named.get(opts.strategy, opts.strategy))
         if definition.get("type") == "schema":

@@ -72,7 +72,7 @@ def _records(text: str) -> list[dict[str, Any]]:
 def _placed(
     examples: list[list[dict[str, Any]]], pages: list[Any]
 ) -> list[tuple[Any, list[dict[str, Any]]]]:
-    """Give each example to the page that holds most of it; of equals, to the one in its own position."""
+    """Give each example to the page that holds most of it, or else to the one in its place."""
     from scrapy_extract.learning.sample import leaves
     from scrapy_extract.learning.wanted import loose
 

@@ -47,7 +47,8 @@ class SchemaCommand(SourcesCommand):
             records += (found := strategy.run(page))
             ledger.page(strategy.name, found, failed=False)
         print(
-            f"Wrote {opts.output}. Records: {len(records):,}. Pages: {len(pages):,}.\n\n{_table(strategy.field_names(), records)}"
+            f"Wrote {opts.output}. Records: {len(records):,}. Pages: "
+            f"{len(pages):,}.\n\n{_table(strategy.field_names(), records)}"
         )
         if opts.report:
             from scrapy_extract.report.render import write_report

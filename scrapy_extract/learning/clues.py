@@ -8,8 +8,9 @@ from scrapy_extract.selectors.text import Element
 
 _MARKED_BY = ("class", "id", "itemprop", "property", "name", "rel", "data-testid", "data-label")
 _EMPTY_WORDS = words_of(
-    """text font col row flex grid container wrapper wrap inner outer block inline item left right center top bottom main
-    field views view css base default component element module styled page bold small large mobile desktop hidden"""
+    """text font col row flex grid container wrapper wrap inner outer block inline item
+    left right center top bottom main field views view css base default component
+    element module styled page bold small large mobile desktop hidden"""
 )
 
 

@@ -71,7 +71,8 @@ def _shared(options: list[list[_Option]], edge: str, optional: str) -> list[_Opt
         if all(context in other for other in inner)
     ]
     if all(inner) and not any(cost < 0.6 for cost, _ in common):
-        # Each text has a word of its own beside the value, such as "Dr." in one and "Prof." in another.
+        # Each text has a word of its own beside the value, such as "Dr." in one and "Prof." in
+        # another.
         own = dict.fromkeys(
             min(
                 (context for context in found if context[0] != "^"),

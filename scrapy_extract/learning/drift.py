@@ -54,7 +54,7 @@ class _Streak:
 
 
 class Monitor:
-    """Follows one schema on one site. A fault that heals by itself becomes part of what is usual."""
+    """Follows one schema on one site. A fault that heals by itself becomes usual."""
 
     def __init__(self, profile: Profile) -> None:
         self.profile = profile

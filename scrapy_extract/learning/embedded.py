@@ -4,11 +4,12 @@ import re
 from collections.abc import Iterator
 from itertools import islice
 
-from scrapy_extract.learning.names import literal, names, words_of
+from scrapy_extract.learning.names import names, words_of
 from scrapy_extract.learning.routes import Route
 from scrapy_extract.learning.sample import Path, Sample, jmespath_of
 from scrapy_extract.learning.wanted import Wanted
 from scrapy_extract.selectors.text import Element
+from scrapy_extract.selectors.xpath import xpath_literal
 
 
 def data_routes(sample: Sample, wanted: Wanted, field: str, *, is_list: bool) -> Iterator[Route]:
@@ -49,4 +50,4 @@ def _to_script(script: Element) -> Iterator[tuple[float, str]]:
     if variable := re.search(
         r"([\w$]{3,40})\W{0,2}\s*=\s*(?:[{\[]|JSON)", (script.text or "")[:2000]
     ):
-        yield 0.7, f".//script[contains(., {literal(variable[1])})]"
+        yield 0.7, f".//script[contains(., {xpath_literal(variable[1])})]"

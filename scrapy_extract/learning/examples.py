@@ -79,7 +79,8 @@ def read_examples(
                 example.wanted.pop(key, None)
             else:
                 raise LearningError(
-                    f"the example {'.'.join(key)} = {str(wanted.value)!r} is not on {example.sample.page.url or 'its page'}; "
+                    f"the example {'.'.join(key)} = {str(wanted.value)!r} is not on "
+                    f"{example.sample.page.url or 'its page'}; "
                     f"the nearest text is {example.sample.nearest_text(wanted)!r}"
                 )
     values = (

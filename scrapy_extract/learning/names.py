@@ -5,10 +5,10 @@ from collections.abc import Iterable
 from functools import lru_cache
 from typing import NamedTuple
 
-from parsel.csstranslator import HTMLTranslator
 from tinycss2.serializer import serialize_identifier, serialize_string_value
 
 from scrapy_extract.selectors.text import Element
+from scrapy_extract.selectors.xpath import xpath_literal
 
 _STATE = re.compile(
     r"(?:^|[-_])(?:odd|even|first|last|active|selected|current|open|visible|hover|lazy\w*|loaded|alt\w*|new|featured|clearfix|hidden)(?:$|[-_])"
@@ -60,8 +60,6 @@ _LAYOUT_ATTRIBUTES = (
 )
 
 LABEL_TAGS = frozenset({"th", "dt", "label", "b", "strong", "h2", "h3", "h4", "h5", "h6", "legend"})
-
-literal = HTMLTranslator.xpath_literal
 
 
 class Name(NamedTuple):
@@ -127,18 +125,23 @@ def names(element: Element, field: str = "", avoid: Iterable[str] = ()) -> list[
                 1.0 + bool(re.search(r"\d", ident)),
                 ident,
                 f"#{serialize_identifier(ident)}",
-                f"@id={literal(ident)}",
+                f"@id={xpath_literal(ident)}",
             )
         elif (ending := re.search(r"[_-][A-Za-z]{4,}(?=(?:_\d+)?$)", ident)) and not is_generated(
             ending[0][1:]
         ):
-            add(1.9, ending[0], f'{tag}[id*="{ending[0]}"]', f"contains(@id, {literal(ending[0])})")
+            add(
+                1.9,
+                ending[0],
+                f'{tag}[id*="{ending[0]}"]',
+                f"contains(@id, {xpath_literal(ending[0])})",
+            )
         elif opening := re.match(r"[A-Za-z_-]{4,}(?=\d+$)", ident):
             add(
                 2.2,
                 opening[0],
                 f'{tag}[id^="{opening[0]}"]',
-                f"starts-with(@id, {literal(opening[0])})",
+                f"starts-with(@id, {xpath_literal(opening[0])})",
             )
     for token in element.get("class", "").split()[:12]:
         if is_stable(token):
@@ -147,13 +150,18 @@ def names(element: Element, field: str = "", avoid: Iterable[str] = ()) -> list[
                 if _UTILITY.search(token)
                 else 1.4 + 0.5 * bool(re.search(r"\d", token)) + len(token) / 500
             )
-            add(cost, token, f"{tag}.{serialize_identifier(token)}", f"has-class({literal(token)})")
+            add(
+                cost,
+                token,
+                f"{tag}.{serialize_identifier(token)}",
+                f"has-class({xpath_literal(token)})",
+            )
         elif (module := _MODULE.match(token)) and not _STATE.search(token):
             add(
                 1.9,
                 module[1],
                 f'{tag}[class*="{module[1]}"]',
-                f"contains(@class, {literal(module[1])})",
+                f"contains(@class, {xpath_literal(module[1])})",
             )
     for attribute, value in element.items():
         cost = _MEANINGFUL.get(attribute) or (3.4 if attribute in _LAYOUT_ATTRIBUTES else 0)
@@ -162,7 +170,7 @@ def names(element: Element, field: str = "", avoid: Iterable[str] = ()) -> list[
                 cost,
                 value,
                 f'{tag}[{attribute}="{serialize_string_value(value)}"]',
-                f"@{attribute}={literal(value)}",
+                f"@{attribute}={xpath_literal(value)}",
             )
         elif re.fullmatch(
             r"data-[a-z-]+|datetime|itemscope", attribute
@@ -170,7 +178,7 @@ def names(element: Element, field: str = "", avoid: Iterable[str] = ()) -> list[
             add(2.6, attribute, f"{tag}[{attribute}]", f"@{attribute}")
     for operator, part in _link_marks(element.get("href", "")):
         test = "starts-with" if operator == "^" else "contains"
-        add(2.3, part, f'{tag}[href{operator}="{part}"]', f"{test}(@href, {literal(part)})")
+        add(2.3, part, f'{tag}[href{operator}="{part}"]', f"{test}(@href, {xpath_literal(part)})")
     return sorted(found)
 
 

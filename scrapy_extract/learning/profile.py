@@ -15,7 +15,7 @@ from scrapy_extract.learning.clues import label_of, marks_of
 from scrapy_extract.learning.embedded import expressions
 from scrapy_extract.learning.names import tag_of
 from scrapy_extract.learning.sample import Sample
-from scrapy_extract.learning.shapes import Likeness, outline, related, sort_of
+from scrapy_extract.learning.shapes import Likeness, is_foreign, outline, sort_of
 from scrapy_extract.learning.structure import pack, structure_of, url_shape
 from scrapy_extract.learning.wanted import Wanted
 from scrapy_extract.page.page import Page
@@ -29,7 +29,8 @@ VALUE_LENGTH = 120
 _VALUES_KEPT = 5
 #: Entities that describe the site or a detail, and not the page's subject.
 BACKGROUND_TYPES = frozenset(
-    "WebSite Organization NewsMediaOrganization BreadcrumbList ListItem ImageObject VideoObject Review Comment SiteNavigationElement".split()
+    """WebSite Organization NewsMediaOrganization BreadcrumbList ListItem ImageObject
+    VideoObject Review Comment SiteNavigationElement""".split()
 )
 
 
@@ -58,9 +59,7 @@ class FieldProfile:
     def is_odd(self, value: Any) -> bool:
         """Tell whether a text is of a sort that the field has never held."""
         text = value[0] if isinstance(value, list) and value else value
-        return (
-            bool(self.sorts) and isinstance(text, str) and sort_of(text) not in related(self.sorts)
-        )
+        return bool(self.sorts) and isinstance(text, str) and is_foreign(text, self.sorts)
 
 
 @dataclass
@@ -81,7 +80,8 @@ class Profile:
         version = saved.get("version")
         if not isinstance(version, int) or version > PROFILE_VERSION:
             raise ConfigError(
-                f"its profile has version {version!r}, and this scrapy-extract reads {PROFILE_VERSION}"
+                f"its profile has version {version!r}, and this scrapy-extract reads "
+                f"{PROFILE_VERSION}"
             )
         try:
             return cls(

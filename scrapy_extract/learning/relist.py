@@ -1,4 +1,4 @@
-"""Finding a list again on a redesigned page: a run of like elements whose columns fit the fields."""
+"""Finding a list again after a redesign: like elements whose columns fit the fields."""
 
 import re
 from collections import defaultdict

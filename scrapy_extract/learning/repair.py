@@ -194,7 +194,7 @@ def _merged(
     if not found and not any(current):
         raise LearningError("the records were not found with confidence on these pages")
     mended = dict(schema)
-    if found and not _fits_old_base(schema, learned, pages):
+    if not found.keys().isdisjoint(broken) and not _fits_old_base(schema, learned, pages):
         mended = {key: value for key, value in schema.items() if key != "type"} | {
             "baseSelector": learned["baseSelector"]
         }

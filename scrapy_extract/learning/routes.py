@@ -11,7 +11,6 @@ from scrapy_extract.learning.names import (
     LABEL_TAGS,
     Name,
     css_tag,
-    literal,
     names,
     position,
     tag_of,
@@ -20,6 +19,7 @@ from scrapy_extract.learning.names import (
 from scrapy_extract.learning.sample import Sample, Spot, TextNode
 from scrapy_extract.learning.wanted import Wanted, loose
 from scrapy_extract.selectors.text import BLOCKS, Element, text_of
+from scrapy_extract.selectors.xpath import xpath_literal
 
 #: A cost, and the keys of a field that say where to look.
 Route = tuple[float, dict[str, Any]]
@@ -243,7 +243,7 @@ class Router:
             if opens:
                 yield (
                     cost + 0.2,
-                    f".//{tag_of(element)}[starts-with(normalize-space(), {literal(label)})]",
+                    f".//{tag_of(element)}[starts-with(normalize-space(), {xpath_literal(label)})]",
                 )
 
     def _labels_within(
@@ -265,8 +265,11 @@ class Router:
     def _to_text_node(self, node: TextNode, scope: Element, wanted: Wanted) -> Iterator[_Way]:
         for cost, label, opens in self._labels_within(node.text, wanted, node.parent):
             if opens:
-                yield cost + 0.1, f".//text()[starts-with(normalize-space(), {literal(label)})]"
-            yield cost + 0.6, f".//text()[contains(., {literal(label)})][not(parent::script)]"
+                yield (
+                    cost + 0.1,
+                    f".//text()[starts-with(normalize-space(), {xpath_literal(label)})]",
+                )
+            yield cost + 0.6, f".//text()[contains(., {xpath_literal(label)})][not(parent::script)]"
         own = [
             other
             for other in self._sample.nodes[slice(*self._sample.extents[node.parent])]
@@ -466,4 +469,4 @@ def _raw(node: TextNode) -> str:
 
 def _xpath_text(text: str) -> str:
     """Quote a text as normalize-space() gives it, which leaves no-break spaces alone."""
-    return literal(re.sub(r"[ \t\r\n]+", " ", text).strip(" "))
+    return xpath_literal(re.sub(r"[ \t\r\n]+", " ", text).strip(" "))

@@ -229,7 +229,8 @@ class Search:
             locale: self._ground.convert(values, Conversion(self._kind, locale))
             for locale in locales
         }
-        # Where the examples show the separators or the order, later pages should not depend on luck.
+        # Where the examples show the separators or the order, later pages should not depend on
+        # luck.
         is_shown = (
             len({tuple(str(found[index]) for index in self._given) for found in settled.values()})
             > 1

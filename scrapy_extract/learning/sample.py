@@ -94,7 +94,8 @@ class Sample:
         runs: dict[tuple[object, ...], list[Element]] = {}
         for paragraph in self.tree.tagged(self.tree.root, "p"):
             if self.size(paragraph) > 40:
-                # Some sites wrap each paragraph, so a run is known by its look and not by its parent.
+                # Some sites wrap each paragraph, so a run is known by its look and not by its
+                # parent.
                 look = tuple(
                     (node.tag, node.get("class")) for node in islice(paragraph.iterancestors(), 3)
                 )

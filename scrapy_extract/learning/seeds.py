@@ -151,7 +151,8 @@ def _read(location: str, specs: tuple[FieldSpec, ...]) -> dict[str, list[dict[st
         for name in (name for record in records for name in record):
             if fields and name not in fields:
                 raise ConfigError(f"example {number}: {unknown('field', name, fields)}")
-        # A typed value is found however the page writes it. One that cannot be typed is looked for as text.
+        # A typed value is found however the page writes it. One that cannot be typed is looked
+        # for as text.
         typed = deepcopy(records)
         if not apply_types(specs, typed, Origin()):
             records = typed

@@ -12,9 +12,11 @@ _URL = re.compile(
     re.IGNORECASE,
 )
 _DATE = re.compile(
-    r"(?:\w{2,9}[.,]? )?(?:\d{1,4}([-/.])\d{1,2}\1\d{1,4}(?![\d-])|\d{1,2}\w{0,2}\.?[ -]\w{3,9}\.?,?[ -]\d{4}|\w{3,9}\.? \d{1,2}\w{0,2},? ?\d{4})"
+    r"(?:\w{2,9}[.,]? )?(?:\d{1,4}([-/.])\d{1,2}\1\d{1,4}(?![\d-])"
+    r"|\d{1,2}\w{0,2}\.?[ -]\w{3,9}\.?,?[ -]\d{4}|\w{3,9}\.? \d{1,2}\w{0,2},? ?\d{4})"
 )
 _MONEY = re.compile(r"[$¢-¥₠-⃀] ?\d|\d ?(?:[$¢-¥₠-⃀]|USD|EUR|GBP|CHF|kr|zł)")
+_WORD = re.compile(r"[^\W\d_]{4,}")
 _NUMBER = re.compile(r"[-+]?\d[\d.,]*")
 _RUNS = (
     (re.compile(r"[^\W\d_]+(?: [^\W\d_]+)*"), "a"),
@@ -47,7 +49,7 @@ def _sort_of(text: str) -> str:
     if len(text) < 30 and _MONEY.search(text):
         return "money"
     digits = sum(map(str.isdigit, text))
-    if digits and digits * 3 >= sum(map(str.isalpha, text)):
+    if digits and digits * 3 >= sum(map(str.isalpha, text)) and len(_WORD.findall(text)) < 2:
         return "code"
     return "prose" if len(text) > 110 else "words"
 
@@ -66,6 +68,19 @@ _NEIGHBOURS = {"words": {"prose"}, "prose": {"words"}, "number": {"code"}, "code
 def related(sorts: Iterable[str]) -> set[str]:
     """Add the sorts that a field drifts between in ordinary use."""
     return {other for sort in sorts for other in (sort, *_NEIGHBOURS.get(sort, ()))}
+
+
+def is_foreign(text: str, sorts: Iterable[str]) -> bool:
+    """Tell whether a text is of none of these sorts, nor of one near them."""
+    sort, near = sort_of(text), related(sorts)
+    # "Model 9" and "Model 900" lie either side of the line between words and a code.
+    is_mixed = (
+        sort in ("words", "code")
+        and _WORD.search(text[:60])
+        and re.search(r"\d", text[:60])
+        and " " in text
+    )
+    return near.isdisjoint(("words", "code") if is_mixed else (sort,))
 
 
 class Likeness:

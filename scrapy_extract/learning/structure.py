@@ -20,12 +20,15 @@ SAME_TEMPLATE = 0.55
 
 _NOT_CONTENT = frozenset({"head", "nav", "footer", "script", "style", "svg", "select", "template"})
 _BLOCKED = re.compile(
-    r"captcha|access denied|forbidden|just a moment|are you a (?:ro)?bot|not a robot|you are (?:a )?human|unusual traffic"
-    r"|too many requests|rate limit|checking your browser|been blocked|request blocked|under maintenance|temporarily unavailable",
+    r"captcha|access denied|forbidden|just a moment|are you a (?:ro)?bot|not a robot"
+    r"|you are (?:a )?human|unusual traffic"
+    r"|too many requests|rate limit|checking your browser|been blocked|request blocked"
+    r"|under maintenance|temporarily unavailable",
     re.IGNORECASE,
 )
 _NOTHING_FOUND = re.compile(
-    r"\b(?:no|0|zero) (?:\w+ )?(?:results|matches|\w+s (?:were )?(?:found|match))|nothing (?:was )?found|not found",
+    r"\b(?:no|0|zero) (?:\w+ )?(?:results|matches|\w+s (?:were )?(?:found|match))"
+    r"|nothing (?:was )?found|not found",
     re.IGNORECASE,
 )
 _BLOCK_PAGE_CHARACTERS = 800

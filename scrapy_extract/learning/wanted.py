@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date, datetime
 from decimal import Decimal
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any
 from urllib.parse import unquote
 
@@ -37,6 +37,9 @@ def loose(text: str) -> str:
     if text.isascii():
         return "".join(text.lower().split()).replace('"', "'").replace("`", "'")
     return "".join(unicodedata.normalize("NFKC", text.translate(_LOOKALIKES)).casefold().split())
+
+
+_loose_character = lru_cache(maxsize=8192)(loose)
 
 
 def kind_of_type(value: Any) -> str | None:
@@ -87,12 +90,16 @@ class Wanted:
         return self._literal_spans(text) if self.kind == "url" else []
 
     def _literal_spans(self, text: str) -> list[Span]:
+        # Most examples are typed as they stand, which needs no map of offsets.
+        exact = [match.span() for match in re.finditer(re.escape(str(self.value)), text)]
+        if spans := [span for span in exact if _is_edge(text, span[0]) and _is_edge(text, span[1])]:
+            return spans
         if text.isascii():
             offsets = [index for index, character in enumerate(text) if not character.isspace()]
             key = loose(text)
         else:
             text = unicodedata.normalize("NFC", text)
-            keys = [loose(character) for character in text]
+            keys = list(map(_loose_character, text))
             offsets = [index for index, part in enumerate(keys) for _ in part]
             key = "".join(keys)
         spans = [

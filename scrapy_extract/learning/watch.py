@@ -11,7 +11,7 @@ from scrapy_extract.encoding import digest, to_json
 from scrapy_extract.errors import ConfigError, FatalError, LearningError
 from scrapy_extract.fields import FieldSpec
 from scrapy_extract.learning import stored
-from scrapy_extract.learning.drift import MISSING, ODD, RECORDS, Monitor
+from scrapy_extract.learning.drift import MISSING, ODD, RECORDS, Monitor, faults_of
 from scrapy_extract.learning.profile import Profile, profile_of
 from scrapy_extract.learning.repair import Repair, repair
 from scrapy_extract.learning.structure import is_block_page, similarity, structure_of, unpack
@@ -57,7 +57,11 @@ class Watch:
         self._tries: Counter[str] = Counter()
         self._drifted: dict[str, str] = {}
         self._last: tuple[Page, dict[str, str]] | None = None
+        self._suspected: tuple[Page, dict[str, str], Repair] | None = None
         self._has_been_healthy = False
+        #: The schemas and profiles that repairs replaced. A site may serve both designs for a
+        #: while.
+        self._earlier: deque[tuple[Schema, Profile]] = deque(maxlen=3)
         with suppress(ValueError):
             if saved := schema.source.get("profile") or json.loads(
                 context.store.get(self._key) or "{}"
@@ -73,6 +77,13 @@ class Watch:
 
     def run(self, page: Page) -> list[Batch]:
         records, rejects = self.schema.run(page)
+        for schema, profile in (
+            self._earlier if self._earlier and faults_of(self.profile, records) else ()
+        ):
+            found, unread = schema.run(page)
+            if not faults_of(profile, found):
+                page.report(unread)
+                return [(page, found)]
         if not self._monitor:
             self._learn_what_is_usual(page, records)
         elif faults := self._monitor.observe(page, records):
@@ -84,12 +95,15 @@ class Watch:
         elif records:
             self._has_been_healthy, self._last = True, None
             self._empty_pages.clear()
+            self._tries = Counter(all=self._tries["all"], lost=self._tries["lost"])
         page.report(rejects)
         return [(page, records)]
 
     def close(self) -> None:
         if self._first_pages:
             self._settle_baseline()
+        if self._suspected and not self._has_been_healthy and not self._drifted:
+            self._announce(*self._suspected)
         if self._last and not self._has_been_healthy and self._monitor and not self._drifted:
             # The crawl was too short for a streak, yet not one page was as it used to be.
             page, faults = self._last
@@ -136,6 +150,16 @@ class Watch:
         outcome = self._try_repair(page, news, monitor, is_proven=bool(proven))
         # Values found in a new place prove a drift on its first page.
         if outcome and outcome.mended:
+            # A site has pages that differ in one field, so only a run of them is worth an alarm.
+            is_slight = len(news) == 1 and news.get(RECORDS) is None and MISSING in news.values()
+            if (
+                is_slight
+                and not proven
+                and self._on_drift != "repair"
+                and max(map(monitor.streak, news)) < _TRIES
+            ):
+                self._suspected = (page, news, outcome)
+                return False
             proven |= {
                 name: news.get(name, MISSING)
                 for name in (*outcome.mended, *outcome.lost)
@@ -173,6 +197,7 @@ class Watch:
             )
         )
         logger.warning("Strategy %r repaired its schema: %s", self._name, outcome.describe())
+        self._earlier.append((self.schema, self.profile))
         self.schema = Schema(outcome.schema, self._specs, self.schema.input)
         self._monitor = self._monitor_for(Profile.load(outcome.schema["profile"]))
         self._drifted = {
@@ -186,7 +211,7 @@ class Watch:
         is_other_kind = len(faults) * 2 >= len(monitor.profile.fields) or RECORDS in faults
         if not is_proven and (
             self._tries[key] >= _TRIES
-            or self._tries.total() >= 5 * _TRIES
+            or self._tries["all"] >= 5 * _TRIES
             or (
                 is_other_kind
                 and not monitor.is_expected(page)
@@ -195,7 +220,7 @@ class Watch:
             or (ODD not in faults.values() and not monitor.has_new_markup(page))
         ):
             return None
-        self._tries[key] += 1
+        self._tries.update((key, "all"))
         try:
             outcome = repair(self.schema.source | {"profile": monitor.profile.dump()}, [page])
         except (LearningError, ConfigError):
@@ -219,7 +244,10 @@ class Watch:
             if self._on_drift != "repair":
                 message += f" ({outcome.describe()})"
         else:
-            message += ". No repair was found with confidence; see: scrapy extract URL --schema FILE --explain"
+            message += (
+                ". No repair was found with confidence; see: scrapy extract URL --schema "
+                "FILE --explain"
+            )
         logger.error("Strategy %r, drift: %s", self._name, message)
         self._context.announce(
             Event(

@@ -90,7 +90,8 @@ class Budget:
         limits += [f"EXTRACT_LLM_BUDGET_USD is {self._dollars:g}"] if self._dollars else []
         return FatalError(
             "extract_budget",
-            f"the budget has no room for another call ({' and '.join(limits)}). Raise it, or set it to 0, then retry the pages.",
+            f"the budget has no room for another call ({' and '.join(limits)}). Raise it, "
+            "or set it to 0, then retry the pages.",
         )
 
     def _room(self, model: str, url: str, input_tokens: int) -> float:

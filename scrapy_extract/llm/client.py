@@ -86,7 +86,8 @@ class Endpoint:
             )
             if not key:
                 raise ConfigError(
-                    "no key is set; set EXTRACT_LLM_API_KEY, or EXTRACT_LLM_BASE_URL for a server that needs none"
+                    "no key is set; set EXTRACT_LLM_API_KEY, or EXTRACT_LLM_BASE_URL for "
+                    "a server that needs none"
                 )
         if url and not re.match(r"https?://[^/\s]+\S*$", url):
             raise ConfigError("EXTRACT_LLM_BASE_URL must start with http:// or https://")
@@ -185,7 +186,8 @@ class Client:
 
     def _classify(self, status: int, body: str, headers: Any) -> Exception:
         with suppress(ValueError, KeyError, TypeError):
-            body = f"{loads(body)['error']['message']} {loads(body)['error'].get('code') or loads(body)['error'].get('type') or ''}"
+            error = loads(body)["error"]
+            body = f"{error['message']} {error.get('code') or error.get('type') or ''}"
         said = self._endpoint.scrub(f"HTTP {status}: {body}")
         where = self._endpoint.address
         if status == 402 or _QUOTA.search(body):
@@ -204,7 +206,8 @@ class Client:
         if status in (404, 405) or status < 400:
             return FatalError(
                 "extract_llm_down",
-                f"{where} does not serve this model ({said}). Check EXTRACT_LLM_MODEL and EXTRACT_LLM_BASE_URL.",
+                f"{where} does not serve this model ({said}). Check EXTRACT_LLM_MODEL and "
+                "EXTRACT_LLM_BASE_URL.",
             )
         if status in (408, 409, 429) or status >= 500:
             return TransientError(said, wait=_retry_after(headers.get("retry-after")))

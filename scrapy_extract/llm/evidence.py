@@ -18,7 +18,8 @@ _LINK_TARGET = re.compile(r"\]\((?:<[^>\n]*>|(?:[^()\s]|\([^()\s]*\))*)(?: \"[^\
 _ADDRESS = re.compile(r"(?:https?://|mailto:|tel:|www\.|\.{0,2}/)\S+", re.IGNORECASE)
 _AMOUNT = re.compile(r"[^\w\s]{0,2} ?(?:[A-Z]{3} ?)?[-\d][\d.,' ]*(?:[^\w\s]| ?[A-Z]{3})?")
 _NUMBER_WORDS = "zero one two three four five six seven eight nine ten eleven twelve".split()
-_DROP_SIGNS = dict.fromkeys(code for code in range(128) if not chr(code).isalnum())
+# The vowel marks of Indic scripts and Thai are not \w, yet are part of a word.
+_SIGNS = re.compile(r"[^\w\u0900-\u0eff]+")
 # Between digits a separator changes the meaning, so it survives as a stand-in letter.
 _GAP = "ǂ"
 _MARKS = {".": "ǀ", ",": "ǁ"}
@@ -28,8 +29,8 @@ _BETWEEN_DIGITS = re.compile(r"(?<=[0-9])[\W_]+(?=[0-9])")
 def squeeze(text: str) -> str:
     """Reduce a text to its letters and digits, in one case and one form."""
     text = plain_digits(unicodedata.normalize("NFKC", text)).casefold()
-    text = _BETWEEN_DIGITS.sub(lambda gap: _MARKS.get(gap[0], _GAP), text).translate(_DROP_SIGNS)
-    return text if text.isascii() else re.sub(r"[^\w\u0900-\u0eff]", "", text)
+    text = _BETWEEN_DIGITS.sub(lambda gap: _MARKS.get(gap[0], _GAP), text)
+    return _SIGNS.sub("", text.replace(" ", "").replace("_", ""))
 
 
 def without_link_targets(markdown: str) -> str:

@@ -125,7 +125,8 @@ class Governor:
         if error.wait and error.wait > _LONGEST_WAIT:
             raise FatalError(
                 "extract_llm_quota",
-                f"{endpoint.address} asks for a wait of {error.wait:,.0f} s ({error}). Retry the pages then.",
+                f"{endpoint.address} asks for a wait of {error.wait:,.0f} s ({error}). "
+                "Retry the pages then.",
             )
         if retries > self._config.llm_retry_times:
             self._count_failure(
@@ -144,7 +145,8 @@ class Governor:
         if at_once or self._failures >= _FAILURES_TO_CLOSE:
             raise FatalError(
                 "extract_llm_down",
-                f"the model's server at {endpoint.address} keeps failing ({cause}). Check it and the EXTRACT_LLM_* settings, then retry the pages.",
+                f"the model's server at {endpoint.address} keeps failing ({cause}). "
+                "Check it and the EXTRACT_LLM_* settings, then retry the pages.",
             ) from None
 
     async def _attempt(

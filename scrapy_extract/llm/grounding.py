@@ -18,7 +18,8 @@ _WRITTEN = re.compile(
 )
 _COPIED = re.compile(
     r"\b(?:name|title|headline|heading|price|cost|amount|total|id|sku|isbn|gtin|upc|ean|mpn|code|number|url|link|href"
-    r"|image|photo|website|e ?mail|phone|date|author|brand|company|manufacturer|publisher|seller|model|address|quote)s?\b",
+    r"|image|photo|website|e ?mail|phone|date|author|brand|company|manufacturer|publisher"
+    r"|seller|model|address|quote)s?\b",
     re.IGNORECASE,
 )
 _ALWAYS_COPIED = re.compile(r"(?:^|\s)(?:id|url|link)$", re.IGNORECASE)
@@ -141,7 +142,7 @@ class Judge:
 
     @staticmethod
     def _needs_no_footing(row: dict[str, Any]) -> bool:
-        """A record of written fields alone stands, unless a field that the page must give is empty."""
+        """Written fields alone make a record, unless one that the page must give is empty."""
         return not any(
             is_blank(value) and _COPIED.search(name.replace("_", " "))
             for name, value in row.items()

@@ -29,7 +29,8 @@ class Model:
             raise ConfigError("a model needs asyncio; remove TWISTED_REACTOR from the settings")
         if config.llm_budget_usd and cost(endpoint.model, endpoint.address, 1, 1) is None:
             raise ConfigError(
-                f"EXTRACT_LLM_BUDGET_USD cannot be kept, as the price of {endpoint.model!r} is not known; "
+                "EXTRACT_LLM_BUDGET_USD cannot be kept, as the price of "
+                f"{endpoint.model!r} is not known; "
                 "use EXTRACT_LLM_BUDGET_TOKENS"
             )
         self._governor = context.shared(Governor)

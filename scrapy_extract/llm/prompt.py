@@ -100,6 +100,7 @@ def parse_rows(reply: str, specs: tuple[FieldSpec, ...]) -> list[dict[str, Any]]
 
 def type_fault(rows: list[dict[str, Any]], specs: tuple[FieldSpec, ...]) -> str | None:
     """Name a value of the wrong type, without touching the rows."""
-    for reject in apply_types(specs, deepcopy(rows), Origin(language="en")):
+    typed = [spec for spec in specs if spec.kind or spec.many]
+    for reject in apply_types(typed, deepcopy(rows) if typed else [], Origin(language="en")):
         return f"{reject.field} has the wrong type"
     return None

@@ -24,7 +24,7 @@ _LONGEST_TOKEN = 12
 
 
 class Chunk(str):
-    """A piece of a view: ``prefix + view[start:end]``, where ``prefix`` repeats a table's header."""
+    """It is ``prefix + view[start:end]``, where ``prefix`` repeats a table's header."""
 
     start: int
     end: int

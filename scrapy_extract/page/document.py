@@ -5,14 +5,41 @@ The parsed tree is shared with the spider's callback, so every change is made on
 
 from copy import deepcopy
 
-from lxml import etree
+from lxml import etree, html
 
 from scrapy_extract.selectors.text import Element
 
 _HEAD_TAGS = ("meta", "link", "script", "style", "title", "base", "noscript", "template")
-_STRAYS = etree.XPath(
-    f"boolean(body/following-sibling::* | head/*[not({' or '.join(f'self::{tag}' for tag in _HEAD_TAGS)})])"
-)
+_IN_HEAD = " or ".join(f"self::{tag}" for tag in _HEAD_TAGS)
+_STRAYS = etree.XPath(f"boolean(body/following-sibling::* | head/*[not({_IN_HEAD})])")
+
+
+def _html_classes() -> etree.ElementClassLookup:
+    lookup = etree.ElementNamespaceClassLookup(
+        etree.ElementDefaultClassLookup(
+            html.HtmlElement, html.HtmlComment, html.HtmlProcessingInstruction, html.HtmlEntity
+        )
+    )
+    special = lookup.get_namespace(None)
+    for cls in (
+        html.FormElement,
+        html.InputElement,
+        html.LabelElement,
+        html.SelectElement,
+        html.TextareaElement,
+    ):
+        special[cls.__name__.removesuffix("Element").lower()] = cls
+    return lookup
+
+
+_HTML_CLASSES = _html_classes()
+
+
+def speed_up(root: Element) -> None:
+    """Pick lxml.html's own element classes in C. Its Python lookup takes a fifth of a run."""
+    parser = root.getroottree().parser
+    if isinstance(parser, html.HTMLParser):
+        parser.set_element_class_lookup(_HTML_CLASSES)
 
 
 def cut_short(root: Element) -> str | None:

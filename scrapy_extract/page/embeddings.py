@@ -59,7 +59,8 @@ class Embedder:
     def _embed(self, text: str) -> Any:
         import numpy as np
 
-        # One text a call: a quantized model scales by the batch, so neighbours would shift the result.
+        # One text a call: a quantized model scales by the batch, so neighbours would shift the
+        # result.
         opening, *tokens, closing = self._tokenizer.encode(text).ids
         total: Any = 0
         for start in range(0, len(tokens) or 1, _WINDOW - 2):

@@ -95,7 +95,7 @@ def _tidied(value: Any, depth: int = 0) -> Any:
     if depth > _MAX_DEPTH:
         raise ValueError("it is nested too deeply")
     if isinstance(value, str):
-        return _unescaped(_unescaped(value)).strip()
+        return _unescaped(value).strip()
     if isinstance(value, list):
         return [_tidied(entry, depth + 1) for entry in value]
     if isinstance(value, dict):
@@ -108,8 +108,10 @@ def _tidied(value: Any, depth: int = 0) -> Any:
 
 
 def _unescaped(text: str) -> str:
-    # Only whole entities: html.unescape would turn "?a=1&copy=2" into "?a=1©=2".
-    return _ENTITY.sub(lambda entity: html.unescape(entity[0]), text) if "&" in text else text
+    # Sites escape up to three times. Only whole entities count: "?a=1&copy=2" is a URL.
+    for _ in range(3 if "&" in text else 0):
+        text = _ENTITY.sub(lambda entity: html.unescape(entity[0]), text)
+    return text
 
 
 def _microdata(root: Element, base_url: str, rejects: list[Reject]) -> list[Any]:

@@ -118,6 +118,7 @@ class Page:
             root: Element = self._response.selector.root
         else:
             root = parsel.Selector(self._text.encode(errors="replace").decode(), type=kind).root
+        document.speed_up(root)
         if cause := document.cut_short(root):
             self.report([Reject("page", f"the parser stopped before the end: {cause}")])
         return (

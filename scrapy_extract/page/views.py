@@ -18,9 +18,10 @@ _CHROME_TAGS = frozenset({"nav", "footer", "aside", "dialog"})
 _CHROME_ROLES = frozenset({"navigation", "contentinfo", "search", "menu", "menubar", "dialog"})
 _CHROME_NAME = re.compile(
     r"(?:^|[\s_-])(?:(?:main|top|sub|site|global|left|side|mega)?(?:nav|navbar|navigation|menu|footer)s?"
-    r"|cookies?|consent|gdpr|advert\w*|newsletter|social|sharing|skip|modal|popup)(?:$|[\s_\d-])",
+    r"|cookies?|consent|gdpr|advert\w*|newsletter|social|sharing|skip|modal|popup|sidebar|masthead|dropdown|flyout)(?:$|[\s_\d-])",
     re.IGNORECASE,
 )
+_MENU_LENGTH = 6
 _BREAK = "\x00"
 
 
@@ -46,6 +47,10 @@ def to_markdown(element: Element, base_url: str, rejects: list[Reject]) -> str:
 
     copy = deepcopy(element)
     etree.strip_elements(copy, *_NOT_CONTENT, etree.Comment, with_tail=False)
+    # The converter would spend a third of its time on these.
+    etree.strip_attributes(
+        copy, "class", "id", "style", "srcset", "sizes", "target", "rel", "onclick"
+    )
     _unwrap_layout_tables(copy)
     _show_form_values(copy)
     if copy.tag in ("td", "th", "tr", "tbody", "thead", "li"):
@@ -122,7 +127,28 @@ def fitted(root: Element) -> Element:
     return root
 
 
+def _is_menu(element: Element) -> bool:
+    """A long list of nothing but short links, outside the page's main part."""
+    if (
+        len(element) < _MENU_LENGTH
+        or next(element.iterancestors("main", "article"), None) is not None
+    ):
+        return False
+    labels = [text_of(link) for link in element.iter("a")]
+    is_bare = sum(map(len, labels)) + len(labels) >= len(text_of(element))
+    return (
+        is_bare
+        and bool(labels)
+        and sum(len(label.split()) <= 3 for label in labels) >= 0.8 * len(labels)
+    )
+
+
 def _is_chrome(element: Element, page_size: int) -> bool:
+    if element.tag == "select":
+        return len(element) > _MENU_LENGTH * 2
+    if element.tag == "ul" and _is_menu(element):
+        # On a page of little else, such a list is the content.
+        return len(text_of(element)) * 5 < page_size
     declared = element.tag in _CHROME_TAGS or element.get("role") in _CHROME_ROLES
     if not declared and not _CHROME_NAME.search(
         f"{element.get('id', '')} {element.get('class', '')}"

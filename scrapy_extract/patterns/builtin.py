@@ -57,11 +57,17 @@ _END = rf"(?!{_WORD})"
 # Figures joined to others are part of a date, a version, a time or a code.
 _FIGURE_START = rf"{_START}(?<!\d[-.,:/'])(?<!{_WORD}-)"
 _FIGURE_END = rf"{_END}(?![-.,:/']\d)"
-_AMOUNT = r"(?:\d{1,3}(?:(?:,\d{2}){0,3}(?:,\d{3}){1,8}(?:\.\d+)?|(?:\.\d{3}){1,8}(?:,\d+)?)|\d+(?:[.,]\d+)?)(?![.,]?\d)"
+_AMOUNT = (
+    r"(?:\d{1,3}(?:(?:,\d{2}){0,3}(?:,\d{3}){1,8}(?:\.\d+)?|(?:\.\d{3}){1,8}(?:,\d+)?)"
+    r"|\d+(?:[.,]\d+)?)(?![.,]?\d)"
+)
 _SPACED_AMOUNT = rf"(?:\d{{1,3}}(?:[ '’]\d{{3}}){{1,4}}(?:[.,]\d{{1,2}})?(?![.,]?\d)|{_AMOUNT})"
 _SIGN = rf"(?:(?<!%){_START}[-−+])?"
 _SYMBOL = "[$¢-¥₠-⃀฿￥]"
-_CODE = "(?:USD|EUR|GBP|JPY|CHF|CAD|AUD|NZD|CNY|INR|BRL|MXN|SEK|NOK|DKK|PLN|CZK|HUF|RUB|ZAR|SGD|HKD|KRW|AED)"
+_CODE = (
+    "(?:USD|EUR|GBP|JPY|CHF|CAD|AUD|NZD|CNY|INR|BRL|MXN"
+    "|SEK|NOK|DKK|PLN|CZK|HUF|RUB|ZAR|SGD|HKD|KRW|AED)"
+)
 _SCALE = r"(?:(?:[kKmMB]|bn| (?:[mb]illion|trillion))\b)?"
 _HEX = "[0-9A-Fa-f]"
 _LABEL = rf"{_WORD}(?:{_WORD}|-){{0,62}}"
@@ -74,12 +80,14 @@ _BUILTINS = {
     ),
     "phone_intl": _Builtin(
         r"\+\d",
-        rf"(?:\((?=\+\d{{1,3}}\)))?\+(?<!{_WORD}\+)[1-9](?:(?:\)? ?\(|\)?[ ./-]?)[0-9]){{6,16}}{_END}",
+        rf"(?:\((?=\+\d{{1,3}}\)))?\+(?<!{_WORD}\+)[1-9](?:(?:\)? ?\("
+        rf"|\)?[ ./-]?)[0-9]){{6,16}}{_END}",
         checks.phone_intl,
     ),
     "phone_us": _Builtin(
         r"\d{4}",
-        rf"(?=[+(1-9]){_FIGURE_START}(?<!\+)(?:\+?1[ .-]?)?(?:\([2-9]\d\d\)[ -]?|[2-9]\d\d[ ./-]?)[2-9]\d\d[ .-]?\d{{4}}(?:{_END}|(?=x\d))(?![-.]\d)",
+        rf"(?=[+(1-9]){_FIGURE_START}(?<!\+)(?:\+?1[ .-]?)?(?:\([2-9]\d\d\)[ -]?"
+        rf"|[2-9]\d\d[ ./-]?)[2-9]\d\d[ .-]?\d{{4}}(?:{_END}|(?=x\d))(?![-.]\d)",
         checks.phone_us,
     ),
     "url": _Builtin(
@@ -104,9 +112,11 @@ _BUILTINS = {
     ),
     "currency": _Builtin(
         rf"{_SYMBOL}|[A-Z]{{3}}|zł|Kč|kr|[円元]",
-        rf"{_SIGN}(?:(?:(?:{_START}(?:(?:US|CA|AU|NZ|HK|C) ?|[RA]))?\$|{_SYMBOL}) ?-?(?:{_AMOUNT}|\.\d\d(?!\d)){_SCALE}"
+        rf"{_SIGN}(?:(?:(?:{_START}(?:(?:US|CA|AU|NZ|HK|C) ?|[RA]))?\$"
+        rf"|{_SYMBOL}) ?-?(?:{_AMOUNT}|\.\d\d(?!\d)){_SCALE}"
         rf"|{_START}{_CODE} ?{_SPACED_AMOUNT}{_SCALE}"
-        rf"|(?=\d){_START}(?<!\d[.,:/]){_SPACED_AMOUNT}(?:,-)? ?(?:{_SYMBOL}(?!\d|(?<= [$£]) \d)|(?:{_CODE}(?! ?\d)|zł|Kč|kr){_END}|[円元]))",
+        rf"|(?=\d){_START}(?<!\d[.,:/]){_SPACED_AMOUNT}(?:,-)? ?(?:{_SYMBOL}(?!\d"
+        rf"|(?<= [$£]) \d)|(?:{_CODE}(?! ?\d)|zł|Kč|kr){_END}|[円元]))",
     ),
     "percentage": _Builtin(
         "[%％٪]",
@@ -135,7 +145,8 @@ _BUILTINS = {
     ),
     "postal_uk": _Builtin(
         r"\d[A-Z]{2}",
-        rf"{_START}(?<![-/])(?:GIR ?0AA|[A-PR-UWYZ](?:[A-HK-Y]\d[\dABEHMNPRV-Y]?|\d[\dA-HJKPS-UW]?) ?\d[ABD-HJLNP-UW-Z]{{2}}){_END}(?!-\w)",
+        rf"{_START}(?<![-/])(?:GIR ?0AA|[A-PR-UWYZ](?:[A-HK-Y]\d[\dABEHMNPRV-Y]?"
+        rf"|\d[\dA-HJKPS-UW]?) ?\d[ABD-HJLNP-UW-Z]{{2}}){_END}(?!-\w)",
     ),
     "html_color_hex": _Builtin(
         "#",
@@ -154,12 +165,15 @@ _BUILTINS = {
     ),
     "iban": _Builtin(
         r"[A-Z]{2}\d\d",
-        rf"{_START}[A-Z]{{2}}[0-9]{{2}}(?:[A-Z0-9]{{11,30}}|(?: [A-Z0-9]{{4}}){{2,7}}(?: [A-Z0-9]{{1,3}})?){_END}",
+        rf"{_START}[A-Z]{{2}}[0-9]{{2}}(?:[A-Z0-9]{{11,30}}"
+        rf"|(?: [A-Z0-9]{{4}}){{2,7}}(?: [A-Z0-9]{{1,3}})?){_END}",
         checks.iban,
     ),
     "credit_card": _Builtin(
         r"\d{4}",
-        rf"(?=[2-6]){_FIGURE_START}(?:[0-9]{{13,19}}|[0-9]{{4}}([ -])(?:[0-9]{{6}}\1[0-9]{{4,5}}|[0-9]{{4}}\1[0-9]{{4}}\1[0-9]{{4}}(?:\1[0-9]{{3}})?)){_END}(?![-.]\d)",
+        rf"(?=[2-6]){_FIGURE_START}(?:[0-9]{{13,19}}"
+        rf"|[0-9]{{4}}([ -])(?:[0-9]{{6}}\1[0-9]{{4,5}}"
+        rf"|[0-9]{{4}}\1[0-9]{{4}}\1[0-9]{{4}}(?:\1[0-9]{{3}})?)){_END}(?![-.]\d)",
         checks.credit_card,
     ),
 }

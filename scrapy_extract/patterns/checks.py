@@ -21,12 +21,14 @@ _PHONE_KINDS = (
     "uan",
     "voicemail",
 )
-_STATES = """AL AK AZ AR CA CO CT DE DC FL GA HI ID IL IN IA KS KY LA ME MD MA MI MN MS MO MT NE NV NH NJ NM NY
-    NC ND OH OK OR PA RI SC SD TN TX UT VT VA WA WV WI WY PR GU VI AS MP AA AE AP Alabama Alaska Arizona Arkansas
-    California Colorado Connecticut Delaware Florida Georgia Hawaii Idaho Illinois Indiana Iowa Kansas Kentucky
-    Louisiana Maine Maryland Massachusetts Michigan Minnesota Mississippi Missouri Montana Nebraska Nevada
-    Hampshire Jersey Mexico York Carolina Dakota Ohio Oklahoma Oregon Pennsylvania Island Tennessee Texas Utah
-    Vermont Virginia Washington Wisconsin Wyoming"""
+_STATES = """AL AK AZ AR CA CO CT DE DC FL GA HI ID IL IN IA KS KY LA ME MD MA MI MN MS MO MT NE
+    NV NH NJ NM NY NC ND OH OK OR PA RI SC SD TN TX UT VT VA WA WV WI WY PR GU VI AS MP
+    AA AE AP Alabama Alaska Arizona Arkansas California Colorado Connecticut Delaware
+    Florida Georgia Hawaii Idaho Illinois Indiana Iowa Kansas Kentucky Louisiana Maine
+    Maryland Massachusetts Michigan Minnesota Mississippi Missouri Montana Nebraska
+    Nevada Hampshire Jersey Mexico York Carolina Dakota Ohio Oklahoma Oregon
+    Pennsylvania Island Tennessee Texas Utah Vermont Virginia Washington Wisconsin
+    Wyoming"""
 _ZIP_LEADS = frozenset(_STATES.split()) - {"ID"}
 _COLOR_WORD = re.compile(r"colou?r|background|fill|stroke|hex|border", re.IGNORECASE)
 _NUMBERED_THING = re.compile(

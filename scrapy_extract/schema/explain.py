@@ -72,7 +72,10 @@ def _why_empty(field: Field, starts: Scopes, nodes: list[Any]) -> str:
     if not etree.iselement(node):
         return f"it matched {_short(node)}, which gave no value"
     text = "no text" if is_blank(text_of(node)) else f"the text {_short(text_of(node))}"
-    return f"it matched <{node.tag!s}>, with {text} and the attributes {node.keys()}, which gave no value"
+    return (
+        f"it matched <{node.tag!s}>, with {text} and the attributes {node.keys()}, "
+        "which gave no value"
+    )
 
 
 def _stopped(selector: Selector, find: Callable[[Selector], list[Any]]) -> str:

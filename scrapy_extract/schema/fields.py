@@ -123,7 +123,8 @@ def _compile(source: Mapping[str, Any], path: str, parent: Parent, earlier: list
     spec = next((spec for spec in parent.specs if spec.name == source["name"]), None)
     if parent.specs and not spec:
         raise ConfigError(
-            f"the Item class lacks it: {unknown('field', source['name'], [s.name for s in parent.specs])}"
+            "the Item class lacks it: "
+            f"{unknown('field', source['name'], [s.name for s in parent.specs])}"
         )
     field = Field(
         source["name"],
@@ -176,7 +177,8 @@ def _compile(source: Mapping[str, Any], path: str, parent: Parent, earlier: list
         return field
     if not source.get("fields"):
         raise ConfigError(
-            f"the type {types[0]!r} needs 'fields'; for a list of plain values use \"multiple\": true"
+            f"the type {types[0]!r} needs 'fields'; for a list of plain values use "
+            '"multiple": true'
         )
     if path.count(".") > _MAX_DEPTH:
         raise ConfigError(f"fields are nested over {_MAX_DEPTH} deep")

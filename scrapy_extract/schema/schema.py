@@ -9,6 +9,7 @@ from typing import Any
 
 from lxml import etree
 
+from scrapy_extract.collector import collection_paused
 from scrapy_extract.errors import ConfigError, PageError, unknown
 from scrapy_extract.fields import FieldSpec
 from scrapy_extract.files import parse_json, read_text
@@ -24,6 +25,7 @@ from scrapy_extract.selectors.tree import Tree
 SchemaSource = Mapping[str, Any] | str | os.PathLike[str]
 
 INPUTS = ("html", "fit_html", "json", "metadata")
+_MANY_RECORDS = 500
 _KEY_TYPES = {
     "baseSelector": (str, list),
     "baseFields": list,
@@ -100,7 +102,8 @@ class Schema:
     def run(self, page: Page) -> tuple[list[Record], list[Reject]]:
         """Return the page's records, and the values that could not be read."""
         plan, run, scopes = self.prepare(page)
-        records = run.records(plan.fields, scopes)
+        with collection_paused(len(scopes.nodes) > _MANY_RECORDS):
+            records = run.records(plan.fields, scopes)
         if self.is_table and not self.source.get("fields"):
             records = [
                 Record(record or {})

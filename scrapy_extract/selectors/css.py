@@ -1,6 +1,7 @@
 """CSS selectors compiled to filters over lists of elements."""
 
 import operator
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -12,6 +13,7 @@ from tinycss2.nth import parse_nth
 
 from scrapy_extract.selectors.text import Element, text_of
 from scrapy_extract.selectors.tree import Tree, forward, links_back, preceded_by
+from scrapy_extract.selectors.xpath import xpath_literal
 
 Filter = Callable[[list[Element], Tree], list[Element]]
 
@@ -51,14 +53,19 @@ class Step:
     tag: str | None
     classes: tuple[str, ...]
     filters: tuple[Filter, ...]
+    #: Finds in C, and so cheaply, a few elements among which all the matches are.
+    shortlist: etree.XPath | None
 
-    def keep(
-        self, elements: list[Element], tree: Tree, *, tag_is_known: bool = False
-    ) -> list[Element]:
-        if self.tag and not tag_is_known:
+    def keep(self, elements: list[Element], tree: Tree) -> list[Element]:
+        if self.tag:
             tags = tree.tags(self.tag)
             elements = [element for element in elements if element.tag in tags]
-        for name in self.classes:
+        return self._filter(elements, self.classes, tree)
+
+    def _filter(
+        self, elements: list[Element], classes: tuple[str, ...], tree: Tree
+    ) -> list[Element]:
+        for name in classes:
             elements = [
                 e
                 for e in elements
@@ -70,12 +77,15 @@ class Step:
 
     def search(self, top: Element, tree: Tree) -> list[Element]:
         """List the matches among ``top`` and its descendants."""
-        pool = (
-            tree.classed(top, self.classes[0])
-            if self.classes and not self.tag
-            else tree.tagged(top, self.tag)
-        )
-        return self.keep(pool, tree, tag_is_known=True)
+        # An index of classes pays when many records share it. A whole page is one record.
+        is_indexed = self.classes and (not self.tag or top is not tree.root)
+        if is_indexed:
+            pool = tree.classed(top, self.tag, self.classes[0])
+        elif self.shortlist is not None and not tree.is_xml:
+            pool = self.shortlist(top)
+        else:
+            pool = tree.tagged(top, self.tag)
+        return self._filter(pool, self.classes[bool(is_indexed) :], tree)
 
 
 Chain = Sequence[Step]
@@ -136,7 +146,27 @@ def _step(combinator: str, compound: Any) -> Step:
             classes.append(part.class_name)
         else:
             filters.append(_filter(part))
-    return Step(combinator, tag, tuple(classes), tuple(filters))
+    return Step(
+        combinator, tag, tuple(classes), tuple(filters), _shortlist(tag, compound.simple_selectors)
+    )
+
+
+def _shortlist(tag: str | None, parts: list[Any]) -> etree.XPath | None:
+    for part in parts:
+        if isinstance(part, parser.ClassSelector):
+            name, test = "class", f"[contains(., {xpath_literal(part.class_name)})]"
+        elif isinstance(part, parser.IDSelector):
+            name, test = "id", f"[. = {xpath_literal(part.ident)}]"
+        elif isinstance(part, parser.AttributeSelector):
+            name, test = part.lower_name, ""
+        else:
+            continue
+        if (
+            re.fullmatch(r"[a-z][a-z0-9_-]* [a-z][a-z0-9_-]*", f"{tag or 'any'} {name}")
+            and test.isprintable()
+        ):
+            return etree.XPath(f"descendant-or-self::{tag or '*'}[@{name}{test}]")
+    return None
 
 
 def _filter(part: Any) -> Filter:

@@ -111,6 +111,7 @@ class _Css(Selector):
             while node is not None and node not in firsts:
                 firsts[node] = match
                 node = node.getparent()
+        scopes.tree.held.update(firsts)
         return [firsts.get(node) for node in scopes.nodes]
 
     def elements(self, scopes: Scopes) -> list[list[Element]]:
@@ -216,9 +217,8 @@ class JmesPath(Selector):
         try:
             self.search = jmespath.compile(text or "@").search
         except (jmespath.exceptions.JMESPathError, RecursionError) as error:
-            raise ConfigError(
-                f"bad JMESPath {text!r}: {str(error).splitlines()[0].removesuffix(', for expression:')}"
-            ) from None
+            cause = str(error).splitlines()[0].removesuffix(", for expression:")
+            raise ConfigError(f"bad JMESPath {text!r}: {cause}") from None
 
     def first(self, scopes: Scopes) -> list[Any]:
         return [self.search(node) for node in scopes.nodes]

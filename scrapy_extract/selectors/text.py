@@ -9,10 +9,10 @@ from lxml import etree
 Element: TypeAlias = etree._Element
 
 BLOCKS = frozenset(
-    """address article aside blockquote body br button caption center dd details dialog dir div dl dt
-    fieldset figcaption figure footer form h1 h2 h3 h4 h5 h6 head header hgroup hr html legend li main
-    menu nav ol optgroup option p pre section select summary table tbody td textarea tfoot th thead
-    title tr ul""".split()
+    """address article aside blockquote body br button caption center dd details dialog dir
+    div dl dt fieldset figcaption figure footer form h1 h2 h3 h4 h5 h6 head header
+    hgroup hr html legend li main menu nav ol optgroup option p pre section select
+    summary table tbody td textarea tfoot th thead title tr ul""".split()
 )
 UNSEEN = frozenset({"script", "style", "template"})
 

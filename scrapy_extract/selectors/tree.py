@@ -6,7 +6,7 @@ selector translated to XPath is quadratic.
 
 from collections import defaultdict
 from collections.abc import Callable, Container, Iterable
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 from lxml import etree
 
@@ -19,9 +19,11 @@ class Tree:
     def __init__(self, root: Element, *, is_xml: bool = False) -> None:
         self.root = root
         self.is_xml = is_xml
+        #: Keeps visited nodes alive: lxml builds a new Python object for a node that nobody holds.
+        self.held: set[Element | None] = set()
         self._positions: dict[tuple[bool, bool], dict[Element, int]] = defaultdict(dict)
         self._tagged: dict[tuple[Element, str | None], list[Element]] = {}
-        self._classed: dict[Element, dict[str, list[Element]]] = {}
+        self._classed: dict[tuple[Element, str | None], dict[str, list[Element]]] = {}
 
     def tags(self, name: str) -> tuple[str, ...]:
         """Return the tags that a lower-case name in a selector stands for."""
@@ -34,15 +36,14 @@ class Tree:
             self._tagged[top, name] = list(top.iter(*tags)) if tags else []
         return self._tagged[top, name]
 
-    def classed(self, top: Element, name: str) -> list[Element]:
-        """List ``top`` and its descendants that have this class."""
-        if top not in self._classed:
-            index = self._classed[top] = defaultdict(list)
-            for element in self.tagged(top, None):
-                if classes := element.get("class"):
-                    for token in set(classes.split()):
-                        index[token].append(element)
-        return self._classed[top].get(name, [])
+    def classed(self, top: Element, name: str | None, token: str) -> list[Element]:
+        """List those of :meth:`tagged` that have the class ``token``."""
+        if (top, name) not in self._classed:
+            index = self._classed[top, name] = defaultdict(list)
+            for element in self.tagged(top, name):
+                for own in _tokens(element.get("class")):
+                    index[own].append(element)
+        return self._classed[top, name].get(token, [])
 
     def positions(
         self, elements: list[Element], *, of_type: bool, from_end: bool
@@ -78,8 +79,9 @@ class Tree:
         return local | written
 
 
-def parent_of(element: Element) -> Element | None:
-    return element.getparent()
+@lru_cache(maxsize=4096)
+def _tokens(classes: str | None) -> frozenset[str]:
+    return frozenset((classes or "").split())
 
 
 def previous_of(element: Element) -> Element | None:
@@ -91,7 +93,9 @@ def previous_of(element: Element) -> Element | None:
 
 def links_back(elements: Iterable[Element], combinator: str) -> dict[Element, Element | None]:
     """Map each element to its parent or previous sibling; for " " and "~", those in turn too."""
-    move = parent_of if combinator in " >" else previous_of
+    move: Callable[[Element], Element | None] = (
+        etree._Element.getparent if combinator in " >" else previous_of
+    )
     if combinator in ">+":
         return {element: move(element) for element in elements}
     links: dict[Element, Element | None] = {}

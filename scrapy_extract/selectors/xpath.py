@@ -3,9 +3,9 @@
 import re
 from typing import Any
 
-import parsel  # noqa: F401  (registers has-class())
 import regex
 from lxml import etree
+from parsel.csstranslator import HTMLTranslator
 
 from scrapy_extract.selectors.syntax import masked, rewrite
 from scrapy_extract.userregex import TIMEOUT
@@ -13,11 +13,16 @@ from scrapy_extract.userregex import TIMEOUT
 _NAMESPACES = {"re": "urn:scrapy-extract:regex", "set": "http://exslt.org/sets"}
 _PREFIXED_NAME = r"(?<![\w.-])(?<![^:]:)[A-Za-z_][\w.-]*:[A-Za-z_][\w.-]*(?![\w.-]*\()"
 _FUNCTIONS = frozenset(
-    """last position count id local-name namespace-uri name string concat starts-with contains
-    substring-before substring-after substring string-length normalize-space translate boolean not true
-    false lang number sum floor ceiling round text node comment processing-instruction has-class and or
-    div mod re:test re:replace set:difference set:intersection set:distinct set:leading set:trailing""".split()
+    """last position count id local-name namespace-uri name string concat starts-with
+    contains substring-before substring-after substring string-length normalize-space
+    translate boolean not true false lang number sum floor ceiling round text node
+    comment processing-instruction has-class and or div mod re:test re:replace
+    set:difference set:intersection set:distinct set:leading set:trailing""".split()
 )
+
+
+#: Quotes any text for XPath. Importing parsel also gives XPath its has-class().
+xpath_literal = HTMLTranslator.xpath_literal
 
 
 def looks_like_xpath(selector: str) -> bool:

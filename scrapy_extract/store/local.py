@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from scrapy_extract.errors import ConfigError
-from scrapy_extract.files import write_text
+from scrapy_extract.files import shown, write_text
 from scrapy_extract.store.base import RunState, Store
 
 logger = logging.getLogger(__name__)
@@ -91,7 +91,7 @@ class LocalStore(Store):
             write_text(path, text)
         except OSError as error:
             logger.error("Cannot write %s, so the next crawl must learn it again: %s", path, error)
-        return str(path)
+        return shown(path)
 
     def close(self) -> None:
         if table := vars(self).pop("_table", None):

@@ -42,7 +42,9 @@ local now = clock[1] + clock[2] / 1e6
 redis.call('ZREMRANGEBYSCORE', KEYS[1], 0, now - 60)
 local recent, total = redis.call('ZRANGE', KEYS[1], 0, -1, 'WITHSCORES'), 0
 for index = 1, #recent, 2 do total = total + string.match(recent[index], '^%d+') end
-if #recent > 0 and total + ARGV[1] > tonumber(ARGV[2]) then return tostring(recent[2] + 60 - now) end
+if #recent > 0 and total + ARGV[1] > tonumber(ARGV[2]) then
+  return tostring(recent[2] + 60 - now)
+end
 redis.call('ZADD', KEYS[1], now, ARGV[1] .. ':' .. ARGV[3])
 redis.call('EXPIRE', KEYS[1], 60)
 return '0'
@@ -74,7 +76,8 @@ class _Connected:
             except redis.RedisError as error:
                 self._lost = FatalError(
                     "extract_store_down",
-                    f"Redis at EXTRACT_STORE does not answer ({error}). Start it, then run the crawl again.",
+                    f"Redis at EXTRACT_STORE does not answer ({error}). Start it, "
+                    "then run the crawl again.",
                 )
         raise self._lost
 

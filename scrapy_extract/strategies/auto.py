@@ -60,7 +60,7 @@ class AutoStrategy(LLMStrategy):
         self.uses_model = not self._seeds or bool(self.config.llm_model)
         if self.uses_model:
             super().open()
-        elif not is_asyncio_available():
+        elif self.context.spider and not is_asyncio_available():
             raise ConfigError("auto needs asyncio; remove TWISTED_REACTOR from the settings")
 
     async def arun(self, page: Page) -> list[Record]:
@@ -221,7 +221,8 @@ class AutoStrategy(LLMStrategy):
             self.context.announce(event)
         if template.written:
             logger.warning(
-                "Strategy %r: these fields stay with the model, at a call a page, as no selector gives them: %s",
+                "Strategy %r: these fields stay with the model, at a call a page, "
+                "as no selector gives them: %s",
                 self.name,
                 ", ".join(template.written),
             )

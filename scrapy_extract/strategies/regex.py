@@ -2,11 +2,14 @@
 
 import re
 from collections.abc import Iterable, Iterator, Mapping
+from functools import lru_cache
+from operator import itemgetter
 from typing import Any
 from urllib.parse import unquote
 
 import regex
 
+from scrapy_extract.collector import collection_paused
 from scrapy_extract.errors import ConfigError, unknown
 from scrapy_extract.page.page import Page
 from scrapy_extract.patterns.builtin import NAMES, Pattern, find
@@ -49,6 +52,7 @@ class RegexStrategy(Strategy):
         if not self._builtins and not self._custom:
             raise ConfigError("give at least one pattern, in 'patterns' or 'custom'")
 
+    @collection_paused()
     def run(self, page: Page) -> list[Record]:
         parts = [(self.view_text(page), 0)]
         if self.names_chunker:
@@ -60,7 +64,7 @@ class RegexStrategy(Strategy):
         ]
         rows = [
             Record(url=page.url, label=label, value=value, span=[start, start + len(value)])
-            for start, label, value in sorted(dict.fromkeys(found), key=lambda entry: entry[0])
+            for start, label, value in sorted(dict.fromkeys(found), key=itemgetter(0))
         ]
         if self.input == "text" and page.kind == "html":
             rows += [
@@ -102,13 +106,18 @@ def _in_target(target: str, wanted: list[str]) -> Iterator[tuple[str, str]]:
     scheme = scheme.lower()
     if scheme in ("http", "https", "ftp") and "url" in wanted:
         # A target has exact edges, so only its beginning needs to pass.
-        if next(find("url", "/".join(target.split("/", 3)[:3])), None):
+        if _is_site("/".join(target.split("/", 3)[:3])):
             yield "url", target
     elif scheme in ("mailto", "tel", "sms", "callto"):
         text = unquote(rest.partition("?")[0]).lstrip("/")
         for name in wanted:
             if name.startswith("email" if scheme == "mailto" else "phone"):
                 yield from ((name, value) for _, value in find(name, f"{scheme} {text}"))
+
+
+@lru_cache(maxsize=1024)
+def _is_site(url: str) -> bool:
+    return any(find("url", url))
 
 
 def _identity(label: str, value: str) -> str:

@@ -86,7 +86,8 @@ class SemanticStrategy(Strategy):
         ]
         if len(passages) > MAX_PASSAGES:
             raise PageError(
-                f"the page has over {MAX_PASSAGES:,} passages; narrow it with 'scope' or 'min_words'"
+                f"the page has over {MAX_PASSAGES:,} passages; narrow it with 'scope' or "
+                "'min_words'"
             )
         return passages
 

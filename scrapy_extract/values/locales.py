@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from babel import Locale
 
+_NOT_ASCII = re.compile(r"[^\x00-\x7f]+")
 _FOREIGN_DIGIT = re.compile(r"(?![0-9])\d")
 _INVISIBLE = re.compile("[\u061c\u200b-\u200f\u202a-\u202e\u2066-\u2069\ufeff]")
 _WIDE_AND_ODD = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)} | str.maketrans(
@@ -22,9 +23,13 @@ class UnreadableError(ValueError):
 def plain_digits(text: str) -> str:
     """Rewrite the digits, signs and spaces of any script as ASCII."""
     if not text.isascii():
-        text = _INVISIBLE.sub("", text).translate(_WIDE_AND_ODD)
-        text = _FOREIGN_DIGIT.sub(lambda digit: str(unicodedata.decimal(digit[0])), text)
+        text = _NOT_ASCII.sub(lambda run: _as_ascii(run[0]), text)
     return " ".join(text.split())
+
+
+def _as_ascii(text: str) -> str:
+    text = _INVISIBLE.sub("", text).translate(_WIDE_AND_ODD)
+    return _FOREIGN_DIGIT.sub(lambda digit: str(unicodedata.decimal(digit[0])), text)
 
 
 @lru_cache(maxsize=256)

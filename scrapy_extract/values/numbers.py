@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 from decimal import Decimal
+from functools import lru_cache
 
 from scrapy_extract.values.locales import UnreadableError, plain_digits
 
@@ -15,7 +16,8 @@ _GROUPED = re.compile(r"[1-9][0-9]{0,2}(?:_[0-9]{3})+|[1-9][0-9]?(?:_[0-9]{2})+_
 _SIGN = r"[$¢-¥₠-⃀฿﷼]"
 _CURRENCY = rf"(?:[A-Z]{{0,3}}{_SIGN}|[A-Z]{{3}}|[Kk]r\.?|Rs\.?|Rp|R|zł|Kč|Ft|Fr\.)"
 _MINUS_BEFORE = re.compile(
-    rf"(?:(?<![\w-])-(?:{_CURRENCY} ?)?|^- (?:{_CURRENCY} ?)?|(?:{_SIGN} ?|^{_CURRENCY} |USD|EUR|GBP|CHF)- ?)$"
+    rf"(?:(?<![\w-])-(?:{_CURRENCY} ?)?|^- (?:{_CURRENCY} ?)?|(?:{_SIGN} ?|^{_CURRENCY} "
+    r"|USD|EUR|GBP|CHF)- ?)$"
 )
 _BRACKETED = re.compile(
     rf"(?:{_CURRENCY} ?)?\((?:{_CURRENCY} ?)?#(?: ?{_CURRENCY})?\)(?: ?{_CURRENCY})?"
@@ -23,7 +25,8 @@ _BRACKETED = re.compile(
 _MINUS_AFTER = re.compile(rf"-(?: ?{_CURRENCY})?")
 _SCALED = re.compile(
     r"(?:[kKMB]|bn)\b| ?[万萬億亿千]| [kKM]\b"
-    r"|(?i: ?(?:hundred|thousand|[mb]illi[oó]n\w*|trillion|milliard\w*|millones|milh[õã]\w+|mil|mio|mrd|mln|mld"
+    r"|(?i: ?(?:hundred|thousand|[mb]illi[oó]n\w*|trillion|milliard\w*|millones"
+    r"|milh[õã]\w+|mil|mio|mrd|mln|mld"
     r"|bn|tsd|tys|lakhs?|crores?|тыс|млн|млрд)\b)"
 )
 _POWERS = {
@@ -114,14 +117,7 @@ def number_spans(text: str) -> Iterable[tuple[tuple[int, int], set[Decimal]]]:
     for match in _NUMBER.finditer(text):
         if len(match[0]) > _MAX_DIGITS:
             continue
-        # "3 100" may be one number or two, and "1,2,3" is three.
-        whole = [plain for mark in ".," if (plain := _plain(match[0], mark))]
-        parts = re.split(" " if whole else "[ ,]", match[0])
-        readings = {
-            *whole,
-            *(plain for part in parts for mark in ".," if part and (plain := _plain(part, mark))),
-        }
-        values = set(map(Decimal, readings))
+        values = set(_possible_values(match[0]))
         if scale := _SCALE.match(text, match.end()):
             values |= {value * 10 ** _POWERS[scale[1].lower()] for value in values}
         if re.search(
@@ -129,3 +125,16 @@ def number_spans(text: str) -> Iterable[tuple[tuple[int, int], set[Decimal]]]:
         ) or text.startswith("-", match.end()):
             values |= {-value for value in values}
         yield match.span(), values
+
+
+@lru_cache(maxsize=4096)
+def _possible_values(digits: str) -> frozenset[Decimal]:
+    """ "3 100" may be one number or two, and "1,2,3" is three."""
+    whole = [plain for mark in ".," if (plain := _plain(digits, mark))]
+    parts = filter(None, re.split(" " if whole else "[ ,]", digits))
+    return frozenset(
+        map(
+            Decimal,
+            [*whole, *(plain for part in parts for mark in ".," if (plain := _plain(part, mark)))],
+        )
+    )

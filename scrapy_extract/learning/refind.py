@@ -244,7 +244,7 @@ class Finder:
             if (key := label_key(label))
         }
         nodes = self._sample.nodes
-        for index, node in enumerate(nodes[:-1]):
+        for index, node in enumerate(nodes):
             label, colon, rest = node.text.partition(":")
             if (
                 len(label) > 40
@@ -254,10 +254,10 @@ class Finder:
                 continue
             is_marked = colon or node.parent.tag in ("th", "dt", "label")
             weight = max(weight, 2.1) if is_marked else weight
-            following = nodes[index + 1]
-            if rest.strip():
+            if rest.strip() or node is nodes[-1]:
                 yield weight, rest
                 continue
+            following = nodes[index + 1]
             holders = [
                 element
                 for element in (following.parent, *following.parent.iterancestors())

@@ -1,5 +1,6 @@
 """Sentence embeddings from an ONNX model. This needs the ``semantic`` extra."""
 
+import json
 import logging
 import threading
 from functools import cache
@@ -38,10 +39,10 @@ class Embedder:
         import onnxruntime
         from tokenizers import Tokenizer
 
-        tokenizer = Tokenizer.from_file(_find(model, ("tokenizer.json",)))
-        tokenizer.padding = None
-        tokenizer.truncation = None
-        self._tokenizer = tokenizer.compile()
+        saved = json.loads(Path(_find(model, ("tokenizer.json",))).read_bytes())
+        tokenizer = Tokenizer.from_str(json.dumps(saved | {"padding": None, "truncation": None}))
+        # tokenizers 1 must be compiled, and does not install on Python 3.10.
+        self._tokenizer: Any = tokenizer.compile() if hasattr(tokenizer, "compile") else tokenizer
         self._session = onnxruntime.InferenceSession(
             _find(model, _MODEL_FILES), providers=["CPUExecutionProvider"]
         )

@@ -1,6 +1,5 @@
 """What the strategies of one crawl share."""
 
-from collections import Counter
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -38,12 +37,9 @@ class Context:
         self.config = Config.from_settings(settings)
         #: The spider's name, or None outside a crawl.
         self.spider = spider
-        self.counts: Counter[str] = Counter()
         self.events: list[Event] = []
         #: The extension replaces these two with Scrapy's stats and its way to close a spider.
-        self.count: Callable[[str, Any], None] = lambda key, amount: self.counts.update(
-            {key: amount}
-        )
+        self.count: Callable[[str, Any], None] = lambda key, amount: None
         self.stop: Callable[[FatalError], None] = lambda _: None
         #: In a crawl, downloads a page at once.
         self.fetch: Callable[[str], Awaitable[Response]] | None = None

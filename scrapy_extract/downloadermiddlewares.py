@@ -24,13 +24,16 @@ class ExtractDownloaderMiddleware:
         return cls(Extension.of(crawler))
 
     def process_request(self, request: Request) -> None:
-        self._extension.dequeue(request)
+        self._extension.unfinished.dequeue(request)
+
+    def process_exception(self, request: Request, exception: Exception) -> None:
+        self._extension.carry_over(request, type(exception).__name__)
 
     async def process_response(self, request: Request, response: Response) -> Response:
         if request.callback is NO_CALLBACK:
             return response
         # A middleware nearer the downloader may have tied the response to a request of its own.
-        visit = self._extension.attach(response.request or request)
+        visit = self._extension.attach(response.request or request, response)
         wish = request.meta.get("extract")
         try:
             visit.strategy = self._extension.strategies.choose(response.url, wish)

@@ -5,11 +5,10 @@ import csv
 import re
 import tempfile
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import suppress
 from enum import Enum
 from io import TextIOWrapper
+from itertools import chain
 from pathlib import Path
-from shutil import copymode
 from typing import IO, Any
 
 from itemadapter import ItemAdapter, is_item
@@ -17,7 +16,7 @@ from scrapy import exporters
 from scrapy.utils.python import to_bytes
 
 from scrapy_extract.encoding import Encoder, to_json
-from scrapy_extract.files import replacing
+from scrapy_extract.files import ends_with_newline, replacing
 
 _FORMULA_START = re.compile(r"\s*[-=+@＝＋－＠]|[\t\r]")
 _NOT_A_FORMULA = re.compile(
@@ -38,6 +37,18 @@ def spreadsheet_safe(text: str) -> str:
     if _FORMULA_START.match(text) and not (len(text) < 100 and _NOT_A_FORMULA.fullmatch(text)):
         return f"'{text}"
     return text
+
+
+def _saved_encoding(path: Path) -> str:
+    """Excel saves CSV in one of three encodings."""
+    with path.open("rb") as file:
+        if file.peek(2).startswith(codecs.BOM_UTF16_LE):
+            return "utf-16"
+        return (
+            "utf-8"
+            if all(line.decode(errors="ignore").encode() == line for line in file)
+            else "cp1252"
+        )
 
 
 class CsvItemExporter(exporters.BaseItemExporter):
@@ -75,11 +86,9 @@ class CsvItemExporter(exporters.BaseItemExporter):
         self._columns = list(chosen.values() if isinstance(chosen, Mapping) else chosen)
         #: How many columns the header in the file has, or None before there is one.
         self._written: int | None = None
-        if self._path and self._wants_header and self._path.stat().st_size:
-            self._adopt_header(self._path)
+        self._is_appending = bool(self._path and self._wants_header and self._path.stat().st_size)
         self._spool = None if self._path or chosen else tempfile.TemporaryFile()  # noqa: SIM115
-        self._stream = self._wrap(self._spool or file)
-        self._writer = csv.writer(self._stream, **self._kwargs)
+        self._stream: TextIOWrapper | None = None
 
     def serialize_field(self, field: Mapping[str, Any], name: str, value: Any) -> Any:
         value = super().serialize_field(field, name, value)
@@ -105,6 +114,7 @@ class CsvItemExporter(exporters.BaseItemExporter):
             else None
             for name, column in names
         }
+        self._open(cells)
         row = [cells.pop(column, None) for column in self._columns]
         self._columns += cells
         if not self._spool:
@@ -112,18 +122,19 @@ class CsvItemExporter(exporters.BaseItemExporter):
         self._writer.writerow([*row, *cells.values()])
 
     def finish_exporting(self) -> None:
+        stream = self._open(())
         if not self._spool and self._columns:
             self._write_header()
-        self._stream.detach()
+        stream.detach()
+        if self._path:
+            self._file.close()
         if self._spool:
             with self._spool:
                 self._spool.seek(0)
                 self._copy(self._spool, self._file, skip=0)
         elif self._path and self._written is not None and self._written < len(self._columns):
-            self._file.close()
             with replacing(self._path) as wider, self._path.open("rb") as narrower:
                 self._copy(narrower, wider, skip=self._wants_header)
-                copymode(self._path, wider.name)
 
     def _wrap(self, file: Any) -> TextIOWrapper:
         return TextIOWrapper(file, write_through=True, **self._text)  # type: ignore[arg-type]
@@ -134,22 +145,45 @@ class CsvItemExporter(exporters.BaseItemExporter):
             if self._wants_header:
                 self._writer.writerow(self._columns)
 
-    def _adopt_header(self, path: Path) -> None:
+    def _open(self, names: Iterable[str]) -> TextIOWrapper:
+        if not self._stream:
+            if self._path and self._is_appending:
+                self._adopt_header(self._path, set(names))
+            self._stream = self._wrap(self._spool or self._file)
+            self._writer = csv.writer(self._stream, **self._kwargs)
+        return self._stream
+
+    def _adopt_header(self, path: Path, names: set[str]) -> None:
         """Append in the file's own columns and separator, as a spreadsheet may have saved it."""
-        with path.open("rb") as file:
-            if file.read(3) == codecs.BOM_UTF8:
-                self._text["encoding"] = "utf-8-sig"
-            file.seek(-1, 2)
-            if file.read() not in b"\r\n\x00":
-                self._file.write(b"\r\n")
+        if self._text["encoding"] == "utf-8":
+            saved_as = _saved_encoding(path)
+            with path.open(encoding=saved_as, errors="replace") as old:
+                is_plain = saved_as == "utf-8" and not old.readline().startswith(("sep=", "\ufeff"))
+            if not is_plain:
+                self._rewrite_as_utf8(path, saved_as)
         with path.open(**self._text) as text:  # type: ignore[call-overload]
-            with suppress(csv.Error):
-                self._kwargs.setdefault(
-                    "delimiter", csv.Sniffer().sniff(text.readline(), ",;\t").delimiter
-                )
-            text.seek(0)
-            self._columns = next(self._rows(text), [])
+            line = next(filter(str.strip, text), "")
+        headers = {
+            mark: next(csv.reader([line], delimiter=mark), [])
+            for mark in self._kwargs.get("delimiter", ",;\t")
+        }
+        self._kwargs["delimiter"] = max(
+            headers, key=lambda mark: (len(names.intersection(headers[mark])), len(headers[mark]))
+        )
+        self._columns = headers[self._kwargs["delimiter"]]
         self._written = len(self._columns) or None
+        if not ends_with_newline(path):
+            self._file.write(b"\r\n")
+
+    def _rewrite_as_utf8(self, path: Path, saved_as: str) -> None:
+        """The file's own encoding may lack the new rows' letters. The mark tells Excel of UTF-8."""
+        self._file.close()
+        self._text["encoding"] = "utf-8-sig"
+        with replacing(path) as new, path.open(encoding=saved_as, newline="") as old:
+            first = old.readline().removeprefix("\ufeff")
+            lines = chain([] if first.startswith("sep=") else [first], old)
+            new.writelines(codecs.iterencode(lines, "utf-8-sig"))
+        self._file = path.open("ab")
 
     def _rows(self, lines: Iterable[str]) -> Iterator[list[str]]:
         csv.field_size_limit(2**31 - 1)

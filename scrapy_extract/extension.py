@@ -3,9 +3,8 @@
 import logging
 from collections import Counter
 from contextlib import suppress
-from dataclasses import dataclass, field
 from typing import Any
-from weakref import WeakKeyDictionary, WeakSet
+from weakref import WeakKeyDictionary
 
 from scrapy import Request, signals
 from scrapy.crawler import Crawler
@@ -17,39 +16,29 @@ from scrapy.utils.defer import deferred_from_coro
 
 from scrapy_extract.config import Strategies
 from scrapy_extract.context import Context
-from scrapy_extract.encoding import digest
 from scrapy_extract.errors import ConfigError, ExtractError, FatalError, PageError
 from scrapy_extract.files import project_path
 from scrapy_extract.ledger import Ledger
-from scrapy_extract.page.page import Page
 from scrapy_extract.record import Record, Reject
-from scrapy_extract.responses import is_page
+from scrapy_extract.responses import is_page, page_of
 from scrapy_extract.resume import RETRY_KEY, Resume
 from scrapy_extract.settings import STRATEGY_SETTINGS, misspelt_settings
 from scrapy_extract.startup import explain_failed_start
 from scrapy_extract.strategies.base import Strategy
 from scrapy_extract.summary import model_usage, summarize
+from scrapy_extract.visits import Unfinished, Visit
 
 logger = logging.getLogger(__name__)
 
 
-@dataclass(eq=False)
-class Visit:
-    """What is known of one response on its way through the crawl."""
-
-    extension: "Extension"
-    strategy: Strategy | None = None
-    #: Whether the spider middleware is to run the strategy.
-    is_due: bool = False
-    #: Whether the callback's output is wanted. On a retry it may have been delivered before.
-    wants_callback: bool = True
-    #: Digests of the records that an earlier try delivered.
-    delivered: Counter[str] = field(default_factory=Counter)
-    is_owed: bool = False
-
-
 # Keyed by request, which survives response.replace(). Meta would have to be picklable.
-visits: WeakKeyDictionary[Request, Visit] = WeakKeyDictionary()
+_visits: WeakKeyDictionary[Request, tuple["Extension", Visit]] = WeakKeyDictionary()
+
+
+def visit_of(response: Response) -> Visit | None:
+    return (
+        _visits[response.request][1] if response.request and response.request in _visits else None
+    )
 
 
 async def extract(response: Response, strategy: str | None = None) -> list[Record]:
@@ -57,23 +46,21 @@ async def extract(response: Response, strategy: str | None = None) -> list[Recor
 
     The response is then not extracted by itself: yield the records that you want.
     """
-    visit = visits.get(response.request) if response.request else None
-    if not visit:
+    if not response.request or response.request not in _visits:
         raise ConfigError(
             "extract() needs a response from a crawl with scrapy_extract.Addon in ADDONS, "
             "and EXTRACT_STRATEGY or EXTRACT_STRATEGIES set"
         )
-    visit.is_due = False
-    chosen = (
-        visit.extension.strategies[strategy]
-        if strategy
-        else visit.strategy or visit.extension.strategies.choose(response.url)
-    )
+    extension, visit = _visits[response.request]
+    visit.is_due, visit.needs_rerun = False, True
+    strategies = extension.strategies
+    chosen = strategies[strategy] if strategy else visit.strategy or strategies.choose(response.url)
+    visit.strategy = visit.strategy or (None if strategy else chosen)
     if not chosen:
         raise ConfigError(
             f"no strategy applies to {response.url}; name one: extract(response, name)"
         )
-    return await visit.extension.extract(response, chosen, visit, by_callback=True)
+    return await extension.extract(response, chosen, visit)
 
 
 class Extension:
@@ -94,16 +81,15 @@ class Extension:
         self.resume = Resume(crawler)
         self.context.run  # noqa: B018  (a store that cannot be reached stops the start)
         self._fatal: FatalError | None = None
-        # Weak, so that requests which went to a queue on disk or in Redis drop out.
-        self._queued: WeakSet[Request] = WeakSet()
+        self.unfinished = Unfinished(self.ledger, self.resume)
         if self.context.config.retry:
             self.resume.retry_from(self.ledger.rejects.of_last_crawl())
         self._progress = create_looping_call(self._log_progress)
         crawler.signals.connect(self._spider_opened, signals.spider_opened)
         crawler.signals.connect(self._spider_closed, signals.spider_closed)
         if not crawler.settings.get("JOBDIR"):
-            crawler.signals.connect(self._enqueue, signals.request_scheduled)
-            crawler.signals.connect(self.dequeue, signals.request_dropped)
+            crawler.signals.connect(self.unfinished.enqueue, signals.request_scheduled)
+            crawler.signals.connect(self.unfinished.dequeue, signals.request_dropped)
 
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> "Extension":
@@ -122,17 +108,12 @@ class Extension:
             raise NotConfigured
         return extension
 
-    async def extract(
-        self, response: Response, strategy: Strategy, visit: Visit, *, by_callback: bool = False
-    ) -> list[Record]:
+    async def extract(self, response: Response, strategy: Strategy, visit: Visit) -> list[Record]:
         """Run a strategy. What goes wrong goes to the rejects, and never stops the callback."""
         rejects: list[Reject] = []
         records: list[Record] = []
         try:
-            limit = self.context.config.max_page_bytes
-            if 0 < limit < len(response.body):
-                raise PageError(f"the page is over EXTRACT_MAX_PAGE_BYTES, {limit:,} bytes")
-            page = Page.from_response(response)
+            page = page_of(response, self.context.config.max_page_bytes)
             page.on_reject = rejects.append
             records = strategy.finish(page, await strategy.arun(page.narrow(strategy.scope)))
         except ExtractError as error:
@@ -142,55 +123,39 @@ class Extension:
         except Exception as error:
             logger.exception("Strategy %r failed on %s", strategy.name, response.url)
             rejects.append(Reject("page", f"{type(error).__name__}: {error}"))
-        failures = [reject for reject in rejects if reject.kind == "page"]
-        delivered = (
-            [digest(record).hex() for record in records] if failures or visit.delivered else []
-        )
         for reject in rejects:
             if reject.kind == "page":
-                owed = list((visit.delivered | Counter(delivered)).elements())
-                self.fail(response, strategy.name, reject, owed, rerun=by_callback)
+                self.fail(response, visit, strategy.name, reject)
             else:
                 self.ledger.reject(strategy.name, response.url, reject)
-        if visit.delivered:
-            earlier = visit.delivered.copy()
-            records = [
-                record
-                for record, key in zip(records, delivered, strict=True)
-                if not _take(earlier, key)
-            ]
-        self.ledger.page(strategy.name, records, failed=bool(failures))
+        records = visit.undelivered(records)
+        has_failed = any(reject.kind == "page" for reject in rejects)
+        self.ledger.page(strategy.name, records, failed=has_failed)
         return records
 
-    def fail(
-        self,
-        response: Response,
-        strategy: str,
-        reject: Reject,
-        delivered: list[str],
-        *,
-        rerun: bool,
-    ) -> None:
-        """List a page that was not extracted whole, so that it can be tried again."""
+    def fail(self, response: Response, visit: Visit, strategy: str, reject: Reject) -> None:
         assert response.request
-        visit = visits[response.request]
-        retry = None if visit.is_owed else self.resume.owe(response.request, delivered, rerun=rerun)
-        visit.is_owed = True
+        self.unfinished.fail(visit, response.request, strategy, reject)
         if not self._fatal:
-            logger.warning(
-                "Strategy %r could not extract all of %s: %s", strategy, response.url, reject.reason
-            )
-        self.ledger.reject(strategy, response.url, reject, retry)
+            message = "Strategy %r could not extract all of %s: %s"
+            logger.warning(message, strategy, response.url, reject.reason)
 
-    def attach(self, request: Request) -> Visit:
-        retry = request.meta.pop(RETRY_KEY, None)
-        visit = visits[request] = Visit(self)
-        if retry:
-            visit.wants_callback, visit.delivered = retry["rerun"], Counter(retry["delivered"])
-        if self.resume.is_repeat(request):
+    def attach(self, request: Request, response: Response) -> Visit:
+        visit = Visit(response.url)
+        _visits[request] = self, visit
+        if not 200 <= response.status < 300:
+            self.carry_over(request, f"HTTP {response.status}")
+        elif self.resume.is_repeat(request):
             visit.wants_callback = False
             request.meta["extract"] = False
+        if retry := request.meta.pop(RETRY_KEY, None):
+            visit.wants_callback, visit.delivered = retry["rerun"], Counter(retry["delivered"])
         return visit
+
+    def carry_over(self, request: Request, cause: str) -> None:
+        """Keep owing a page whose retry could not be fetched."""
+        if RETRY_KEY in request.meta:
+            self.unfinished.not_fetched(request, self._name_for(request), cause)
 
     def stop(self, error: FatalError) -> None:
         if not self._fatal:
@@ -209,12 +174,6 @@ class Extension:
             raise PageError(f"{url} is not a page (HTTP {response.status})")
         return response
 
-    def _enqueue(self, request: Request) -> None:
-        self._queued.add(request)
-
-    def dequeue(self, request: Request) -> None:
-        self._queued.discard(request)
-
     def _spider_opened(self) -> None:
         self.ledger.open()
         interval = self.crawler.settings.getfloat("LOGSTATS_INTERVAL")
@@ -227,16 +186,20 @@ class Extension:
     async def _spider_closed(self, reason: str) -> None:
         if self._progress.running:
             self._progress.stop()
-        for request in list(self._queued) if self._fatal else ():
-            self._list_unfetched(request, reason)
+        self.unfinished.close()
+        for request in list(self.unfinished.queued):
+            if self._fatal or RETRY_KEY in request.meta:
+                cause = f"the spider closed ({reason})"
+                self.unfinished.not_fetched(request, self._name_for(request), cause)
         for strategy in self.strategies.by_name.values():
             with suppress(FatalError):
                 await strategy.close()
         stats = self.stats.get_stats()
-        for level, line in summarize(self.ledger, stats):
+        for level, line in summarize(self.ledger, stats, is_partial=self.resume.is_partial):
             logger.log(level, "%s", line)
-        self.context.close(finished=reason == "finished")
-        self.resume.close(finished=reason == "finished")
+        is_over = reason == "finished" and not self.resume.owes_pages
+        self.context.close(finished=is_over)
+        self.resume.close(finished=is_over)
         if self.ledger.rejects.path.exists():
             self.ledger.rejects.make_current()
         if self.context.config.report:
@@ -244,28 +207,14 @@ class Extension:
 
             write_report(project_path(self.context.config.report), self.ledger, stats, reason)
 
-    def _list_unfetched(self, request: Request, reason: str) -> None:
-        try:
-            strategy = self.strategies.choose(request.url, request.meta.get("extract"))
-        except (ConfigError, TimeoutError):
-            strategy = None
-        name = strategy.name if strategy else next(iter(self.strategies.by_name))
-        earlier = request.meta.get(RETRY_KEY, {"delivered": [], "rerun": True})
-        retry = self.resume.owe(request, earlier["delivered"], rerun=earlier["rerun"])
-        self.ledger.reject(
-            name,
-            request.url,
-            Reject("page", f"not fetched, as the spider closed ({reason})"),
-            retry,
-        )
+    def _name_for(self, request: Request) -> str:
+        with suppress(ConfigError, TimeoutError):
+            if strategy := self.strategies.choose(request.url, request.meta.get("extract")):
+                return strategy.name
+        return next(iter(self.strategies.by_name))
 
 
 def is_wanted(settings: Any) -> bool:
     """Tell whether the user set a strategy, or tried to."""
     meant = misspelt_settings(settings).values()
     return any(settings.get(name) or name in meant for name in STRATEGY_SETTINGS)
-
-
-def _take(counts: Counter[str], key: str) -> bool:
-    counts[key] -= 1
-    return counts[key] >= 0

@@ -3,8 +3,10 @@
 import json
 import os
 import re
+import shutil
+from collections import Counter
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from importlib import resources
 from io import StringIO
 from pathlib import Path
@@ -44,9 +46,17 @@ def read_text(location: str | os.PathLike[str]) -> str:
 def parse_json(text: str, source: object) -> Any:
     """Parse JSON that a user wrote, naming ``source`` and the place of a mistake."""
     try:
-        return json.loads(text)
+        return json.loads(text, object_pairs_hook=_without_repeats)
     except (ValueError, RecursionError) as error:
         raise ConfigError(f"{source} is not valid JSON: {error}") from None
+
+
+def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    """json keeps the last of two equal keys, which hides a missing pair of braces."""
+    for key, count in Counter(key for key, _ in pairs).most_common(1):
+        if count > 1:
+            raise ValueError(f"the key {key!r} stands twice in one object")
+    return dict(pairs)
 
 
 def read_json_lines(location: str | os.PathLike[str]) -> list[Any]:
@@ -67,6 +77,8 @@ def replacing(path: Path) -> Iterator[IO[bytes]]:
             yield file
             file.flush()
             os.fsync(file.fileno())
+        with suppress(FileNotFoundError):
+            shutil.copymode(path, draft)
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
@@ -85,3 +97,12 @@ def safe_name(name: str) -> str:
 def shown(path: Path) -> str:
     """Write a path for a message: from the current folder, if it is under it."""
     return str(path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path)
+
+
+def ends_with_newline(path: Path) -> bool:
+    """Tell whether a line can be appended. It can to a file that is empty or not there."""
+    if not path.exists() or not path.stat().st_size:
+        return True
+    with path.open("rb") as file:
+        file.seek(-1, os.SEEK_END)
+        return file.read() in b"\r\n\x00"

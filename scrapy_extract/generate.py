@@ -13,7 +13,7 @@ from scrapy_extract.errors import ConfigError, LearningError, LearningWarning, P
 from scrapy_extract.learning.agreement import Agreement, compare
 from scrapy_extract.learning.learn import learn
 from scrapy_extract.learning.tutor import as_one
-from scrapy_extract.llm.prompt import BadReplyError, Question, parse_json
+from scrapy_extract.llm.prompt import BadReplyError, Question, json_in
 from scrapy_extract.page.page import Page
 from scrapy_extract.schema.schema import Schema
 from scrapy_extract.strategies.llm import LLMStrategy
@@ -133,7 +133,7 @@ def generate_pattern(
 
 
 def _checked_pattern(reply: str, text: str, given: list[str]) -> str:
-    data = parse_json(reply)
+    data = json_in(reply)
     if not isinstance(data, dict) or not isinstance(data.get("values", []), list):
         raise BadReplyError('it lacks "values" or "pattern"')
     wanted = given or [

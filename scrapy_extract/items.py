@@ -26,7 +26,10 @@ def build_item(item: type, values: Mapping[str, Any], on_unknown: Report, path: 
             known[name] = _build_nested(inner, value, on_unknown, f"{path}{name}.")
         else:
             known[name] = value
-    return _construct(item, known)
+    withheld = {
+        name: None for name in getattr(values, "withheld", ()) if known.get(name, "") is None
+    }
+    return _construct(item, known, withheld)
 
 
 def _build_nested(item: type, value: Any, on_unknown: Report, path: str) -> Any:
@@ -35,18 +38,19 @@ def _build_nested(item: type, value: Any, on_unknown: Report, path: str) -> Any:
     return build_item(item, value, on_unknown, path) if isinstance(value, dict) else value
 
 
-def _construct(item: Any, values: dict[str, Any]) -> Any:
+def _construct(item: Any, values: dict[str, Any], withheld: dict[str, None]) -> Any:
     """Call the class, so that its validators run and its defaults fill missing values."""
     if issubclass(item, Mapping):
         return item(values)
     present = {name: value for name, value in values.items() if value is not None}
     if model_fields := getattr(item, "model_fields", None):
         needed = {name: None for name, field in model_fields.items() if field.is_required()}
-        return item.model_validate(needed | present, by_name=True)
+        built = item.model_validate(needed | present, by_name=True)
+        return built.model_copy(update=withheld) if withheld else built
     parameters = _parameters(item)
     arguments = {name: None for name, has_default in parameters.items() if not has_default}
     late = {}
-    for name, value in present.items():
+    for name, value in (present | withheld).items():
         # attrs drops the underscore of a private attribute from its argument.
         parameter = name if name in parameters else name.lstrip("_")
         if parameter in parameters:

@@ -4,6 +4,7 @@ import json
 import logging
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import datetime, timezone
 from pathlib import Path
@@ -11,7 +12,7 @@ from typing import Any
 
 from scrapy_extract.context import Context
 from scrapy_extract.encoding import to_json
-from scrapy_extract.files import safe_name, write_text
+from scrapy_extract.files import ends_with_newline, safe_name, write_text
 from scrapy_extract.record import Record, Reject, is_blank
 from scrapy_extract.strategies.base import Strategy
 
@@ -172,7 +173,7 @@ class RejectsFile:
         text = to_json(line | {"crawl": self._crawl, "version": 1})
         try:
             # After a crash the last line may be cut short, and must not swallow this one.
-            gap = "" if self._is_current or self._ends_cleanly() else "\n"
+            gap = "" if self._is_current or ends_with_newline(self.path) else "\n"
             self.make_current()
             # One unbuffered write a line, so that two crawls never mix theirs.
             with self.path.open("ab", buffering=0) as file:
@@ -192,12 +193,7 @@ class RejectsFile:
         crawl = self._last_crawl.read_text()
         with self.path.open("rb") as file:
             for line in file:
-                if crawl.encode() in line and line.rstrip().endswith(b'"version": 1}'):
-                    yield json.loads(line)
-
-    def _ends_cleanly(self) -> bool:
-        if not self.path.exists() or not self.path.stat().st_size:
-            return True
-        with self.path.open("rb") as file:
-            file.seek(-1, 2)
-            return file.read() == b"\n"
+                # A crash may have cut a line short.
+                with suppress(ValueError):
+                    if crawl.encode() in line:
+                        yield json.loads(line)

@@ -25,6 +25,8 @@ class Record(dict[str, Any]):
     origin = Origin()
     #: Fields that hold a stand-in for a value: a default, or False from "exists".
     unfilled: frozenset[str] = frozenset()
+    #: Fields whose value was on the page but could not be read. No default stands in for them.
+    withheld: frozenset[str] = frozenset()
     #: The origins of values that were merged in from other pages.
     borrowed: Mapping[str, Origin] = MappingProxyType({})
 
@@ -34,6 +36,10 @@ class Record(dict[str, Any]):
 
     def is_filled(self, field: str) -> bool:
         return not is_blank(self.get(field)) and field not in self.unfilled
+
+    def withhold(self, field: str) -> None:
+        self[field] = None
+        self.withheld |= {field}
 
     def copy(self) -> "Record":
         twin = Record(self)
@@ -55,6 +61,7 @@ class Record(dict[str, Any]):
             key: self.borrowed.get(key, self.origin) for key in self if key not in taken
         } | {key: origin for key, origin in other.borrowed.items() if key in taken}
         self.unfilled = self.unfilled.difference(taken) | (other.unfilled - kept)
+        self.withheld |= other.withheld
         self.strategy, self.origin = other.strategy, other.origin
         super().update(taken)
 

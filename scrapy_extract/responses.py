@@ -6,6 +6,9 @@ from urllib.parse import urlsplit
 from scrapy import Request
 from scrapy.http import Response, TextResponse
 
+from scrapy_extract.errors import PageError
+from scrapy_extract.page.page import Page
+
 _SITEMAP = re.compile(r"\s*(?:<[?!][^>]*>\s*)*<(?:\w+:)?(?:urlset|sitemapindex)[\s>]")
 _CONTROL = re.compile("[\x00-\x08\x0e-\x1a\x1c-\x1f]")
 
@@ -30,3 +33,9 @@ def is_page(response: Response) -> bool:
     return not start.startswith("%PDF-") and (
         start.lstrip().startswith("<") or len(_CONTROL.findall(start)) * 50 <= len(start)
     )
+
+
+def page_of(response: Response, max_bytes: int) -> Page:
+    if 0 < max_bytes < len(response.body):
+        raise PageError(f"the page is over EXTRACT_MAX_PAGE_BYTES, {max_bytes:,} bytes")
+    return Page.from_response(response)

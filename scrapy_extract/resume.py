@@ -4,6 +4,7 @@ import logging
 import pickle
 from collections import Counter
 from collections.abc import AsyncIterator, Iterable
+from decimal import Decimal
 from pathlib import Path
 from typing import Any
 
@@ -40,6 +41,12 @@ class Resume:
             if saved["version"] > FORMAT_VERSION:
                 raise ConfigError(f"JOBDIR: {self._path} comes from a newer scrapy-extract")
             self._done, self._owed = saved["done"], saved["failed"]
+        #: Whether this crawl only completes an earlier one.
+        self.is_partial = bool(self._done or self._owed)
+
+    @property
+    def owes_pages(self) -> bool:
+        return bool(self._owed or self._failed)
 
     @property
     def _spider(self) -> Spider:
@@ -50,6 +57,7 @@ class Resume:
         self.instead = [
             {"url": line["url"], **line["retry"]} for line in rejects if "retry" in line
         ]
+        self.is_partial = True
         logger.info(
             "EXTRACT_RETRY: fetching the %d pages that the last crawl left", len(self.instead)
         )
@@ -105,16 +113,24 @@ class Resume:
         return {
             "url": request.url,
             "callback": saved["callback"],
-            "cb_kwargs": to_plain(request.cb_kwargs),
+            "cb_kwargs": to_plain(_with_numbers(request.cb_kwargs)),
             "meta": meta,
         }
 
     def close(self, *, finished: bool) -> None:
         if self._path:
-            failed = self._owed + self._failed
-            # After a crawl that finished and owes nothing, the start pages are wanted afresh.
-            done = set() if finished and not failed else self._done
+            # After a crawl that is over, the start pages are wanted afresh.
+            done, failed = set() if finished else self._done, self._owed + self._failed
             with replacing(self._path) as file:
                 pickle.dump(
                     {"version": FORMAT_VERSION, "done": done, "failed": failed}, file, protocol=4
                 )
+
+
+def _with_numbers(value: Any) -> Any:
+    """Keep decimals as JSON numbers. As text, they would be read in the page's language."""
+    if isinstance(value, dict):
+        return {key: _with_numbers(entry) for key, entry in value.items()}
+    if isinstance(value, list):
+        return [_with_numbers(entry) for entry in value]
+    return float(value) if isinstance(value, Decimal) else value

@@ -8,9 +8,10 @@ from scrapy.crawler import Crawler
 from scrapy.exceptions import CloseSpider
 from scrapy.http import Response
 
-from scrapy_extract.extension import Extension, Visit, visits
+from scrapy_extract.extension import Extension, visit_of
 from scrapy_extract.llm.backlog import Backlog
 from scrapy_extract.record import Reject
+from scrapy_extract.visits import Visit
 
 
 class ExtractSpiderMiddleware:
@@ -29,7 +30,7 @@ class ExtractSpiderMiddleware:
     async def process_spider_output(
         self, response: Response, result: AsyncIterator[Any] | None
     ) -> AsyncIterator[Any]:
-        visit = _visit_of(response) or Visit(self._extension)
+        visit = visit_of(response) or Visit(response.url)
         try:
             if result is not None and visit.wants_callback:
                 async for entry in result:
@@ -39,36 +40,33 @@ class ExtractSpiderMiddleware:
                 for record in await self._extension.extract(response, visit.strategy, visit):
                     yield record
         finally:
-            self._backlog.release(visit)
+            self._leave(visit)
 
     def process_spider_exception(
         self, response: Response, exception: Exception
     ) -> AsyncIterator[Any] | Iterable[Any] | None:
         if isinstance(exception, NotImplementedError) and self._has_no_callback(response):
             return self.process_spider_output(response, None)
-        visit = _visit_of(response)
-        if visit and visit.is_due and visit.strategy:
-            if isinstance(exception, CloseSpider):
-                reason = "the callback closed the spider first"
-            else:
-                reason = f"the callback failed first, with {type(exception).__name__}"
-            visit.is_due = False
+        visit = visit_of(response) or Visit(response.url)
+        if visit.is_due and visit.strategy:
+            cause = (
+                "closed the spider"
+                if isinstance(exception, CloseSpider)
+                else f"raised {type(exception).__name__}"
+            )
+            visit.is_due, visit.needs_rerun = False, True
             self._extension.fail(
-                response,
-                visit.strategy.name,
-                Reject("page", reason),
-                list(visit.delivered.elements()),
-                rerun=True,
+                response, visit, visit.strategy.name, Reject("page", f"the callback {cause} first")
             )
             self._extension.ledger.page(visit.strategy.name, [], failed=True)
-        self._backlog.release(visit or self)
+        self._leave(visit)
         return None
+
+    def _leave(self, visit: Visit) -> None:
+        self._backlog.release(visit)
+        self._extension.unfinished.settle(visit)
 
     def _has_no_callback(self, response: Response) -> bool:
         spider = self._extension.crawler.spider
         callback = response.request and response.request.callback
         return getattr(callback or (spider and spider.parse), "__func__", None) is Spider.parse
-
-
-def _visit_of(response: Response) -> Visit | None:
-    return visits.get(response.request) if response.request else None

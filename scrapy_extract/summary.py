@@ -10,10 +10,14 @@ from scrapy_extract.ledger import Ledger, Tally
 _REASONS_SHOWN = 5
 
 
-def summarize(ledger: Ledger, stats: Mapping[str, Any]) -> Iterator[tuple[int, str]]:
+def summarize(
+    ledger: Ledger, stats: Mapping[str, Any], *, is_partial: bool
+) -> Iterator[tuple[int, str]]:
     """Yield log levels and lines."""
     for name, tally in ledger.tallies.items():
-        yield from _strategy(name, tally)
+        # A crawl that completes an earlier one may have no page left for a strategy.
+        if tally.total.pages or tally.reasons or not is_partial:
+            yield from _strategy(name, tally)
     repaired = {
         (event.strategy, event.url) for event in ledger.context.events if event.kind == "repair"
     }
@@ -30,7 +34,10 @@ def summarize(ledger: Ledger, stats: Mapping[str, Any]) -> Iterator[tuple[int, s
     if usage := model_usage(stats):
         yield logging.INFO, usage
     if withheld := sum(tally.reasons.total() for tally in ledger.tallies.values()):
-        yield logging.WARNING, f"{counted(withheld, 'reject')} written to {shown(ledger.rejects.path)}"
+        yield (
+            logging.WARNING,
+            f"{counted(withheld, 'reject')} written to {shown(ledger.rejects.path)}",
+        )
 
 
 def model_usage(stats: Mapping[str, Any]) -> str | None:

@@ -2,6 +2,7 @@
 
 import json
 import re
+from dataclasses import replace
 
 import pytest
 
@@ -179,3 +180,41 @@ def test_it_learns_without_a_crawl_too(model):
         truth(n)["isbn"] for n in range(1, 13)
     ]
     assert len(model.calls) == 5
+
+
+def test_a_sale_price_that_turns_up_on_some_pages_is_never_the_old_one(crawl, model):
+    def script(call):
+        return read_book(
+            replace(
+                call,
+                body={
+                    "messages": [
+                        {"content": call.system},
+                        {"content": re.sub("~~.*?~~", "", call.text)},
+                    ]
+                },
+            )
+        )
+
+    model.script = script
+    pages = shop_pages(range(1, 91))
+    for path in list(pages)[20::7]:
+        pages[path] = re.sub(
+            r'<p class="price">(.*?)</p>',
+            r'<del><p class="price">£99.00</p></del><p class="price now">\1</p>',
+            pages[path],
+        )
+    assert books(crawl(pages, CONCURRENT_REQUESTS=1).items) == list(range(1, 91))
+    assert len(model.calls) <= 14
+
+
+def test_cards_of_another_class_are_not_lost(crawl, model):
+    model.script = lambda call: [
+        {"title": title, "price": float(price)}
+        for title, price in re.findall(r"## \[(.+?)\].*\s+£([\d.]+)", call.text)
+    ]
+    pages = {f"/catalogue/{n}": catalogue_page(n, 400) for n in range(1, 21)}
+    for path in list(pages)[5::3]:
+        pages[path] = pages[path].replace('class="book"', 'class="promo"', 1)
+    assert len(crawl(pages, CONCURRENT_REQUESTS=1).items) == 400
+    assert len(model.calls) <= 8

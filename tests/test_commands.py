@@ -1,7 +1,9 @@
+import fcntl
 import gzip
 import json
 import os
 import pty
+import struct
 import subprocess
 import sys
 import termios
@@ -101,7 +103,7 @@ def test_a_terminal_gets_a_progress_bar(outside, tmp_path):
     for number in range(6):
         (tmp_path / f"{number}.html").write_text(products(number))
     reader, terminal = pty.openpty()
-    termios.tcsetwinsize(terminal, (24, 80)) if hasattr(termios, "tcsetwinsize") else None
+    fcntl.ioctl(terminal, termios.TIOCSWINSZ, struct.pack("4H", 24, 80, 0, 0))
     files = [f"{number}.html" for number in range(6)]
     subprocess.run(
         [sys.executable, "-m", "scrapy", "extract", *files, "--schema", "s.json"],

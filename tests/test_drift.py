@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from example_project.demo_shop import book, book_page, layout
+from example_project.demo_shop import book, book_page, catalogue_page, layout
 from scrapy_extract import (
     ConfigError,
     LearningError,
@@ -161,3 +161,41 @@ def test_block_pages_empty_searches_and_absent_fields_are_no_drift(crawl):
     pages |= {f"/book/{n}": BLOCKED for n in range(20, 30)}
     pages |= {f"/book/{n}": layout("<p class='sorry'>No results found.</p>") for n in range(30, 40)}
     assert crawl(pages, BY_HAND, on_drift="close").stats["extract/default/drifts"] == 0
+
+
+def test_repair_does_not_take_a_shipping_cost_for_the_price(learned):
+    facts = "<h1>A Book</h1><p><b>ISBN:</b> 979-8-00000-001-1</p><p><span class='shipping-price'>£5.99</span></p>"
+    page = Page(layout(f"{facts}<p><span class='amt'>£20.00</span></p>"))
+    assert SchemaStrategy(repair_schema(learned, [page])).run(page)[0]["price"] == "£20.00"
+    with pytest.warns(LearningWarning, match="'price'"):
+        repair_schema(learned, [Page(layout(facts))])
+
+
+def test_columns_of_words_that_swap_are_noticed_by_their_headers(crawl):
+    def table(number, order):
+        rows = [
+            ("Title", "Tag"),
+            *((truth(n)["title"], truth(n)["tags"][0]) for n in range(number * 4, number * 4 + 4)),
+        ]
+        return "<table>" + "".join(
+            "<tr>" + "".join(f"<t{'d' if n else 'h'}>{row[i]}" for i in order)
+            for n, row in enumerate(rows)
+        )
+
+    fields = [
+        {"name": "title", "selector": "td:nth-child(1)"},
+        {"name": "tag", "selector": "td:nth-child(2)"},
+    ]
+    pages = {f"/list/{n}": table(n, (0, 1) if n < 4 else (1, 0)) for n in range(7)}
+    result = crawl(pages, {"baseSelector": "tr", "fields": fields}, on_drift="repair")
+    assert [item["title"] for item in result.items] == [truth(n)["title"] for n in range(28)]
+
+
+def test_a_list_that_loses_most_of_its_records_is_a_drift(crawl):
+    pages = {f"/list/{n}": catalogue_page(n, 200) for n in range(1, 9)}
+    for path in list(pages)[4:]:
+        pages[path] = pages[path].replace('class="book"', 'class="tile"', 18)
+    result = crawl(
+        pages, {"baseSelector": ".book", "fields": [{"name": "title", "selector": "h2"}]}
+    )
+    assert "the record count has fallen" in result.log

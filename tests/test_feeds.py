@@ -111,3 +111,18 @@ def test_a_formula_becomes_text(cell):
 )
 def test_numbers_phones_and_handles_stay(cell):
     assert spreadsheet_safe(cell) == cell
+
+
+@pytest.mark.parametrize(
+    "saved",
+    [
+        "a\r\nCafé\r\n".encode("cp1252"),
+        "a\r\nCafé\r\n".encode("utf-16"),
+        "sep=,\r\na\r\nCafé".encode(),
+    ],
+    ids=["cp1252", "utf-16", "sep"],
+)
+def test_appending_to_a_file_that_excel_saved(project, export, saved):
+    path = project.write("out.csv", saved)
+    export([{"a": "茶", "b; c": 1}], "-o", "out.csv")
+    assert read_csv(path) == [{"a": "Café", "b; c": ""}, {"a": "茶", "b; c": "1"}]

@@ -313,3 +313,46 @@ def test_the_cache_key_holds_all_that_shapes_the_answer(ask, model):
 def test_bad_options(options, words):
     with pytest.raises(ConfigError, match=re.escape(words)):
         LLMStrategy(**options)
+
+
+@pytest.mark.parametrize(
+    "value",
+    ["Anna Smith", "AB-1234", "anna@shop.com", "joanna@shop.com", 0, "€49.99", "-49.99", 2.499],
+)
+def test_a_part_of_a_word_or_another_amount_is_not_found(value):
+    text = "Joanna Smithson, AB-1234X, joanna@shop.com.au. Free shipping: $49.99 or $2,499"
+    assert not Evidence(text, Origin(language="en")).holds(value)
+
+
+def test_a_value_from_the_heading_does_not_double_the_overlap(ask):
+    def script(call):
+        return [row | {"currency": "USD"} for row in read_products(call)]
+
+    table = "<table><tr><th>Name<th>USD" + "".join(
+        f"<tr><td>Widget {n}<td>${n}" for n in range(200)
+    )
+    assert (
+        len(
+            ask(
+                table,
+                script,
+                fields=["name", "price", "currency"],
+                chunk_tokens=400,
+                chunk_overlap=80,
+            )[0]
+        )
+        == 200
+    )
+
+
+def test_names_from_the_models_memory_never_pass_as_labels(ask):
+    def script(call):
+        return [
+            {"name": row["name"], "maker": f"House Of{'f' * row['price']}"}
+            for row in read_products(call)
+        ]
+
+    assert [
+        record["maker"]
+        for record in ask(sentences(1, 2, 3, 4), script, fields=["name", "maker"])[0]
+    ] == [None] * 4

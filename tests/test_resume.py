@@ -89,3 +89,36 @@ def test_two_crawls_share_one_folder(project, site, model):
         assert names(result.items) == list(range(40))
         assert "ERROR" not in result.log
     assert len(project.rejects()) == 80
+
+
+def test_a_retry_repeats_no_record_of_a_callback_and_outlasts_an_outage(project, site, model):
+    site.pages = {"/": products(1)}
+    project.spider(
+        site.urls(),
+        """
+        async def parse(self, response):
+            for name in ("schema", "model"):
+                for record in await extract(response, name):
+                    yield record | {"by": name}
+        """,
+    )
+    model.script = lambda _: error(400, "no")
+    first = project.crawl(
+        EXTRACT_STRATEGIES={"schema": BY_SCHEMA, "model": BY_MODEL},
+        RETRY_ENABLED=False,
+        **model.settings,
+    )
+    model.script, site.pages["/"] = read_products, error(503)
+    assert project.crawl(None, None, "-sEXTRACT_RETRY=1").items == []
+    site.pages["/"] = products(1)
+    model.script = lambda _: [{"name": "Widget 1", "price": 11}]
+    last = project.crawl(None, None, "-sEXTRACT_RETRY=1")
+    assert [item["by"] for item in first.items + last.items] == ["schema", "model"]
+
+
+def test_a_finished_job_starts_afresh(project, site):
+    site.pages = {"/": products(1)}
+    for _ in range(2):
+        assert names(
+            project.crawl(site.urls(), BY_SCHEMA | {"unique": ["name"]}, JOBDIR="job").items
+        ) == [1]

@@ -96,9 +96,10 @@ def test_expressions_calculate_exactly_with_the_item_class_types():
         ({"type": "int"}, '"as": "int"'),
         ({"as": "decimel"}, "did you mean 'decimal'"),
         ({"as": "date", "locale": "zz"}, "unknown locale"),
-        ({"as": "date", "format": "%d/%m"}, "has no year"),
+        ({"as": "date", "format": "%d/%m"}, "lacks a year"),
         ({"transform": "lowercas"}, "did you mean 'lowercase'"),
         ({"type": "list"}, "needs 'fields'"),
+        ({"css": "h2"}, "did you mean 'selector'"),
         ({"multiple": "yes"}, "'multiple' cannot be"),
         ({"type": "computed", "function": "os.system"}, "must be a Python callable"),
         ({"expression": "__import__('os')"}, "unknown function"),
@@ -219,3 +220,66 @@ def test_merging_keeps_a_record_and_never_blanks_a_value():
     for merged in (row | book, dict(row) | book, pickle.loads(pickle.dumps((row | book).copy()))):
         assert (merged, merged.strategy) == ({"title": "Detail", "price": 4}, "book")
     assert (book | {"title": None})["title"] is None
+
+
+def test_a_bad_entity_in_xml_harms_no_value():
+    feed = "<rss><item><t>AT&T caf&eacute;</t></item><item><t>B &amp; Q<![CDATA[ &amp;]]></t></item></rss>"
+    assert run(feed, {"name": "v", "selector": "t"}, base="item") == [
+        {"v": "AT&T café"},
+        {"v": "B & Q &amp;"},
+    ]
+
+
+def test_many_leading_comments_do_not_hang():
+    assert run("<!-- a -->\n" * 150 + "Warning<p>x</p>", {"name": "v"}, base="p")[-1] == {"v": "x"}
+
+
+@pytest.mark.parametrize(
+    ("html", "expected"),
+    [
+        ("$19<sup>99</sup>", 19.99),
+        ('1.299<i class="cents">50</i> €', 1299.5),
+        ("10<sup>3</sup>", None),
+        ("<s hidden>9</s>4", 4),
+        ("1.2k", None),
+    ],
+)
+def test_raised_and_hidden_digits_and_no_default_for_an_unreadable_value(html, expected):
+    fields = [
+        {"name": "t", "selector": "u"},
+        {"name": "v", "selector": "b", "as": "float", "default": 0},
+    ]
+    assert run(f"<u>x</u><b>{html}</b>", *fields)[0]["v"] == expected
+
+
+def test_a_bare_numeral_in_data_has_a_decimal_point_in_any_language():
+    html = '<html lang="de"><script>{"p": "1.299"}</script><p itemscope itemtype="Offer"><b itemprop="price">1.299 €</b></p>'
+    fields = [
+        {"name": "a", "selector": "script", "jmespath": "p"},
+        {"name": "b", "input": "metadata", "selector": "Offer[0].price"},
+    ]
+    assert run(html, *(field | {"as": "float"} for field in fields)) == [{"a": 1.299, "b": 1299}]
+
+
+def test_one_json_record_does_not_fail_the_page():
+    assert run(
+        '[{"a": "xx"}, {"b": 2}]', {"name": "n", "selector": "length(a)"}, {"name": "b"}, base="@"
+    ) == [{"n": 2, "b": None}, {"n": None, "b": 2}]
+
+
+def test_decimals_compare_in_expressions():
+    assert (
+        run(
+            "<b>9.99</b>",
+            {"name": "p", "as": "decimal"},
+            {"name": "hit", "expression": "p == `9.99`"},
+        )[0]["hit"]
+        is True
+    )
+
+
+def test_clashing_names_are_refused():
+    with pytest.raises(ConfigError, match="stands twice"):
+        SchemaStrategy('{"baseSelector": "p", "fields": [{"name": "a", "name": "b"}]}')
+    with pytest.raises(ConfigError, match="url_field"):
+        SchemaStrategy(PRODUCTS, url_field="name")

@@ -88,7 +88,7 @@ def random_selector(rng, depth=1):
             extras += [
                 f":not({inner})",
                 f":is({inner}, .b)",
-                f":has({rng.choice(['', '>', '+', '~'])} {inner.split()[0]})",
+                f":has({rng.choice(['', '>', '+', '~'])} {inner.split()[0].replace('*', 'div')})",
             ]
         return rng.choice(["div", "span", "*"]) + rng.choice(extras)
 

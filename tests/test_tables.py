@@ -77,3 +77,16 @@ def test_a_column_works_for_any_row_and_in_a_continued_table():
 def test_a_span_of_millions_of_cells_is_refused(rows):
     with pytest.raises(PageError, match="merged cells"):
         read(table(*rows))
+
+
+def test_a_note_across_the_table_is_in_no_column():
+    assert read(table(HEADER, ROW, "<td colspan=2>Page 2"), {"name": "price"}) == [{"price": "4"}]
+
+
+def test_a_table_under_its_own_heading_borrows_no_header():
+    html = table(HEADER, ROW) + "<h2>Hours</h2>" + table("<td>Day 1<td>9")
+    assert run(html, {"name": "p", "column": "price"}, base="tr") == [{"p": "4"}]
+
+
+def test_rows_with_their_own_headings_lose_none_to_a_header():
+    assert len(read(table("<th>Name<td>Tin", "<th>Price<td>4"))) == 2

@@ -56,6 +56,8 @@ def read(kind, *texts, lang="", **keys):
                 "10-20",
                 "4.5 of 5",
                 "1.2k",
+                "£5m",
+                "4,5 Md€",
                 "2 million",
                 "1½",
                 "1.2.3",
@@ -91,6 +93,8 @@ def read(kind, *texts, lang="", **keys):
                 "2025",
                 "2 days ago",
                 "31/02/2025",
+                "31/04/24",
+                "15/03/2567",
                 "3-5 March 2025",
                 "3 March to 5 April 2025",
                 "2025-01-01 to 2025-02-02",
@@ -100,7 +104,11 @@ def read(kind, *texts, lang="", **keys):
         ("datetime", "Mar 14, 2025, 9:05 pm", "2025-03-14 21:05:00"),
         ("datetime", "2025-03-14T09:05:00Z", "2025-03-14 09:05:00+00:00"),
         ("datetime", "14.03.2025, 9.05 Uhr", "2025-03-14 09:05:00"),
-        ("datetime", "14 March 2025, 9:00-17:00", None),
+        *(
+            ("datetime", f"14 March 2025 {clock}", None)
+            for clock in ("9:00-17:00", "17:00 IST", "at noon")
+        ),
+        ("datetime", "14 mars 2025 à 17h30", "2025-03-14 17:30:00"),
     ],
 )
 def test_one_value(kind, text, expected):

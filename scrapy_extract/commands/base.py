@@ -84,14 +84,20 @@ class SourcesCommand(ScrapyCommand):
             self.fail(f"{missed} of {len(urls)} sources could not be read")
         return crawler
 
+    def page_of(self, response: Any) -> Any:
+        from scrapy_extract.responses import page_of
+        from scrapy_extract.settings import Config
+
+        assert self.settings is not None
+        return page_of(response, Config.from_settings(self.settings).max_page_bytes)
+
     def fetch_pages(self, sources: list[str]) -> list[Any]:
         """Return a Page for each source, in the order given."""
-        from scrapy_extract.commands.sources import page_of
 
         pages = {}
 
         async def keep(response: Any) -> list[Any]:
-            pages[response.meta["position"]] = page_of(response, self.settings)
+            pages[response.meta["position"]] = self.page_of(response)
             return []
 
         self.crawl(sources, keep)

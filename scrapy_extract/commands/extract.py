@@ -103,7 +103,6 @@ class Command(SourcesCommand):
             self.exitcode = 1
 
     def _print_views(self, sources: list[str], opts: Namespace) -> None:
-        from scrapy_extract.commands.sources import page_of
         from scrapy_extract.page.page import VIEWS
 
         if opts.view not in VIEWS:
@@ -112,14 +111,13 @@ class Command(SourcesCommand):
             raise UsageError("--view prints to standard output; redirect it with >")
 
         async def handle(response: Response) -> list[Any]:
-            view = page_of(response, self.settings).view(opts.view, opts.scope)
+            view = self.page_of(response).view(opts.view, opts.scope)
             print(view if isinstance(view, str) else json.dumps(view, indent=2, ensure_ascii=False))
             return []
 
         self.crawl(sources, handle)
 
     def _print_estimate(self, sources: list[str], opts: Namespace) -> None:
-        from scrapy_extract.commands.sources import page_of
         from scrapy_extract.config import build_strategy
         from scrapy_extract.context import Context
         from scrapy_extract.strategies.llm import LLMStrategy
@@ -135,7 +133,7 @@ class Command(SourcesCommand):
         totals: Counter[str] = Counter()
 
         async def handle(response: Response) -> list[Any]:
-            totals.update(strategy.estimate(page_of(response, self.settings)), pages=1)
+            totals.update(strategy.estimate(self.page_of(response)), pages=1)
             return []
 
         self.crawl(sources, handle)
@@ -181,11 +179,12 @@ class Command(SourcesCommand):
 
 
 def _explain(response: Response, records: list[Any]) -> None:
-    from scrapy_extract.extension import visits
+    from scrapy_extract.extension import visit_of
     from scrapy_extract.page.page import Page
 
-    assert response.request
+    visit = visit_of(response)
+    assert visit
+    assert visit.strategy
     page = Page.from_response(response)
     page.on_reject = lambda _: None
-    lines = visits[response.request].extension.strategies["default"].explain(page, records)
-    print(response.url, *lines, sep="\n  ", file=sys.stderr)
+    print(response.url, *visit.strategy.explain(page, records), sep="\n  ", file=sys.stderr)

@@ -1,14 +1,12 @@
 """``scrapy repair-schema``."""
 
 from argparse import Namespace
-from pathlib import Path
 from typing import Any
 
 from scrapy.exceptions import UsageError
 
 from scrapy_extract.commands.base import typed_path
 from scrapy_extract.commands.schemas import SchemaCommand
-from scrapy_extract.errors import ConfigError
 
 
 class Command(SchemaCommand):
@@ -27,10 +25,6 @@ class Command(SchemaCommand):
         path, *sources = args
         if not sources:
             raise UsageError("give the schema's file, and then at least one URL, file or folder")
-        if Path(opts.output).resolve() == Path(path).resolve():
-            raise ConfigError(
-                "-o names the schema itself; write the repair to another file, and compare the two"
-            )
         schema = Schema(typed_path(path)).source
         pages = self.fetch_pages(sources)
         outcome = repair(schema, pages)

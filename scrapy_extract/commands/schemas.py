@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from scrapy_extract.commands.base import SourcesCommand
+from scrapy_extract.errors import ConfigError
 
 _ROWS_SHOWN = 8
 _CELL_WIDTH = 32
@@ -33,6 +34,8 @@ class SchemaCommand(SourcesCommand):
         from scrapy_extract.ledger import Ledger
         from scrapy_extract.strategies.schema import SchemaStrategy
 
+        if any(Path(opts.output).resolve() == Path(source).resolve() for source in args):
+            raise ConfigError("-o names a file that is being read; write the schema to another")
         with warnings.catch_warnings():
             warnings.showwarning = lambda message, *_, **__: print(
                 f"Warning: {message}", file=sys.stderr

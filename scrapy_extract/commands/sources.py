@@ -15,9 +15,7 @@ from tqdm import tqdm
 from twisted.python.failure import Failure
 
 from scrapy_extract.errors import ConfigError, ExtractError, PageError
-from scrapy_extract.page.page import Page
 from scrapy_extract.responses import is_page
-from scrapy_extract.settings import Config
 
 _PAGE_FILE = re.compile(r"\.(?:[sx]?html?|xml|rss|atom|json)(?:\.gz)?$", re.IGNORECASE)
 
@@ -50,12 +48,6 @@ def _is_shown(file: Path, folder: Path) -> bool:
     return file.is_file() and not any(
         part.startswith(".") for part in file.relative_to(folder).parts
     )
-
-
-def page_of(response: Response, settings: Any) -> Page:
-    if 0 < (limit := Config.from_settings(settings).max_page_bytes) < len(response.body):
-        raise PageError(f"the page is over EXTRACT_MAX_PAGE_BYTES, {limit:,} bytes")
-    return Page.from_response(response)
 
 
 class SourcesSpider(Spider):

@@ -147,6 +147,7 @@ def kin(sample: Sample, models: Sequence[Element]) -> list[Element]:
         return verdicts[key]
 
     candidates = sample.tree.tagged(sample.tree.root, tag_of(models[0]).lower())
+    # Cards of two classes may be one list, so only a class that all examples have narrows it.
     if shared := set.intersection(*map(_marks, models)):
         candidates = [element for element in candidates if not shared.isdisjoint(_marks(element))]
     return [

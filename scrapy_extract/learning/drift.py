@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import islice
 
 from scrapy_extract.learning.profile import FieldProfile, Profile
 from scrapy_extract.learning.shapes import sort_of
@@ -14,10 +15,14 @@ from scrapy_extract.learning.structure import (
 )
 from scrapy_extract.page.page import Page
 from scrapy_extract.record import Record
+from scrapy_extract.schema.tables import Table, cell_text
+from scrapy_extract.selectors.text import text_of
 
 #: The key under which a fault of the base selector is reported.
 RECORDS = "baseSelector"
 MISSING, ODD = "matches nothing", "matches another sort of value"
+#: The key and the fault of a list that has lost most of its records.
+COUNT, FEWER = "the record count", "has fallen by two thirds"
 
 _RECORDS_READ = 6
 _USUAL_FILL = 0.5
@@ -25,6 +30,7 @@ _USUAL_FILL = 0.5
 _UNLIKELY = 0.001
 _ODD_VALUES = 3
 _EMPTY_PAGES = 3
+_LONG_RUN = 10
 
 
 def faults_of(profile: Profile, records: Sequence[Record]) -> dict[str, str]:
@@ -46,11 +52,43 @@ def faults_of(profile: Profile, records: Sequence[Record]) -> dict[str, str]:
     return faults
 
 
+def moved_columns(profile: Profile, page: Page, records: Sequence[Record]) -> list[str]:
+    """List the fields that now read a table's other column, while their own is still there."""
+    moved = []
+    for element in islice(page.root.iter("table"), 20):
+        table = Table(element)
+        for name, known in profile.fields.items():
+            own = next(
+                (
+                    index
+                    for label in known.labels
+                    if table.labels.count([label]) == 1
+                    and (index := table.index(label)) is not None
+                ),
+                None,
+            )
+            values = [
+                value
+                for record in records[:_RECORDS_READ]
+                if isinstance(value := record.get(name), str) and value
+            ]
+            if own is not None and values:
+                holders = {
+                    index
+                    for cells in islice(table.rows.values(), 50)
+                    for index, cell in enumerate(cells)
+                    if any(value in cell_text(cell) for value in values)
+                }
+                moved += [name] * (bool(holders) and own not in holders)
+    return moved
+
+
 @dataclass
 class _Streak:
     pages: int = 0
     records: int = 0
     sorts: set[str] = field(default_factory=set)
+    values: set[str] = field(default_factory=set)
 
 
 class Monitor:
@@ -61,6 +99,8 @@ class Monitor:
         self._structure = unpack(profile.structure)
         self._streaks: dict[str, _Streak] = {}
         self._pages = 0
+        self._headers: tuple[str, ...] | None = None
+        self._moved: list[str] = []
         self._empty_urls: set[str] = set()
         self._urls_in_doubt: set[str] = set()
 
@@ -69,6 +109,8 @@ class Monitor:
         faults = faults_of(self.profile, records)
         if faults and self._is_no_evidence(page, records, faults):
             return {}
+        if records:
+            faults |= self._list_faults(page, records)
         self._pages += 1
         for name in [
             name for name in self._streaks if name not in faults and (records or name == RECORDS)
@@ -79,6 +121,9 @@ class Monitor:
             streak.pages += 1
             streak.records += len(records)
             if fault == ODD:
+                streak.values.update(
+                    str(record[name]) for record in records[:2] if len(streak.values) < 3
+                )
                 streak.sorts.update(
                     sort_of(record[name])
                     for record in records[:_RECORDS_READ]
@@ -102,6 +147,13 @@ class Monitor:
         streak = self._streaks[name]
         if name == RECORDS:
             return streak.pages >= _EMPTY_PAGES * (1 if self.is_expected(page) else 10)
+        if name == COUNT:
+            return streak.pages >= _EMPTY_PAGES
+        if name in self._moved:
+            return True
+        # Goods that are sold out come in runs: the same words or no price, in the usual markup.
+        if len(streak.values) <= 1 and streak.pages < _LONG_RUN and not self.has_new_markup(page):
+            return False
         if fault == ODD:
             return streak.pages >= _ODD_VALUES or (
                 streak.records >= 2 * _ODD_VALUES and self.is_rebuilt(page)
@@ -131,6 +183,18 @@ class Monitor:
     def has_new_markup(self, page: Page) -> bool:
         return not structure_of(page) <= self._structure
 
+    def _list_faults(self, page: Page, records: Sequence[Record]) -> dict[str, str]:
+        """Notice faults that leave the values looking right: lost records, moved columns."""
+        if not self.profile.is_list or page.kind != "html":
+            return {}
+        headers = tuple(text_of(cell) for cell in islice(page.root.iter("th"), 12))
+        if headers != self._headers:
+            self._headers, self._moved = headers, moved_columns(self.profile, page, records)
+        is_short = len(
+            records
+        ) * 3 < self.profile.records / self.profile.pages and self.has_new_markup(page)
+        return dict.fromkeys(self._moved, ODD) | ({COUNT: FEWER} if is_short else {})
+
     def _is_no_evidence(
         self, page: Page, records: Sequence[Record], faults: dict[str, str]
     ) -> bool:
@@ -147,6 +211,8 @@ class Monitor:
         if name == RECORDS:
             self._empty_urls |= self._urls_in_doubt.difference(self.profile.urls)
             self._urls_in_doubt.clear()
+        elif name == COUNT:
+            return
         elif streak.sorts:
             _widen(self.profile.fields[name], streak.sorts)
         else:

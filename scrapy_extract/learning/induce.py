@@ -1,24 +1,23 @@
 """From checked examples to a base selector and fields."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
 from typing import Any
 
 from scrapy_extract.errors import LearningError
-from scrapy_extract.learning.boundaries import base_selectors, kin, levels, nearest
+from scrapy_extract.learning.bases import rated_bases
+from scrapy_extract.learning.boundaries import kin, levels, nearest
 from scrapy_extract.learning.embedded import data_routes
 from scrapy_extract.learning.examples import Example, Examples, Key
-from scrapy_extract.learning.names import css_tag, names
+from scrapy_extract.learning.names import css_tag, look_of
 from scrapy_extract.learning.routes import Route, Router
 from scrapy_extract.learning.rules import Ground, Rule, Search
-from scrapy_extract.learning.sample import Sample
-from scrapy_extract.learning.shapes import Likeness
+from scrapy_extract.learning.sample import Sample, Spot
 from scrapy_extract.selectors.select import Scopes, compile_selector
 from scrapy_extract.selectors.text import BLOCKS, Element
-from scrapy_extract.selectors.tree import links_back
-from scrapy_extract.values.convert import Conversion
 
 _UNLABELLED_RECORDS = 40
 _SPOTS_TRIED = 12
@@ -77,7 +76,7 @@ def for_lists(examples: Examples, samples: Sequence[Sample], *, tolerant: bool) 
         raise LearningError(
             "the examples of a list must stand in the page's HTML, not only in its scripts"
         )
-    chosen = _few(usable, 9)
+    chosen = _varied(usable)
     records = [example for example, _ in chosen]
     labels = sum(bool(wanted) for example in records for wanted in example.wanted.values())
     best = None
@@ -127,6 +126,23 @@ def _few(entries: Sequence[Any], count: int) -> list[Any]:
     )
 
 
+def _varied(
+    usable: list[tuple[Example, dict[str, list[Spot]]]],
+) -> list[tuple[Example, dict[str, list[Spot]]]]:
+    """Pick a spread of the examples, and two of each unusual build, such as a card on sale."""
+    by_build = defaultdict(list)
+    for index, (_, spots) in enumerate(usable[:300]):
+        sure = (found[0].element for found in spots.values() if len(found) == 1)
+        by_build[frozenset(map(look_of, sure))].append(index)
+    indexes = set(_few(range(len(usable)), 9))
+    covered: set[tuple[object, ...]] = set()
+    for build, members in sorted(by_build.items(), key=lambda entry: -len(entry[1])):
+        if not build <= covered and len(indexes) < 18:
+            indexes.update(members[:2])
+            covered |= build
+    return [usable[index] for index in sorted(indexes)]
+
+
 def _at_level(
     examples: Examples,
     records: list[Example],
@@ -150,7 +166,7 @@ def _at_level(
     rules = _rules(examples, records, elements, Ground(parts), tolerant)
     if not rules:
         return Induced("", {})
-    score, base = max(_bases(examples, rules, elements, families), default=(0.0, ""))
+    score, base = max(rated_bases(examples, rules, elements, families), default=(0.0, ""))
     if not base:
         return Induced("", {})
     found = [compile_selector(base).in_document(sample.tree) for sample in families]
@@ -206,7 +222,7 @@ def _rules(
             continue
         routes = [
             route
-            for example, scope in _few(given, 4)
+            for example, scope in _few(given, 4) + _odd_ones(given, key)
             for route in _routes(example, scope, key, examples.avoid, is_list)
         ]
         labels = {places[scope]: example.wanted[key] for example, scope in labelled}
@@ -215,6 +231,16 @@ def _rules(
         ):
             rules[key] = rule
     return rules
+
+
+def _odd_ones(given: list[tuple[Example, Element]], key: Key) -> list[tuple[Example, Element]]:
+    """Pick one example for each way in which the page holds the value."""
+    by_look = {
+        look_of(spot.element): (example, scope)
+        for example, scope in given
+        for spot in nearest(example.sample, example.sample.spots(example.wanted[key][0]), scope)
+    }
+    return list(by_look.values())[:3] if len(given) > 4 and len(by_look) > 1 else []
 
 
 def _routes(
@@ -283,115 +309,3 @@ def _for_several(cost: float, route: dict[str, Any]) -> Route:
         )
         route = route | {"selector": selector}
     return cost, route | {"multiple": True}
-
-
-def _bases(
-    examples: Examples,
-    rules: dict[Key, Rule],
-    elements: list[Element],
-    families: dict[Sample, list[Element]],
-) -> Iterator[tuple[float, str]]:
-    """Rate base selectors by the good records that they find, less the bad ones."""
-    proposed = base_selectors(elements, examples.avoid)
-    matches = {
-        css: found
-        for _, css in proposed
-        if set(elements)
-        <= set(
-            found := [
-                node
-                for sample in families
-                for node in compile_selector(css).in_document(sample.tree)
-            ]
-        )
-    }
-    if not matches:
-        return
-    worth = _worth(
-        examples, rules, families, {node for found in matches.values() for node in found}
-    )
-    tests = _inner_tests(elements, examples.avoid)
-    holders: dict[str, set[Element | None]] = {}
-    cheapest = {
-        frozenset(matches[css]): (cost, css) for cost, css in reversed(proposed) if css in matches
-    }
-    for nodes, (cost, css) in cheapest.items():
-        yield sum(worth[node] for node in nodes) - cost / 4, css
-        for test_cost, test in tests if any(worth[node] < -0.5 for node in nodes) else ():
-            if test not in holders:
-                inner = (
-                    node
-                    for sample in families
-                    for node in compile_selector(test).in_document(sample.tree)
-                )
-                holders[test] = set(links_back(inner, " ").values())
-            if holders[test].issuperset(elements):
-                yield (
-                    sum(worth[node] for node in nodes & holders[test])
-                    - (cost + 1 + test_cost / 4) / 4,
-                    f"{css}:has({test})",
-                )
-
-
-def _inner_tests(elements: list[Element], avoid: frozenset[str]) -> list[tuple[float, str]]:
-    """Name what all the example records hold, to tell them from headings and adverts."""
-    inside = [
-        {
-            (name.cost + ("[href" in name.css), name.css)
-            for child in islice(element.iterdescendants("*"), 100)
-            for name in names(child, avoid=avoid)
-        }
-        for element in elements[:3]
-    ]
-    return sorted(set.intersection(*inside))[:20]
-
-
-def _worth(
-    examples: Examples,
-    rules: dict[Key, Rule],
-    families: dict[Sample, list[Element]],
-    nodes: set[Element],
-) -> dict[Element, float]:
-    """Give 1 for a record like the examples, 0 for one that yields nothing, and less for junk."""
-    ground = Ground(
-        [
-            (
-                sample,
-                Scopes(
-                    [node for node in sample.extents if node in nodes],
-                    sample.tree,
-                    Scopes(family, sample.tree),
-                ),
-            )
-            for sample, family in families.items()
-        ]
-    )
-    marks = []
-    for key, rule in rules.items():
-        wanted = [example.wanted.get(key) for example in examples.records]
-        likeness = Likeness(entry.value for found in wanted for entry in found or ())
-        values = ground.read(rule.keys)
-        if "as" in rule.keys:
-            values = ground.convert(values, Conversion(rule.keys["as"], rule.keys.get("locale")))
-        marks.append(
-            [(None if value is None else likeness(value), [] in wanted) for value in values]
-        )
-    related = {element for family in families.values() for element in family}
-    wrappers = set(links_back(related, " ").values())
-    worth: dict[Element, float] = {}
-    for node, row in zip(
-        (node for _, scopes in ground.parts for node in scopes.nodes),
-        zip(*marks, strict=True),
-        strict=True,
-    ):
-        scores = [mark or 0 for mark, is_optional in row if mark is not None or not is_optional]
-        quality = sum(scores) / len(scores) if scores else 0
-        if all(mark is None for mark, _ in row):
-            worth[node] = -0.001
-        elif node in related:
-            worth[node] = 1 if quality > 0.55 else -1
-        elif node in wrappers or not related.isdisjoint(node.iterancestors()):
-            worth[node] = -1
-        else:
-            worth[node] = 0.5 if quality > 0.9 and len(scores) > 2 else -1
-    return worth

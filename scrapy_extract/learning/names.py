@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 from functools import lru_cache
+from itertools import islice
 from typing import NamedTuple
 
 from tinycss2.serializer import serialize_identifier, serialize_string_value
@@ -41,6 +42,7 @@ _TELLING_TAGS = {
     "h1": 0.8,
     "title": 1.8,
     "article": 2.0,
+    "ins": 2.0,
     "main": 2.0,
     "time": 2.0,
     "address": 2.0,
@@ -204,4 +206,11 @@ def position(element: Element) -> str:
         tag
         if place == 1 and next(element.itersiblings(str(element.tag)), None) is None
         else f"{tag}:nth-of-type({place})"
+    )
+
+
+def look_of(element: Element) -> tuple[object, ...]:
+    """The tags and classes of an element and its nearest ancestors, which like elements share."""
+    return tuple(
+        (node.tag, node.get("class")) for node in (element, *islice(element.iterancestors(), 3))
     )

@@ -14,7 +14,7 @@ import jmespath
 
 from scrapy_extract.learning.clues import label_of, marks_of
 from scrapy_extract.learning.embedded import expressions
-from scrapy_extract.learning.names import words_of
+from scrapy_extract.learning.names import look_of, words_of
 from scrapy_extract.learning.profile import BACKGROUND_TYPES, VALUE_LENGTH, FieldProfile, Profile
 from scrapy_extract.learning.sample import Sample, leaves
 from scrapy_extract.learning.wanted import Wanted, loose
@@ -27,6 +27,11 @@ _Vote = tuple[float, Any]
 ENOUGH_VOTES = 2.0
 _LEAD = 0.4
 _ASIDE = frozenset({"nav", "footer", "aside", "select", "head"})
+_STRUCK = frozenset({"s", "del", "strike"})
+_QUALIFIERS = words_of(
+    """shipping delivery postage fee tax vat deposit saving save discount was old original regular
+    compare rrp msrp monthly related similar recommended updated modified"""
+)
 
 
 def label_key(text: str) -> str:
@@ -139,12 +144,12 @@ class Finder:
     def _with_kin(self, element: Element) -> list[str]:
         """Read the list that an element is one entry of."""
         ancestors = list(islice(element.iterancestors(), 4))
-        look = _look(element)
+        look = look_of(element)
         kin = [
             other
             for top in ancestors[-1:]
             for other in top.iter(str(element.tag))
-            if _look(other) == look
+            if look_of(other) == look
         ]
         return [text for other in kin if (text := text_of(other))]
 
@@ -283,9 +288,13 @@ class Finder:
                 if element.get("class") or element.get("id") or element.get("itemprop")
                 else set()
             )
-            if own and (own & named or len(own & known) * 2 >= len(own)) and not _is_aside(element):
+            if (
+                own
+                and (own & named or len(own & known) * 2 >= len(own))
+                and not self._is_something_else(element)
+            ):
                 # Of a run of like elements, the first speaks for a list, and for a text's opening.
-                look = _look(element)
+                look = look_of(element)
                 if not self._sample.size(element) and not self._attribute:
                     continue
                 if look in looks and (self._is_list or self._known.sorts[:1] == ["prose"]):
@@ -304,10 +313,7 @@ class Finder:
                 )
                 # The site called the field by its name before, and still does.
                 weight += 0.6 * bool(own & named & known)
-                if self._known.sorts[:1] in (["money"], ["date"], ["code"]) and element.tag not in (
-                    "s",
-                    "del",
-                ):
+                if self._known.sorts[:1] in (["money"], ["date"], ["code"]):
                     weight += 0.8
                 yield (
                     weight
@@ -318,6 +324,19 @@ class Finder:
                     ),
                     value,
                 )
+
+    def _is_something_else(self, element: Element) -> bool:
+        """A shipping cost or an old price looks just like a price, and only its words tell."""
+        if _is_aside(element) or not _STRUCK.isdisjoint(
+            node.tag for node in (element, *islice(element.iterancestors(), 2))
+        ):
+            return True
+        label = label_of(self._sample, element)
+        own = words_of(" ".join((self._name, *self._known.marks, *self._known.labels)))
+        has_other_label = (
+            label.endswith(":") and self._known.labels and own.isdisjoint(words_of(label))
+        )
+        return bool(has_other_label or (marks_of(element, 0) | words_of(label)) & _QUALIFIERS - own)
 
     def _by_place(self) -> Iterator[_Vote]:
         places, tree = self._known.places, self._sample.tree
@@ -344,16 +363,10 @@ class Finder:
                 for node in self._sample.nodes
                 if len(node.text) < 40
                 and self._known.likeness(self._cut(node.text)) == 1
-                and not _is_aside(node.parent)
+                and not self._is_something_else(node.parent)
             }
             if len(alike) == 1:
                 yield 2.0, alike.pop()
-
-
-def _look(element: Element) -> tuple[object, ...]:
-    return tuple(
-        (node.tag, node.get("class")) for node in (element, *islice(element.iterancestors(), 3))
-    )
 
 
 def _overlap(one: Any, other: Any) -> float:

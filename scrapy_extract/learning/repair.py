@@ -8,6 +8,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from scrapy_extract.errors import LearningError, LearningWarning
+from scrapy_extract.learning.drift import moved_columns
 from scrapy_extract.learning.learn import Labelled, learn
 from scrapy_extract.learning.names import words_of
 from scrapy_extract.learning.profile import FieldProfile, Profile, as_written, profile_of
@@ -101,6 +102,10 @@ def repair(schema: dict[str, Any], pages: Sequence[Page]) -> Repair:
         for name in compiled.names
         if name in profile.fields and _is_broken(name, profile, current, labelled)
     ]
+    if profile.is_list:
+        broken += [
+            name for name in moved_columns(profile, pages[0], current[0]) if name not in broken
+        ]
     if not broken:
         return Repair(schema)
     learned: dict[str, Any] = {"baseSelector": schema["baseSelector"], "fields": []}
@@ -172,7 +177,8 @@ def _is_broken(
         if name in row
     ]
     agreed = sum(any(same(value, old) for old in olds) for value, olds in refound)
-    if refound and (agreed * 2 > len(refound) or not profile.is_list or not values):
+    has_few = len(values) * 3 < known.fill * len(current) * profile.records / profile.pages
+    if refound and (agreed * 2 > len(refound) or not profile.is_list or has_few):
         return agreed * 2 <= len(refound)
     if not values:
         return known.fill >= 0.5

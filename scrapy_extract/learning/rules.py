@@ -24,6 +24,7 @@ from scrapy_extract.values.convert import NUMERIC_KINDS, Conversion
 
 _MAX_ROUTES = 400
 _MAX_FITTING_PATTERNS = 25
+_FALLBACKS_TRIED = 8
 _MAX_TEXT = 5000
 _CUT_COST = 0.9
 _MISS_COST = 6.0
@@ -105,19 +106,36 @@ class Search:
         for cost, route in sorted(routes, key=lambda entry: entry[0]):
             cheapest.setdefault(json.dumps(route), (cost, route))
         rules: list[Rule] = []
+        tried: list[Rule] = []
         bound = float("inf")
         for cost, route in list(cheapest.values())[:_MAX_ROUTES]:
             if cost >= bound:
                 break
             for rule in self._rules(cost, route):
-                if rule.cost < bound and (
-                    not rule.wrong or (self._tolerant and len(rule.right) > rule.wrong * 1.4)
-                ):
+                if rule.cost >= bound:
+                    continue
+                tried.append(rule)
+                if self._is_acceptable(rule):
                     rules.append(replace(rule, total=self._total(rule)))
                     bound = min(bound, rules[-1].total)
-        rules += [replace(rule, total=self._total(rule)) for rule in self._with_fallbacks(rules)]
+        rules += [replace(rule, total=self._total(rule)) for rule in self._with_fallbacks(tried)]
         best = min(rules, key=attrgetter("total"), default=None)
         return best and replace(best, missed=len(self._given) - len(best.right))
+
+    def _is_acceptable(self, rule: Rule) -> bool:
+        return not rule.wrong or (self._tolerant and len(rule.right) > rule.wrong * 1.4)
+
+    def _judged(self, cost: float, keys: dict[str, Any], values: list[Any]) -> Rule:
+        right = frozenset(
+            index for index, wanted in self._given.items() if self._is_right(values[index], wanted)
+        )
+        # A model overlooks values, so giving one where it saw none is half as bad.
+        wrong = sum(
+            (1 if wanted else 0.5)
+            for index, wanted in self._labels.items()
+            if index not in right and not is_blank(values[index])
+        )
+        return Rule(cost, keys, values, right, wrong)
 
     def _total(self, rule: Rule) -> float:
         """Add to a rule's cost what it misses, and how odd its other values look."""
@@ -139,30 +157,14 @@ class Search:
 
     def _rules(self, cost: float, route: dict[str, Any]) -> Iterator[Rule]:
         raws = self._ground.read(route)
+        ambiguity = None
         for extra, keys, values in self._refinements(raws):
-            right = frozenset(
-                index
-                for index, wanted in self._given.items()
-                if self._is_right(values[index], wanted)
-            )
-            if right:
-                wrong = sum(
-                    (1 if wanted else 0.5)
-                    for index, wanted in self._labels.items()
-                    if index not in right and not is_blank(values[index])
-                )
-                if "pattern" in keys:
-                    keys = {
-                        "type": [route["type"], "regex"] if "type" in route else "regex",
-                        **keys,
-                    }
-                yield Rule(
-                    cost + extra + (0 if wrong and not self._tolerant else self._ambiguity(route)),
-                    route | keys,
-                    values,
-                    right,
-                    wrong,
-                )
+            if "pattern" in keys:
+                keys = {"type": [route["type"], "regex"] if "type" in route else "regex", **keys}
+            rule = self._judged(cost + extra, route | keys, values)
+            if rule.right:
+                ambiguity = self._ambiguity(route) if ambiguity is None else ambiguity
+                yield replace(rule, cost=rule.cost + ambiguity)
 
     def _is_right(self, value: Any, wanted: list[Wanted]) -> bool:
         if not self._is_list:
@@ -175,17 +177,9 @@ class Search:
         """Being the first of several different matches is only a position."""
         if self._is_list or "selector" not in route or route.get("type") == "json":
             return 0
-        if route is not self._last_route:
-            found = self._ground.read(route | {"multiple": True})
-            crowded = [len(set(map(str, found[index] or ()))) > 1 for index in self._given]
-            self._last_route, self._last_ambiguity = (
-                route,
-                1.3 * sum(crowded) / len(crowded) + 0.3 * any(crowded),
-            )
-        return self._last_ambiguity
-
-    _last_route: dict[str, Any] | None = None
-    _last_ambiguity = 0.0
+        found = self._ground.read(route | {"multiple": True})
+        crowded = [len(set(map(str, found[index] or ()))) > 1 for index in self._given]
+        return 1.3 * sum(crowded) / len(crowded) + 0.3 * any(crowded)
 
     def _refinements(self, raws: list[Any]) -> Iterator[tuple[float, dict[str, Any], list[Any]]]:
         """Yield the texts as they are, then cut by each pattern that fits; all converted."""
@@ -269,42 +263,43 @@ class Search:
             self._fitting[key] = list(islice(fitting, _MAX_FITTING_PATTERNS))
         return self._fitting[key]
 
-    def _with_fallbacks(self, rules: list[Rule]) -> list[Rule]:
-        """Join rules that are never wrong and differ only in their selector."""
+    def _with_fallbacks(self, rules: list[Rule]) -> Iterator[Rule]:
+        """Join rules that differ only in their selector, such as a sale price and the usual one."""
         groups = defaultdict(list)
-        for rule in sorted(rules, key=attrgetter("total")):
-            if not rule.wrong and "selector" in rule.keys and not rule.looks_outside:
+        for rule in sorted(rules, key=lambda rule: rule.cost - len(rule.right)):
+            if "selector" in rule.keys and not rule.looks_outside:
                 groups[json.dumps(rule.keys | {"selector": None}, sort_keys=True)].append(rule)
-        joined = []
-        for first, *others in groups.values():
-            current = first
+        for group in groups.values():
             # A model's odd label must not earn a selector of its own.
-            for _ in range(3):
-                gains = [
-                    rule for rule in others if len(rule.right - current.right) > self._tolerant
-                ]
-                if not gains:
-                    break
-                current = _joined(
-                    current,
-                    min(gains, key=lambda rule: rule.cost - 3 * len(rule.right - current.right)),
-                )
-            joined.append(current)
-        return joined
+            useful = [rule for rule in group if len(rule.right) > self._tolerant]
+            for current in [rule for rule in useful if not rule.wrong][:_FALLBACKS_TRIED]:
+                for _ in range(3):
+                    joined = (
+                        self._joined(current, rule) for rule in useful[: 3 * _FALLBACKS_TRIED]
+                    )
+                    gains = [
+                        rule
+                        for rule in joined
+                        if not rule.wrong and len(rule.right) > len(current.right) + self._tolerant
+                    ]
+                    if not gains:
+                        break
+                    current = min(gains, key=lambda rule: rule.cost - 3 * len(rule.right))
+                    yield current
 
-
-def _joined(first: Rule, second: Rule) -> Rule:
-    selectors = (
-        first.keys["selector"]
-        if isinstance(first.keys["selector"], list)
-        else [first.keys["selector"]]
-    )
-    values = [
-        other if value is None else value
-        for value, other in zip(first.values, second.values, strict=True)
-    ]
-    keys = first.keys | {"selector": [*selectors, second.keys["selector"]]}
-    return Rule(max(first.cost, second.cost) + 1.5, keys, values, first.right | second.right, 0)
+    def _joined(self, first: Rule, second: Rule) -> Rule:
+        earlier = first.keys["selector"]
+        selectors = [
+            *(earlier if isinstance(earlier, list) else [earlier]),
+            second.keys["selector"],
+        ]
+        values = [
+            other if value is None else value
+            for value, other in zip(first.values, second.values, strict=True)
+        ]
+        return self._judged(
+            max(first.cost, second.cost) + 1.5, first.keys | {"selector": selectors}, values
+        )
 
 
 def _cut(search: Any, raw: Any) -> Any:

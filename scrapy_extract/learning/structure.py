@@ -1,6 +1,7 @@
 """What a page is built of, whatever it says."""
 
 import re
+from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from typing import Any
 from urllib.parse import urlsplit
@@ -11,6 +12,7 @@ from lxml import etree
 from scrapy_extract.learning.names import is_stable
 from scrapy_extract.learning.sample import leaves
 from scrapy_extract.page.page import Page
+from scrapy_extract.selectors.text import Element
 
 #: Short hashes of a page's tags, classes and labels.
 Structure = frozenset[str]
@@ -28,7 +30,8 @@ _BLOCKED = re.compile(
 )
 _NOTHING_FOUND = re.compile(
     r"\b(?:no|0|zero) (?:\w+ )?(?:results|matches|\w+s (?:were )?(?:found|match))"
-    r"|nothing (?:was )?found|not found",
+    r"|nothing (?:was )?found|not found"
+    r"|(?:did ?n.?t|did not|does not|could ?n.?t|could not|can.?t|cannot) (?:match|find|return)",
     re.IGNORECASE,
 )
 _BLOCK_PAGE_CHARACTERS = 800
@@ -41,21 +44,29 @@ def structure_of(page: Page) -> Structure:
             _hashed(".".join(key for key in path if isinstance(key, str)))
             for path, _ in leaves(page.view("json"))
         )
-    parts: set[tuple[Any, ...]] = set()
-    walk = etree.iterwalk(page.root, events=("start",), tag=etree.Element)
+    return structure_under([page.root])
+
+
+def structure_under(tops: Iterable[Element]) -> Structure:
+    return frozenset(
+        feature
+        for part in {part for top in tops for part in _parts(top)}
+        for feature in _features(*part)
+    )
+
+
+def _parts(top: Element) -> Iterator[tuple[Any, ...]]:
+    walk = etree.iterwalk(top, events=("start",), tag=etree.Element)
     for _, element in walk:
         tag = element.tag
         if tag in _NOT_CONTENT:
             walk.skip_subtree()
             continue
         parent = element.getparent()
-        parts.add(
-            (None if parent is None else parent.tag, tag, element.get("class"), element.get("id"))
-        )
+        yield None if parent is None else parent.tag, tag, element.get("class"), element.get("id")
         label = element.text
         if label and len(label) < 40 and (tag in ("th", "dt") or label.rstrip().endswith(":")):
-            parts.add((None, "label", None, label.strip()))
-    return frozenset(feature for part in parts for feature in _features(*part))
+            yield None, "label", None, label.strip()
 
 
 @lru_cache(maxsize=8192)

@@ -47,6 +47,8 @@ class Template:
     disputed: list[str] = field(default_factory=list)
     #: The schema that worked before the present round of learning.
     previous: dict[str, Any] | None = None
+    #: Whether the model has contradicted the schema on markup that is still not familiar.
+    is_contested: bool = False
     agreements: int = 0
     calls: int = 0
     revision: str = ""

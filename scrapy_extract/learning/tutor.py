@@ -17,6 +17,7 @@ from scrapy_extract.learning.drift import RECORDS
 from scrapy_extract.learning.learn import learn
 from scrapy_extract.learning.profile import with_profile
 from scrapy_extract.learning.repair import repair
+from scrapy_extract.learning.structure import Structure
 from scrapy_extract.learning.templates import Lesson, Template
 from scrapy_extract.page.page import Page
 from scrapy_extract.record import Origin, is_blank
@@ -40,7 +41,13 @@ class Tutor:
     #: Fields that a model writes by their nature.
     written: frozenset[str]
 
-    def teach(self, template: Template, lesson: Lesson, others: Sequence[dict[str, Any]]) -> None:
+    def teach(
+        self,
+        template: Template,
+        lesson: Lesson,
+        structure: Structure,
+        others: Sequence[dict[str, Any]],
+    ) -> None:
         """``others`` are the site's working schemas, one of which a redesign may have replaced."""
         template.lessons = [*template.lessons, lesson][-_LESSONS_KEPT:]
         template.calls += 1
@@ -48,19 +55,19 @@ class Tutor:
         if template.status == "learning":
             self._go_on_learning(template, agreement, others)
         elif agreement:
-            self._audit(template, agreement)
+            differing = [name for name, count in agreement.differed.items() if count]
+            is_mended = bool(differing) and self._improve(template, differing)
+            self._audit(template, Agreement() if is_mended else agreement)
+            # On new markup even one wrong row is no slip, so it stays new until it is learned.
+            if not structure <= template.familiar:
+                template.is_contested = bool(differing) and not is_mended
+                if template.is_contested:
+                    return
+        template.familiarise(structure)
 
     def _audit(self, template: Template, agreement: Agreement) -> None:
         disputed = agreement.disputed
-        unsettled = [
-            name
-            for name in template.disputed
-            if not agreement.agreed[name] and name not in disputed
-        ]
         if not disputed:
-            # A field that only the last page had: learn it, if that harms nothing.
-            if unsettled:
-                self._improve(template)
             template.status, template.disputed, template.calls = "active", [], 0
             assert template.schema
             template.schema = (
@@ -81,13 +88,10 @@ class Tutor:
                 2,
             )
             template.disputed = disputed
-            if not self._improve(template):
-                template.lessons, template.schema = template.lessons[-2:], None
-                self._go_on_learning(
-                    template, None, [template.previous] if template.previous else []
-                )
+            template.lessons, template.schema = template.lessons[-2:], None
+            self._go_on_learning(template, None, [template.previous] if template.previous else [])
 
-    def _improve(self, template: Template) -> bool:
+    def _improve(self, template: Template, names: list[str]) -> bool:
         """Take a schema that suits the old pages and the new, as when a field turns up late."""
         assert template.schema
         candidate = self._learn(template)
@@ -100,11 +104,11 @@ class Tutor:
         latest = self._compare(candidate, template, template.lessons[-2:])
         if (
             after.score <= before.score
-            or set(latest.disputed) & set(template.disputed)
+            or any(latest.differed[name] * 20 > latest.agreed[name] for name in names)
             or after.agreed[RECORDS] < before.agreed[RECORDS]
         ):
             return False
-        template.schema = candidate
+        template.previous, template.schema = template.schema, candidate
         return True
 
     def _go_on_learning(

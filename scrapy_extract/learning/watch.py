@@ -11,7 +11,7 @@ from scrapy_extract.encoding import digest, to_json
 from scrapy_extract.errors import ConfigError, FatalError, LearningError
 from scrapy_extract.fields import FieldSpec
 from scrapy_extract.learning import stored
-from scrapy_extract.learning.drift import MISSING, ODD, RECORDS, Monitor, faults_of
+from scrapy_extract.learning.drift import COUNT, MISSING, ODD, RECORDS, Monitor, faults_of
 from scrapy_extract.learning.profile import Profile, profile_of
 from scrapy_extract.learning.repair import Repair, repair
 from scrapy_extract.learning.structure import is_block_page, similarity, structure_of, unpack
@@ -110,7 +110,7 @@ class Watch:
             sure = {
                 name: fault
                 for name, fault in faults.items()
-                if name == RECORDS or self._monitor.profile.fields[name].fill == 1
+                if name in (RECORDS, COUNT) or self._monitor.profile.fields[name].fill == 1
             }
             if sure and self._monitor.is_expected(page) and self._monitor.is_rebuilt(page):
                 self._announce(page, sure, None)
@@ -150,14 +150,7 @@ class Watch:
         outcome = self._try_repair(page, news, monitor, is_proven=bool(proven))
         # Values found in a new place prove a drift on its first page.
         if outcome and outcome.mended:
-            # A site has pages that differ in one field, so only a run of them is worth an alarm.
-            is_slight = len(news) == 1 and news.get(RECORDS) is None and MISSING in news.values()
-            if (
-                is_slight
-                and not proven
-                and self._on_drift != "repair"
-                and max(map(monitor.streak, news)) < _TRIES
-            ):
+            if not proven and self._may_be_chance(page, news, monitor):
                 self._suspected = (page, news, outcome)
                 return False
             proven |= {
@@ -173,6 +166,14 @@ class Watch:
         self._adopt(page, outcome)
         self._tries.clear()
         return True
+
+    def _may_be_chance(self, page: Page, faults: dict[str, str], monitor: Monitor) -> bool:
+        streak = max(map(monitor.streak, faults))
+        # An empty search that recommends other goods looks like a list that has moved.
+        if RECORDS in faults:
+            return streak < 2 and not monitor.is_rebuilt(page)
+        # A site has pages that differ in one field, so only a run of them is worth an alarm.
+        return list(faults.values()) == [MISSING] and self._on_drift != "repair" and streak < _TRIES
 
     def _find_lost(self, page: Page) -> bool:
         """Look again for fields that a repair could not place: this page may show them better."""
@@ -209,6 +210,9 @@ class Watch:
     ) -> Repair | None:
         key = str(sorted(faults.items()))
         is_other_kind = len(faults) * 2 >= len(monitor.profile.fields) or RECORDS in faults
+        was_always_there = any(
+            known.fill == 1 for name, known in monitor.profile.fields.items() if name in faults
+        )
         if not is_proven and (
             self._tries[key] >= _TRIES
             or self._tries["all"] >= 5 * _TRIES
@@ -217,7 +221,8 @@ class Watch:
                 and not monitor.is_expected(page)
                 and max(map(monitor.streak, faults)) < 3
             )
-            or (ODD not in faults.values() and not monitor.has_new_markup(page))
+            or COUNT in faults
+            or not (monitor.has_new_markup(page) or ODD in faults.values() or was_always_there)
         ):
             return None
         self._tries.update((key, "all"))

@@ -103,8 +103,12 @@ class Endpoint:
 
     def scrub(self, text: str) -> str:
         """Hide the secrets in a server's message, which may echo even a part of them."""
-        password = urlsplit(self.url).password or ""
-        for secret in filter(None, (self.key, password, unquote(password))):
+        parts = urlsplit(self.url)
+        in_url = [
+            parts.password or "",
+            *(pair.partition("=")[2] for pair in parts.query.split("&")),
+        ]
+        for secret in (self.key, *in_url, *map(unquote, in_url)):
             text = text.replace(secret, "[hidden]") if len(secret) > 3 else text
         return " ".join(re.sub(r"(?:Bearer|Basic) \S+|\bsk-\S+", "[hidden]", text).split())[:300]
 
@@ -199,7 +203,8 @@ class Client:
             return FatalError(
                 "extract_llm_auth", f"{where} refused the key ({said}). Check EXTRACT_LLM_API_KEY."
             )
-        if status == 413 or (_OVERFLOW.search(body) and (status != 429 or "too large" in body)):
+        is_about_size = status in (400, 422) or "context" in body or "too large" in body
+        if status == 413 or (is_about_size and _OVERFLOW.search(body)):
             return TooLongError(f"the text overflows the model's context ({said})")
         if status in (400, 415, 422, 500, 501) and _FORMAT.search(body):
             return FormatError(said)

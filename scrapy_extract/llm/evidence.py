@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Iterator
 from contextlib import suppress
 from datetime import date
 from decimal import Decimal
@@ -11,18 +12,23 @@ from urllib.parse import unquote, urljoin
 
 from scrapy_extract.record import Origin
 from scrapy_extract.values.dates import Date, dates_in
-from scrapy_extract.values.locales import UnreadableError, plain_digits
+from scrapy_extract.values.locales import UnreadableError, decimal_mark, plain_digits
 from scrapy_extract.values.numbers import Number, numbers_in
 
-_LINK_TARGET = re.compile(r"\]\((?:<[^>\n]*>|(?:[^()\s]|\([^()\s]*\))*)(?: \"[^\"\n]*\")?\)")
+_LINK_TARGET = re.compile(r"\]\((?:<[^<>\n]*>|(?:[^()\s]|\([^()\s]*\))*)(?: \"[^\"\n]*\")?\)")
+_CAMEL = re.compile(r"(?<=[a-z])(?=[A-Z])")
 _ADDRESS = re.compile(r"(?:https?://|mailto:|tel:|www\.|\.{0,2}/)\S+", re.IGNORECASE)
 _AMOUNT = re.compile(r"[^\w\s]{0,2} ?(?:[A-Z]{3} ?)?[-\d][\d.,' ]*(?:[^\w\s]| ?[A-Z]{3})?")
-_NUMBER_WORDS = "zero one two three four five six seven eight nine ten eleven twelve".split()
+_NUMBER_WORDS = [
+    "zero|free(?! (?:shipping|delivery|returns?|trial))",
+    *"one two three four five six seven eight nine ten eleven twelve".split(),
+]
 # The vowel marks of Indic scripts and Thai are not \w, yet are part of a word.
 _SIGNS = re.compile(r"[^\w\u0900-\u0eff]+")
 # Between digits a separator changes the meaning, so it survives as a stand-in letter.
 _GAP = "ǂ"
 _MARKS = {".": "ǀ", ",": "ǁ"}
+_UNMARKED = {_GAP: ""} | {letter: mark for mark, letter in _MARKS.items()}
 _BETWEEN_DIGITS = re.compile(r"(?<=[0-9])[\W_]+(?=[0-9])")
 
 
@@ -52,29 +58,43 @@ class Evidence:
             return True
         if _ADDRESS.fullmatch(text):
             return False
+        if _AMOUNT.fullmatch(text) and not self._holds_marks(text):
+            return False
         return bool(self.count(text)) or self._holds_rewritten(text)
 
     def count(self, value: Any) -> int:
-        """Count where a text stands, apart from longer words and numbers."""
-        text = str(value)
+        """Count where a text stands, apart from longer words, numbers and codes."""
+        text, haystack = _folded(str(value)), self._folded
         needle = squeeze(text)
         if not needle:
-            return self._text.count(text)
-        if len(needle) <= 4 and needle.isascii() and needle.isalpha():
-            spaced = r"\W*".join(needle)
-            return len(
-                re.findall(
-                    rf"(?:(?<![A-Za-z])|(?<=[a-z])(?=[A-Z]))(?i:{spaced})(?![a-z])", self._visible
-                )
+            return self._text.count(str(value))
+        if text in haystack:
+            spans = [(at, at + len(text)) for at in _offsets(text, haystack)]
+            if total := sum(_stands_apart(haystack, *span) for span in spans):
+                return total
+        if needle not in self._squeezed:
+            return 0
+        # The same letters and digits, with other marks between them.
+        spaced = r"[\W_]*".join(
+            re.escape(_UNMARKED.get(character, character)) for character in needle
+        )
+        return sum(
+            squeeze(match[0]) == needle and _stands_apart(haystack, *match.span())
+            for match in re.finditer(spaced, haystack)
+        )
+
+    def _holds_marks(self, amount: str) -> bool:
+        """An amount's currency and minus sign are part of it."""
+        signs = re.findall("[$¢-¥₠-⃀]", amount)
+        has_other_currency = (
+            signs and signs[0] not in self._visible and re.search("[$¢-¥₠-⃀]", self._visible)
+        )
+        with suppress(UnreadableError):
+            values = Number(amount).readings.values()
+            return not has_other_currency and (
+                min(values) >= 0 or any(map(self._holds_number, values))
             )
-        haystack, total, start = self._squeezed, 0, -1
-        while (start := haystack.find(needle, start + 1)) >= 0:
-            before, after = (
-                haystack[start - 1 : start],
-                haystack[start + len(needle) : start + len(needle) + 1],
-            )
-            total += not _joins(needle[0], before) and not _joins(needle[-1], after)
-        return total
+        return True
 
     def _holds_rewritten(self, text: str) -> bool:
         with suppress(UnreadableError):
@@ -103,19 +123,17 @@ class Evidence:
         return (
             " " not in text
             and len(text) > 3
-            and bool(re.search(rf"(?<![^\W_]){re.escape(text)}(?![^\W_]|[.,]\d)", self._text))
+            and bool(re.search(rf"(?<![^\W_]){re.escape(text)}(?![^\W_]|[.,]\w)", self._text))
         )
 
     def _holds_number(self, number: Decimal) -> bool:
         if number in self._numbers or number * 100 in self._percentages:
             return True
-        is_small = number == int(number) and 0 <= number < len(_NUMBER_WORDS)
-        words = (
-            [_NUMBER_WORDS[int(number)], *(["free", "no", "none"] if not number else [])]
-            if is_small
-            else []
+        if number != int(number) or not 0 <= number < len(_NUMBER_WORDS):
+            return False
+        return bool(
+            re.search(rf"\b(?:{_NUMBER_WORDS[int(number)]})\b", self._visible, re.IGNORECASE)
         )
-        return any(re.search(rf"\b{word}\b", self._visible, re.IGNORECASE) for word in words)
 
     def _holds_moment(self, moment: Any) -> bool:
         if moment.date() not in self._dates and not self._holds_foreign_date(moment.date()):
@@ -151,12 +169,16 @@ class Evidence:
         return plain_digits(without_link_targets(self._text))
 
     @cached_property
+    def _folded(self) -> str:
+        return _folded(self._visible)
+
+    @cached_property
     def _squeezed(self) -> str:
         return squeeze(self._visible)
 
     @cached_property
     def _numbers(self) -> set[Decimal]:
-        return numbers_in(self._visible)
+        return numbers_in(self._visible, decimal_mark(self._origin.language, stated=False))
 
     @cached_property
     def _percentages(self) -> set[Decimal]:
@@ -190,8 +212,38 @@ class Evidence:
         }
 
 
-def _joins(edge: str, neighbour: str) -> bool:
-    return edge.isdigit() and (neighbour.isdigit() or neighbour in _MARKS.values())
+def _folded(text: str) -> str:
+    # Inline tags leave no space, so "TeaGreen" may be two values.
+    parted = _CAMEL.sub("\t", plain_digits(unicodedata.normalize("NFKC", text)))
+    return parted.casefold()
+
+
+def _offsets(text: str, haystack: str) -> Iterator[int]:
+    start = -1
+    while (start := haystack.find(text, start + 1)) >= 0:
+        yield start
+
+
+def _stands_apart(haystack: str, start: int, end: int) -> bool:
+    text = haystack[start:end]
+    is_code = " " not in text and (
+        "@" in text or (not text.isdigit() and re.search(r"[a-z].*\d", text))
+    )
+    for edge, beyond in (
+        (text[0], haystack[max(start - 2, 0) : start][::-1]),
+        (text[-1], haystack[end : end + 2]),
+    ):
+        neighbour = beyond[:1]
+        # From Thai onwards, scripts put no space between words.
+        if not edge.isalnum() or max(edge, neighbour) >= "\u0e00":
+            continue
+        if neighbour.isalnum() and (is_code or neighbour.isdigit() == edge.isdigit()):
+            return False
+        if (edge.isdigit() and re.fullmatch(r"[.,]\d", beyond)) or (
+            is_code and re.fullmatch(r"[.-]\w", beyond)
+        ):
+            return False
+    return True
 
 
 def _bare(address: str) -> str:

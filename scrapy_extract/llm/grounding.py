@@ -1,7 +1,8 @@
 """Withholding what a model says that the page does not."""
 
+import logging
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from copy import deepcopy
 from typing import Any, NamedTuple
@@ -11,6 +12,8 @@ from scrapy_extract.llm.evidence import Evidence
 from scrapy_extract.llm.prompt import QUOTE
 from scrapy_extract.record import Reject, is_blank
 
+logger = logging.getLogger(__name__)
+
 _WRITTEN = re.compile(
     r"summar|sentiment|categor|classif|topic|\btone\b|\bmood\b|translat|paraphras|keyword|\btl;?dr\b|\bgist\b"
     r"|takeaway|own words|\binfer|^language$",
@@ -19,12 +22,14 @@ _WRITTEN = re.compile(
 _COPIED = re.compile(
     r"\b(?:name|title|headline|heading|price|cost|amount|total|id|sku|isbn|gtin|upc|ean|mpn|code|number|url|link|href"
     r"|image|photo|website|e ?mail|phone|date|author|brand|company|manufacturer|publisher"
-    r"|seller|model|address|quote)s?\b",
+    r"|seller|model|address|quote"
+    r"|director|artist|city|town|country|location|material|colou?r|size|weight)s?\b",
     re.IGNORECASE,
 )
-_ALWAYS_COPIED = re.compile(r"(?:^|\s)(?:id|url|link)$", re.IGNORECASE)
+_ALWAYS_COPIED = re.compile(r"(?:^|\s)(?:id|url|link|title)$", re.IGNORECASE)
 _SENTENCE_WORDS = 8
 _ENOUGH_VALUES = 3
+_LABELS_KEPT = 20
 
 
 class _Value(NamedTuple):
@@ -42,6 +47,8 @@ class Judge:
         self._generated = None if generated is None else set(generated)
         self._seen: Counter[str] = Counter()
         self._found: Counter[str] = Counter()
+        self._labels: dict[str, set[str]] = defaultdict(set)
+        self._announced: set[str] = set()
 
     def by_nature(self, spec: FieldSpec, path: str) -> bool | None:
         """Say whether a field is written by the model, or None if only its values can tell."""
@@ -76,7 +83,14 @@ class Judge:
         if not is_prose and re.search(r"\d|://|@", text):
             return False
         seen, found = self._seen[path], self._found[path]
-        return found * 2 < seen if is_prose else seen >= _ENOUGH_VALUES and found * 3 < seen
+        if is_prose:
+            return found * 2 < seen
+        # A label is one of a few. A new proper name for each record comes from the model's memory.
+        labels = self._labels[path]
+        are_names = len(labels) == min(seen, _LABELS_KEPT) and all(
+            label.istitle() and " " in label for label in labels
+        )
+        return seen >= _ENOUGH_VALUES and found * 3 < seen and not are_names
 
     def check(
         self, specs: tuple[FieldSpec, ...], parts: list[tuple[list[dict[str, Any]], Evidence]]
@@ -108,6 +122,8 @@ class Judge:
                     is_found = evidence.holds(entry)
                     self._seen[path] += 1
                     self._found[path] += is_found
+                    if self._seen[path] <= _LABELS_KEPT:
+                        self._labels[path].add(str(entry))
                     if not self.by_nature(spec, path):
                         yield _Value(row, spec, path, entry, is_found)
 
@@ -137,6 +153,21 @@ class Judge:
             held = holder[spec.name]
             holder[spec.name] = (
                 [entry for entry in held if entry != value] if isinstance(held, list) else None
+            )
+        for name, held in row.items():
+            if isinstance(held, list):
+                row[name] = [entry for entry in held if not is_blank(entry)]
+        for path in (
+            {entry.path for entry in values if not entry.is_found}
+            - {entry.path for entry in invented}
+            - self._announced
+        ):
+            self._announced.add(path)
+            logger.warning(
+                "The values of %r are mostly not on the page, so they pass as the "
+                "model's own words. "
+                "To have them checked, list the written fields in 'generated'.",
+                path,
             )
         return True
 

@@ -25,13 +25,16 @@ def merge_many(
     end = 0
     for chunk, rows in parts:
         shared = Evidence(view[chunk.start : end], origin) if chunk.start < end else None
-        # Only the last records of one chunk can be the first of the next.
-        tail = earlier[::-1][: max(end - chunk.start, 0)]
-        tail = [row for row in tail if shared and _anchors(row, written, shared)]
+        tail = [row for row in reversed(earlier) if shared and _anchors(row, written, shared)]
+        frequency = (
+            Counter(str(leaf) for row in (*earlier, *rows) for leaf in _leaves(row))
+            if tail
+            else Counter()
+        )
         used: Counter[str] = Counter()
         earlier = []
         for row in rows:
-            twin = _twin(row, tail, shared, written, used) if shared and tail else None
+            twin = _twin(row, tail, shared, written, used, frequency) if shared and tail else None
             if twin is None:
                 merged.append(row)
             else:
@@ -66,7 +69,12 @@ def _anchors(row: Row, written: Container[str], shared: Evidence) -> list[Any]:
 
 
 def _twin(
-    row: Row, tail: list[Row], shared: Evidence, written: Container[str], used: Counter[str]
+    row: Row,
+    tail: list[Row],
+    shared: Evidence,
+    written: Container[str],
+    used: Counter[str],
+    frequency: Counter[str],
 ) -> Row | None:
     values = _copied(row, written)
     candidates = []
@@ -75,6 +83,9 @@ def _twin(
         both = [name for name in values if name in theirs]
         if both and all(_agree(values[name], theirs[name]) for name in both):
             common = [leaf for name in both for leaf in _in_both(values[name], theirs[name])]
+            # A value that many rows have, such as a currency, may stand in a heading far above.
+            rarest = min((frequency[str(leaf)] for leaf in common), default=0)
+            common = [leaf for leaf in common if frequency[str(leaf)] == rarest]
             if common and all(map(shared.holds, common)):
                 candidates.append(
                     (sum(values[name] == theirs[name] for name in both), common, other)

@@ -64,7 +64,7 @@ def question(specs: tuple[FieldSpec, ...], instruction: str, text: str, *, many:
     )
 
 
-def parse_json(reply: str) -> Any:
+def json_in(reply: str) -> Any:
     """Read JSON from a reply that may think aloud first, or wrap it in a code fence."""
     for text in (reply, reply.partition("</think>")[2]):
         starts = [index for index in (text.find("{"), text.find("[")) if index >= 0]
@@ -81,7 +81,7 @@ def parse_json(reply: str) -> Any:
 
 def parse_rows(reply: str, specs: tuple[FieldSpec, ...]) -> list[dict[str, Any]]:
     """Read the records of a reply, also where a server that enforces nothing reshaped it."""
-    data = parse_json(reply)
+    data = json_in(reply)
     names = {spec.name for spec in specs}
     if isinstance(data, dict):
         if "records" in data or (

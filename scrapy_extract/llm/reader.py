@@ -28,7 +28,7 @@ from scrapy_extract.page.page import Page
 from scrapy_extract.record import Reject, is_blank
 
 # A model that rambles is cut at every size, so splitting must end.
-_MAX_SPLITS = 7
+_MAX_SPLITS = 5
 
 _Part = tuple[Chunk, list[Row] | ExtractError]
 

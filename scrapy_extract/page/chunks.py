@@ -36,10 +36,6 @@ class Chunk(str):
         chunk.start, chunk.end, chunk.prefix = start, end, prefix
         return chunk
 
-    @property
-    def text(self) -> str:
-        return str(self)
-
 
 class _Piece(NamedTuple):
     start: int

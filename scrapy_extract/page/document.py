@@ -3,12 +3,16 @@
 The parsed tree is shared with the spider's callback, so every change is made on a copy.
 """
 
+import re
 from copy import deepcopy
+from html import escape, unescape
 
 from lxml import etree, html
 
 from scrapy_extract.selectors.text import Element
 
+_AMPERSAND = re.compile(r"<!\[CDATA\[.*?(?:\]\]>|$)|&(?:#?\w{1,32};)?", re.DOTALL)
+_FORBIDDEN = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f]")
 _HEAD_TAGS = ("meta", "link", "script", "style", "title", "base", "noscript", "template")
 _IN_HEAD = " or ".join(f"self::{tag}" for tag in _HEAD_TAGS)
 _STRAYS = etree.XPath(f"boolean(body/following-sibling::* | head/*[not({_IN_HEAD})])")
@@ -40,6 +44,20 @@ def speed_up(root: Element) -> None:
     parser = root.getroottree().parser
     if isinstance(parser, html.HTMLParser):
         parser.set_element_class_lookup(_HTML_CLASSES)
+
+
+def has_errors(root: Element) -> bool:
+    parser = root.getroottree().parser
+    return parser is not None and bool(parser.error_log.filter_from_errors())
+
+
+def with_xml_entities(text: str) -> str:
+    """Escape bare ampersands, spell HTML's entities out, and drop what XML forbids."""
+
+    def mend(match: re.Match[str]) -> str:
+        return match[0] if match[0].startswith("<") else escape(unescape(match[0]))
+
+    return _FORBIDDEN.sub("", _AMPERSAND.sub(mend, text))
 
 
 def cut_short(root: Element) -> str | None:

@@ -24,10 +24,7 @@ logger = logging.getLogger(__name__)
 VIEWS = ("html", "fit_html", "text", "markdown", "fit_markdown", "json", "metadata")
 
 _JSON_START = re.compile(r"\s*[{\[]")
-_XML_START = re.compile(
-    r"\s*(<\?xml[^>]*>)?(?:\s|<\?.*?>|<!--.*?-->|<!DOCTYPE[^>]*>)*<([\w:.-]+)",
-    re.DOTALL | re.IGNORECASE,
-)
+_PROLOG = re.compile(r"<\?[^>]*>|<!--.*?(?:-->|$)|<!DOCTYPE[^>]*>", re.DOTALL | re.IGNORECASE)
 _DECLARED_LANGUAGE = etree.XPath(
     "string(/*/@xml:lang | /*/@*[name() = 'xml:lang'] | /rss/channel/language | /html/head/meta["
     "translate(@http-equiv, 'CL', 'cl') = 'content-language' or @property = 'og:locale']/@content)",
@@ -78,6 +75,8 @@ class Page:
         """Return a page of only what the CSS or XPath selector ``scope`` matches."""
         if not scope:
             return self
+        if self.kind == "json":
+            raise PageError("'scope' is a CSS or XPath selector, and the page is JSON")
         if scope not in self._narrowed:
             found = compile_selector(scope, relative=False).in_document(self.tree())
             root = document.holding([node for node in found if etree.iselement(node)])
@@ -104,11 +103,13 @@ class Page:
                     raise PageError(f"its JSON is broken: {error}") from None
             else:
                 return "json"
-        start = _XML_START.match(self._text[:2000])
-        if not start or start[2].lower() == "html":
+        opening = self._text[:2000].lstrip()
+        first = re.match(r"\s*<([\w:.-]+)", _PROLOG.sub("", opening))
+        if not first or first[1].lower() == "html":
             return "html"
-        declared = start[1] or "xml" in self._header("Content-Type").replace("xhtml+xml", "")
-        return "xml" if declared or start[2] in ("rss", "feed", "rdf:RDF") else "html"
+        content_type = self._header("Content-Type").replace("xhtml+xml", "")
+        is_declared = opening.startswith("<?xml") or "xml" in content_type
+        return "xml" if is_declared or first[1] in ("rss", "feed", "rdf:RDF") else "html"
 
     @cached_property
     def root(self) -> Element:
@@ -118,6 +119,9 @@ class Page:
             root: Element = self._response.selector.root
         else:
             root = parsel.Selector(self._text.encode(errors="replace").decode(), type=kind).root
+        if kind == "xml" and document.has_errors(root):
+            # After one bad entity, libxml2 drops even the good ones.
+            root = parsel.Selector(document.with_xml_entities(self._text), type=kind).root
         document.speed_up(root)
         if cause := document.cut_short(root):
             self.report([Reject("page", f"the parser stopped before the end: {cause}")])

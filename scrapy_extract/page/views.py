@@ -37,7 +37,7 @@ def to_text(root: Element, *, is_xml: bool = False) -> str:
         lines = list(root.itertext(etree.Element))
     else:
         lines = "".join(
-            pieces(root, _BREAK, lambda element: element.tag in ("svg", "iframe"))
+            pieces(root, _BREAK, lambda element: element.tag in ("svg", "iframe"), carets=True)
         ).split(_BREAK)
     return "\n".join(" ".join(words) for line in lines if (words := line.split()))
 
@@ -75,6 +75,7 @@ def _markdown_options(base_url: str) -> Any:
         inline_data_media="alt_text_only",
         hidden_content="all",
         expand_abbreviations=False,
+        sup_symbol="^",
         preprocessing=PreprocessingOptions(enabled=False),
     )
 

@@ -68,7 +68,7 @@ _CODE = (
     "(?:USD|EUR|GBP|JPY|CHF|CAD|AUD|NZD|CNY|INR|BRL|MXN"
     "|SEK|NOK|DKK|PLN|CZK|HUF|RUB|ZAR|SGD|HKD|KRW|AED)"
 )
-_SCALE = r"(?:(?:[kKmMB]|bn| (?:[mb]illion|trillion))\b)?"
+_SCALE = r"(?:(?:[kKmMB]|bn| (?i:[mb]illion|trillion))\b|\^\d\d)?"
 _HEX = "[0-9A-Fa-f]"
 _LABEL = rf"{_WORD}(?:{_WORD}|-){{0,62}}"
 
@@ -92,7 +92,7 @@ _BUILTINS = {
     ),
     "url": _Builtin(
         r"://|[wW]\.",
-        rf"(?=[hfwHFW]){_START}(?i:(?:https?|ftp)://|(?<![@./])www\.)[\w\[][^\s<>\"`|\\^“”‘’«»…—\u3000-\u303f\uff00-\uffef{_UNSPACED}]*"
+        rf"(?=[hfwHFW]){_START}(?i:(?:https?|ftp)://|(?<![@./])www\.)[\w\[](?:(?![,;]https?://)[^\s<>\"`|\\^“”‘’«»…—\u3000-\u303f\uff00-\uffef{_UNSPACED}])*"
         rf"(?:(?<=[/=])[{_UNSPACED}]+[!#-;=?-\[\]_a-~]*){{0,9}}",
         checks.url,
     ),
@@ -112,8 +112,8 @@ _BUILTINS = {
     ),
     "currency": _Builtin(
         rf"{_SYMBOL}|[A-Z]{{3}}|zł|Kč|kr|[円元]",
-        rf"{_SIGN}(?:(?:(?:{_START}(?:(?:US|CA|AU|NZ|HK|C) ?|[RA]))?\$"
-        rf"|{_SYMBOL}) ?-?(?:{_AMOUNT}|\.\d\d(?!\d)){_SCALE}"
+        rf"{_SIGN}(?:(?:(?:{_START}(?:(?:US|CA|AU|NZ|HK|MX|NT|C) ?|[RAS]))?\$"
+        rf"|{_SYMBOL}) ?-?(?:\d{{1,3}}(?: \d{{3}})+[.,]\d\d|{_AMOUNT}|\.\d\d(?!\d)){_SCALE}"
         rf"|{_START}{_CODE} ?{_SPACED_AMOUNT}{_SCALE}"
         rf"|(?=\d){_START}(?<!\d[.,:/]){_SPACED_AMOUNT}(?:,-)? ?(?:{_SYMBOL}(?!\d"
         rf"|(?<= [$£]) \d)|(?:{_CODE}(?! ?\d)|zł|Kč|kr){_END}|[円元]))",
@@ -196,6 +196,9 @@ def find(name: str, text: str) -> Iterator[tuple[int, str]]:
         start = text.rfind("\n", 0, clue.start()) + 1
         end = text.find("\n", clue.end())
         end = len(text) if end < 0 else end
-        for match in pattern.finditer(text, start, end):
-            if value := check(match) if check else match[0]:
+        while match := pattern.search(text, start, end):
+            value = check(match) if check else match[0]
+            # A check may keep only the beginning, and the rest may hold another match.
+            start = match.start() + len(value or match[0])
+            if value:
                 yield match.start(), value

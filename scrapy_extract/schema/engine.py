@@ -7,6 +7,7 @@ tree, and lets a value be read in the light of its neighbours.
 from collections.abc import Iterable
 from copy import deepcopy
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import islice
 from typing import Any
 
@@ -23,7 +24,6 @@ from scrapy_extract.selectors.tree import Tree
 
 #: Timeouts after which a pattern is not tried on the rest of the page.
 _MAX_TIMEOUTS = 3
-_MAX_TABLE_PARTS = 50
 
 
 @dataclass
@@ -61,18 +61,21 @@ class Run:
     def _headed(self, element: Element) -> Table:
         """A table with no header may continue an earlier one of the same width."""
         table = self.table(element)
-        if any(table.labels):
-            return table
-        tables = self.tree.tagged(self.tree.root, "table")
-        earlier = map(self.table, reversed(tables[: tables.index(element)][-_MAX_TABLE_PARTS:]))
-        return next(
-            (
-                other
-                for other in earlier
-                if any(other.labels) and len(other.names) == len(table.names)
-            ),
-            table,
-        )
+        return table if any(table.labels) else self._continued.get(element, table)
+
+    @cached_property
+    def _continued(self) -> dict[Element, Table]:
+        continued = {}
+        headed: dict[int, Table] = {}
+        for element in self.tree.root.iter("table", "h1", "h2", "h3", "h4", "h5", "h6"):
+            if element.tag != "table":
+                # A heading begins something else.
+                headed.clear()
+            elif any((table := self.table(element)).labels):
+                headed[len(table.names)] = table
+            elif len(table.names) in headed:
+                continued[element] = headed[len(table.names)]
+        return continued
 
     def start_of(self, field: Field, scopes: Scopes) -> tuple[list[int] | None, Scopes]:
         """Give the scopes that a field's selector starts from, and the records that have one."""
@@ -100,13 +103,17 @@ class Run:
             else:
                 values = self.values(field, scopes)
                 rows.unmatched = [index for index in rows.unmatched if values[index] is None]
+            found = values
             if field.conversion:
-                origin = self.page.origin
-                if field.is_json:
-                    # Data is written for programs, whatever the language around it.
-                    origin = origin._replace(language="en")
-                values = field.conversion.apply(values, origin, field.path, self.rejects)
+                values = field.conversion.apply(
+                    values, self.page.origin, field.path, self.rejects, is_data=field.is_data
+                )
             self._store(field, rows.records, values, overlays=field.name in seen)
+            if field.conversion and not field.multiple:
+                # A default would pass for the value that was there but could not be read.
+                for record, raw, value in zip(rows.records, found, values, strict=True):
+                    if value is None and not is_blank(raw):
+                        record.withhold(field.name)
             seen.add(field.name)
         return rows
 
@@ -218,10 +225,7 @@ class Run:
             table = self.table(element)
             if element not in indexes:
                 indexes[element] = self._headed(element).index(column)
-            index = indexes[element]
-            cells.append(
-                table.rows[row][index] if index is not None and row in table.rows else None
-            )
+            cells.append(table.cell(row, indexes[element]))
         return cells
 
 

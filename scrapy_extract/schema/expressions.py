@@ -1,6 +1,7 @@
 """Computed fields: JMESPath with arithmetic."""
 
 import operator
+import re
 from collections.abc import Callable
 from datetime import date
 from decimal import Decimal
@@ -64,7 +65,9 @@ class _Arithmetic(Functions):
 
 
 def _as_json(value: Any) -> Any:
-    """JMESPath's own functions know neither decimals nor dates."""
+    """JMESPath's own functions and comparisons know neither decimals nor dates."""
+    if isinstance(value, dict):
+        return {key: _as_json(entry) for key, entry in value.items()}
     if isinstance(value, list):
         return [_as_json(entry) for entry in value]
     if isinstance(value, date):
@@ -84,6 +87,8 @@ def compile_expression(text: str, fields: list[str]) -> Callable[[dict[str, Any]
             f"bad expression {text!r}: write JMESPath, with arithmetic such as multiply(price, `2`)"
         ) from None
     _check(compiled.parsed, fields)
+    if re.search("[<>=]", text):
+        return lambda record: compiled.search(_as_json(record), _OPTIONS)
     return lambda record: compiled.search(record, _OPTIONS)
 
 

@@ -1,5 +1,6 @@
 """Checking and compiling a schema's fields."""
 
+import json
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
@@ -10,7 +11,7 @@ from scrapy_extract.fields import FieldSpec
 from scrapy_extract.schema.expressions import compile_expression
 from scrapy_extract.schema.steps import STEP_NAMES, Step, compile_steps
 from scrapy_extract.selectors.select import JmesPath, Selector, compile_selector
-from scrapy_extract.values.convert import KINDS, Conversion
+from scrapy_extract.values.convert import KINDS, NUMERIC_KINDS, Conversion
 
 SHAPES = ("nested", "list", "nested_list", "computed", "exists")
 _KEY_TYPES: dict[str, type | tuple[type, ...]] = {
@@ -37,6 +38,13 @@ _KEY_TYPES: dict[str, type | tuple[type, ...]] = {
     "multiple": bool,
     "fields": list,
 }
+# What users also call these keys. Ignoring one would give a wrong value.
+_OTHER_WORDS = dict.fromkeys(("css", "xpath", "sel", "path"), "selector") | {
+    "attr": "attribute",
+    "regex": "pattern",
+    "many": "multiple",
+    "all": "multiple",
+}
 _MAX_DEPTH = 20
 
 
@@ -51,6 +59,8 @@ class Field:
     source: Selector | None = None
     column: str | None = None
     is_json: bool = False
+    #: Whether its values are written for programs, whatever the page's language.
+    is_data: bool = False
     reads_metadata: bool = False
     steps: tuple[Step, ...] = ()
     multiple: bool = False
@@ -79,7 +89,8 @@ def check_keys(mapping: Mapping[str, Any], types: Mapping[str, Any]) -> None:
     """Unknown keys are ignored, as Crawl4AI ignores them, unless they look misspelt."""
     for key, value in mapping.items():
         if key not in types:
-            if (match := near_miss(key, types, cutoff=0.8)) and match not in mapping:
+            match = _OTHER_WORDS.get(key) or near_miss(key, types, cutoff=0.8)
+            if match and match in types and match not in mapping:
                 raise ConfigError(f"unknown key {key!r}; did you mean {match!r}?")
         elif value is not None and not isinstance(value, types[key]):
             raise ConfigError(f"{key!r} cannot be {value!r}")
@@ -148,6 +159,8 @@ def _compile(source: Mapping[str, Any], path: str, parent: Parent, earlier: list
         and "attribute" not in types
     ):
         column = field.name
+    if is_json and source.get("selector") is None and shape == "value" and not parent.path:
+        texts = (json.dumps(field.name),)
     if source.get("selector") == []:
         # No fallback at all: the field is declared, and never found.
         texts = ("`null`" if is_json else ":not(*)",)
@@ -165,13 +178,21 @@ def _compile(source: Mapping[str, Any], path: str, parent: Parent, earlier: list
         else None,
         column=None if is_json else column,
         is_json=is_json,
+        is_data=is_json or "json" in types,
         reads_metadata=bool(source.get("input")),
         multiple=bool(source.get("multiple")),
     )
     if shape == "value":
         return replace(
             field,
-            steps=tuple(compile_steps(types, source, in_table=parent.is_table or bool(column))),
+            steps=tuple(
+                compile_steps(
+                    types,
+                    source,
+                    in_table=parent.is_table or bool(column),
+                    is_number=bool(field.conversion and field.conversion.kind in NUMERIC_KINDS),
+                )
+            ),
         )
     if shape == "exists":
         return field

@@ -12,7 +12,7 @@ from scrapy_extract.page.views import to_html, to_markdown
 from scrapy_extract.record import Reject
 from scrapy_extract.selectors.css import attribute_of
 from scrapy_extract.selectors.select import JmesPath
-from scrapy_extract.selectors.text import is_hidden, text_of
+from scrapy_extract.selectors.text import figures_of, is_hidden, text_of
 from scrapy_extract.userregex import TIMEOUT, compile_pattern
 
 #: Takes an element, a string or a JSON value, but never None.
@@ -28,11 +28,14 @@ STEP_NAMES = ("text", "attribute", "html", "regex", "markdown", "json", *TRANSFO
 _Element = etree._Element
 
 
-def compile_steps(names: list[str], field: Mapping[str, Any], *, in_table: bool) -> list[Step]:
+def compile_steps(
+    names: list[str], field: Mapping[str, Any], *, in_table: bool, is_number: bool
+) -> list[Step]:
     """Compile a field's ``type`` and ``transform``."""
     if names[0] not in ("text", "attribute", "html", "markdown", "json"):
         names = ["text", *names]
-    steps = [_cell_text if in_table and name == "text" else _compile(name, field) for name in names]
+    text = _figures if is_number else _cell_text if in_table else _text
+    steps = [text if name == "text" else _compile(name, field) for name in names]
     if separator := field.get("split"):
         steps.append(
             _on_text(lambda text: [part.strip() for part in text.split(separator) if part.strip()])
@@ -57,15 +60,19 @@ def _compile(name: str, field: Mapping[str, Any]) -> Step:
         return _regex(field)
     if name == "json":
         return _json(field)
-    return {"text": read_text, "html": _html, "markdown": _markdown}[name]
+    return {"html": _html, "markdown": _markdown}[name]
 
 
-def read_text(node: Any, _: Page) -> Any:
+def _text(node: Any, _: Page) -> Any:
     return text_of(node) if isinstance(node, _Element) else node
 
 
 def _cell_text(node: Any, _: Page) -> Any:
     return text_of(node, is_hidden) if isinstance(node, _Element) else node
+
+
+def _figures(node: Any, _: Page) -> Any:
+    return figures_of(node) if isinstance(node, _Element) else node
 
 
 def _html(node: Any, page: Page) -> Any:

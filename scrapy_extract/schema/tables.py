@@ -27,6 +27,7 @@ class Table:
     def __init__(self, element: Element) -> None:
         grid = {row: cells for row, cells in _grid(element) if not _is_empty(cells)}
         width = max(map(len, grid.values()), default=0)
+        _check_size(width * len(grid) - sum(map(len, grid.values())))
         rows = list(grid)
         start = _count_titles(rows, grid, width)
         end = start + _count_header_rows(rows[start:], grid)
@@ -41,6 +42,15 @@ class Table:
             if not _is_heading(cells := grid[row], width)
             and not (cell_text(cells[0]) in openings and tuple(map(cell_text, cells)) in repeats)
         }
+
+    def cell(self, row: Element, index: int | None) -> Element | None:
+        """Give a row's cell in a column. One across the whole row is a note, and in none."""
+        cells = self.rows.get(row)
+        return (
+            cells[index]
+            if cells and index is not None and not _is_banner(cells, len(cells))
+            else None
+        )
 
     def index(self, column: str) -> int | None:
         """Find a column by its whole name, or by its lowest header where that is unique."""
@@ -70,6 +80,13 @@ def _span(cell: Element, name: str) -> int:
     return int(digits[1]) if digits else 1
 
 
+def _check_size(added_cells: int) -> None:
+    if added_cells > MAX_SPANNED_CELLS:
+        raise PageError(
+            f"a table's merged cells and gaps would make over {MAX_SPANNED_CELLS:,} cells"
+        )
+
+
 def _grid(table: Element) -> Iterator[tuple[Element, Cells]]:
     hanging: dict[int, tuple[Element, int]] = {}
     spanned = 0
@@ -87,10 +104,8 @@ def _grid(table: Element) -> Iterator[tuple[Element, Cells]]:
         index = 0
         for cell in own:
             across, down = _span(cell, "colspan") or 1, _span(cell, "rowspan")
-            if spanned + len(placed) + across * max(down, 1) * (across > 1000) > MAX_SPANNED_CELLS:
-                raise PageError(
-                    f"a table's merged cells would make over {MAX_SPANNED_CELLS:,} cells"
-                )
+            # Browsers cut a span at 1,000 columns. One that also runs down is refused.
+            _check_size(spanned + len(placed) + (across * down if across > 1000 else 0))
             while index in placed:
                 index += 1
             for place in range(index, index + min(across, 1000)):
@@ -99,8 +114,7 @@ def _grid(table: Element) -> Iterator[tuple[Element, Cells]]:
                     # A rowspan of 0 reaches the section's end, and counts down past 1.
                     hanging[place] = (cell, down - 1)
         spanned += len(placed) - len(own)
-        if spanned > MAX_SPANNED_CELLS:
-            raise PageError(f"a table's merged cells would make over {MAX_SPANNED_CELLS:,} cells")
+        _check_size(spanned)
         cells = [placed.get(place) for place in range(max(placed, default=-1) + 1)]
         yield row, cells if own else []
 
@@ -193,6 +207,9 @@ def _reads_as_header(first: Cells, below: list[Cells]) -> bool:
     filled = [cell for cell in first if cell is not None and cell_text(cell)]
     if sum(cell.tag == "th" for cell in filled) * 2 > len(filled):
         return True
+    # Rows that each begin with their own heading have none above them.
+    if all(cells[0] is not None and cells[0].tag == "th" for cells in (first, *below)):
+        return False
     if all(map(_is_bold, filled)) and not all(
         _is_bold(cell) for cell in below[0] if cell is not None
     ):

@@ -130,7 +130,7 @@ class _Css(Selector):
         starts = set(self.own.keep(scopes.nodes, scopes.tree)) if self.own else scopes.members
         groups = [[node] if node in starts else [] for node in scopes.nodes]
         for step in self.chain:
-            stops = scopes.members if step.combinator == "~" else ()
+            stops = scopes.members if step.combinator in "+~" else ()
             groups = [forward(group, step.combinator, stops) for group in groups]
             kept = set(step.keep([element for group in groups for element in group], scopes.tree))
             groups = [[element for element in group if element in kept] for group in groups]
@@ -218,10 +218,18 @@ class JmesPath(Selector):
             self.search = jmespath.compile(text or "@").search
         except (jmespath.exceptions.JMESPathError, RecursionError) as error:
             cause = str(error).splitlines()[0].removesuffix(", for expression:")
-            raise ConfigError(f"bad JMESPath {text!r}: {cause}") from None
+            hint = 'it has no "$", and a key such as first-name goes in double quotes'
+            raise ConfigError(f"bad JMESPath {text!r}: {cause} ({hint})") from None
 
     def first(self, scopes: Scopes) -> list[Any]:
-        return [self.search(node) for node in scopes.nodes]
+        return [self._on(node) for node in scopes.nodes]
+
+    def _on(self, node: Any) -> Any:
+        try:
+            return self.search(node)
+        except jmespath.exceptions.JMESPathTypeError:
+            # As in length(tags), for a record that has no tags.
+            return None
 
     def all(self, scopes: Scopes) -> list[list[Any]]:
         lists = (found if isinstance(found, list) else [found] for found in self.first(scopes))

@@ -16,6 +16,7 @@ BLOCKS = frozenset(
 )
 UNSEEN = frozenset({"script", "style", "template"})
 
+_CENTS = re.compile("cents|fraction|decimal|sup", re.IGNORECASE)
 _HIDING_STYLE = re.compile(r"display\s*:\s*none|visibility\s*:\s*hidden", re.IGNORECASE)
 
 
@@ -26,8 +27,17 @@ def text_of(element: Element, skip: Callable[[Element], bool] | None = None) -> 
     return " ".join("".join(pieces(element, " ", skip)).split())
 
 
-def pieces(element: Element, gap: str, skip: Callable[[Element], bool] | None = None) -> list[str]:
-    """List the text nodes under an element, with ``gap`` at the edges of each block."""
+def pieces(
+    element: Element,
+    gap: str,
+    skip: Callable[[Element], bool] | None = None,
+    *,
+    carets: bool = False,
+) -> list[str]:
+    """List the text nodes under an element, with ``gap`` at the edges of each block.
+
+    With ``carets``, the 99 of ``$19<sup>99</sup>`` is kept apart as "^99".
+    """
     parts = [element.text or ""]
     # A stack, because pages nest deeper than Python recurses.
     stack: list[Element | str] = list(reversed(element))
@@ -45,10 +55,23 @@ def pieces(element: Element, gap: str, skip: Callable[[Element], bool] | None = 
             parts.append(gap)
             stack.append(gap)
         if text := node.text:
+            if carets and text[0].isdigit() and parts[-1][-1:].isdigit() and _is_raised(node):
+                parts.append("^")
             parts.append(text)
         if len(node):
             stack.extend(reversed(node))
     return parts
+
+
+def _is_raised(element: Element) -> bool:
+    return element.tag in ("sup", "sub", "small") or bool(_CENTS.search(element.get("class", "")))
+
+
+def figures_of(element: Element) -> str:
+    """Return the text that a number is read from: nothing hidden, and raised digits apart."""
+    if not len(element):
+        return text_of(element)
+    return " ".join("".join(pieces(element, " ", is_hidden, carets=True)).split())
 
 
 def is_hidden(element: Element) -> bool:

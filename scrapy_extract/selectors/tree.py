@@ -131,7 +131,7 @@ def preceded_by(
 def forward(
     elements: Iterable[Element], combinator: str, stops: Container[Element] = ()
 ) -> list[Element]:
-    """List all that ``combinator`` leads to from these elements. "~" ends at one of ``stops``."""
+    """List all that ``combinator`` leads to from these elements. Siblings end at a stop."""
     reached: dict[Element, None] = {}
     for element in elements:
         if combinator == ">":

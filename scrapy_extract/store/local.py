@@ -49,6 +49,10 @@ class _Table:
         with self._database:
             self._database.executemany("INSERT OR REPLACE INTO entries VALUES (?, ?)", entries)
 
+    def clear(self) -> None:
+        with self._database:
+            self._database.execute("DELETE FROM entries")
+
     def close(self) -> None:
         self._database.close()
 
@@ -156,8 +160,12 @@ class LocalRun(RunState):
         return self._locks[id(asyncio.get_running_loop()), name]
 
     def close(self, *, finished: bool) -> None:
-        # Keys are saved last: after a kill, a key without its item would lose that item for good.
-        self._save([(key, None) for key in self._keys] if self._table else [])
+        if finished and self._table:
+            with suppress(sqlite3.Error):
+                self._table.clear()
+        elif self._table:
+            # Keys are saved last: after a kill, a key without its item would lose that item.
+            self._save([(key, None) for key in self._keys])
         if self._table:
             self._table.close()
             self._table = None

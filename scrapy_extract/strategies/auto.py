@@ -145,14 +145,13 @@ class AutoStrategy(LLMStrategy):
             return rows
         status, schema = template.status, template.schema
         if rows:
-            template.familiarise(structure)
             others = [
                 other.schema
                 for other in site.templates.values()
                 if other.schema and other.status == "active" and other is not template
             ]
             lesson = Lesson(page.view("html"), page.url, to_plain(rows), page.origin)
-            await in_thread(self._tutor().teach, template, lesson, others)
+            await in_thread(self._tutor().teach, template, lesson, structure, others)
             if status == "learning" and template.status == "active":
                 template.previous = template.previous or next(
                     (
@@ -205,7 +204,11 @@ class AutoStrategy(LLMStrategy):
         if changed and template.previous:
             events = [
                 Event(
-                    "drift", self.name, url, f"the site has changed at {url}: {', '.join(changed)}"
+                    "drift",
+                    self.name,
+                    url,
+                    f"the site has changed at {url}: the selectors of "
+                    f"{', '.join(changed)} no longer fit",
                 ),
                 Event(
                     "repair",

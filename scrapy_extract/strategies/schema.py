@@ -1,6 +1,5 @@
 """The ``schema`` strategy."""
 
-from collections.abc import Mapping
 from typing import Any
 
 from scrapy_extract.errors import ConfigError, unknown
@@ -34,10 +33,12 @@ class SchemaStrategy(Strategy):
             raise ConfigError("the option 'schema' is missing")
         if on_drift not in ON_DRIFT:
             raise ConfigError(unknown("on_drift", on_drift, ON_DRIFT))
-        with blaming("schema" if isinstance(schema, Mapping) else f"schema {str(schema)[-80:]}"):
+        with blaming("schema"):
             self.schema = Schema(schema, self.specs, self.input)
             if "profile" in self.schema.source and on_drift != "off":
                 Profile.load(self.schema.source["profile"] or {})
+        if self.url_field in self.schema.names:
+            raise ConfigError(f"url_field: the schema has a field {self.url_field!r} of its own")
         self._on_drift = on_drift
         self._is_watching = False
         self._watches: dict[str, Watch] = {}

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from scrapy_extract.fields import FieldSpec
-from scrapy_extract.record import Origin, Reject
+from scrapy_extract.record import Origin, Record, Reject, is_blank
 from scrapy_extract.values.convert import Conversion
 
 
@@ -35,6 +35,8 @@ def apply_types(
                 values, origin, path + name, rejects
             )
         for row, value in zip(holders, values, strict=True):
+            if value is None and isinstance(row, Record) and not is_blank(row[name]):
+                row.withhold(name)
             row[name] = value
     return rejects
 

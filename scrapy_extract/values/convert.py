@@ -24,12 +24,12 @@ from scrapy_extract.values.numbers import Number, shared_mark
 KINDS = ("int", "float", "decimal", "currency", "bool", "date", "datetime", "url")
 NUMERIC_KINDS = ("int", "float", "decimal")
 
-_BOOLEANS = dict.fromkeys(
-    "true yes y 1 on ✓ ✔ ja oui sí si sim да 是 はい instock available".split(), True
-)
-_BOOLEANS |= dict.fromkeys(
-    "false no n 0 off ✗ ✘ nein non não нет 否 いいえ outofstock soldout unavailable".split(), False
-)
+_DATE_PARTS = ("%[Yycxs]", "%[mbBjcxs]", "%[djcxs]")
+
+_YES = "true yes y 1 on ✓ ✔ ja oui sí si sim да 是 はい instock available"
+_NO = """false no n 0 off ✗ ✘ nein non não нет 否 いいえ
+    outofstock notinstock notavailable soldout unavailable"""
+_BOOLEANS = dict.fromkeys(_YES.split(), True) | dict.fromkeys(_NO.split(), False)
 
 _T = TypeVar("_T")
 _Reader = Callable[[Any], Any]
@@ -51,13 +51,23 @@ class Conversion:
             raise ConfigError(f"unknown locale {self.locale!r}; write it like 'de' or 'en-GB'")
         if self.format and self.kind in NUMERIC_KINDS:
             self._stated_mark()
-        elif self.format and not re.search("%[YycxsG]", self.format):
-            raise ConfigError(f"format {self.format!r} has no year; write it like '%d/%m/%Y'")
+        elif self.format and not all(re.search(part, self.format) for part in _DATE_PARTS):
+            raise ConfigError(
+                f"format {self.format!r} lacks a year, month or day; write it like '%d/%m/%Y'"
+            )
 
     def apply(
-        self, values: Sequence[Any], origin: Origin, field: str, rejects: list[Reject]
+        self,
+        values: Sequence[Any],
+        origin: Origin,
+        field: str,
+        rejects: list[Reject],
+        *,
+        is_data: bool = False,
     ) -> list[Any]:
         """Convert values, or lists of them. What cannot be read becomes None and a reject."""
+        if is_data and self.kind in NUMERIC_KINDS and not (self.locale or self.format):
+            values = [_as_numeral(value) for value in values]
         read = self._reader({leaf for leaf in _leaves(values) if isinstance(leaf, str)}, origin)
 
         def convert(value: Any) -> Any:
@@ -122,9 +132,9 @@ class Conversion:
             return Date(text, self.locale or origin.language, with_time=self.kind == "datetime")
 
         dates = {} if self.format else _parse_all(texts, parse)
-        order = date_order(self.locale, stated=True) or _settle(
-            shared_order(dates.values()), lambda: date_order(origin.language, stated=False)
-        )
+        usual = date_order(origin.language, stated=False) if dates else None
+        evidence = shared_order(dates.values(), year_may_lead=usual == "ymd")
+        order = date_order(self.locale, stated=True) or _settle(evidence, lambda: usual)
 
         def read(value: Any) -> Any:
             if isinstance(value, date):
@@ -145,6 +155,17 @@ class Conversion:
                 if _spelling(getattr(choice, attribute, choice)) == _spelling(value):
                     return choice
         raise UnreadableError("it is not one of the allowed values")
+
+
+def _as_numeral(value: Any) -> Any:
+    """In JSON and metadata, a bare "1.299" has a decimal point in any language."""
+    if isinstance(value, list):
+        return [_as_numeral(entry) for entry in value]
+    return (
+        Decimal(value)
+        if isinstance(value, str) and re.fullmatch(r"-?[0-9]+\.[0-9]+", value)
+        else value
+    )
 
 
 def _settle(evidence: set[str], by_language: Callable[[], str | None]) -> str | None:

@@ -28,6 +28,10 @@ _CLOCK = re.compile(
     r"(?: ?(?:Z\b|(?:GMT|UTC)?[-+][0-9]{2}:?[0-9]{2}|(?-i:[A-Z]{1,4}T|UTC|MES?Z)\b))?",
     re.IGNORECASE,
 )
+# IST, CST, BST and AST each name several zones.
+_TIME_WORDS = re.compile(
+    r"\b(?:[ICBA]ST|[A-Z][a-z]+/[A-Z]\w+|Eastern|Pacific|Central|Mountain|(?i:noon|midnight|afternoon|evening|night))\b"
+)
 _RANGE_START = re.compile(r"[0-9](?:st|nd|rd|th|\.)? ?(?:-|—|&|/|to|and|or|bis|au|al) ?$")
 _MAX_LENGTH = 300
 
@@ -40,15 +44,19 @@ class Date:
         if len(text) > _MAX_LENGTH:
             raise UnreadableError("the text is too long to be a date")
         self.readings = _read(text, language, with_time)
+        # Thai, Persian and Hijri years lie centuries from the Gregorian ones.
+        earliest = 1600 if (language or "")[:2] in ("fa", "ar") else 1
+        if not all(earliest <= moment.year < 2400 for moment in self.readings.values()):
+            raise UnreadableError("its year is not of the Gregorian calendar")
 
     def read(self, order: str | None) -> datetime:
         """Give the value, taking ``order`` if the text allows several."""
         if order in self.readings:
             return self.readings[order]
         # Only some locales put a two-digit year first, and ``order`` would have said so.
-        values = {value for key, value in self.readings.items() if key != "ymd"} or set(
-            self.readings.values()
-        )
+        values = {value for key, value in self.readings.items() if key != "ymd"}
+        if not values:
+            raise UnreadableError("the calendar has no such day, unless the year comes first")
         if len(values) > 1:
             raise UnreadableError(
                 "nothing settles the order of day and month; set 'locale' or 'format'"
@@ -56,9 +64,13 @@ class Date:
         return values.pop()
 
 
-def shared_order(dates: Iterable[Date]) -> set[str]:
+def shared_order(dates: Iterable[Date], *, year_may_lead: bool) -> set[str]:
     """Return the orders of day and month that some of these dates can only be read in."""
-    orders = (entry.readings.keys() & {"dmy", "mdy"} for entry in dates)
+    orders = (
+        entry.readings.keys() & {"dmy", "mdy"}
+        for entry in dates
+        if not (year_may_lead and "ymd" in entry.readings)
+    )
     return {order.pop() for order in orders if len(order) == 1}
 
 
@@ -67,6 +79,8 @@ def _read(text: str, language: str | None, with_time: bool) -> dict[str, datetim
         with suppress(ValueError):
             return {"": datetime.fromisoformat(text.replace("Z", "+00:00"))}
     found = [*_numeric_dates(text), *_worded_dates(text, language)]
+    for other in () if found or find_locale(language) else _COMMON_LANGUAGES:
+        found = found or list(_worded_dates(text, other))
     if not found:
         return {"": _ask_dateparser(text, language)}
     match, readings = found[0]
@@ -149,6 +163,9 @@ def _clock(text: str, language: str | None) -> time:
         r"\b([0-9]{1,2})(?: ?[h時时] ?|\.(?=[0-9]{2} ?(?:Uhr|[ap]m)))([0-9]{2})", r"\1:\2", text
     )
     text = re.sub(r"(?:下午|午後|晚上|오후) ?([0-9:]+)", r"\1 pm", text)
+    text = re.sub(r"\((UTC|GMT)\)", r"\1", text)
+    if _TIME_WORDS.search(text):
+        raise UnreadableError("its time of day or its time zone is not certain")
     clocks = _CLOCK.findall(text)
     if len(clocks) > 1:
         raise UnreadableError("it holds more than one time")

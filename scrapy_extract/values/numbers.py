@@ -24,10 +24,10 @@ _BRACKETED = re.compile(
 )
 _MINUS_AFTER = re.compile(rf"-(?: ?{_CURRENCY})?")
 _SCALED = re.compile(
-    r"(?:[kKMB]|bn)\b| ?[万萬億亿千]| [kKM]\b"
+    r"(?:[kKMB]|bn)\b| ?[万萬億亿千만억천]| [kKM]\b"
     r"|(?i: ?(?:hundred|thousand|[mb]illi[oó]n\w*|trillion|milliard\w*|millones"
     r"|milh[õã]\w+|mil|mio|mrd|mln|mld"
-    r"|bn|tsd|tys|lakhs?|crores?|тыс|млн|млрд)\b)"
+    r"|bn|mill|md|mkr|bin|rb|jt|triệu|tsd|tys|lakhs?|crores?|тыс|млн|млрд)\b)"
 )
 _POWERS = {
     "k": 3,
@@ -42,6 +42,9 @@ _POWERS = {
 }
 _POWERS |= {"crore": 7, "億": 8, "亿": 8, "b": 9, "bn": 9, "billion": 9, "mrd": 9, "trillion": 12}
 _SCALE = re.compile(rf" ?({'|'.join(_POWERS)})(?:s|en)?(?![a-z])", re.IGNORECASE)
+# Beside a currency, "m" is not metres.
+_MONEY_SCALE = re.compile(r" ?(?:mn?|tn?|[bBT])\b")
+_RAISED_CENTS = re.compile(r"([0-9][0-9.,]*)\^([0-9]{2})(?![0-9])")
 _FRACTION = re.compile("[¼-¾⅐-⅞]")
 _DOLLARS = re.compile(r"(?<![A-Z])[$£¥₹]$")
 _MAX_DIGITS = 100
@@ -51,7 +54,7 @@ class Number:
     """The one number in a text, with what it is worth under each decimal mark."""
 
     def __init__(self, text: str) -> None:
-        text = plain_digits(text)
+        text = _RAISED_CENTS.sub(_with_cents, plain_digits(text))
         matches = _NUMBER.finditer(text)
         match = next(matches, None)
         if not match:
@@ -61,7 +64,7 @@ class Number:
         if len(match[0]) > _MAX_DIGITS:
             raise UnreadableError(f"the number is over {_MAX_DIGITS} characters long")
         before, after = text[: match.start()][-20:], text[match.end() :]
-        if _SCALED.match(after):
+        if _SCALED.match(after) or (_MONEY_SCALE.match(after) and re.search(_SIGN, text)):
             raise UnreadableError("the number is abbreviated")
         sign = "-" if _is_negative(before, match[0], after) else ""
         self.readings = {
@@ -81,6 +84,13 @@ class Number:
         if whole or self._in_dollars:
             return max(values, key=abs)
         raise UnreadableError("nothing settles the decimal mark; set 'locale'")
+
+
+def _with_cents(match: re.Match[str]) -> str:
+    """Read "$19^99" as 19.99. With no currency it may be a power, and stays two numbers."""
+    if not re.search(_SIGN, match.string):
+        return match[0]
+    return f"{match[1]}{',' if '.' in match[1] else '.'}{match[2]}"
 
 
 def shared_mark(numbers: Iterable[Number]) -> set[str]:
@@ -107,8 +117,15 @@ def _plain(digits: str, mark: str) -> str | None:
     return f"{whole.replace('_', '') or 0}{point and '.'}{fraction}{exponent and 'e'}{exponent}"
 
 
-def numbers_in(text: str) -> set[Decimal]:
+def numbers_in(text: str, mark: str | None = None) -> set[Decimal]:
     """Return every value that some number in a text could be read as."""
+    text = re.sub(r"([0-9])\^([0-9]{2})\^", r"\1.\2", text)
+    if mark:
+        # Where the decimal mark is known, "2,499" is not two and a half.
+        group = "," if mark == "." else "[.]"
+        text = re.sub(
+            rf"(?<![0-9.,])([1-9][0-9]{{0,2}}){group}([0-9]{{3}})(?![.,]?[0-9])", r"\1\2", text
+        )
     return {value for _, values in number_spans(text) for value in values}
 
 

@@ -7,7 +7,7 @@ import tempfile
 from collections.abc import Iterable, Iterator, Mapping
 from enum import Enum
 from io import TextIOWrapper
-from itertools import chain
+from itertools import chain, islice
 from pathlib import Path
 from typing import IO, Any
 
@@ -29,6 +29,7 @@ _NOT_A_FORMULA = re.compile(
     )\s*""",
     re.VERBOSE,
 )
+_TOP_LINES = 20
 _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 
 
@@ -51,6 +52,25 @@ def _saved_encoding(path: Path) -> str:
         )
 
 
+def _plain(name: str) -> str:
+    return re.sub(r"[\s_]", "", name).casefold()
+
+
+def _find_header(lines: list[str], marks: str, names: set[str]) -> tuple[str, int, list[str]]:
+    """Give a file's separator, how many rows of titles it has, and the header below them."""
+    best: tuple[str, int, list[str]] = (marks[0], 0, [])
+    best_rank = (0, 0, 0)
+    for mark in marks:
+        widest = 0
+        for place, row in enumerate(filter(None, csv.reader(lines, delimiter=mark))):
+            rank = (len(names.intersection(map(_plain, row))), -place, len(row))
+            filled = len(list(filter(None, row)))
+            if rank > best_rank and (filled > widest or rank[0] > 1):
+                best, best_rank = (mark, place, row), rank
+            widest = max(widest, filled)
+    return best
+
+
 class CsvItemExporter(exporters.BaseItemExporter):
     """CSV with every column that any item has.
 
@@ -67,6 +87,7 @@ class CsvItemExporter(exporters.BaseItemExporter):
         **kwargs: Any,
     ) -> None:
         super().__init__(dont_fail=True, **kwargs)
+        csv.field_size_limit(2**31 - 1)
         self._file = file
         self._wants_header = include_headers_line
         self._joiner = join_multivalued
@@ -86,6 +107,10 @@ class CsvItemExporter(exporters.BaseItemExporter):
         self._columns = list(chosen.values() if isinstance(chosen, Mapping) else chosen)
         #: How many columns the header in the file has, or None before there is one.
         self._written: int | None = None
+        #: Of a file that is appended to: the rows above its header, and its columns in any
+        #: spelling.
+        self._titles = 0
+        self._places: dict[str, int] = {}
         self._is_appending = bool(self._path and self._wants_header and self._path.stat().st_size)
         self._spool = None if self._path or chosen else tempfile.TemporaryFile()  # noqa: SIM115
         self._stream: TextIOWrapper | None = None
@@ -116,6 +141,10 @@ class CsvItemExporter(exporters.BaseItemExporter):
         }
         self._open(cells)
         row = [cells.pop(column, None) for column in self._columns]
+        for name in list(cells) if self._places else ():
+            place = self._places.get(_plain(name))
+            if place is not None and row[place] is None:
+                row[place] = cells.pop(name)
         self._columns += cells
         if not self._spool:
             self._write_header()
@@ -162,15 +191,11 @@ class CsvItemExporter(exporters.BaseItemExporter):
             if not is_plain:
                 self._rewrite_as_utf8(path, saved_as)
         with path.open(**self._text) as text:  # type: ignore[call-overload]
-            line = next(filter(str.strip, text), "")
-        headers = {
-            mark: next(csv.reader([line], delimiter=mark), [])
-            for mark in self._kwargs.get("delimiter", ",;\t")
-        }
-        self._kwargs["delimiter"] = max(
-            headers, key=lambda mark: (len(names.intersection(headers[mark])), len(headers[mark]))
+            top = list(islice(text, _TOP_LINES))
+        self._kwargs["delimiter"], self._titles, self._columns = _find_header(
+            top, self._kwargs.get("delimiter", ",;\t"), {_plain(name) for name in names}
         )
-        self._columns = headers[self._kwargs["delimiter"]]
+        self._places = {_plain(column): place for place, column in enumerate(self._columns)}
         self._written = len(self._columns) or None
         if not ends_with_newline(path):
             self._file.write(b"\r\n")
@@ -186,15 +211,16 @@ class CsvItemExporter(exporters.BaseItemExporter):
         self._file = path.open("ab")
 
     def _rows(self, lines: Iterable[str]) -> Iterator[list[str]]:
-        csv.field_size_limit(2**31 - 1)
         return filter(None, csv.reader(lines, **self._kwargs))
 
     def _copy(self, source: IO[bytes], target: IO[bytes], skip: int) -> None:
         reading, writing = self._wrap(source), self._wrap(target)
         writer = csv.writer(writing, **self._kwargs)
+        rows = self._rows(reading)
+        writer.writerows(islice(rows, self._titles))
         if self._wants_header and self._columns:
             writer.writerow(self._columns)
-        for number, row in enumerate(self._rows(reading)):
+        for number, row in enumerate(rows):
             if number >= skip:
                 writer.writerow(row + [""] * (len(self._columns) - len(row)))
         reading.detach()

@@ -126,3 +126,15 @@ def test_appending_to_a_file_that_excel_saved(project, export, saved):
     path = project.write("out.csv", saved)
     export([{"a": "茶", "b; c": 1}], "-o", "out.csv")
     assert read_csv(path) == [{"a": "Café", "b; c": ""}, {"a": "茶", "b; c": "1"}]
+
+
+def test_appending_finds_a_header_that_was_retyped_below_a_title(project, export):
+    path = project.write("out.csv", b"Tea prices;\r\nUnit Price; NAME\r\n4;Sencha\r\n")
+    export([{"name": "Assam", "unit_price": 3}, {"name": "Uva", "year": 2020}], "-o", "out.csv")
+    assert path.read_text().splitlines() == [
+        "Tea prices;",
+        "Unit Price; NAME;year",
+        "4;Sencha;",
+        "3;Assam;",
+        ";Uva;2020",
+    ]

@@ -107,8 +107,7 @@ class CsvItemExporter(exporters.BaseItemExporter):
         self._columns = list(chosen.values() if isinstance(chosen, Mapping) else chosen)
         #: How many columns the header in the file has, or None before there is one.
         self._written: int | None = None
-        #: Of a file that is appended to: the rows above its header, and its columns in any
-        #: spelling.
+        #: When appending: the rows above the file's header, and its columns in any spelling.
         self._titles = 0
         self._places: dict[str, int] = {}
         self._is_appending = bool(self._path and self._wants_header and self._path.stat().st_size)

@@ -222,3 +222,24 @@ def test_generate_pattern_accepts_only_what_works(model, bad):
     )
     with pytest.raises(LearningError, match="no pattern was accepted"):
         generate_pattern("a product code", "<p>Tin, SKU-123.</p>", settings=model.settings)
+
+
+def test_a_rows_only_link_is_not_tied_to_its_folder():
+    def listing(folder):
+        rows = "".join(f'<li><a href="/{folder}/{n}">Tea {n}</a></li>' for n in range(5))
+        return Page(f"<ul>{rows}</ul>", "https://shop.example/")
+
+    examples = [{"link": f"https://shop.example/green/{n}"} for n in range(3)]
+    schema = learn_schema([(listing("green"), examples)])
+    assert SchemaStrategy(schema).run(listing("black")) == [
+        {"link": f"https://shop.example/black/{n}"} for n in range(5)
+    ]
+
+
+def test_a_pattern_does_not_rest_on_a_name_that_one_example_has():
+    def page(judges):
+        return Page(f'<p class="panel">Before: {judges}</p>')
+
+    examples = [(page("Reyes, Okafor"), "Reyes"), (page("Lund"), "Lund"), (page("Sato"), "Sato")]
+    schema = learn_schema([(sample, [{"chair": chair}]) for sample, chair in examples])
+    assert SchemaStrategy(schema).run(page("Marsh, Idris")) == [{"chair": "Marsh"}]

@@ -26,6 +26,16 @@ Way = tuple[float, str]
 _POSITION_COST = 1.6
 
 
+def _in_a_list(name: Name, element: Element, record: Element) -> Name:
+    """Raise the cost of a name that these records may have by luck."""
+    # An id belongs to one element.
+    is_id = name.css[0] == "#"
+    # A record's only link needs no path to tell it apart, and the next page may use another.
+    is_path = bool(re.search(r'\[href\*="[^.]', name.css))
+    is_needless = is_path and all(link is element for link in record.iter("a"))
+    return name._replace(cost=name.cost + 2.5 * (is_id or is_needless))
+
+
 class Anchors:
     def __init__(self, sample: Sample, field: str, avoid: frozenset[str]) -> None:
         self._sample = sample
@@ -54,12 +64,9 @@ class Anchors:
         own = self._best_names(element, 4)
         # A bare tag says little in a record, and nothing on a whole page.
         vague = 2.0 if scope.getparent() is None else -0.6
-        for name in own:
-            # An id belongs to one element, so in a list it is luck if every record has it.
-            yield (
-                name.cost + vague * (name.cost >= 2.4) + 1.5 * (vague < 0 and name.css[0] == "#"),
-                name.css,
-            )
+        if vague < 0:
+            own = [_in_a_list(name, element, scope) for name in own]
+        yield from ((name.cost + vague * (name.cost >= 2.4), name.css) for name in own)
         path, steps = position(element), 0.0
         for height, ancestor in enumerate(islice(up_to(element, scope), 1, 9)):
             steps += _POSITION_COST if ":nth" in path.partition(" ")[0] else 0.25

@@ -82,6 +82,11 @@ def _shared(options: list[list[_Option]], edge: str, optional: str) -> list[_Opt
             for found in inner
         )
         common += [(1.2, f"(?:{'|'.join(own)})")] if len(own) <= 3 else []
+    if len(inner) == 1 < len(options):
+        # A word that only one text has may be a part of its data.
+        common = [
+            (cost + 0.3 * bool(re.search(r"\w{3}", context)), context) for cost, context in common
+        ]
     relaxed = [
         (cost + 0.25, optional.format(context.removeprefix("^"))) for cost, context in common
     ]

@@ -2,6 +2,7 @@
 
 import json
 import tempfile
+from functools import partial
 from importlib.util import find_spec
 
 from scrapy.http import HtmlResponse
@@ -33,18 +34,17 @@ def by_hand(name, html):
 def schemas(corpus):
     """fresh response to records, times as fast as the other"""
     for name, (html, schema, _) in WORKLOADS.items():
-        jobs = [runner(schema, html), by_hand(name, html)]
-        assert jobs[0]() == jobs[1]()
+        ours, others = runner(schema, html), {"parsel": by_hand(name, html)}
+        assert ours() == others["parsel"]()
         if HAS_PEER:
             from crawl4ai import JsonCssExtractionStrategy
 
-            peer = JsonCssExtractionStrategy(schema)
-            jobs.append(lambda peer=peer, html=html: peer.extract(URL, html))
-        ours, parsel, *others = cpu_seconds(*jobs, seconds=4)
+            others["Crawl4AI"] = partial(JsonCssExtractionStrategy(schema).extract, URL, html)
+        # In pairs, as whatever runs after a third job starts with cold caches.
+        times = {label: cpu_seconds(ours, job, seconds=4) for label, job in others.items()}
         show(
             name,
-            f"parsel {parsel / ours:.2f}x"
-            + "".join(f", Crawl4AI {other / ours:.1f}x" for other in others),
+            ", ".join(f"{label} {theirs / own:.2f}x" for label, (own, theirs) in times.items()),
         )
 
 

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
 from typing import Any
@@ -75,7 +75,12 @@ class Config:
 
     @property
     def folder(self) -> Path:
-        return project_path(self.dir) if self.dir else Path(data_path("extract")).absolute()
+        if self.dir:
+            return project_path(self.dir)
+        # Scrapy's making of .scrapy fails if another crawl makes it at the same moment.
+        with suppress(FileExistsError):
+            data_path("extract")
+        return Path(data_path("extract")).absolute()
 
 
 _TYPES = {entry.name: entry.type for entry in fields(Config)}

@@ -122,3 +122,22 @@ def test_a_finished_job_starts_afresh(project, site):
         assert names(
             project.crawl(site.urls(), BY_SCHEMA | {"unique": ["name"]}, JOBDIR="job").items
         ) == [1]
+
+
+def test_a_crawl_starts_while_another_makes_the_data_folder(project, site):
+    site.pages = {"/": products(1)}
+    project.spider(
+        site.urls(),
+        imports="""
+        from pathlib import Path
+        make = Path.mkdir
+
+        def make_too_late(path, *arguments, **options):
+            if path.name == ".scrapy":
+                make(path, exist_ok=True)
+            make(path, *arguments, **options)
+
+        Path.mkdir = make_too_late
+        """,
+    )
+    assert names(project.crawl(None, BY_SCHEMA).items) == [1]

@@ -16,8 +16,9 @@ from scrapy_extract.learning.names import (
     words_of,
 )
 from scrapy_extract.learning.sample import Sample, TextNode
-from scrapy_extract.learning.wanted import Wanted, loose
+from scrapy_extract.learning.wanted import Wanted, letters_and_digits, loose
 from scrapy_extract.selectors.text import BLOCKS, Element, text_of
+from scrapy_extract.selectors.tree import previous_of
 from scrapy_extract.selectors.xpath import xpath_literal
 
 #: A cost and a selector.
@@ -100,7 +101,7 @@ class Anchors:
                     (2.2 + _POSITION_COST + name.cost / 10, f"> {cell} {name.css}") for name in own
                 )
             path = f"{position(ancestor)} > {path}"
-        if (before := _previous_element(element)) is not None:
+        if (before := previous_of(element)) is not None:
             yield from (
                 (name.cost + 1.2, f"{name.css} + {own[0].css}")
                 for name in self.names(before)[:2]
@@ -183,7 +184,7 @@ class Anchors:
                     )
                 )
                 yield cost + 0.3 * (place - 1), f"{to_label}/following-sibling::{tag}[{place}]"
-            elif _previous_element(element) is label:
+            elif previous_of(element) is label:
                 # Not just the next such tag, which may belong to the next label.
                 yield cost, f"{to_label}/following-sibling::*[1][self::{tag}]"
             yield cost + 0.7, f"{to_label}/following-sibling::{tag}"
@@ -198,7 +199,7 @@ class Anchors:
 
     def label_cost(self, text: str, element: Element) -> float:
         """Rate a text as a label, or give 0 if it is none."""
-        plain = re.sub(r"[\W_]", "", text).lower()
+        plain = letters_and_digits(text)
         if not 1 < len(plain) <= 40 or sum(map(str.isdigit, plain)) > 2 or plain.isdigit():
             return 0
         if any(value == plain or (len(value) > 5 and value in plain) for value in self._avoid):
@@ -280,7 +281,7 @@ class Anchors:
         while before is not None and not (
             isinstance(before.tag, str) and self._sample.size(before)
         ):
-            before, breaks = _previous_element(before), breaks + 1
+            before, breaks = previous_of(before), breaks + 1
             if before is not None and (before.tail or "").strip():
                 return
         if before is not None:
@@ -304,10 +305,6 @@ def up_to(element: Element, top: Element | None) -> Iterator[Element]:
             yield ancestor
             if ancestor is top:
                 return
-
-
-def _previous_element(element: Element) -> Element | None:
-    return next(element.itersiblings(etree.Element, preceding=True), None)
 
 
 def _raw(node: TextNode) -> str:

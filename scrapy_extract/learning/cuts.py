@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from itertools import product
 
-from scrapy_extract.learning.wanted import Span
+from scrapy_extract.learning.wanted import Span, letters_and_digits
 
 _Option = tuple[float, str]
 
@@ -94,7 +94,7 @@ def _shared(options: list[list[_Option]], edge: str, optional: str) -> list[_Opt
 
 
 def _is_fixed(text: str, avoid: frozenset[str]) -> bool:
-    plain = re.sub(r"[\W_]", "", text).lower()
+    plain = letters_and_digits(text)
     return not re.search(r"\d", text) and not any(value in plain for value in avoid)
 
 

@@ -1,6 +1,5 @@
 """Examples, checked against their pages and put in the learner's terms."""
 
-import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from enum import Enum
@@ -8,7 +7,7 @@ from typing import Any
 
 from scrapy_extract.errors import LearningError
 from scrapy_extract.learning.sample import Sample
-from scrapy_extract.learning.wanted import Wanted, kind_of_type, retyped
+from scrapy_extract.learning.wanted import Wanted, kind_of_type, letters_and_digits, retyped
 from scrapy_extract.record import is_blank
 
 #: The keys that lead to a field: one, or more inside nested objects.
@@ -84,7 +83,7 @@ def read_examples(
                     f"the nearest text is {example.sample.nearest_text(wanted)!r}"
                 )
     values = (
-        re.sub(r"[\W_]", "", wanted.key)
+        letters_and_digits(wanted.key)
         for example in examples
         for found in example.wanted.values()
         for wanted in found

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from tinycss2.serializer import serialize_identifier, serialize_string_value
 
+from scrapy_extract.learning.wanted import letters_and_digits
 from scrapy_extract.selectors.text import Element
 from scrapy_extract.selectors.xpath import xpath_literal
 
@@ -117,7 +118,7 @@ def names(element: Element, field: str = "", avoid: Iterable[str] = ()) -> list[
     found = [Name(_TELLING_TAGS.get(step, 2.0 if step.lower() in wanted else 3.0), tag, step)]
 
     def add(cost: float, token: str, css: str, test: str) -> None:
-        plain = re.sub(r"[\W_]", "", token).lower()
+        plain = letters_and_digits(token)
         if not any(value in plain for value in avoid):
             found.append(Name(cost - 0.4 * bool(wanted & words_of(token)), css, f"{step}[{test}]"))
 

@@ -19,7 +19,7 @@ from scrapy_extract.learning.structure import is_block_page
 from scrapy_extract.learning.wanted import same
 from scrapy_extract.page.page import Page
 from scrapy_extract.record import Record
-from scrapy_extract.schema.schema import SchemaSource, load_schema
+from scrapy_extract.schema.schema import SchemaSource, declared_fields, load_schema
 
 _KEPT_KEYS = ("as", "locale", "transform", "default", "description")
 _SORTS = {
@@ -77,9 +77,7 @@ def repair(schema: dict[str, Any], pages: Sequence[Page]) -> Repair:
     pages = [page for page in pages if not is_block_page(page)][:_PAGES_USED]
     if not pages:
         raise LearningError("there is no page to repair from, other than block pages")
-    fields = {
-        entry["name"]: entry for key in ("baseFields", "fields") for entry in schema.get(key) or ()
-    }
+    fields = {entry["name"]: entry for entry in declared_fields(schema)}
     movable = {
         name: entry
         for name, entry in fields.items()
@@ -205,12 +203,10 @@ def _merged(
             "baseSelector": learned["baseSelector"]
         }
     # Under a new base selector, an old field may work again.
+    only_found = mended | {"baseFields": [], "fields": list(found.values()) or mended["fields"]}
     old, new = (
-        [record for page in pages for record in as_written(source).run(page)[0]]
-        for source in (
-            mended,
-            mended | {"baseFields": [], "fields": list(found.values()) or mended["fields"]},
-        )
+        [record for page in pages for record in compiled.run(page)[0]]
+        for compiled in map(as_written, (mended, only_found))
     )
     outcome = Repair(mended, ["baseSelector"] * (mended["baseSelector"] != schema["baseSelector"]))
     for key in ("baseFields", "fields"):
@@ -266,8 +262,9 @@ def _choose(
 def _fits_old_base(schema: dict[str, Any], learned: dict[str, Any], pages: Sequence[Page]) -> bool:
     """Tell whether the new fields give the same records under the old base selector."""
     under_old = as_written(learned | {"baseSelector": schema["baseSelector"]})
+    under_new = as_written(learned)
     return not schema.get("type") and all(
-        under_old.run(page)[0] == as_written(learned).run(page)[0] for page in pages
+        under_old.run(page)[0] == under_new.run(page)[0] for page in pages
     )
 
 
@@ -277,7 +274,7 @@ def _guessed_profile(schema: dict[str, Any]) -> Profile:
     profile = Profile(
         pages=1, records=1 if base in ("html", "body", "main", "//html", "//body", "article") else 2
     )
-    for entry in (*(schema.get("baseFields") or ()), *(schema.get("fields") or ())):
+    for entry in declared_fields(schema):
         selector = str(entry.get("selector") or "")
         attribute = entry.get("attribute") or "".join(re.findall(r"::attr\((\w+)\)", selector))
         sorts = _SORTS.get("url" if attribute in ("href", "src") else entry.get("as", ""), [])

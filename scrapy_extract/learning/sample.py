@@ -7,12 +7,13 @@ from collections.abc import Iterator
 from contextlib import suppress
 from difflib import get_close_matches
 from functools import cached_property
-from itertools import islice
+from itertools import accumulate, islice
 from typing import Any, NamedTuple
 from urllib.parse import unquote
 
 from lxml import etree
 
+from scrapy_extract.learning.names import look_of
 from scrapy_extract.learning.wanted import Wanted, loose
 from scrapy_extract.page.jsontext import loads_script
 from scrapy_extract.page.metadata import metadata
@@ -60,9 +61,7 @@ class Sample:
         self._index_text()
         keys = [loose(node.text) for node in self.nodes]
         self._key = "".join(keys)
-        self._starts = [0]
-        for key in keys:
-            self._starts.append(self._starts[-1] + len(key))
+        self._starts = [0, *accumulate(map(len, keys))]
 
     def _index_text(self) -> None:
         opened: list[int] = []
@@ -96,10 +95,7 @@ class Sample:
             if self.size(paragraph) > 40:
                 # Some sites wrap each paragraph, so a run is known by its look and not by its
                 # parent.
-                look = tuple(
-                    (node.tag, node.get("class")) for node in islice(paragraph.iterancestors(), 3)
-                )
-                runs.setdefault(look, []).append(paragraph)
+                runs.setdefault(look_of(paragraph)[1:], []).append(paragraph)
         longest = max(runs.values(), key=lambda run: sum(map(self.size, run)), default=[])
         return longest[0] if len(longest) > 1 else None
 

@@ -185,12 +185,11 @@ class Tutor:
         )
 
     def _learn(self, template: Template) -> dict[str, Any] | None:
+        names = self._names(template)
         labelled = [
             (
                 _page(lesson),
-                self._typed(
-                    [{name: row.get(name) for name in self._names(template)} for row in lesson.rows]
-                ),
+                self._typed([{name: row.get(name) for name in names} for row in lesson.rows]),
             )
             for lesson in template.lessons
         ]

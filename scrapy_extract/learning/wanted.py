@@ -39,6 +39,11 @@ def loose(text: str) -> str:
     return "".join(unicodedata.normalize("NFKC", text.translate(_LOOKALIKES)).casefold().split())
 
 
+def letters_and_digits(text: str) -> str:
+    """The form in which selectors and patterns are searched for the examples' own values."""
+    return re.sub(r"[\W_]", "", text).lower()
+
+
 _loose_character = lru_cache(maxsize=8192)(loose)
 
 

@@ -109,10 +109,10 @@ def _askable(specs: Iterable[FieldSpec], depth: int) -> list[FieldSpec]:
 
 def strict_schema(specs: Iterable[FieldSpec]) -> dict[str, Any]:
     """Describe a reply. Every value may be null, or the model would have to invent one."""
-    return _object({"records": {"type": "array", "items": _record(specs, 1)}})
+    return strict_object({"records": {"type": "array", "items": _record(specs, 1)}})
 
 
-def _object(properties: dict[str, Any]) -> dict[str, Any]:
+def strict_object(properties: dict[str, Any]) -> dict[str, Any]:
     return {
         "type": "object",
         "properties": properties,
@@ -122,7 +122,7 @@ def _object(properties: dict[str, Any]) -> dict[str, Any]:
 
 
 def _record(specs: Iterable[FieldSpec], depth: int) -> dict[str, Any]:
-    return _object({spec.name: _property(spec, depth) for spec in _askable(specs, depth)})
+    return strict_object({spec.name: _property(spec, depth) for spec in _askable(specs, depth)})
 
 
 def _property(spec: FieldSpec, depth: int) -> dict[str, Any]:

@@ -13,6 +13,7 @@ from scrapy_extract.context import Event
 from scrapy_extract.encoding import to_json
 from scrapy_extract.files import write_text
 from scrapy_extract.ledger import Ledger
+from scrapy_extract.schema.schema import declared_fields
 
 logger = logging.getLogger(__name__)
 
@@ -65,7 +66,7 @@ def _changes(event: Event) -> list[tuple[str, str, str]]:
 
 def _selectors(schema: Mapping[str, Any]) -> dict[str, str]:
     found = {"(records)": str(schema["baseSelector"])} if "baseSelector" in schema else {}
-    for field in (*(schema.get("baseFields") or ()), *(schema.get("fields") or ())):
+    for field in declared_fields(schema):
         details = [
             f"{key}: {field[key]}"
             for key in ("source", "column", "attribute", "pattern", "jmespath", "expression")

@@ -36,6 +36,10 @@ _KEY_TYPES = {
 }
 
 
+def declared_fields(schema: Mapping[str, Any]) -> list[Any]:
+    return [*(schema.get("baseFields") or ()), *(schema.get("fields") or ())]
+
+
 def load_schema(source: SchemaSource) -> dict[str, Any]:
     """Read a schema from a file or JSON text, or copy one that is already a dict."""
     loaded: Any = source

@@ -5,11 +5,11 @@ from scrapy.crawler import Crawler
 from scrapy.http import Response
 from scrapy.http.request import NO_CALLBACK
 
+from scrapy_extract.crawl.responses import is_page, is_site_file
 from scrapy_extract.errors import ConfigError
 from scrapy_extract.extension import Extension
 from scrapy_extract.llm.backlog import Backlog
 from scrapy_extract.record import Reject
-from scrapy_extract.responses import is_page, is_site_file
 
 
 class ExtractDownloaderMiddleware:

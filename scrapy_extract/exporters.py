@@ -15,8 +15,8 @@ from itemadapter import ItemAdapter, is_item
 from scrapy import exporters
 from scrapy.utils.python import to_bytes
 
-from scrapy_extract.encoding import Encoder, to_json
 from scrapy_extract.files import ends_with_newline, replacing
+from scrapy_extract.serialize import Encoder, to_json
 
 _FORMULA_START = re.compile(r"\s*[-=+@＝＋－＠]|[\t\r]")
 _NOT_A_FORMULA = re.compile(

@@ -14,19 +14,20 @@ from scrapy.http.request import NO_CALLBACK
 from scrapy.utils.asyncio import create_looping_call
 from scrapy.utils.defer import deferred_from_coro
 
-from scrapy_extract.config import Strategies
 from scrapy_extract.context import Context
+from scrapy_extract.crawl.responses import is_page, page_of
+from scrapy_extract.crawl.resume import RETRY_KEY, Resume
+from scrapy_extract.crawl.retry import Unfinished
+from scrapy_extract.crawl.startup import explain_failed_start
+from scrapy_extract.crawl.stats import Ledger
+from scrapy_extract.crawl.summary import model_usage, summarize
+from scrapy_extract.crawl.visit import Visit
 from scrapy_extract.errors import ConfigError, ExtractError, FatalError, PageError
 from scrapy_extract.files import project_path
-from scrapy_extract.ledger import Ledger
 from scrapy_extract.record import Record, Reject
-from scrapy_extract.responses import is_page, page_of
-from scrapy_extract.resume import RETRY_KEY, Resume
 from scrapy_extract.settings import STRATEGY_SETTINGS, misspelt_settings
-from scrapy_extract.startup import explain_failed_start
 from scrapy_extract.strategies.base import Strategy
-from scrapy_extract.summary import model_usage, summarize
-from scrapy_extract.visits import Unfinished, Visit
+from scrapy_extract.strategies.registry import Strategies
 
 logger = logging.getLogger(__name__)
 

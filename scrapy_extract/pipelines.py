@@ -5,11 +5,11 @@ from typing import Any, NoReturn
 from scrapy.crawler import Crawler
 from scrapy.exceptions import DropItem
 
-from scrapy_extract.encoding import digest
 from scrapy_extract.errors import FatalError
 from scrapy_extract.extension import Extension
 from scrapy_extract.items import build_item
 from scrapy_extract.record import Record, Reject, is_blank
+from scrapy_extract.serialize import digest
 from scrapy_extract.strategies.base import Strategy
 from scrapy_extract.values.annotations import apply_types
 

@@ -8,10 +8,10 @@ from scrapy.crawler import Crawler
 from scrapy.exceptions import CloseSpider
 from scrapy.http import Response
 
+from scrapy_extract.crawl.visit import Visit
 from scrapy_extract.extension import Extension, visit_of
 from scrapy_extract.llm.backlog import Backlog
 from scrapy_extract.record import Reject
-from scrapy_extract.visits import Visit
 
 
 class ExtractSpiderMiddleware:

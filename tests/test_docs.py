@@ -12,9 +12,9 @@ from scrapy.settings import Settings
 
 from example_project.demo_shop import Shop
 from scrapy_extract import SchemaStrategy
-from scrapy_extract.config import Strategies
 from scrapy_extract.context import Context
 from scrapy_extract.settings import SETTINGS
+from scrapy_extract.strategies.registry import Strategies
 from tests.project import read_csv
 
 ROOT = Path(__file__).parent.parent

@@ -85,7 +85,7 @@ class SourcesCommand(ScrapyCommand):
         return crawler
 
     def page_of(self, response: Any) -> Any:
-        from scrapy_extract.responses import page_of
+        from scrapy_extract.crawl.responses import page_of
         from scrapy_extract.settings import Config
 
         assert self.settings is not None

@@ -118,9 +118,9 @@ class Command(SourcesCommand):
         self.crawl(sources, handle)
 
     def _print_estimate(self, sources: list[str], opts: Namespace) -> None:
-        from scrapy_extract.config import build_strategy
         from scrapy_extract.context import Context
         from scrapy_extract.strategies.llm import LLMStrategy
+        from scrapy_extract.strategies.registry import build_strategy
 
         assert self.settings is not None
         strategy = build_strategy(self._definition(opts))
@@ -146,8 +146,8 @@ class Command(SourcesCommand):
         )
 
     def _definition(self, opts: Namespace) -> Any:
-        from scrapy_extract.config import TYPES
         from scrapy_extract.settings import as_dict, as_options, blaming
+        from scrapy_extract.strategies.registry import TYPES
 
         assert self.settings is not None
         if opts.schema:

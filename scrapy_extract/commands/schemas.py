@@ -29,9 +29,9 @@ class SchemaCommand(SourcesCommand):
 
     def execute(self, args: list[str], opts: Namespace) -> None:
         from scrapy_extract.context import Context, Event
+        from scrapy_extract.crawl.stats import Ledger
         from scrapy_extract.files import write_text
         from scrapy_extract.learning.stored import schema_text
-        from scrapy_extract.ledger import Ledger
         from scrapy_extract.strategies.schema import SchemaStrategy
 
         if any(Path(opts.output).resolve() == Path(source).resolve() for source in args):

@@ -14,8 +14,8 @@ from scrapy.utils.gz import gunzip
 from tqdm import tqdm
 from twisted.python.failure import Failure
 
+from scrapy_extract.crawl.responses import is_page
 from scrapy_extract.errors import ConfigError, ExtractError, PageError
-from scrapy_extract.responses import is_page
 
 _PAGE_FILE = re.compile(r"\.(?:[sx]?html?|xml|rss|atom|json)(?:\.gz)?$", re.IGNORECASE)
 

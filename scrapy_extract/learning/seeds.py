@@ -7,7 +7,6 @@ from itertools import count
 from typing import Any
 
 from scrapy_extract.context import Context, Event
-from scrapy_extract.encoding import digest
 from scrapy_extract.errors import ConfigError, FatalError, LearningError, PageError, unknown
 from scrapy_extract.fields import FieldSpec
 from scrapy_extract.files import read_json_lines
@@ -22,6 +21,7 @@ from scrapy_extract.learning.structure import (
 )
 from scrapy_extract.page.page import Page
 from scrapy_extract.record import Origin
+from scrapy_extract.serialize import digest
 from scrapy_extract.values.annotations import apply_types
 
 logger = logging.getLogger(__name__)

@@ -7,11 +7,11 @@ from typing import Any
 from uuid import uuid4
 
 from scrapy_extract.context import Context
-from scrapy_extract.encoding import digest, to_json
 from scrapy_extract.fields import FieldSpec
 from scrapy_extract.learning import stored
 from scrapy_extract.learning.structure import SAME_TEMPLATE, Structure, pack, similarity, unpack
 from scrapy_extract.record import Origin
+from scrapy_extract.serialize import digest, to_json
 
 #: Pages of further templates are left to the model.
 MAX_TEMPLATES = 40

@@ -7,7 +7,6 @@ from collections.abc import Mapping
 from contextlib import suppress
 
 from scrapy_extract.context import Context, Event
-from scrapy_extract.encoding import digest, to_json
 from scrapy_extract.errors import ConfigError, FatalError, LearningError
 from scrapy_extract.fields import FieldSpec
 from scrapy_extract.learning import stored
@@ -18,6 +17,7 @@ from scrapy_extract.learning.structure import is_block_page, similarity, structu
 from scrapy_extract.page.page import Page
 from scrapy_extract.record import Record, Reject
 from scrapy_extract.schema.schema import Schema
+from scrapy_extract.serialize import digest, to_json
 
 logger = logging.getLogger(__name__)
 

@@ -6,12 +6,12 @@ from typing import TypeVar
 from scrapy.utils.asyncio import is_asyncio_available
 
 from scrapy_extract.context import Context
-from scrapy_extract.encoding import digest
 from scrapy_extract.errors import ConfigError, PageError
 from scrapy_extract.llm.budget import cost
 from scrapy_extract.llm.client import Endpoint, TooLongError
 from scrapy_extract.llm.governor import Governor
 from scrapy_extract.llm.prompt import BadReplyError, Question
+from scrapy_extract.serialize import digest
 from scrapy_extract.settings import Config
 
 _T = TypeVar("_T")

@@ -10,10 +10,10 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from scrapy_extract.context import Event
-from scrapy_extract.encoding import to_json
+from scrapy_extract.crawl.stats import Ledger
 from scrapy_extract.files import write_text
-from scrapy_extract.ledger import Ledger
 from scrapy_extract.schema.schema import declared_fields
+from scrapy_extract.serialize import to_json
 
 logger = logging.getLogger(__name__)
 

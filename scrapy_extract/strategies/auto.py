@@ -10,7 +10,6 @@ from scrapy.utils.asyncio import is_asyncio_available
 
 from scrapy_extract.blocking import in_thread
 from scrapy_extract.context import Event
-from scrapy_extract.encoding import to_plain
 from scrapy_extract.errors import ConfigError, PageError
 from scrapy_extract.fields import FieldSpec
 from scrapy_extract.learning import stored
@@ -29,6 +28,7 @@ from scrapy_extract.learning.unaided import Unaided
 from scrapy_extract.llm.backlog import Backlog
 from scrapy_extract.page.page import Page
 from scrapy_extract.record import Record
+from scrapy_extract.serialize import to_plain
 from scrapy_extract.settings import blaming
 from scrapy_extract.strategies.llm import LLMStrategy
 

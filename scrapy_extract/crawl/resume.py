@@ -12,9 +12,9 @@ from scrapy import Request, Spider
 from scrapy.crawler import Crawler
 from scrapy.utils.request import request_from_dict
 
-from scrapy_extract.encoding import to_plain
 from scrapy_extract.errors import ConfigError
 from scrapy_extract.files import replacing
+from scrapy_extract.serialize import to_plain
 
 logger = logging.getLogger(__name__)
 

@@ -1,47 +1,13 @@
-"""A response's way through the crawl, and the list of pages that were not extracted whole."""
+"""The pages that are to be fetched again."""
 
-from collections import Counter
-from dataclasses import dataclass, field
 from weakref import WeakSet
 
 from scrapy import Request
 
-from scrapy_extract.encoding import digest
-from scrapy_extract.ledger import Ledger
-from scrapy_extract.record import Record, Reject
-from scrapy_extract.resume import RETRY_KEY, Resume
-from scrapy_extract.strategies.base import Strategy
-
-
-@dataclass(eq=False)
-class Visit:
-    """What is known of one response."""
-
-    url: str
-    strategy: Strategy | None = None
-    #: Whether the spider middleware is to run the strategy.
-    is_due: bool = False
-    #: Whether the callback's output is wanted. On a retry it may have been delivered before.
-    wants_callback: bool = True
-    #: Whether a retry must run the callback again.
-    needs_rerun: bool = False
-    #: Digests of the records that earlier tries delivered, and of those that this one found.
-    delivered: Counter[str] = field(default_factory=Counter)
-    found: Counter[str] = field(default_factory=Counter)
-    failures: list[tuple[str, Reject]] = field(default_factory=list)
-
-    def undelivered(self, records: list[Record]) -> list[Record]:
-        """Leave out the records that an earlier try gave, and remember the rest."""
-        # Most pages succeed at once, and need no digests.
-        if not (self.delivered or self.failures or self.needs_rerun):
-            return records
-        fresh = []
-        for record in records:
-            key = digest(record).hex()
-            self.found[key] += 1
-            if self.found[key] > self.delivered[key]:
-                fresh.append(record)
-        return fresh
+from scrapy_extract.crawl.resume import RETRY_KEY, Resume
+from scrapy_extract.crawl.stats import Ledger
+from scrapy_extract.crawl.visit import Visit
+from scrapy_extract.record import Reject
 
 
 class Unfinished:

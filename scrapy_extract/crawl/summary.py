@@ -4,8 +4,8 @@ import logging
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from scrapy_extract.crawl.stats import Ledger, Tally
 from scrapy_extract.files import shown
-from scrapy_extract.ledger import Ledger, Tally
 
 _REASONS_SHOWN = 5
 

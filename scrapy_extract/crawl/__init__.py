@@ -1,0 +1,1 @@
+"""A crawl's bookkeeping: its responses, retries, stats, rejects and summary."""

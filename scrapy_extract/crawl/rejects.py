@@ -1,0 +1,53 @@
+"""The file of what was withheld from the feed."""
+
+import json
+import logging
+from collections.abc import Iterator
+from contextlib import suppress
+from datetime import datetime, timezone
+from pathlib import Path
+from typing import Any
+
+from scrapy_extract.files import ends_with_newline, write_text
+from scrapy_extract.serialize import to_json
+
+logger = logging.getLogger(__name__)
+
+
+class RejectsFile:
+    """``rejects.jsonl``. Crawls add to it, and each line says which crawl wrote it."""
+
+    def __init__(self, folder: Path) -> None:
+        self.path = folder / "rejects.jsonl"
+        self._last_crawl = folder / "last-crawl"
+        self._crawl = datetime.now(timezone.utc).isoformat()
+        self._is_current = False
+
+    def write(self, line: dict[str, Any]) -> None:
+        text = to_json(line | {"crawl": self._crawl, "version": 1})
+        try:
+            # After a crash the last line may be cut short, and must not swallow this one.
+            gap = "" if self._is_current or ends_with_newline(self.path) else "\n"
+            self.make_current()
+            # One unbuffered write a line, so that two crawls never mix theirs.
+            with self.path.open("ab", buffering=0) as file:
+                file.write(f"{gap}{text}\n".encode(errors="replace"))
+        except OSError as error:
+            logger.error("Cannot write to %s (%s): %s", self.path, error, text)
+
+    def make_current(self) -> None:
+        """Note that this crawl is the last, whose failed pages EXTRACT_RETRY fetches."""
+        if not self._is_current:
+            write_text(self._last_crawl, self._crawl)
+            self._is_current = True
+
+    def of_last_crawl(self) -> Iterator[dict[str, Any]]:
+        if not self._last_crawl.exists() or not self.path.exists():
+            return
+        crawl = self._last_crawl.read_text()
+        with self.path.open("rb") as file:
+            for line in file:
+                # A crash may have cut a line short.
+                with suppress(ValueError):
+                    if crawl.encode() in line:
+                        yield json.loads(line)

@@ -1,0 +1,39 @@
+"""A response's way through the crawl."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+
+from scrapy_extract.record import Record, Reject
+from scrapy_extract.serialize import digest
+from scrapy_extract.strategies.base import Strategy
+
+
+@dataclass(eq=False)
+class Visit:
+    """What is known of one response."""
+
+    url: str
+    strategy: Strategy | None = None
+    #: Whether the spider middleware is to run the strategy.
+    is_due: bool = False
+    #: Whether the callback's output is wanted. On a retry it may have been delivered before.
+    wants_callback: bool = True
+    #: Whether a retry must run the callback again.
+    needs_rerun: bool = False
+    #: Digests of the records that earlier tries delivered, and of those that this one found.
+    delivered: Counter[str] = field(default_factory=Counter)
+    found: Counter[str] = field(default_factory=Counter)
+    failures: list[tuple[str, Reject]] = field(default_factory=list)
+
+    def undelivered(self, records: list[Record]) -> list[Record]:
+        """Leave out the records that an earlier try gave, and remember the rest."""
+        # Most pages succeed at once, and need no digests.
+        if not (self.delivered or self.failures or self.needs_rerun):
+            return records
+        fresh = []
+        for record in records:
+            key = digest(record).hex()
+            self.found[key] += 1
+            if self.found[key] > self.delivered[key]:
+                fresh.append(record)
+        return fresh

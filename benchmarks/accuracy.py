@@ -16,7 +16,7 @@ from benchmarks.corpus import Corpus, examples_of, page_of
 from benchmarks.timing import run_parts, show
 from scrapy_extract import LearningError, SchemaStrategy, learn_schema, repair_schema
 from scrapy_extract.context import Context
-from scrapy_extract.llm.evidence import squeeze, without_link_targets
+from scrapy_extract.llm.source_text import squeeze, without_link_targets
 
 RECIPE = {
     "input": "metadata",

@@ -24,7 +24,7 @@ class ExtractDownloaderMiddleware:
         return cls(Extension.of(crawler))
 
     def process_request(self, request: Request) -> None:
-        self._extension.unfinished.dequeue(request)
+        self._extension.retries.dequeue(request)
 
     def process_exception(self, request: Request, exception: Exception) -> None:
         self._extension.carry_over(request, type(exception).__name__)
@@ -39,7 +39,7 @@ class ExtractDownloaderMiddleware:
             visit.strategy = self._extension.strategies.choose(response.url, wish)
         except (ConfigError, TimeoutError) as error:
             cause = f'meta["extract"]: {error}' if wish else "a pattern in EXTRACT_ROUTES timed out"
-            self._extension.ledger.reject(
+            self._extension.crawl_stats.reject(
                 str(wish or "default"), response.url, Reject("page", cause)
             )
             return response
@@ -48,7 +48,7 @@ class ExtractDownloaderMiddleware:
         if visit.strategy:
             visit.is_due = is_page(response)
             if not visit.is_due:
-                self._extension.ledger.skip(visit.strategy.name)
+                self._extension.crawl_stats.skip(visit.strategy.name)
         await self._backlog.admit(
             visit, needs_model=visit.is_due and bool(visit.strategy and visit.strategy.uses_model)
         )

@@ -17,9 +17,9 @@ from scrapy.utils.defer import deferred_from_coro
 from scrapy_extract.context import Context
 from scrapy_extract.crawl.responses import is_page, page_of
 from scrapy_extract.crawl.resume import RETRY_KEY, Resume
-from scrapy_extract.crawl.retry import Unfinished
+from scrapy_extract.crawl.retry import RetryQueue
 from scrapy_extract.crawl.startup import explain_failed_start
-from scrapy_extract.crawl.stats import Ledger
+from scrapy_extract.crawl.stats import CrawlStats
 from scrapy_extract.crawl.summary import model_usage, summarize
 from scrapy_extract.crawl.visit import Visit
 from scrapy_extract.errors import ConfigError, ExtractError, FatalError, PageError
@@ -78,19 +78,19 @@ class Extension:
         self.context.stop = self.stop
         self.context.fetch = self._fetch
         self.strategies = Strategies(crawler.settings, self.context)
-        self.ledger = Ledger(self.context, self.strategies.by_name.values())
+        self.crawl_stats = CrawlStats(self.context, self.strategies.by_name.values())
         self.resume = Resume(crawler)
         self.context.run  # noqa: B018  (a store that cannot be reached stops the start)
         self._fatal: FatalError | None = None
-        self.unfinished = Unfinished(self.ledger, self.resume)
+        self.retries = RetryQueue(self.crawl_stats, self.resume)
         if self.context.config.retry:
-            self.resume.retry_from(self.ledger.rejects.of_last_crawl())
+            self.resume.retry_from(self.crawl_stats.rejects.of_last_crawl())
         self._progress = create_looping_call(self._log_progress)
         crawler.signals.connect(self._spider_opened, signals.spider_opened)
         crawler.signals.connect(self._spider_closed, signals.spider_closed)
         if not crawler.settings.get("JOBDIR"):
-            crawler.signals.connect(self.unfinished.enqueue, signals.request_scheduled)
-            crawler.signals.connect(self.unfinished.dequeue, signals.request_dropped)
+            crawler.signals.connect(self.retries.enqueue, signals.request_scheduled)
+            crawler.signals.connect(self.retries.dequeue, signals.request_dropped)
 
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> "Extension":
@@ -128,15 +128,15 @@ class Extension:
             if reject.kind == "page":
                 self.fail(response, visit, strategy.name, reject)
             else:
-                self.ledger.reject(strategy.name, response.url, reject)
+                self.crawl_stats.reject(strategy.name, response.url, reject)
         records = visit.undelivered(records)
         has_failed = any(reject.kind == "page" for reject in rejects)
-        self.ledger.page(strategy.name, records, failed=has_failed)
+        self.crawl_stats.page(strategy.name, records, failed=has_failed)
         return records
 
     def fail(self, response: Response, visit: Visit, strategy: str, reject: Reject) -> None:
         assert response.request
-        self.unfinished.fail(visit, response.request, strategy, reject)
+        self.retries.fail(visit, response.request, strategy, reject)
         if not self._fatal:
             message = "Strategy %r could not extract all of %s: %s"
             logger.warning(message, strategy, response.url, reject.reason)
@@ -156,7 +156,7 @@ class Extension:
     def carry_over(self, request: Request, cause: str) -> None:
         """Keep owing a page whose retry could not be fetched."""
         if RETRY_KEY in request.meta:
-            self.unfinished.not_fetched(request, self._name_for(request), cause)
+            self.retries.not_fetched(request, self._name_for(request), cause)
 
     def stop(self, error: FatalError) -> None:
         if not self._fatal:
@@ -176,7 +176,7 @@ class Extension:
         return response
 
     def _spider_opened(self) -> None:
-        self.ledger.open()
+        self.crawl_stats.open()
         interval = self.crawler.settings.getfloat("LOGSTATS_INTERVAL")
         if interval and model_usage(self.stats.get_stats()):
             self._progress.start(interval, now=False)
@@ -187,26 +187,26 @@ class Extension:
     async def _spider_closed(self, reason: str) -> None:
         if self._progress.running:
             self._progress.stop()
-        self.unfinished.close()
-        for request in list(self.unfinished.queued):
+        self.retries.close()
+        for request in list(self.retries.queued):
             if self._fatal or RETRY_KEY in request.meta:
                 cause = f"the spider closed ({reason})"
-                self.unfinished.not_fetched(request, self._name_for(request), cause)
+                self.retries.not_fetched(request, self._name_for(request), cause)
         for strategy in self.strategies.by_name.values():
             with suppress(FatalError):
                 await strategy.close()
         stats = self.stats.get_stats()
-        for level, line in summarize(self.ledger, stats, is_partial=self.resume.is_partial):
+        for level, line in summarize(self.crawl_stats, stats, is_partial=self.resume.is_partial):
             logger.log(level, "%s", line)
         is_over = reason == "finished" and not self.resume.owes_pages
         self.context.close(finished=is_over)
         self.resume.close(finished=is_over)
-        if self.ledger.rejects.path.exists():
-            self.ledger.rejects.make_current()
+        if self.crawl_stats.rejects.path.exists():
+            self.crawl_stats.rejects.make_current()
         if self.context.config.report:
             from scrapy_extract.report.render import write_report
 
-            write_report(project_path(self.context.config.report), self.ledger, stats, reason)
+            write_report(project_path(self.context.config.report), self.crawl_stats, stats, reason)
 
     def _name_for(self, request: Request) -> str:
         with suppress(ConfigError, TimeoutError):

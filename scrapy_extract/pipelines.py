@@ -48,7 +48,7 @@ class ExtractPipeline:
         for spec in strategy.specs:
             if origin := record.borrowed.get(spec.name):
                 for reject in apply_types([spec], [typed], origin):
-                    self._extension.ledger.reject(record.strategy, origin.url, reject)
+                    self._extension.crawl_stats.reject(record.strategy, origin.url, reject)
         return typed
 
     def _build(self, record: Record, item: type) -> Any:
@@ -74,7 +74,7 @@ class ExtractPipeline:
             self._drop(record, f"a duplicate by {', '.join(strategy.unique)}")
 
     def _report(self, record: Record, reject: Reject) -> None:
-        self._extension.ledger.reject(record.strategy, record.url, reject)
+        self._extension.crawl_stats.reject(record.strategy, record.url, reject)
 
     def _drop(self, record: Record, reason: str) -> NoReturn:
         self._report(record, Reject("record", reason, dict(record)))

@@ -58,13 +58,13 @@ class ExtractSpiderMiddleware:
             self._extension.fail(
                 response, visit, visit.strategy.name, Reject("page", f"the callback {cause} first")
             )
-            self._extension.ledger.page(visit.strategy.name, [], failed=True)
+            self._extension.crawl_stats.page(visit.strategy.name, [], failed=True)
         self._leave(visit)
         return None
 
     def _leave(self, visit: Visit) -> None:
         self._backlog.release(visit)
-        self._extension.unfinished.settle(visit)
+        self._extension.retries.settle(visit)
 
     def _has_no_callback(self, response: Response) -> bool:
         spider = self._extension.crawler.spider

@@ -1,4 +1,4 @@
-"""The governor and its faults, through real crawls against a stand-in model."""
+"""The call scheduler and its faults, through real crawls against a stand-in model."""
 
 import json
 import time

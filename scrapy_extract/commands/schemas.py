@@ -29,7 +29,7 @@ class SchemaCommand(SourcesCommand):
 
     def execute(self, args: list[str], opts: Namespace) -> None:
         from scrapy_extract.context import Context, Event
-        from scrapy_extract.crawl.stats import Ledger
+        from scrapy_extract.crawl.stats import CrawlStats
         from scrapy_extract.files import write_text
         from scrapy_extract.learning.stored import schema_text
         from scrapy_extract.strategies.schema import SchemaStrategy
@@ -44,11 +44,11 @@ class SchemaCommand(SourcesCommand):
         write_text(Path(opts.output), schema_text(new))
         assert self.settings is not None
         strategy = SchemaStrategy(new)
-        ledger = Ledger(Context(self.settings), [strategy])
+        crawl_stats = CrawlStats(Context(self.settings), [strategy])
         records = []
         for page in pages:
             records += (found := strategy.run(page))
-            ledger.page(strategy.name, found, failed=False)
+            crawl_stats.page(strategy.name, found, failed=False)
         print(
             f"Wrote {opts.output}. Records: {len(records):,}. Pages: "
             f"{len(pages):,}.\n\n{_table(strategy.field_names(), records)}"
@@ -56,7 +56,7 @@ class SchemaCommand(SourcesCommand):
         if opts.report:
             from scrapy_extract.report.render import write_report
 
-            ledger.context.announce(
+            crawl_stats.context.announce(
                 Event(
                     "repair" if old else "learned",
                     strategy.name,
@@ -66,7 +66,7 @@ class SchemaCommand(SourcesCommand):
                     new,
                 )
             )
-            write_report(Path(opts.report), ledger, {}, "finished")
+            write_report(Path(opts.report), crawl_stats, {}, "finished")
 
 
 def _table(names: list[str], records: list[Any]) -> str:

@@ -90,7 +90,7 @@ class Resume:
         self._done.add(tag)
         return False
 
-    def owe(self, request: Request, delivered: list[str], *, rerun: bool) -> dict[str, Any] | None:
+    def add(self, request: Request, delivered: list[str], *, rerun: bool) -> dict[str, Any] | None:
         """Remember a failed page, and return what ``rejects.jsonl`` needs to fetch it again."""
         try:
             saved = request.to_dict(spider=self._spider)

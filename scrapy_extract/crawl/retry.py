@@ -5,16 +5,16 @@ from weakref import WeakSet
 from scrapy import Request
 
 from scrapy_extract.crawl.resume import RETRY_KEY, Resume
-from scrapy_extract.crawl.stats import Ledger
+from scrapy_extract.crawl.stats import CrawlStats
 from scrapy_extract.crawl.visit import Visit
 from scrapy_extract.record import Reject
 
 
-class Unfinished:
+class RetryQueue:
     """Lists each failed or unfetched page once, with what is needed to try it again."""
 
-    def __init__(self, ledger: Ledger, resume: Resume) -> None:
-        self._ledger, self._resume = ledger, resume
+    def __init__(self, crawl_stats: CrawlStats, resume: Resume) -> None:
+        self._crawl_stats, self._resume = crawl_stats, resume
         self._failed: dict[Visit, Request] = {}
         #: Weak, so that requests which went to a queue on disk or in Redis drop out.
         self.queued: WeakSet[Request] = WeakSet()
@@ -33,15 +33,17 @@ class Unfinished:
         """List a visit's failures. Only when its callback has ended are all its records known."""
         if request := self._failed.pop(visit, None):
             delivered = list((visit.delivered | visit.found).elements())
-            retry = self._resume.owe(request, delivered, rerun=visit.needs_rerun)
+            retry = self._resume.add(request, delivered, rerun=visit.needs_rerun)
             for strategy, reject in visit.failures:
-                self._ledger.reject(strategy, visit.url, reject, retry)
+                self._crawl_stats.reject(strategy, visit.url, reject, retry)
                 retry = None
 
     def not_fetched(self, request: Request, strategy: str, cause: str) -> None:
         earlier = request.meta.get(RETRY_KEY, {"delivered": [], "rerun": True})
-        retry = self._resume.owe(request, earlier["delivered"], rerun=earlier["rerun"])
-        self._ledger.reject(strategy, request.url, Reject("page", f"not fetched: {cause}"), retry)
+        retry = self._resume.add(request, earlier["delivered"], rerun=earlier["rerun"])
+        self._crawl_stats.reject(
+            strategy, request.url, Reject("page", f"not fetched: {cause}"), retry
+        )
 
     def close(self) -> None:
         for visit in list(self._failed):

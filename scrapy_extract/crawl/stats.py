@@ -32,7 +32,7 @@ class Slice:
 
 
 @dataclass
-class Tally:
+class StrategyStats:
     """One strategy's account, in memory that does not grow with the crawl."""
 
     total: Slice = field(default_factory=Slice)
@@ -58,19 +58,19 @@ class Tally:
         self.timeline.append(page)
 
 
-class Ledger:
+class CrawlStats:
     def __init__(self, context: Context, strategies: Iterable[Strategy]) -> None:
         self.context = context
-        self.tallies: dict[str, Tally] = defaultdict(Tally)
+        self.by_strategy: dict[str, StrategyStats] = defaultdict(StrategyStats)
         self.rejects = RejectsFile(context.config.folder / safe_name(context.spider or "spider"))
         for strategy in strategies:
-            self.tallies[strategy.name].total.filled.update(
+            self.by_strategy[strategy.name].total.filled.update(
                 dict.fromkeys(strategy.field_names(), 0)
             )
 
     def open(self) -> None:
         """Put every stat at zero, so that a monitor never finds one missing."""
-        for name, tally in self.tallies.items():
+        for name, counts in self.by_strategy.items():
             counters = (
                 "pages",
                 "empty_pages",
@@ -80,43 +80,43 @@ class Ledger:
                 "drifts",
                 "repairs",
             )
-            for key in (*counters, *(f"filled/{own}" for own in tally.total.filled)):
+            for key in (*counters, *(f"filled/{own}" for own in counts.total.filled)):
                 self.context.count(f"extract/{name}/{key}", 0)
 
     def page(self, strategy: str, records: list[Record], *, failed: bool) -> None:
-        tally = self.tallies[strategy]
+        counts = self.by_strategy[strategy]
         filled = Counter(dict(_count_filled(records)))
-        tally.add(Slice(1, len(records), filled))
-        tally.samples += [
-            record.copy() for record in records[: min(2, _SAMPLES - len(tally.samples))]
+        counts.add(Slice(1, len(records), filled))
+        counts.samples += [
+            record.copy() for record in records[: min(2, _SAMPLES - len(counts.samples))]
         ]
         is_empty = not records and not failed
-        tally.failed_pages += failed
-        tally.empty_pages += is_empty
-        counts = {
+        counts.failed_pages += failed
+        counts.empty_pages += is_empty
+        amounts = {
             "pages": 1,
             "records": len(records),
             "empty_pages": int(is_empty),
             "failed_pages": int(failed),
         }
         for key, amount in (
-            counts | {f"filled/{name}": count for name, count in filled.items()}
+            amounts | {f"filled/{name}": count for name, count in filled.items()}
         ).items():
             self.context.count(f"extract/{strategy}/{key}", amount)
 
     def skip(self, strategy: str) -> None:
-        self.tallies[strategy].skipped_pages += 1
+        self.by_strategy[strategy].skipped_pages += 1
         self.context.count(f"extract/{strategy}/skipped_pages", 1)
 
     def reject(
         self, strategy: str, url: str, reject: Reject, retry: dict[str, Any] | None = None
     ) -> None:
-        tally = self.tallies[strategy]
+        counts = self.by_strategy[strategy]
         key = (reject.kind, reject.field, reject.reason)
-        if key not in tally.reasons and len(tally.reasons) >= _MAX_REASONS:
+        if key not in counts.reasons and len(counts.reasons) >= _MAX_REASONS:
             key = (reject.kind, None, "other reasons")
-        tally.reasons[key] += 1
-        tally.examples.setdefault(key, (url, reject.raw))
+        counts.reasons[key] += 1
+        counts.examples.setdefault(key, (url, reject.raw))
         self.context.count(f"extract/{strategy}/rejected", 1)
         line = {
             "url": url,

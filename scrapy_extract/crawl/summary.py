@@ -4,24 +4,26 @@ import logging
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from scrapy_extract.crawl.stats import Ledger, Tally
+from scrapy_extract.crawl.stats import CrawlStats, StrategyStats
 from scrapy_extract.files import shown
 
 _REASONS_SHOWN = 5
 
 
 def summarize(
-    ledger: Ledger, stats: Mapping[str, Any], *, is_partial: bool
+    crawl_stats: CrawlStats, stats: Mapping[str, Any], *, is_partial: bool
 ) -> Iterator[tuple[int, str]]:
     """Yield log levels and lines."""
-    for name, tally in ledger.tallies.items():
+    for name, counts in crawl_stats.by_strategy.items():
         # A crawl that completes an earlier one may have no page left for a strategy.
-        if tally.total.pages or tally.reasons or not is_partial:
-            yield from _strategy(name, tally)
+        if counts.total.pages or counts.reasons or not is_partial:
+            yield from _strategy(name, counts)
     repaired = {
-        (event.strategy, event.url) for event in ledger.context.events if event.kind == "repair"
+        (event.strategy, event.url)
+        for event in crawl_stats.context.events
+        if event.kind == "repair"
     }
-    for event in ledger.context.events:
+    for event in crawl_stats.context.events:
         is_open = event.kind == "drift" and (event.strategy, event.url) not in repaired
         level = (
             logging.ERROR
@@ -33,10 +35,10 @@ def summarize(
         yield level, f"Strategy {event.strategy!r}, {event.kind}: {event.message}"
     if usage := model_usage(stats):
         yield logging.INFO, usage
-    if withheld := sum(tally.reasons.total() for tally in ledger.tallies.values()):
+    if withheld := sum(counts.reasons.total() for counts in crawl_stats.by_strategy.values()):
         yield (
             logging.WARNING,
-            f"{counted(withheld, 'reject')} written to {shown(ledger.rejects.path)}",
+            f"{counted(withheld, 'reject')} written to {shown(crawl_stats.rejects.path)}",
         )
 
 
@@ -62,13 +64,13 @@ def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
-def _strategy(name: str, tally: Tally) -> Iterator[tuple[int, str]]:
-    total = tally.total
+def _strategy(name: str, counts: StrategyStats) -> Iterator[tuple[int, str]]:
+    total = counts.total
     label = f"Strategy {name!r}"
     others = {
-        "empty": tally.empty_pages,
-        "failed": tally.failed_pages,
-        "skipped as errors or not pages": tally.skipped_pages,
+        "empty": counts.empty_pages,
+        "failed": counts.failed_pages,
+        "skipped as errors or not pages": counts.skipped_pages,
     }
     details = ", ".join(f"{count:,} {word}" for word, count in others.items() if count)
     pages = counted(total.pages, "page") + (f" ({details})" if details else "")
@@ -98,9 +100,9 @@ def _strategy(name: str, tally: Tally) -> Iterator[tuple[int, str]]:
                 logging.WARNING,
                 f"{label}: the field {field!r} NEVER MATCHED in {counted(total.records, 'record')}",
             )
-    for key, count in tally.reasons.most_common(_REASONS_SHOWN):
+    for key, count in counts.reasons.most_common(_REASONS_SHOWN):
         kind, withheld_field, reason = key
-        url, raw = tally.examples[key]
+        url, raw = counts.examples[key]
         what = counted(count, kind) + (f" of {withheld_field!r}" if withheld_field else "")
         example = f"{repr(raw)[:80]} at {url}" if kind == "value" and raw is not None else url
         yield (

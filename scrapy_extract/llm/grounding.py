@@ -8,8 +8,8 @@ from copy import deepcopy
 from typing import Any, NamedTuple
 
 from scrapy_extract.fields import FieldSpec
-from scrapy_extract.llm.evidence import Evidence
 from scrapy_extract.llm.prompt import QUOTE
+from scrapy_extract.llm.source_text import SourceText
 from scrapy_extract.record import Reject, is_blank
 
 logger = logging.getLogger(__name__)
@@ -40,7 +40,7 @@ class _Value(NamedTuple):
     is_found: bool
 
 
-class Judge:
+class GroundingCheck:
     """Tells copied fields from those that a model writes, and checks the copied ones."""
 
     def __init__(self, generated: Iterable[str] | None) -> None:
@@ -93,7 +93,7 @@ class Judge:
         return seen >= _ENOUGH_VALUES and found * 3 < seen and not are_names
 
     def check(
-        self, specs: tuple[FieldSpec, ...], parts: list[tuple[list[dict[str, Any]], Evidence]]
+        self, specs: tuple[FieldSpec, ...], parts: list[tuple[list[dict[str, Any]], SourceText]]
     ) -> tuple[list[list[dict[str, Any]]], list[Reject]]:
         """Return each chunk's rows without what was invented, and the rejects."""
         # The whole page is weighed first, so that its first rows are judged like its last.
@@ -109,7 +109,7 @@ class Judge:
         return kept, rejects
 
     def _weigh(
-        self, specs: tuple[FieldSpec, ...], row: dict[str, Any], evidence: Evidence, prefix: str
+        self, specs: tuple[FieldSpec, ...], row: dict[str, Any], evidence: SourceText, prefix: str
     ) -> Iterator[_Value]:
         for spec in specs:
             path, held = prefix + spec.name, row.get(spec.name)
@@ -128,7 +128,7 @@ class Judge:
                         yield _Value(row, spec, path, entry, is_found)
 
     def _settle(
-        self, row: dict[str, Any], values: list[_Value], evidence: Evidence, rejects: list[Reject]
+        self, row: dict[str, Any], values: list[_Value], evidence: SourceText, rejects: list[Reject]
     ) -> bool:
         quote = row.get(QUOTE.name)
         if is_blank({name: value for name, value in row.items() if name != QUOTE.name}):

@@ -9,8 +9,8 @@ from scrapy_extract.context import Context
 from scrapy_extract.errors import ConfigError, PageError
 from scrapy_extract.llm.budget import cost
 from scrapy_extract.llm.client import Endpoint, TooLongError
-from scrapy_extract.llm.governor import Governor
 from scrapy_extract.llm.prompt import BadReplyError, Question
+from scrapy_extract.llm.scheduler import CallScheduler
 from scrapy_extract.serialize import digest
 from scrapy_extract.settings import Config
 
@@ -33,7 +33,7 @@ class Model:
                 f"{endpoint.model!r} is not known; "
                 "use EXTRACT_LLM_BUDGET_TOKENS"
             )
-        self._governor = context.shared(Governor)
+        self._scheduler = context.shared(CallScheduler)
 
     async def ask(
         self,
@@ -48,11 +48,11 @@ class Model:
                 raise TooLongError("the text is too long for the model")
             return read(cached)
         try:
-            reply = await self._governor.ask(question, self._endpoint, self._config)
+            reply = await self._scheduler.ask(question, self._endpoint, self._config)
             try:
                 answer = read(reply)
             except BadReplyError as error:
-                reply = await self._governor.ask(
+                reply = await self._scheduler.ask(
                     question.again(str(error)), self._endpoint, self._config
                 )
                 try:
@@ -90,4 +90,4 @@ class Model:
         ).hex()
 
     async def close(self) -> None:
-        await self._governor.close()
+        await self._scheduler.close()

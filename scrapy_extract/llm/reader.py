@@ -10,8 +10,7 @@ from scrapy_extract.context import Context
 from scrapy_extract.errors import ExtractError
 from scrapy_extract.fields import FieldSpec
 from scrapy_extract.llm.client import TooLongError
-from scrapy_extract.llm.evidence import Evidence
-from scrapy_extract.llm.grounding import Judge
+from scrapy_extract.llm.grounding import GroundingCheck
 from scrapy_extract.llm.merge import Row, merge_many, merge_one
 from scrapy_extract.llm.model import Model
 from scrapy_extract.llm.prompt import (
@@ -22,6 +21,7 @@ from scrapy_extract.llm.prompt import (
     question,
     type_fault,
 )
+from scrapy_extract.llm.source_text import SourceText
 from scrapy_extract.llm.wanted import from_json_schema
 from scrapy_extract.page.chunks import Chunk, Packer
 from scrapy_extract.page.page import Page
@@ -40,13 +40,13 @@ class Task:
     specs: tuple[FieldSpec, ...]
     instruction: str
     many: bool
-    judge: Judge
+    grounding: GroundingCheck
 
     @property
     def asked(self) -> tuple[FieldSpec, ...]:
         """The fields, and a quote where none of them could show that a record is real."""
         needs_quote = self.specs and all(
-            self.judge.by_nature(spec, spec.name) for spec in self.specs
+            self.grounding.by_nature(spec, spec.name) for spec in self.specs
         )
         return (*self.specs, QUOTE) if needs_quote else self.specs
 
@@ -72,11 +72,11 @@ class Reader:
             page.report(
                 [Reject("page", f"a part of the page failed: {failures[0][1]}", {"spans": lost})]
             )
-        checked, rejects = task.judge.check(
-            task.specs, [(rows, Evidence(chunk, page.origin)) for chunk, rows in good]
+        checked, rejects = task.grounding.check(
+            task.specs, [(rows, SourceText(chunk, page.origin)) for chunk, rows in good]
         )
         good = [(chunk, rows) for (chunk, _), rows in zip(good, checked, strict=True)]
-        written = {spec.name for spec in task.specs if task.judge.is_written(spec, spec.name)}
+        written = {spec.name for spec in task.specs if task.grounding.is_written(spec, spec.name)}
         rows, conflicts = (
             (merge_many(view, good, written, page.origin), [])
             if task.many

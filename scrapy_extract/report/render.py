@@ -10,7 +10,7 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from scrapy_extract.context import Event
-from scrapy_extract.crawl.stats import Ledger
+from scrapy_extract.crawl.stats import CrawlStats
 from scrapy_extract.files import write_text
 from scrapy_extract.schema.schema import declared_fields
 from scrapy_extract.serialize import to_json
@@ -20,7 +20,9 @@ logger = logging.getLogger(__name__)
 _CELL_LENGTH = 160
 
 
-def write_report(path: Path, ledger: Ledger, stats: Mapping[str, Any], reason: str) -> None:
+def write_report(
+    path: Path, crawl_stats: CrawlStats, stats: Mapping[str, Any], reason: str
+) -> None:
     environment = Environment(
         loader=PackageLoader("scrapy_extract.report", ""),
         autoescape=True,
@@ -29,15 +31,15 @@ def write_report(path: Path, ledger: Ledger, stats: Mapping[str, Any], reason: s
     )
     environment.filters |= {"cell": _cell, "number": "{:,}".format, "changes": _changes}
     html = environment.get_template("report.html").render(
-        spider=ledger.context.spider or "schema",
+        spider=crawl_stats.context.spider or "schema",
         closed_at=datetime.now(timezone.utc).strftime("%Y-%m-%d %H:%M UTC"),
         reason=reason,
-        tallies=ledger.tallies,
-        events=ledger.context.events,
+        by_strategy=crawl_stats.by_strategy,
+        events=crawl_stats.context.events,
         stats=stats,
-        records=sum(tally.total.records for tally in ledger.tallies.values()),
-        pages=sum(tally.total.pages for tally in ledger.tallies.values()),
-        rejects=sum(tally.reasons.total() for tally in ledger.tallies.values()),
+        records=sum(counts.total.records for counts in crawl_stats.by_strategy.values()),
+        pages=sum(counts.total.pages for counts in crawl_stats.by_strategy.values()),
+        rejects=sum(counts.reasons.total() for counts in crawl_stats.by_strategy.values()),
     )
     try:
         write_text(path, html)

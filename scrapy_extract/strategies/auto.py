@@ -242,12 +242,12 @@ class AutoStrategy(LLMStrategy):
         return self._sites[name]
 
     def _tutor(self) -> Tutor:
-        specs, judge = self.task.specs, self.task.judge
+        specs, grounding = self.task.specs, self.task.grounding
         # A yes or no, or a choice, may well stand on the page, so learning it is tried.
         written = (
             spec.name
             for spec in specs
-            if spec.kind not in ("bool", "choice") and judge.is_never_copied(spec)
+            if spec.kind not in ("bool", "choice") and grounding.is_never_copied(spec)
         )
         return Tutor(specs, self._many, frozenset(written))
 

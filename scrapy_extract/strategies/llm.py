@@ -10,10 +10,10 @@ from scrapy_extract.errors import ConfigError, unknown
 from scrapy_extract.files import parse_json, read_text
 from scrapy_extract.llm.backlog import Backlog
 from scrapy_extract.llm.budget import allowance, cost
-from scrapy_extract.llm.governor import input_tokens
-from scrapy_extract.llm.grounding import Judge
+from scrapy_extract.llm.grounding import GroundingCheck
 from scrapy_extract.llm.model import Model
 from scrapy_extract.llm.reader import Reader, Task
+from scrapy_extract.llm.scheduler import input_tokens
 from scrapy_extract.llm.wanted import from_json_schema, from_names
 from scrapy_extract.page.page import Page
 from scrapy_extract.record import Record
@@ -83,7 +83,7 @@ class LLMStrategy(Strategy):
                 if specs and name.partition(".")[0] not in (names := [spec.name for spec in specs]):
                     raise ConfigError(unknown("field", name, names))
         with blaming("many"):
-            self.task = Task(specs, str(instruction or ""), as_bool(many), Judge(written))
+            self.task = Task(specs, str(instruction or ""), as_bool(many), GroundingCheck(written))
         self._require_a_task()
 
     def open(self) -> None:

@@ -43,7 +43,7 @@ def without_link_targets(markdown: str) -> str:
     return _LINK_TARGET.sub("]", markdown)
 
 
-class Evidence:
+class SourceText:
     """The text that a model was shown."""
 
     def __init__(self, text: str, origin: Origin) -> None:

@@ -39,7 +39,7 @@ class _Session:
         self.clients: dict[Endpoint, Client] = {}
 
 
-class Governor:
+class CallScheduler:
     """Applies the concurrency limit, the rates, the budgets, the deadline and the retries."""
 
     def __init__(self, context: Context) -> None:

@@ -5,8 +5,8 @@ import runpy
 from pathlib import Path
 
 from scrapy_extract import Page
-from scrapy_extract.learning.sample import Sample
-from scrapy_extract.learning.wanted import Wanted
+from scrapy_extract.learning.index import Sample
+from scrapy_extract.values.matching import Wanted
 
 
 class Corpus:

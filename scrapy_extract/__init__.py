@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from scrapy_extract.adaptive.repair import repair_schema
     from scrapy_extract.addon import Addon
     from scrapy_extract.errors import (
         ConfigError,
@@ -16,7 +17,6 @@ if TYPE_CHECKING:
     from scrapy_extract.extension import extract
     from scrapy_extract.generate import agenerate_schema, generate_pattern, generate_schema
     from scrapy_extract.learning.learn import learn_schema
-    from scrapy_extract.learning.repair import repair_schema
     from scrapy_extract.page.chunkers import Chunker
     from scrapy_extract.page.page import Page
     from scrapy_extract.patterns.builtin import Pattern
@@ -53,7 +53,7 @@ _MODULES = {
     "generate_pattern": "generate",
     "generate_schema": "generate",
     "learn_schema": "learning.learn",
-    "repair_schema": "learning.repair",
+    "repair_schema": "adaptive.repair",
 }
 
 __all__ = [

@@ -8,11 +8,11 @@ from typing import Any
 
 import regex
 
+from scrapy_extract.adaptive.lifecycle import as_one
 from scrapy_extract.blocking import wait_for
 from scrapy_extract.errors import ConfigError, LearningError, LearningWarning, PageError
 from scrapy_extract.learning.agreement import Agreement, compare
 from scrapy_extract.learning.learn import learn
-from scrapy_extract.learning.tutor import as_one
 from scrapy_extract.llm.prompt import BadReplyError, Question, json_in
 from scrapy_extract.llm.wanted import strict_object
 from scrapy_extract.page.page import Page

@@ -5,10 +5,10 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from scrapy_extract.learning.drift import RECORDS
-from scrapy_extract.learning.wanted import loose, retyped, same
+from scrapy_extract.learning.profile import RECORDS
 from scrapy_extract.record import Origin, is_blank
 from scrapy_extract.serialize import to_json, to_plain
+from scrapy_extract.values.matching import loose, retyped, same
 
 Row = Mapping[str, Any]
 

@@ -3,16 +3,16 @@
 from collections.abc import Iterator
 from itertools import islice
 
-from scrapy_extract.learning.boundaries import base_selectors
+from scrapy_extract.learning.candidates.names import names
 from scrapy_extract.learning.examples import Examples, Key
-from scrapy_extract.learning.names import names
-from scrapy_extract.learning.rules import Ground, Rule
-from scrapy_extract.learning.sample import Sample
-from scrapy_extract.learning.shapes import Likeness
+from scrapy_extract.learning.index import Sample
+from scrapy_extract.learning.records import base_selectors
+from scrapy_extract.learning.search import Ground, Rule
 from scrapy_extract.selectors.select import Scopes, compile_selector
 from scrapy_extract.selectors.text import Element
 from scrapy_extract.selectors.tree import links_back
 from scrapy_extract.values.convert import Conversion
+from scrapy_extract.values.types import Likeness
 
 
 def rated_bases(

@@ -2,8 +2,8 @@
 
 from itertools import islice
 
-from scrapy_extract.learning.names import LABEL_TAGS, words_of
-from scrapy_extract.learning.sample import Sample
+from scrapy_extract.learning.candidates.names import LABEL_TAGS, words_of
+from scrapy_extract.learning.index import Sample
 from scrapy_extract.selectors.text import Element
 
 _MARKED_BY = ("class", "id", "itemprop", "property", "name", "rel", "data-testid", "data-label")

@@ -6,9 +6,9 @@ from enum import Enum
 from typing import Any
 
 from scrapy_extract.errors import LearningError
-from scrapy_extract.learning.sample import Sample
-from scrapy_extract.learning.wanted import Wanted, kind_of_type, letters_and_digits, retyped
+from scrapy_extract.learning.index import Sample
 from scrapy_extract.record import is_blank
+from scrapy_extract.values.matching import Wanted, kind_of_type, letters_and_digits, retyped
 
 #: The keys that lead to a field: one, or more inside nested objects.
 Key = tuple[str, ...]

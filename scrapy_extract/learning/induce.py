@@ -9,13 +9,13 @@ from typing import Any
 
 from scrapy_extract.errors import LearningError
 from scrapy_extract.learning.bases import rated_bases
-from scrapy_extract.learning.boundaries import kin, levels, nearest
-from scrapy_extract.learning.embedded import data_routes
+from scrapy_extract.learning.candidates.embedded import data_routes
+from scrapy_extract.learning.candidates.markup import Route, Router
+from scrapy_extract.learning.candidates.names import css_tag, look_of
 from scrapy_extract.learning.examples import Example, Examples, Key
-from scrapy_extract.learning.names import css_tag, look_of
-from scrapy_extract.learning.routes import Route, Router
-from scrapy_extract.learning.rules import Ground, Rule, Search
-from scrapy_extract.learning.sample import Sample, Spot
+from scrapy_extract.learning.index import Sample, Spot
+from scrapy_extract.learning.records import kin, levels, nearest
+from scrapy_extract.learning.search import Ground, Rule, Search
 from scrapy_extract.selectors.select import Scopes, compile_selector
 from scrapy_extract.selectors.text import BLOCKS, Element
 

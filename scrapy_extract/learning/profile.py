@@ -10,20 +10,22 @@ from typing import Any
 from lxml import etree
 
 from scrapy_extract.errors import ConfigError
-from scrapy_extract.learning.boundaries import nearest
+from scrapy_extract.learning.candidates.embedded import expressions
+from scrapy_extract.learning.candidates.names import tag_of
 from scrapy_extract.learning.clues import label_of, marks_of
-from scrapy_extract.learning.embedded import expressions
-from scrapy_extract.learning.names import tag_of
-from scrapy_extract.learning.sample import Sample
-from scrapy_extract.learning.shapes import Likeness, is_foreign, outline, sort_of
+from scrapy_extract.learning.index import Sample
+from scrapy_extract.learning.records import nearest
 from scrapy_extract.learning.structure import pack, structure_of, url_shape
-from scrapy_extract.learning.wanted import Wanted
 from scrapy_extract.page.page import Page
 from scrapy_extract.record import is_blank
 from scrapy_extract.schema.schema import Schema
 from scrapy_extract.selectors.select import Scopes
+from scrapy_extract.values.matching import Wanted
+from scrapy_extract.values.types import Likeness, is_foreign, outline, sort_of
 
 PROFILE_VERSION = 1
+#: The key under which a fault of the base selector is reported.
+RECORDS = "baseSelector"
 #: Remembered values are cut to this many characters.
 VALUE_LENGTH = 120
 _VALUES_KEPT = 5

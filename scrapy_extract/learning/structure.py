@@ -9,8 +9,8 @@ from zlib import crc32
 
 from lxml import etree
 
-from scrapy_extract.learning.names import is_stable
-from scrapy_extract.learning.sample import leaves
+from scrapy_extract.learning.candidates.names import is_stable
+from scrapy_extract.learning.index import leaves
 from scrapy_extract.page.page import Page
 from scrapy_extract.selectors.text import Element
 

@@ -8,13 +8,16 @@ from typing import Any
 
 from scrapy.utils.asyncio import is_asyncio_available
 
+from scrapy_extract.adaptive import stored
+from scrapy_extract.adaptive.audits import Auditor, is_routine_audit
+from scrapy_extract.adaptive.examples import Seeds
+from scrapy_extract.adaptive.lifecycle import Tutor, as_one
+from scrapy_extract.adaptive.registry import Lesson, Site, Template
+from scrapy_extract.adaptive.unaided import Unaided
 from scrapy_extract.blocking import in_thread
 from scrapy_extract.context import Event
 from scrapy_extract.errors import ConfigError, PageError
 from scrapy_extract.fields import FieldSpec
-from scrapy_extract.learning import stored
-from scrapy_extract.learning.audits import Auditor, is_routine_audit
-from scrapy_extract.learning.seeds import Seeds
 from scrapy_extract.learning.structure import (
     Structure,
     is_block_page,
@@ -22,9 +25,6 @@ from scrapy_extract.learning.structure import (
     structure_of,
     url_shape,
 )
-from scrapy_extract.learning.templates import Lesson, Site, Template
-from scrapy_extract.learning.tutor import Tutor, as_one
-from scrapy_extract.learning.unaided import Unaided
 from scrapy_extract.llm.backlog import Backlog
 from scrapy_extract.page.page import Page
 from scrapy_extract.record import Record

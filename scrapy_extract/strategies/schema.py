@@ -2,10 +2,10 @@
 
 from typing import Any
 
+from scrapy_extract.adaptive.controller import ON_DRIFT, Watch
 from scrapy_extract.errors import ConfigError, unknown
 from scrapy_extract.learning.profile import Profile
 from scrapy_extract.learning.structure import site_of
-from scrapy_extract.learning.watch import ON_DRIFT, Watch
 from scrapy_extract.page.page import Page
 from scrapy_extract.record import Record
 from scrapy_extract.schema.explain import explain

@@ -6,14 +6,14 @@ from typing import Any
 
 from lxml import etree
 
-from scrapy_extract.learning.anchors import Anchors, Way, up_to
-from scrapy_extract.learning.names import (
+from scrapy_extract.learning.candidates.anchors import Anchors, Way, up_to
+from scrapy_extract.learning.candidates.names import (
     css_tag,
     tag_of,
 )
-from scrapy_extract.learning.sample import Sample, Spot, TextNode
-from scrapy_extract.learning.wanted import Wanted
+from scrapy_extract.learning.index import Sample, Spot, TextNode
 from scrapy_extract.selectors.text import Element
+from scrapy_extract.values.matching import Wanted
 
 #: A cost, and the keys of a field that say where to look.
 Route = tuple[float, dict[str, Any]]

@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 from tinycss2.serializer import serialize_identifier, serialize_string_value
 
-from scrapy_extract.learning.wanted import letters_and_digits
 from scrapy_extract.selectors.text import Element
 from scrapy_extract.selectors.xpath import xpath_literal
+from scrapy_extract.values.matching import letters_and_digits
 
 _STATE = re.compile(
     r"(?:^|[-_])(?:odd|even|first|last|active|selected|current|open|visible|hover|lazy\w*|loaded|alt\w*|new|featured|clearfix|hidden)(?:$|[-_])"

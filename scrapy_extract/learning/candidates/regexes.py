@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from itertools import product
 
-from scrapy_extract.learning.wanted import Span, letters_and_digits
+from scrapy_extract.values.matching import Span, letters_and_digits
 
 _Option = tuple[float, str]
 

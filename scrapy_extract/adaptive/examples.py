@@ -6,11 +6,11 @@ from copy import deepcopy
 from itertools import count
 from typing import Any
 
+from scrapy_extract.adaptive import stored
 from scrapy_extract.context import Context, Event
 from scrapy_extract.errors import ConfigError, FatalError, LearningError, PageError, unknown
 from scrapy_extract.fields import FieldSpec
 from scrapy_extract.files import read_json_lines
-from scrapy_extract.learning import stored
 from scrapy_extract.learning.learn import Labelled, learn
 from scrapy_extract.learning.structure import (
     SAME_TEMPLATE,

@@ -13,14 +13,14 @@ from urllib.parse import unquote
 
 from lxml import etree
 
-from scrapy_extract.learning.names import look_of
-from scrapy_extract.learning.wanted import Wanted, loose
+from scrapy_extract.learning.candidates.names import look_of
 from scrapy_extract.page.jsontext import loads_script
 from scrapy_extract.page.metadata import metadata
 from scrapy_extract.page.page import Page
 from scrapy_extract.schema.engine import Run
 from scrapy_extract.selectors.text import UNSEEN, Element, text_of
 from scrapy_extract.selectors.tree import common_ancestor
+from scrapy_extract.values.matching import Wanted, loose
 
 _MAX_TEXT = 3000
 _MAX_SPOTS = 20_000

@@ -4,12 +4,12 @@ import re
 from collections.abc import Iterator
 from itertools import islice
 
-from scrapy_extract.learning.names import names, words_of
-from scrapy_extract.learning.routes import Route
-from scrapy_extract.learning.sample import Path, Sample, jmespath_of
-from scrapy_extract.learning.wanted import Wanted
+from scrapy_extract.learning.candidates.markup import Route
+from scrapy_extract.learning.candidates.names import names, words_of
+from scrapy_extract.learning.index import Path, Sample, jmespath_of
 from scrapy_extract.selectors.text import Element
 from scrapy_extract.selectors.xpath import xpath_literal
+from scrapy_extract.values.matching import Wanted
 
 
 def data_routes(sample: Sample, wanted: Wanted, field: str, *, is_list: bool) -> Iterator[Route]:

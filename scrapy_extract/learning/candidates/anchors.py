@@ -6,7 +6,7 @@ from itertools import islice, takewhile
 
 from lxml import etree
 
-from scrapy_extract.learning.names import (
+from scrapy_extract.learning.candidates.names import (
     LABEL_TAGS,
     Name,
     css_tag,
@@ -15,11 +15,11 @@ from scrapy_extract.learning.names import (
     tag_of,
     words_of,
 )
-from scrapy_extract.learning.sample import Sample, TextNode
-from scrapy_extract.learning.wanted import Wanted, letters_and_digits, loose
+from scrapy_extract.learning.index import Sample, TextNode
 from scrapy_extract.selectors.text import BLOCKS, Element, text_of
 from scrapy_extract.selectors.tree import previous_of
 from scrapy_extract.selectors.xpath import xpath_literal
+from scrapy_extract.values.matching import Wanted, letters_and_digits, loose
 
 #: A cost and a selector.
 Way = tuple[float, str]

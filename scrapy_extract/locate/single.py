@@ -12,15 +12,15 @@ from typing import Any
 
 import jmespath
 
+from scrapy_extract.learning.candidates.embedded import expressions
+from scrapy_extract.learning.candidates.names import look_of, words_of
 from scrapy_extract.learning.clues import label_of, marks_of
-from scrapy_extract.learning.embedded import expressions
-from scrapy_extract.learning.names import look_of, words_of
+from scrapy_extract.learning.index import Sample, leaves
 from scrapy_extract.learning.profile import BACKGROUND_TYPES, VALUE_LENGTH, FieldProfile, Profile
-from scrapy_extract.learning.sample import Sample, leaves
-from scrapy_extract.learning.wanted import Wanted, loose
 from scrapy_extract.record import is_blank
 from scrapy_extract.selectors.text import Element, text_of
 from scrapy_extract.userregex import TIMEOUT, compile_pattern
+from scrapy_extract.values.matching import Wanted, loose
 
 _Vote = tuple[float, Any]
 

@@ -4,8 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import islice
 
-from scrapy_extract.learning.profile import FieldProfile, Profile
-from scrapy_extract.learning.shapes import sort_of
+from scrapy_extract.learning.profile import RECORDS, FieldProfile, Profile
 from scrapy_extract.learning.structure import (
     is_block_page,
     says_nothing_found,
@@ -17,9 +16,8 @@ from scrapy_extract.page.page import Page
 from scrapy_extract.record import Record
 from scrapy_extract.schema.tables import Table, cell_text
 from scrapy_extract.selectors.text import text_of
+from scrapy_extract.values.types import sort_of
 
-#: The key under which a fault of the base selector is reported.
-RECORDS = "baseSelector"
 MISSING, ODD = "matches nothing", "matches another sort of value"
 #: The key and the fault of a list that has lost most of its records.
 COUNT, FEWER = "the record count", "has fallen by two thirds"

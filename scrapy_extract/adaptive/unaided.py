@@ -2,11 +2,12 @@
 
 from typing import Any
 
+from scrapy_extract.adaptive import stored
+from scrapy_extract.adaptive.controller import Batch, Watch
+from scrapy_extract.adaptive.health import faults_of
 from scrapy_extract.context import Context
 from scrapy_extract.errors import PageError
 from scrapy_extract.fields import FieldSpec
-from scrapy_extract.learning import stored
-from scrapy_extract.learning.drift import faults_of
 from scrapy_extract.learning.structure import (
     SAME_TEMPLATE,
     similarity,
@@ -14,7 +15,6 @@ from scrapy_extract.learning.structure import (
     structure_of,
     unpack,
 )
-from scrapy_extract.learning.watch import Batch, Watch
 from scrapy_extract.page.page import Page
 from scrapy_extract.record import Reject
 from scrapy_extract.schema.schema import Schema

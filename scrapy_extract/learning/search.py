@@ -11,16 +11,16 @@ from typing import Any
 import regex
 
 from scrapy_extract.errors import ConfigError
-from scrapy_extract.learning import cuts
-from scrapy_extract.learning.routes import Route
-from scrapy_extract.learning.sample import Sample
-from scrapy_extract.learning.shapes import Likeness
-from scrapy_extract.learning.wanted import Wanted, loose, same
+from scrapy_extract.learning.candidates import regexes
+from scrapy_extract.learning.candidates.markup import Route
+from scrapy_extract.learning.index import Sample
 from scrapy_extract.record import is_blank
 from scrapy_extract.schema.fields import Parent, compile_fields
 from scrapy_extract.selectors.select import Scopes
 from scrapy_extract.userregex import TIMEOUT
 from scrapy_extract.values.convert import NUMERIC_KINDS, Conversion
+from scrapy_extract.values.matching import Wanted, loose, same
+from scrapy_extract.values.types import Likeness
 
 _MAX_ROUTES = 400
 _MAX_FITTING_PATTERNS = 25
@@ -257,8 +257,8 @@ class Search:
         if key not in self._fitting:
             fitting = (
                 (cost, pattern)
-                for cost, pattern in cuts.patterns(key, self._avoid)
-                if cuts.fits(pattern, key)
+                for cost, pattern in regexes.patterns(key, self._avoid)
+                if regexes.fits(pattern, key)
             )
             self._fitting[key] = list(islice(fitting, _MAX_FITTING_PATTERNS))
         return self._fitting[key]

@@ -5,8 +5,8 @@ from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from itertools import islice
 
-from scrapy_extract.learning.names import css_tag, is_stable, names, position, tag_of
-from scrapy_extract.learning.sample import Sample, Spot
+from scrapy_extract.learning.candidates.names import css_tag, is_stable, names, position, tag_of
+from scrapy_extract.learning.index import Sample, Spot
 from scrapy_extract.selectors.text import Element
 from scrapy_extract.selectors.tree import common_ancestor
 

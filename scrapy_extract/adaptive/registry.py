@@ -6,9 +6,9 @@ from dataclasses import asdict, dataclass, field
 from typing import Any
 from uuid import uuid4
 
+from scrapy_extract.adaptive import stored
 from scrapy_extract.context import Context
 from scrapy_extract.fields import FieldSpec
-from scrapy_extract.learning import stored
 from scrapy_extract.learning.structure import SAME_TEMPLATE, Structure, pack, similarity, unpack
 from scrapy_extract.record import Origin
 from scrapy_extract.serialize import digest, to_json

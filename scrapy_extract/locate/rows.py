@@ -9,16 +9,16 @@ from typing import Any
 
 import regex
 
+from scrapy_extract.learning.candidates.names import is_stable, words_of
 from scrapy_extract.learning.clues import label_of, marks_of
-from scrapy_extract.learning.names import is_stable, words_of
+from scrapy_extract.learning.index import Sample
 from scrapy_extract.learning.profile import FieldProfile, Profile
-from scrapy_extract.learning.refind import label_key
-from scrapy_extract.learning.sample import Sample
-from scrapy_extract.learning.shapes import sort_of
-from scrapy_extract.learning.wanted import loose
+from scrapy_extract.locate.single import label_key
 from scrapy_extract.selectors.text import Element, text_of
 from scrapy_extract.userregex import TIMEOUT, compile_pattern
 from scrapy_extract.values.dates import dates_in
+from scrapy_extract.values.matching import loose
+from scrapy_extract.values.types import sort_of
 
 _ROWS_READ = 12
 _FAMILIES_TRIED = 25

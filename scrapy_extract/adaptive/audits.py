@@ -6,11 +6,11 @@ from typing import Any
 
 from lxml import etree
 
+from scrapy_extract.adaptive.health import ODD, faults_of
+from scrapy_extract.adaptive.registry import Template
 from scrapy_extract.fields import FieldSpec
-from scrapy_extract.learning.drift import ODD, faults_of
 from scrapy_extract.learning.profile import Profile
 from scrapy_extract.learning.structure import Structure, structure_under
-from scrapy_extract.learning.templates import Template
 from scrapy_extract.page.page import Page
 from scrapy_extract.record import Record
 from scrapy_extract.schema.schema import Schema

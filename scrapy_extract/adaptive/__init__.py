@@ -1,0 +1,1 @@
+"""A template's life in a crawl: checked on every page, doubted, and mended."""

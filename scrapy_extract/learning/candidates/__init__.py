@@ -1,0 +1,1 @@
+"""Proposals of where a value may be read, each with the evidence that it will last."""

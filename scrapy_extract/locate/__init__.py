@@ -1,0 +1,1 @@
+"""Which text on a page is this field? "None" is an answer."""

@@ -5,8 +5,8 @@ import runpy
 from pathlib import Path
 
 from scrapy_extract import Page
-from scrapy_extract.learning.index import Sample
-from scrapy_extract.values.matching import Wanted
+from scrapy_extract.learning.index import PageIndex
+from scrapy_extract.values.matching import ExampleValue
 
 
 class Corpus:
@@ -41,12 +41,12 @@ def page_of(entry):
 
 def examples_of(entry, page):
     """Turn a page's labels into examples, leaving out those that are not on the page."""
-    sample = Sample(page)
+    sample = PageIndex(page)
     examples = []
     for record in entry["records"]:
         example = {}
         for field, values in record.items():
-            present = [value for value in values if sample.holds(Wanted(value))]
+            present = [value for value in values if sample.holds(ExampleValue(value))]
             if field in entry.get("multi", ()):
                 if present == values:
                     example[field] = values

@@ -72,7 +72,7 @@ async def agenerate_schema(
     ]
     if not any(answers):
         raise LearningError("the model found no record that the sample pages really hold")
-    schema, notes = learn(list(zip(samples, answers, strict=True)), many=many, tolerant=True)
+    schema, notes = learn(list(zip(samples, answers, strict=True)), many=many, noisy_labels=True)
     compiled, overall = Schema(schema, strategy.task.specs), Agreement()
     for number, (page, rows) in enumerate(zip(samples, answers, strict=True), 1):
         records = compiled.run(page)[0]

@@ -16,7 +16,7 @@ from scrapy_extract.page.page import Page
 from scrapy_extract.record import Record
 from scrapy_extract.schema.tables import Table, cell_text
 from scrapy_extract.selectors.text import text_of
-from scrapy_extract.values.types import sort_of
+from scrapy_extract.values.types import value_type
 
 MISSING, ODD = "matches nothing", "matches another sort of value"
 #: The key and the fault of a list that has lost most of its records.
@@ -123,7 +123,7 @@ class Monitor:
                     str(record[name]) for record in records[:2] if len(streak.values) < 3
                 )
                 streak.sorts.update(
-                    sort_of(record[name])
+                    value_type(record[name])
                     for record in records[:_RECORDS_READ]
                     if record.is_filled(name)
                 )

@@ -11,7 +11,7 @@ from functools import reduce
 from typing import Any
 
 from scrapy_extract.adaptive.health import RECORDS
-from scrapy_extract.adaptive.registry import Lesson, Template
+from scrapy_extract.adaptive.registry import LabelledPage, Template
 from scrapy_extract.adaptive.repair import repair
 from scrapy_extract.errors import ConfigError, LearningError
 from scrapy_extract.fields import FieldSpec
@@ -44,7 +44,7 @@ class Tutor:
     def teach(
         self,
         template: Template,
-        lesson: Lesson,
+        lesson: LabelledPage,
         structure: Structure,
         others: Sequence[dict[str, Any]],
     ) -> None:
@@ -194,7 +194,7 @@ class Tutor:
             for lesson in template.lessons
         ]
         try:
-            return learn(labelled, many=self.many or None, tolerant=True)[0]
+            return learn(labelled, many=self.many or None, noisy_labels=True)[0]
         except LearningError as error:
             logger.debug("No schema yet for %s: %s", template.lessons[-1].url, error)
             return None
@@ -212,7 +212,7 @@ class Tutor:
         return rows
 
     def _compare(
-        self, schema: dict[str, Any], template: Template, lessons: Sequence[Lesson]
+        self, schema: dict[str, Any], template: Template, lessons: Sequence[LabelledPage]
     ) -> Agreement:
         compiled = Schema(schema, self.specs)
         outcomes = []
@@ -224,7 +224,7 @@ class Tutor:
         return reduce(Agreement.add, outcomes)
 
 
-def _page(lesson: Lesson) -> Page:
+def _page(lesson: LabelledPage) -> Page:
     page = Page(lesson.html, lesson.url)
     page.origin = Origin(*lesson.origin)
     page.on_reject = lambda _: None

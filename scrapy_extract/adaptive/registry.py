@@ -19,7 +19,7 @@ _MAX_FEATURES = 3000
 
 
 @dataclass
-class Lesson:
+class LabelledPage:
     """A page, and the rows that the model read from it."""
 
     html: str
@@ -43,7 +43,7 @@ class Template:
     #: Fields that stay with the model.
     written: list[str] = field(default_factory=list)
     # What follows is not stored beyond the run.
-    lessons: list[Lesson] = field(default_factory=list)
+    lessons: list[LabelledPage] = field(default_factory=list)
     disputed: list[str] = field(default_factory=list)
     #: The schema that worked before the present round of learning.
     previous: dict[str, Any] | None = None
@@ -73,7 +73,7 @@ def _dump(template: Template) -> dict[str, Any]:
 
 def _restore(saved: dict[str, Any]) -> Template:
     values: dict[str, Any] = saved | {name: unpack(saved[name]) for name in _STRUCTURES}
-    values["lessons"] = [Lesson(**lesson) for lesson in saved.get("lessons", ())]
+    values["lessons"] = [LabelledPage(**lesson) for lesson in saved.get("lessons", ())]
     return Template(**values)
 
 

@@ -10,7 +10,7 @@ from typing import Any
 from scrapy_extract.adaptive.health import moved_columns
 from scrapy_extract.errors import LearningError, LearningWarning
 from scrapy_extract.learning.candidates.names import words_of
-from scrapy_extract.learning.index import Sample
+from scrapy_extract.learning.index import PageIndex
 from scrapy_extract.learning.learn import Labelled, learn
 from scrapy_extract.learning.profile import FieldProfile, Profile, as_written, profile_of
 from scrapy_extract.learning.structure import is_block_page
@@ -118,7 +118,7 @@ def repair(schema: dict[str, Any], pages: Sequence[Page]) -> Repair:
             for page, rows in lesson
         ]
         with suppress(LearningError):
-            more, _ = learn(rest, many=profile.is_list or None, tolerant=True, profiled=False)
+            more, _ = learn(rest, many=profile.is_list or None, noisy_labels=True, profiled=False)
             learned = more | {
                 "fields": learned["fields"]
                 + [entry for entry in more["fields"] if entry.get("selector") != []]
@@ -129,7 +129,7 @@ def repair(schema: dict[str, Any], pages: Sequence[Page]) -> Repair:
 def _refound(
     page: Page, profile: Profile, fields: Mapping[str, Any], current: list[Record]
 ) -> list[dict[str, Any]]:
-    sample = Sample(page)
+    sample = PageIndex(page)
     lists = {name for name, entry in fields.items() if entry.get("multiple") or entry.get("split")}
     if profile.is_list:
         return find_rows(

@@ -5,9 +5,9 @@ from itertools import islice
 
 from scrapy_extract.learning.candidates.names import names
 from scrapy_extract.learning.examples import Examples, Key
-from scrapy_extract.learning.index import Sample
+from scrapy_extract.learning.index import PageIndex
 from scrapy_extract.learning.records import base_selectors
-from scrapy_extract.learning.search import Ground, Rule
+from scrapy_extract.learning.search import Rule, TrainingRecords
 from scrapy_extract.selectors.select import Scopes, compile_selector
 from scrapy_extract.selectors.text import Element
 from scrapy_extract.selectors.tree import links_back
@@ -19,7 +19,7 @@ def rated_bases(
     examples: Examples,
     rules: dict[Key, Rule],
     elements: list[Element],
-    families: dict[Sample, list[Element]],
+    families: dict[PageIndex, list[Element]],
 ) -> Iterator[tuple[float, str]]:
     """Rate base selectors by the good records that they find, less the bad ones."""
     proposed = base_selectors(elements, examples.avoid)
@@ -79,11 +79,11 @@ def _inner_tests(elements: list[Element], avoid: frozenset[str]) -> list[tuple[f
 def _worth(
     examples: Examples,
     rules: dict[Key, Rule],
-    families: dict[Sample, list[Element]],
+    families: dict[PageIndex, list[Element]],
     nodes: set[Element],
 ) -> dict[Element, float]:
     """Give 1 for a record like the examples, 0 for one that yields nothing, and less for junk."""
-    ground = Ground(
+    ground = TrainingRecords(
         [
             (
                 sample,

@@ -3,7 +3,7 @@
 from itertools import islice
 
 from scrapy_extract.learning.candidates.names import LABEL_TAGS, words_of
-from scrapy_extract.learning.index import Sample
+from scrapy_extract.learning.index import PageIndex
 from scrapy_extract.selectors.text import Element
 
 _MARKED_BY = ("class", "id", "itemprop", "property", "name", "rel", "data-testid", "data-label")
@@ -14,7 +14,7 @@ _EMPTY_WORDS = words_of(
 )
 
 
-def marks_of(element: Element, height: int = 2) -> set[str]:
+def class_words(element: Element, height: int = 2) -> set[str]:
     """The words in the classes and ids of an element and its nearest ancestors."""
     nearby = (element, *islice(element.iterancestors(), height))
     return (
@@ -30,7 +30,7 @@ def marks_of(element: Element, height: int = 2) -> set[str]:
     )
 
 
-def label_of(sample: Sample, element: Element, node: int | None = None) -> str:
+def label_of(sample: PageIndex, element: Element, node: int | None = None) -> str:
     """The header of an element's column, or else the short text just before it."""
     cell = next(
         (outer for outer in (element, *islice(element.iterancestors(), 4)) if outer.tag == "td"),

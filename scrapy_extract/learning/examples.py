@@ -6,9 +6,9 @@ from enum import Enum
 from typing import Any
 
 from scrapy_extract.errors import LearningError
-from scrapy_extract.learning.index import Sample
+from scrapy_extract.learning.index import PageIndex
 from scrapy_extract.record import is_blank
-from scrapy_extract.values.matching import Wanted, kind_of_type, letters_and_digits, retyped
+from scrapy_extract.values.matching import ExampleValue, kind_of_type, letters_and_digits, retyped
 
 #: The keys that lead to a field: one, or more inside nested objects.
 Key = tuple[str, ...]
@@ -18,8 +18,8 @@ Key = tuple[str, ...]
 class Example:
     """One record. A field with no entry says nothing; an empty list says "no value"."""
 
-    sample: Sample
-    wanted: dict[Key, list[Wanted]]
+    sample: PageIndex
+    wanted: dict[Key, list[ExampleValue]]
 
 
 @dataclass
@@ -28,7 +28,7 @@ class Examples:
     #: Every field in the order given, and whether it holds a list.
     fields: dict[Key, bool]
     #: Fields that hold a list of objects, which are learned as a list of their own.
-    sublists: dict[Key, list[tuple[Sample, Mapping[str, Any]]]]
+    sublists: dict[Key, list[tuple[PageIndex, Mapping[str, Any]]]]
     #: The values, squeezed, which no selector may rest on.
     avoid: frozenset[str]
 
@@ -42,9 +42,9 @@ def _flattened(record: Mapping[str, Any], prefix: Key = ()) -> Iterator[tuple[Ke
 
 
 def read_examples(
-    records: Sequence[tuple[Sample, Mapping[str, Any]]], *, tolerant: bool
+    records: Sequence[tuple[PageIndex, Mapping[str, Any]]], *, noisy_labels: bool
 ) -> Examples:
-    """With ``tolerant``, a value that is not on its page is left out, and is not an error."""
+    """With ``noisy_labels``, a value that is not on its page is left out, and is not an error."""
     examples = [Example(sample, {}) for sample, _ in records]
     columns: dict[Key, list[tuple[Example, Any]]] = {}
     for example, (_, record) in zip(examples, records, strict=True):
@@ -74,7 +74,7 @@ def read_examples(
         for (example, _), wanted in zip(entries, _as_wanted(entries), strict=True):
             if example.sample.holds(wanted):
                 example.wanted.get(key, []).append(wanted)
-            elif tolerant or wanted.kind == "bool":
+            elif noisy_labels or wanted.kind == "bool":
                 example.wanted.pop(key, None)
             else:
                 raise LearningError(
@@ -96,18 +96,18 @@ def read_examples(
     )
 
 
-def _as_wanted(entries: list[tuple[Example, Any]]) -> list[Wanted]:
+def _as_wanted(entries: list[tuple[Example, Any]]) -> list[ExampleValue]:
     values = [value.value if isinstance(value, Enum) else value for _, value in entries]
     kinds = {kind_of_type(value) for value in values}
     if kinds and None not in kinds and (len(kinds) == 1 or kinds <= {"int", "float", "decimal"}):
         kind = min(map(str, kinds))
-        return [Wanted(value, kind) for value in values]
-    literal = [Wanted(str(value).strip()) for value in values]
+        return [ExampleValue(value, kind) for value in values]
+    literal = [ExampleValue(str(value).strip()) for value in values]
     typed = retyped([wanted.value for wanted in literal]) if literal else None
     if not typed:
         return literal
 
-    def score(candidates: list[Wanted]) -> int:
+    def score(candidates: list[ExampleValue]) -> int:
         return sum(
             example.sample.holds(wanted)
             for (example, _), wanted in zip(entries, candidates, strict=True)

@@ -13,14 +13,14 @@ from urllib.parse import unquote
 
 from lxml import etree
 
-from scrapy_extract.learning.candidates.names import look_of
+from scrapy_extract.learning.candidates.names import signature
 from scrapy_extract.page.jsontext import loads_script
 from scrapy_extract.page.metadata import metadata
 from scrapy_extract.page.page import Page
 from scrapy_extract.schema.engine import Run
 from scrapy_extract.selectors.text import UNSEEN, Element, text_of
 from scrapy_extract.selectors.tree import common_ancestor
-from scrapy_extract.values.matching import Wanted, loose
+from scrapy_extract.values.matching import ExampleValue, loose
 
 _MAX_TEXT = 3000
 _MAX_SPOTS = 20_000
@@ -38,7 +38,7 @@ class TextNode(NamedTuple):
     text: str
 
 
-class Spot(NamedTuple):
+class Occurrence(NamedTuple):
     """Where a value stands: in an attribute, in one text node, or across an element's text."""
 
     element: Element
@@ -48,7 +48,7 @@ class Spot(NamedTuple):
     node: TextNode | None = None
 
 
-class Sample:
+class PageIndex:
     def __init__(self, page: Page) -> None:
         self.page = page
         self.origin = page.origin
@@ -57,7 +57,7 @@ class Sample:
         self.nodes: list[TextNode] = []
         #: Each element's first text node, and the one after its last.
         self.extents: dict[Element, tuple[int, int]] = {}
-        self._spots: dict[Wanted, list[Spot]] = {}
+        self._spots: dict[ExampleValue, list[Occurrence]] = {}
         self._index_text()
         keys = [loose(node.text) for node in self.nodes]
         self._key = "".join(keys)
@@ -95,7 +95,7 @@ class Sample:
             if self.size(paragraph) > 40:
                 # Some sites wrap each paragraph, so a run is known by its look and not by its
                 # parent.
-                runs.setdefault(look_of(paragraph)[1:], []).append(paragraph)
+                runs.setdefault(signature(paragraph)[1:], []).append(paragraph)
         longest = max(runs.values(), key=lambda run: sum(map(self.size, run)), default=[])
         return longest[0] if len(longest) > 1 else None
 
@@ -115,7 +115,7 @@ class Sample:
             None,
         )
 
-    def spots(self, wanted: Wanted) -> list[Spot]:
+    def spots(self, wanted: ExampleValue) -> list[Occurrence]:
         if wanted not in self._spots:
             in_text = (
                 self._literal(wanted) if wanted.kind in (None, "url") else self._converted(wanted)
@@ -126,16 +126,16 @@ class Sample:
             ]
         return self._spots[wanted]
 
-    def holds(self, wanted: Wanted) -> bool:
+    def holds(self, wanted: ExampleValue) -> bool:
         return bool(self.spots(wanted) or next(self.data_paths(wanted), None))
 
-    def nearest_text(self, wanted: Wanted) -> str:
+    def nearest_text(self, wanted: ExampleValue) -> str:
         texts = {node.text[:200] for node in self.nodes} | {
             value[:200] for _, _, value, _ in self._attributes
         }
         return next(iter(get_close_matches(str(wanted.value)[:200], texts, n=1, cutoff=0)), "")
 
-    def _literal(self, wanted: Wanted) -> Iterator[Spot]:
+    def _literal(self, wanted: ExampleValue) -> Iterator[Occurrence]:
         start = -1
         while wanted.key and (start := self._key.find(wanted.key, start + 1)) >= 0:
             end = start + len(wanted.key)
@@ -156,15 +156,17 @@ class Sample:
                 else ""
             )
             if is_whole or (fills_nodes and text) or wanted.spans(text, self.origin):
-                yield Spot(element, is_whole, node=self.nodes[first] if first == last else None)
+                yield Occurrence(
+                    element, is_whole, node=self.nodes[first] if first == last else None
+                )
 
-    def _converted(self, wanted: Wanted) -> Iterator[Spot]:
+    def _converted(self, wanted: ExampleValue) -> Iterator[Occurrence]:
         clue = _clue(wanted)
         wrappers: dict[Element, None] = {}
         for node in self.nodes:
             if len(node.text) < _MAX_TEXT and (clue.search(node.text) or not node.text.isascii()):
                 if wanted.spans(node.text, self.origin):
-                    yield Spot(
+                    yield Occurrence(
                         node.parent, self.size(node.parent) == len(loose(node.text)), node=node
                     )
                 # A price's cents, or a date's day, often have a tag of their own.
@@ -179,17 +181,17 @@ class Sample:
                 and self.size(element) < 30
                 and wanted.spans(text_of(element), self.origin)
             ):
-                yield Spot(element, is_whole=True)
+                yield Occurrence(element, is_whole=True)
 
-    def _in_attributes(self, wanted: Wanted) -> Iterator[Spot]:
+    def _in_attributes(self, wanted: ExampleValue) -> Iterator[Occurrence]:
         clue = _clue(wanted) if wanted.kind else None
         for element, name, value, key in self._attributes:
             if not (clue.search(unquote(value)) if clue else wanted.key in key):
                 continue
             if not wanted.kind and key == wanted.key:
-                yield Spot(element, True, name)
+                yield Occurrence(element, True, name)
             elif len(value) < _MAX_TEXT and (spans := wanted.spans(value, self.origin)):
-                yield Spot(element, spans[0] == (0, len(value)), name)
+                yield Occurrence(element, spans[0] == (0, len(value)), name)
 
     @cached_property
     def _attributes(self) -> list[tuple[Element, str, str, str]]:
@@ -200,7 +202,7 @@ class Sample:
             if value and name not in _IGNORED_ATTRIBUTES and re.fullmatch(r"[\w:-]+", name)
         ]
 
-    def data_paths(self, wanted: Wanted) -> Iterator[tuple[Element | None, Path]]:
+    def data_paths(self, wanted: ExampleValue) -> Iterator[tuple[Element | None, Path]]:
         """Yield where the value stands in the metadata (None) or in a script's JSON."""
         for script, data in ((None, self.metadata), *self._scripts_with(wanted)):
             for path, value in leaves(data):
@@ -218,7 +220,7 @@ class Sample:
             metadata(self.tree.root, self.origin.base_url, []) if self.page.kind == "html" else {}
         )
 
-    def _scripts_with(self, wanted: Wanted) -> Iterator[tuple[Element, Any]]:
+    def _scripts_with(self, wanted: ExampleValue) -> Iterator[tuple[Element, Any]]:
         longest = max(re.findall(r"[A-Za-z0-9]+", str(wanted.value)), key=len, default="").lower()
         for script in self.tree.tagged(self.tree.root, "script"):
             text = script.text or ""
@@ -227,7 +229,7 @@ class Sample:
                     yield script, loads_script(text)
 
 
-def _clue(wanted: Wanted) -> re.Pattern[str]:
+def _clue(wanted: ExampleValue) -> re.Pattern[str]:
     """A quick search that any text holding the value passes."""
     if wanted.kind == "url":
         ending = unquote(str(wanted.value)).rstrip("/").rpartition("/")[2]

@@ -11,11 +11,11 @@ from scrapy_extract.errors import LearningError
 from scrapy_extract.learning.bases import rated_bases
 from scrapy_extract.learning.candidates.embedded import data_routes
 from scrapy_extract.learning.candidates.markup import Route, Router
-from scrapy_extract.learning.candidates.names import css_tag, look_of
+from scrapy_extract.learning.candidates.names import css_tag, signature
 from scrapy_extract.learning.examples import Example, Examples, Key
-from scrapy_extract.learning.index import Sample, Spot
-from scrapy_extract.learning.records import kin, levels, nearest
-from scrapy_extract.learning.search import Ground, Rule, Search
+from scrapy_extract.learning.index import Occurrence, PageIndex
+from scrapy_extract.learning.records import levels, nearest, similar_elements
+from scrapy_extract.learning.search import Rule, Search, TrainingRecords
 from scrapy_extract.selectors.select import Scopes, compile_selector
 from scrapy_extract.selectors.text import BLOCKS, Element
 
@@ -50,14 +50,18 @@ class Induced:
         ) * 2 > len(telling)
 
 
-def for_pages(examples: Examples, samples: Sequence[Sample], *, tolerant: bool) -> Induced:
+def for_pages(examples: Examples, samples: Sequence[PageIndex], *, noisy_labels: bool) -> Induced:
     """Learn one record a page."""
-    ground = Ground([(sample, Scopes([sample.tree.root], sample.tree)) for sample in samples])
+    ground = TrainingRecords(
+        [(sample, Scopes([sample.tree.root], sample.tree)) for sample in samples]
+    )
     roots = [example.sample.tree.root for example in examples.records]
-    return Induced(css_tag(roots[0]), _rules(examples, examples.records, roots, ground, tolerant))
+    return Induced(
+        css_tag(roots[0]), _rules(examples, examples.records, roots, ground, noisy_labels)
+    )
 
 
-def for_lists(examples: Examples, samples: Sequence[Sample], *, tolerant: bool) -> Induced:
+def for_lists(examples: Examples, samples: Sequence[PageIndex], *, noisy_labels: bool) -> Induced:
     """Try each level of the tree as the record, and keep the one that explains most."""
     spots = [
         {
@@ -82,7 +86,8 @@ def for_lists(examples: Examples, samples: Sequence[Sample], *, tolerant: bool) 
     best = None
     for elements in levels([(example.sample, found) for example, found in chosen]):
         families = {
-            sample: _alike(sample, kin(sample, elements), records, elements) for sample in samples
+            sample: _alike(sample, similar_elements(sample, elements), records, elements)
+            for sample in samples
         }
         adds_records = sum(map(len, families.values())) > best.count if best else True
         if (
@@ -94,7 +99,7 @@ def for_lists(examples: Examples, samples: Sequence[Sample], *, tolerant: bool) 
             )
         ):
             continue
-        attempt = _at_level(examples, records, elements, families, tolerant)
+        attempt = _at_level(examples, records, elements, families, noisy_labels)
         best = _better(best, attempt) if best else attempt
     if not best:
         raise LearningError("the example records have no element of their own on the page")
@@ -127,13 +132,13 @@ def _few(entries: Sequence[Any], count: int) -> list[Any]:
 
 
 def _varied(
-    usable: list[tuple[Example, dict[str, list[Spot]]]],
-) -> list[tuple[Example, dict[str, list[Spot]]]]:
+    usable: list[tuple[Example, dict[str, list[Occurrence]]]],
+) -> list[tuple[Example, dict[str, list[Occurrence]]]]:
     """Pick a spread of the examples, and two of each unusual build, such as a card on sale."""
     by_build = defaultdict(list)
     for index, (_, spots) in enumerate(usable[:300]):
         sure = (found[0].element for found in spots.values() if len(found) == 1)
-        by_build[frozenset(map(look_of, sure))].append(index)
+        by_build[frozenset(map(signature, sure))].append(index)
     indexes = set(_few(range(len(usable)), 9))
     covered: set[tuple[object, ...]] = set()
     for build, members in sorted(by_build.items(), key=lambda entry: -len(entry[1])):
@@ -147,8 +152,8 @@ def _at_level(
     examples: Examples,
     records: list[Example],
     elements: list[Element],
-    families: dict[Sample, list[Element]],
-    tolerant: bool,
+    families: dict[PageIndex, list[Element]],
+    noisy_labels: bool,
 ) -> Induced:
     parts = []
     for sample, family in families.items():
@@ -163,7 +168,7 @@ def _at_level(
                 ),
             )
         )
-    rules = _rules(examples, records, elements, Ground(parts), tolerant)
+    rules = _rules(examples, records, elements, TrainingRecords(parts), noisy_labels)
     if not rules:
         return Induced("", {})
     score, base = max(rated_bases(examples, rules, elements, families), default=(0.0, ""))
@@ -180,7 +185,7 @@ def _at_level(
 
 
 def _alike(
-    sample: Sample, family: list[Element], records: list[Example], elements: list[Element]
+    sample: PageIndex, family: list[Element], records: list[Example], elements: list[Element]
 ) -> list[Element]:
     """Sift out the headings and spacers, which would count against every rule."""
     inner = [{child.tag for child in element.iter()} for element in elements]
@@ -203,8 +208,8 @@ def _rules(
     examples: Examples,
     records: list[Example],
     scopes: list[Element],
-    ground: Ground,
-    tolerant: bool,
+    ground: TrainingRecords,
+    noisy_labels: bool,
 ) -> dict[Key, Rule]:
     places = {
         node: index
@@ -226,9 +231,9 @@ def _rules(
             for route in _routes(example, scope, key, examples.avoid, is_list)
         ]
         labels = {places[scope]: example.wanted[key] for example, scope in labelled}
-        if rule := Search(ground, labels, examples.avoid, is_list=is_list, tolerant=tolerant).best(
-            routes
-        ):
+        if rule := Search(
+            ground, labels, examples.avoid, is_list=is_list, noisy_labels=noisy_labels
+        ).best(routes):
             rules[key] = rule
     return rules
 
@@ -236,7 +241,7 @@ def _rules(
 def _odd_ones(given: list[tuple[Example, Element]], key: Key) -> list[tuple[Example, Element]]:
     """Pick one example for each way in which the page holds the value."""
     by_look = {
-        look_of(spot.element): (example, scope)
+        signature(spot.element): (example, scope)
         for example, scope in given
         for spot in nearest(example.sample, example.sample.spots(example.wanted[key][0]), scope)
     }
@@ -290,7 +295,7 @@ def _routes(
                     yield cost, route
 
 
-def _outermost(sample: Sample, element: Element) -> Element:
+def _outermost(sample: PageIndex, element: Element) -> Element:
     """Climb to the block that holds just this text."""
     blocks = (outer for outer in (element, *element.iterancestors()) if outer.tag in BLOCKS)
     return next(

@@ -13,7 +13,7 @@ from scrapy_extract.values.matching import same
 
 
 def learn_json(
-    examples: Sequence[tuple[Page, Sequence[Mapping[str, Any]]]], *, many: bool, tolerant: bool
+    examples: Sequence[tuple[Page, Sequence[Mapping[str, Any]]]], *, many: bool, noisy_labels: bool
 ) -> dict[str, Any]:
     """Each example votes for the list and the paths under which all its values stand."""
     bases: Counter[Path] = Counter()
@@ -29,7 +29,7 @@ def learn_json(
                     if is_blank(value)
                     else [path for path, leaf in everything if same(leaf, first)]
                 )
-                if not found[name] and not is_blank(value) and not tolerant:
+                if not found[name] and not is_blank(value) and not noisy_labels:
                     raise LearningError(
                         f"the example {name} = {value!r} is not on {page.url or 'its page'}"
                     )

@@ -6,7 +6,7 @@ from typing import Any
 
 from scrapy_extract.errors import LearningError, LearningWarning
 from scrapy_extract.learning.examples import Key, read_examples
-from scrapy_extract.learning.index import Sample
+from scrapy_extract.learning.index import PageIndex
 from scrapy_extract.learning.induce import for_lists, for_pages
 from scrapy_extract.learning.jsonpages import learn_json
 from scrapy_extract.learning.profile import with_profile
@@ -57,10 +57,10 @@ def learn(
     labelled: Sequence[Labelled],
     *,
     many: bool | None = None,
-    tolerant: bool = False,
+    noisy_labels: bool = False,
     profiled: bool = True,
 ) -> tuple[dict[str, Any], list[str]]:
-    """Return a schema, and notes on what it lacks. ``tolerant`` is for a model's labels."""
+    """Return a schema, and notes on what it lacks. ``noisy_labels`` is for a model's labels."""
     if not any(record for _, records in labelled for record in records):
         raise LearningError("there is no example to learn from")
     if not all(isinstance(record, Mapping) for _, records in labelled for record in records):
@@ -70,11 +70,11 @@ def learn(
         raise LearningError("a page has several example records, while 'many' is off")
     notes: list[str] = []
     if labelled[0][0].kind == "json":
-        schema = learn_json(labelled, many=bool(many or has_lists), tolerant=tolerant)
+        schema = learn_json(labelled, many=bool(many or has_lists), noisy_labels=noisy_labels)
     else:
-        samples = {page: Sample(page) for page, records in labelled if records}
+        samples = {page: PageIndex(page) for page, records in labelled if records}
         records = [(samples[page], record) for page, found in labelled for record in found]
-        schema = _learn_markup(records, bool(many or has_lists), tolerant, notes)
+        schema = _learn_markup(records, bool(many or has_lists), noisy_labels, notes)
     if not any(field.get("selector") != [] for field in schema["fields"]):
         raise LearningError(f"no field could be learned: {'; '.join(notes)}")
     return with_profile(
@@ -83,33 +83,33 @@ def learn(
 
 
 def _learn_markup(
-    records: Sequence[tuple[Sample, Mapping[str, Any]]],
+    records: Sequence[tuple[PageIndex, Mapping[str, Any]]],
     many: bool,
-    tolerant: bool,
+    noisy_labels: bool,
     notes: list[str],
 ) -> dict[str, Any]:
-    examples = read_examples(records, tolerant=tolerant)
+    examples = read_examples(records, noisy_labels=noisy_labels)
     samples = list(dict.fromkeys(sample for sample, _ in records))
-    induced = (for_lists if many else for_pages)(examples, samples, tolerant=tolerant)
+    induced = (for_lists if many else for_pages)(examples, samples, noisy_labels=noisy_labels)
     fields: list[dict[str, Any]] = []
     for key, is_list in examples.fields.items():
         given = sum(bool(example.wanted.get(key)) for example in examples.records)
         keys: dict[str, Any] = {"selector": [], **({"multiple": True} if is_list else {})}
         if key in examples.sublists:
             try:
-                inner = _learn_markup(examples.sublists[key], True, tolerant, notes)
+                inner = _learn_markup(examples.sublists[key], True, noisy_labels, notes)
                 keys = {
                     "selector": inner["baseSelector"] or [],
                     "type": "list",
                     "fields": inner["fields"],
                 }
             except LearningError as error:
-                if not tolerant:
+                if not noisy_labels:
                     raise
                 notes.append(f"{'.'.join(key)!r} is left empty: {error}")
         elif rule := induced.rules.get(key):
             keys = rule.keys
-            if rule.missed and not tolerant:
+            if rule.missed and not noisy_labels:
                 notes.append(f"{'.'.join(key)!r} is not found for {rule.missed} of its examples")
         else:
             cause = (

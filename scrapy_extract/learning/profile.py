@@ -12,16 +12,16 @@ from lxml import etree
 from scrapy_extract.errors import ConfigError
 from scrapy_extract.learning.candidates.embedded import expressions
 from scrapy_extract.learning.candidates.names import tag_of
-from scrapy_extract.learning.clues import label_of, marks_of
-from scrapy_extract.learning.index import Sample
+from scrapy_extract.learning.clues import class_words, label_of
+from scrapy_extract.learning.index import PageIndex
 from scrapy_extract.learning.records import nearest
 from scrapy_extract.learning.structure import pack, structure_of, url_shape
 from scrapy_extract.page.page import Page
 from scrapy_extract.record import is_blank
 from scrapy_extract.schema.schema import Schema
 from scrapy_extract.selectors.select import Scopes
-from scrapy_extract.values.matching import Wanted
-from scrapy_extract.values.types import Likeness, is_foreign, outline, sort_of
+from scrapy_extract.values.matching import ExampleValue
+from scrapy_extract.values.types import Likeness, is_foreign, outline, value_type
 
 PROFILE_VERSION = 1
 #: The key under which a fault of the base selector is reported.
@@ -141,13 +141,13 @@ def profile_of(schema: Mapping[str, Any], pages: Sequence[Page]) -> Profile:
         sorted({url_shape(page.url) for page, _ in found}),
         pack(structure),
     )
-    samples = [Sample(page) for page, _ in found[:3] if page.kind != "json"]
+    samples = [PageIndex(page) for page, _ in found[:3] if page.kind != "json"]
     for name in compiled.names:
         values = [record[name] for record in records if record.is_filled(name)]
         entry = profile.fields[name] = FieldProfile(round(len(values) / (len(records) or 1), 2))
         texts = [str(text) for value in values[:200] for text in _entries(value)]
         if texts:
-            entry.sorts = _usual(map(sort_of, texts), 7)
+            entry.sorts = _usual(map(value_type, texts), 7)
             entry.outlines = (
                 _usual(map(outline, texts), 4)
                 if {"code", "date", "money", "number"} & set(entry.sorts)
@@ -173,12 +173,12 @@ def _usual(entries: Iterable[str], count: int) -> list[str]:
 
 
 def _add_clues(
-    entry: FieldProfile, name: str, schema: Schema, samples: list[Sample], *, is_list: bool
+    entry: FieldProfile, name: str, schema: Schema, samples: list[PageIndex], *, is_list: bool
 ) -> None:
     labels, marks, places, paths = [], [], [], []
     for sample in samples:
         for value, element in _with_elements(schema, name, sample):
-            wanted = Wanted(str(_entries(value)[0]))
+            wanted = ExampleValue(str(_entries(value)[0]))
             if not is_list:
                 paths += [
                     expression
@@ -214,7 +214,7 @@ def _add_clues(
                     if spot.node
                     else []
                 )
-                marks += sorted(marks_of(spot.element))
+                marks += sorted(class_words(spot.element))
                 places += [
                     f"@{spot.attribute}" if spot.attribute else tag_of(spot.element),
                     "" if spot.is_whole else "part",
@@ -241,7 +241,7 @@ def _add_clues(
     )
 
 
-def _with_elements(schema: Schema, name: str, sample: Sample) -> list[tuple[Any, Any]]:
+def _with_elements(schema: Schema, name: str, sample: PageIndex) -> list[tuple[Any, Any]]:
     """Pair a field's first values with the element that gave each, or else with its record."""
     plan, run, scopes = schema.prepare(sample.page)
     compiled = next(entry for entry in reversed(plan.fields) if entry.name == name)

@@ -6,12 +6,12 @@ from collections.abc import Iterator, Sequence
 from itertools import islice
 
 from scrapy_extract.learning.candidates.names import css_tag, is_stable, names, position, tag_of
-from scrapy_extract.learning.index import Sample, Spot
+from scrapy_extract.learning.index import Occurrence, PageIndex
 from scrapy_extract.selectors.text import Element
 from scrapy_extract.selectors.tree import common_ancestor
 
 #: One example record: its page, and the spots of each of its fields.
-Located = tuple[Sample, dict[str, list[Spot]]]
+Located = tuple[PageIndex, dict[str, list[Occurrence]]]
 
 _MAX_LEVELS = 5
 
@@ -24,7 +24,9 @@ def tag_path(element: Element) -> tuple[object, ...]:
     return tuple(node.tag for node in lineage(element))
 
 
-def nearest(sample: Sample, spots: Sequence[Spot], element: Element, count: int = 1) -> list[Spot]:
+def nearest(
+    sample: PageIndex, spots: Sequence[Occurrence], element: Element, count: int = 1
+) -> list[Occurrence]:
     """Pick the spots closest to an element in the tree, and then in the page's order."""
     order = sample.tree.order
     if len(spots) > 40:
@@ -95,7 +97,7 @@ def anchors(examples: Sequence[Located]) -> list[Element]:
     return chosen
 
 
-def _spread(sample: Sample, spot: Spot, spots: dict[str, list[Spot]]) -> float:
+def _spread(sample: PageIndex, spot: Occurrence, spots: dict[str, list[Occurrence]]) -> float:
     """How far a record's values would lie apart, if this spot were one of them."""
     order = sample.tree.order
     gaps = (
@@ -130,7 +132,7 @@ def levels(examples: Sequence[Located]) -> Iterator[list[Element]]:
     yield from map(list, islice(found, max(start - 2, 0), max(start - 2, 0) + _MAX_LEVELS))
 
 
-def kin(sample: Sample, models: Sequence[Element]) -> list[Element]:
+def similar_elements(sample: PageIndex, models: Sequence[Element]) -> list[Element]:
     """List the elements that stand where the example records do, under like ancestors."""
     lines = {tag_path(model): lineage(model) for model in models}
     verdicts: dict[tuple[Element, Element], bool] = {}

@@ -13,13 +13,13 @@ import regex
 from scrapy_extract.errors import ConfigError
 from scrapy_extract.learning.candidates import regexes
 from scrapy_extract.learning.candidates.markup import Route
-from scrapy_extract.learning.index import Sample
+from scrapy_extract.learning.index import PageIndex
 from scrapy_extract.record import is_blank
 from scrapy_extract.schema.fields import Parent, compile_fields
 from scrapy_extract.selectors.select import Scopes
 from scrapy_extract.userregex import TIMEOUT
 from scrapy_extract.values.convert import NUMERIC_KINDS, Conversion
-from scrapy_extract.values.matching import Wanted, loose, same
+from scrapy_extract.values.matching import ExampleValue, loose, same
 from scrapy_extract.values.types import Likeness
 
 _MAX_ROUTES = 400
@@ -31,11 +31,11 @@ _MISS_COST = 6.0
 
 
 @dataclass
-class Ground:
+class TrainingRecords:
     """The records that rules are tried on: labelled ones, and others from the same pages."""
 
-    parts: list[tuple[Sample, Scopes]]
-    samples: list[Sample] = field(init=False)
+    parts: list[tuple[PageIndex, Scopes]]
+    samples: list[PageIndex] = field(init=False)
 
     def __post_init__(self) -> None:
         self.samples = [sample for sample, scopes in self.parts for _ in scopes.nodes]
@@ -82,19 +82,19 @@ class Search:
 
     def __init__(
         self,
-        ground: Ground,
-        labels: dict[int, list[Wanted]],
+        ground: TrainingRecords,
+        labels: dict[int, list[ExampleValue]],
         avoid: frozenset[str],
         *,
         is_list: bool,
-        tolerant: bool,
+        noisy_labels: bool,
     ) -> None:
         self._ground = ground
         self._labels = labels
         self._given = {index: wanted for index, wanted in labels.items() if wanted}
         self._avoid = avoid
         self._is_list = is_list
-        self._tolerant = tolerant
+        self._noisy_labels = noisy_labels
         self._kind = next(iter(self._given.values()))[0].kind
         self._likeness = Likeness(
             entry.value for wanted in self._given.values() for entry in wanted
@@ -123,7 +123,7 @@ class Search:
         return best and replace(best, missed=len(self._given) - len(best.right))
 
     def _is_acceptable(self, rule: Rule) -> bool:
-        return not rule.wrong or (self._tolerant and len(rule.right) > rule.wrong * 1.4)
+        return not rule.wrong or (self._noisy_labels and len(rule.right) > rule.wrong * 1.4)
 
     def _judged(self, cost: float, keys: dict[str, Any], values: list[Any]) -> Rule:
         right = frozenset(
@@ -141,7 +141,7 @@ class Search:
         """Add to a rule's cost what it misses, and how odd its other values look."""
         missed = len(self._given) - len(rule.right)
         total = rule.cost + (
-            _MISS_COST if not self._tolerant else _MISS_COST * 2 / max(len(self._given), 2)
+            _MISS_COST if not self._noisy_labels else _MISS_COST * 2 / max(len(self._given), 2)
         ) * (missed + rule.wrong / 2)
         others = [value for index, value in enumerate(rule.values) if index not in self._labels]
         if others:
@@ -166,7 +166,7 @@ class Search:
                 ambiguity = self._ambiguity(route) if ambiguity is None else ambiguity
                 yield replace(rule, cost=rule.cost + ambiguity)
 
-    def _is_right(self, value: Any, wanted: list[Wanted]) -> bool:
+    def _is_right(self, value: Any, wanted: list[ExampleValue]) -> bool:
         if not self._is_list:
             return same(value, wanted[0].value)
         return isinstance(value, list) and same(
@@ -271,7 +271,7 @@ class Search:
                 groups[json.dumps(rule.keys | {"selector": None}, sort_keys=True)].append(rule)
         for group in groups.values():
             # A model's odd label must not earn a selector of its own.
-            useful = [rule for rule in group if len(rule.right) > self._tolerant]
+            useful = [rule for rule in group if len(rule.right) > self._noisy_labels]
             for current in [rule for rule in useful if not rule.wrong][:_FALLBACKS_TRIED]:
                 for _ in range(3):
                     joined = (
@@ -280,7 +280,8 @@ class Search:
                     gains = [
                         rule
                         for rule in joined
-                        if not rule.wrong and len(rule.right) > len(current.right) + self._tolerant
+                        if not rule.wrong
+                        and len(rule.right) > len(current.right) + self._noisy_labels
                     ]
                     if not gains:
                         break

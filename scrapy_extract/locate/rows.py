@@ -10,15 +10,15 @@ from typing import Any
 import regex
 
 from scrapy_extract.learning.candidates.names import is_stable, words_of
-from scrapy_extract.learning.clues import label_of, marks_of
-from scrapy_extract.learning.index import Sample
+from scrapy_extract.learning.clues import class_words, label_of
+from scrapy_extract.learning.index import PageIndex
 from scrapy_extract.learning.profile import FieldProfile, Profile
 from scrapy_extract.locate.single import label_key
 from scrapy_extract.selectors.text import Element, text_of
 from scrapy_extract.userregex import TIMEOUT, compile_pattern
 from scrapy_extract.values.dates import dates_in
 from scrapy_extract.values.matching import loose
-from scrapy_extract.values.types import sort_of
+from scrapy_extract.values.types import value_type
 
 _ROWS_READ = 12
 _FAMILIES_TRIED = 25
@@ -40,7 +40,7 @@ class _Column:
 
 
 def find_rows(
-    sample: Sample, profile: Profile, lists: set[str], patterns: list[str]
+    sample: PageIndex, profile: Profile, lists: set[str], patterns: list[str]
 ) -> list[dict[str, Any]]:
     """Return the first rows of the page's list, with the fields that are clearly recognised."""
     known = {name: entry for name, entry in profile.fields.items() if entry.fill}
@@ -87,7 +87,7 @@ def find_rows(
     return best[1]
 
 
-def _families(sample: Sample) -> list[list[Element]]:
+def _families(sample: PageIndex) -> list[list[Element]]:
     groups: dict[int, list[Element]] = defaultdict(list)
     paths: dict[Element | None, int] = {None: 0}
     for element in sample.tree.tagged(sample.tree.root, None):
@@ -123,7 +123,7 @@ def _first_class(element: Element) -> str:
 
 
 def _columns(
-    sample: Sample, rows: list[Element], shapes: list[regex.Pattern[str]]
+    sample: PageIndex, rows: list[Element], shapes: list[regex.Pattern[str]]
 ) -> list[_Column]:
     columns: dict[tuple[Any, ...], _Column] = {}
     for index, row in enumerate(rows):
@@ -136,7 +136,7 @@ def _columns(
 
 
 def _cells(
-    sample: Sample, row: Element, shapes: list[regex.Pattern[str]]
+    sample: PageIndex, row: Element, shapes: list[regex.Pattern[str]]
 ) -> Iterator[tuple[tuple[Any, ...], Element, int | None, Any]]:
     keys: dict[Element | None, tuple[Any, ...]] = {row.getparent(): ()}
     seen: dict[tuple[Any, ...], list[Element]] = defaultdict(list)
@@ -215,7 +215,7 @@ def _fit(name: str, known: FieldProfile, column: _Column, rows: int) -> float:
             )
             ** 2
         )
-    marks = marks_of(column.element, 1)
+    marks = class_words(column.element, 1)
     fit += 0.6 * (bool(marks) and marks >= words_of(name)) + 0.6 * len(marks & set(known.marks)) / (
         len(marks | set(known.marks)) or 1
     )
@@ -234,7 +234,7 @@ def _fit(name: str, known: FieldProfile, column: _Column, rows: int) -> float:
     return (
         fit
         - 0.2 * column.is_part
-        - (sort == "url") * any(sort_of(text) != "url" for text in texts) * 0.3
+        - (sort == "url") * any(value_type(text) != "url" for text in texts) * 0.3
     )
 
 

@@ -13,14 +13,14 @@ from typing import Any
 import jmespath
 
 from scrapy_extract.learning.candidates.embedded import expressions
-from scrapy_extract.learning.candidates.names import look_of, words_of
-from scrapy_extract.learning.clues import label_of, marks_of
-from scrapy_extract.learning.index import Sample, leaves
+from scrapy_extract.learning.candidates.names import signature, words_of
+from scrapy_extract.learning.clues import class_words, label_of
+from scrapy_extract.learning.index import PageIndex, leaves
 from scrapy_extract.learning.profile import BACKGROUND_TYPES, VALUE_LENGTH, FieldProfile, Profile
 from scrapy_extract.record import is_blank
 from scrapy_extract.selectors.text import Element, text_of
 from scrapy_extract.userregex import TIMEOUT, compile_pattern
-from scrapy_extract.values.matching import Wanted, loose
+from scrapy_extract.values.matching import ExampleValue, loose
 
 _Vote = tuple[float, Any]
 
@@ -38,11 +38,13 @@ def label_key(text: str) -> str:
     return re.sub(r"[\W_]", "", text.casefold()).removesuffix("s")
 
 
-def is_same_record(sample: Sample, profile: Profile) -> bool:
+def is_same_record(sample: PageIndex, profile: Profile) -> bool:
     """Tell whether the page shows a record that the profile remembers."""
     telling = [entry for entry in profile.fields.values() if entry.values and entry.variety > 0.5]
     found = sum(
-        any(len(value) > 3 and sample.spots(Wanted(_opening(value))) for value in entry.values)
+        any(
+            len(value) > 3 and sample.spots(ExampleValue(_opening(value))) for value in entry.values
+        )
         for entry in telling
     )
     return found * 2 > len(telling) or (found >= 2 and found * 2 == len(telling))
@@ -55,7 +57,7 @@ def _opening(value: str) -> str:
 class Finder:
     def __init__(
         self,
-        sample: Sample,
+        sample: PageIndex,
         name: str,
         known: FieldProfile,
         *,
@@ -144,12 +146,12 @@ class Finder:
     def _with_kin(self, element: Element) -> list[str]:
         """Read the list that an element is one entry of."""
         ancestors = list(islice(element.iterancestors(), 4))
-        look = look_of(element)
+        look = signature(element)
         kin = [
             other
             for top in ancestors[-1:]
             for other in top.iter(str(element.tag))
-            if look_of(other) == look
+            if signature(other) == look
         ]
         return [text for other in kin if (text := text_of(other))]
 
@@ -166,7 +168,7 @@ class Finder:
         )
         keys = {loose(value) for value in self._known.values}
         for value in self._known.values if weight else ():
-            spots = self._sample.spots(Wanted(_opening(value)))
+            spots = self._sample.spots(ExampleValue(_opening(value)))
             for spot in spots[:10]:
                 if spot.attribute or (not spot.is_whole and len(value) < VALUE_LENGTH):
                     if not self._is_list or len(keys) == 1:
@@ -229,7 +231,7 @@ class Finder:
                     any(
                         not spot.attribute
                         and (spot.is_whole or self._is_list or len(str(entry)) < 80)
-                        for spot in self._sample.spots(Wanted(str(entry)))
+                        for spot in self._sample.spots(ExampleValue(str(entry)))
                     )
                     for entry in entries[:5]
                 ]
@@ -284,7 +286,7 @@ class Finder:
         looks = set()
         for element in self._sample.tree.tagged(self._sample.tree.root, None):
             own = (
-                marks_of(element, 0)
+                class_words(element, 0)
                 if element.get("class") or element.get("id") or element.get("itemprop")
                 else set()
             )
@@ -294,7 +296,7 @@ class Finder:
                 and not self._is_something_else(element)
             ):
                 # Of a run of like elements, the first speaks for a list, and for a text's opening.
-                look = look_of(element)
+                look = signature(element)
                 if not self._sample.size(element) and not self._attribute:
                     continue
                 if look in looks and (self._is_list or self._known.sorts[:1] == ["prose"]):
@@ -305,7 +307,7 @@ class Finder:
                     value = max(
                         self._with_kin(element), value if isinstance(value, list) else [], key=len
                     )
-                around = marks_of(element)
+                around = class_words(element)
                 weight = (
                     1.0 * bool(own & named)
                     + 1.3 * len(around & known) / len(around | known)
@@ -336,7 +338,9 @@ class Finder:
         has_other_label = (
             label.endswith(":") and self._known.labels and own.isdisjoint(words_of(label))
         )
-        return bool(has_other_label or (marks_of(element, 0) | words_of(label)) & _QUALIFIERS - own)
+        return bool(
+            has_other_label or (class_words(element, 0) | words_of(label)) & _QUALIFIERS - own
+        )
 
     def _by_place(self) -> Iterator[_Vote]:
         places, tree = self._known.places, self._sample.tree

@@ -12,7 +12,7 @@ from scrapy_extract.adaptive import stored
 from scrapy_extract.adaptive.audits import Auditor, is_routine_audit
 from scrapy_extract.adaptive.examples import Seeds
 from scrapy_extract.adaptive.lifecycle import Tutor, as_one
-from scrapy_extract.adaptive.registry import Lesson, Site, Template
+from scrapy_extract.adaptive.registry import LabelledPage, Site, Template
 from scrapy_extract.adaptive.unaided import Unaided
 from scrapy_extract.blocking import in_thread
 from scrapy_extract.context import Event
@@ -150,7 +150,7 @@ class AutoStrategy(LLMStrategy):
                 for other in site.templates.values()
                 if other.schema and other.status == "active" and other is not template
             ]
-            lesson = Lesson(page.view("html"), page.url, to_plain(rows), page.origin)
+            lesson = LabelledPage(page.view("html"), page.url, to_plain(rows), page.origin)
             await in_thread(self._tutor().teach, template, lesson, structure, others)
             if status == "learning" and template.status == "active":
                 template.previous = template.previous or next(

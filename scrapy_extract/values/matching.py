@@ -65,7 +65,7 @@ def same(one: Any, other: Any) -> bool:
 
 
 @dataclass(frozen=True)
-class Wanted:
+class ExampleValue:
     """One value to be found. ``kind`` is the conversion that leads to it, if any."""
 
     value: Any
@@ -125,19 +125,19 @@ def _is_edge(text: str, offset: int) -> bool:
     )
 
 
-def retyped(texts: list[str]) -> list[Wanted] | None:
+def retyped(texts: list[str]) -> list[ExampleValue] | None:
     """Read examples as the numbers, dates or URLs that they were typed as, if they all are."""
     if all(re.match(r"https?://\S", text) for text in texts):
-        return [Wanted(text, "url") for text in texts]
+        return [ExampleValue(text, "url") for text in texts]
     if all(re.fullmatch(r"-?\d+(?:\.\d+)?", text) for text in texts):
         if any("." in text for text in texts):
-            return [Wanted(Decimal(text), "decimal") for text in texts]
-        return [Wanted(int(text), "int") for text in texts]
+            return [ExampleValue(Decimal(text), "decimal") for text in texts]
+        return [ExampleValue(int(text), "int") for text in texts]
     with suppress(ValueError):
-        return [Wanted(date.fromisoformat(text), "date") for text in texts]
+        return [ExampleValue(date.fromisoformat(text), "date") for text in texts]
     with suppress(ValueError):
         return [
-            Wanted(datetime.fromisoformat(text.replace("Z", "+00:00")), "datetime")
+            ExampleValue(datetime.fromisoformat(text.replace("Z", "+00:00")), "datetime")
             for text in texts
         ]
     return None

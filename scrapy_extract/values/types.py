@@ -25,21 +25,21 @@ _RUNS = (
 )
 
 
-def sort_of(value: Any) -> str:
+def value_type(value: Any) -> str:
     """Return "url", "date", "money", "number", "code", "words" or "prose"."""
     if isinstance(value, list):
-        return sort_of(value[0]) if value else "words"
+        return value_type(value[0]) if value else "words"
     if isinstance(value, date):
         return "date"
     return (
         "number"
         if isinstance(value, int | float | Decimal)
-        else _sort_of(str(value)[:200].strip(" :|,;"))
+        else _text_type(str(value)[:200].strip(" :|,;"))
     )
 
 
 @lru_cache(maxsize=4096)
-def _sort_of(text: str) -> str:
+def _text_type(text: str) -> str:
     if len(text) < 45 and _DATE.match(text):
         return "date"
     if _NUMBER.fullmatch(text):
@@ -72,7 +72,7 @@ def related(sorts: Iterable[str]) -> set[str]:
 
 def is_foreign(text: str, sorts: Iterable[str]) -> bool:
     """Tell whether a text is of none of these sorts, nor of one near them."""
-    sort, near = sort_of(text), related(sorts)
+    sort, near = value_type(text), related(sorts)
     # "Model 9" and "Model 900" lie either side of the line between words and a code.
     is_mixed = (
         sort in ("words", "code")
@@ -94,7 +94,7 @@ class Likeness:
         lengths: Iterable[int] = (),
     ) -> None:
         flat = list(known)
-        self._sorts = {*sorts, *map(sort_of, flat)}
+        self._sorts = {*sorts, *map(value_type, flat)}
         self._rated: dict[str, float] = {}
         self._related = related(self._sorts)
         self._outlines = {*outlines, *map(outline, flat)}
@@ -109,7 +109,7 @@ class Likeness:
         return self._rated[text]
 
     def _rate(self, value: Any) -> float:
-        sort, length = sort_of(value), len(str(value))
+        sort, length = value_type(value), len(str(value))
         score = 0.8 if sort in self._sorts else 0.55 if sort in self._related else 0.1
         if sort in self._sorts and (
             sort in ("words", "prose", "url") or outline(value) in self._outlines

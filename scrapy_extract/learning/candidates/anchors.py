@@ -15,11 +15,11 @@ from scrapy_extract.learning.candidates.names import (
     tag_of,
     words_of,
 )
-from scrapy_extract.learning.index import Sample, TextNode
+from scrapy_extract.learning.index import PageIndex, TextNode
 from scrapy_extract.selectors.text import BLOCKS, Element, text_of
 from scrapy_extract.selectors.tree import previous_of
 from scrapy_extract.selectors.xpath import xpath_literal
-from scrapy_extract.values.matching import Wanted, letters_and_digits, loose
+from scrapy_extract.values.matching import ExampleValue, letters_and_digits, loose
 
 #: A cost and a selector.
 Way = tuple[float, str]
@@ -38,7 +38,7 @@ def _in_a_list(name: Name, element: Element, record: Element) -> Name:
 
 
 class Anchors:
-    def __init__(self, sample: Sample, field: str, avoid: frozenset[str]) -> None:
+    def __init__(self, sample: PageIndex, field: str, avoid: frozenset[str]) -> None:
         self._sample = sample
         self._field = field
         #: The examples' own values, which no selector may rest on.
@@ -219,7 +219,7 @@ class Anchors:
         if step := self._label_step(element):
             yield 2.4, step[1]
 
-    def by_opening(self, element: Element, wanted: Wanted) -> Iterator[Way]:
+    def by_opening(self, element: Element, wanted: ExampleValue) -> Iterator[Way]:
         for cost, label, opens in self._labels_within(text_of(element), wanted, element):
             if opens:
                 yield (
@@ -228,7 +228,7 @@ class Anchors:
                 )
 
     def _labels_within(
-        self, text: str, wanted: Wanted, element: Element
+        self, text: str, wanted: ExampleValue, element: Element
     ) -> Iterator[tuple[float, str, bool]]:
         for start, end in wanted.spans(text, self._sample.origin)[:1]:
             before = re.search(
@@ -243,7 +243,7 @@ class Anchors:
             if after := re.match(r" ?[^\W\d_]{3,}", text[end:]):
                 yield 3.0, after[0].strip(), False
 
-    def to_text_node(self, node: TextNode, scope: Element, wanted: Wanted) -> Iterator[Way]:
+    def to_text_node(self, node: TextNode, scope: Element, wanted: ExampleValue) -> Iterator[Way]:
         for cost, label, opens in self._labels_within(node.text, wanted, node.parent):
             if opens:
                 yield (

@@ -6,13 +6,15 @@ from itertools import islice
 
 from scrapy_extract.learning.candidates.markup import Route
 from scrapy_extract.learning.candidates.names import names, words_of
-from scrapy_extract.learning.index import Path, Sample, jmespath_of
+from scrapy_extract.learning.index import PageIndex, Path, jmespath_of
 from scrapy_extract.selectors.text import Element
 from scrapy_extract.selectors.xpath import xpath_literal
-from scrapy_extract.values.matching import Wanted
+from scrapy_extract.values.matching import ExampleValue
 
 
-def data_routes(sample: Sample, wanted: Wanted, field: str, *, is_list: bool) -> Iterator[Route]:
+def data_routes(
+    sample: PageIndex, wanted: ExampleValue, field: str, *, is_list: bool
+) -> Iterator[Route]:
     for script, path in islice(sample.data_paths(wanted), 20):
         keys = " ".join(key for key in path if isinstance(key, str))
         # Any index but the first is a position.

@@ -11,9 +11,9 @@ from scrapy_extract.learning.candidates.names import (
     css_tag,
     tag_of,
 )
-from scrapy_extract.learning.index import Sample, Spot, TextNode
+from scrapy_extract.learning.index import Occurrence, PageIndex, TextNode
 from scrapy_extract.selectors.text import Element
-from scrapy_extract.values.matching import Wanted
+from scrapy_extract.values.matching import ExampleValue
 
 #: A cost, and the keys of a field that say where to look.
 Route = tuple[float, dict[str, Any]]
@@ -22,11 +22,11 @@ Route = tuple[float, dict[str, Any]]
 class Router:
     """Proposes routes for one field on one page. Whether they work is found by trying them."""
 
-    def __init__(self, sample: Sample, field: str, avoid: frozenset[str]) -> None:
+    def __init__(self, sample: PageIndex, field: str, avoid: frozenset[str]) -> None:
         self._sample = sample
         self._anchors = Anchors(sample, field, avoid)
 
-    def routes(self, spot: Spot, scope: Element, wanted: Wanted) -> Iterator[Route]:
+    def routes(self, spot: Occurrence, scope: Element, wanted: ExampleValue) -> Iterator[Route]:
         if spot.element is scope or scope in spot.element.iterancestors():
             yield from self._inside(spot, scope, wanted)
             yield from self._by_column(spot, scope, wanted)
@@ -34,7 +34,7 @@ class Router:
             yield from self._from_later_sibling(spot, scope, wanted)
             yield from self._outside(spot, scope)
 
-    def _inside(self, spot: Spot, scope: Element, wanted: Wanted) -> Iterator[Route]:
+    def _inside(self, spot: Occurrence, scope: Element, wanted: ExampleValue) -> Iterator[Route]:
         if spot.attribute:
             extra = (
                 1.7
@@ -75,7 +75,7 @@ class Router:
                 for cost, selector in self._anchors.to_text_node(spot.node, scope, wanted)
             )
 
-    def _by_column(self, spot: Spot, scope: Element, wanted: Wanted) -> Iterator[Route]:
+    def _by_column(self, spot: Occurrence, scope: Element, wanted: ExampleValue) -> Iterator[Route]:
         table = next(scope.iterancestors("table"), None) if scope.tag == "tr" else None
         if table is None:
             return
@@ -95,7 +95,9 @@ class Router:
                     )
                 return
 
-    def _from_later_sibling(self, spot: Spot, scope: Element, wanted: Wanted) -> Iterator[Route]:
+    def _from_later_sibling(
+        self, spot: Occurrence, scope: Element, wanted: ExampleValue
+    ) -> Iterator[Route]:
         holders = set(up_to(spot.element, None))
         between: list[Element] = []
         for sibling in islice(scope.itersiblings(etree.Element), 12):
@@ -114,7 +116,7 @@ class Router:
                         for extra, source in sources
                     )
 
-    def _outside(self, spot: Spot, scope: Element) -> Iterator[Route]:
+    def _outside(self, spot: Occurrence, scope: Element) -> Iterator[Route]:
         """Reach a heading above the record, a sibling before it, or a loose text beside it."""
         reading = {"type": "attribute", "attribute": spot.attribute} if spot.attribute else {}
         holders = list(up_to(spot.element, None))

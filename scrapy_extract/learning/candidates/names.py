@@ -210,7 +210,7 @@ def position(element: Element) -> str:
     )
 
 
-def look_of(element: Element) -> tuple[object, ...]:
+def signature(element: Element) -> tuple[object, ...]:
     """The tags and classes of an element and its nearest ancestors, which like elements share."""
     return tuple(
         (node.tag, node.get("class")) for node in (element, *islice(element.iterancestors(), 3))

@@ -19,7 +19,7 @@ from scrapy_extract.schema.fields import Field
 from scrapy_extract.schema.steps import Step
 from scrapy_extract.schema.tables import Table
 from scrapy_extract.selectors.select import Scopes, Selector
-from scrapy_extract.selectors.text import Element
+from scrapy_extract.selectors.text import Element, is_struck, strikes_out, text_of
 from scrapy_extract.selectors.tree import Tree
 
 #: Timeouts after which a pattern is not tried on the rest of the page.
@@ -100,16 +100,20 @@ class Run:
         for field in fields:
             if field.compute:
                 values = self._step(field, field.compute, rows.records)
+            elif field.shape == "constant":
+                values = [deepcopy(field.constant) for _ in scopes.nodes]
             else:
                 values = self.values(field, scopes)
                 rows.unmatched = [index for index in rows.unmatched if values[index] is None]
             found = values
+            if field.lookup:
+                values = field.lookup.apply(values, field.path, self.rejects)
             if field.conversion:
                 values = field.conversion.apply(
                     values, self.page.origin, field.path, self.rejects, is_data=field.is_data
                 )
             self._store(field, rows.records, values, overlays=field.name in seen)
-            if field.conversion and not field.multiple:
+            if values is not found and not field.multiple:
                 # A default would pass for the value that was there but could not be read.
                 for record, raw, value in zip(rows.records, found, values, strict=True):
                     if value is None and not is_blank(raw):
@@ -158,26 +162,44 @@ class Run:
         return values
 
     def _read(self, field: Field, selector: Selector | None, scopes: Scopes) -> list[Any]:
-        if field.shape == "list" or (field.multiple and field.shape == "value"):
-            groups = selector.all(scopes) if selector else [[node] for node in scopes.nodes]
-            flat = iter(self._from_nodes(field, [node for group in groups for node in group]))
-            lists = (
-                [entry for entry in islice(flat, len(group)) if not is_blank(entry)]
-                for group in groups
-            )
-            return [_flattened(entries) or None for entries in lists]
-        return self._from_nodes(field, selector.first(scopes) if selector else scopes.nodes)
+        is_list = field.shape == "list" or (field.multiple and field.shape == "value")
+        if not is_list and field.struck is None:
+            return self._from_nodes(field, selector.first(scopes) if selector else scopes.nodes)
+        groups = selector.all(scopes) if selector else [[node] for node in scopes.nodes]
+        if field.struck is not None:
+            groups = [self._by_strike(field, group) for group in groups]
+        if not is_list:
+            return self._from_nodes(field, [group[0] if group else None for group in groups])
+        if field.children and field.steps:
+            groups = [_flattened(self._stepped(field, group)) for group in groups]
+        flat = iter(self._from_nodes(field, [node for group in groups for node in group]))
+        lists = (
+            [entry for entry in islice(flat, len(group)) if not is_blank(entry)] for group in groups
+        )
+        return [_flattened(entries) or None for entries in lists]
+
+    def _by_strike(self, field: Field, nodes: list[Any]) -> list[Any]:
+        kept = with_strike(nodes, struck=bool(field.struck))
+        if not kept and not field.struck and nodes and (text := _raw(nodes[0]).strip()):
+            self.rejects.append(Reject("value", "it is struck out", text, field.path))
+        return kept
+
+    def _stepped(self, field: Field, nodes: list[Any]) -> list[Any]:
+        for step in field.steps:
+            nodes = self._step(field, step, nodes)
+        return nodes
 
     def _from_nodes(self, field: Field, nodes: list[Any]) -> list[Any]:
         if field.shape == "exists":
             return [None if node is None or node is False or node == [] else True for node in nodes]
         if field.shape == "value":
-            for step in field.steps:
-                nodes = self._step(field, step, nodes)
-            return nodes
+            return self._stepped(field, nodes)
+        if field.shape == "nested":
+            nodes = self._stepped(field, nodes)
         nodes = [node[0] if isinstance(node, list) and node else node for node in nodes]
         holds_fields = [
-            isinstance(node, etree._Element) or (field.is_json and node is not None)
+            isinstance(node, etree._Element)
+            or ((field.is_json or bool(field.steps)) and node is not None)
             for node in nodes
         ]
         inner = Scopes(
@@ -227,6 +249,23 @@ class Run:
                 indexes[element] = self._headed(element).index(column)
             cells.append(table.cell(row, indexes[element]))
         return cells
+
+
+def with_strike(nodes: list[Any], *, struck: bool) -> list[Any]:
+    """Keep the struck-out elements among these and inside them, or else those with live text."""
+    if not struck:
+        return [node for node in nodes if not etree.iselement(node) or not _is_all_struck(node)]
+    return [
+        inner
+        for node in filter(etree.iselement, nodes)
+        for inner in ([node] if is_struck(node) else filter(strikes_out, node.iter(etree.Element)))
+    ]
+
+
+def _is_all_struck(element: Element) -> bool:
+    return is_struck(element) or (
+        len(element) > 0 and not text_of(element, strikes_out) and bool(text_of(element))
+    )
 
 
 def _flattened(entries: list[Any]) -> list[Any]:

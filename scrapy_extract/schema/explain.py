@@ -42,11 +42,13 @@ def _fields(fields: tuple[Field, ...], run: Run, scopes: Scopes) -> Iterator[str
             line += f", such as {_short(values[0])}"
         if reject := rejects.get(field.path):
             line += f"; {_short(reject.raw)} was withheld, {reject.reason}"
-        elif not values and not field.compute:
+        elif not values and field.shape not in ("computed", "constant"):
             line += f"; {_why_empty(field, starts, nodes)}"
         yield line
-        if field.children and (
-            inner := [node for node in nodes if field.is_json or etree.iselement(node)]
+        if (
+            field.children
+            and not field.steps
+            and (inner := [node for node in nodes if field.is_json or etree.iselement(node)])
         ):
             yield from _fields(field.children, run, Scopes(inner, run.tree))
 

@@ -75,7 +75,7 @@ def _as_json(value: Any) -> Any:
     return float(value) if isinstance(value, Decimal) else value
 
 
-_OPTIONS = jmespath.Options(custom_functions=_Arithmetic())
+ARITHMETIC = jmespath.Options(custom_functions=_Arithmetic())
 
 
 def compile_expression(text: str, fields: list[str]) -> Callable[[dict[str, Any]], Any]:
@@ -88,8 +88,8 @@ def compile_expression(text: str, fields: list[str]) -> Callable[[dict[str, Any]
         ) from None
     _check(compiled.parsed, fields)
     if re.search("[<>=]", text):
-        return lambda record: compiled.search(_as_json(record), _OPTIONS)
-    return lambda record: compiled.search(record, _OPTIONS)
+        return lambda record: compiled.search(_as_json(record), ARITHMETIC)
+    return lambda record: compiled.search(record, ARITHMETIC)
 
 
 def _check(node: Any, fields: list[str] | None) -> None:

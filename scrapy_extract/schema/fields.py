@@ -8,36 +8,39 @@ from typing import Any
 
 from scrapy_extract.errors import ConfigError, near_miss, unknown
 from scrapy_extract.fields import FieldSpec
-from scrapy_extract.schema.expressions import compile_expression
+from scrapy_extract.schema.expressions import ARITHMETIC, compile_expression
 from scrapy_extract.schema.steps import STEP_NAMES, Step, compile_steps
 from scrapy_extract.selectors.select import JmesPath, Selector, compile_selector
-from scrapy_extract.values.convert import KINDS, NUMERIC_KINDS, Conversion
+from scrapy_extract.values.convert import KINDS, NUMERIC_KINDS, Conversion, Lookup
 
 SHAPES = ("nested", "list", "nested_list", "computed", "exists")
-_KEY_TYPES: dict[str, type | tuple[type, ...]] = {
-    **dict.fromkeys(
-        (
-            "name",
-            "attribute",
-            "source",
-            "expression",
-            "jmespath",
-            "as",
-            "locale",
-            "format",
-            "input",
-        ),
-        str,
-    ),
-    **dict.fromkeys(("pattern", "transform", "default", "function"), object),
-    "selector": (str, list),
-    "type": (str, list),
-    "group": (str, int),
+#: The keys of a field that say where its text is, and how it is cut out.
+LOCATION_KEYS: dict[str, type | tuple[type, ...]] = {
+    "input": str,
+    "source": str,
     "column": str,
+    "selector": (str, list),
+    "struck": bool,
+    "type": (str, list),
+    "attribute": str,
+    "jmespath": str,
+    "pattern": object,
+    "group": (str, int),
     "split": str,
     "multiple": bool,
     "fields": list,
+    "value": object,
 }
+#: The keys that make a value of that text.
+VALUE_KEYS: dict[str, type | tuple[type, ...]] = {
+    "transform": object,
+    "map": Mapping,
+    "as": str,
+    "locale": str,
+    "format": str,
+    "default": object,
+}
+FIELD_KEYS = {"name": str, **LOCATION_KEYS, **VALUE_KEYS, "expression": str, "function": object}
 # What users also call these keys. Ignoring one would give a wrong value.
 _OTHER_WORDS = dict.fromkeys(("css", "xpath", "sel", "path"), "selector") | {
     "attr": "attribute",
@@ -52,7 +55,7 @@ _MAX_DEPTH = 20
 class Field:
     name: str
     path: str
-    #: "value", "nested", "list", "computed" or "exists".
+    #: "value", "nested", "list", "computed", "constant" or "exists".
     shape: str
     #: Fallbacks. With none, the field reads its scope itself.
     selectors: tuple[Selector, ...] = ()
@@ -65,7 +68,11 @@ class Field:
     steps: tuple[Step, ...] = ()
     multiple: bool = False
     default: Any = None
+    lookup: Lookup | None = None
     conversion: Conversion | None = None
+    #: Whether it reads only struck-out text, or none. None is either.
+    struck: bool | None = None
+    constant: Any = None
     children: tuple["Field", ...] = ()
     compute: Step | None = None
 
@@ -113,7 +120,7 @@ def compile_fields(
         try:
             if not isinstance(source, Mapping):
                 raise ConfigError(f"a field must be an object, not {source!r}")
-            check_keys(source, _KEY_TYPES)
+            check_keys(source, FIELD_KEYS)
             if not name:
                 raise ConfigError("it has no 'name'")
             if any(field.name == name for field in fields):
@@ -142,8 +149,15 @@ def _compile(source: Mapping[str, Any], path: str, parent: Parent, earlier: list
         path,
         shape,
         default=source.get("default"),
+        lookup=None if source.get("map") is None else Lookup(source["map"]),
         conversion=_conversion(source, spec, shape),
+        struck=source.get("struck"),
     )
+    if field.lookup and shape in ("nested", "list"):
+        raise ConfigError("'map' belongs on a field with a plain value")
+    # Crawl4AI ignores the key, so a field that also says where to look goes on doing that.
+    if source.get("value") is not None and LOCATION_KEYS.keys() & source.keys() == {"value"}:
+        return replace(field, shape="constant", constant=source["value"])
     if shape == "computed":
         return replace(field, compute=_computation(source, earlier))
     if source.get("input") not in (None, "metadata"):
@@ -168,7 +182,7 @@ def _compile(source: Mapping[str, Any], path: str, parent: Parent, earlier: list
     field = replace(
         field,
         selectors=tuple(
-            JmesPath(text)
+            JmesPath(text, ARITHMETIC)
             if is_json
             else compile_selector(text if starts_elsewhere else _own(text, parent))
             for text in (texts if any(texts) else ())
@@ -203,6 +217,11 @@ def _compile(source: Mapping[str, Any], path: str, parent: Parent, earlier: list
         )
     if path.count(".") > _MAX_DEPTH:
         raise ConfigError(f"fields are nested over {_MAX_DEPTH} deep")
+    if source.get("jmespath") and not is_json:
+        # The objects stand in JSON, inside a script or an attribute.
+        names = ["attribute", "json"] if source.get("attribute") else ["json"]
+        steps = compile_steps(names, source, in_table=False, is_number=False)
+        field, is_json = replace(field, steps=tuple(steps)), True
     stays = not field.selectors and not column
     inner = Parent(
         f"{path}.",

@@ -5,7 +5,8 @@ import os
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
+from itertools import compress
+from typing import Any, NamedTuple
 
 from lxml import etree
 
@@ -63,6 +64,17 @@ class Plan:
     is_json: bool
 
 
+class Extraction(NamedTuple):
+    """A page's records, and where each was found."""
+
+    plan: Plan
+    run: Run
+    #: All that the base selector matched, and of that the node of each record.
+    scopes: Scopes
+    nodes: list[Any]
+    records: list[Record]
+
+
 class Schema:
     """A checked and compiled schema. ``specs`` are the fields of the Item class, if any."""
 
@@ -105,6 +117,10 @@ class Schema:
 
     def run(self, page: Page) -> tuple[list[Record], list[Reject]]:
         """Return the page's records, and the values that could not be read."""
+        found = self.extract(page)
+        return found.records, found.run.rejects
+
+    def extract(self, page: Page) -> Extraction:
         plan, run, scopes = self.prepare(page)
         with collection_paused(len(scopes.nodes) > _MANY_RECORDS):
             records = run.records(plan.fields, scopes)
@@ -115,8 +131,9 @@ class Schema:
                 for record, row in zip(records, scopes.nodes, strict=True)
                 for table in [run.table(next(row.iterancestors("table")))]
             ]
-            records = [record for record in records if record and any(record.values())]
-        return [record for record in records if record is not None], run.rejects
+            records = [record if record and any(record.values()) else None for record in records]
+        nodes = list(compress(scopes.nodes, records))
+        return Extraction(plan, run, scopes, nodes, list(filter(None, records)))
 
     def prepare(self, page: Page) -> tuple[Plan, Run, Scopes]:
         """Find the nodes that are records on a page."""

@@ -12,7 +12,7 @@ from scrapy_extract.page.views import to_html, to_markdown
 from scrapy_extract.record import Reject
 from scrapy_extract.selectors.css import attribute_of
 from scrapy_extract.selectors.select import JmesPath
-from scrapy_extract.selectors.text import figures_of, is_hidden, text_of
+from scrapy_extract.selectors.text import figures_of, is_hidden, strikes_out, text_of
 from scrapy_extract.userregex import TIMEOUT, compile_pattern
 
 #: Takes an element, a string or a JSON value, but never None.
@@ -35,6 +35,8 @@ def compile_steps(
     if names[0] not in ("text", "attribute", "html", "markdown", "json"):
         names = ["text", *names]
     text = _figures if is_number else _cell_text if in_table else _text
+    if field.get("struck") is False:
+        text = _live_figures if is_number else _live_text
     steps = [text if name == "text" else _compile(name, field) for name in names]
     if separator := field.get("split"):
         steps.append(
@@ -73,6 +75,14 @@ def _cell_text(node: Any, _: Page) -> Any:
 
 def _figures(node: Any, _: Page) -> Any:
     return figures_of(node) if isinstance(node, _Element) else node
+
+
+def _live_text(node: Any, _: Page) -> Any:
+    return text_of(node, strikes_out) if isinstance(node, _Element) else node
+
+
+def _live_figures(node: Any, _: Page) -> Any:
+    return figures_of(node, strikes_out) if isinstance(node, _Element) else node
 
 
 def _html(node: Any, page: Page) -> Any:

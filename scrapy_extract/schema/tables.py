@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from itertools import islice
 
 from scrapy_extract.errors import PageError
 from scrapy_extract.selectors.text import Element, is_hidden, text_of
@@ -24,8 +25,10 @@ def column_key(name: str) -> str:
 class Table:
     """A table's column names, and the cells of each body row in column order."""
 
-    def __init__(self, element: Element) -> None:
-        grid = {row: cells for row, cells in _grid(element) if not _is_empty(cells)}
+    def __init__(self, element: Element, max_rows: int | None = None) -> None:
+        grid = {
+            row: cells for row, cells in islice(_grid(element), max_rows) if not _is_empty(cells)
+        }
         width = max(map(len, grid.values()), default=0)
         _check_size(width * len(grid) - sum(map(len, grid.values())))
         rows = list(grid)

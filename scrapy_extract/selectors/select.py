@@ -3,7 +3,7 @@
 import re
 from abc import ABC, abstractmethod
 from dataclasses import replace
-from functools import cached_property, lru_cache
+from functools import cached_property, lru_cache, partial
 from typing import Any
 
 import jmespath
@@ -18,6 +18,7 @@ from scrapy_extract.selectors.tree import Tree, common_ancestor, forward
 from scrapy_extract.selectors.xpath import compile_xpath, looks_like_xpath
 
 _PSEUDO_ELEMENT = re.compile(r"""(\s*)::(?:text|attr\(\s*["']?([^\s"')]+)["']?\s*\))$""")
+_ENDS_IN_TEXT = re.compile(r"^\.?/.*(?:text\(\)\]?(?:\[[^\]]*\])*|/@[\w:-]+)$")
 _PREFIXED_TAG = r"(?<![^\s>+~(])[A-Za-z]+:[A-Za-z_]+(?![\w(-])"
 
 
@@ -59,6 +60,10 @@ class Selector(ABC):
     def first(self, scopes: Scopes) -> list[Any]:
         """Give the first match of each scope, or None."""
         return [found[0] if found else None for found in self.all(scopes)]
+
+    def elements(self, scopes: Scopes) -> list[list[Element]]:
+        """List each scope's matched elements, or those that hold its matched texts."""
+        return [list(filter(etree.iselement, found)) for found in self.all(scopes)]
 
     def in_document(self, tree: Tree) -> list[Any]:
         """List the matches in a whole document."""
@@ -200,6 +205,11 @@ class _XPath(Selector):
     def all(self, scopes: Scopes) -> list[list[Any]]:
         return [self._matches(self._evaluate(node)) for node in scopes.nodes]
 
+    def elements(self, scopes: Scopes) -> list[list[Element]]:
+        if not _ENDS_IN_TEXT.search(self.text):
+            return super().elements(scopes)
+        return compile_selector(f"({self.text})/..").elements(scopes)
+
     def _matches(self, result: Any) -> list[Any]:
         if isinstance(result, float):
             return [] if result != result else [int(result) if result.is_integer() else result]
@@ -212,10 +222,10 @@ class _XPath(Selector):
 
 
 class JmesPath(Selector):
-    def __init__(self, text: str) -> None:
+    def __init__(self, text: str, options: jmespath.Options | None = None) -> None:
         self.text = text
         try:
-            self.search = jmespath.compile(text or "@").search
+            self.search = partial(jmespath.compile(text or "@").search, options=options)
         except (jmespath.exceptions.JMESPathError, RecursionError) as error:
             cause = str(error).splitlines()[0].removesuffix(", for expression:")
             hint = 'it has no "$", and a key such as first-name goes in double quotes'

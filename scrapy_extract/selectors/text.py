@@ -2,6 +2,8 @@
 
 import re
 from collections.abc import Callable
+from functools import lru_cache
+from itertools import islice
 from typing import TypeAlias
 
 from lxml import etree
@@ -16,6 +18,11 @@ BLOCKS = frozenset(
 )
 UNSEEN = frozenset({"script", "style", "template"})
 
+_STRUCK_TAGS = frozenset({"s", "del", "strike"})
+# As a style, or as the class that a CSS framework has for it.
+_STRIKING = re.compile(r"line-?through|strike|(?:^|[\s_-])struck", re.IGNORECASE)
+#: Ancestors that are looked at to tell whether an element is struck out.
+_STRIKE_REACH = 4
 _CENTS = re.compile("cents|fraction|decimal|sup", re.IGNORECASE)
 _HIDING_STYLE = re.compile(r"display\s*:\s*none|visibility\s*:\s*hidden", re.IGNORECASE)
 
@@ -67,11 +74,29 @@ def _is_raised(element: Element) -> bool:
     return element.tag in ("sup", "sub", "small") or bool(_CENTS.search(element.get("class", "")))
 
 
-def figures_of(element: Element) -> str:
+def figures_of(element: Element, skip: Callable[[Element], bool] | None = None) -> str:
     """Return the text that a number is read from: nothing hidden, and raised digits apart."""
     if not len(element):
         return text_of(element)
-    return " ".join("".join(pieces(element, " ", is_hidden, carets=True)).split())
+    unread = (lambda node: is_hidden(node) or skip(node)) if skip else is_hidden
+    return " ".join("".join(pieces(element, " ", unread, carets=True)).split())
+
+
+def strikes_out(element: Element) -> bool:
+    """Tell whether an element draws a line through its text."""
+    return element.tag in _STRUCK_TAGS or _is_striking(element.get("class"), element.get("style"))
+
+
+@lru_cache(maxsize=4096)
+def _is_striking(classes: str | None, style: str | None) -> bool:
+    return bool(_STRIKING.search(f"{classes} {style}"))
+
+
+def is_struck(element: Element) -> bool:
+    """Tell whether an element, or one near above it, strikes its text out."""
+    return strikes_out(element) or any(
+        map(strikes_out, islice(element.iterancestors(), _STRIKE_REACH))
+    )
 
 
 def is_hidden(element: Element) -> bool:

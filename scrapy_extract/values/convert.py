@@ -1,8 +1,10 @@
 """Converting all the values that one field has on one page."""
 
 import re
-from collections.abc import Callable, Iterable, Sequence
+import unicodedata
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
+from copy import deepcopy
 from dataclasses import dataclass
 from datetime import date, datetime, timezone
 from decimal import Decimal
@@ -23,6 +25,8 @@ from scrapy_extract.values.numbers import Number, shared_mark
 
 KINDS = ("int", "float", "decimal", "currency", "bool", "date", "datetime", "url")
 NUMERIC_KINDS = ("int", "float", "decimal")
+
+UNLISTED = "its text is not listed in the field's 'map'"
 
 _DATE_PARTS = ("%[Yycxs]", "%[mbBjcxs]", "%[djcxs]")
 
@@ -91,7 +95,7 @@ class Conversion:
         if self.kind == "url":
             return lambda value: _read_url(_text(value), origin.base_url)
         readers: dict[str, _Reader] = {
-            "bool": _read_bool,
+            "bool": read_bool,
             "currency": _read_currency,
             "text": _text,
         }
@@ -157,6 +161,34 @@ class Conversion:
         raise UnreadableError("it is not one of the allowed values")
 
 
+class Lookup:
+    """A schema's ``map``: texts to values, whatever their case or spacing."""
+
+    def __init__(self, entries: Mapping[Any, Any]) -> None:
+        self._values: dict[str, Any] = {}
+        for text, value in entries.items():
+            if self._values.setdefault(self.key(text), value) != value:
+                raise ConfigError(f"'map' gives two values for {text!r}")
+
+    @staticmethod
+    def key(text: Any) -> str:
+        return "".join(unicodedata.normalize("NFKC", str(text)).casefold().split())
+
+    def apply(self, values: Sequence[Any], field: str, rejects: list[Reject]) -> list[Any]:
+        """Look up values, or lists of them. A text that is not listed becomes None and a reject."""
+
+        def look_up(value: Any) -> Any:
+            if isinstance(value, list):
+                return [entry for entry in map(look_up, value) if entry is not None]
+            if is_blank(value):
+                return None
+            if (key := self.key(value)) not in self._values:
+                rejects.append(Reject("value", UNLISTED, value, field))
+            return deepcopy(self._values.get(key))
+
+        return [look_up(value) for value in values]
+
+
 def _as_numeral(value: Any) -> Any:
     """In JSON and metadata, a bare "1.299" has a decimal point in any language."""
     if isinstance(value, list):
@@ -210,7 +242,7 @@ def _read_formatted(text: str, date_format: str) -> datetime:
         raise UnreadableError(f"it does not fit the format {date_format!r}") from None
 
 
-def _read_bool(value: Any) -> bool:
+def read_bool(value: Any) -> bool:
     answer = _BOOLEANS.get(_spelling(value).rstrip(".!"))
     if answer is None:
         raise UnreadableError("it is neither yes nor no")

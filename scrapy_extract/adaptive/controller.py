@@ -7,12 +7,12 @@ from collections.abc import Mapping
 from contextlib import suppress
 
 from scrapy_extract.adaptive import stored
-from scrapy_extract.adaptive.health import COUNT, MISSING, ODD, RECORDS, Monitor, faults_of
+from scrapy_extract.adaptive.health import COUNT, MISSING, ODD, Monitor, faults_of
 from scrapy_extract.adaptive.repair import Repair, repair
 from scrapy_extract.context import Context, Event
 from scrapy_extract.errors import ConfigError, FatalError, LearningError
 from scrapy_extract.fields import FieldSpec
-from scrapy_extract.learning.profile import Profile, profile_of
+from scrapy_extract.learning.profile import RECORDS, Profile, profile_of
 from scrapy_extract.learning.structure import is_block_page, similarity, structure_of, unpack
 from scrapy_extract.page.page import Page
 from scrapy_extract.record import Record, Reject

@@ -10,14 +10,13 @@ from dataclasses import dataclass
 from functools import reduce
 from typing import Any
 
-from scrapy_extract.adaptive.health import RECORDS
 from scrapy_extract.adaptive.registry import LabelledPage, Template
 from scrapy_extract.adaptive.repair import repair
 from scrapy_extract.errors import ConfigError, LearningError
 from scrapy_extract.fields import FieldSpec
 from scrapy_extract.learning.agreement import Agreement, compare
 from scrapy_extract.learning.learn import learn
-from scrapy_extract.learning.profile import with_profile
+from scrapy_extract.learning.profile import RECORDS, with_profile
 from scrapy_extract.learning.structure import Structure
 from scrapy_extract.page.page import Page
 from scrapy_extract.record import Origin, is_blank

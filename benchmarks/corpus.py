@@ -1,11 +1,11 @@
-"""Reading a corpus folder, and scoring against it with the folder's own score.py."""
+"""Reading a corpus folder, and scoring against it with the folder's own scorers."""
 
 import gzip
 import runpy
 from pathlib import Path
 
 from scrapy_extract import Page
-from scrapy_extract.learning.index import PageIndex
+from scrapy_extract.page.index import PageIndex
 from scrapy_extract.values.matching import ExampleValue
 
 
@@ -29,6 +29,10 @@ class Corpus:
 
     def score(self, name, predictions):
         return self.scorer["score"](self.folder, name, predictions)
+
+    def score_shops(self, predictions, examples):
+        scorer = runpy.run_path(str(self.folder / "score_more.py"))
+        return scorer["score_shops"](self.folder, predictions, examples)
 
 
 def html_of(entry):

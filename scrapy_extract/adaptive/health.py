@@ -13,8 +13,8 @@ from scrapy_extract.learning.structure import (
     url_shape,
 )
 from scrapy_extract.page.page import Page
+from scrapy_extract.page.tables import Table, cell_text
 from scrapy_extract.record import Record
-from scrapy_extract.schema.tables import Table, cell_text
 from scrapy_extract.selectors.text import text_of
 from scrapy_extract.values.types import value_type
 

@@ -10,12 +10,12 @@ from typing import Any
 from scrapy_extract.adaptive.health import moved_columns
 from scrapy_extract.errors import LearningError, LearningWarning
 from scrapy_extract.learning.candidates.names import words_of
-from scrapy_extract.learning.index import PageIndex
 from scrapy_extract.learning.learn import Labelled, learn
 from scrapy_extract.learning.profile import FieldProfile, Profile, as_written, profile_of
 from scrapy_extract.learning.structure import is_block_page
 from scrapy_extract.locate.rows import find_rows
 from scrapy_extract.locate.single import Finder, is_same_record
+from scrapy_extract.page.index import PageIndex
 from scrapy_extract.page.page import Page
 from scrapy_extract.record import Record
 from scrapy_extract.schema.schema import SchemaSource, declared_fields, load_schema

@@ -73,7 +73,7 @@ def _placed(
     examples: list[list[dict[str, Any]]], pages: list[Any]
 ) -> list[tuple[Any, list[dict[str, Any]]]]:
     """Give each example to the page that holds most of it, or else to the one in its place."""
-    from scrapy_extract.learning.index import leaves
+    from scrapy_extract.page.index import leaves
     from scrapy_extract.values.matching import loose
 
     texts = [loose(page.view("text") + page.view("html")) for page in pages]

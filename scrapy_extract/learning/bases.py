@@ -5,9 +5,9 @@ from itertools import islice
 
 from scrapy_extract.learning.candidates.names import names
 from scrapy_extract.learning.examples import Examples, Key
-from scrapy_extract.learning.index import PageIndex
 from scrapy_extract.learning.records import base_selectors
 from scrapy_extract.learning.search import Rule, TrainingRecords
+from scrapy_extract.page.index import PageIndex
 from scrapy_extract.selectors.select import Scopes, compile_selector
 from scrapy_extract.selectors.text import Element
 from scrapy_extract.selectors.tree import links_back

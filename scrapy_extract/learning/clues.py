@@ -3,7 +3,7 @@
 from itertools import islice
 
 from scrapy_extract.learning.candidates.names import LABEL_TAGS, words_of
-from scrapy_extract.learning.index import PageIndex
+from scrapy_extract.page.index import PageIndex
 from scrapy_extract.selectors.text import Element
 
 _MARKED_BY = ("class", "id", "itemprop", "property", "name", "rel", "data-testid", "data-label")
@@ -43,7 +43,7 @@ def label_of(sample: PageIndex, element: Element, node: int | None = None) -> st
     if before and before.text.endswith(":") and len(before.text) < 40:
         return before.text
     if row is not None and table is not None:
-        grid = sample.run.table(table)
+        grid = sample.page.table(table)
         if cell in (cells := grid.rows.get(row, [])) and (labels := grid.labels[cells.index(cell)]):
             return labels[-1][:40]
     if not before or len(before.text) > 30 or any(map(str.isdigit, before.text)):

@@ -6,7 +6,7 @@ from enum import Enum
 from typing import Any
 
 from scrapy_extract.errors import LearningError
-from scrapy_extract.learning.index import PageIndex
+from scrapy_extract.page.index import PageIndex
 from scrapy_extract.record import is_blank
 from scrapy_extract.values.matching import ExampleValue, kind_of_type, letters_and_digits, retyped
 

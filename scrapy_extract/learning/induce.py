@@ -11,13 +11,14 @@ from scrapy_extract.errors import LearningError
 from scrapy_extract.learning.bases import rated_bases
 from scrapy_extract.learning.candidates.embedded import data_routes
 from scrapy_extract.learning.candidates.markup import Route, Router
-from scrapy_extract.learning.candidates.names import css_tag, signature
+from scrapy_extract.learning.candidates.names import css_tag
 from scrapy_extract.learning.examples import Example, Examples, Key
-from scrapy_extract.learning.index import Occurrence, PageIndex
 from scrapy_extract.learning.records import levels, nearest, similar_elements
 from scrapy_extract.learning.search import Rule, Search, TrainingRecords
+from scrapy_extract.page.index import Occurrence, PageIndex
 from scrapy_extract.selectors.select import Scopes, compile_selector
 from scrapy_extract.selectors.text import BLOCKS, Element
+from scrapy_extract.selectors.tree import signature
 
 _UNLABELLED_RECORDS = 40
 _SPOTS_TRIED = 12

@@ -6,7 +6,7 @@ from typing import Any
 
 from scrapy_extract.errors import LearningError
 from scrapy_extract.learning.candidates.embedded import expressions
-from scrapy_extract.learning.index import Path, jmespath_of, leaves
+from scrapy_extract.page.index import Path, jmespath_of, leaves
 from scrapy_extract.page.page import Page
 from scrapy_extract.record import is_blank
 from scrapy_extract.values.matching import same

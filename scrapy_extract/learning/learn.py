@@ -6,10 +6,10 @@ from typing import Any
 
 from scrapy_extract.errors import LearningError, LearningWarning
 from scrapy_extract.learning.examples import Key, read_examples
-from scrapy_extract.learning.index import PageIndex
 from scrapy_extract.learning.induce import for_lists, for_pages
 from scrapy_extract.learning.jsonpages import learn_json
 from scrapy_extract.learning.profile import with_profile
+from scrapy_extract.page.index import PageIndex
 from scrapy_extract.page.page import Page
 
 Labelled = tuple[Page, Sequence[Mapping[str, Any]]]

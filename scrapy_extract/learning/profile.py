@@ -13,9 +13,9 @@ from scrapy_extract.errors import ConfigError
 from scrapy_extract.learning.candidates.embedded import expressions
 from scrapy_extract.learning.candidates.names import tag_of
 from scrapy_extract.learning.clues import class_words, label_of
-from scrapy_extract.learning.index import PageIndex
 from scrapy_extract.learning.records import nearest
 from scrapy_extract.learning.structure import pack, structure_of, url_shape
+from scrapy_extract.page.index import PageIndex
 from scrapy_extract.page.page import Page
 from scrapy_extract.record import is_blank
 from scrapy_extract.schema.schema import Schema

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from itertools import islice
 
 from scrapy_extract.learning.candidates.names import css_tag, is_stable, names, position, tag_of
-from scrapy_extract.learning.index import Occurrence, PageIndex
+from scrapy_extract.page.index import Occurrence, PageIndex
 from scrapy_extract.selectors.text import Element
 from scrapy_extract.selectors.tree import common_ancestor
 

@@ -13,8 +13,9 @@ import regex
 from scrapy_extract.errors import ConfigError
 from scrapy_extract.learning.candidates import regexes
 from scrapy_extract.learning.candidates.markup import Route
-from scrapy_extract.learning.index import PageIndex
+from scrapy_extract.page.index import PageIndex
 from scrapy_extract.record import is_blank
+from scrapy_extract.schema.engine import Run
 from scrapy_extract.schema.fields import Parent, compile_fields
 from scrapy_extract.selectors.select import Scopes
 from scrapy_extract.userregex import TIMEOUT
@@ -49,7 +50,7 @@ class TrainingRecords:
         return [
             None if is_blank(value) else value
             for sample, scopes in self.parts
-            for value in sample.run.values(compiled, scopes)
+            for value in Run(sample.page, sample.tree).values(compiled, scopes)
         ]
 
     def convert(self, values: list[Any], conversion: Conversion) -> list[Any]:

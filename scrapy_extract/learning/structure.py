@@ -10,7 +10,7 @@ from zlib import crc32
 from lxml import etree
 
 from scrapy_extract.learning.candidates.names import is_stable
-from scrapy_extract.learning.index import leaves
+from scrapy_extract.page.index import leaves
 from scrapy_extract.page.page import Page
 from scrapy_extract.selectors.text import Element
 

@@ -11,9 +11,9 @@ import regex
 
 from scrapy_extract.learning.candidates.names import is_stable, words_of
 from scrapy_extract.learning.clues import class_words, label_of
-from scrapy_extract.learning.index import PageIndex
 from scrapy_extract.learning.profile import FieldProfile, Profile
 from scrapy_extract.locate.single import label_key
+from scrapy_extract.page.index import PageIndex
 from scrapy_extract.selectors.text import Element, text_of
 from scrapy_extract.userregex import TIMEOUT, compile_pattern
 from scrapy_extract.values.dates import dates_in

@@ -13,12 +13,13 @@ from typing import Any
 import jmespath
 
 from scrapy_extract.learning.candidates.embedded import expressions
-from scrapy_extract.learning.candidates.names import signature, words_of
+from scrapy_extract.learning.candidates.names import words_of
 from scrapy_extract.learning.clues import class_words, label_of
-from scrapy_extract.learning.index import PageIndex, leaves
 from scrapy_extract.learning.profile import BACKGROUND_TYPES, VALUE_LENGTH, FieldProfile, Profile
+from scrapy_extract.page.index import PageIndex, leaves
 from scrapy_extract.record import is_blank
 from scrapy_extract.selectors.text import Element, text_of
+from scrapy_extract.selectors.tree import signature
 from scrapy_extract.userregex import TIMEOUT, compile_pattern
 from scrapy_extract.values.matching import ExampleValue, loose
 

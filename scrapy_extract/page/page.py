@@ -14,6 +14,7 @@ from scrapy.http import HtmlResponse, Response, TextResponse
 from scrapy_extract.errors import ConfigError, PageError, unknown
 from scrapy_extract.page import document, jsontext, views
 from scrapy_extract.page.metadata import metadata
+from scrapy_extract.page.tables import Table
 from scrapy_extract.record import Origin, Reject
 from scrapy_extract.selectors.select import compile_selector
 from scrapy_extract.selectors.text import Element
@@ -51,6 +52,7 @@ class Page:
         self._response: TextResponse | None = None
         self._views: dict[str, Any] = {}
         self._narrowed: dict[str, Page] = {}
+        self._tables: dict[Element, Table] = {}
 
     @classmethod
     def from_response(cls, response: Response) -> "Page":
@@ -133,6 +135,11 @@ class Page:
 
     def tree(self) -> Tree:
         return Tree(self.root, is_xml=self.kind == "xml")
+
+    def table(self, element: Element) -> Table:
+        if element not in self._tables:
+            self._tables[element] = Table(element)
+        return self._tables[element]
 
     @cached_property
     def origin(self) -> Origin:

@@ -1,12 +1,12 @@
 """A tree as text, as Markdown, and without its clutter."""
 
-import re
 from copy import deepcopy
 from functools import lru_cache
 from typing import Any
 
 from lxml import etree
 
+from scrapy_extract.page.furniture import is_clutter
 from scrapy_extract.record import Reject
 from scrapy_extract.selectors.text import Element, pieces, text_of
 
@@ -14,14 +14,6 @@ _NOT_CONTENT = ("script", "style", "template", "svg", "link", "meta", "iframe", 
 _USEFUL_ATTRIBUTES = frozenset(
     "href src alt title id class itemprop content datetime colspan rowspan value type".split()
 )
-_CHROME_TAGS = frozenset({"nav", "footer", "aside", "dialog"})
-_CHROME_ROLES = frozenset({"navigation", "contentinfo", "search", "menu", "menubar", "dialog"})
-_CHROME_NAME = re.compile(
-    r"(?:^|[\s_-])(?:(?:main|top|sub|site|global|left|side|mega)?(?:nav|navbar|navigation|menu|footer)s?"
-    r"|cookies?|consent|gdpr|advert\w*|newsletter|social|sharing|skip|modal|popup|sidebar|masthead|dropdown|flyout)(?:$|[\s_\d-])",
-    re.IGNORECASE,
-)
-_MENU_LENGTH = 6
 _BREAK = "\x00"
 
 
@@ -115,7 +107,7 @@ def fitted(root: Element) -> Element:
     walk = etree.iterwalk(root, events=("start",), tag=etree.Element)
     clutter = []
     for _, element in walk:
-        if _is_chrome(element, size):
+        if is_clutter(element, size):
             clutter.append(element)
             walk.skip_subtree()
             continue
@@ -126,48 +118,3 @@ def fitted(root: Element) -> Element:
         element.tag = "clutter"
     etree.strip_elements(root, "clutter", with_tail=False)
     return root
-
-
-def _is_menu(element: Element) -> bool:
-    """A long list of nothing but short links, outside the page's main part."""
-    if (
-        len(element) < _MENU_LENGTH
-        or next(element.iterancestors("main", "article"), None) is not None
-    ):
-        return False
-    labels = [text_of(link) for link in element.iter("a")]
-    is_bare = sum(map(len, labels)) + len(labels) >= len(text_of(element))
-    return (
-        is_bare
-        and bool(labels)
-        and sum(len(label.split()) <= 3 for label in labels) >= 0.8 * len(labels)
-    )
-
-
-def _is_chrome(element: Element, page_size: int) -> bool:
-    if element.tag == "select":
-        return len(element) > _MENU_LENGTH * 2
-    if element.tag == "ul" and _is_menu(element):
-        # On a page of little else, such a list is the content.
-        return len(text_of(element)) * 5 < page_size
-    declared = element.tag in _CHROME_TAGS or element.get("role") in _CHROME_ROLES
-    if not declared and not _CHROME_NAME.search(
-        f"{element.get('id', '')} {element.get('class', '')}"
-    ):
-        return False
-    if element.tag in ("html", "body") or next(element.iter("h1", "main"), None) is not None:
-        return False
-    # An article's own footer holds its author and tags.
-    if (
-        element.tag != "nav"
-        and next(element.iterancestors("article", "li", "blockquote"), None) is not None
-    ):
-        return False
-    size = len(text_of(element))
-    linked = sum(len(text_of(link)) for link in element.iter("a", "button", "option"))
-    # Names mislead: a restaurant's "menu" is its content. Navigation is mostly links.
-    return (
-        linked * 2 >= size
-        if not declared or element.tag == "aside"
-        else size * 2 < page_size or linked * 2 >= size
-    )

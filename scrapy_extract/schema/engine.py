@@ -14,10 +14,10 @@ from typing import Any
 from lxml import etree
 
 from scrapy_extract.page.page import Page
+from scrapy_extract.page.tables import Table
 from scrapy_extract.record import Record, Reject, is_blank
 from scrapy_extract.schema.fields import Field
 from scrapy_extract.schema.steps import Step
-from scrapy_extract.schema.tables import Table
 from scrapy_extract.selectors.select import Scopes, Selector
 from scrapy_extract.selectors.text import Element, is_struck, strikes_out, text_of
 from scrapy_extract.selectors.tree import Tree
@@ -40,7 +40,6 @@ class Run:
         self.page = page
         self.tree = tree
         self.rejects: list[Reject] = []
-        self._tables: dict[Element, Table] = {}
         self._moved: dict[tuple[Scopes, object], tuple[list[int], Scopes]] = {}
 
     def records(self, fields: Iterable[Field], scopes: Scopes) -> list[Record | None]:
@@ -53,14 +52,9 @@ class Run:
             records[index] = None
         return records
 
-    def table(self, element: Element) -> Table:
-        if element not in self._tables:
-            self._tables[element] = Table(element)
-        return self._tables[element]
-
     def _headed(self, element: Element) -> Table:
         """A table with no header may continue an earlier one of the same width."""
-        table = self.table(element)
+        table = self.page.table(element)
         return table if any(table.labels) else self._continued.get(element, table)
 
     @cached_property
@@ -71,7 +65,7 @@ class Run:
             if element.tag != "table":
                 # A heading begins something else.
                 headed.clear()
-            elif any((table := self.table(element)).labels):
+            elif any((table := self.page.table(element)).labels):
                 headed[len(table.names)] = table
             elif len(table.names) in headed:
                 continued[element] = headed[len(table.names)]
@@ -244,7 +238,7 @@ class Run:
             if element is None:
                 cells.append(None)
                 continue
-            table = self.table(element)
+            table = self.page.table(element)
             if element not in indexes:
                 indexes[element] = self._headed(element).index(column)
             cells.append(table.cell(row, indexes[element]))

@@ -16,10 +16,10 @@ from scrapy_extract.fields import FieldSpec
 from scrapy_extract.files import parse_json, read_text
 from scrapy_extract.page.document import with_implied_tbody
 from scrapy_extract.page.page import Page
+from scrapy_extract.page.tables import cell_text
 from scrapy_extract.record import Record, Reject
 from scrapy_extract.schema.engine import Run
 from scrapy_extract.schema.fields import Field, Parent, check_keys, compile_fields, selector_texts
-from scrapy_extract.schema.tables import cell_text
 from scrapy_extract.selectors.select import JmesPath, Scopes, Selector, compile_selector
 from scrapy_extract.selectors.tree import Tree
 
@@ -129,7 +129,7 @@ class Schema:
                 Record(record or {})
                 | dict(zip(table.names, map(_text_or_none, table.rows[row]), strict=True))
                 for record, row in zip(records, scopes.nodes, strict=True)
-                for table in [run.table(next(row.iterancestors("table")))]
+                for table in [page.table(next(row.iterancestors("table")))]
             ]
             records = [record if record and any(record.values()) else None for record in records]
         nodes = list(compress(scopes.nodes, records))
@@ -164,7 +164,7 @@ class Schema:
                 row
                 for table in dict.fromkeys(found)
                 if table is not None
-                for row in run.table(table).rows
+                for row in page.table(table).rows
             ]
         return plan, run, Scopes(nodes, tree)
 

@@ -7,6 +7,7 @@ selector translated to XPath is quadratic.
 from collections import defaultdict
 from collections.abc import Callable, Container, Iterable
 from functools import cached_property, lru_cache
+from itertools import islice
 
 from lxml import etree
 
@@ -163,3 +164,10 @@ def common_ancestor(elements: list[Element]) -> Element:
         for visited in trail:
             heights[visited] = len(path) - 1 if node is None else heights[node]
     return path[max(heights[element] for element in elements)]
+
+
+def signature(element: Element) -> tuple[object, ...]:
+    """The tags and classes of an element and its nearest ancestors, which like elements share."""
+    return tuple(
+        (node.tag, node.get("class")) for node in (element, *islice(element.iterancestors(), 3))
+    )

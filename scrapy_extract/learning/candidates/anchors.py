@@ -15,7 +15,7 @@ from scrapy_extract.learning.candidates.names import (
     tag_of,
     words_of,
 )
-from scrapy_extract.learning.index import PageIndex, TextNode
+from scrapy_extract.page.index import PageIndex, TextNode
 from scrapy_extract.selectors.text import BLOCKS, Element, text_of
 from scrapy_extract.selectors.tree import previous_of
 from scrapy_extract.selectors.xpath import xpath_literal

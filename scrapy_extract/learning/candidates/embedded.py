@@ -6,7 +6,7 @@ from itertools import islice
 
 from scrapy_extract.learning.candidates.markup import Route
 from scrapy_extract.learning.candidates.names import names, words_of
-from scrapy_extract.learning.index import PageIndex, Path, jmespath_of
+from scrapy_extract.page.index import PageIndex, Path, jmespath_of
 from scrapy_extract.selectors.text import Element
 from scrapy_extract.selectors.xpath import xpath_literal
 from scrapy_extract.values.matching import ExampleValue

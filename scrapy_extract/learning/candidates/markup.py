@@ -11,7 +11,7 @@ from scrapy_extract.learning.candidates.names import (
     css_tag,
     tag_of,
 )
-from scrapy_extract.learning.index import Occurrence, PageIndex, TextNode
+from scrapy_extract.page.index import Occurrence, PageIndex, TextNode
 from scrapy_extract.selectors.text import Element
 from scrapy_extract.values.matching import ExampleValue
 
@@ -79,7 +79,7 @@ class Router:
         table = next(scope.iterancestors("table"), None) if scope.tag == "tr" else None
         if table is None:
             return
-        grid = self._sample.run.table(table)
+        grid = self._sample.page.table(table)
         holders = set(up_to(spot.element, scope))
         for index, cell in enumerate(grid.rows.get(scope, ())):
             if (

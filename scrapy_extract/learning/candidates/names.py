@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterable
 from functools import lru_cache
-from itertools import islice
 from typing import NamedTuple
 
 from tinycss2.serializer import serialize_identifier, serialize_string_value
@@ -207,11 +206,4 @@ def position(element: Element) -> str:
         tag
         if place == 1 and next(element.itersiblings(str(element.tag)), None) is None
         else f"{tag}:nth-of-type({place})"
-    )
-
-
-def signature(element: Element) -> tuple[object, ...]:
-    """The tags and classes of an element and its nearest ancestors, which like elements share."""
-    return tuple(
-        (node.tag, node.get("class")) for node in (element, *islice(element.iterancestors(), 3))
     )

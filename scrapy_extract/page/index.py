@@ -13,13 +13,11 @@ from urllib.parse import unquote
 
 from lxml import etree
 
-from scrapy_extract.learning.candidates.names import signature
 from scrapy_extract.page.jsontext import loads_script
 from scrapy_extract.page.metadata import metadata
 from scrapy_extract.page.page import Page
-from scrapy_extract.schema.engine import Run
 from scrapy_extract.selectors.text import UNSEEN, Element, text_of
-from scrapy_extract.selectors.tree import common_ancestor
+from scrapy_extract.selectors.tree import common_ancestor, signature
 from scrapy_extract.values.matching import ExampleValue, loose
 
 _MAX_TEXT = 3000
@@ -53,7 +51,6 @@ class PageIndex:
         self.page = page
         self.origin = page.origin
         self.tree = page.tree()
-        self.run = Run(page, self.tree)
         self.nodes: list[TextNode] = []
         #: Each element's first text node, and the one after its last.
         self.extents: dict[Element, tuple[int, int]] = {}

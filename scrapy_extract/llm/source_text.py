@@ -11,6 +11,7 @@ from typing import Any
 from urllib.parse import unquote, urljoin
 
 from scrapy_extract.record import Origin
+from scrapy_extract.values.currencies import marks_of
 from scrapy_extract.values.dates import Date, dates_in
 from scrapy_extract.values.locales import UnreadableError, decimal_mark, plain_digits
 from scrapy_extract.values.numbers import Number, numbers_in
@@ -60,7 +61,7 @@ class SourceText:
             return False
         if _AMOUNT.fullmatch(text) and not self._holds_marks(text):
             return False
-        return bool(self.count(text)) or self._holds_rewritten(text)
+        return bool(self.count(text)) or self._holds_rewritten(text) or self._holds_currency(text)
 
     def count(self, value: Any) -> int:
         """Count where a text stands, apart from longer words, numbers and codes."""
@@ -82,6 +83,12 @@ class SourceText:
             squeeze(match[0]) == needle and _stands_apart(haystack, *match.span())
             for match in re.finditer(spaced, haystack)
         )
+
+    def _holds_currency(self, code: str) -> bool:
+        """A page writes a currency's mark beside a number, and not its code."""
+        marks = "|".join(map(re.escape, marks_of(code)))
+        beside = rf"(?<!\w)(?:{marks})\W{{0,3}}\d|\d\W{{0,3}}(?:{marks})(?!\w)"
+        return bool(marks and re.search(beside, self._visible))
 
     def _holds_marks(self, amount: str) -> bool:
         """An amount's currency and minus sign are part of it."""

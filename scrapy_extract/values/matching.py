@@ -14,6 +14,7 @@ from scrapy_extract.record import Origin
 from scrapy_extract.values.convert import NUMERIC_KINDS, Conversion
 from scrapy_extract.values.dates import dates_in
 from scrapy_extract.values.numbers import number_spans
+from scrapy_extract.values.types import value_type
 
 Span = tuple[int, int]
 
@@ -60,7 +61,9 @@ def same(one: Any, other: Any) -> bool:
     if one in (None, "", []) or other in (None, "", []):
         return one in (None, "", []) and other in (None, "", [])
     if isinstance(one, int | float | Decimal) and isinstance(other, int | float | Decimal):
-        return float(one) == float(other)
+        if isinstance(one, bool) or isinstance(other, bool):
+            return one is other
+        return Decimal(str(one)) == Decimal(str(other))
     return bool(one == other) or loose(unquote(str(one))) == loose(unquote(str(other)))
 
 
@@ -74,6 +77,10 @@ class ExampleValue:
     @cached_property
     def key(self) -> str:
         return loose(str(self.value))
+
+    @property
+    def is_amount(self) -> bool:
+        return self.kind in NUMERIC_KINDS or value_type(self.value) in ("money", "number")
 
     def spans(self, text: str, origin: Origin) -> list[Span]:
         """List where the value stands in a text, as whole words."""

@@ -70,17 +70,16 @@ def related(sorts: Iterable[str]) -> set[str]:
     return {other for sort in sorts for other in (sort, *_NEIGHBOURS.get(sort, ()))}
 
 
+def sorts_of(value: Any) -> tuple[str, ...]:
+    """ "Model 9" and "Model 900" lie either side of the line between words and a code."""
+    sort, text = value_type(value), str(value)[:60]
+    is_mixed = " " in text and _WORD.search(text) and re.search(r"\d", text)
+    return ("words", "code") if sort in ("words", "code") and is_mixed else (sort,)
+
+
 def is_foreign(text: str, sorts: Iterable[str]) -> bool:
     """Tell whether a text is of none of these sorts, nor of one near them."""
-    sort, near = value_type(text), related(sorts)
-    # "Model 9" and "Model 900" lie either side of the line between words and a code.
-    is_mixed = (
-        sort in ("words", "code")
-        and _WORD.search(text[:60])
-        and re.search(r"\d", text[:60])
-        and " " in text
-    )
-    return near.isdisjoint(("words", "code") if is_mixed else (sort,))
+    return related(sorts).isdisjoint(sorts_of(text))
 
 
 class Likeness:
@@ -94,7 +93,7 @@ class Likeness:
         lengths: Iterable[int] = (),
     ) -> None:
         flat = list(known)
-        self._sorts = {*sorts, *map(value_type, flat)}
+        self._sorts = {*sorts, *(sort for value in flat for sort in sorts_of(value))}
         self._rated: dict[str, float] = {}
         self._related = related(self._sorts)
         self._outlines = {*outlines, *map(outline, flat)}

@@ -1,0 +1,36 @@
+"""Currency codes, and the marks that pages write for them."""
+
+import re
+from functools import lru_cache
+
+from scrapy_extract.values.locales import find_locale
+
+_SIGN = re.compile(r"[A-Z]{0,2}[$¢-¥₠-⃀฿﷼]")
+# With no sign, a short word counts only if it and the number are the whole text.
+_WORD = re.compile(r"([^\W\d_]{1,4}\.?) ?\d[\d.,' ]*|\d[\d.,' -]*([^\W\d_]{1,4}\.?)")
+
+
+@lru_cache(maxsize=256)
+def marks_of(code: str) -> frozenset[str]:
+    """Give the marks of an ISO 4217 code, abroad and at home. Any other text has none.
+
+    >>> sorted(marks_of("CAD")), marks_of("USA")
+    (['$', 'CA$', 'CAD'], frozenset())
+    """
+    if not re.fullmatch("[A-Z]{3}", code):
+        return frozenset()
+    from babel.numbers import get_currency_symbol, is_currency
+
+    if not is_currency(code):
+        return frozenset()
+    # A code begins with its country's.
+    locales = filter(None, map(find_locale, ("en", "en-001", f"und-{code[:2]}")))
+    return frozenset({code, *(get_currency_symbol(code, locale) for locale in locales)})
+
+
+def mark_in(text: str) -> str:
+    """Give the currency mark or the unit beside a text's number, or an empty text."""
+    if sign := _SIGN.search(text):
+        return sign[0]
+    word = _WORD.fullmatch(text)
+    return word[1] or word[2] if word else ""

@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import Any, TypeVar
 
 from scrapy.utils.defer import maybe_deferred_to_future
+from twisted.internet.defer import DeferredLock
 from twisted.internet.threads import deferToThread
 
 _T = TypeVar("_T")
@@ -25,6 +26,34 @@ def wait_for(coroutine: Coroutine[Any, Any, _T]) -> _T:
         return asyncio.run(coroutine)
     with ThreadPoolExecutor(1) as pool:
         return pool.submit(asyncio.run, coroutine).result()
+
+
+def without_waiting(coroutine: Coroutine[Any, Any, _T]) -> _T:
+    """Run a coroutine that never has to wait, with no event loop."""
+    try:
+        coroutine.send(None)
+    except StopIteration as end:
+        return end.value  # type: ignore[no-any-return]
+    coroutine.close()
+    raise RuntimeError("the coroutine had to wait")
+
+
+async def at_once(function: Callable[..., _T], *arguments: Any) -> _T:
+    """Stand in for :func:`in_thread` where the caller blocks anyway."""
+    return function(*arguments)
+
+
+class Gate:
+    """Lets one task in at a time, under either kind of reactor."""
+
+    def __init__(self) -> None:
+        self._lock = asyncio.Lock() if _has_loop() else DeferredLock()
+
+    async def __aenter__(self) -> None:
+        await self._lock.acquire()
+
+    async def __aexit__(self, *error: object) -> None:
+        self._lock.release()
 
 
 async def in_thread(function: Callable[..., _T], *arguments: Any) -> _T:

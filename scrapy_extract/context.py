@@ -43,6 +43,8 @@ class Context:
         self.stop: Callable[[FatalError], None] = lambda _: None
         #: In a crawl, downloads a page at once.
         self.fetch: Callable[[str], Awaitable[Response]] | None = None
+        #: In a crawl, schedules anew those of these pages that were rejected as "empty".
+        self.fetch_again: Callable[[list[str]], None] = lambda _: None
         self._settings = settings
         self._shared: dict[Callable[[Context], Any], Any] = {}
 

@@ -83,6 +83,7 @@ class Extension:
         self.context.run  # noqa: B018  (a store that cannot be reached stops the start)
         self._fatal: FatalError | None = None
         self.retries = RetryQueue(self.crawl_stats, self.resume)
+        self.context.fetch_again = self._fetch_again
         if self.context.config.retry:
             self.resume.retry_from(self.crawl_stats.rejects.of_last_crawl())
         self._progress = create_looping_call(self._log_progress)
@@ -127,6 +128,8 @@ class Extension:
         for reject in rejects:
             if reject.kind == "page":
                 self.fail(response, visit, strategy.name, reject)
+            elif reject.kind == "empty" and response.request:
+                self.retries.hold(visit, response.request, strategy.name, reject)
             else:
                 self.crawl_stats.reject(strategy.name, response.url, reject)
         records = visit.undelivered(records)
@@ -150,6 +153,7 @@ class Extension:
             visit.wants_callback = False
             request.meta["extract"] = False
         if retry := request.meta.pop(RETRY_KEY, None):
+            visit.is_retry = True
             visit.wants_callback, visit.delivered = retry["rerun"], Counter(retry["delivered"])
         return visit
 
@@ -174,6 +178,11 @@ class Extension:
         if not is_page(response):
             raise PageError(f"{url} is not a page (HTTP {response.status})")
         return response
+
+    def _fetch_again(self, urls: list[str]) -> None:
+        assert self.crawler.engine
+        for request in self.retries.release(urls):
+            self.crawler.engine.crawl(request)
 
     def _spider_opened(self) -> None:
         self.crawl_stats.open()

@@ -2,16 +2,16 @@
 
 import asyncio
 import logging
-import warnings
 from collections.abc import Iterable, Mapping
 from typing import Any
 
 import regex
 
-from scrapy_extract.adaptive.lifecycle import as_one
+from scrapy_extract.adaptive.labellers import as_one
 from scrapy_extract.blocking import wait_for
-from scrapy_extract.errors import ConfigError, LearningError, LearningWarning, PageError
+from scrapy_extract.errors import ConfigError, LearningError, PageError
 from scrapy_extract.learning.agreement import Agreement, compare
+from scrapy_extract.learning.examples import LabelledPage
 from scrapy_extract.learning.learn import learn
 from scrapy_extract.llm.prompt import BadReplyError, Question, json_in
 from scrapy_extract.llm.wanted import strict_object
@@ -72,13 +72,17 @@ async def agenerate_schema(
     ]
     if not any(answers):
         raise LearningError("the model found no record that the sample pages really hold")
-    schema, notes = learn(list(zip(samples, answers, strict=True)), many=many, noisy_labels=True)
+    choices = [spec.name for spec in strategy.task.specs if spec.kind == "choice"]
+    learned = learn(
+        list(map(LabelledPage, samples, answers)), many=many, noisy_labels=True, choices=choices
+    )
+    schema = learned.schema
     compiled, overall = Schema(schema, strategy.task.specs), Agreement()
     for number, (page, rows) in enumerate(zip(samples, answers, strict=True), 1):
         records = compiled.run(page)[0]
-        overall = overall.add(compare(records, rows, compiled.names))
+        overall += compare(records, rows, compiled.names)
         if rows and not records:
-            notes.append(f"the schema finds nothing on sample {number} {page.url}".strip())
+            learned.notes.append(f"the schema finds nothing on sample {number} {page.url}".strip())
     if not any(overall.agreed[name] for name in compiled.names):
         raise LearningError("the schema gives none of the values that the model read")
     for name in compiled.names:
@@ -90,10 +94,7 @@ async def agenerate_schema(
             agreed,
             read,
         )
-        if agreed and name in overall.disputed:
-            notes.append(f"{name!r} gives only {agreed} of the {read} values that the model read")
-    for note in notes:
-        warnings.warn(note, LearningWarning, stacklevel=2)
+    learned.warn()
     return schema
 
 

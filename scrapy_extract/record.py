@@ -83,7 +83,10 @@ class Record(dict[str, Any]):
 
 @dataclass(frozen=True)
 class Reject:
-    """Something withheld from the feed: a ``"value"``, a ``"record"`` or a ``"page"``."""
+    """Something withheld from the feed: a ``"value"``, a ``"record"`` or a ``"page"``.
+
+    The kind ``"empty"`` is a page that gave no record, though it may have had one.
+    """
 
     kind: str
     reason: str

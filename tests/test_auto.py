@@ -179,7 +179,7 @@ def test_it_learns_without_a_crawl_too(model):
     assert [strategy.run(shop_page(n))[0]["isbn"] for n in range(1, 13)] == [
         truth(n)["isbn"] for n in range(1, 13)
     ]
-    assert len(model.calls) == 5
+    assert len(model.calls) == 4
 
 
 def test_a_sale_price_that_turns_up_on_some_pages_is_never_the_old_one(crawl, model):

@@ -99,8 +99,8 @@ def test_a_field_that_is_gone_gives_none_and_not_a_neighbour(learned):
 def test_nothing_is_learned_from_a_block_page_or_a_newer_profile(learned):
     with pytest.raises(LearningError, match="block pages"):
         repair_schema(learned, [Page(BLOCKED)])
-    with pytest.raises(ConfigError, match="version 2"):
-        SchemaStrategy(learned | {"profile": {"version": 2}})
+    with pytest.raises(ConfigError, match="version 99"):
+        SchemaStrategy(learned | {"profile": {"version": 99}})
 
 
 def test_warn_keeps_hand_written_items_and_proposes_a_schema(crawl, project):

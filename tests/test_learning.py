@@ -29,9 +29,15 @@ def test_typed_examples_give_a_readable_schema_that_converts():
     assert extract(schema, shop_page(45)) == [typed_truth(45)]
     assert schema["fields"][:2] == [
         {"name": "title", "selector": "h1"},
-        {"name": "price", "selector": "p.price", "as": "decimal"},
+        {
+            "name": "price",
+            "selector": "p.price",
+            "struck": False,
+            "as": "decimal",
+            "format": "#,##0.00",
+        },
     ]
-    assert schema["profile"]["version"] == 1
+    assert schema["profile"]["version"] == 2
 
 
 @pytest.mark.parametrize(

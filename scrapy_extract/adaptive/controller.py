@@ -1,313 +1,244 @@
-"""Running a schema on one site while watching it for drift."""
+"""A page's way from the template that fits it to its records, under ``schema`` and ``auto``."""
 
-import json
-import logging
-from collections import Counter, deque
-from collections.abc import Mapping
-from contextlib import suppress
+from contextlib import AbstractAsyncContextManager, nullcontext
+from typing import Any
 
-from scrapy_extract.adaptive import stored
-from scrapy_extract.adaptive.health import COUNT, MISSING, ODD, Monitor, faults_of
-from scrapy_extract.adaptive.repair import Repair, repair
-from scrapy_extract.context import Context, Event
-from scrapy_extract.errors import ConfigError, FatalError, LearningError
-from scrapy_extract.fields import FieldSpec
-from scrapy_extract.learning.profile import RECORDS, Profile, profile_of
-from scrapy_extract.learning.structure import is_block_page, similarity, structure_of, unpack
+from scrapy_extract.adaptive.alarms import Alarms
+from scrapy_extract.adaptive.blocks import BLOCK_PAGE, is_block_page
+from scrapy_extract.adaptive.curiosity import is_rebuilt
+from scrapy_extract.adaptive.health import POSSIBLE_MISS, SURE_MISS, Checker, Health
+from scrapy_extract.adaptive.labellers import Labeller, ModelLabeller, Reading, Runner
+from scrapy_extract.adaptive.lifecycle import Active, Retired, Unlearnable
+from scrapy_extract.adaptive.registry import Site, Template
+from scrapy_extract.adaptive.teacher import Teacher
+from scrapy_extract.blocking import Gate, at_once
+from scrapy_extract.context import Context
+from scrapy_extract.learning.structure import (
+    SAME_TEMPLATE,
+    similarity,
+    structure_of,
+    unpack,
+    url_shape,
+)
 from scrapy_extract.page.page import Page
-from scrapy_extract.record import Record, Reject
+from scrapy_extract.record import Reject
+from scrapy_extract.schema.profile import Profile
 from scrapy_extract.schema.schema import Schema
-from scrapy_extract.serialize import digest, to_json
 
-logger = logging.getLogger(__name__)
-
-ON_DRIFT = ("warn", "repair", "close", "off")
-
-_BASELINE_PAGES = 3
-_HELD_PAGES = 10
-#: Repairs that may be tried in vain for one fault. Each takes about as long as 20 pages.
-_TRIES = 3
-
-#: Records, and the page that they come from: the present one, or one that was held.
-Batch = tuple[Page, list[Record]]
+_TEMPLATES_TRIED = 5
+_PAGES_HELD = 1000
 
 
-class Watch:
+class Controller:
+    """``withholds`` says whether a suspect value is kept from the feed."""
+
     def __init__(
         self,
-        schema: Schema,
-        specs: tuple[FieldSpec, ...],
-        on_drift: str,
         context: Context,
-        name: str,
-        site: str,
+        strategy: str,
+        labeller: Labeller,
+        teacher: Teacher,
+        *,
+        on_drift: str = "repair",
+        withholds: bool = True,
     ) -> None:
-        self.schema = schema
-        self._specs, self._on_drift, self._context, self._name = specs, on_drift, context, name
-        self._is_learned = "profile" in schema.source
-        self._group = stored.group_of(name, site)
-        # A function's text holds its address in memory, so only its presence may count.
-        selectors = json.dumps(
-            schema.source | {"profile": None}, default=lambda _: "", skipkeys=True
-        )
-        self._key = f"profile:{context.spider}:{site}:{digest(selectors).hex()}"
-        self._monitor: Monitor | None = None
-        self._first_pages: list[Page] = []
-        self._empty_pages: deque[Page] = deque(maxlen=_HELD_PAGES)
-        self._tries: Counter[str] = Counter()
-        self._drifted: dict[str, str] = {}
-        self._last: tuple[Page, dict[str, str]] | None = None
-        self._suspected: tuple[Page, dict[str, str], Repair] | None = None
-        self._has_been_healthy = False
-        #: The schemas and profiles that repairs replaced. A site may serve both designs for a
-        #: while.
-        self._earlier: deque[tuple[Schema, Profile]] = deque(maxlen=3)
-        with suppress(ValueError):
-            if saved := schema.source.get("profile") or json.loads(
-                context.store.get(self._key) or "{}"
-            ):
-                self._monitor = self._monitor_for(Profile.load(saved))
+        self._context, self._labeller, self._teacher = context, labeller, teacher
+        self._on_drift, self._withholds = on_drift, withholds
+        self._alarms = Alarms(context, strategy, on_drift)
+        self._gates: dict[str, Gate] = {}
 
-    @property
-    def profile(self) -> Profile:
-        return self._monitor.profile if self._monitor else Profile()
-
-    def expects(self, page: Page) -> bool:
-        return bool(self._monitor and self._monitor.is_expected(page))
-
-    def run(self, page: Page) -> list[Batch]:
-        records, rejects = self.schema.run(page)
-        for schema, profile in (
-            self._earlier if self._earlier and faults_of(self.profile, records) else ()
-        ):
-            found, unread = schema.run(page)
-            if not faults_of(profile, found):
-                page.report(unread)
-                return [(page, found)]
-        if not self._monitor:
-            self._learn_what_is_usual(page, records)
-        elif faults := self._monitor.observe(page, records):
-            if self._investigate(page, faults, self._monitor):
-                return self._run_again(page)
-            self._withhold(records, faults, rejects)
-        elif self._on_drift == "repair" and self._drifted and records and self._find_lost(page):
-            return self._run_again(page)
-        elif records:
-            self._has_been_healthy, self._last = True, None
-            self._empty_pages.clear()
-            self._tries = Counter(all=self._tries["all"], lost=self._tries["lost"])
-        page.report(rejects)
-        return [(page, records)]
-
-    def close(self) -> None:
-        if self._first_pages:
-            self._settle_baseline()
-        if self._suspected and not self._has_been_healthy and not self._drifted:
-            self._announce(*self._suspected)
-        if self._last and not self._has_been_healthy and self._monitor and not self._drifted:
-            # The crawl was too short for a streak, yet not one page was as it used to be.
-            page, faults = self._last
-            sure = {
-                name: fault
-                for name, fault in faults.items()
-                if name in (RECORDS, COUNT) or self._monitor.profile.fields[name].fill == 1
-            }
-            if sure and self._monitor.is_expected(page) and self._monitor.is_rebuilt(page):
-                self._announce(page, sure, None)
-        if self._monitor and not self._drifted and not self._is_learned:
-            self._context.store.put(self._key, to_json(self._monitor.profile.dump()))
-
-    def _monitor_for(self, profile: Profile) -> Monitor:
-        # The user may have removed a field since the profile was made.
-        profile.fields = {
-            name: known for name, known in profile.fields.items() if name in self.schema.names
-        }
-        return Monitor(profile)
-
-    def _learn_what_is_usual(self, page: Page, records: list[Record]) -> None:
-        if records and not is_block_page(page):
-            self._first_pages.append(page)
-            if len(self._first_pages) == _BASELINE_PAGES:
-                self._settle_baseline()
-
-    def _settle_baseline(self) -> None:
-        self._monitor = Monitor(profile_of(self.schema.source, self._first_pages))
-        self._first_pages, self._has_been_healthy = [], True
-
-    def _investigate(self, page: Page, faults: dict[str, str], monitor: Monitor) -> bool:
-        """Decide whether faults are a drift, and tell whether the schema has been mended."""
-        self._last = (page, faults)
-        if RECORDS in faults:
-            self._empty_pages.append(page)
-        news = {name: fault for name, fault in faults.items() if name not in self._drifted}
-        if not news or (RECORDS in self._drifted and self._on_drift != "repair"):
-            return False
-        proven = {
-            name: fault
-            for name, fault in news.items()
-            if monitor.is_beyond_chance(name, fault, page)
-        }
-        outcome = self._try_repair(page, news, monitor, is_proven=bool(proven))
-        # Values found in a new place prove a drift on its first page.
-        if outcome and outcome.mended:
-            if not proven and self._may_be_chance(page, news, monitor):
-                self._suspected = (page, news, outcome)
-                return False
-            proven |= {
-                name: news.get(name, MISSING)
-                for name in (*outcome.mended, *outcome.lost)
-                if name in news or name in outcome.lost
-            }
-        if not proven:
-            return False
-        self._announce(page, proven, outcome if outcome and outcome.mended else None)
-        if not outcome or not outcome.mended or self._on_drift != "repair":
-            return False
-        self._adopt(page, outcome)
-        self._tries.clear()
-        return True
-
-    def _may_be_chance(self, page: Page, faults: dict[str, str], monitor: Monitor) -> bool:
-        streak = max(map(monitor.streak, faults))
-        # An empty search that recommends other goods looks like a list that has moved.
-        if RECORDS in faults:
-            return streak < 2 and not monitor.is_rebuilt(page)
-        # A site has pages that differ in one field, so only a run of them is worth an alarm.
-        return list(faults.values()) == [MISSING] and self._on_drift != "repair" and streak < _TRIES
-
-    def _find_lost(self, page: Page) -> bool:
-        """Look again for fields that a repair could not place: this page may show them better."""
-        self._tries["lost"] += 1
-        with suppress(LearningError, ConfigError):
-            if self._tries["lost"] <= _TRIES and "profile" in self.schema.source:
-                outcome = repair(self.schema.source, [page])
-                if outcome.mended and self._drifted.keys() >= set(outcome.mended):
-                    self._adopt(page, outcome)
-                    return True
-        return False
-
-    def _adopt(self, page: Page, outcome: Repair) -> None:
-        self._context.announce(
-            Event(
-                "repair",
-                self._name,
-                page.url,
-                outcome.describe(),
-                self.schema.source,
-                outcome.schema,
-            )
-        )
-        logger.warning("Strategy %r repaired its schema: %s", self._name, outcome.describe())
-        self._earlier.append((self.schema, self.profile))
-        self.schema = Schema(outcome.schema, self._specs, self.schema.input)
-        self._monitor = self._monitor_for(Profile.load(outcome.schema["profile"]))
-        self._drifted = {
-            name: fault for name, fault in self._drifted.items() if name in outcome.lost
-        }
-
-    def _try_repair(
-        self, page: Page, faults: Mapping[str, str], monitor: Monitor, *, is_proven: bool
-    ) -> Repair | None:
-        key = str(sorted(faults.items()))
-        is_other_kind = len(faults) * 2 >= len(monitor.profile.fields) or RECORDS in faults
-        was_always_there = any(
-            known.fill == 1 for name, known in monitor.profile.fields.items() if name in faults
-        )
-        if not is_proven and (
-            self._tries[key] >= _TRIES
-            or self._tries["all"] >= 5 * _TRIES
-            or (
-                is_other_kind
-                and not monitor.is_expected(page)
-                and max(map(monitor.streak, faults)) < 3
-            )
-            or COUNT in faults
-            or not (monitor.has_new_markup(page) or ODD in faults.values() or was_always_there)
-        ):
-            return None
-        self._tries.update((key, "all"))
-        try:
-            outcome = repair(self.schema.source | {"profile": monitor.profile.dump()}, [page])
-        except (LearningError, ConfigError):
-            return None
-        found = [name for name in outcome.mended if name != RECORDS]
-        # Another kind of page also has a heading and a date. A redesign keeps most of the fields.
-        return (
-            None
-            if is_other_kind and not is_proven and len(outcome.lost) > max(len(found), 1)
-            else outcome
-        )
-
-    def _announce(self, page: Page, faults: dict[str, str], outcome: Repair | None) -> None:
-        self._drifted |= faults
-        message = f"the site has changed at {page.url}: " + "; ".join(
-            f"{name} {fault}" for name, fault in faults.items()
-        )
-        if outcome:
-            place = stored.save(self._context.store, self._group, "proposed", outcome.schema)
-            message += f". A proposed schema is at {place}"
-            if self._on_drift != "repair":
-                message += f" ({outcome.describe()})"
-        else:
-            message += (
-                ". No repair was found with confidence; see: scrapy extract URL --schema "
-                "FILE --explain"
-            )
-        logger.error("Strategy %r, drift: %s", self._name, message)
-        self._context.announce(
-            Event(
-                "drift",
-                self._name,
-                page.url,
-                message,
-                self.schema.source,
-                outcome.schema if outcome else {},
-            )
-        )
-        if self._on_drift == "close":
-            self._context.stop(
-                FatalError(
-                    "extract_drift",
-                    "the schema no longer fits the site. Mend it, then retry the pages.",
-                )
-            )
-
-    def _run_again(self, page: Page) -> list[Batch]:
-        """Extract this page anew, and those since the break that gave nothing."""
-        assert self._monitor
-        structure = unpack(self._monitor.profile.structure)
-        held = [
-            other
-            for other in self._empty_pages
-            if other is not page and similarity(structure_of(other), structure) > 0.5
-        ]
-        self._empty_pages.clear()
-        self._last = None
-        records, rejects = self.schema.run(page)
-        batches = [(other, *self.schema.run(other)) for other in held]
-        page.report([*(reject for *_, own in batches for reject in own), *rejects])
-        return [*((other, found) for other, found, _ in batches), (page, records)]
-
-    def _withhold(
-        self, records: list[Record], faults: dict[str, str], rejects: list[Reject]
-    ) -> None:
-        if self._on_drift == "close" and self._drifted:
-            records.clear()
-            rejects.append(Reject("page", "the schema no longer fits the site"))
-        elif self._is_learned or self._on_drift == "repair":
-            for name in (
-                name
-                for name, fault in faults.items()
-                if fault == ODD and (name in self._drifted or len(faults) > 1)
-            ):
-                for record in records:
-                    if record.is_filled(name):
-                        rejects.append(
-                            Reject(
-                                "value",
-                                "the field has drifted, and this value is suspect",
-                                record[name],
-                                name,
-                            )
+    async def extract(self, site: Site, page: Page, run: Runner) -> list[Any]:
+        """Give a page's records. ``run`` does the slow work."""
+        # While one page of a site is labelled, no other passes on trust.
+        revision, reading = site.revision, None if site.waiting else self._read(site, page)
+        if not reading or self._wants(site, reading):
+            site.waiting += 1
+            try:
+                with self._labeller.working():
+                    async with self._turn(site, run):
+                        site.refresh()
+                        is_wanted = bool(reading) and revision == site.revision
+                        reading = (
+                            reading if reading and is_wanted else await run(self._read, site, page)
                         )
-                        record[name] = [] if isinstance(record[name], list) else None
+                        if is_wanted or self._wants(site, reading):
+                            rows = await self._label(site, reading, run)
+                            if self._labeller.is_trusted:
+                                return rows
+                            reading = await run(self._read, site, page)
+            finally:
+                site.waiting -= 1
+        return await self._deliver(site, reading, run)
+
+    def close(self, site: Site) -> None:
+        self._alarms.close(site)
+
+    def _turn(self, site: Site, run: Runner) -> AbstractAsyncContextManager[object]:
+        if site.is_shared:
+            return self._context.run.lock(site.group)
+        return nullcontext() if run is at_once else self._gates.setdefault(site.group, Gate())
+
+    def _wants(self, site: Site, reading: Reading) -> bool:
+        is_given_up = reading.template and isinstance(reading.template.state, Unlearnable)
+        return not is_given_up and self._labeller.wants(site, reading)
+
+    def _read(self, site: Site, page: Page) -> Reading:
+        """Pick the template that makes the most of a page. Of equals, the oldest."""
+        readings: list[Reading] = []
+        for template in self._candidates(site, page):
+            if not template.schema:
+                if not any(it.health and it.health.has_records for it in readings):
+                    return Reading(page, template)
+                continue
+            readings.append(
+                self._labeller.read(page, template, health := self._check(site, template, page))
+            )
+            if (
+                not self._labeller.is_trusted
+                and not health.faults
+                and not (site.is_shared and is_rebuilt(health))
+            ):
+                return readings[-1]
+        return min(readings, key=_misfit) if len(readings) > 1 else [*readings, Reading(page)][0]
+
+    def _candidates(self, site: Site, page: Page) -> list[Template]:
+        usable = [it for it in site.templates.values() if not isinstance(it.state, Retired)]
+        if not site.is_shared:
+            return [it for it in usable if it.schema]
+        structure, shape = structure_of(page), url_shape(page.url)
+        likeness = {}
+        for it in usable:
+            profile = (it.schema or {}).get("profile", {})
+            share = similarity(unpack(profile.get("structure", it.structure)), structure)
+            is_usable = it.schema or self._labeller.is_trusted
+            if is_usable and (share >= SAME_TEMPLATE or shape in profile.get("urls", ())):
+                likeness[it.name] = share
+        nearest = sorted(likeness, key=likeness.__getitem__)[-_TEMPLATES_TRIED:]
+        return sorted((it for it in usable if it.name in nearest), key=lambda it: not it.schema)
+
+    def _check(self, site: Site, template: Template, page: Page) -> Health:
+        watch, source = site.watch(template), template.schema
+        assert source
+        if not watch.compiled or watch.compiled[0] is not source:
+            schema = Schema(source, self._teacher.specs)
+            watch.compiled = source, Checker(schema, Profile.load(source["profile"]))
+        return watch.compiled[1].check(page)
+
+    async def _label(self, site: Site, reading: Reading, run: Runner) -> list[Any]:
+        page, health = reading.page, reading.health
+        rows = await self._labeller.label(site, reading, run)
+        if any(reject.kind == "page" for reject in page.rejects):
+            return rows
+        schemas = {name: it.schema and it.schema["fields"] for name, it in site.templates.items()}
+        is_contradiction = bool(
+            health and health.has_records and not health.faults and not reading.surprises
+        )
+        if self._labeller.is_trusted and not rows:
+            if health and health.has_records and not health.faults:
+                page.report(
+                    Reject("record", "the model finds no record here", dict(it))
+                    for it in health.sighting.records
+                )
+            site.empty.add(page)
+            site.save_empty_pages()
+        if rows or (is_contradiction and self._labeller.is_trusted):
+            for action, template in await run(self._teacher.teach, site, reading, rows):
+                self._alarms.act(site, action, template, page.url)
+        if self._labeller.is_trusted and rows:
+            if not (health and health.has_records and not health.faults) and site.empty.refute(
+                page
+            ):
+                self._fetch_again(site, url_shape(page.url))
+            self._count(site, await run(self._read, site, page), is_labelled=True)
+        elif self._on_drift == "repair" and any(
+            it.mended and it.name not in schemas for it in site.templates.values()
+        ):
+            self._fetch_again(site, url_shape(page.url))
+        site.share()
+        return rows
+
+    def _fetch_again(self, site: Site, shape: str) -> None:
+        self._context.fetch_again([url for url in site.held if url_shape(url) == shape])
+        site.held = [url for url in site.held if url_shape(url) != shape]
+
+    def _count(self, site: Site, reading: Reading, *, is_labelled: bool = False) -> None:
+        template, health = reading.template, reading.health
+        if template and health and not health.is_blocked and health.profile.pages:
+            # What a model has seen and left alone is no miss, nor is a page of another kind.
+            miss = 0 if is_labelled else health.miss
+            if not health.is_expected and not health.has_records:
+                miss = min(miss, POSSIBLE_MISS) * (not site.watch(template).misses.has_fitted)
+            self._alarms.count(site, reading.page.url, template, miss, health.faults)
+
+    async def _deliver(self, site: Site, reading: Reading, run: Runner) -> list[Any]:
+        page, template, health = reading.page, reading.template, reading.health
+        if isinstance(self._labeller, ModelLabeller):
+            if template and isinstance(template.state, Unlearnable):
+                with self._labeller.working():
+                    return await self._labeller.label(site, reading, run)
+            if (
+                not template
+                or not health
+                or not health.has_records
+                or not isinstance(template.state, Active)
+                or health.doubts
+            ):
+                return self._hold(site, reading, "pages just like it had no record")
+            self._count(site, reading, is_labelled=True)
+            return await self._labeller.complete(page, template, health.deliver(withholds=True))
+        self._count(site, reading)
+        if template and template.parent and self._on_drift != "repair":
+            # The repair is only a proposal.
+            is_missed, template = (
+                bool(template.mended or template.lost),
+                next(iter(site.templates.values())),
+            )
+            health = self._check(site, template, page)
+        else:
+            is_missed = bool(health and health.miss >= SURE_MISS)
+        if not template or not health:
+            return self._hold(site, reading, "no example page is like it")
+        if self._on_drift == "close" and (is_missed or (template.has_drifted and health.miss)):
+            page.report([Reject("page", "the schema no longer fits the site")])
+            return []
+        records = health.deliver(withholds=self._withholds)
+        if records:
+            page.report(
+                Reject("value", "the site has changed, and no repair found it", None, name)
+                for name in template.lost
+            )
+        elif not health.is_blocked and (
+            is_missed or (health.is_expected and health.has_new_content)
+        ):
+            return self._hold(
+                site, reading, "the schema finds no record, and the page has new markup"
+            )
+        return records
+
+    def _hold(self, site: Site, reading: Reading, reason: str) -> list[Any]:
+        page, health = reading.page, reading.health
+        if health.is_blocked if health else is_block_page(page):
+            page.report([Reject("page", BLOCK_PAGE)])
+        else:
+            page.report([Reject("empty", reason)])
+            site.held = [*site.held[-_PAGES_HELD:], page.url]
+        return []
+
+
+def _misfit(reading: Reading) -> tuple[float, ...]:
+    health = reading.health
+    assert health
+    if not health.has_records:
+        return (1, not health.is_expected, len(health.new_markup))
+    filled = sum(
+        any(it.is_filled(name) for it in health.sighting.records) for name in health.sighting.fields
+    )
+    is_near = "near a value" in reading.surprises
+    return (
+        0,
+        is_rebuilt(health) and bool(reading.surprises),
+        len(health.faults),
+        is_near,
+        -filled,
+        len(reading.surprises),
+    )

@@ -3,15 +3,18 @@
 import logging
 from collections.abc import Mapping
 from copy import deepcopy
+from functools import partial
 from itertools import count
 from typing import Any
 
 from scrapy_extract.adaptive import stored
+from scrapy_extract.blocking import in_thread
 from scrapy_extract.context import Context, Event
 from scrapy_extract.errors import ConfigError, FatalError, LearningError, PageError, unknown
 from scrapy_extract.fields import FieldSpec
 from scrapy_extract.files import read_json_lines
-from scrapy_extract.learning.learn import Labelled, learn
+from scrapy_extract.learning.examples import LabelledPage
+from scrapy_extract.learning.learn import learn
 from scrapy_extract.learning.structure import (
     SAME_TEMPLATE,
     Structure,
@@ -35,22 +38,20 @@ class Seeds:
     ) -> None:
         self._records = _read(location, specs)
         self._many, self._scope = many, scope
+        self._choices = [spec.name for spec in specs if spec.kind == "choice"]
         self._stem = f"examples-{digest([self._records, many, scope]).hex()[:8]}"
         self._schemas: dict[str, dict[str, dict[str, Any]]] = {}
         self._failures: dict[str, FatalError] = {}
         self._seen: dict[str, Page] = {}
-        self.field_names = list(
-            dict.fromkeys(
-                name for records in self._records.values() for record in records for name in record
-            )
-        )
-        self.many_fields = {
-            name
-            for records in self._records.values()
-            for record in records
-            for name, value in record.items()
-            if isinstance(value, list)
-        }
+
+    def json_schema(self) -> dict[str, Any]:
+        """Describe the fields that the examples have."""
+        properties: dict[str, Any] = {}
+        for record in (record for records in self._records.values() for record in records):
+            for name, value in record.items():
+                if isinstance(value, list) or name not in properties:
+                    properties[name] = {"type": "array"} if isinstance(value, list) else {}
+        return {"properties": properties}
 
     async def schemas(
         self, context: Context, strategy: str, page: Page
@@ -61,7 +62,7 @@ class Seeds:
         if not context.fetch and page.url in self._records and page.url not in self._seen:
             # Outside a crawl the example pages come only as the caller passes them.
             self._seen[page.url] = page
-            self._schemas[site] = self._learn(context, strategy, site, self._seen)
+            self._schemas[site] = await self._learn(context, strategy, site, self._seen)
         if site not in self._schemas:
             async with context.run.lock(f"{group}/examples"):
                 if site in self._failures:
@@ -90,7 +91,7 @@ class Seeds:
                 for url in urls
                 if context.fetch
             }
-            return self._learn(context, strategy, site, pages)
+            return await self._learn(context, strategy, site, pages)
         except (LearningError, PageError) as error:
             self._failures[site] = FatalError(
                 "extract_examples",
@@ -98,15 +99,15 @@ class Seeds:
             )
             raise self._failures[site] from None
 
-    def _learn(
+    async def _learn(
         self, context: Context, strategy: str, site: str, pages: Mapping[str, Page]
     ) -> dict[str, dict[str, Any]]:
-        groups: dict[Structure, list[Labelled]] = {}
+        groups: dict[Structure, list[LabelledPage]] = {}
         for url, page in pages.items():
             if (records := self._records[url]) and site_of(url) == site:
                 structure = structure_of(page)
                 alike = (known for known in groups if similarity(known, structure) >= SAME_TEMPLATE)
-                groups.setdefault(next(alike, structure), []).append((page, records))
+                groups.setdefault(next(alike, structure), []).append(LabelledPage(page, records))
         schemas = {}
         taken = {
             name
@@ -115,8 +116,9 @@ class Seeds:
         }
         names = (name for number in count(1) if (name := f"{self._stem}-{number}") not in taken)
         for name, group in zip(names, groups.values(), strict=False):
-            schemas[name], notes = learn(group, many=self._many)
-            for note in notes:
+            learned = await in_thread(partial(learn, group, many=self._many, choices=self._choices))
+            schemas[name] = learned.schema
+            for note in learned.notes + learned.differences:
                 logger.warning("Learning from %s: %s", group[0][0].url, note)
             place = stored.save(context.store, stored.group_of(strategy, site), name, schemas[name])
             context.announce(

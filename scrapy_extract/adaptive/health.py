@@ -1,223 +1,330 @@
-"""Telling a redesign from a page that is merely empty, blocked or a little different."""
+"""What a schema makes of one page: fine, empty, blocked, or with faults."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field
-from itertools import islice
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 
-from scrapy_extract.learning.profile import RECORDS, FieldProfile, Profile
+from scrapy_extract.adaptive.blocks import BLOCK_PAGE, is_block_page
+from scrapy_extract.adaptive.witnesses import Witness
+from scrapy_extract.learning.bases import is_unfilled
+from scrapy_extract.learning.lexicon import Concept, says
+from scrapy_extract.learning.sighting import Sighting, shape_of
 from scrapy_extract.learning.structure import (
-    is_block_page,
-    says_nothing_found,
-    structure_of,
+    SAME_TEMPLATE,
+    Structure,
+    hashed,
+    new_texts,
+    similarity,
     unpack,
     url_shape,
 )
+from scrapy_extract.learning.surroundings import ALONE, Surroundings, box_of, shows_former_amount
 from scrapy_extract.page.page import Page
-from scrapy_extract.page.tables import Table, cell_text
-from scrapy_extract.record import Record
-from scrapy_extract.selectors.text import text_of
-from scrapy_extract.values.types import value_type
+from scrapy_extract.record import Record, Reject
+from scrapy_extract.schema.profile import RECORDS, Profile
+from scrapy_extract.schema.schema import Schema, declared_fields
+from scrapy_extract.selectors.select import Scopes
+from scrapy_extract.values.convert import UNLISTED
+from scrapy_extract.values.types import related, value_type
 
-MISSING, ODD = "matches nothing", "matches another sort of value"
-#: The key and the fault of a list that has lost most of its records.
-COUNT, FEWER = "the record count", "has fallen by two thirds"
+UNSEEN = "matches nothing, though the page shows a former price"
+MISSING, ODD, UNREADABLE = "matches nothing", "matches another sort of value", "cannot be read"
+SUSPECT, FEWER = (
+    "is contradicted by what stands around it",
+    "misses rows: the record count has fallen",
+)
+#: How much a page counts toward a drift.
+SURE_MISS, LIKELY_MISS, POSSIBLE_MISS = 1.0, 0.34, 0.1
 
-_RECORDS_READ = 6
-_USUAL_FILL = 0.5
-#: A run of faults less likely than this by chance is a drift, even if no repair confirms it.
-_UNLIKELY = 0.001
-_ODD_VALUES = 3
-_EMPTY_PAGES = 3
-_LONG_RUN = 10
-
-
-def faults_of(profile: Profile, records: Sequence[Record]) -> dict[str, str]:
-    """Map each field that looks wrong on one page to what is wrong with it."""
-    if not records:
-        return {RECORDS: MISSING}
-    faults = {}
-    some = records[:: -(-len(records) // _RECORDS_READ)]
-    for name, known in profile.fields.items():
-        values = [record[name] for record in some if record.is_filled(name)]
-        if sum(map(known.is_odd, values)) * 3 > len(values) * 2:
-            faults[name] = ODD
-        elif (
-            not values
-            and known.fill >= _USUAL_FILL
-            and not any(record.is_filled(name) for record in records)
-        ):
-            faults[name] = MISSING
-    return faults
-
-
-def moved_columns(profile: Profile, page: Page, records: Sequence[Record]) -> list[str]:
-    """List the fields that now read a table's other column, while their own is still there."""
-    moved = []
-    for element in islice(page.root.iter("table"), 20):
-        table = Table(element)
-        for name, known in profile.fields.items():
-            own = next(
-                (
-                    index
-                    for label in known.labels
-                    if table.labels.count([label]) == 1
-                    and (index := table.index(label)) is not None
-                ),
-                None,
-            )
-            values = [
-                value
-                for record in records[:_RECORDS_READ]
-                if isinstance(value := record.get(name), str) and value
-            ]
-            if own is not None and values:
-                holders = {
-                    index
-                    for cells in islice(table.rows.values(), 50)
-                    for index, cell in enumerate(cells)
-                    if any(value in cell_text(cell) for value in values)
-                }
-                moved += [name] * (bool(holders) and own not in holders)
-    return moved
+#: The share of records from which a field counts as always there.
+_ALWAYS = 0.95
+_RECORDS_SAMPLED = 4
+_SHAPES_KEPT = 2000
 
 
 @dataclass
-class _Streak:
-    pages: int = 0
-    records: int = 0
-    sorts: set[str] = field(default_factory=set)
-    values: set[str] = field(default_factory=set)
+class Health:
+    sighting: Sighting
+    profile: Profile
+    #: What is wrong with each field on this page, and with the base selector.
+    faults: dict[str, str] = field(default_factory=dict)
+    #: The reason for each suspect value by its row and field, and for each false record.
+    doubts: dict[tuple[int, str], str] = field(default_factory=dict)
+    false_rows: dict[int, str] = field(default_factory=dict)
+    left_out: list[Record] = field(default_factory=list)
+    #: The shapes of those rows, which a label may show to be no records.
+    ignored: Structure = frozenset()
+    is_blocked: bool = False
 
+    @property
+    def page(self) -> Page:
+        return self.sighting.page
 
-class Monitor:
-    """Follows one schema on one site. A fault that heals by itself becomes usual."""
+    @property
+    def has_records(self) -> bool:
+        return len(self.sighting.records) > len(self.false_rows) and not self.is_blocked
 
-    def __init__(self, profile: Profile) -> None:
-        self.profile = profile
-        self._structure = unpack(profile.structure)
-        self._streaks: dict[str, _Streak] = {}
-        self._pages = 0
-        self._headers: tuple[str, ...] | None = None
-        self._moved: list[str] = []
-        self._empty_urls: set[str] = set()
-        self._urls_in_doubt: set[str] = set()
+    @property
+    def is_expected(self) -> bool:
+        """Whether pages at such a URL have had records."""
+        url, known = self.page.url, self.profile.urls
+        return not url.startswith("http") or "" in known or url_shape(url) in known
 
-    def observe(self, page: Page, records: Sequence[Record]) -> dict[str, str]:
-        """Return the page's faults, unless it is a page that nothing should be read into."""
-        faults = faults_of(self.profile, records)
-        if faults and self._is_no_evidence(page, records, faults):
-            return {}
-        if records:
-            faults |= self._list_faults(page, records)
-        self._pages += 1
-        for name in [
-            name for name in self._streaks if name not in faults and (records or name == RECORDS)
-        ]:
-            self._heal(name, self._streaks.pop(name))
-        for name, fault in faults.items():
-            streak = self._streaks.setdefault(name, _Streak())
-            streak.pages += 1
-            streak.records += len(records)
-            if fault == ODD:
-                streak.values.update(
-                    str(record[name]) for record in records[:2] if len(streak.values) < 3
-                )
-                streak.sorts.update(
-                    value_type(record[name])
-                    for record in records[:_RECORDS_READ]
-                    if record.is_filled(name)
-                )
-        if not records:
-            self._urls_in_doubt.add(url_shape(page.url))
-        elif (
-            not faults
-            and len(self.profile.urls) < 20
-            and (shape := url_shape(page.url)) not in self.profile.urls
+    @cached_property
+    def new_markup(self) -> Structure:
+        return self.sighting.structure - unpack(self.profile.structure)
+
+    @cached_property
+    def _new_texts(self) -> list[str]:
+        return new_texts(self.page, unpack(self.profile.structure))
+
+    @cached_property
+    def _new_sorts(self) -> Counter[str]:
+        return Counter(map(value_type, self._new_texts))
+
+    def may_have_moved(self, name: str) -> bool:
+        """Tell whether new markup holds a text of the sort that a field has."""
+        if self.page.kind == "json":
+            return bool(self.new_markup)
+        return any(self._new_sorts[sort] for sort in related(self.profile.fields[name].sorts[:1]))
+
+    @property
+    def has_new_content(self) -> bool:
+        """A notice that nothing was found is a line or two, where records would be many."""
+        if self.page.kind == "json":
+            return bool(self.new_markup)
+        enough = max(len(self.profile.usual), 2) * (1 + self.profile.is_list)
+        return bool(self.profile.pages) and len(self._new_texts) >= enough
+
+    @cached_property
+    def miss(self) -> float:
+        """Weigh the page as evidence that the site has changed."""
+        if not self.faults or self.is_blocked:
+            return 0
+        usual = self.profile.usual
+        if not self.has_records:
+            is_likely = self.has_new_content and all(map(self.may_have_moved, usual))
+            return LIKELY_MISS if is_likely else POSSIBLE_MISS
+        texts = [*self._new_texts, *(str(it.raw) for it in self.sighting.found.run.rejects)]
+        texts += [str(self.sighting.records[0].get(name)) for name in self.faults]
+        if len(self.faults) * 2 <= len(usual) + 1 and any(
+            says(Concept.SOLD_OUT, it[:100]) for it in texts
         ):
-            self.profile.urls.append(shape)
-        return faults
+            return 0
+        return max(self._weight(name, fault) for name, fault in self.faults.items())
 
-    def streak(self, name: str) -> int:
-        return self._streaks[name].pages if name in self._streaks else 0
+    def _weight(self, name: str, fault: str) -> float:
+        if fault in (SUSPECT, FEWER, UNSEEN):
+            return SURE_MISS
+        # Another sort of value in unchanged markup is just an unusual value.
+        if fault == ODD and not self.new_markup:
+            return 0
+        is_always = self.profile.fields[name].fill >= _ALWAYS
+        return SURE_MISS if is_always and self.may_have_moved(name) else POSSIBLE_MISS * is_always
 
-    def is_beyond_chance(self, name: str, fault: str, page: Page) -> bool:
-        """Tell whether a fault has lasted long enough to be a drift on its own evidence."""
-        streak = self._streaks[name]
-        if name == RECORDS:
-            return streak.pages >= _EMPTY_PAGES * (1 if self.is_expected(page) else 10)
-        if name == COUNT:
-            return streak.pages >= _EMPTY_PAGES
-        if name in self._moved:
-            return True
-        # Goods that are sold out come in runs: the same words or no price, in the usual markup.
-        if len(streak.values) <= 1 and streak.pages < _LONG_RUN and not self.has_new_markup(page):
-            return False
-        if fault == ODD:
-            return streak.pages >= _ODD_VALUES or (
-                streak.records >= 2 * _ODD_VALUES and self.is_rebuilt(page)
+    def deliver(self, *, withholds: bool) -> list[Record]:
+        """Report what is wrong, and give the records. ``withholds`` takes out what is suspect."""
+        records = self.sighting.records
+        if self.is_blocked:
+            self.page.report([Reject("page", BLOCK_PAGE)])
+            return []
+        self.page.report(self.sighting.found.run.rejects)
+        if not withholds:
+            return records
+        self.page.report(self._rejects())
+        computed = [name for name, own in self.sighting.fields.items() if own.compute]
+        for row, name in self.doubts:
+            for own in (name, *computed):
+                is_list = isinstance(records[row][own], list)
+                records[row].withhold(own)
+                records[row][own] = [] if is_list else None
+        return [record for row, record in enumerate(records) if row not in self.false_rows]
+
+    def _rejects(self) -> Iterator[Reject]:
+        records = self.sighting.records
+        for row, reason in self.false_rows.items():
+            yield Reject("record", reason, dict(records[row]))
+        for record in self.left_out:
+            yield Reject(
+                "record", "it looks like a record, and the base selector misses it", dict(record)
             )
-        if self.profile.fields[name].fill < 1:
-            return False
-        # Laplace's rule: after n pages with the field, the next lacks it once in n + 2.
-        seen = self.profile.pages + self._pages - streak.pages
-        return (
-            streak.pages >= _EMPTY_PAGES
-            and (1 / (min(seen, 30) + 2)) ** streak.pages < _UNLIKELY / 10
+        for (row, name), reason in self.doubts.items():
+            if row not in self.false_rows:
+                yield Reject("value", f"suspect: {reason}", records[row][name], name)
+        for name, fault in self.faults.items() if self.has_records else ():
+            if fault in (MISSING, UNSEEN) and self._weight(name, fault) == SURE_MISS:
+                yield Reject("value", "it was not found, and the page has new markup", None, name)
+
+
+class Checker:
+    """Runs a schema, and holds each page against its profile."""
+
+    def __init__(self, schema: Schema, profile: Profile) -> None:
+        self.schema, self.profile = schema, profile
+        # The user may have removed a field since the profile was made.
+        profile.fields = {name: own for name, own in profile.fields.items() if name in schema.names}
+        entries = {entry["name"]: entry for entry in declared_fields(schema.source)}
+        self._witnesses = [Witness(entries[name], profile) for name in profile.fields]
+        self._cut = [name for name in profile.usual if "pattern" in entries[name]]
+        #: For each field, the shapes of row in which nothing could make its value suspect.
+        self._plain: dict[str, set[str]] = defaultdict(set)
+
+    def check(self, page: Page) -> Health:
+        sighting = Sighting(self.schema, page)
+        health, records, usual = (
+            Health(sighting, self.profile),
+            sighting.records,
+            self.profile.usual,
+        )
+        if records:
+            self._check_fields(health)
+            self._check_rows(health)
+        present = [name for name in usual if health.faults.get(name) != MISSING] if records else []
+        if not self.profile.pages and records:
+            usual, present = (
+                self.schema.names,
+                list(filter(records[0].is_filled, self.schema.names)),
+            )
+        # A heading alone makes half a record of any page, a block page too.
+        if len(records) <= 1 and (len(present) * 2 <= len(usual) or len(usual) == 1):
+            is_short = len(present) < len(usual)
+            health.is_blocked = is_block_page(
+                page, self.profile.frame * (is_short or bool(health.faults))
+            )
+            if records and is_short and self._is_unlike(health, present):
+                health.false_rows[0] = "the page is unlike those that the schema was learned from"
+        if not health.has_records:
+            health.faults[RECORDS] = MISSING
+        return health
+
+    def _is_unlike(self, health: Health, present: list[str]) -> bool:
+        sighting, profile = health.sighting, self.profile
+        return bool(profile.pages) and (
+            not health.is_expected
+            or similarity(sighting.structure, unpack(profile.structure)) < SAME_TEMPLATE
+            or any(
+                " ".join(around.path) not in (profile.fields[name].paths or [" ".join(around.path)])
+                for name in present
+                for around in sighting.around(name, [0]).values()
+            )
         )
 
-    def is_expected(self, page: Page) -> bool:
-        """Tell whether pages at such a URL have had records."""
-        return (
-            not page.url
-            or "" in self.profile.urls
-            or page.url.startswith("file:")
-            or url_shape(page.url) in self.profile.urls
-        )
+    def _check_fields(self, health: Health) -> None:
+        sighting, records = health.sighting, health.sighting.records
+        self._report_uncut(sighting)
+        sample = records[:: -(-len(records) // _RECORDS_SAMPLED)]
+        unread = {it.field for it in sighting.found.run.rejects if it.reason != UNLISTED}
+        usual, listed = self.profile.usual, {it.field for it in sighting.found.run.rejects}
+        for witness in self._witnesses:
+            name = witness.name
+            values = [record[name] for record in sample if record.is_filled(name)]
+            if witness.is_text and sum(map(witness.known.is_odd, values)) * 2 > len(values):
+                health.faults[name] = ODD
+            elif not values and not any(record.is_filled(name) for record in records):
+                if name in unread:
+                    health.faults[name] = UNREADABLE
+                elif (
+                    name in usual and name not in listed and sighting.fields[name].shape != "exists"
+                ):
+                    health.faults[name] = MISSING
+        odd = [name for name, fault in health.faults.items() if fault == ODD]
+        shapes: dict[str, list[int]] = defaultdict(list)
+        if len(records) > 1 and not sighting.found.plan.is_json:
+            for row, node in enumerate(sighting.found.nodes):
+                shapes[shape_of(node)].append(row)
+        for witness in self._witnesses:
+            name = witness.name
+            is_stated = witness.is_stated(sighting)
+            for row, around in self._arounds(witness, health, shapes).items():
+                is_odd = witness.is_text and witness.known.is_odd(records[row][name])
+                reason = witness.doubt(around, is_odd=is_odd, is_stated=is_stated)
+                if not reason and is_odd and len(odd) > 1 and not is_stated and witness.is_counted:
+                    reason = "it and another field both hold a new sort of value"
+                if reason:
+                    health.doubts[row, name] = reason
+                    health.faults[name] = SUSPECT
+        self._find_unread_former(health, [rows[0] for rows in shapes.values()] or [0])
 
-    def is_rebuilt(self, page: Page) -> bool:
-        structure = structure_of(page)
-        return len(structure - self._structure) * 3 > len(structure)
+    def _find_unread_former(self, health: Health, rows: list[int]) -> None:
+        """A field for the former price is mostly empty, but not while the page shows one."""
+        sighting = health.sighting
+        for witness in self._witnesses:
+            gaps = [
+                row
+                for row in rows
+                if witness.is_former and sighting.records[row][witness.name] is None
+            ]
+            boxes = (
+                box_of(
+                    elements[0],
+                    sighting.found.nodes[row],
+                )
+                for other in self._witnesses
+                if gaps and other.known.ranks and not other.is_former
+                for row, elements in sighting.elements(other.name, gaps).items()
+            )
+            if any(map(shows_former_amount, boxes)):
+                health.faults.setdefault(witness.name, UNSEEN)
 
-    def has_new_markup(self, page: Page) -> bool:
-        return not structure_of(page) <= self._structure
+    def _arounds(
+        self, witness: Witness, health: Health, shapes: dict[str, list[int]]
+    ) -> dict[int, Surroundings]:
+        """Describe the values that could be suspect. In a list, one row speaks for its shape."""
+        sighting, name, plain = health.sighting, witness.name, self._plain[witness.name]
+        if not shapes or name in health.faults:
+            return sighting.around(name, range(len(sighting.records)))
+        is_table = sighting.found.nodes[0].tag == "tr"
+        firsts = {
+            row: shape
+            for shape, rows in shapes.items()
+            if shape not in plain
+            for row in [next((it for it in rows if sighting.records[it].is_filled(name)), rows[0])]
+        }
+        found = sighting.around(name, list(firsts))
+        for row, around in list(found.items()):
+            is_suspect = witness.doubt(around, is_odd=False, is_stated=None)
+            if (
+                is_suspect
+                or around.rank not in ("", ALONE)
+                or (witness.reads_labels and not is_table)
+            ):
+                found |= sighting.around(name, shapes[firsts[row]])
+            elif not witness.reads_labels and len(plain) < _SHAPES_KEPT:
+                plain.add(firsts[row])
+        return found
 
-    def _list_faults(self, page: Page, records: Sequence[Record]) -> dict[str, str]:
-        """Notice faults that leave the values looking right: lost records, moved columns."""
-        if not self.profile.is_list or page.kind != "html":
-            return {}
-        headers = tuple(text_of(cell) for cell in islice(page.root.iter("th"), 12))
-        if headers != self._headers:
-            self._headers, self._moved = headers, moved_columns(self.profile, page, records)
-        is_short = len(
-            records
-        ) * 3 < self.profile.records / self.profile.pages and self.has_new_markup(page)
-        return dict.fromkeys(self._moved, ODD) | ({COUNT: FEWER} if is_short else {})
+    def _report_uncut(self, sighting: Sighting) -> None:
+        """A learned pattern that does not fit a text would lose its value in silence."""
+        found = sighting.found
+        for name in self._cut if "profile" in self.schema.source else ():
+            own = sighting.fields[name]
+            rows = [
+                row
+                for row, it in enumerate(found.records)
+                if it[name] is None and name not in it.withheld
+            ]
+            if rows and self.profile.fields[name].fill >= _ALWAYS and not own.struck:
+                scopes = Scopes([found.nodes[row] for row in rows], found.run.tree, found.scopes)
+                texts = found.run.values(replace(own, steps=own.steps[:1], struck=None), scopes)
+                reason = "the field's pattern does not fit its text"
+                found.run.rejects += [
+                    Reject("value", reason, str(text)[:200], name) for text in texts if text
+                ]
 
-    def _is_no_evidence(
-        self, page: Page, records: Sequence[Record], faults: dict[str, str]
-    ) -> bool:
-        if records and len(faults) * 2 < len(self.profile.fields):
-            return False
-        # With no markup of its own, an empty page is the usual template with nothing to list.
-        if not records and (
-            url_shape(page.url) in self._empty_urls or not self.has_new_markup(page)
-        ):
-            return True
-        return is_block_page(page) or (ODD not in faults.values() and says_nothing_found(page))
-
-    def _heal(self, name: str, streak: _Streak) -> None:
-        if name == RECORDS:
-            self._empty_urls |= self._urls_in_doubt.difference(self.profile.urls)
-            self._urls_in_doubt.clear()
-        elif name == COUNT:
-            return
-        elif streak.sorts:
-            _widen(self.profile.fields[name], streak.sorts)
-        else:
-            known = self.profile.fields[name]
-            known.fill = min(known.fill, 0.99)
-
-
-def _widen(known: FieldProfile, sorts: set[str]) -> None:
-    known.sorts += sorted(sorts.difference(known.sorts))
-    vars(known).pop("likeness", None)
+    def _check_rows(self, health: Health) -> None:
+        sighting, profile = health.sighting, self.profile
+        first = next(iter(profile.usual), None)
+        for row, record in enumerate(sighting.records):
+            if is_unfilled(record.get(first or "")):
+                health.false_rows[row] = "it is a template that a script has yet to fill"
+        if profile.is_list and profile.confirmed:
+            if hashed("aside") not in unpack(profile.confirmed):
+                health.false_rows |= dict.fromkeys(
+                    sighting.aside(), "it stands among recommendations or in the page's furniture"
+                )
+            rows = sighting.left_out(profile)
+            health.left_out = [record for _, record in rows]
+            health.ignored = frozenset(hashed(shape_of(node)) for node, _ in rows)
+            if health.left_out:
+                health.faults[RECORDS] = FEWER

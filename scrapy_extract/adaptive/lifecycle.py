@@ -1,242 +1,149 @@
-"""Moving a template on with each page that the model reads.
+"""A template's states, and what moves it from one to the next. Nothing here has an effect."""
 
-learning -> active <-> doubted -> learning, and at last "model" if nothing works.
-"""
+from dataclasses import dataclass, replace
+from enum import Enum, auto
 
-import logging
-from collections.abc import Sequence
-from contextlib import suppress
-from dataclasses import dataclass
-from functools import reduce
-from typing import Any
-
-from scrapy_extract.adaptive.registry import LabelledPage, Template
-from scrapy_extract.adaptive.repair import repair
-from scrapy_extract.errors import ConfigError, LearningError
-from scrapy_extract.fields import FieldSpec
-from scrapy_extract.learning.agreement import Agreement, compare
-from scrapy_extract.learning.learn import learn
-from scrapy_extract.learning.profile import RECORDS, with_profile
-from scrapy_extract.learning.structure import Structure
-from scrapy_extract.page.page import Page
-from scrapy_extract.record import Origin, is_blank
-from scrapy_extract.schema.schema import Schema
-from scrapy_extract.values.annotations import apply_types
-
-logger = logging.getLogger(__name__)
-
-_LESSONS_KEPT = 8
-#: Records to learn from, and records of other pages that the schema must then get right.
-_TO_LEARN = 3
-_TO_CONFIRM = 2
-#: Calls after which the fields that still disagree stay with the model.
-MAX_CALLS = 12
+#: Records to learn from, and records of later pages that the schema must then get right.
+TO_LEARN, TO_CONFIRM = 2, 2
+#: Labelled pages after which what still disagrees is not learned.
+MAX_LABELS = 12
 
 
 @dataclass(frozen=True)
-class Tutor:
-    specs: tuple[FieldSpec, ...]
-    many: bool | None
-    #: Fields that a model writes by their nature.
-    written: frozenset[str]
+class Learning:
+    """There is no schema yet."""
 
-    def teach(
-        self,
-        template: Template,
-        lesson: LabelledPage,
-        structure: Structure,
-        others: Sequence[dict[str, Any]],
-    ) -> None:
-        """``others`` are the site's working schemas, one of which a redesign may have replaced."""
-        template.lessons = [*template.lessons, lesson][-_LESSONS_KEPT:]
-        template.calls += 1
-        agreement = self._compare(template.schema, template, [lesson]) if template.schema else None
-        if template.status == "learning":
-            self._go_on_learning(template, agreement, others)
-        elif agreement:
-            differing = [name for name, count in agreement.differed.items() if count]
-            is_mended = bool(differing) and self._improve(template, differing)
-            self._audit(template, Agreement() if is_mended else agreement)
-            # On new markup even one wrong row is no slip, so it stays new until it is learned.
-            if not structure <= template.familiar:
-                template.is_contested = bool(differing) and not is_mended
-                if template.is_contested:
-                    return
-        template.familiarise(structure)
+    labels: int = 0
+    records: int = 0
 
-    def _audit(self, template: Template, agreement: Agreement) -> None:
-        disputed = agreement.disputed
-        if not disputed:
-            template.status, template.disputed, template.calls = "active", [], 0
-            assert template.schema
-            template.schema = (
-                with_profile(template.schema, [_page(lesson) for lesson in template.lessons])
-                if len(template.lessons) > 2
-                else template.schema
+
+@dataclass(frozen=True)
+class Provisional:
+    """There is a schema, which is not stored until later pages confirm it."""
+
+    labels: int = 0
+    agreements: int = 0
+
+
+@dataclass(frozen=True)
+class Active:
+    """The schema answers alone."""
+
+
+@dataclass(frozen=True)
+class Suspect:
+    """A label contradicted the schema on a page that looked fine. The next one decides."""
+
+
+@dataclass(frozen=True)
+class Unlearnable:
+    """No schema gives these pages' records."""
+
+
+@dataclass(frozen=True)
+class Retired:
+    """The schema gave wrong values, and another has taken its place."""
+
+
+State = Learning | Provisional | Active | Suspect | Unlearnable | Retired
+
+
+@dataclass(frozen=True)
+class Labelled:
+    """A page was labelled, and the schema, if there is one, gave the same records or did not."""
+
+    records: int
+    agrees: bool = False
+
+
+@dataclass(frozen=True)
+class Learned:
+    """Learning gave a schema that explains the labels better."""
+
+
+@dataclass(frozen=True)
+class NotLearned:
+    """Learning gave nothing better. The last page's differences may have been mere slips."""
+
+    agreed_records: int = 0
+
+
+@dataclass(frozen=True)
+class Replaced:
+    """A schema that mends this one has been confirmed."""
+
+
+Event = Labelled | Learned | NotLearned | Replaced
+
+
+class Action(Enum):
+    LEARN = auto()
+    #: Add the page to the profile, and store that.
+    REMEMBER = auto()
+    #: Leave the fields that keep differing to the labeller, store the schema and announce it.
+    CONFIRM = auto()
+    GIVE_UP = auto()
+    STORE = auto()
+
+
+def step(state: State, event: Event) -> tuple[State, list[Action]]:
+    """
+    >>> step(Provisional(labels=3, agreements=1), Labelled(records=1, agrees=True))
+    (Active(), [<Action.CONFIRM: 3>])
+    """
+    match state, event:
+        case Learning(labels, records), Labelled(more):
+            return Learning(labels + 1, records + more), [Action.LEARN] * (
+                records + more >= TO_LEARN
             )
-        elif template.status == "active" or (
-            set(disputed).isdisjoint(template.disputed) and template.calls < 4
-        ):
-            # Once may be the model's slip, so the next page decides.
-            template.status, template.disputed = "doubted", disputed
-        else:
-            template.status, template.previous, template.agreements, template.calls = (
-                "learning",
-                template.schema,
-                0,
-                2,
-            )
-            template.disputed = disputed
-            template.lessons, template.schema = template.lessons[-2:], None
-            self._go_on_learning(template, None, [template.previous] if template.previous else [])
-
-    def _improve(self, template: Template, names: list[str]) -> bool:
-        """Take a schema that suits the old pages and the new, as when a field turns up late."""
-        assert template.schema
-        candidate = self._learn(template)
-        if not candidate:
-            return False
-        before, after = (
-            self._compare(schema, template, template.lessons)
-            for schema in (template.schema, candidate)
-        )
-        latest = self._compare(candidate, template, template.lessons[-2:])
-        if (
-            after.score <= before.score
-            or any(latest.differed[name] * 20 > latest.agreed[name] for name in names)
-            or after.agreed[RECORDS] < before.agreed[RECORDS]
-        ):
-            return False
-        template.previous, template.schema = template.schema, candidate
-        return True
-
-    def _go_on_learning(
-        self, template: Template, agreement: Agreement | None, others: Sequence[dict[str, Any]]
-    ) -> None:
-        if agreement and agreement.disputed:
-            assert template.schema
-            candidate = self._learn(template)
-            before = self._compare(template.schema, template, template.lessons)
-            if (
-                candidate
-                and self._compare(candidate, template, template.lessons).score > before.score
-            ):
-                template.schema, template.agreements = candidate, 0
-            elif not self._weak_fields(template):
-                # No selector explains the model's answer any better, so it was a slip.
-                template.agreements += 1
-        elif agreement:
-            template.agreements += agreement.agreed[RECORDS]
-        else:
-            template.schema = self._first_schema(template, others)
-        if template.schema and (
-            template.agreements >= _TO_CONFIRM or template.calls >= MAX_CALLS // 2
-        ):
-            self._conclude(template)
-        elif template.calls >= MAX_CALLS:
-            template.status = "model"
-
-    def _conclude(self, template: Template) -> None:
-        assert template.schema
-        weak = self._weak_fields(template)
-        if (weak or template.agreements < _TO_CONFIRM) and template.calls < MAX_CALLS:
-            return
-        learnable = [spec.name for spec in self.specs if spec.name not in self.written]
-        if RECORDS in weak or set(learnable) <= set(weak):
-            template.status, template.schema = "model", None
-            return
-        template.written = [
-            spec.name for spec in self.specs if spec.name in weak or spec.name in self.written
-        ]
-        fields = [
-            entry for entry in template.schema["fields"] if entry["name"] not in template.written
-        ]
-        template.schema = with_profile(
-            template.schema | {"fields": fields}, [_page(lesson) for lesson in template.lessons]
-        )
-        template.status, template.disputed, template.calls = "active", [], 0
-
-    def _weak_fields(self, template: Template) -> list[str]:
-        """List the fields on which the schema and the model keep disagreeing."""
-        assert template.schema
-        overall = self._compare(template.schema, template, template.lessons)
-        return [
-            name
-            for name, count in overall.differed.items()
-            if count >= 2 and count * 2 > overall.agreed[name]
-        ]
-
-    def _first_schema(
-        self, template: Template, others: Sequence[dict[str, Any]]
-    ) -> dict[str, Any] | None:
-        for other in others if len(template.lessons) <= 2 else ():
-            with suppress(LearningError, ConfigError):
-                mended = repair(other, [_page(lesson) for lesson in template.lessons]).schema
-                agreement = self._compare(mended, template, template.lessons)
-                if not agreement.differed.total() and not agreement.extra.total():
-                    template.previous = other
-                    template.agreements = min(agreement.agreed[RECORDS], _TO_CONFIRM - 1)
-                    return mended
-        return (
-            self._learn(template)
-            if sum(len(lesson.rows) for lesson in template.lessons) >= _TO_LEARN
-            else None
-        )
-
-    def _learn(self, template: Template) -> dict[str, Any] | None:
-        names = self._names(template)
-        labelled = [
-            (
-                _page(lesson),
-                self._typed([{name: row.get(name) for name in names} for row in lesson.rows]),
-            )
-            for lesson in template.lessons
-        ]
-        try:
-            return learn(labelled, many=self.many or None, noisy_labels=True)[0]
-        except LearningError as error:
-            logger.debug("No schema yet for %s: %s", template.lessons[-1].url, error)
-            return None
-
-    def _names(self, template: Template) -> list[str]:
-        return [
-            spec.name
-            for spec in self.specs
-            if spec.name not in self.written and spec.name not in template.written
-        ]
-
-    def _typed(self, rows: list[dict[str, Any]]) -> list[dict[str, Any]]:
-        """Give back the types that rows lose as JSON, on their way between workers."""
-        apply_types(self.specs, rows, Origin(language="en"))
-        return rows
-
-    def _compare(
-        self, schema: dict[str, Any], template: Template, lessons: Sequence[LabelledPage]
-    ) -> Agreement:
-        compiled = Schema(schema, self.specs)
-        outcomes = []
-        for lesson in lessons:
-            page = _page(lesson)
-            records: list[Any] = compiled.run(page)[0]
-            apply_types(self.specs, records, page.origin)
-            outcomes.append(compare(records, lesson.rows, self._names(template)))
-        return reduce(Agreement.add, outcomes)
+        case Learning(labels) | Provisional(labels), Learned() if labels < MAX_LABELS:
+            return Provisional(labels), []
+        case Learning(labels), Learned() | NotLearned() if labels >= MAX_LABELS:
+            return Unlearnable(), [Action.GIVE_UP]
+        case Provisional(labels, agreements), Labelled(records, agrees=True):
+            return _once_agreed(Provisional(labels + 1, agreements + records))
+        case Provisional(labels, agreements), Labelled(agrees=False):
+            return Provisional(labels + 1, agreements), [Action.LEARN]
+        case Provisional(labels, agreements), NotLearned(records):
+            return _once_agreed(Provisional(labels, agreements + records if records else 0))
+        case Provisional(), Learned():
+            return Active(), [Action.CONFIRM]
+        case Active() | Suspect(), Labelled(agrees=True):
+            return Active(), [Action.REMEMBER]
+        case Active(), Labelled(agrees=False):
+            return Suspect(), []
+        case Suspect(), Replaced():
+            return Retired(), [Action.STORE]
+    return state, []
 
 
-def _page(lesson: LabelledPage) -> Page:
-    page = Page(lesson.html, lesson.url)
-    page.origin = Origin(*lesson.origin)
-    page.on_reject = lambda _: None
-    return page
+def _once_agreed(state: Provisional) -> tuple[State, list[Action]]:
+    is_settled = state.agreements >= TO_CONFIRM or state.labels >= MAX_LABELS
+    return (Active(), [Action.CONFIRM]) if is_settled else (state, [])
 
 
-def as_one(rows: list[dict[str, Any]]) -> list[dict[str, Any]]:
-    """Join the parts of one record that a long page's chunks gave, if no two conflict."""
-    merged: dict[str, Any] = {}
-    for row in rows:
-        for name, value in row.items():
-            if is_blank(merged.get(name)):
-                merged[name] = value
-            elif not is_blank(value) and value != merged[name]:
-                return rows
-    return [merged] if len(rows) > 1 and any(row != rows[0] for row in rows) else rows
+#: The misses in a row that are a drift, and that are one when the crawl ends or is to close.
+PATIENCE, SHORT_PATIENCE = 20, 3
+#: How much longer than any run that ended by itself a run must be.
+_BEYOND_EARLIER_RUNS = 4
+
+
+@dataclass(frozen=True)
+class Misses:
+    """The pages in a row that a schema did not fit. A second template's come and go."""
+
+    run: float = 0
+    longest_ended: float = 0
+    has_fitted: bool = False
+
+    def after(self, miss: float) -> "Misses":
+        return replace(self, run=self.run + miss)
+
+    def after_a_fit(self) -> "Misses":
+        return Misses(0, max(self.run, self.longest_ended), has_fitted=True)
+
+    def is_drift(self, patience: float, *, is_last: bool = False) -> bool:
+        if is_last and not self.has_fitted:
+            # The crawl may be short, yet not one page was as it used to be.
+            patience = 1
+        return round(self.run, 3) >= patience + _BEYOND_EARLIER_RUNS * self.longest_ended

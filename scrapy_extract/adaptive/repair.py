@@ -1,36 +1,37 @@
-"""``repair_schema``: find the values again, and learn from them as from examples."""
+"""Mending a schema from labelled pages, and ``repair_schema``, which labels them by its profile."""
 
 import re
 import warnings
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from scrapy_extract.adaptive.health import moved_columns
-from scrapy_extract.errors import LearningError, LearningWarning
-from scrapy_extract.learning.candidates.names import words_of
-from scrapy_extract.learning.learn import Labelled, learn
-from scrapy_extract.learning.profile import FieldProfile, Profile, as_written, profile_of
-from scrapy_extract.learning.structure import is_block_page
-from scrapy_extract.locate.rows import find_rows
-from scrapy_extract.locate.single import Finder, is_same_record
-from scrapy_extract.page.index import PageIndex
+from scrapy_extract.adaptive.health import Checker, Health
+from scrapy_extract.adaptive.witnesses import MOVED
+from scrapy_extract.errors import ConfigError, LearningError, LearningWarning
+from scrapy_extract.learning.agreement import Agreement, compare
+from scrapy_extract.learning.examples import LabelledPage
+from scrapy_extract.learning.learn import derive, profile_from
+from scrapy_extract.learning.lexicon import words_of
+from scrapy_extract.learning.profile import as_written
+from scrapy_extract.locate.ranking import locate
+from scrapy_extract.page.jsontext import leaves
 from scrapy_extract.page.page import Page
-from scrapy_extract.record import Record
-from scrapy_extract.schema.schema import SchemaSource, declared_fields, load_schema
+from scrapy_extract.schema.fields import LOCATION_KEYS, VALUE_KEYS
+from scrapy_extract.schema.profile import RECORDS, USUAL_FILL, FieldProfile, Profile
+from scrapy_extract.schema.schema import Schema, SchemaSource, declared_fields, load_schema
+from scrapy_extract.values.convert import NUMERIC_KINDS
 from scrapy_extract.values.matching import same
 
-_KEPT_KEYS = ("as", "locale", "transform", "default", "description")
 _SORTS = {
     "url": ["url"],
     "date": ["date"],
     "datetime": ["date"],
-    "int": ["number"],
-    "float": ["money", "number"],
-    "decimal": ["money", "number"],
+    **{kind: ["money", "number"] for kind in NUMERIC_KINDS},
 }
-_PAGES_USED = 5
+_WHOLE_PAGE = ("html", "body", "main", "//html", "//body", "article")
+_PAGES_USED, _ROWS_READ = 5, 20
 
 
 @dataclass
@@ -41,18 +42,12 @@ class Repair:
     lost: list[str] = field(default_factory=list)
 
     def describe(self) -> str:
-        parts = [f"new selectors for {', '.join(self.mended)}"] if self.mended else []
-        return (
-            "; ".join(
-                parts
-                + (
-                    [f"not found with confidence, and left empty: {', '.join(self.lost)}"]
-                    if self.lost
-                    else []
-                )
-            )
-            or "nothing is broken"
-        )
+        parts = {
+            "new selectors for ": self.mended,
+            "not found with confidence, and left empty: ": self.lost,
+        }
+        lines = [words + ", ".join(names) for words, names in parts.items() if names]
+        return "; ".join(lines) or "nothing is broken"
 
 
 def repair_schema(schema: SchemaSource, pages: Iterable[Page]) -> dict[str, Any]:
@@ -63,228 +58,224 @@ def repair_schema(schema: SchemaSource, pages: Iterable[Page]) -> dict[str, Any]
     """
     outcome = repair(load_schema(schema), list(pages))
     for name in outcome.lost:
-        warnings.warn(
-            f"{name!r} was not found with confidence, and is left empty",
-            LearningWarning,
-            stacklevel=2,
-        )
+        message = f"{name!r} was not found with confidence, and is left empty"
+        warnings.warn(message, LearningWarning, stacklevel=2)
     return outcome.schema
 
 
 def repair(schema: dict[str, Any], pages: Sequence[Page]) -> Repair:
-    compiled = as_written(schema)
     profile = Profile.load(schema["profile"]) if schema.get("profile") else _guessed_profile(schema)
-    pages = [page for page in pages if not is_block_page(page)][:_PAGES_USED]
-    if not pages:
+    checks = [it for it in map(Checker(Schema(schema), profile).check, pages) if not it.is_blocked]
+    if not checks:
         raise LearningError("there is no page to repair from, other than block pages")
-    fields = {entry["name"]: entry for entry in declared_fields(schema)}
-    movable = {
-        name: entry
-        for name, entry in fields.items()
-        if name in profile.fields
-        and "fields" not in entry
-        and entry.get("type") not in ("exists", "html", "markdown")
-    }
-    current = [compiled.run(page)[0] for page in pages]
-    labelled: list[Labelled] = []
-    if all(page.kind != "json" for page in pages) and schema.get("input") not in (
-        "json",
-        "metadata",
-    ):
-        labelled = [
-            (page, _refound(page, profile, movable, records))
-            for page, records in zip(pages, current, strict=True)
-        ]
+    faulty = [health for health in checks if health.faults][:_PAGES_USED]
+    # What one page lacks and most others have is that page's own matter.
     broken = [
         name
-        for name in compiled.names
-        if name in profile.fields and _is_broken(name, profile, current, labelled)
+        for name in (RECORDS, *profile.fields)
+        if sum(name in it.faults or not it.has_records for it in checks) * 2 >= len(checks)
     ]
-    if profile.is_list:
-        broken += [
-            name for name in moved_columns(profile, pages[0], current[0]) if name not in broken
-        ]
     if not broken:
         return Repair(schema)
-    learned: dict[str, Any] = {"baseSelector": schema["baseSelector"], "fields": []}
+    labelled = [LabelledPage(health.page, label_by_profile(schema, health)) for health in faulty]
+    if not any(rows for _, rows in labelled) and not any(it.sighting.records for it in checks):
+        raise LearningError("the records were not found with confidence on these pages")
+    return mend(schema | {"profile": profile.dump()}, labelled, broken, are_texts=True)
+
+
+def label_by_profile(schema: Mapping[str, Any], health: Health) -> list[dict[str, Any]]:
+    """Find a page's records, as the page writes them, by what a profile remembers."""
+    page, profile = health.page, health.profile
+    if page.kind == "json" or schema.get("input") in ("json", "metadata"):
+        return []
+    movable = {
+        entry["name"]: entry
+        for entry in declared_fields(schema)
+        if entry["name"] in profile.fields and entry.keys().isdisjoint(("fields", "value"))
+        if entry.get("type") not in ("exists", "html", "markdown")
+    }
+    records = as_written(schema).run(page)[0][:_ROWS_READ]
+    current = {
+        name: [str(text) for _, text in leaves([it.get(name) for it in records])]
+        for name in movable
+    }
+    # A value that a witness has contradicted must not confirm itself.
+    refuted = {name for (_, name), reason in health.doubts.items() if reason != MOVED}
+    rows = locate(
+        page, profile, movable, {n: own for n, own in current.items() if n not in refuted}
+    )
+    return [
+        {
+            name: value
+            for name, value in row.items()
+            if name not in refuted or value not in current[name]
+        }
+        for row in rows
+    ]
+
+
+def mend(
+    schema: dict[str, Any],
+    labelled: Sequence[LabelledPage],
+    broken: Collection[str],
+    *,
+    are_texts: bool,
+    choices: Collection[str] = (),
+) -> Repair:
+    """Give new selectors to the ``broken`` fields, and to none other unless the records moved.
+
+    ``are_texts`` says that the labels are the page's own texts of some rows, and not whole values.
+    """
+    old = Profile.load(schema["profile"])
+    many = (old.is_list or None) if are_texts else None
+    base = schema.get(RECORDS)
+    found: dict[str, dict[str, Any]] = {}
     # Where the pages' values do not agree on a selector, one page's may still give it.
-    for lesson in [
-        labelled,
-        *([one] for one in labelled if len(labelled) > 1 and not profile.is_list),
-    ]:
-        known = {entry["name"] for entry in learned["fields"]}
+    for pages in [labelled, *([one] for one in labelled if are_texts and not old.is_list)]:
         rest = [
-            (page, [{name: row[name] for name in row if name not in known} for row in rows])
-            for page, rows in lesson
+            LabelledPage(page, [{n: row[n] for n in row if n not in found} for row in rows])
+            for page, rows in pages
         ]
         with suppress(LearningError):
-            more, _ = learn(rest, many=profile.is_list or None, noisy_labels=True, profiled=False)
-            learned = more | {
-                "fields": learned["fields"]
-                + [entry for entry in more["fields"] if entry.get("selector") != []]
-            }
-    return _merged(schema, learned, profile, broken, pages, current)
+            derived = derive(rest, many=many, noisy_labels=True, choices=choices).schema
+            base = derived["baseSelector"]
+            found |= {it["name"]: it for it in derived["fields"] if it.get("selector") != []}
+    mender = _Mender(schema, old, labelled, found, are_texts)
+    moved = {key: own for key, own in schema.items() if key != "type"} | {RECORDS: base}
+    attempts = [mender.under(schema, broken)]
+    if found and base != schema.get(RECORDS):
+        attempt = mender.under(moved, [*broken, *old.fields])
+        attempt.mended.insert(0, RECORDS)
+        attempts.insert(RECORDS not in broken or not old.is_list, attempt)
+    best = max(attempts, key=lambda attempt: mender.agreement(attempt.schema).score)
+    profile = profile_from(Schema(best.schema), labelled, are_texts=are_texts)
+    for name, known in old.fields.items():
+        # A field with no value here keeps its clues for the next attempt, and is not expected.
+        if name not in profile.fields or not profile.fields[name].fill:
+            profile.fields[name] = replace(known, fill=min(known.fill, USUAL_FILL * 0.8))
+    best.schema["profile"] = (
+        profile if profile.pages else replace(old, fields=profile.fields)
+    ).dump()
+    return best
 
 
-def _refound(
-    page: Page, profile: Profile, fields: Mapping[str, Any], current: list[Record]
-) -> list[dict[str, Any]]:
-    sample = PageIndex(page)
-    lists = {name for name, entry in fields.items() if entry.get("multiple") or entry.get("split")}
-    if profile.is_list:
-        return find_rows(
-            sample,
-            replace(profile, fields={name: profile.fields[name] for name in fields}),
-            lists,
-            [entry["pattern"] for entry in fields.values() if "pattern" in entry],
+@dataclass
+class _Mender:
+    schema: dict[str, Any]
+    profile: Profile
+    labelled: Sequence[LabelledPage]
+    #: The entries that the learner derived from the labels.
+    found: dict[str, dict[str, Any]]
+    are_texts: bool
+
+    def agreement(self, schema: Mapping[str, Any]) -> Agreement:
+        compiled = as_written(schema) if self.are_texts else Schema(schema)
+        pages = (
+            compare(compiled.run(page)[0], rows, compiled.names, is_whole=not self.are_texts)
+            for page, rows in self.labelled
         )
-    same_record = is_same_record(sample, profile)
-    votes = {
-        name: Finder(
-            sample,
-            name,
-            profile.fields[name],
-            is_list=name in lists,
-            same_record=same_record,
-            pattern=fields[name].get("pattern"),
-        ).find(current[0].get(name) if current else None)
-        for name in fields
-        if profile.fields[name].fill
-    }
-    record: dict[str, Any] = {}
-    for name, (_, value) in sorted(votes.items(), key=lambda entry: -entry[1][0]):
-        # One text serves two fields only if it did so before.
-        if value and not any(
-            same(value, taken) and profile.fields[other].values != profile.fields[name].values
-            for other, taken in record.items()
-        ):
-            record[name] = value
-    return [record] if record else []
+        return sum(pages, Agreement())
 
+    def under(self, start: dict[str, Any], broken: Collection[str]) -> Repair:
+        """Choose each field's entry under one base selector."""
+        renewed = _with_entries(start, {name: self._renewed(name) for name in self.found})
+        before, after = self.agreement(start), self.agreement(renewed)
+        values, new_values = self._values(start), self._values(renewed)
+        outcome, entries = Repair({}), {}
+        for entry in declared_fields(start):
+            name = entry["name"]
+            if (
+                name not in broken
+                or name not in values
+                or (
+                    before.agreed[name]
+                    and name not in before.disputed
+                    and after.agreed[name] <= before.agreed[name]
+                )
+            ):
+                continue
+            if (
+                name in self.found
+                and after.agreed[name] > before.agreed[name] - before.extra[name]
+                and not self._is_twin(name, new_values)
+            ):
+                entries[name] = self._renewed(name)
+                outcome.mended += [name] * (entries[name] != entry)
+            elif self.are_texts and self._is_lost(
+                entry, values[name], is_moved=start is not self.schema
+            ):
+                kept = {key: own for key, own in entry.items() if key not in LOCATION_KEYS}
+                empty = kept | {
+                    "selector": [],
+                    **({"multiple": True} if entry.get("multiple") else {}),
+                }
+                entries[name] = empty if any(values[name]) and "fields" not in entry else entry
+                outcome.lost.append(name)
+        outcome.schema = _with_entries(start, entries)
+        return outcome
 
-def _is_broken(
-    name: str, profile: Profile, current: list[list[Record]], labelled: list[Labelled]
-) -> bool:
-    known = profile.fields[name]
-    records = [record for own in current for record in own]
-    values = [record[name] for record in records if record.is_filled(name)]
-    refound = [
-        (row[name], [record.get(name) for record in own])
-        for own, (_, rows) in zip(current, labelled, strict=False)
-        for row in rows
-        if name in row
-    ]
-    agreed = sum(any(same(value, old) for old in olds) for value, olds in refound)
-    has_few = len(values) * 3 < known.fill * len(current) * profile.records / profile.pages
-    if refound and (agreed * 2 > len(refound) or not profile.is_list or has_few):
-        return agreed * 2 <= len(refound)
-    if not values:
-        return known.fill >= 0.5
-    return bool(known.sorts) and sum(
-        known.is_odd(value) or (not profile.is_list and known.likeness(value) <= 0.3)
-        for value in values
-    ) * 2 > len(values)
-
-
-def _merged(
-    schema: dict[str, Any],
-    learned: dict[str, Any],
-    profile: Profile,
-    broken: list[str],
-    pages: Sequence[Page],
-    current: list[list[Record]],
-) -> Repair:
-    found = {entry["name"]: entry for entry in learned["fields"]}
-    if not found and not any(current):
-        raise LearningError("the records were not found with confidence on these pages")
-    mended = dict(schema)
-    if not found.keys().isdisjoint(broken) and not _fits_old_base(schema, learned, pages):
-        mended = {key: value for key, value in schema.items() if key != "type"} | {
-            "baseSelector": learned["baseSelector"]
-        }
-    # Under a new base selector, an old field may work again.
-    only_found = mended | {"baseFields": [], "fields": list(found.values()) or mended["fields"]}
-    old, new = (
-        [record for page in pages for record in compiled.run(page)[0]]
-        for compiled in map(as_written, (mended, only_found))
-    )
-    outcome = Repair(mended, ["baseSelector"] * (mended["baseSelector"] != schema["baseSelector"]))
-    for key in ("baseFields", "fields"):
-        if key in schema:
-            mended[key] = [
-                _choose(entry, found, profile, broken, old, new, outcome) for entry in schema[key]
-            ]
-    fresh = profile_of(mended, pages)
-    # A lost field keeps its clues, for the next attempt.
-    fresh.fields |= {
-        name: replace(entry, fill=min(entry.fill, 0.4))
-        for name, entry in profile.fields.items()
-        if name in fresh.fields and not fresh.fields[name].fill
-    }
-    mended["profile"] = fresh.dump()
-    return outcome
-
-
-def _choose(
-    entry: dict[str, Any],
-    found: dict[str, Any],
-    profile: Profile,
-    broken: list[str],
-    old: list[Record],
-    new: list[Record],
-    outcome: Repair,
-) -> dict[str, Any]:
-    name = entry["name"]
-    values = [record[name] for record in old if record.is_filled(name)]
-    is_moved = "baseSelector" in outcome.mended
-    if name not in profile.fields or (name not in broken and (not is_moved or name not in found)):
+    def _renewed(self, name: str) -> dict[str, Any]:
+        old: dict[str, Any] = next(
+            (it for it in declared_fields(self.schema) if it["name"] == name), {}
+        )
+        new = self.found[name]
+        kept = {key: own for key, own in old.items() if key not in LOCATION_KEYS}
+        if self.are_texts:
+            return {key: own for key, own in new.items() if key not in VALUE_KEYS} | kept
+        # Whole values were learned with the keys that make them.
+        entry = new | {key: own for key, own in kept.items() if key not in VALUE_KEYS}
+        with suppress(ConfigError):
+            if "map" in new and "map" in old and new.get("type") != "exists":
+                entry = Schema(
+                    {RECORDS: "*", "fields": [entry | {"map": old["map"] | new["map"]}]}
+                ).source["fields"][0]
         return entry
-    kept = {key: entry[key] for key in _KEPT_KEYS if key in entry}
-    if name in found:
-        if values and same(values, [record[name] for record in new if record.is_filled(name)]):
-            return entry
-        outcome.mended.append(name)
-        return {**found[name], **kept}
-    is_named = (
-        bool(re.search(r"[.#\[=]", str(entry.get("selector", "")).lstrip("./")))
-        or "column" in entry
-    )
-    if is_moved and is_named and values and not any(map(profile.fields[name].is_odd, values[:20])):
-        return entry
-    outcome.lost.append(name)
-    if not values:
-        return entry
-    return {"name": name, "selector": [], **kept} | (
-        {"multiple": True} if isinstance(values[0], list) else {}
-    )
+
+    def _values(self, schema: Mapping[str, Any]) -> dict[str, list[Any]]:
+        compiled = as_written(schema)
+        records = [it for page, _ in self.labelled for it in compiled.run(page)[0][:_ROWS_READ]]
+        return {name: [record[name] for record in records] for name in compiled.names}
+
+    def _is_twin(self, name: str, values: dict[str, list[Any]]) -> bool:
+        """Tell whether a field would give just what another gives, which it never did."""
+        known = self.profile.fields
+        return self.are_texts and any(
+            same(values[name], own)
+            and (not known[name].values or known[name].values != known[other].values)
+            for other, own in values.items()
+            if other != name and other in known
+        )
+
+    def _is_lost(self, entry: Mapping[str, Any], values: list[Any], *, is_moved: bool) -> bool:
+        known = self.profile.fields[entry["name"]]
+        if not any(values):
+            return known.fill >= USUAL_FILL and entry.get("type") != "exists"
+        # Under a new base selector, one that names its element may well work again.
+        is_named = "column" in entry or re.search(
+            r"[.#\[=]", str(entry.get("selector")).lstrip("./")
+        )
+        return not (is_moved and is_named and not any(map(known.is_odd, values)))
 
 
-def _fits_old_base(schema: dict[str, Any], learned: dict[str, Any], pages: Sequence[Page]) -> bool:
-    """Tell whether the new fields give the same records under the old base selector."""
-    under_old = as_written(learned | {"baseSelector": schema["baseSelector"]})
-    under_new = as_written(learned)
-    return not schema.get("type") and all(
-        under_old.run(page)[0] == under_new.run(page)[0] for page in pages
-    )
+def _with_entries(schema: Mapping[str, Any], entries: Mapping[str, Any]) -> dict[str, Any]:
+    keys = (key for key in ("baseFields", "fields") if schema.get(key))
+    return {**schema, **{key: [entries.get(it["name"], it) for it in schema[key]] for key in keys}}
 
 
 def _guessed_profile(schema: dict[str, Any]) -> Profile:
     """Without a profile, only a field's name, selector and conversion say what it held."""
-    base = schema.get("baseSelector")
-    profile = Profile(
-        pages=1, records=1 if base in ("html", "body", "main", "//html", "//body", "article") else 2
-    )
+    profile = Profile(pages=1, records=1 if schema.get(RECORDS) in _WHOLE_PAGE else 2, urls=[""])
     for entry in declared_fields(schema):
         selector = str(entry.get("selector") or "")
         attribute = entry.get("attribute") or "".join(re.findall(r"::attr\((\w+)\)", selector))
-        sorts = _SORTS.get("url" if attribute in ("href", "src") else entry.get("as", ""), [])
-        places = [f"@{attribute}"] if attribute else re.findall(r"\bh[1-4]\b", selector)
-        if not entry.get("expression") and not entry.get("function"):
+        if entry.keys().isdisjoint(("expression", "function", "value")):
             profile.fields[entry["name"]] = FieldProfile(
-                1,
-                sorts,
+                fill=1,
+                sorts=_SORTS.get(
+                    "url" if attribute in ("href", "src") else entry.get("as", ""), []
+                ),
                 labels=re.findall(r"""(?:contains\(|\(\) ?= ?)["']([^"']+)""", selector),
                 marks=sorted(words_of(selector)),
-                places=places,
+                places=[f"@{attribute}"] if attribute else re.findall(r"\bh[1-4]\b", selector),
             )
     return profile

@@ -7,14 +7,14 @@ from typing import Any
 
 from scrapy_extract.errors import ConfigError
 from scrapy_extract.files import safe_name
-from scrapy_extract.learning.profile import Profile
+from scrapy_extract.schema.profile import Profile
 from scrapy_extract.schema.schema import Schema
 from scrapy_extract.serialize import to_plain
 from scrapy_extract.store.base import Store
 
 logger = logging.getLogger(__name__)
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
 def schema_text(schema: Mapping[str, Any]) -> str:

@@ -119,12 +119,14 @@ class Command(SourcesCommand):
 
     def _print_estimate(self, sources: list[str], opts: Namespace) -> None:
         from scrapy_extract.context import Context
+        from scrapy_extract.strategies.auto import AutoStrategy
         from scrapy_extract.strategies.llm import LLMStrategy
         from scrapy_extract.strategies.registry import build_strategy
 
         assert self.settings is not None
         strategy = build_strategy(self._definition(opts))
         strategy.context = Context(self.settings)
+        strategy = strategy.reader if isinstance(strategy, AutoStrategy) else strategy
         if not isinstance(strategy, LLMStrategy):
             print("This strategy calls no model: 0 tokens, $0.")
             return
@@ -146,6 +148,7 @@ class Command(SourcesCommand):
         )
 
     def _definition(self, opts: Namespace) -> Any:
+        from scrapy_extract.schema.schema import load_schema
         from scrapy_extract.settings import as_dict, as_options, blaming
         from scrapy_extract.strategies.registry import TYPES
 
@@ -172,7 +175,9 @@ class Command(SourcesCommand):
                         "custom_settings are not read)"
                     )
                 definition = as_options(named.get(opts.strategy, opts.strategy))
-        if definition.get("type") == "schema":
+        if definition.get("type") == "schema" and "profile" not in load_schema(
+            definition.get("schema") or {}
+        ):
             # A handful of pages says nothing about what a whole site usually gives.
             definition.setdefault("on_drift", "off")
         return definition | {"scope": opts.scope} if opts.scope else definition

@@ -39,7 +39,8 @@ class Command(SchemaCommand):
         self, args: list[str], opts: Namespace
     ) -> tuple[dict[str, Any], dict[str, Any], list[Any]]:
         from scrapy_extract.generate import generate_schema
-        from scrapy_extract.learning.learn import learn_schema
+        from scrapy_extract.learning.examples import LabelledPage
+        from scrapy_extract.learning.learn import learn
 
         assert self.settings is not None
         examples = [_records(text) for text in opts.example or ()]
@@ -51,7 +52,11 @@ class Command(SchemaCommand):
                 if str(name).startswith("EXTRACT_")
             }
             return {}, generate_schema(pages, opts.fields, many=opts.many, settings=settings), pages
-        return {}, learn_schema(_placed(examples, pages), many=opts.many), pages
+        learned = learn([LabelledPage(*pair) for pair in _placed(examples, pages)], many=opts.many)
+        learned.warn()
+        if learned.differences:
+            self.exitcode = 1
+        return {}, learned.schema, pages
 
 
 def _records(text: str) -> list[dict[str, Any]]:
@@ -73,7 +78,7 @@ def _placed(
     examples: list[list[dict[str, Any]]], pages: list[Any]
 ) -> list[tuple[Any, list[dict[str, Any]]]]:
     """Give each example to the page that holds most of it, or else to the one in its place."""
-    from scrapy_extract.page.index import leaves
+    from scrapy_extract.page.jsontext import leaves
     from scrapy_extract.values.matching import loose
 
     texts = [loose(page.view("text") + page.view("html")) for page in pages]

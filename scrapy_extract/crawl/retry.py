@@ -1,5 +1,6 @@
 """The pages that are to be fetched again."""
 
+from collections.abc import Iterable, Iterator
 from weakref import WeakSet
 
 from scrapy import Request
@@ -9,6 +10,9 @@ from scrapy_extract.crawl.stats import CrawlStats
 from scrapy_extract.crawl.visit import Visit
 from scrapy_extract.record import Reject
 
+#: Empty pages beyond these are listed at once, oldest first, and not fetched again.
+_PAGES_HELD = 2000
+
 
 class RetryQueue:
     """Lists each failed or unfetched page once, with what is needed to try it again."""
@@ -16,6 +20,7 @@ class RetryQueue:
     def __init__(self, crawl_stats: CrawlStats, resume: Resume) -> None:
         self._crawl_stats, self._resume = crawl_stats, resume
         self._failed: dict[Visit, Request] = {}
+        self._held: dict[str, tuple[Visit, Request, str, Reject]] = {}
         #: Weak, so that requests which went to a queue on disk or in Redis drop out.
         self.queued: WeakSet[Request] = WeakSet()
 
@@ -28,6 +33,28 @@ class RetryQueue:
     def fail(self, visit: Visit, request: Request, strategy: str, reject: Reject) -> None:
         visit.failures.append((strategy, reject))
         self._failed[visit] = request
+
+    def hold(self, visit: Visit, request: Request, strategy: str, reject: Reject) -> None:
+        """Keep a page that gave no record, in case its strategy learns to read it."""
+        if visit.is_retry or visit.url in self._held:
+            self._crawl_stats.reject(strategy, visit.url, reject)
+            return
+        self._held[visit.url] = visit, request, strategy, reject
+        if len(self._held) > _PAGES_HELD:
+            self._list(next(iter(self._held)))
+
+    def release(self, urls: Iterable[str]) -> Iterator[Request]:
+        """Yield the requests of held pages. Each keeps its callback and ``cb_kwargs``."""
+        for url in urls:
+            if url in self._held:
+                visit, request, *_ = self._held.pop(url)
+                delivered = list((visit.delivered | visit.found).elements())
+                retry = {"delivered": delivered, "rerun": visit.needs_rerun}
+                yield request.replace(meta=request.meta | {RETRY_KEY: retry}, dont_filter=True)
+
+    def _list(self, url: str) -> None:
+        *_, strategy, reject = self._held.pop(url)
+        self._crawl_stats.reject(strategy, url, reject)
 
     def settle(self, visit: Visit) -> None:
         """List a visit's failures. Only when its callback has ended are all its records known."""
@@ -48,3 +75,5 @@ class RetryQueue:
     def close(self) -> None:
         for visit in list(self._failed):
             self.settle(visit)
+        for url in list(self._held):
+            self._list(url)

@@ -103,7 +103,9 @@ def _strategy(name: str, counts: StrategyStats) -> Iterator[tuple[int, str]]:
     for key, count in counts.reasons.most_common(_REASONS_SHOWN):
         kind, withheld_field, reason = key
         url, raw = counts.examples[key]
-        what = counted(count, kind) + (f" of {withheld_field!r}" if withheld_field else "")
+        what = counted(count, "empty page" if kind == "empty" else kind) + (
+            f" of {withheld_field!r}" if withheld_field else ""
+        )
         example = f"{repr(raw)[:80]} at {url}" if kind == "value" and raw is not None else url
         yield (
             logging.ERROR if kind == "page" else logging.WARNING,

@@ -18,6 +18,7 @@ class Visit:
     is_due: bool = False
     #: Whether the callback's output is wanted. On a retry it may have been delivered before.
     wants_callback: bool = True
+    is_retry: bool = False
     #: Whether a retry must run the callback again.
     needs_rerun: bool = False
     #: Digests of the records that earlier tries delivered, and of those that this one found.

@@ -1,16 +1,24 @@
-"""Comparing a schema's records with a model's."""
+"""Comparing a schema's records with labelled rows."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from datetime import date
 from typing import Any
 
-from scrapy_extract.learning.profile import RECORDS
 from scrapy_extract.record import Origin, is_blank
+from scrapy_extract.schema.profile import RECORDS
 from scrapy_extract.serialize import to_json, to_plain
 from scrapy_extract.values.matching import loose, retyped, same
 
 Row = Mapping[str, Any]
+
+#: A field is in dispute from one difference in this many agreements.
+_AGREEMENTS_A_SLIP = 3
+#: Characters that a currency or a unit adds to a number.
+_UNIT_LENGTH = 5
+#: Records beyond which a value that they share no longer helps to pair them.
+_COMMON = 50
 
 
 @dataclass
@@ -23,73 +31,103 @@ class Agreement:
     extra: Counter[str] = field(default_factory=Counter)
 
     @property
+    def differing(self) -> list[str]:
+        return list(self.differed + self.extra)
+
+    @property
     def disputed(self) -> list[str]:
-        return [name for name, count in self.differed.items() if count * 3 > self.agreed[name]]
+        """List the fields that differ too often for a model's slips."""
+        return [
+            name
+            for name in self.differing
+            if (self.differed[name] + self.extra[name] / 2) * _AGREEMENTS_A_SLIP > self.agreed[name]
+        ]
 
     @property
     def score(self) -> float:
         return self.agreed.total() - self.differed.total() - self.extra.total() / 2
 
-    def add(self, other: "Agreement") -> "Agreement":
+    def __add__(self, other: "Agreement") -> "Agreement":
         return Agreement(
             self.agreed + other.agreed, self.differed + other.differed, self.extra + other.extra
         )
 
 
-def compare(records: Sequence[Row], rows: Sequence[Row], names: Iterable[str]) -> Agreement:
+def compare(
+    records: Sequence[Row], rows: Sequence[Row], names: Iterable[str], *, is_whole: bool = True
+) -> Agreement:
+    """A key that a row leaves out says nothing. With ``is_whole``, no row is left out."""
     names = list(names)
     outcome = Agreement()
     ours, theirs = to_plain(records), to_plain(rows)
-    pairs = _paired(ours, theirs, names)
-    outcome.agreed[RECORDS], outcome.differed[RECORDS] = (
-        len(pairs),
-        max(len(ours), len(theirs)) - len(pairs),
-    )
-    for record, row in pairs:
-        for name in names:
-            mine, other = record.get(name), row.get(name)
-            if not is_blank(other):
-                (outcome.agreed if _alike(mine, other) else outcome.differed)[name] += 1
-            elif not is_blank(mine):
+    pairs = paired(ours, theirs, names)
+    outcome.agreed[RECORDS] = len(pairs)
+    outcome.differed[RECORDS] = max(len(ours) * is_whole, len(theirs)) - len(pairs)
+    for record, row in ((ours[own], theirs[other]) for own, other in pairs.items()):
+        for name in row.keys() & names:
+            if not is_blank(row[name]):
+                (outcome.agreed if alike(record.get(name), row[name]) else outcome.differed)[
+                    name
+                ] += 1
+            elif not is_blank(record.get(name)):
                 outcome.extra[name] += 1
     return outcome
 
 
-def _alike(one: Any, other: Any) -> bool:
-    if same(one, other):
+def alike(found: Any, label: Any) -> bool:
+    if isinstance(found, dict) and isinstance(label, dict):
+        return all(alike(found.get(name), value) for name, value in label.items())
+    if isinstance(found, list) and isinstance(label, list):
+        orders = [(found, label), (sorted(found, key=_key), sorted(label, key=_key))]
+        return len(found) == len(label) and any(all(map(alike, *pair)) for pair in orders)
+    if same(found, label):
         return True
     # A model writes "1299.00" or an ISO date where the page has "$1,299" or "3 May 2025".
-    typed = (
-        retyped([str(other)])
-        if isinstance(one, str | int | float) and not isinstance(other, list | dict)
-        else None
-    )
-    spans = typed[0].spans(str(one), Origin()) if typed else []
-    return any(len(str(one)) - (end - start) < 6 for start, end in spans)
+    is_plain = isinstance(found, str | int | float) and not isinstance(label, list | dict)
+    typed = retyped([str(label)]) if is_plain else None
+    spans = typed[0].spans(str(found), Origin()) if typed else []
+    return any(len(str(found)) - (end - start) <= _UNIT_LENGTH for start, end in spans)
 
 
-def _paired(records: list[Row], rows: list[Row], names: list[str]) -> list[tuple[Row, Row]]:
+def corroborates(stated: Any, value: Any) -> bool:
+    """Metadata words a value its own way, and gives its times in another zone."""
+    if isinstance(stated, date) and isinstance(value, date):
+        return abs(stated.toordinal() - value.toordinal()) <= 1
+    if alike(value, stated):
+        return True
+    short, long = sorted((loose(str(stated)), loose(str(value))), key=len)
+    return any(map(str.isalpha, short)) and isinstance(value, str) and short in long
+
+
+def _key(value: Any) -> str:
+    return loose(to_json(value))
+
+
+def paired(records: Sequence[Row], rows: Sequence[Row], names: Sequence[str]) -> dict[int, int]:
+    """Map the places of records to those of the rows that are about the same things."""
     if len(records) == len(rows) == 1:
-        return [(records[0], rows[0])]
+        return {0: 0}
     holders = defaultdict(list)
-    for index, record in enumerate(records):
+    for place, record in enumerate(records):
         for name in names:
             if not is_blank(record.get(name)):
-                holders[name, loose(to_json(record[name]))].append(index)
-    pairs, free = [], set(range(len(records)))
-    for row in rows:
-        # Rare values tell which record it is. Common ones would only cost time.
+                holders[name, _pairing_key(record[name])].append(place)
+    pairs: dict[int, int] = {}
+    for other, row in enumerate(rows):
         found = sorted(
-            filter(None, (holders.get((name, loose(to_json(row.get(name))))) for name in names)),
+            filter(None, (holders.get((name, _pairing_key(row.get(name)))) for name in names)),
             key=len,
         )
-        votes = Counter(
-            index
-            for indexes in found[:1] + [rare for rare in found[1:] if len(rare) < 50]
-            for index in indexes
-            if index in free
-        )
-        for index, _ in votes.most_common(1):
-            free.remove(index)
-            pairs.append((records[index], row))
+        # Rare values tell which record it is. Common ones would only cost time.
+        telling = found[:1] + [places for places in found[1:] if len(places) < _COMMON]
+        votes = Counter(place for places in telling for place in places if place not in pairs)
+        for place, _ in votes.most_common(1):
+            pairs[place] = other
     return pairs
+
+
+def _pairing_key(value: Any) -> str:
+    text = _key(value).strip("'")
+    return (
+        text.rstrip("0").rstrip(".") if text.replace(".", "", 1).isdigit() and "." in text else text
+    )

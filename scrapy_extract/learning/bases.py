@@ -1,127 +1,161 @@
 """Choosing the base selector of a list."""
 
-from collections.abc import Iterator
-from itertools import islice
+import re
+from collections.abc import Iterator, Sequence
+from itertools import compress, islice
+from typing import Any
 
-from scrapy_extract.learning.candidates.names import names
+from scrapy_extract.learning.candidates.names import css_tag, names, place_of, position
 from scrapy_extract.learning.examples import Examples, Key
-from scrapy_extract.learning.records import base_selectors
-from scrapy_extract.learning.search import Rule, TrainingRecords
+from scrapy_extract.learning.lexicon import Concept, says
+from scrapy_extract.learning.search import Rule
+from scrapy_extract.learning.surroundings import is_aside
+from scrapy_extract.learning.training import TrainingRecords
+from scrapy_extract.learning.weights import Candidate, propose
 from scrapy_extract.page.index import PageIndex
 from scrapy_extract.selectors.select import Scopes, compile_selector
 from scrapy_extract.selectors.text import Element
 from scrapy_extract.selectors.tree import links_back
-from scrapy_extract.values.convert import Conversion
 from scrapy_extract.values.types import Likeness
+
+#: The whole repeated structure on each page.
+Families = dict[PageIndex, list[Element]]
+
+# What a base selector gains by each element that it matches.
+RECORD, STRAY_RECORD, NOTHING, JUNK = 1, 0.5, -0.001, -1
+#: What a unit of a selector's cost takes from that.
+COST_SHARE = 0.25
+
+_UNFILLED = re.compile(r"\{\{.*\}\}|\$\{.*\}|<%.*%>|\{%.*%\}")
+#: The likeness of a value of another sort, and what those of a record outside the list need.
+_FOREIGN, _JUST_ALIKE = 0.2, 0.9
+_LEVELS_TRIED = 8
+_NAMES_TRIED = 4
+_TESTS_TRIED = 20
+
+
+def is_unfilled(value: Any) -> bool:
+    """Tell whether a value is a script's template, and not yet a text."""
+    return isinstance(value, str) and bool(_UNFILLED.search(value[:200]))
 
 
 def rated_bases(
-    examples: Examples,
-    rules: dict[Key, Rule],
-    elements: list[Element],
-    families: dict[PageIndex, list[Element]],
+    examples: Examples, rules: dict[Key, Rule], elements: list[Element], families: Families
 ) -> Iterator[tuple[float, str]]:
-    """Rate base selectors by the good records that they find, less the bad ones."""
-    proposed = base_selectors(elements, examples.avoid)
-    matches = {
-        css: found
-        for _, css in proposed
-        if set(elements)
-        <= set(
-            found := [
-                node
-                for sample in families
-                for node in compile_selector(css).in_document(sample.tree)
-            ]
-        )
-    }
-    if not matches:
+    """Rate base selectors by the records that they find, less the junk."""
+
+    def find(css: str) -> frozenset[Element]:
+        selector = compile_selector(css)
+        return frozenset(node for index in families for node in selector.in_document(index.tree))
+
+    cheapest: dict[frozenset[Element], Candidate[str]] = {}
+    for base in sorted(_base_selectors(elements, examples.avoid)):
+        if (nodes := find(base.proposal)).issuperset(elements):
+            cheapest.setdefault(nodes, base)
+    if not cheapest:
         return
-    worth = _worth(
-        examples, rules, families, {node for found in matches.values() for node in found}
-    )
-    tests = _inner_tests(elements, examples.avoid)
+    worth = _worth(examples, rules, families, frozenset().union(*cheapest))
     holders: dict[str, set[Element | None]] = {}
-    cheapest = {
-        frozenset(matches[css]): (cost, css) for cost, css in reversed(proposed) if css in matches
-    }
-    for nodes, (cost, css) in cheapest.items():
-        yield sum(worth[node] for node in nodes) - cost / 4, css
-        for test_cost, test in tests if any(worth[node] < -0.5 for node in nodes) else ():
-            if test not in holders:
-                inner = (
-                    node
-                    for sample in families
-                    for node in compile_selector(test).in_document(sample.tree)
-                )
-                holders[test] = set(links_back(inner, " ").values())
-            if holders[test].issuperset(elements):
-                yield (
-                    sum(worth[node] for node in nodes & holders[test])
-                    - (cost + 1 + test_cost / 4) / 4,
-                    f"{css}:has({test})",
-                )
+    tests = _inner_tests(elements, examples.avoid)
+    for nodes, base in cheapest.items():
+        yield sum(worth[node] for node in nodes) - base.cost * COST_SHARE, base.proposal
+        for test in tests if any(worth[node] == JUNK for node in nodes) else ():
+            if test.proposal not in holders:
+                holders[test.proposal] = set(links_back(find(test.proposal), " ").values())
+            kept = nodes & holders[test.proposal]
+            # A test may shed headings and adverts, but never a record.
+            if all(worth[node] < RECORD for node in nodes - kept):
+                found = base.plus(test).to(f"{base.proposal}:has({test.proposal})", exact_path=1)
+                yield sum(worth[node] for node in kept) - found.cost * COST_SHARE, found.proposal
 
 
-def _inner_tests(elements: list[Element], avoid: frozenset[str]) -> list[tuple[float, str]]:
+def _base_selectors(elements: Sequence[Element], avoid: frozenset[str]) -> Iterator[Candidate[str]]:
+    first, tag = elements[0], css_tag(elements[0])
+    shared = set.intersection(
+        *({name.proposal for name in names(it, avoid=avoid)} for it in elements)
+    )
+    own = [
+        name for name in names(first, avoid=avoid) if name.proposal in shared and not name.has("id")
+    ]
+    own = own[:_NAMES_TRIED] + [name for name in own[_NAMES_TRIED:] if name.proposal.css == tag]
+    for name in own:
+        yield name.to(name.proposal.css, exact_path=name.has("bare_tag", "utility_class"))
+    path = ""
+    for height, ancestor in enumerate(islice(first.iterancestors(), _LEVELS_TRIED)):
+        for outer in names(ancestor, avoid=avoid)[: _NAMES_TRIED - 1]:
+            for name in own:
+                start, css = outer.plus(name), name.proposal.css
+                yield start.to(f"{outer.proposal.css} {css}", level=2 * height)
+                yield start.to(f"{outer.proposal.css} > {path}{css}", level=2, step=height)
+        for name in own if height < _NAMES_TRIED and place_of(ancestor) else ():
+            counted = propose(f"{position(ancestor)} > {path}{name.proposal.css}", position=3)
+            yield counted.plus(name)
+        path = f"{css_tag(ancestor)} > {path}"
+
+
+def _inner_tests(elements: list[Element], avoid: frozenset[str]) -> list[Candidate[str]]:
     """Name what all the example records hold, to tell them from headings and adverts."""
     inside = [
         {
-            (name.cost + ("[href" in name.css), name.css)
-            for child in islice(element.iterdescendants("*"), 100)
+            name.proposal.css: name.to(name.proposal.css, exact_path=name.has("link_kind"))
+            for child in islice(element.iterdescendants("*"), 5 * _TESTS_TRIED)
             for name in names(child, avoid=avoid)
         }
         for element in elements[:3]
     ]
-    return sorted(set.intersection(*inside))[:20]
+    shared = (test for css, test in inside[0].items() if all(css in own for own in inside))
+    return sorted(shared)[:_TESTS_TRIED]
 
 
 def _worth(
-    examples: Examples,
-    rules: dict[Key, Rule],
-    families: dict[PageIndex, list[Element]],
-    nodes: set[Element],
+    examples: Examples, rules: dict[Key, Rule], families: Families, nodes: frozenset[Element]
 ) -> dict[Element, float]:
-    """Give 1 for a record like the examples, 0 for one that yields nothing, and less for junk."""
-    ground = TrainingRecords(
+    training = TrainingRecords(
         [
-            (
-                sample,
-                Scopes(
-                    [node for node in sample.extents if node in nodes],
-                    sample.tree,
-                    Scopes(family, sample.tree),
-                ),
-            )
-            for sample, family in families.items()
+            (index, Scopes(own, index.tree, Scopes(family, index.tree)))
+            for index, family in families.items()
+            for own in [[node for node in index.extents if node in nodes]]
         ]
     )
-    marks = []
+    columns = []
+    borrowing: set[Element] = set()
     for key, rule in rules.items():
         wanted = [example.wanted.get(key) for example in examples.records]
         likeness = Likeness(entry.value for found in wanted for entry in found or ())
-        values = ground.read(rule.keys)
-        if "as" in rule.keys:
-            values = ground.convert(values, Conversion(rule.keys["as"], rule.keys.get("locale")))
-        marks.append(
-            [(None if value is None else likeness(value), [] in wanted) for value in values]
-        )
+        values = training.convert(training.read(rule.keys), rule.keys)
+        # What every row takes from a heading, or by its absence, does not show it to be a record.
+        if len(rules) > 1 and (rule.looks_outside or rule.found.has("presence")):
+            borrowing.update(compress(training.nodes, values))
+        else:
+            ratings = (
+                None if it is None else likeness(it) * (not is_unfilled(it)) for it in values
+            )
+            columns.append([(rating, [] in wanted) for rating in ratings])
     related = {element for family in families.values() for element in family}
     wrappers = set(links_back(related, " ").values())
     worth: dict[Element, float] = {}
-    for node, row in zip(
-        (node for _, scopes in ground.parts for node in scopes.nodes),
-        zip(*marks, strict=True),
-        strict=True,
-    ):
-        scores = [mark or 0 for mark, is_optional in row if mark is not None or not is_optional]
-        quality = sum(scores) / len(scores) if scores else 0
-        if all(mark is None for mark, _ in row):
-            worth[node] = -0.001
+    for place, node in enumerate(training.nodes):
+        row = [column[place] for column in columns]
+        found = [rating for rating, _ in row if rating is not None]
+        expected = sum(rating is not None or not is_optional for rating, is_optional in row)
+        if not found:
+            worth[node] = (
+                RECORD
+                if node in related and not columns
+                else JUNK
+                if node in borrowing
+                else NOTHING
+            )
+        elif says(Concept.PLACEHOLDER, node.get("class", "")) or 0 in found:
+            worth[node] = JUNK
         elif node in related:
-            worth[node] = 1 if quality > 0.55 else -1
-        elif node in wrappers or not related.isdisjoint(node.iterancestors()):
-            worth[node] = -1
+            # A row that lacks half of its values, such as a meeting with no minutes yet, counts.
+            alike = sum(rating > _FOREIGN for rating in found)
+            is_record = alike * 2 > len(found) and len(found) * 2 >= expected
+            worth[node] = RECORD if is_record else JUNK
+        elif node in wrappers or not related.isdisjoint(node.iterancestors()) or is_aside(node):
+            worth[node] = JUNK
         else:
-            worth[node] = 0.5 if quality > 0.9 and len(scores) > 2 else -1
+            is_record = sum(found) > _JUST_ALIKE * expected and expected > 2
+            worth[node] = STRAY_RECORD if is_record else JUNK
     return worth

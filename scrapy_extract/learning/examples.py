@@ -1,36 +1,64 @@
 """Examples, checked against their pages and put in the learner's terms."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from enum import Enum
-from typing import Any
+from typing import Any, NamedTuple
 
 from scrapy_extract.errors import LearningError
 from scrapy_extract.page.index import PageIndex
+from scrapy_extract.page.page import Page
 from scrapy_extract.record import is_blank
+from scrapy_extract.values.convert import NUMERIC_KINDS
+from scrapy_extract.values.currencies import marks_of
 from scrapy_extract.values.matching import ExampleValue, kind_of_type, letters_and_digits, retyped
 
 #: The keys that lead to a field: one, or more inside nested objects.
 Key = tuple[str, ...]
 
+#: Characters up to which a text may be one of a few choices, and from which it is telling.
+LONGEST_CHOICE, _TELLING_LENGTH = 40, 3
+
+
+class LabelledPage(NamedTuple):
+    """A page and its records, whether a user, a model or a profile gave them."""
+
+    page: Page
+    rows: Sequence[Mapping[str, Any]]
+
+
+@dataclass(eq=False)
+class Example:
+    """One record. In ``wanted``, a missing key says nothing, and an empty list "no value"."""
+
+    index: PageIndex
+    #: The element or the JSON that holds it: the whole page's, or an outer record's.
+    within: Any
+    row: Mapping[str, Any]
+    wanted: dict[Key, list[ExampleValue]] = field(default_factory=dict)
+    #: The lists of objects that it holds.
+    sublists: dict[Key, list[Mapping[str, Any]]] = field(default_factory=dict)
+
 
 @dataclass
-class Example:
-    """One record. A field with no entry says nothing; an empty list says "no value"."""
-
-    sample: PageIndex
-    wanted: dict[Key, list[ExampleValue]]
+class ExampleField:
+    name: str
+    is_list: bool
+    #: Whether its values may stand for what the page says in other words.
+    is_coded: bool = False
+    #: The complaint about its first value that is not on its page.
+    absence: str = ""
 
 
 @dataclass
 class Examples:
     records: list[Example]
-    #: Every field in the order given, and whether it holds a list.
-    fields: dict[Key, bool]
-    #: Fields that hold a list of objects, which are learned as a list of their own.
-    sublists: dict[Key, list[tuple[PageIndex, Mapping[str, Any]]]]
+    fields: dict[Key, ExampleField]
     #: The values, squeezed, which no selector may rest on.
     avoid: frozenset[str]
+    #: Whether a model gave them, so that a few may be wrong.
+    noisy_labels: bool
 
 
 def _flattened(record: Mapping[str, Any], prefix: Key = ()) -> Iterator[tuple[Key, Any]]:
@@ -42,76 +70,80 @@ def _flattened(record: Mapping[str, Any], prefix: Key = ()) -> Iterator[tuple[Ke
 
 
 def read_examples(
-    records: Sequence[tuple[PageIndex, Mapping[str, Any]]], *, noisy_labels: bool
+    records: list[Example], *, noisy_labels: bool, choices: Collection[str] = ()
 ) -> Examples:
-    """With ``noisy_labels``, a value that is not on its page is left out, and is not an error."""
-    examples = [Example(sample, {}) for sample, _ in records]
-    columns: dict[Key, list[tuple[Example, Any]]] = {}
-    for example, (_, record) in zip(examples, records, strict=True):
-        for key, value in _flattened(record):
-            columns.setdefault(key, []).append((example, value))
-    # None for a whole object says nothing of the fields that it has elsewhere.
-    columns = {
-        key: column
-        for key, column in columns.items()
-        if not any(other[: len(key)] == key != other for other in columns)
-    }
-    sublists = {}
+    """``choices`` names the fields that are declared to hold one of a few values."""
+    columns: dict[Key, list[tuple[Example, Any]]] = defaultdict(list)
+    for example in records:
+        for key, value in _flattened(example.row):
+            columns[key].append((example, value))
+    fields = {}
     for key, column in columns.items():
-        entries = [
-            (example, entry)
-            for example, value in column
-            for entry in (value if isinstance(value, list) else [value])
-            if not is_blank(entry)
-        ]
-        if objects := [
-            (example.sample, entry) for example, entry in entries if isinstance(entry, Mapping)
-        ]:
-            sublists[key] = objects
-            continue
-        for example, _ in column:
-            example.wanted[key] = []
-        for (example, _), wanted in zip(entries, _as_wanted(entries), strict=True):
-            if example.sample.holds(wanted):
-                example.wanted.get(key, []).append(wanted)
-            elif noisy_labels or wanted.kind == "bool":
-                example.wanted.pop(key, None)
-            else:
-                raise LearningError(
-                    f"the example {'.'.join(key)} = {str(wanted.value)!r} is not on "
-                    f"{example.sample.page.url or 'its page'}; "
-                    f"the nearest text is {example.sample.nearest_text(wanted)!r}"
-                )
+        # None for a whole object says nothing of the fields that it has elsewhere.
+        if not any(other[: len(key)] == key != other for other in columns):
+            is_list = any(isinstance(value, list) for _, value in column)
+            fields[key] = own = ExampleField(".".join(key), is_list, ".".join(key) in choices)
+            _read_column(own, key, column, noisy_labels=noisy_labels)
     values = (
         letters_and_digits(wanted.key)
-        for example in examples
-        for found in example.wanted.values()
+        for example in records
+        for key, found in example.wanted.items()
         for wanted in found
+        if wanted.kind != "bool"
     )
-    fields = {
-        key: any(isinstance(value, list) for _, value in column) for key, column in columns.items()
-    }
-    return Examples(
-        examples, fields, sublists, frozenset(value for value in values if len(value) > 2)
-    )
+    avoid = frozenset(value for value in values if len(value) >= _TELLING_LENGTH)
+    return Examples(records, fields, avoid, noisy_labels)
+
+
+def _read_column(
+    own: ExampleField, key: Key, column: list[tuple[Example, Any]], *, noisy_labels: bool
+) -> None:
+    entries = [
+        (example, entry)
+        for example, value in column
+        for entry in (value if isinstance(value, list) else [value])
+        if not is_blank(entry)
+    ]
+    if any(isinstance(entry, Mapping) for _, entry in entries):
+        for example, entry in entries:
+            example.sublists.setdefault(key, []).extend([entry] * isinstance(entry, Mapping))
+        return
+    pairs = list(zip((example for example, _ in entries), _as_wanted(entries), strict=True))
+    absent = [(example, wanted) for example, wanted in pairs if not example.index.holds(wanted)]
+    own.is_coded |= any(w.kind == "bool" or marks_of(str(w.value)) for _, w in pairs[:1])
+    if absent and not own.is_coded:
+        example, wanted = absent[0]
+        own.absence = (
+            f"the example {own.name} = {str(wanted.value)!r} is not on "
+            f"{example.index.page.url or 'its page'}; "
+            f"the nearest text is {'' if noisy_labels else example.index.nearest_text(wanted)!r}"
+        )
+        are_choices = all(not w.kind and len(w.key) <= LONGEST_CHOICE for _, w in pairs)
+        own.is_coded = are_choices and (not noisy_labels or len(absent) * 2 > len(pairs))
+    own.is_coded &= not own.is_list
+    if own.absence and not own.is_coded and not noisy_labels:
+        raise LearningError(own.absence)
+    for example, _ in column:
+        example.wanted[key] = []
+    for example, wanted in pairs:
+        example.wanted[key].append(wanted)
+    for example, _ in absent if not own.is_coded else ():
+        example.wanted.pop(key, None)
 
 
 def _as_wanted(entries: list[tuple[Example, Any]]) -> list[ExampleValue]:
     values = [value.value if isinstance(value, Enum) else value for _, value in entries]
     kinds = {kind_of_type(value) for value in values}
-    if kinds and None not in kinds and (len(kinds) == 1 or kinds <= {"int", "float", "decimal"}):
-        kind = min(map(str, kinds))
-        return [ExampleValue(value, kind) for value in values]
+    if kinds and None not in kinds and (len(kinds) == 1 or kinds <= set(NUMERIC_KINDS)):
+        return [ExampleValue(value, min(map(str, kinds))) for value in values]
     literal = [ExampleValue(str(value).strip()) for value in values]
     typed = retyped([wanted.value for wanted in literal]) if literal else None
     if not typed:
         return literal
 
     def score(candidates: list[ExampleValue]) -> int:
-        return sum(
-            example.sample.holds(wanted)
-            for (example, _), wanted in zip(entries, candidates, strict=True)
-        )
+        pairs = zip(entries, candidates, strict=True)
+        return sum(example.index.holds(wanted) for (example, _), wanted in pairs)
 
     # A link that is absolute here may be relative on the next page.
     return typed if score(typed) + (typed[0].kind == "url") > score(literal) else literal

@@ -1,30 +1,45 @@
 """``learn_schema``."""
 
+import re
 import warnings
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
 from typing import Any
 
 from scrapy_extract.errors import LearningError, LearningWarning
-from scrapy_extract.learning.examples import Key, read_examples
-from scrapy_extract.learning.induce import for_lists, for_pages
-from scrapy_extract.learning.jsonpages import learn_json
-from scrapy_extract.learning.profile import with_profile
+from scrapy_extract.learning.agreement import Agreement, compare, paired
+from scrapy_extract.learning.candidates.embedded import to_block
+from scrapy_extract.learning.candidates.markup import Markup
+from scrapy_extract.learning.examples import Example, Examples, Key, LabelledPage, read_examples
+from scrapy_extract.learning.induce import Induced, for_data, for_lists, for_pages
+from scrapy_extract.learning.profile import as_written, remember
+from scrapy_extract.learning.sighting import Sighting
+from scrapy_extract.learning.structure import site_of
+from scrapy_extract.learning.training import TrainingRecords
 from scrapy_extract.page.index import PageIndex
+from scrapy_extract.page.jsontext import leaves
 from scrapy_extract.page.page import Page
+from scrapy_extract.schema.fields import FIELD_KEYS
+from scrapy_extract.schema.profile import RECORDS, Profile
+from scrapy_extract.schema.schema import Schema
+from scrapy_extract.selectors.select import Scopes
+from scrapy_extract.values.currencies import marks_of
+from scrapy_extract.values.matching import ExampleValue, letters_and_digits
 
-Labelled = tuple[Page, Sequence[Mapping[str, Any]]]
+_BLOCKS_TRIED = 4
 
-_KEY_ORDER = (
-    "name",
-    "input",
-    "source",
-    "column",
-    "selector",
-    "type",
-    "attribute",
-    "jmespath",
-    "pattern",
-)
+
+@dataclass
+class Learned:
+    schema: dict[str, Any]
+    #: What the schema lacks, and where it does not give its own examples.
+    notes: list[str] = field(default_factory=list)
+    differences: list[str] = field(default_factory=list)
+
+    def warn(self) -> None:
+        for note in self.notes + self.differences:
+            warnings.warn(note, LearningWarning, stacklevel=3)
 
 
 def learn_schema(
@@ -37,96 +52,218 @@ def learn_schema(
 
     >>> page = Page("<ul><li><b>Tea</b> <i>£4</i></li><li><b>Pot</b> <i>£9</i></li></ul>")
     >>> schema = learn_schema([(page, [{"name": "Tea", "price": 4}])], many=True)
-    >>> schema["fields"]
-    [{'name': 'name', 'selector': 'b'}, {'name': 'price', 'selector': 'i', 'as': 'int'}]
+    >>> schema["fields"][1]
+    {'name': 'price', 'selector': 'i', 'struck': False, 'as': 'int'}
     """
     labelled = [
-        (
+        LabelledPage(
             page if isinstance(page, Page) else Page(page),
             [records] if isinstance(records, Mapping) else list(records),
         )
         for page, records in examples
     ]
-    schema, notes = learn(labelled, many=many)
-    for note in notes:
-        warnings.warn(note, LearningWarning, stacklevel=2)
-    return schema
+    learned = learn(labelled, many=many)
+    learned.warn()
+    return learned.schema
 
 
 def learn(
-    labelled: Sequence[Labelled],
+    labelled: Sequence[LabelledPage],
     *,
     many: bool | None = None,
     noisy_labels: bool = False,
-    profiled: bool = True,
-) -> tuple[dict[str, Any], list[str]]:
-    """Return a schema, and notes on what it lacks. ``noisy_labels`` is for a model's labels."""
-    if not any(record for _, records in labelled for record in records):
+    choices: Collection[str] = (),
+) -> Learned:
+    """Derive a schema with its profile, and run it on the examples."""
+    learned = derive(labelled, many=many, noisy_labels=noisy_labels, choices=choices)
+    schema = Schema(learned.schema)
+    learned.schema["profile"] = profile_from(schema, labelled).dump()
+    total = Agreement()
+    for page, rows in labelled:
+        sighting = Sighting(schema, page)
+        total += compare(sighting.records, rows, schema.names, is_whole=noisy_labels)
+        if left_out := sighting.left_out(Profile.load(learned.schema["profile"])):
+            learned.notes.append(
+                f"{len(left_out)} rows of {page.url or 'a page'} look like records and are "
+                f"left out, such as {dict(left_out[0][1])}"
+            )
+    is_empty = {entry["name"]: entry.get("selector") == [] for entry in learned.schema["fields"]}
+    for name in total.disputed if noisy_labels else total.differing:
+        count, what = (
+            total.differed[name] + total.extra[name],
+            "record" if name == RECORDS else "value",
+        )
+        if not is_empty.get(name):
+            learned.differences.append(f"{name!r} differs from the examples in {count} {what}(s)")
+        elif not noisy_labels:
+            learned.differences.append(f"{name!r} gives none of its examples")
+    return learned
+
+
+def profile_from(
+    schema: Schema,
+    labelled: Iterable[LabelledPage],
+    profile: Profile | None = None,
+    *,
+    are_texts: bool = False,
+) -> Profile:
+    """Make or widen a profile. Only values that agree with their labels are witnesses."""
+    profile = profile or Profile()
+    for page, rows in labelled:
+        records = schema.run(page)[0] if rows else []
+        if are_texts and len(texts := as_written(schema.source).run(page)[0]) == len(records):
+            records = texts
+        if pairs := paired(records, rows, schema.names):
+            checked = {
+                name: [
+                    own
+                    for own, other in pairs.items()
+                    if not compare([records[own]], [rows[other]], [name]).differing
+                ]
+                for name in schema.names
+            }
+            remember(profile, schema, page, checked)
+    return profile
+
+
+def derive(
+    labelled: Sequence[LabelledPage],
+    *,
+    many: bool | None = None,
+    noisy_labels: bool = False,
+    choices: Collection[str] = (),
+) -> Learned:
+    """Derive just the selectors. ``noisy_labels`` is for labels that are not a user's."""
+    if not any(row for _, rows in labelled for row in rows):
         raise LearningError("there is no example to learn from")
-    if not all(isinstance(record, Mapping) for _, records in labelled for record in records):
+    if not all(isinstance(row, Mapping) for _, rows in labelled for row in rows):
         raise LearningError("each example must map field names to values")
-    has_lists = any(len(records) > 1 for _, records in labelled)
+    has_lists = any(len(rows) > 1 for _, rows in labelled)
     if many is False and has_lists:
         raise LearningError("a page has several example records, while 'many' is off")
+    is_json, many = labelled[0].page.kind == "json", bool(many or has_lists)
+    indexes = {page: PageIndex(page) for page, rows in labelled if rows}
+    records = [
+        Example(indexes[page], page.view("json") if is_json else page.root, row)
+        for page, rows in labelled
+        for row in rows
+    ]
+    examples = read_examples(records, noisy_labels=noisy_labels, choices=choices)
+    induced = (
+        for_data(examples, many=many) if is_json else (for_lists if many else for_pages)(examples)
+    )
     notes: list[str] = []
-    if labelled[0][0].kind == "json":
-        schema = learn_json(labelled, many=bool(many or has_lists), noisy_labels=noisy_labels)
-    else:
-        samples = {page: PageIndex(page) for page, records in labelled if records}
-        records = [(samples[page], record) for page, found in labelled for record in found]
-        schema = _learn_markup(records, bool(many or has_lists), noisy_labels, notes)
-    if not any(field.get("selector") != [] for field in schema["fields"]):
+    fields = _fields(examples, induced, notes, is_json=is_json)
+    if all(entry.get("selector") == [] or "value" in entry for entry in fields):
         raise LearningError(f"no field could be learned: {'; '.join(notes)}")
-    return with_profile(
-        schema, [page for page, records in labelled if records]
-    ) if profiled else schema, notes
+    schema = {"input": "json"} if is_json else {}
+    return Learned({**schema, "baseSelector": induced.base, "fields": fields}, notes)
 
 
-def _learn_markup(
-    records: Sequence[tuple[PageIndex, Mapping[str, Any]]],
-    many: bool,
-    noisy_labels: bool,
-    notes: list[str],
-) -> dict[str, Any]:
-    examples = read_examples(records, noisy_labels=noisy_labels)
-    samples = list(dict.fromkeys(sample for sample, _ in records))
-    induced = (for_lists if many else for_pages)(examples, samples, noisy_labels=noisy_labels)
+def _fields(
+    examples: Examples, induced: Induced, notes: list[str], *, is_json: bool
+) -> list[dict[str, Any]]:
     fields: list[dict[str, Any]] = []
-    for key, is_list in examples.fields.items():
-        given = sum(bool(example.wanted.get(key)) for example in examples.records)
-        keys: dict[str, Any] = {"selector": [], **({"multiple": True} if is_list else {})}
-        if key in examples.sublists:
-            try:
-                inner = _learn_markup(examples.sublists[key], True, noisy_labels, notes)
-                keys = {
-                    "selector": inner["baseSelector"] or [],
-                    "type": "list",
-                    "fields": inner["fields"],
-                }
-            except LearningError as error:
-                if not noisy_labels:
-                    raise
-                notes.append(f"{'.'.join(key)!r} is left empty: {error}")
-        elif rule := induced.rules.get(key):
-            keys = rule.keys
-            if rule.missed and not noisy_labels:
-                notes.append(f"{'.'.join(key)!r} is not found for {rule.missed} of its examples")
-        else:
+    for key, own in examples.fields.items():
+        values = [wanted for it in examples.records for wanted in it.wanted.get(key, ())]
+        is_constant = len(values) > 1 and len(set(values)) == 1 and not own.is_list
+        keys: dict[str, Any] | None = induced.rules[key].keys if key in induced.rules else None
+        cause = "no selector gives its examples and nothing else"
+        if any(key in example.sublists for example in examples.records):
+            keys = _sublist(examples, induced, key, is_json=is_json)
+        elif not values:
+            cause = "no example on the pages shows a value"
+        elif (
+            keys is None
+            and is_constant
+            and all(_bears_out(it, values[0]) for it in examples.records)
+        ):
+            keys = {"value": values[0].value}
+        elif keys is None and own.absence and not is_constant and not examples.noisy_labels:
+            raise LearningError(own.absence)
+        elif own.is_coded or is_constant:
             cause = (
-                "no selector gives its examples and nothing else"
-                if given
-                else "no example on the pages shows a value"
+                "nothing on the pages is tied to its value. Add an example with another value, "
+                'or give the field a "value" if it never changes'
             )
-            notes.append(f"{'.'.join(key)!r} is left empty: {cause}")
+        if keys is None:
+            keys = {"selector": [], **({"multiple": True} if own.is_list else {})}
+            notes.append(f"{own.name!r} is left empty: {cause}")
         _place(fields, key, keys)
-    return {"baseSelector": induced.base, "fields": fields}
+    return fields
+
+
+def _bears_out(example: Example, wanted: ExampleValue) -> bool:
+    """Tell whether a page shows a constant to be the site's: its currency, or its own name."""
+    page, text = example.index.page, str(wanted.value)
+    if marks_of(text):
+        codes = set(
+            filter(marks_of, set(re.findall(r"(?<![\w-])[A-Z]{3}(?![\w-])", page.view("text"))))
+        )
+        return codes == {text}
+    return not wanted.kind and letters_and_digits(text) in map(
+        letters_and_digits, [site_of(page.url), *site_of(page.url).split(".")]
+    )
+
+
+def _sublist(
+    examples: Examples, induced: Induced, key: Key, *, is_json: bool
+) -> dict[str, Any] | None:
+    """Learn a list of objects inside each record, from its markup or from JSON that it embeds."""
+    outer = {it: node for it, node in induced.records.items() if it.sublists.get(key)}
+    training = TrainingRecords(
+        [(it.index, Scopes([node], it.index.tree)) for it, node in outer.items()], is_json=is_json
+    )
+    attempts = []
+    for holder, withins in _sources(outer, key, training):
+        with suppress(LearningError):
+            records = [
+                Example(it.index, within, row)
+                for it, within in zip(outer, withins, strict=True)
+                for row in it.sublists[key] * (within is not None)
+            ]
+            inner = read_examples(records, noisy_labels=examples.noisy_labels)
+            is_data = is_json or holder is not None
+            found = for_data(inner, many=True) if is_data else for_lists(inner)
+            fields = _fields(inner, found, [], is_json=is_data)
+            where = (
+                {"selector": found.base} if holder is None else holder | {"jmespath": found.base}
+            )
+            keys = where | {"type": "list", "fields": fields}
+            lists = zip(training.read(keys), (it.sublists[key] for it in outer), strict=True)
+            names = [entry["name"] for entry in fields]
+            scores = (compare(own or [], rows, names).score for own, rows in lists)
+            attempts += [(sum(scores), keys)] * bool(found.rules)
+    return max(attempts, key=lambda attempt: attempt[0])[1] if attempts else None
+
+
+def _sources(
+    outer: dict[Example, Any], key: Key, training: TrainingRecords
+) -> Iterator[tuple[dict[str, Any] | None, list[Any]]]:
+    """Yield the records themselves, and then the keys to each JSON in them with what it holds."""
+    yield None, list(outer.values())
+    for example, node in list(outer.items())[: not training.is_json]:
+        texts = [
+            leaf for _, leaf in leaves(dict(example.sublists[key][0])) if isinstance(leaf, str)
+        ]
+        wanted = ExampleValue(max(texts, key=len, default=""))
+        markup = Markup(example.index, ".".join(key), frozenset())
+        holders = (
+            holder
+            for block in example.index.data_blocks(wanted)
+            if not texts or any(example.index.paths(block.data, wanted))
+            for holder in to_block(block, markup, node)
+        )
+        for found in sorted(holders)[:_BLOCKS_TRIED]:
+            steps = ["attribute", "json"] if "attribute" in found.proposal else "json"
+            yield found.proposal, training.read(found.proposal | {"type": steps})
 
 
 def _place(fields: list[dict[str, Any]], key: Key, keys: dict[str, Any]) -> None:
     if len(key) == 1:
-        field = {"name": key[0], **keys}
-        fields.append({name: field[name] for name in _KEY_ORDER if name in field} | field)
+        entry = {"name": key[0], **keys}
+        fields.append({name: entry[name] for name in FIELD_KEYS if name in entry})
         return
-    if not any(field["name"] == key[0] for field in fields):
+    if not any(entry["name"] == key[0] for entry in fields):
         fields.append({"name": key[0], "type": "nested", "fields": []})
-    _place(next(field for field in fields if field["name"] == key[0])["fields"], key[1:], keys)
+    _place(next(entry for entry in fields if entry["name"] == key[0])["fields"], key[1:], keys)

@@ -1,122 +1,61 @@
-"""What a schema remembers of its values, to notice drift and to mend it."""
+"""Adding what a page shows of its records to a schema's profile."""
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import asdict, dataclass, field
-from functools import cached_property
-from typing import Any
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import islice
+from typing import Any, TypeVar
 
-from lxml import etree
-
-from scrapy_extract.errors import ConfigError
+from scrapy_extract.learning.agreement import corroborates
 from scrapy_extract.learning.candidates.embedded import expressions
 from scrapy_extract.learning.candidates.names import tag_of
-from scrapy_extract.learning.clues import class_words, label_of
-from scrapy_extract.learning.records import nearest
-from scrapy_extract.learning.structure import pack, structure_of, url_shape
-from scrapy_extract.page.index import PageIndex
+from scrapy_extract.learning.lexicon import Concept, is_named, says
+from scrapy_extract.learning.sighting import Sighting, shape_of
+from scrapy_extract.learning.structure import (
+    TYPED_SORTS,
+    Structure,
+    frame_of,
+    hashed,
+    pack,
+    unpack,
+    url_shape,
+)
+from scrapy_extract.learning.surroundings import (
+    Surroundings,
+    class_words,
+    label_of,
+)
+from scrapy_extract.page.jsontext import Path, leaves
 from scrapy_extract.page.page import Page
+from scrapy_extract.page.prose import lead_of, opening_paragraph
 from scrapy_extract.record import is_blank
+from scrapy_extract.schema.fields import VALUE_KEYS
+from scrapy_extract.schema.profile import VALUE_LENGTH, FieldProfile, Profile
 from scrapy_extract.schema.schema import Schema
-from scrapy_extract.selectors.select import Scopes
-from scrapy_extract.values.matching import ExampleValue
-from scrapy_extract.values.types import Likeness, is_foreign, outline, value_type
+from scrapy_extract.selectors.text import Element, text_of
+from scrapy_extract.selectors.tree import up_to
+from scrapy_extract.values.matching import loose, same
+from scrapy_extract.values.types import outline, value_type
 
-PROFILE_VERSION = 1
-#: The key under which a fault of the base selector is reported.
-RECORDS = "baseSelector"
-#: Remembered values are cut to this many characters.
-VALUE_LENGTH = 120
-_VALUES_KEPT = 5
 #: Entities that describe the site or a detail, and not the page's subject.
 BACKGROUND_TYPES = frozenset(
     """WebSite Organization NewsMediaOrganization BreadcrumbList ListItem ImageObject
     VideoObject Review Comment SiteNavigationElement""".split()
 )
+#: The entries of each sort that a field's profile keeps, and the hashes that a profile keeps.
+_KEPT, _MOST_HASHES = 8, 3000
+_VALUES_KEPT = 5
+_RECORDS_READ = 200
+_PROSE_LENGTH = 60
 
-
-@dataclass
-class FieldProfile:
-    """One field's texts, as they stand on the page before any conversion."""
-
-    fill: float = 0
-    sorts: list[str] = field(default_factory=list)
-    outlines: list[str] = field(default_factory=list)
-    length: list[int] = field(default_factory=list)
-    #: The share of its values that differ from each other.
-    variety: float = 1
-    values: list[str] = field(default_factory=list)
-    labels: list[str] = field(default_factory=list)
-    marks: list[str] = field(default_factory=list)
-    #: Its tag, "@attribute", "part" if it is cut from a longer text, or "opening" paragraph.
-    places: list[str] = field(default_factory=list)
-    #: Where the page's metadata gave the same value.
-    metadata: list[str] = field(default_factory=list)
-
-    @cached_property
-    def likeness(self) -> Likeness:
-        return Likeness((), self.sorts, self.outlines, self.length)
-
-    def is_odd(self, value: Any) -> bool:
-        """Tell whether a text is of a sort that the field has never held."""
-        text = value[0] if isinstance(value, list) and value else value
-        return bool(self.sorts) and isinstance(text, str) and is_foreign(text, self.sorts)
-
-
-@dataclass
-class Profile:
-    version: int = PROFILE_VERSION
-    pages: int = 0
-    records: int = 0
-    urls: list[str] = field(default_factory=list)
-    structure: str = ""
-    fields: dict[str, FieldProfile] = field(default_factory=dict)
-
-    @property
-    def is_list(self) -> bool:
-        return self.records > self.pages
-
-    @classmethod
-    def load(cls, saved: Mapping[str, Any]) -> "Profile":
-        version = saved.get("version")
-        if not isinstance(version, int) or version > PROFILE_VERSION:
-            raise ConfigError(
-                f"its profile has version {version!r}, and this scrapy-extract reads "
-                f"{PROFILE_VERSION}"
-            )
-        try:
-            return cls(
-                **{
-                    **saved,
-                    "fields": {
-                        name: FieldProfile(**entry) for name, entry in saved["fields"].items()
-                    },
-                }
-            )
-        except (TypeError, KeyError, AttributeError) as error:
-            raise ConfigError(
-                f"its profile is damaged ({error}); delete the key 'profile', or learn it again"
-            ) from None
-
-    def dump(self) -> dict[str, Any]:
-        return asdict(self) | {
-            "fields": {
-                name: {k: v for k, v in asdict(entry).items() if v != []}
-                for name, entry in self.fields.items()
-            }
-        }
+_T = TypeVar("_T")
 
 
 def as_written(schema: Mapping[str, Any]) -> Schema:
     """Compile a schema that gives texts as the page has them."""
     plain = {
         key: [
-            {
-                name: value
-                for name, value in entry.items()
-                if name not in ("as", "locale", "format", "transform", "default")
-            }
+            {name: value for name, value in entry.items() if name not in VALUE_KEYS}
             for entry in schema.get(key) or ()
             if not entry.get("expression") and not entry.get("function")
         ]
@@ -125,143 +64,172 @@ def as_written(schema: Mapping[str, Any]) -> Schema:
     return Schema({**schema, **plain})
 
 
-def with_profile(schema: Mapping[str, Any], pages: Sequence[Page]) -> dict[str, Any]:
-    return {**schema, "profile": profile_of(schema, pages).dump()}
-
-
-def profile_of(schema: Mapping[str, Any], pages: Sequence[Page]) -> Profile:
-    compiled = as_written(schema)
-    found = [(page, records) for page in pages if (records := compiled.run(page)[0])]
-    records = [record for _, own in found for record in own]
-    structure = frozenset().union(*(structure_of(page) for page, _ in found))
-    profile = Profile(
-        PROFILE_VERSION,
-        len(found),
-        len(records),
-        sorted({url_shape(page.url) for page, _ in found}),
-        pack(structure),
-    )
-    samples = [PageIndex(page) for page, _ in found[:3] if page.kind != "json"]
-    for name in compiled.names:
-        values = [record[name] for record in records if record.is_filled(name)]
-        entry = profile.fields[name] = FieldProfile(round(len(values) / (len(records) or 1), 2))
-        texts = [str(text) for value in values[:200] for text in _entries(value)]
-        if texts:
-            entry.sorts = _usual(map(value_type, texts), 7)
-            entry.outlines = (
-                _usual(map(outline, texts), 4)
-                if {"code", "date", "money", "number"} & set(entry.sorts)
-                else []
-            )
-            entry.length = [min(map(len, texts)), max(map(len, texts))]
-            entry.variety = round(len(set(texts)) / len(texts), 2)
-            entry.values = [text[:VALUE_LENGTH] for text in dict.fromkeys(texts)][:_VALUES_KEPT]
-            _add_clues(entry, name, compiled, samples, is_list=profile.is_list)
-    return profile
-
-
-def _entries(value: Any) -> list[Any]:
-    return [
-        entry
-        for entry in (value if isinstance(value, list) else [value])
-        if not isinstance(entry, dict | list | bool)
-    ]
-
-
-def _usual(entries: Iterable[str], count: int) -> list[str]:
-    return [entry for entry, _ in Counter(entries).most_common(count) if entry]
-
-
-def _add_clues(
-    entry: FieldProfile, name: str, schema: Schema, samples: list[PageIndex], *, is_list: bool
+def remember(
+    profile: Profile, schema: Schema, page: Page, checked: Mapping[str, list[int]] | None = None
 ) -> None:
-    labels, marks, places, paths = [], [], [], []
-    for sample in samples:
-        for value, element in _with_elements(schema, name, sample):
-            wanted = ExampleValue(str(_entries(value)[0]))
-            if not is_list:
-                paths += [
-                    expression
-                    for script, path in sample.data_paths(wanted)
-                    if script is None
-                    and path[0] not in BACKGROUND_TYPES
-                    and not any(isinstance(key, int) and key for key in path[2:])
-                    for expression in expressions(path, is_list=isinstance(value, list))[:1]
-                ]
+    """Add a page. For each field, only the ``checked`` rows, if given, are known to be right."""
+    sighting, written = Sighting(schema, page), Sighting(as_written(schema.source), page)
+    if not sighting.records:
+        return
+    # The hash of no feature says that the witnesses have been recorded.
+    near = {hashed(""), *[hashed("aside")] * (len(sighting.aside()) == len(sighting.records))}
+    every_shape = varied_rows(sighting, range(len(sighting.records)))
+    for name in written.fields:
+        known = profile.fields.setdefault(name, FieldProfile())
+        rows = varied_rows(sighting, checked[name]) if checked else every_shape
+        _add_values(known, profile.records, [record.get(name) for record in written.records])
+        _add_clues(known, written, name)
+        _add_witnesses(known, list(sighting.around(name, rows).values()))
+        others = sighting.around(name, every_shape if len(sighting.records) > 1 and rows else [])
+        # A label that some rows lack, such as "Pinned:", is no witness.
+        if any(not around.label.text for around in others.values()):
+            known.own_labels = [""]
+        near |= sighting.near(name, rows)
+        if rows and len(sighting.records) == 1 and not sighting.fields[name].is_data:
+            _add_routes(known, sighting, name, is_first=not profile.pages)
+    profile.pages += 1
+    profile.records += len(sighting.records)
+    profile.urls = list(dict.fromkeys([*profile.urls, url_shape(page.url)]))[: 3 * _KEPT]
+    profile.structure = widened(profile.structure, sighting.structure)
+    profile.frame = profile.frame or pack(frame_of(page))
+    profile.confirmed = widened(profile.confirmed, frozenset(near))
+
+
+def varied_rows(sighting: Sighting, rows: Iterable[int]) -> list[int]:
+    """Pick the first rows, and one of each other shape."""
+    rows = list(islice(rows, _RECORDS_READ))
+    if len(rows) <= _VALUES_KEPT or sighting.found.plan.is_json:
+        return rows[:_VALUES_KEPT]
+    by_shape = {hashed(shape_of(sighting.found.nodes[row])): row for row in reversed(rows)}
+    return sorted({*rows[:_VALUES_KEPT], *list(by_shape.values())[: 3 * _KEPT]})
+
+
+def widened(packed: str, structure: Structure) -> str:
+    known = unpack(packed)
+    return pack(known | structure) if len(known) < _MOST_HASHES else packed
+
+
+def _merged(known: Iterable[_T], new: Iterable[_T], count: int = _KEPT) -> list[_T]:
+    commonest = (entry for entry, _ in Counter(new).most_common() if entry)
+    return list(dict.fromkeys([*known, *commonest]))[:count]
+
+
+def _texts(value: Any) -> Iterator[str]:
+    entries = value if isinstance(value, list) else [value]
+    return (str(entry) for entry in entries if not isinstance(entry, dict | list | bool | None))
+
+
+def _add_values(known: FieldProfile, earlier: int, values: list[Any]) -> None:
+    filled = [value for value in values if not is_blank(value) and value is not False]
+    had = known.fill * earlier
+    known.fill = round((had + len(filled)) / (earlier + len(values)), 3)
+    texts = [text for value in filled[:_RECORDS_READ] for text in _texts(value)]
+    if texts:
+        cut = [text[:VALUE_LENGTH] for text in texts]
+        fresh = len(set(cut).difference(known.values)) / len(cut) * len(filled)
+        known.variety = round((known.variety * had + fresh) / (had + len(filled)), 2)
+        known.values = list(dict.fromkeys([*known.values, *cut]))[:_VALUES_KEPT]
+        known.sorts = _merged(known.sorts, map(value_type, texts))
+        if not set(known.sorts).isdisjoint(TYPED_SORTS):
+            known.outlines = _merged(known.outlines, map(outline, texts), _KEPT // 2)
+        lengths = [*known.length, *map(len, texts)]
+        known.length = [min(lengths), max(lengths)]
+
+
+def _add_clues(known: FieldProfile, written: Sighting, name: str) -> None:
+    """Note what may help to find the field again after a redesign."""
+    page, is_one = written.page, len(written.records) == 1
+    rows = [row for row, record in enumerate(written.records) if record.is_filled(name)][:3]
+    values = [next(_texts(written.records[row][name]), "") for row in rows]
+    if is_one and values:
+        is_list = isinstance(written.records[0][name], list)
+        paths = (path for path, leaf in _subject(written) if same(str(leaf), values[0]))
+        found = sorted((expressions(path, is_list=is_list)[0] for path in paths), key=len)
+        known.metadata = _merged(known.metadata, found)
+    matched, labels = written.elements(name, rows), []
+    for row, value in zip(rows, values, strict=True):
+        element = matched[row][0] if row in matched else None
+        if is_one and (element is None or element.tag in ("meta", "title")):
             # A value read from a <meta> may be shown as well, which says more about it.
-            spots = sample.spots(wanted)
-            shown = [
-                spot
-                for spot in spots
-                if not spot.attribute and spot.is_whole and spot.element.tag != "title"
-            ]
-            for spot in nearest(
-                sample,
-                shown if shown and element.tag in ("meta", "title", "html") else spots,
-                element,
-            ):
-                labels.append(
-                    label_of(
-                        sample,
-                        spot.element,
-                        sample.nodes.index(spot.node) if spot.node and not spot.is_whole else None,
-                    )
-                )
-                labels += (
-                    re.findall(
-                        r"([^\W\d][\w .]{1,28}:)\s*" + re.escape(wanted.value[:20]), spot.node.text
-                    )
-                    if spot.node
-                    else []
-                )
-                marks += sorted(class_words(spot.element))
-                places += [
-                    f"@{spot.attribute}" if spot.attribute else tag_of(spot.element),
-                    "" if spot.is_whole else "part",
-                ]
-                holders = [spot.element, *spot.element.iterancestors()]
-                roles = {
-                    "opening": sample.opening_paragraph,
-                    "lead": sample.lead,
-                    "h1": next(spot.element.iterancestors("h1"), None),
-                }
-                places += [
-                    role for role, holder in roles.items() if holder in holders and not is_list
-                ]
-    # A text that comes before the value only once is another value, and not a label.
-    counts = Counter(labels)
-    entry.labels = _usual(
-        (label for label in labels if counts[label] > 1 or len(labels) == 1 or label.endswith(":")),
-        2,
-    )
-    entry.marks, entry.places, entry.metadata = (
-        _usual(marks, 8),
-        _usual(places, 4),
-        _usual(sorted(paths, key=len), 6),
-    )
+            element = _showing(page, value, element)
+        if element is None:
+            continue
+        text = text_of(element)
+        attribute = next((key for key, own in element.items() if loose(value) in loose(own)), "")
+        is_shown = loose(value) in loose(text)
+        element = _innermost(element, value) if is_shown else element
+        places = [tag_of(element) if is_shown or not attribute else f"@{attribute}"]
+        places += ["part"] * (is_shown and loose(value) != loose(text_of(element)))
+        if is_one:
+            places += _roles(page, element, value)
+        known.places = _merged(known.places, places)
+        known.marks = _merged(known.marks, sorted(class_words(element)))
+        inline = re.search(r"([^\W\d][\w .]{1,28}:)\s*" + re.escape(value[:20]), text)
+        labels.append(inline[1] if inline else label_of(page, element).text)
+    # A text that comes before only one of a list's values is another value, and not a label.
+    recurring = (text for text in labels if is_one or labels.count(text) > 1 or text[-1:] == ":")
+    known.labels = _merged(known.labels, recurring, 3)
 
 
-def _with_elements(schema: Schema, name: str, sample: PageIndex) -> list[tuple[Any, Any]]:
-    """Pair a field's first values with the element that gave each, or else with its record."""
-    plan, run, scopes = schema.prepare(sample.page)
-    compiled = next(entry for entry in reversed(plan.fields) if entry.name == name)
-    first = Scopes(scopes.nodes[:20], scopes.tree, scopes)
-    pairs = []
-    for node, value in zip(first.nodes, run.values(compiled, first), strict=True):
-        if not is_blank(value) and _entries(value):
-            starts = run.start_of(compiled, Scopes([node], scopes.tree, scopes))[1]
-            found = [
-                match
-                for selector in compiled.selectors[:1]
-                if starts.nodes
-                for match in selector.first(starts)
-            ]
-            known = (
-                match
-                for match in (*found, *starts.nodes, node)
-                if etree.iselement(match) and match in sample.extents
-            )
-            pairs.append((value, next(known, sample.tree.root)))
-            if len(pairs) == 3:
-                break
-    return pairs
+def is_subject(path: Path) -> bool:
+    """Tell whether a path in the metadata is about the page's own record."""
+    is_later = any(isinstance(key, int) and key for key in path[2:])
+    return path[0] not in BACKGROUND_TYPES and not is_later
+
+
+def _subject(sighting: Sighting) -> Iterator[tuple[Path, Any]]:
+    return ((path, leaf) for path, leaf in leaves(sighting.metadata) if is_subject(path))
+
+
+def _showing(page: Page, value: str, otherwise: Element | None) -> Element | None:
+    holders = page.root.iterfind("body//*") if page.kind == "html" else ()
+    key = loose(value)
+    return next((node for node in holders if node.text and loose(node.text) == key), otherwise)
+
+
+def _innermost(element: Element, value: str) -> Element:
+    inner = (
+        node
+        for node in islice(element.iter("*"), _RECORDS_READ)
+        if loose(value) in loose(text_of(node))
+    )
+    return max(inner, key=lambda node: len(list(up_to(node, element))))
+
+
+def _roles(page: Page, element: Element, value: str) -> list[str]:
+    holders = list(up_to(element, None))
+    roles = {"h1": next((outer for outer in holders if outer.tag == "h1"), None)}
+    if len(value) > _PROSE_LENGTH:
+        roles |= {"opening": opening_paragraph(page.root), "lead": lead_of(page.root)}
+    return [role for role, holder in roles.items() if holder in holders]
+
+
+def _add_witnesses(known: FieldProfile, seen: list[Surroundings]) -> None:
+    labels = (around.label.key + ":" * around.label.is_marked for around in seen)
+    known.own_labels = list(dict.fromkeys([*known.own_labels, *labels]))[:_KEPT]
+    paths = (" ".join(around.path) for around in seen)
+    known.paths = list(dict.fromkeys([*known.paths, *paths]))[-_KEPT:]
+    known.matches = _merged(known.matches, (around.matches for around in seen))
+    known.ranks = _merged(known.ranks, (around.rank for around in seen))
+    found = (qualifier for around in seen for qualifier in sorted(around.qualifiers))
+    known.qualifiers = _merged(known.qualifiers, found)
+
+
+def _add_routes(known: FieldProfile, sighting: Sighting, name: str, *, is_first: bool) -> None:
+    """Keep the paths in the metadata that agree with the field on every page."""
+    value = sighting.records[0][name]
+    if is_blank(value) or isinstance(value, list | dict):
+        return
+    if is_first:
+        known.routes = [
+            expressions(path, is_list=False)[0]
+            for path, _ in _subject(sighting)
+            if is_named(name, key := str(path[-1]))
+            or (says(Concept.PRICE, name) and key.endswith(("price", "amount")))
+        ] or known.metadata * (len(str(value)) > _VALUES_KEPT)
+    stated = {route: sighting.stated(route, value) for route in known.routes}
+    known.routes = [
+        route
+        for route, values in stated.items()
+        if any(corroborates(other, value) for other in values) or not (values or is_first)
+    ][:2]

@@ -1,23 +1,32 @@
 """Finding which elements are the records of a list."""
 
-import re
 from bisect import bisect_left
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Sequence
 from itertools import islice
 
-from scrapy_extract.learning.candidates.names import css_tag, is_stable, names, position, tag_of
+from scrapy_extract.learning.candidates.names import stable_classes, tag_of
+from scrapy_extract.learning.surroundings import is_aside
 from scrapy_extract.page.index import Occurrence, PageIndex
 from scrapy_extract.selectors.text import Element
-from scrapy_extract.selectors.tree import common_ancestor
+from scrapy_extract.selectors.tree import common_ancestor, up_to
 
 #: One example record: its page, and the spots of each of its fields.
 Located = tuple[PageIndex, dict[str, list[Occurrence]]]
 
-_MAX_LEVELS = 5
+_LEVELS_TRIED = 5
+_SPOTS_TRIED = 30
+#: The depth of <body>'s children, above which no element is a record.
+_TOP_LEVELS = 2
+_INNER_ELEMENTS = 60
+#: The share of its inner markup that an element of another class or place must have in common.
+_SAME_BUILD = 0.6
+#: How many times shorter than every example a record's text may be.
+_SHORTER = 8
 
 
 def lineage(element: Element) -> list[Element]:
-    return [*reversed(list(element.iterancestors())), element]
+    return list(up_to(element, None))[::-1]
 
 
 def tag_path(element: Element) -> tuple[object, ...]:
@@ -25,167 +34,155 @@ def tag_path(element: Element) -> tuple[object, ...]:
 
 
 def nearest(
-    sample: PageIndex, spots: Sequence[Occurrence], element: Element, count: int = 1
+    index: PageIndex, spots: Sequence[Occurrence], element: Element, count: int = 1
 ) -> list[Occurrence]:
     """Pick the spots closest to an element in the tree, and then in the page's order."""
-    order = sample.tree.order
-    if len(spots) > 40:
+    order = index.tree.order
+    if len(spots) > _SPOTS_TRIED:
         spots = sorted(spots, key=lambda spot: order[spot.element])
         middle = bisect_left(spots, order[element], key=lambda spot: order[spot.element])
-        spots = spots[max(middle - 10, 0) : middle + 30]
-    return sorted(
-        spots,
-        key=lambda spot: (
-            _distance(element, spot.element),
-            not spot.is_whole,
-            abs(order[spot.element] - order[element]),
-        ),
-    )[:count]
+        spots = spots[max(middle - _SPOTS_TRIED // 3, 0) : middle + _SPOTS_TRIED]
+    heights = {outer: height for height, outer in enumerate(up_to(element, None))}
 
+    def distance(spot: Occurrence) -> tuple[int, ...]:
+        height = next(heights[outer] for outer in up_to(spot.element, None) if outer in heights)
+        return height, not spot.is_whole, abs(order[spot.element] - order[element])
 
-def _distance(element: Element, other: Element) -> int:
-    """How many levels must be climbed from ``element`` to hold ``other``."""
-    holders = {other, *other.iterancestors()}
-    return next(height for height, node in enumerate(reversed(lineage(element))) if node in holders)
+    return sorted(spots, key=distance)[:count]
 
 
 def anchors(examples: Sequence[Located]) -> list[Element]:
     """Pick one element in each example record: the same field in each, where possible."""
     shared = [name for name in examples[0][1] if all(spots.get(name) for _, spots in examples)]
 
-    def rarity(name: str) -> tuple[float, ...]:
+    def commonness(name: str) -> tuple[float, ...]:
         found = [spots[name] for _, spots in examples]
-        repeats = len(found) - len({id(spots) for spots in found})
-        return (
-            repeats,
-            sum(max(len(spots), 2) for spots in found),
-            -sum(any(spot.is_whole for spot in spots) for spots in found),
-        )
+        repeats = len(found) - len({tuple(spots[:1]) for spots in found})
+        whole = sum(any(spot.is_whole for spot in spots) for spots in found)
+        return repeats, sum(max(len(spots), 2) for spots in found), -whole
 
-    key = min(shared, key=rarity, default=None)
+    key = min(shared, key=commonness, default=None)
     options = []
-    for sample, spots in examples:
-        candidates = spots[key] if key else min(filter(None, spots.values()), key=len)
-        options.append({spot.element: _spread(sample, spot, spots) for spot in candidates[:30]})
+    for index, spots in examples:
+        own = spots[key] if key else min(filter(None, spots.values()), key=len)
+        options.append({spot.element: _spread(index, spot, spots) for spot in own[:_SPOTS_TRIED]})
     # Examples of one list stand at one path, even if a sidebar repeats some of them.
-    paths = [{tag_path(element) for element in found} for found in options]
-    best_path = min(
-        (tag_path(element) for found in options for element in found),
-        key=lambda path: (
-            -sum(path in own for own in paths),
-            sum(
-                min(
-                    (cost for element, cost in found.items() if tag_path(element) == path),
-                    default=0,
-                )
-                for found in options
-            ),
-        ),
-    )
+    spreads: dict[tuple[object, ...], dict[int, float]] = defaultdict(dict)
+    for place, found in enumerate(options):
+        for element, spread in sorted(found.items(), key=lambda entry: -entry[1]):
+            spreads[tag_path(element)][place] = spread
+    best = min(spreads, key=lambda path: (-len(spreads[path]), sum(spreads[path].values())))
     chosen: list[Element] = []
     for found in options:
-        chosen.append(
-            min(
-                found,
-                key=lambda element: (
-                    element in chosen,
-                    tag_path(element) != best_path,
-                    found[element],
-                ),
-            )
-        )
+        chosen.append(min(found, key=lambda it: (it in chosen, tag_path(it) != best, found[it])))
     return chosen
 
 
-def _spread(sample: PageIndex, spot: Occurrence, spots: dict[str, list[Occurrence]]) -> float:
+def _spread(index: PageIndex, spot: Occurrence, spots: dict[str, list[Occurrence]]) -> float:
     """How far a record's values would lie apart, if this spot were one of them."""
-    order = sample.tree.order
-    gaps = (
-        abs(order[other.element] - order[spot.element])
-        for found in spots.values()
-        for other in nearest(sample, found, spot.element)
-    )
+    order = index.tree.order
+    others = (other for found in spots.values() for other in nearest(index, found, spot.element))
+    gaps = (abs(order[other.element] - order[spot.element]) for other in others)
     return sum(gap**0.5 for gap in gaps) + 2 * (not spot.is_whole)
 
 
-def levels(examples: Sequence[Located]) -> Iterator[list[Element]]:
-    """Yield, from the widest down, sets of elements that could be the example records."""
+def levels(examples: Sequence[Located]) -> list[list[Element]]:
+    """List, from the widest down, sets of elements that could be the example records."""
     lines = [lineage(anchor) for anchor in anchors(examples)]
+    depth = min(map(len, lines))
     found: dict[tuple[Element, ...], None] = {}
-    for index in (*range(2, min(map(len, lines))), *range(-min(map(len, lines)) + 2, 0)):
-        elements = tuple(line[index] for line in lines)
+    for level in (*range(_TOP_LEVELS, depth), *range(_TOP_LEVELS - depth, 0)):
+        elements = tuple(line[level] for line in lines)
         if len(set(elements)) == len(elements) and len({element.tag for element in elements}) == 1:
             found[elements] = None
     # One example alone does not show where its list begins, so its values' holder stands in.
-    sample, spots = examples[0]
-    holder = common_ancestor(
-        [
-            lines[0][-1],
-            *(
-                spot.element
-                for group in spots.values()
-                for spot in nearest(sample, group, lines[0][-1])
-            ),
-        ]
-    )
+    (index, spots), anchor = examples[0], lines[0][-1]
+    values = [spot.element for group in spots.values() for spot in nearest(index, group, anchor)]
+    holder = common_ancestor([anchor, *values])
     start = next((place for place, elements in enumerate(found) if elements[0] is holder), 0)
-    yield from map(list, islice(found, max(start - 2, 0), max(start - 2, 0) + _MAX_LEVELS))
+    return [list(elements) for elements in found][max(start - 2, 0) :][:_LEVELS_TRIED]
 
 
-def similar_elements(sample: PageIndex, models: Sequence[Element]) -> list[Element]:
-    """List the elements that stand where the example records do, under like ancestors."""
-    lines = {tag_path(model): lineage(model) for model in models}
-    verdicts: dict[tuple[Element, Element], bool] = {}
+def similar_elements(index: PageIndex, models: Sequence[Element], smallest: int) -> list[Element]:
+    """List the whole repeated structure that the examples belong to, in the page's order.
 
-    def is_like(element: Element | None, line: list[Element], depth: int) -> bool:
-        if element is None or depth < 0 or element.tag != line[depth].tag:
-            return element is None and depth < 0
-        key = (element, line[depth])
-        if key not in verdicts:
-            marks = _marks(line[depth]) if 1 < depth < len(line) - 1 else set()
-            verdicts[key] = (not marks or not marks.isdisjoint(_marks(element))) and is_like(
-                element.getparent(), line, depth - 1
-            )
-        return verdicts[key]
-
-    candidates = sample.tree.tagged(sample.tree.root, tag_of(models[0]).lower())
-    # Cards of two classes may be one list, so only a class that all examples have narrows it.
-    if shared := set.intersection(*map(_marks, models)):
-        candidates = [element for element in candidates if not shared.isdisjoint(_marks(element))]
+    That is what stands where they do, and what is built like them beside or inside those. The
+    same build elsewhere counts if it outnumbers them, as an archive does the latest entries.
+    """
+    shared = set.intersection(*(set(_classes(model)) for model in models))
+    tags = set.intersection(*({inner.tag for inner in model.iter()} for model in models))
+    builds, is_in_place = [_build(model) for model in models[:_LEVELS_TRIED]], _Places(models)
+    family: set[Element] = set()
+    elsewhere: dict[object, list[Element]] = defaultdict(list)
+    candidates = index.tree.tagged(index.tree.root, tag_of(models[0]).lower())
+    for element in candidates:
+        if element in models:
+            family.add(element)
+            continue
+        # Cards of two classes may be one list, so only a class that all examples have narrows it.
+        has_class = not shared or not shared.isdisjoint(_classes(element))
+        if index.size(element) * _SHORTER < smallest:
+            continue
+        if has_class and is_in_place(element):
+            own = {inner.tag for inner in element.iter()}
+            family.update([element] * (len(tags & own) * 2 + (own <= tags) > len(tags)))
+        elif is_in_place(element) and _is_built_like(element, builds, has_class=False):
+            family.add(element)
+        elif shared and has_class and _is_built_like(element, builds, has_class=True):
+            is_reply = not family.isdisjoint(element.iterancestors())
+            (family.add if is_reply else elsewhere[tag_path(element)].append)(element)
+    for group in elsewhere.values():
+        if len(group) > len(family) and not is_aside(group[0]):
+            family.update(group)
+    are_aside = is_aside(models[0])
+    asides = {
+        parent: is_aside(parent)
+        for parent in {node.getparent() for node in family}
+        if parent is not None
+    }
     return [
         element
         for element in candidates
-        if element in models
-        or any(is_like(element, line, len(line) - 1) for line in lines.values())
+        if element in family and (are_aside or not asides.get(element.getparent()))  # type: ignore[arg-type]
     ]
 
 
-def _marks(element: Element) -> set[str]:
-    return {
-        re.sub(r"\d+", "", token) for token in element.get("class", "").split() if is_stable(token)
-    }
+def _classes(element: Element) -> tuple[str, ...]:
+    return stable_classes(element.get("class"))
 
 
-def base_selectors(elements: Sequence[Element], avoid: frozenset[str]) -> list[tuple[float, str]]:
-    """Propose selectors for the example records. The caller checks what else they match."""
-    shared = set.intersection(
-        *({name.css for name in names(element, avoid=avoid)} for element in elements)
+def _build(element: Element) -> set[tuple[object, ...]]:
+    inner = islice(element.iterdescendants("*"), _INNER_ELEMENTS)
+    return {(node.tag, *_classes(node)[:1]) for node in inner}
+
+
+def _is_built_like(
+    element: Element, builds: list[set[tuple[object, ...]]], *, has_class: bool
+) -> bool:
+    """With the examples' class, an element may well hold more than they do."""
+    own = _build(element)
+    return any(
+        len(own & build) >= _SAME_BUILD * len(build if has_class else own | build) > 0
+        for build in builds
     )
-    own = [
-        name
-        for name in names(elements[0], avoid=avoid)
-        if name.css in shared and not name.css.startswith("#")
-    ]
-    own = own[:4] + [name for name in own[4:] if name.css == css_tag(elements[0])]
-    found = [(name.cost + (name.cost >= 2.9), name.css) for name in own]
-    path = ""
-    for height, ancestor in enumerate(islice(elements[0].iterancestors(), 8)):
-        for outer in names(ancestor, avoid=avoid)[:3]:
-            for name in own:
-                cost = outer.cost + 0.1 * height + name.cost / 5
-                found.append((cost, f"{outer.css} {name.css}"))
-                found.append((cost + 0.1 + 0.15 * height, f"{outer.css} > {path}{name.css}"))
-        if ":nth" in (place := position(ancestor)) and height < 4:
-            found += [(5 + name.cost / 5, f"{place} > {path}{name.css}") for name in own]
-        path = f"{css_tag(ancestor)} > {path}"
-    return sorted(set(found))
+
+
+class _Places:
+    """Tells whether an element's ancestors are like those of an example."""
+
+    def __init__(self, models: Sequence[Element]) -> None:
+        self._lines = list({tag_path(model): lineage(model) for model in models}.values())
+        self._verdicts: dict[tuple[Element, Element], bool] = {}
+
+    def __call__(self, element: Element) -> bool:
+        return any(self._is_like(element.getparent(), line, len(line) - 2) for line in self._lines)
+
+    def _is_like(self, element: Element | None, line: list[Element], depth: int) -> bool:
+        if element is None or depth < 0 or element.tag != line[depth].tag:
+            return element is None and depth < 0
+        if (key := (element, line[depth])) not in self._verdicts:
+            classes = set(_classes(line[depth])) if depth >= _TOP_LEVELS else set()
+            self._verdicts[key] = (
+                not classes or not classes.isdisjoint(_classes(element))
+            ) and self._is_like(element.getparent(), line, depth - 1)
+        return self._verdicts[key]

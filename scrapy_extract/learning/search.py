@@ -1,81 +1,60 @@
-"""Choosing the rule for one field: the cheapest route that gives the examples."""
+"""Choosing the rule for one field: the cheapest candidate that gives the examples."""
 
 import json
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
 from itertools import islice
-from operator import attrgetter
 from typing import Any
 
 import regex
 
-from scrapy_extract.errors import ConfigError
 from scrapy_extract.learning.candidates import regexes
-from scrapy_extract.learning.candidates.markup import Route
-from scrapy_extract.page.index import PageIndex
+from scrapy_extract.learning.candidates.markup import Location
+from scrapy_extract.learning.examples import LONGEST_CHOICE, ExampleField, Examples
+from scrapy_extract.learning.styles import style_of
+from scrapy_extract.learning.training import TrainingRecords
+from scrapy_extract.learning.weights import TIES, WEIGHTS, Candidate
 from scrapy_extract.record import is_blank
-from scrapy_extract.schema.engine import Run
-from scrapy_extract.schema.fields import Parent, compile_fields
-from scrapy_extract.selectors.select import Scopes
+from scrapy_extract.selectors.tree import up_to
 from scrapy_extract.userregex import TIMEOUT
-from scrapy_extract.values.convert import NUMERIC_KINDS, Conversion
+from scrapy_extract.values.convert import NUMERIC_KINDS
 from scrapy_extract.values.matching import ExampleValue, loose, same
 from scrapy_extract.values.types import Likeness
 
-_MAX_ROUTES = 400
-_MAX_FITTING_PATTERNS = 25
-_FALLBACKS_TRIED = 8
-_MAX_TEXT = 5000
-_CUT_COST = 0.9
-_MISS_COST = 6.0
+#: Further keys with their evidence, and the values that they make of the records' texts.
+Refinement = tuple[Location, list[Any]]
 
-
-@dataclass
-class TrainingRecords:
-    """The records that rules are tried on: labelled ones, and others from the same pages."""
-
-    parts: list[tuple[PageIndex, Scopes]]
-    samples: list[PageIndex] = field(init=False)
-
-    def __post_init__(self) -> None:
-        self.samples = [sample for sample, scopes in self.parts for _ in scopes.nodes]
-
-    def read(self, route: dict[str, Any]) -> list[Any]:
-        """Give what a route finds in each record."""
-        try:
-            (compiled,) = compile_fields([{"name": "value", **route}], Parent())
-        except ConfigError:
-            return [None] * len(self.samples)
-        return [
-            None if is_blank(value) else value
-            for sample, scopes in self.parts
-            for value in Run(sample.page, sample.tree).values(compiled, scopes)
-        ]
-
-    def convert(self, values: list[Any], conversion: Conversion) -> list[Any]:
-        converted: list[Any] = []
-        for sample, scopes in self.parts:
-            converted += conversion.apply(
-                values[len(converted) : len(converted) + len(scopes.nodes)], sample.origin, "", []
-            )
-        return converted
+_LOCATIONS_TRIED = 400
+_PATTERNS_TRIED = 25
+_CASES_READ = 8
+_FALLBACKS_TRIED, _MOST_FALLBACKS = 8, 3
+_LONGEST_TEXT = 5000
+#: Whole numbers below this turn up on a page by chance.
+_SMALL_NUMBER = 100
+#: How many of a model's labels a rule must get right for each that it gets wrong.
+_RIGHT_A_WRONG = 1.4
+#: How odd an unlabelled row's empty value is, if some example has none, and if all have one.
+_OPTIONAL_GAP, _GAP = 0.1, 0.55
 
 
 @dataclass(frozen=True)
 class Rule:
-    cost: float
-    keys: dict[str, Any]
+    found: Location
     values: list[Any]
     #: The labelled records that it gets right, and how many it gets wrong.
     right: frozenset[int]
     wrong: float
-    missed: int = 0
+    #: Its cost, with that of its misses and of its odd values in unlabelled records.
     total: float = 0
 
     @property
+    def keys(self) -> dict[str, Any]:
+        return self.found.proposal
+
+    @property
     def looks_outside(self) -> bool:
-        return str(self.keys.get("selector")).startswith(("..", "./preceding", "./following"))
+        return self.found.has("outside_record")
 
 
 class Search:
@@ -83,210 +62,175 @@ class Search:
 
     def __init__(
         self,
-        ground: TrainingRecords,
+        training: TrainingRecords,
         labels: dict[int, list[ExampleValue]],
-        avoid: frozenset[str],
-        *,
-        is_list: bool,
-        noisy_labels: bool,
+        field: ExampleField,
+        examples: Examples,
     ) -> None:
-        self._ground = ground
-        self._labels = labels
-        self._given = {index: wanted for index, wanted in labels.items() if wanted}
-        self._avoid = avoid
-        self._is_list = is_list
-        self._noisy_labels = noisy_labels
-        self._kind = next(iter(self._given.values()))[0].kind
-        self._likeness = Likeness(
-            entry.value for wanted in self._given.values() for entry in wanted
-        )
-        self._fitting: dict[tuple[Any, ...], list[tuple[float, str]]] = {}
+        self.training, self.labels, self.field = training, labels, field
+        self.given = {place: wanted for place, wanted in labels.items() if wanted}
+        self.noisy_labels = examples.noisy_labels
+        self._avoid = examples.avoid
+        self._kind = next(iter(self.given.values()))[0].kind
+        self._likeness = Likeness(entry.value for own in self.given.values() for entry in own)
+        self._fitting: dict[tuple[regexes.Case, ...], list[regexes.Pattern]] = {}
 
-    def best(self, routes: Sequence[Route]) -> Rule | None:
-        cheapest: dict[str, Route] = {}
-        for cost, route in sorted(routes, key=lambda entry: entry[0]):
-            cheapest.setdefault(json.dumps(route), (cost, route))
-        rules: list[Rule] = []
+    def best(self, locations: Iterable[Location]) -> Rule | None:
+        cheapest: dict[str, Location] = {}
+        for location in sorted(locations):
+            cheapest.setdefault(json.dumps(location.proposal), location)
         tried: list[Rule] = []
-        bound = float("inf")
-        for cost, route in list(cheapest.values())[:_MAX_ROUTES]:
-            if cost >= bound:
+        best = None
+        for location in islice(cheapest.values(), _LOCATIONS_TRIED):
+            if best and location.cost >= best.total:
                 break
-            for rule in self._rules(cost, route):
-                if rule.cost >= bound:
-                    continue
+            for rule in self._rules(location, best.total if best else float("inf")):
                 tried.append(rule)
-                if self._is_acceptable(rule):
-                    rules.append(replace(rule, total=self._total(rule)))
-                    bound = min(bound, rules[-1].total)
-        rules += [replace(rule, total=self._total(rule)) for rule in self._with_fallbacks(tried)]
-        best = min(rules, key=attrgetter("total"), default=None)
-        return best and replace(best, missed=len(self._given) - len(best.right))
+                if not rule.wrong or (
+                    self.noisy_labels and len(rule.right) > rule.wrong * _RIGHT_A_WRONG
+                ):
+                    best = self._better(best, rule)
+        for rule in self._with_fallbacks(tried):
+            best = self._better(best, rule)
+        return best
 
-    def _is_acceptable(self, rule: Rule) -> bool:
-        return not rule.wrong or (self._noisy_labels and len(rule.right) > rule.wrong * 1.4)
+    def refinements(self, location: Location, texts: list[Any]) -> Iterator[Refinement]:
+        """Yield the texts as they are, then split, then cut by each pattern that fits."""
+        yield self._converted(location, texts)
+        for separator in ",;|/" * self.field.is_list:
+            if any(isinstance(texts[at], str) and separator in texts[at] for at in self.given):
+                parts = [_split(text, separator) for text in texts]
+                keys = location.proposal | {"split": separator}
+                yield self._converted(location.to(keys, cut=1), parts)
+        for pattern in self._patterns(texts):
+            yield self._converted(*cut(location, pattern, texts))
 
-    def _judged(self, cost: float, keys: dict[str, Any], values: list[Any]) -> Rule:
+    def is_tied(self, rule: Rule) -> bool:
+        """Tell whether more than chance links the values to where the rule finds them."""
+        values = [self.given[place][0] for place in rule.right]
+        if len({wanted.key for wanted in values}) > 1 or rule.found.has(*TIES, "heading"):
+            return True
+        first = values[0]
+        is_small = first.kind == "int" and abs(first.value) < _SMALL_NUMBER
+        is_constant = len(values) > 1 and len(first.key) <= LONGEST_CHOICE and first.kind != "url"
+        if self.field.is_list or not (is_small or is_constant or self.field.is_coded):
+            return True
+        is_shown = not self.training.is_data(rule.keys) and "attribute" not in rule.keys
+        return is_shown and any(self._shown_in(place) <= 1 for place in rule.right)
+
+    def _shown_in(self, place: int) -> int:
+        record = self.training.nodes[place]
+        spots = self.training.indexes[place].spots(self.given[place][0])
+        shown = [
+            spot for spot in spots if not spot.attribute and record in up_to(spot.element, record)
+        ]
+        return len({spot.element for spot in [s for s in shown if s.is_whole] or shown})
+
+    def _rules(self, location: Location, bound: float) -> Iterator[Rule]:
+        doubts = None
+        for found, values in self.refinements(location, self.training.read(location.proposal)):
+            rule = self._judged(found, values)
+            if rule.right and found.cost < bound and self.is_tied(rule):
+                doubts = self._doubts(location.proposal) if doubts is None else doubts
+                yield replace(rule, found=found.to(found.proposal, **doubts))
+
+    def _doubts(self, keys: dict[str, Any]) -> dict[str, float]:
+        """Being the first of several different matches is only a position."""
+        if self.field.is_list or "selector" not in keys or self.training.is_data(keys):
+            return {}
+        found = self.training.read(keys | {"multiple": True})
+        crowded = [
+            isinstance(own := found[place], list) and len(set(map(str, own))) > 1
+            for place in self.given
+        ]
+        return {"first_of_several": (sum(crowded) / len(crowded) * 4 + any(crowded)) / 5}
+
+    def _judged(self, found: Location, values: list[Any]) -> Rule:
         right = frozenset(
-            index for index, wanted in self._given.items() if self._is_right(values[index], wanted)
+            place for place, wanted in self.given.items() if self._is_right(values[place], wanted)
         )
         # A model overlooks values, so giving one where it saw none is half as bad.
         wrong = sum(
-            (1 if wanted else 0.5)
-            for index, wanted in self._labels.items()
-            if index not in right and not is_blank(values[index])
+            1 if wanted else 0.5
+            for place, wanted in self.labels.items()
+            if place not in right and not is_blank(values[place])
         )
-        return Rule(cost, keys, values, right, wrong)
-
-    def _total(self, rule: Rule) -> float:
-        """Add to a rule's cost what it misses, and how odd its other values look."""
-        missed = len(self._given) - len(rule.right)
-        total = rule.cost + (
-            _MISS_COST if not self._noisy_labels else _MISS_COST * 2 / max(len(self._given), 2)
-        ) * (missed + rule.wrong / 2)
-        others = [value for index, value in enumerate(rule.values) if index not in self._labels]
-        if others:
-            is_optional = len(self._given) < len(self._labels)
-            faults = [
-                (0.1 if is_optional else 0.55) if value is None else 1 - self._likeness(value)
-                for value in others
-            ]
-            total += 12 * sum(faults) / len(faults)
-            # Of two headings that fit, the one that changes down the page is the record's own.
-            total += 0.7 * (len(set(map(str, rule.values))) == 1)
-        return total
-
-    def _rules(self, cost: float, route: dict[str, Any]) -> Iterator[Rule]:
-        raws = self._ground.read(route)
-        ambiguity = None
-        for extra, keys, values in self._refinements(raws):
-            if "pattern" in keys:
-                keys = {"type": [route["type"], "regex"] if "type" in route else "regex", **keys}
-            rule = self._judged(cost + extra, route | keys, values)
-            if rule.right:
-                ambiguity = self._ambiguity(route) if ambiguity is None else ambiguity
-                yield replace(rule, cost=rule.cost + ambiguity)
+        return Rule(found, values, right, wrong)
 
     def _is_right(self, value: Any, wanted: list[ExampleValue]) -> bool:
-        if not self._is_list:
+        if not self.field.is_list:
             return same(value, wanted[0].value)
         return isinstance(value, list) and same(
             sorted(value, key=_order), sorted((entry.value for entry in wanted), key=_order)
         )
 
-    def _ambiguity(self, route: dict[str, Any]) -> float:
-        """Being the first of several different matches is only a position."""
-        if self._is_list or "selector" not in route or route.get("type") == "json":
-            return 0
-        found = self._ground.read(route | {"multiple": True})
-        crowded = [len(set(map(str, found[index] or ()))) > 1 for index in self._given]
-        return 1.3 * sum(crowded) / len(crowded) + 0.3 * any(crowded)
+    def _better(self, best: Rule | None, rule: Rule) -> Rule:
+        missed = len(self.given) - len(rule.right) + rule.wrong / 2
+        evidence = {"missed_example": missed / (max(len(self.given) / 2, 1) ** self.noisy_labels)}
+        if others := [value for at, value in enumerate(rule.values) if at not in self.labels]:
+            gap = _OPTIONAL_GAP if len(self.given) < len(self.labels) else _GAP
+            faults = [gap if value is None else 1 - self._likeness(value) for value in others]
+            evidence["odd_values"] = sum(faults) / len(faults)
+            # Of two headings that fit, the one that changes down the page is the record's own.
+            evidence["same_in_every_row"] = len(set(map(str, rule.values))) == 1
+        total = rule.found.to(None, **evidence).cost
+        return best if best and best.total <= total else replace(rule, total=total)
 
-    def _refinements(self, raws: list[Any]) -> Iterator[tuple[float, dict[str, Any], list[Any]]]:
-        """Yield the texts as they are, then cut by each pattern that fits; all converted."""
-        yield from self._converted(0, {}, raws)
-        if self._is_list:
-            for separator in ",;|/":
-                if any(
-                    isinstance(raws[index], str) and separator in raws[index]
-                    for index in self._given
-                ):
-                    parts = [
-                        [part.strip() for part in str(raw).split(separator) if part.strip()]
-                        if raw
-                        else None
-                        for raw in raws
-                    ]
-                    yield from self._converted(_CUT_COST, {"split": separator}, parts)
-        for cost, pattern in self._patterns(raws):
-            search = regex.compile(pattern).search
-            yield from self._converted(
-                _CUT_COST + cost, {"pattern": pattern}, [_cut(search, raw) for raw in raws]
-            )
+    def _converted(self, location: Location, texts: list[Any]) -> Refinement:
+        keys = location.proposal
+        cases = list(self._cases(texts))
+        if self._kind is None:
+            return location, texts
+        if not cases:
+            return location, [None] * len(texts)
+        is_number = self._kind in NUMERIC_KINDS and self.training.is_data(keys)
+        if is_number and all(type(text) is type(wanted.value) for text, wanted in cases):
+            return location, texts
+        style = {} if is_number else style_of(cases, self.training.indexes[0].origin.language)
+        keys = keys | {"as": self._kind} | style
+        return location.to(keys), self.training.convert(texts, keys)
 
-    def _converted(
-        self, cost: float, keys: dict[str, Any], values: list[Any]
-    ) -> Iterator[tuple[float, dict[str, Any], list[Any]]]:
-        if not self._kind:
-            yield cost, keys, values
-            return
-        if all(values[index] is None for index in self._given):
-            return
-        plain = self._ground.convert(values, Conversion(self._kind))
-        locales = (
-            ("en", "de")
-            if self._kind in NUMERIC_KINDS
-            else ("en-US", "en-GB")
-            if self._kind.startswith("date")
-            else ()
+    def _cases(self, texts: list[Any]) -> Iterator[tuple[Any, ExampleValue]]:
+        """Pair the texts that a location gives with the values that they should become."""
+        for place, wanted in self.given.items():
+            own = texts[place] if isinstance(texts[place], list) else [texts[place]]
+            if texts[place] is not None and len(own) == len(wanted):
+                yield from islice(zip(own, wanted, strict=True), 3)
+
+    def _patterns(self, texts: list[Any]) -> list[regexes.Pattern]:
+        origin = self.training.indexes[0].origin
+        cases = tuple(
+            (text, spans[0])
+            for text, wanted in islice(self._cases(texts), 3 * _CASES_READ)
+            if isinstance(text, str) and len(text) < _LONGEST_TEXT
+            if (spans := wanted.spans(text, origin))
         )
-        settled = {
-            locale: self._ground.convert(values, Conversion(self._kind, locale))
-            for locale in locales
-        }
-        # Where the examples show the separators or the order, later pages should not depend on
-        # luck.
-        is_shown = (
-            len({tuple(str(found[index]) for index in self._given) for found in settled.values()})
-            > 1
-        )
-        yield cost + 0.1 * is_shown, keys | {"as": self._kind}, plain
-        for locale, found in settled.items() if is_shown else ():
-            yield cost, keys | {"as": self._kind, "locale": locale}, found
-
-    def _patterns(self, raws: list[Any]) -> list[tuple[float, str]]:
-        cases = []
-        for index, wanted in self._given.items():
-            raw = raws[index]
-            pairs = (
-                zip(raw, wanted, strict=True)
-                if isinstance(raw, list) and len(raw) == len(wanted)
-                else []
-                if self._is_list
-                else [(raw, wanted[0])]
-            )
-            for text, entry in list(pairs)[:3]:
-                if (
-                    isinstance(text, str)
-                    and len(text) < _MAX_TEXT
-                    and (spans := entry.spans(text, self._ground.samples[index].origin))
-                ):
-                    cases.append((text, spans[0]))
         if all(span == (0, len(text)) for text, span in cases):
             return []
-        key = tuple(cases[:8])
-        if key not in self._fitting:
-            fitting = (
-                (cost, pattern)
-                for cost, pattern in regexes.patterns(key, self._avoid)
-                if regexes.fits(pattern, key)
-            )
-            self._fitting[key] = list(islice(fitting, _MAX_FITTING_PATTERNS))
-        return self._fitting[key]
+        if (key := cases[:_CASES_READ]) not in self._fitting:
+            self._fitting[key] = list(islice(regexes.patterns(key, self._avoid), _PATTERNS_TRIED))
+        # Around a choice, the words that only one text has are that record's own.
+        return [
+            it for it in self._fitting[key] if not (self.field.is_coded and it.has("own_words"))
+        ]
 
     def _with_fallbacks(self, rules: list[Rule]) -> Iterator[Rule]:
         """Join rules that differ only in their selector, such as a sale price and the usual one."""
-        groups = defaultdict(list)
-        for rule in sorted(rules, key=lambda rule: rule.cost - len(rule.right)):
-            if "selector" in rule.keys and not rule.looks_outside:
-                groups[json.dumps(rule.keys | {"selector": None}, sort_keys=True)].append(rule)
-        for group in groups.values():
+        groups: dict[str, list[Rule]] = defaultdict(list)
+        for rule in sorted(rules, key=lambda rule: rule.found.cost - len(rule.right)):
             # A model's odd label must not earn a selector of its own.
-            useful = [rule for rule in group if len(rule.right) > self._noisy_labels]
-            for current in [rule for rule in useful if not rule.wrong][:_FALLBACKS_TRIED]:
-                for _ in range(3):
-                    joined = (
-                        self._joined(current, rule) for rule in useful[: 3 * _FALLBACKS_TRIED]
-                    )
-                    gains = [
-                        rule
-                        for rule in joined
-                        if not rule.wrong
-                        and len(rule.right) > len(current.right) + self._noisy_labels
-                    ]
+            if "selector" in rule.keys and len(rule.right) > self.noisy_labels:
+                others = json.dumps(rule.keys | {"selector": None}, sort_keys=True, default=str)
+                groups[others] += [rule] * (not rule.looks_outside)
+        for group in groups.values():
+            for current in [rule for rule in group if not rule.wrong][:_FALLBACKS_TRIED]:
+                for _ in range(_MOST_FALLBACKS):
+                    enough = len(current.right) + self.noisy_labels
+                    joined = (self._joined(current, rule) for rule in group[: 3 * _FALLBACKS_TRIED])
+                    gains = [rule for rule in joined if not rule.wrong and len(rule.right) > enough]
                     if not gains:
                         break
-                    current = min(gains, key=lambda rule: rule.cost - 3 * len(rule.right))
+                    current = min(gains, key=_worth_as_fallback)
                     yield current
 
     def _joined(self, first: Rule, second: Rule) -> Rule:
@@ -295,23 +239,38 @@ class Search:
             *(earlier if isinstance(earlier, list) else [earlier]),
             second.keys["selector"],
         ]
-        values = [
-            other if value is None else value
-            for value, other in zip(first.values, second.values, strict=True)
-        ]
+        pairs = zip(first.values, second.values, strict=True)
         return self._judged(
-            max(first.cost, second.cost) + 1.5, first.keys | {"selector": selectors}, values
+            max(first.found, second.found).to(first.keys | {"selector": selectors}, fallback=1),
+            [other if value is None else value for value, other in pairs],
         )
 
 
-def _cut(search: Any, raw: Any) -> Any:
-    if isinstance(raw, list):
-        return [value for entry in raw if (value := _cut(search, entry))] or None
-    try:
-        match = search(raw, timeout=TIMEOUT / 10) if isinstance(raw, str) else None
-    except TimeoutError:
-        return None
-    return match[1] if match else None
+def _worth_as_fallback(rule: Rule) -> float:
+    return rule.found.cost - len(rule.right) * WEIGHTS["missed_example"] / 2
+
+
+def cut(location: Location, pattern: Candidate[str], texts: list[Any]) -> Refinement:
+    """Add a pattern to a location, and apply it."""
+    search = regex.compile(pattern.proposal).search
+
+    def apply(text: Any) -> Any:
+        if isinstance(text, list):
+            return [value for entry in text if (value := apply(entry))] or None
+        try:
+            match = search(text, timeout=TIMEOUT / 10) if isinstance(text, str) else None
+        except TimeoutError:
+            return None
+        return match[1] if match else None
+
+    steps = location.proposal.get("type", [])
+    steps = [*(steps if isinstance(steps, list) else [steps]), "regex"]
+    keys = {"type": steps if steps[1:] else "regex", "pattern": pattern.proposal}
+    return location.plus(pattern, 1).to(location.proposal | keys, cut=1), list(map(apply, texts))
+
+
+def _split(text: Any, separator: str) -> list[str] | None:
+    return [part.strip() for part in str(text or "").split(separator) if part.strip()] or None
 
 
 def _order(value: Any) -> str:

@@ -3,91 +3,128 @@
 import re
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
-from typing import Any
-from urllib.parse import urlsplit
+from urllib.parse import parse_qs, urlsplit
 from zlib import crc32
 
 from lxml import etree
 
-from scrapy_extract.learning.candidates.names import is_stable
-from scrapy_extract.page.index import leaves
+from scrapy_extract.page.jsontext import leaves
 from scrapy_extract.page.page import Page
-from scrapy_extract.selectors.text import Element
+from scrapy_extract.selectors.text import UNSEEN, Element
+from scrapy_extract.values.types import value_type
 
-#: Short hashes of a page's tags, classes and labels.
+#: Short hashes of tags, classes and labels.
 Structure = frozenset[str]
 
 #: The similarity from which two pages count as one template.
 SAME_TEMPLATE = 0.55
+#: The sorts of text that tell a record from a notice.
+TYPED_SORTS = ("money", "date", "code", "number")
 
-_NOT_CONTENT = frozenset({"head", "nav", "footer", "script", "style", "svg", "select", "template"})
-_BLOCKED = re.compile(
-    r"captcha|access denied|forbidden|just a moment|are you a (?:ro)?bot|not a robot"
-    r"|you are (?:a )?human|unusual traffic"
-    r"|too many requests|rate limit|checking your browser|been blocked|request blocked"
-    r"|under maintenance|temporarily unavailable",
-    re.IGNORECASE,
-)
-_NOTHING_FOUND = re.compile(
-    r"\b(?:no|0|zero) (?:\w+ )?(?:results|matches|\w+s (?:were )?(?:found|match))"
-    r"|nothing (?:was )?found|not found"
-    r"|(?:did ?n.?t|did not|does not|could ?n.?t|could not|can.?t|cannot) (?:match|find|return)",
-    re.IGNORECASE,
-)
-_BLOCK_PAGE_CHARACTERS = 800
+_NOT_CONTENT = UNSEEN | {"head", "nav", "footer", "svg", "select"}
+_HASH_LENGTH = 5
+_SHORT_TEXT = 40
+_FRAME_ELEMENTS = 40
 
 
 def structure_of(page: Page) -> Structure:
     """Leave out navigation, which all of a site's templates share."""
     if page.kind == "json":
-        return frozenset(
-            _hashed(".".join(key for key in path if isinstance(key, str)))
-            for path, _ in leaves(page.view("json"))
-        )
-    return structure_under([page.root])
+        paths = (path for path, _ in leaves(page.view("json")))
+        return frozenset(hashed(".".join(k for k in path if isinstance(k, str))) for path in paths)
+    return structure_under(page.root)
 
 
-def structure_under(tops: Iterable[Element]) -> Structure:
+def structure_under(top: Element) -> Structure:
+    return frozenset().union(*{features_of(element) for element in _content(top)})
+
+
+def new_texts(page: Page, known: Structure) -> list[str]:
+    """List the texts that stand in, or just under, markup that is not known."""
+    if page.kind == "json":
+        return []
+    new = {element for element in _content(page.root) if not features_of(element) <= known}
+    return [
+        text.strip()
+        for element in new.union(*new)
+        if isinstance(element.tag, str) and element.tag not in UNSEEN
+        for text in (element.text, *(child.tail for child in element))
+        if text and not text.isspace()
+    ]
+
+
+def typed_structure(page: Page) -> Structure:
+    """Hash where a page shows amounts, dates and codes. A notice in the usual markup has none."""
+    if page.kind == "json":
+        return frozenset()
     return frozenset(
-        feature
-        for part in {part for top in tops for part in _parts(top)}
-        for feature in _features(*part)
+        hashed(f"{element.tag!s}.{element.get('class')}:{sort}")
+        for element in _content(page.root)
+        if (text := element.text or "") and len(text) < _SHORT_TEXT and re.search(r"\d", text)
+        if (sort := value_type(text)) in TYPED_SORTS
     )
 
 
-def _parts(top: Element) -> Iterator[tuple[Any, ...]]:
+def frame_of(page: Page) -> Structure:
+    """Hash the header, navigation and footer, which a site has on all its own pages."""
+    parts = page.root.iter("header", "nav", "footer", "aside") if page.kind == "html" else ()
+    elements = (
+        inner for part in parts for inner in part.iter("a", "img", "header", "nav", "footer")
+    )
+    return frozenset(
+        hashed(f"{element.tag!s} {element.get('href')}")
+        for _, element in zip(range(_FRAME_ELEMENTS), elements, strict=False)
+    )
+
+
+def _content(top: Element) -> Iterator[Element]:
     walk = etree.iterwalk(top, events=("start",), tag=etree.Element)
     for _, element in walk:
-        tag = element.tag
-        if tag in _NOT_CONTENT:
+        if element.tag in _NOT_CONTENT:
             walk.skip_subtree()
-            continue
-        parent = element.getparent()
-        yield None if parent is None else parent.tag, tag, element.get("class"), element.get("id")
-        label = element.text
-        if label and len(label) < 40 and (tag in ("th", "dt") or label.rstrip().endswith(":")):
-            yield None, "label", None, label.strip()
+        else:
+            yield element
+
+
+def features_of(element: Element) -> Structure:
+    parent, tag, text = element.getparent(), element.tag, element.text or ""
+    is_label = len(text) < _SHORT_TEXT and (tag in ("th", "dt") or text.rstrip().endswith(":"))
+    return _features(
+        None if parent is None else str(parent.tag),
+        str(tag),
+        element.get("class"),
+        element.get("id"),
+        text.strip() if is_label else "",
+    )
 
 
 @lru_cache(maxsize=8192)
 def _features(
-    parent: object, tag: object, classes: str | None, ident: str | None
-) -> tuple[str, ...]:
-    names = [f"{tag}.{token}" for token in (classes or "").split() if is_stable(token)]
+    parent: object, tag: object, classes: str | None, ident: str | None, label: str
+) -> Structure:
+    # Generated classes count too: when they change, so has the site.
+    names = [f"{parent}>{tag}", *(f"{tag}.{token}" for token in (classes or "").split())]
     names += [f"{tag}#{ident}"] if ident else []
-    return tuple(_hashed(re.sub(r"\d+", "", name)) for name in (f"{parent}>{tag}", *names))
+    names += [f"label#{label}"] if label else []
+    return frozenset(map(hashed, names))
 
 
-def _hashed(feature: str) -> str:
-    return f"{crc32(feature.encode(errors='replace')) & 0xFFFFF:05x}"
+def hashed(feature: str) -> str:
+    """Digits are left out, as they number records and do not name markup."""
+    return short_hash(re.sub(r"\d+", "", feature))
 
 
-def pack(structure: Structure) -> str:
+def short_hash(text: str) -> str:
+    return f"{crc32(text.encode(errors='replace')) % 16**_HASH_LENGTH:0{_HASH_LENGTH}x}"
+
+
+def pack(structure: Iterable[str]) -> str:
     return "".join(sorted(structure))
 
 
+@lru_cache(maxsize=64)
 def unpack(text: str) -> Structure:
-    return frozenset(text[start : start + 5] for start in range(0, len(text), 5))
+    return frozenset(text[at : at + _HASH_LENGTH] for at in range(0, len(text), _HASH_LENGTH))
 
 
 def similarity(one: Structure, other: Structure) -> float:
@@ -95,23 +132,19 @@ def similarity(one: Structure, other: Structure) -> float:
 
 
 def url_shape(url: str) -> str:
-    """Reduce a URL to its first folder and its depth, which pages of one kind share."""
-    first, *rest = urlsplit(url).path.strip("/").split("/")
-    return (
-        "/".join([re.sub(r"\d+", "0", first), *("*" for _ in rest)]) if rest else "*" * bool(first)
-    )
+    """Reduce a URL to what pages of one kind share: its first folder, its depth, its script.
+
+    >>> url_shape("https://shop.example/p/7/tea"), url_shape("https://shop.example/x.php?id=7")
+    ('p/*/*', 'x.php?id')
+    """
+    parts = urlsplit(url)
+    first, *rest = parts.path.strip("/").split("/")
+    if rest:
+        return "/".join([re.sub(r"\d+", "0", first), *("*" for _ in rest)])
+    if keys := sorted(parse_qs(parts.query)) if "." in first or not first else ():
+        return f"{first}?{'&'.join(keys)}"
+    return "*" * bool(first)
 
 
 def site_of(url: str) -> str:
     return (urlsplit(url).hostname or "local").removeprefix("www.")
-
-
-def is_block_page(page: Page) -> bool:
-    text = page.view("text")
-    return len(text) < _BLOCK_PAGE_CHARACTERS and bool(_BLOCKED.search(text))
-
-
-def says_nothing_found(page: Page) -> bool:
-    return any(
-        len(line) < 120 and _NOTHING_FOUND.search(line) for line in page.view("text").splitlines()
-    )

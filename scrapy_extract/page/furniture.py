@@ -14,6 +14,11 @@ _FURNITURE_NAME = re.compile(
 _MENU_LENGTH = 6
 
 
+def is_furniture(element: Element) -> bool:
+    """Tell whether an element's tag or role says that it is no content."""
+    return element.tag in _FURNITURE_TAGS or element.get("role") in _FURNITURE_ROLES
+
+
 def _is_menu(element: Element) -> bool:
     """A long list of nothing but short links, outside the page's main part."""
     if (
@@ -36,7 +41,7 @@ def is_clutter(element: Element, page_size: int) -> bool:
     if element.tag == "ul" and _is_menu(element):
         # On a page of little else, such a list is the content.
         return len(text_of(element)) * 5 < page_size
-    declared = element.tag in _FURNITURE_TAGS or element.get("role") in _FURNITURE_ROLES
+    declared = is_furniture(element)
     if not declared and not _FURNITURE_NAME.search(
         f"{element.get('id', '')} {element.get('class', '')}"
     ):

@@ -1,10 +1,10 @@
 """A page indexed for finding where values stand."""
 
-import json
 import re
 from bisect import bisect_right
 from collections.abc import Iterator
 from contextlib import suppress
+from decimal import Decimal
 from difflib import get_close_matches
 from functools import cached_property
 from itertools import accumulate, islice
@@ -13,11 +13,11 @@ from urllib.parse import unquote
 
 from lxml import etree
 
-from scrapy_extract.page.jsontext import loads_script
+from scrapy_extract.page.jsontext import Path, leaves, loads_script
 from scrapy_extract.page.metadata import metadata
 from scrapy_extract.page.page import Page
 from scrapy_extract.selectors.text import UNSEEN, Element, text_of
-from scrapy_extract.selectors.tree import common_ancestor, signature
+from scrapy_extract.selectors.tree import common_ancestor
 from scrapy_extract.values.matching import ExampleValue, loose
 
 _MAX_TEXT = 3000
@@ -26,7 +26,18 @@ _IGNORED_ATTRIBUTES = frozenset(
     {"style", "id", "name", "width", "height", "colspan", "rowspan", "tabindex", "d", "srcset"}
 )
 
-Path = tuple[str | int, ...]
+_JSON = re.compile(r'\s*\[?\s*\{\s*"')
+_CENTS = 100
+#: Characters up to which a text may be one piece of a number or a date, and all its pieces.
+_LONGEST_PIECE, _LONGEST_PIECES = 12, 30
+
+
+class DataBlock(NamedTuple):
+    """JSON, and the script or the attribute that holds it, if any."""
+
+    data: Any
+    element: Element | None = None
+    attribute: str | None = None
 
 
 class TextNode(NamedTuple):
@@ -55,7 +66,9 @@ class PageIndex:
         #: Each element's first text node, and the one after its last.
         self.extents: dict[Element, tuple[int, int]] = {}
         self._spots: dict[ExampleValue, list[Occurrence]] = {}
-        self._index_text()
+        self._parsed: dict[tuple[Element, str | None], Any] = {}
+        if page.kind != "json":
+            self._index_text()
         keys = [loose(node.text) for node in self.nodes]
         self._key = "".join(keys)
         self._starts = [0, *accumulate(map(len, keys))]
@@ -84,34 +97,6 @@ class PageIndex:
         first, end = self.extents[element]
         return self._starts[end] - self._starts[first]
 
-    @cached_property
-    def opening_paragraph(self) -> Element | None:
-        """The first paragraph of the page's longest run of them."""
-        runs: dict[tuple[object, ...], list[Element]] = {}
-        for paragraph in self.tree.tagged(self.tree.root, "p"):
-            if self.size(paragraph) > 40:
-                # Some sites wrap each paragraph, so a run is known by its look and not by its
-                # parent.
-                runs.setdefault(signature(paragraph)[1:], []).append(paragraph)
-        longest = max(runs.values(), key=lambda run: sum(map(self.size, run)), default=[])
-        return longest[0] if len(longest) > 1 else None
-
-    @cached_property
-    def lead(self) -> Element | None:
-        """The first long text between the heading and the opening paragraph."""
-        heading = next(self.tree.root.iter("h1"), None)
-        if heading is None or self.opening_paragraph is None:
-            return None
-        between = self.nodes[self.extents[heading][1] : self.extents[self.opening_paragraph][0]]
-        return next(
-            (
-                node.parent
-                for node in between
-                if len(node.text) > 70 and next(node.parent.iterancestors("figure"), None) is None
-            ),
-            None,
-        )
-
     def spots(self, wanted: ExampleValue) -> list[Occurrence]:
         if wanted not in self._spots:
             in_text = (
@@ -124,12 +109,16 @@ class PageIndex:
         return self._spots[wanted]
 
     def holds(self, wanted: ExampleValue) -> bool:
-        return bool(self.spots(wanted) or next(self.data_paths(wanted), None))
+        return bool(self.spots(wanted)) or any(
+            any(self.paths(block.data, wanted)) for block in self.data_blocks(wanted)
+        )
 
     def nearest_text(self, wanted: ExampleValue) -> str:
         texts = {node.text[:200] for node in self.nodes} | {
             value[:200] for _, _, value, _ in self._attributes
         }
+        if self.page.kind == "json":
+            texts = {str(value)[:200] for _, value in leaves(self.page.view("json"))}
         return next(iter(get_close_matches(str(wanted.value)[:200], texts, n=1, cutoff=0)), "")
 
     def _literal(self, wanted: ExampleValue) -> Iterator[Occurrence]:
@@ -167,7 +156,7 @@ class PageIndex:
                         node.parent, self.size(node.parent) == len(loose(node.text)), node=node
                     )
                 # A price's cents, or a date's day, often have a tag of their own.
-                elif len(node.text) < 12:
+                elif len(node.text) < _LONGEST_PIECE:
                     wrappers.update(
                         dict.fromkeys([node.parent, *islice(node.parent.iterancestors(), 2)])
                     )
@@ -175,7 +164,7 @@ class PageIndex:
             first, end = self.extents[element]
             if (
                 end - first > 1
-                and self.size(element) < 30
+                and self.size(element) < _LONGEST_PIECES
                 and wanted.spans(text_of(element), self.origin)
             ):
                 yield Occurrence(element, is_whole=True)
@@ -199,31 +188,55 @@ class PageIndex:
             if value and name not in _IGNORED_ATTRIBUTES and re.fullmatch(r"[\w:-]+", name)
         ]
 
-    def data_paths(self, wanted: ExampleValue) -> Iterator[tuple[Element | None, Path]]:
-        """Yield where the value stands in the metadata (None) or in a script's JSON."""
-        for script, data in ((None, self.metadata), *self._scripts_with(wanted)):
-            for path, value in leaves(data):
-                text = str(value)
-                if (
-                    loose(text) == wanted.key
-                    if not wanted.kind
-                    else _clue(wanted).search(text) and wanted.spans(text, self.origin)
-                ) and not isinstance(value, bool):
-                    yield script, path
+    def data_blocks(self, wanted: ExampleValue) -> Iterator[DataBlock]:
+        """Yield the JSON that may hold a value: the page's own, its metadata, and what it embeds."""
+        if self.page.kind == "json":
+            yield DataBlock(self.page.view("json"))
+            return
+        yield DataBlock(self.metadata)
+        words = re.findall(r"[a-z0-9]+", str(wanted.value).lower())
+        longest = max(words, key=len, default="")
+        for element, attribute, text in self._embedded:
+            if longest in text.lower():
+                if (element, attribute) not in self._parsed:
+                    self._parsed[element, attribute] = None
+                    with suppress(ValueError):
+                        self._parsed[element, attribute] = loads_script(text)
+                yield DataBlock(self._parsed[element, attribute], element, attribute)
+
+    def paths(self, data: Any, wanted: ExampleValue) -> Iterator[tuple[Path, int]]:
+        """Yield where a value stands in JSON, and by how much it is multiplied there."""
+        clue = _clue(wanted) if wanted.kind else None
+        is_amount = wanted.kind in ("float", "decimal")
+        cents = Decimal(str(wanted.value)) * _CENTS if is_amount else None
+        for path, value in leaves(data):
+            if isinstance(value, bool) or wanted.kind == "bool":
+                if value is wanted.value:
+                    yield path, 1
+            elif not clue:
+                if loose(str(value)) == wanted.key:
+                    yield path, 1
+            elif clue.search(str(value)) and wanted.spans(str(value), self.origin):
+                yield path, 1
+            elif value and value == cents:
+                yield path, _CENTS
 
     @cached_property
     def metadata(self) -> dict[str, Any]:
-        return (
-            metadata(self.tree.root, self.origin.base_url, []) if self.page.kind == "html" else {}
-        )
+        is_html = self.page.kind == "html"
+        return metadata(self.tree.root, self.origin.base_url, []) if is_html else {}
 
-    def _scripts_with(self, wanted: ExampleValue) -> Iterator[tuple[Element, Any]]:
-        longest = max(re.findall(r"[A-Za-z0-9]+", str(wanted.value)), key=len, default="").lower()
-        for script in self.tree.tagged(self.tree.root, "script"):
-            text = script.text or ""
-            if "ld+json" not in script.get("type", "") and longest in text.lower():
-                with suppress(ValueError):
-                    yield script, loads_script(text)
+    @cached_property
+    def _embedded(self) -> list[tuple[Element, str | None, str]]:
+        scripts = self.tree.tagged(self.tree.root, "script")
+        return [
+            *(
+                (tag, None, tag.text or "")
+                for tag in scripts
+                if "ld+json" not in tag.get("type", "")
+            ),
+            *((tag, name, text) for tag, name, text, _ in self._attributes if _JSON.match(text)),
+        ]
 
 
 def _clue(wanted: ExampleValue) -> re.Pattern[str]:
@@ -238,24 +251,3 @@ def _clue(wanted: ExampleValue) -> re.Pattern[str]:
         if wanted.kind == "bool"
         else str(abs(int(wanted.value)))[-3:].lstrip("0") or r"\d"
     )
-
-
-def leaves(data: Any, path: Path = ()) -> Iterator[tuple[Path, Any]]:
-    """Yield the plain values in JSON, with the keys and indexes that lead to each."""
-    if isinstance(data, dict | list):
-        for key, value in data.items() if isinstance(data, dict) else enumerate(data):
-            if len(path) < 12:
-                yield from leaves(value, (*path, key))
-    elif data is not None:
-        yield path, data
-
-
-def jmespath_of(path: Path, spread: int | None = None) -> str:
-    """Write a path as JMESPath, with the index at ``spread`` opened to the whole list."""
-    steps = (
-        ("[]" if place == spread else f"[{key}]")
-        if isinstance(key, int)
-        else f".{key if re.fullmatch(r'[A-Za-z_][A-Za-z0-9_]*', key) else json.dumps(key)}"
-        for place, key in enumerate(path)
-    )
-    return "".join(steps).removeprefix(".") or "@"

@@ -3,8 +3,12 @@
 import json
 import math
 import re
+from collections.abc import Iterator
 from typing import Any
 
+Path = tuple[str | int, ...]
+
+_DEEPEST_PATH = 12
 _SURROGATE_ESCAPE = re.compile(r"\\u[dD][89a-fA-F]")
 _WRAPPER = re.compile(r"^(?:\s|//|/\*|\*/|<!--|<!\[CDATA\[)+")
 _JSON_PARSE = re.compile(r"""JSON\.parse\(\s*(["'](?:[^\\]|\\.)*?["'])\s*\)""", re.DOTALL)
@@ -45,3 +49,24 @@ def loads_script(text: str) -> Any:
     ):
         return loads(chompjs.parse_js_object(f"[{quoted[1]}]", loader=loads)[0])
     return chompjs.parse_js_object(text[assigned.end() :] if assigned else text, loader=loads)
+
+
+def leaves(data: Any, path: Path = ()) -> Iterator[tuple[Path, Any]]:
+    """Yield the plain values in JSON, with the keys and indexes that lead to each."""
+    if isinstance(data, dict | list):
+        for key, value in data.items() if isinstance(data, dict) else enumerate(data):
+            if len(path) < _DEEPEST_PATH:
+                yield from leaves(value, (*path, key))
+    elif data is not None:
+        yield path, data
+
+
+def jmespath_of(path: Path, spread: int | None = None) -> str:
+    """Write a path as JMESPath, with the index at ``spread`` opened to the whole list."""
+    steps = (
+        ("[]" if place == spread else f"[{key}]")
+        if isinstance(key, int)
+        else f".{key if re.fullmatch(r'[A-Za-z_][A-Za-z0-9_]*', key) else json.dumps(key)}"
+        for place, key in enumerate(path)
+    )
+    return "".join(steps).removeprefix(".") or "@"

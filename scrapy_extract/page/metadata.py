@@ -23,7 +23,15 @@ Entity = dict[str, Any]
 
 
 def metadata(root: Element, base_url: str, rejects: list[Reject]) -> dict[str, Any]:
-    blocks = [*_json_ld(root, rejects), *_microdata(root, base_url, rejects)]
+    return _by_type(root, [*_json_ld(root, rejects), *_microdata(root, base_url, rejects)])
+
+
+def separate_metadata(root: Element) -> dict[str, Any]:
+    """Leave out microdata, which only marks up the text that the page shows."""
+    return _by_type(root, list(_json_ld(root, [])))
+
+
+def _by_type(root: Element, blocks: list[Any]) -> dict[str, Any]:
     entities = list(_entities(blocks))
     by_id: dict[str, Entity] = {}
     for entity in entities:

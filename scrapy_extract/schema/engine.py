@@ -142,6 +142,19 @@ class Run:
             values[owner] = value
         return values
 
+    def elements(self, field: Field, scopes: Scopes) -> list[list[Element]]:
+        """List the elements that a field matches in each scope. The first gives its value."""
+        owners, starts = self.start_of(field, scopes)
+        found: list[list[Element]] = [[] if field.selectors else [node] for node in starts.nodes]
+        for selector in field.selectors if starts.nodes else ():
+            for own, matches in zip(found, selector.elements(starts), strict=True):
+                if field.struck is not None:
+                    matches = with_strike(matches, struck=field.struck)
+                if not own or not (field.reads_attribute or text_of(own[0])):
+                    own[:] = matches or own
+        by_scope = dict(zip(owners or range(len(found)), found, strict=True))
+        return [by_scope.get(place, []) for place in range(len(scopes.nodes))]
+
     def _with_fallbacks(self, field: Field, scopes: Scopes) -> list[Any]:
         first, *fallbacks = field.selectors or (None,)
         values = self._read(field, first, scopes)

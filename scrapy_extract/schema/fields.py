@@ -65,6 +65,7 @@ class Field:
     #: Whether its values are written for programs, whatever the page's language.
     is_data: bool = False
     reads_metadata: bool = False
+    reads_attribute: bool = False
     steps: tuple[Step, ...] = ()
     multiple: bool = False
     default: Any = None
@@ -194,6 +195,7 @@ def _compile(source: Mapping[str, Any], path: str, parent: Parent, earlier: list
         is_json=is_json,
         is_data=is_json or "json" in types,
         reads_metadata=bool(source.get("input")),
+        reads_attribute="attribute" in types,
         multiple=bool(source.get("multiple")),
     )
     if shape == "value":

@@ -10,9 +10,10 @@ from scrapy_extract.page.jsontext import loads_script
 from scrapy_extract.page.page import Page
 from scrapy_extract.page.views import to_html, to_markdown
 from scrapy_extract.record import Reject
+from scrapy_extract.schema.expressions import ARITHMETIC
 from scrapy_extract.selectors.css import attribute_of
 from scrapy_extract.selectors.select import JmesPath
-from scrapy_extract.selectors.text import figures_of, is_hidden, strikes_out, text_of
+from scrapy_extract.selectors.text import figures_of, is_hidden, not_live, text_of
 from scrapy_extract.userregex import TIMEOUT, compile_pattern
 
 #: Takes an element, a string or a JSON value, but never None.
@@ -78,11 +79,11 @@ def _figures(node: Any, _: Page) -> Any:
 
 
 def _live_text(node: Any, _: Page) -> Any:
-    return text_of(node, strikes_out) if isinstance(node, _Element) else node
+    return text_of(node, not_live(node)) if isinstance(node, _Element) else node
 
 
 def _live_figures(node: Any, _: Page) -> Any:
-    return figures_of(node, strikes_out) if isinstance(node, _Element) else node
+    return figures_of(node, not_live(node)) if isinstance(node, _Element) else node
 
 
 def _html(node: Any, page: Page) -> Any:
@@ -133,7 +134,7 @@ def _regex(field: Mapping[str, Any]) -> Step:
 
 
 def _json(field: Mapping[str, Any]) -> Step:
-    search = JmesPath(field.get("jmespath") or "").search
+    search = JmesPath(field.get("jmespath") or "", ARITHMETIC).search
 
     def step(node: Any, _: Page) -> Any:
         text = "".join(node.itertext()) if isinstance(node, _Element) else node

@@ -23,6 +23,7 @@ _STRUCK_TAGS = frozenset({"s", "del", "strike"})
 _STRIKING = re.compile(r"line-?through|strike|(?:^|[\s_-])struck", re.IGNORECASE)
 #: Ancestors that are looked at to tell whether an element is struck out.
 _STRIKE_REACH = 4
+_FOR_SCREEN_READERS = re.compile(r"screen-?reader|sr-only|visually-?hidden", re.IGNORECASE)
 _CENTS = re.compile("cents|fraction|decimal|sup", re.IGNORECASE)
 _HIDING_STYLE = re.compile(r"display\s*:\s*none|visibility\s*:\s*hidden", re.IGNORECASE)
 
@@ -97,6 +98,14 @@ def is_struck(element: Element) -> bool:
     return strikes_out(element) or any(
         map(strikes_out, islice(element.iterancestors(), _STRIKE_REACH))
     )
+
+
+def not_live(element: Element) -> Callable[[Element], bool] | None:
+    """Give the test for what to skip in an element that holds struck-out text, if it does."""
+    if not any(map(strikes_out, element.iterdescendants(etree.Element))):
+        return None
+    # A screen reader does not see the line, so pages tell it the old price in words.
+    return lambda node: strikes_out(node) or bool(_FOR_SCREEN_READERS.search(node.get("class", "")))
 
 
 def is_hidden(element: Element) -> bool:

@@ -5,7 +5,7 @@ selector translated to XPath is quadratic.
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Container, Iterable
+from collections.abc import Callable, Container, Iterable, Iterator
 from functools import cached_property, lru_cache
 from itertools import islice
 
@@ -171,3 +171,13 @@ def signature(element: Element) -> tuple[object, ...]:
     return tuple(
         (node.tag, node.get("class")) for node in (element, *islice(element.iterancestors(), 3))
     )
+
+
+def up_to(element: Element, top: Element | None) -> Iterator[Element]:
+    """Yield an element and its ancestors, ending with ``top``."""
+    yield element
+    if element is not top:
+        for ancestor in element.iterancestors():
+            yield ancestor
+            if ancestor is top:
+                return

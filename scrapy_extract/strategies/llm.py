@@ -84,7 +84,10 @@ class LLMStrategy(Strategy):
                     raise ConfigError(unknown("field", name, names))
         with blaming("many"):
             self.task = Task(specs, str(instruction or ""), as_bool(many), GroundingCheck(written))
-        self._require_a_task()
+        if not specs and not instruction:
+            raise ConfigError(
+                "say what to extract, with 'item', 'fields', 'json_schema' or 'instruction'"
+            )
 
     def open(self) -> None:
         self.reader  # noqa: B018
@@ -166,9 +169,3 @@ class LLMStrategy(Strategy):
     @cached_property
     def reader(self) -> Reader:
         return Reader(self.model, self.packer, self.context)
-
-    def _require_a_task(self) -> None:
-        if not self.task.specs and not self.task.instruction:
-            raise ConfigError(
-                "say what to extract, with 'item', 'fields', 'json_schema' or 'instruction'"
-            )

@@ -1,20 +1,31 @@
 """The ``schema`` strategy."""
 
+import json
+from contextlib import suppress
+from functools import cached_property
 from typing import Any
 
-from scrapy_extract.adaptive.controller import ON_DRIFT, Watch
+from scrapy_extract.adaptive import stored
+from scrapy_extract.adaptive.alarms import ON_DRIFT
+from scrapy_extract.adaptive.controller import Controller
+from scrapy_extract.adaptive.health import Checker
+from scrapy_extract.adaptive.labellers import ProfileLabeller, Runner
+from scrapy_extract.adaptive.lifecycle import Active, Learning
+from scrapy_extract.adaptive.registry import Site, Template
+from scrapy_extract.adaptive.teacher import BASELINE_PAGES, Teacher
+from scrapy_extract.blocking import at_once, in_thread, without_waiting
 from scrapy_extract.errors import ConfigError, unknown
-from scrapy_extract.learning.profile import Profile
 from scrapy_extract.learning.structure import site_of
 from scrapy_extract.page.page import Page
 from scrapy_extract.record import Record
 from scrapy_extract.schema.explain import explain
+from scrapy_extract.schema.profile import Profile
 from scrapy_extract.schema.schema import Schema, SchemaSource
+from scrapy_extract.serialize import digest, to_json
 from scrapy_extract.settings import blaming
 from scrapy_extract.strategies.base import Strategy
 
-#: A schema that runs on more sites than this is a general one, which no redesign breaks.
-MAX_WATCHED_SITES = 20
+_OWN = "own"
 
 
 class SchemaStrategy(Strategy):
@@ -35,32 +46,33 @@ class SchemaStrategy(Strategy):
             raise ConfigError(unknown("on_drift", on_drift, ON_DRIFT))
         with blaming("schema"):
             self.schema = Schema(schema, self.specs, self.input)
-            if "profile" in self.schema.source and on_drift != "off":
-                Profile.load(self.schema.source["profile"] or {})
+            saved = self.schema.source.get("profile")
+            is_checked = "profile" in self.schema.source and on_drift != "off"
+            self._checker = Checker(self.schema, Profile.load(saved or {})) if is_checked else None
         if self.url_field in self.schema.names:
             raise ConfigError(f"url_field: the schema has a field {self.url_field!r} of its own")
         self._on_drift = on_drift
         self._is_watching = False
-        self._watches: dict[str, Watch] = {}
+        self._sites: dict[str, Site] = {}
 
     def open(self) -> None:
         self._is_watching = self._on_drift != "off"
 
     def run(self, page: Page) -> list[Record]:
-        page = page.narrow(self.scope)
-        if self._is_watching and (watch := self._watch(site_of(page.url))):
-            return [
-                record
-                for source, records in watch.run(page)
-                for record in self.finish(source, records)
-            ]
-        records, rejects = self.schema.run(page)
-        page.report(rejects)
-        return self.finish(page, records)
+        return without_waiting(self._extract(page, at_once))
+
+    async def arun(self, page: Page) -> list[Record]:
+        if type(self).run is not SchemaStrategy.run:
+            return self.run(page)
+        return await self._extract(page, in_thread)
 
     async def close(self) -> None:
-        for watch in self._watches.values():
-            watch.close()
+        for name, site in self._sites.items():
+            self._controller.close(site)
+            own = site.templates[_OWN]
+            profile = (own.schema or {})["profile"]
+            if not self._checker and not own.has_drifted and profile["pages"]:
+                self.context.store.put(self._profile_key(name), to_json(profile))
 
     def field_names(self) -> list[str]:
         return self.schema.names
@@ -68,9 +80,49 @@ class SchemaStrategy(Strategy):
     def explain(self, page: Page, records: list[Record]) -> list[str]:
         return list(explain(self.schema, page.narrow(self.scope)))
 
-    def _watch(self, site: str) -> Watch | None:
-        if site not in self._watches and len(self._watches) < MAX_WATCHED_SITES:
-            self._watches[site] = Watch(
-                self.schema, self.specs, self._on_drift, self.context, self.name, site
+    async def _extract(self, page: Page, run: Runner) -> list[Record]:
+        page = page.narrow(self.scope)
+        if self._is_watching:
+            records = await self._controller.extract(self._site(site_of(page.url)), page, run)
+        elif self._checker:
+            records = self._checker.check(page).deliver(withholds=True)
+        else:
+            records, rejects = self.schema.run(page)
+            page.report(rejects)
+        return self.finish(page, records)
+
+    def _site(self, name: str) -> Site:
+        if name not in self._sites:
+            profile = self.schema.source.get("profile") or Profile().dump()
+            # A schema with no profile is compared with its first pages, also in later crawls.
+            with suppress(ValueError):
+                if not self._checker and (saved := self.context.store.get(self._profile_key(name))):
+                    profile = Profile.load(json.loads(saved)).dump()
+            is_known = self._checker or profile["pages"] >= BASELINE_PAGES
+            source = self.schema.source | (
+                {} if self.schema.input == "html" else {"input": self.schema.input}
             )
-        return self._watches.get(site)
+            own = Template(
+                _OWN, Active() if is_known else Learning(), source | {"profile": profile}
+            )
+            site = self._sites[name] = Site(self.context, stored.group_of(self.name, name), None)
+            site.templates[_OWN] = own
+        return self._sites[name]
+
+    def _profile_key(self, site: str) -> str:
+        # A function's text holds its address in memory, so only its presence may count.
+        text = json.dumps(
+            self.schema.source | {"profile": None}, default=lambda _: "", skipkeys=True
+        )
+        return f"profile:{self.context.spider}:{site}:{digest(text).hex()}"
+
+    @cached_property
+    def _controller(self) -> Controller:
+        return Controller(
+            self.context,
+            self.name,
+            ProfileLabeller(),
+            Teacher(self.specs, is_trusted=False),
+            on_drift=self._on_drift,
+            withholds=bool(self._checker) or self._on_drift == "repair",
+        )

@@ -1,55 +1,77 @@
-"""Routes to values in a page's metadata or in its scripts."""
+"""Locations in JSON: a page's own, its metadata, or what a script or an attribute holds."""
 
 import re
 from collections.abc import Iterator
 from itertools import islice
+from typing import Any
 
-from scrapy_extract.learning.candidates.markup import Route
-from scrapy_extract.learning.candidates.names import names, words_of
-from scrapy_extract.page.index import PageIndex, Path, jmespath_of
+from scrapy_extract.learning.candidates.markup import Location, Markup
+from scrapy_extract.learning.candidates.names import names
+from scrapy_extract.learning.lexicon import is_named
+from scrapy_extract.learning.weights import VAGUE, propose
+from scrapy_extract.page.index import DataBlock
+from scrapy_extract.page.jsontext import Path, jmespath_of
 from scrapy_extract.selectors.text import Element
+from scrapy_extract.selectors.tree import up_to
 from scrapy_extract.selectors.xpath import xpath_literal
-from scrapy_extract.values.matching import ExampleValue
+
+_VARIABLE = re.compile(r"([\w$]{3,40})\W{0,2}\s*=\s*(?:[{\[]|JSON)")
+_SCRIPT_OPENING = 2000
+_SELECTORS_TRIED = 4
 
 
-def data_routes(
-    sample: PageIndex, wanted: ExampleValue, field: str, *, is_list: bool
-) -> Iterator[Route]:
-    for script, path in islice(sample.data_paths(wanted), 20):
-        keys = " ".join(key for key in path if isinstance(key, str))
-        # Any index but the first is a position.
-        cost = (
-            0.15 * len(path)
-            + 1.5 * any(isinstance(key, int) and key for key in path)
-            - 0.5 * bool(words_of(field) & words_of(keys))
+def in_data(path: Path, scale: int, field: str, *, is_list: bool) -> Iterator[Location]:
+    """Give the selectors for a path in JSON. Shops keep cents, which ``scale`` divides."""
+    keys = [key for key in path if isinstance(key, str)]
+    for expression in expressions(path, is_list=is_list):
+        selector = expression if scale == 1 else f"divide({expression}, `{scale}`)"
+        yield propose(
+            {"selector": selector} | ({"multiple": True} if is_list else {}),
+            key=len(path),
+            # Any index but the first is a position.
+            position=any(isinstance(key, int) and key for key in path),
+            named_for_field=any(is_named(field, key) for key in keys[-2:]),
+            longer=keys[-1:] != [field],
+            cut=scale != 1,
         )
-        for expression in expressions(path, is_list=is_list):
-            if script is None:
-                yield (
-                    2.6 + cost,
-                    {"input": "metadata", "selector": expression}
-                    | ({"multiple": True} if is_list else {}),
-                )
-            else:
-                for extra, selector in _to_script(script):
-                    yield (
-                        3.0 + cost + extra,
-                        {"selector": selector, "type": "json", "jmespath": expression},
-                    )
+
+
+def in_block(
+    block: DataBlock, inner: Location, markup: Markup, scope: Element
+) -> Iterator[Location]:
+    """Lead from a record to the JSON that holds a location."""
+    if block.element is None:
+        if scope.getparent() is None:
+            yield inner.to({"input": "metadata", **inner.proposal}, metadata=1)
+        return
+    steps = ["attribute", "json"] if block.attribute else "json"
+    for holder in to_block(block, markup, scope):
+        keys = {**holder.proposal, "type": steps, "jmespath": inner.proposal["selector"]}
+        yield inner.plus(holder, 1).to(keys)
+
+
+def to_block(block: DataBlock, markup: Markup, scope: Element) -> Iterator[Location]:
+    element = block.element
+    if element is None or scope not in up_to(element, scope):
+        return
+    if block.attribute:
+        selectors = sorted(markup.to_element(element, scope))[:_SELECTORS_TRIED]
+        if element is not scope and re.fullmatch(r"[\w-]+", block.attribute):
+            selectors.insert(0, propose(f"[{block.attribute}]", microdata=1))
+    else:
+        selectors = [name.to(name.proposal.css) for name in names(element) if name.cost < VAGUE]
+        if re.fullmatch(r"[\w/+-]*json", kind := element.get("type", "")):
+            selectors.append(propose(f'script[type="{kind}"]', bare_tag=1))
+        if variable := _VARIABLE.search((element.text or "")[:_SCRIPT_OPENING]):
+            test = f"contains(., {xpath_literal(variable[1])})"
+            selectors.append(propose(f".//script[{test}]", own_text=1))
+    for found in islice(selectors, _SELECTORS_TRIED):
+        keys: dict[str, Any] = {"selector": found.proposal, "attribute": block.attribute}
+        yield propose(
+            {key: own for key, own in keys.items() if own}, script=1, level=found.cost * 5
+        )
 
 
 def expressions(path: Path, *, is_list: bool) -> list[str]:
-    spreads = (
-        [place for place, key in enumerate(path) if isinstance(key, int)][-2:] if is_list else []
-    )
-    return [jmespath_of(path, spread) for spread in spreads[::-1]] + [jmespath_of(path)]
-
-
-def _to_script(script: Element) -> Iterator[tuple[float, str]]:
-    yield from ((name.cost / 3, name.css) for name in names(script) if name.cost < 3)
-    if re.fullmatch(r"[\w/+-]*json", kind := script.get("type", "")):
-        yield 0.8, f'script[type="{kind}"]'
-    if variable := re.search(
-        r"([\w$]{3,40})\W{0,2}\s*=\s*(?:[{\[]|JSON)", (script.text or "")[:2000]
-    ):
-        yield 0.7, f".//script[contains(., {xpath_literal(variable[1])})]"
+    indexes = [place for place, key in enumerate(path) if isinstance(key, int) and is_list]
+    return [jmespath_of(path, spread) for spread in indexes[:-3:-1]] + [jmespath_of(path)]

@@ -1,4 +1,4 @@
-"""The selectors that could lead from a record to where its value stands."""
+"""The keys of a field that could lead from a record to where its value stands."""
 
 from collections.abc import Iterator
 from itertools import islice
@@ -6,119 +6,129 @@ from typing import Any
 
 from lxml import etree
 
-from scrapy_extract.learning.candidates.anchors import Anchors, Way, up_to
-from scrapy_extract.learning.candidates.names import (
-    css_tag,
-    tag_of,
+from scrapy_extract.learning.candidates.anchors import Anchors, Selectors
+from scrapy_extract.learning.candidates.labels import Labels
+from scrapy_extract.learning.candidates.names import css_tag, tag_of
+from scrapy_extract.learning.lexicon import is_named
+from scrapy_extract.learning.surroundings import (
+    ASIDE,
+    EXTRA,
+    FORMER,
+    label_of,
+    qualifiers,
+    qualifiers_in,
 )
+from scrapy_extract.learning.weights import Candidate, propose
 from scrapy_extract.page.index import Occurrence, PageIndex, TextNode
 from scrapy_extract.selectors.text import Element
+from scrapy_extract.selectors.tree import up_to
 from scrapy_extract.values.matching import ExampleValue
 
-#: A cost, and the keys of a field that say where to look.
-Route = tuple[float, dict[str, Any]]
+#: The keys of a field that say where to look.
+Location = Candidate[dict[str, Any]]
+
+_USUAL_ATTRIBUTES = ("href", "src", "datetime", "content")
+_LEVELS_TRIED = 5
+#: Characters beside the value, beyond which an element is not cut down to it.
+_MOST_OTHER_TEXT = 400
+_SIBLINGS_TRIED = 12
 
 
-class Router:
-    """Proposes routes for one field on one page. Whether they work is found by trying them."""
+class Markup:
+    """Proposes locations for one field on one page. Whether they work is found by trying them."""
 
-    def __init__(self, sample: PageIndex, field: str, avoid: frozenset[str]) -> None:
-        self._sample = sample
-        self._anchors = Anchors(sample, field, avoid)
+    def __init__(self, index: PageIndex, field: str, avoid: frozenset[str]) -> None:
+        self._index, self._field = index, field
+        self._anchors = Anchors(field, avoid)
+        self._labels = Labels(index, self._anchors, field, avoid)
 
-    def routes(self, spot: Occurrence, scope: Element, wanted: ExampleValue) -> Iterator[Route]:
-        if spot.element is scope or scope in spot.element.iterancestors():
+    def locations(
+        self, spot: Occurrence, scope: Element, wanted: ExampleValue
+    ) -> Iterator[Location]:
+        if scope in up_to(spot.element, scope):
             yield from self._inside(spot, scope, wanted)
             yield from self._by_column(spot, scope, wanted)
         else:
             yield from self._from_later_sibling(spot, scope, wanted)
-            yield from self._outside(spot, scope)
+            for found in self._outside(spot, scope):
+                keys = _reading(found, spot.attribute).proposal
+                yield found.to(keys, other_attribute=bool(spot.attribute))
 
-    def _inside(self, spot: Occurrence, scope: Element, wanted: ExampleValue) -> Iterator[Route]:
+    def to_element(self, element: Element, scope: Element) -> Selectors:
+        yield from self._anchors.by_name(element, scope)
+        yield from self._labels.by_label(element, scope)
+
+    def _inside(self, spot: Occurrence, scope: Element, wanted: ExampleValue) -> Iterator[Location]:
         if spot.attribute:
-            extra = (
-                1.7
-                if spot.element.tag == "meta"
-                else 0
-                if spot.attribute in ("href", "src", "datetime", "content")
-                else 1.2
-            )
-            for cost, selector in (
-                *self._anchors.by_name(spot.element, scope),
-                *self._anchors.by_label(spot.element, scope),
-                *self._anchors.by_own_text(spot.element),
-            ):
-                yield (
-                    cost + extra,
-                    _located(selector) | {"type": "attribute", "attribute": spot.attribute},
-                )
+            yield from self._to_attribute(spot.element, spot.attribute, scope)
             return
-        size = self._sample.size(spot.element)
-        for height, element in enumerate(islice(up_to(spot.element, scope), 5)):
-            grown = self._sample.size(element) - size
-            if grown > 400 or element.tag in ("html", "body", "head"):
+        size = self._index.size(spot.element)
+        for height, element in enumerate(islice(up_to(spot.element, scope), _LEVELS_TRIED)):
+            grown = self._index.size(element) - size
+            if grown > _MOST_OTHER_TEXT or element.tag in ("html", "body", "head"):
                 break
-            extra = 0.02 * height + (0 if not grown else 2.0 if spot.is_whole else 0.5)
-            for cost, selector in (
-                *self._anchors.by_name(element, scope),
-                *self._anchors.by_label(element, scope),
-            ):
-                yield cost + extra, _located(selector)
+            selectors = list(self.to_element(element, scope))
             if (grown or not spot.is_whole) and element is not scope:
-                yield from (
-                    (cost + extra, _located(selector))
-                    for cost, selector in self._anchors.by_opening(element, wanted)
+                selectors += self._labels.by_opening(element, wanted)
+            for found in selectors:
+                yield found.to(
+                    _reading(found).proposal,
+                    level=height / 2,
+                    amid_other_text=bool(grown) * (1 if spot.is_whole else 0.25),
                 )
         if spot.node:
-            yield from (
-                (cost, _located(selector))
-                for cost, selector in self._anchors.to_text_node(spot.node, scope, wanted)
+            yield from map(_reading, self._labels.to_text_node(spot.node, scope, wanted))
+
+    def _to_attribute(self, element: Element, name: str, scope: Element) -> Iterator[Location]:
+        selectors = list(self.to_element(element, scope))
+        # A link that says "Download" is named by that.
+        if own := self._labels.by_own_text(element):
+            selectors.append(propose(own.proposal, own_text=1))
+        for found in selectors:
+            yield found.to(
+                _reading(found, name).proposal,
+                meta_tag=element.tag == "meta",
+                other_attribute=name not in _USUAL_ATTRIBUTES,
+                named_for_field=is_named(self._field, name) * 0.1,
             )
 
-    def _by_column(self, spot: Occurrence, scope: Element, wanted: ExampleValue) -> Iterator[Route]:
+    def _by_column(
+        self, spot: Occurrence, scope: Element, wanted: ExampleValue
+    ) -> Iterator[Location]:
         table = next(scope.iterancestors("table"), None) if scope.tag == "tr" else None
         if table is None:
             return
-        grid = self._sample.page.table(table)
-        holders = set(up_to(spot.element, scope))
-        for index, cell in enumerate(grid.rows.get(scope, ())):
-            if (
-                cell in holders
-                and cell is not None
-                and grid.labels[index]
-                and self._anchors.label_cost(grid.names[index][:40], table)
-            ):
-                for cost, route in self._inside(spot, cell, wanted):
-                    yield (
-                        0.6 + cost / 2 - 0.4 * ("selector" not in route),
-                        {"column": grid.names[index], **route},
-                    )
+        grid, holders = self._index.page.table(table), set(up_to(spot.element, scope))
+        for cell, name, labels in zip(
+            grid.rows.get(scope, ()), grid.names, grid.labels, strict=False
+        ):
+            if cell is not None and cell in holders and labels:
+                for found in self._inside(spot, cell, wanted):
+                    column = propose({"column": name, **found.proposal}, column=1)
+                    yield column.plus(found, 0.5 if "selector" in found.proposal else 0.25)
                 return
 
     def _from_later_sibling(
         self, spot: Occurrence, scope: Element, wanted: ExampleValue
-    ) -> Iterator[Route]:
-        holders = set(up_to(spot.element, None))
-        between: list[Element] = []
-        for sibling in islice(scope.itersiblings(etree.Element), 12):
-            between.append(sibling)
+    ) -> Iterator[Location]:
+        holders, steps = set(up_to(spot.element, None)), []
+        for sibling in islice(scope.itersiblings(etree.Element), _SIBLINGS_TRIED):
+            steps.append(f"+ {css_tag(sibling)}")
             if sibling in holders:
                 sources = [
-                    (name.cost / 4, f"+ {name.css}") for name in self._anchors.names(sibling)[:3]
+                    propose(f"+ {name.proposal.css}", step=1).plus(name)
+                    for name in self._anchors.names(sibling)
                 ]
-                if len(between) > 1:
-                    sources.append(
-                        (1 + len(between) / 4, " ".join(f"+ {css_tag(step)}" for step in between))
-                    )
-                for cost, route in self._inside(spot, sibling, wanted):
-                    yield from (
-                        (cost + extra + 0.3, {"source": source, **route})
-                        for extra, source in sources
-                    )
+                if len(steps) > 1:
+                    sources.append(propose(" ".join(steps), exact_path=1, step=len(steps) + 1))
+                for found in self._inside(spot, sibling, wanted):
+                    for source in sources:
+                        yield found.plus(source, 1).to(
+                            {"source": source.proposal, **found.proposal}
+                        )
 
-    def _outside(self, spot: Occurrence, scope: Element) -> Iterator[Route]:
+    def _outside(self, spot: Occurrence, scope: Element) -> Selectors:
         """Reach a heading above the record, a sibling before it, or a loose text beside it."""
-        reading = {"type": "attribute", "attribute": spot.attribute} if spot.attribute else {}
         holders = list(up_to(spot.element, None))
         height, ours = next(
             (height, outer)
@@ -126,67 +136,71 @@ class Router:
             if outer.getparent() in holders or outer.getparent() is None
         )
         up, shared = "../" * height, ours.getparent()
-        cost = 2.0 + 0.2 * height + bool(spot.attribute) + 0.2 * (height > 3)
+        start = propose(up or "./", outside_record=1, step=height)
         if shared is spot.element:
             if spot.node:
-                yield from (
-                    (cost + extra, {"selector": f"{up or './'}{step}"})
-                    for extra, step in self._sibling_text(spot.node, ours)
-                )
+                yield from self._to_sibling_text(start, spot.node, ours)
             else:
-                yield cost + 0.5, {"selector": f"{up}..", **reading}
+                yield start.to(f"{up}..", detour=1)
             return
         theirs = holders[holders.index(shared) - 1] if shared is not None else spot.element
-        is_before = self._sample.tree.order[theirs] < self._sample.tree.order[ours]
+        is_before = self._index.tree.order[theirs] < self._index.tree.order[ours]
         if not is_before and not height:
             # That is for "source", which never reaches into the next record.
             return
         axis = "preceding-sibling::" if is_before else "following-sibling::"
         if not is_before and next(ours.itersiblings(etree.Element)) is theirs:
             axis += "*[1]/self::"
-        inner = (
-            [(0.0, "")]
-            if theirs is spot.element
-            else [
-                (name.cost / 5, f"//{name.xpath}") for name in self._anchors.names(spot.element)[:2]
-            ]
+        yield from self._in_sibling(
+            start.to(start.proposal + axis, exact_path=not is_before), theirs, spot
         )
-        if (
-            theirs is not spot.element
-            and not spot.attribute
-            and self._sample.size(theirs) == self._sample.size(spot.element)
-        ):
-            inner.append((0.1, ""))
-        for extra, step in inner:
-            tests = [(name.cost / 4, name.xpath) for name in self._anchors.names(theirs)[:3]]
-            tests += [(0.8, f"{tag_of(theirs)}[.{step}]")] if step else []
-            for name_cost, test in tests:
-                yield (
-                    cost + extra + name_cost + (not is_before),
-                    {"selector": f"{up or './'}{axis}{test}[1]{step}", **reading},
-                )
-        for element in holders[:3]:
-            if element is shared or (reading and element is not spot.element):
-                break
-            for name in self._anchors.names(element)[:2]:
+        for element in holders[: min(holders.index(theirs) + 1, 1 if spot.attribute else 3)]:
+            for name in self._anchors.names(element, 2):
                 if is_before:
-                    yield (
-                        2.9 + name.cost / 2,
-                        {"selector": f"./preceding::{name.xpath}[1]", **reading},
-                    )
-                yield cost + 0.8 + name.cost / 2, {"selector": f"{up}..//{name.xpath}", **reading}
+                    before = f"./preceding::{name.proposal.xpath}[1]"
+                    yield propose(before, outside_record=1, exact_path=1).plus(name, 0.5)
+                yield start.plus(name, 0.5).to(f"{up}..//{name.proposal.xpath}", exact_path=1)
 
-    def _sibling_text(self, node: TextNode, element: Element) -> Iterator[Way]:
-        first, end = self._sample.extents[element]
+    def _in_sibling(self, axis: Candidate[str], sibling: Element, spot: Occurrence) -> Selectors:
+        is_whole = not spot.attribute and self._index.size(sibling) == self._index.size(
+            spot.element
+        )
+        steps = [propose("")] if sibling is spot.element or is_whole else []
+        for name in self._anchors.names(spot.element, 2) if sibling is not spot.element else ():
+            steps.append(propose(f"//{name.proposal.xpath}").plus(name))
+        for step in steps:
+            tests = [
+                propose(name.proposal.xpath).plus(name) for name in self._anchors.names(sibling)
+            ]
+            if step.proposal:
+                tests.append(propose(f"{tag_of(sibling)}[.{step.proposal}]", step=3))
+            for test in tests:
+                path = f"{axis.proposal}{test.proposal}[1]{step.proposal}"
+                yield axis.plus(step, 1).plus(test, 1).to(path)
+
+    def _to_sibling_text(self, start: Candidate[str], node: TextNode, ours: Element) -> Selectors:
+        first, end = self._index.extents[ours]
+        reach = 2 * _SIBLINGS_TRIED
         for axis, others in (
-            ("following", self._sample.nodes[end : end + 30]),
-            ("preceding", self._sample.nodes[max(first - 30, 0) : first][::-1]),
+            ("following", self._index.nodes[end : end + reach]),
+            ("preceding", self._index.nodes[max(first - reach, 0) : first][::-1]),
         ):
             siblings = [other for other in others if other.parent is node.parent]
             if node in siblings:
                 place = siblings.index(node) + 1
-                yield 0.5 * place, f"{axis}-sibling::text()[normalize-space()][{place}]"
+                step = f"{axis}-sibling::text()[normalize-space()][{place}]"
+                yield start.to(start.proposal + step, detour=place)
 
 
-def _located(selector: str) -> dict[str, Any]:
-    return {"selector": selector} if selector else {}
+def doubts_about(
+    index: PageIndex, element: Element, record: Element, field: str
+) -> dict[str, float]:
+    """Note that a value stands in another record, or as a former or an extra amount."""
+    found = qualifiers(element, record, label_of(index.page, element)) - qualifiers_in(field)
+    is_page = record.getparent() is None
+    return {"other_record": is_page and ASIDE in found, "qualified": bool(found & {FORMER, EXTRA})}
+
+
+def _reading(selector: Candidate[str], attribute: str | None = None) -> Location:
+    keys = {"selector": selector.proposal} if selector.proposal else {}
+    return selector.to(keys | {"type": "attribute", "attribute": attribute} if attribute else keys)

@@ -1,103 +1,90 @@
-"""Ways to name one element, each with a cost: how likely it is not to last."""
+"""Ways to name one element."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
 from tinycss2.serializer import serialize_identifier, serialize_string_value
 
+from scrapy_extract.learning.lexicon import Concept, is_named, says
+from scrapy_extract.learning.weights import Candidate, propose
 from scrapy_extract.selectors.text import Element
 from scrapy_extract.selectors.xpath import xpath_literal
 from scrapy_extract.values.matching import letters_and_digits
 
-_STATE = re.compile(
-    r"(?:^|[-_])(?:odd|even|first|last|active|selected|current|open|visible|hover|lazy\w*|loaded|alt\w*|new|featured|clearfix|hidden)(?:$|[-_])"
-    r"|^(?:is|has|js|ng)-|alt(?:ernat\w+)?row",
-    re.IGNORECASE,
-)
 _UTILITY = re.compile(
-    r"[:\[/]|^(?:[mp][trblxyse]?|[wh]|d|col|row|text|font|bg|border|flex|grid|gap|items|justify|align|self|order|float|pull|rounded|shadow|leading"
-    r"|tracking|space|max|min|overflow|position|z|u|fs|fw|fc|ta|ai|jc|fd)-|^(?:row|col|flex|grid|block|inline|relative|absolute|left|right|center"
-    r"|bold|small|large|muted|container|wrapper|inner|clear|italic|underline|uppercase|truncate|group|[a-z]{1,2}\d*)$"
+    r"[:\[/]|^(?:[mp][trblxyse]?|[wh]|d|col|row|text|font|bg|border|flex|grid|gap|items|justify"
+    r"|align|self|order|float|pull|rounded|shadow|leading|tracking|space|max|min|overflow|position"
+    r"|z|u|fs|fw|fc|ta|ai|jc|fd)-|^(?:row|col|flex|grid|block|inline|relative|absolute|left|right"
+    r"|center|bold|small|large|muted|container|wrapper|inner|clear|italic|underline|uppercase"
+    r"|truncate|group|[a-z]{1,2}\d*)$"
 )
+_TOOL_PREFIX = re.compile(r"(?:css|sc|jsx|svelte|emotion|astro|ember|yui)[-_\d]|_")
+_SERIAL_NUMBER = re.compile(r"\d{3}|[-_]\d\d$|[a-z]{4}_\d$")
+# CSS modules put a lasting name before the generated part.
 _MODULE = re.compile(r"^([A-Za-z][\w-]*?[a-z](?:__|--|___))[\w-]{5,8}$")
-_MEANINGFUL = {
-    "itemprop": 0.8,
-    "property": 1.0,
-    "data-testid": 1.2,
-    "data-test": 1.2,
-    "data-qa": 1.2,
-    "data-cy": 1.2,
-    "data-label": 1.0,
-    "data-title": 1.6,
-    "data-th": 1.0,
-    "headers": 1.2,
-    "itemtype": 1.5,
-    "name": 1.6,
-    "rel": 1.8,
-    "role": 2.4,
+_ATTRIBUTES = {
+    **dict.fromkeys(("itemprop", "property"), "microdata"),
+    **dict.fromkeys(("data-testid", "data-test", "data-qa", "data-cy"), "test_attribute"),
+    **dict.fromkeys(("data-label", "data-th", "headers"), "test_attribute"),
+    **dict.fromkeys(("data-title", "itemtype", "name", "rel"), "naming_attribute"),
+    **dict.fromkeys(("align", "valign", "width", "colspan", "size"), "layout_attribute"),
+    **dict.fromkeys(("target", "border", "cellpadding"), "layout_attribute"),
+    "role": "data_attribute",
 }
-_TELLING_TAGS = {
-    "h1": 0.8,
-    "title": 1.8,
-    "article": 2.0,
-    "ins": 2.0,
-    "main": 2.0,
-    "time": 2.0,
-    "address": 2.0,
-    "h2": 2.4,
-    "h3": 2.4,
-    "h4": 2.4,
+_TAGS = {
+    "h1": "heading",
+    **dict.fromkeys(("title", "article", "ins", "main", "time", "address"), "telling_tag"),
+    **dict.fromkeys(("h2", "h3", "h4"), "subheading"),
 }
-_LAYOUT_ATTRIBUTES = (
-    "align",
-    "valign",
-    "width",
-    "colspan",
-    "size",
-    "target",
-    "border",
-    "cellpadding",
-)
-
-LABEL_TAGS = frozenset({"th", "dt", "label", "b", "strong", "h2", "h3", "h4", "h5", "h6", "legend"})
+_CLASSES_READ = 12
+_LONGEST_VALUE = 60
+_SHORTEST_HASH, _LONGEST_HASH = 5, 7
 
 
 class Name(NamedTuple):
-    cost: float
+    """One test of an element, in both languages."""
+
     css: str
-    #: The same test as an XPath step.
     xpath: str
-
-
-def words_of(text: str) -> set[str]:
-    return {
-        word.lower().removesuffix("s") for word in re.findall(r"[A-Z]?[a-z]{3,}|[A-Z]{3,}", text)
-    }
 
 
 @lru_cache(maxsize=8192)
 def is_generated(token: str) -> bool:
     """Tell whether a class or id was made by a build tool or a database, and will change."""
-    if re.match(r"(?:css|sc|jsx|svelte|emotion|astro|ember|yui)[-_\d]|_", token) or re.search(
-        r"\d{3}|[-_]\d\d$|[a-z]{4}_\d$", token
-    ):
+    if _TOOL_PREFIX.match(token) or _SERIAL_NUMBER.search(token):
         return True
     for part in re.split(r"[-_]+", token):
         switches = len(re.findall(r"\d[A-Za-z]|[A-Za-z]\d", part))
         capitals = len(re.findall(r"[a-z][A-Z](?![a-z]{2})|[A-Z]{2}[a-z](?![a-z])", part))
-        if len(part) >= 5 and (
-            switches >= 2
-            or capitals >= 2
-            or (capitals and (switches or (len(part) <= 7 and not re.search("[a-z]{4}", part))))
-        ):
+        is_wordless = len(part) <= _LONGEST_HASH and not re.search("[a-z]{4}", part)
+        if len(part) >= _SHORTEST_HASH and switches + capitals + (capitals and is_wordless) > 1:
             return True
     return False
 
 
+@lru_cache(maxsize=8192)
+def is_state(token: str) -> bool:
+    """Tell whether a class says how a record is today, and not what it is."""
+    concepts = (Concept.STATE, Concept.IN_STOCK, Concept.SOLD_OUT)
+    is_flag = bool(re.match("(?:is|has|js|ng)-", token))
+    return is_flag or any(says(concept, token) for concept in concepts)
+
+
 def is_stable(token: str) -> bool:
-    return not is_generated(token) and not _STATE.search(token)
+    return not is_generated(token) and not is_state(token)
+
+
+@lru_cache(maxsize=8192)
+def stable_classes(classes: str | None) -> tuple[str, ...]:
+    """List the lasting classes without their digits, those that only give a style last."""
+    tokens = sorted(filter(is_stable, (classes or "").split()), key=_is_utility)
+    return tuple(dict.fromkeys(re.sub(r"\d+", "", token) for token in tokens))
+
+
+def _is_utility(token: str) -> bool:
+    return bool(_UTILITY.search(token))
 
 
 def tag_of(element: Element) -> str:
@@ -109,101 +96,93 @@ def css_tag(element: Element) -> str:
     return str(serialize_identifier(tag_of(element)))
 
 
-def names(element: Element, field: str = "", avoid: Iterable[str] = ()) -> list[Name]:
+def names(element: Element, field: str = "", avoid: Iterable[str] = ()) -> list[Candidate[Name]]:
     """List an element's names, cheapest first. None holds one of the values in ``avoid``."""
-    step = tag_of(element)
-    tag = css_tag(element)
-    wanted = words_of(field)
-    found = [Name(_TELLING_TAGS.get(step, 2.0 if step.lower() in wanted else 3.0), tag, step)]
-
-    def add(cost: float, token: str, css: str, test: str) -> None:
-        plain = letters_and_digits(token)
-        if not any(value in plain for value in avoid):
-            found.append(Name(cost - 0.4 * bool(wanted & words_of(token)), css, f"{step}[{test}]"))
-
-    if (ident := element.get("id", "").strip()) and " " not in ident:
-        if not is_generated(ident):
-            add(
-                1.0 + bool(re.search(r"\d", ident)),
-                ident,
-                f"#{serialize_identifier(ident)}",
-                f"@id={xpath_literal(ident)}",
-            )
-        elif (ending := re.search(r"[_-][A-Za-z]{4,}(?=(?:_\d+)?$)", ident)) and not is_generated(
-            ending[0][1:]
-        ):
-            add(
-                1.9,
-                ending[0],
-                f'{tag}[id*="{ending[0]}"]',
-                f"contains(@id, {xpath_literal(ending[0])})",
-            )
-        elif opening := re.match(r"[A-Za-z_-]{4,}(?=\d+$)", ident):
-            add(
-                2.2,
-                opening[0],
-                f'{tag}[id^="{opening[0]}"]',
-                f"starts-with(@id, {xpath_literal(opening[0])})",
-            )
-    for token in element.get("class", "").split()[:12]:
-        if is_stable(token):
-            cost = (
-                2.9
-                if _UTILITY.search(token)
-                else 1.4 + 0.5 * bool(re.search(r"\d", token)) + len(token) / 500
-            )
-            add(
-                cost,
-                token,
-                f"{tag}.{serialize_identifier(token)}",
-                f"has-class({xpath_literal(token)})",
-            )
-        elif (module := _MODULE.match(token)) and not _STATE.search(token):
-            add(
-                1.9,
-                module[1],
-                f'{tag}[class*="{module[1]}"]',
-                f"contains(@class, {xpath_literal(module[1])})",
-            )
-    for attribute, value in element.items():
-        cost = _MEANINGFUL.get(attribute) or (3.4 if attribute in _LAYOUT_ATTRIBUTES else 0)
-        if cost and 0 < len(value) < 60 and (cost > 3 or not re.search(r"\d{2}", value)):
-            add(
-                cost,
-                value,
-                f'{tag}[{attribute}="{serialize_string_value(value)}"]',
-                f"@{attribute}={xpath_literal(value)}",
-            )
-        elif re.fullmatch(
-            r"data-[a-z-]+|datetime|itemscope", attribute
-        ) and not attribute.startswith("data-v-"):
-            add(2.6, attribute, f"{tag}[{attribute}]", f"@{attribute}")
-    for operator, part in _link_marks(element.get("href", "")):
-        test = "starts-with" if operator == "^" else "contains"
-        add(2.3, part, f'{tag}[href{operator}="{part}"]', f"{test}(@href, {xpath_literal(part)})")
+    step, tag = tag_of(element), css_tag(element)
+    is_field = is_named(field, step)
+    kind = _TAGS.get(step, "telling_tag" if is_field else "bare_tag")
+    found = [Candidate(Name(tag, step), {kind: 1, "named_for_field": is_field * 0.1})]
+    for token, test in (*_by_id(element), *_by_class(element), *_by_attribute(element)):
+        if not any(value in letters_and_digits(token) for value in avoid):
+            css, predicate = test.proposal
+            name = Name(css if css[0] == "#" else tag + css, f"{step}[{predicate}]")
+            found.append(test.to(name, named_for_field=is_named(field, token)))
     return sorted(found)
 
 
-def _link_marks(href: str) -> list[tuple[str, str]]:
+_Tests = Iterator[tuple[str, Candidate[Name]]]
+
+
+def _holding(attribute: str, operator: str, part: str) -> Name:
+    function = "starts-with" if operator == "^" else "contains"
+    return Name(
+        f'[{attribute}{operator}="{part}"]', f"{function}(@{attribute}, {xpath_literal(part)})"
+    )
+
+
+def _by_id(element: Element) -> _Tests:
+    ident = element.get("id", "").strip()
+    if not ident or " " in ident or is_state(ident):
+        return
+    ending = re.search(r"[_-][A-Za-z]{4,}(?=(?:_\d+)?$)", ident)
+    if not is_generated(ident):
+        name = Name(f"#{serialize_identifier(ident)}", f"@id={xpath_literal(ident)}")
+        yield ident, propose(name, id=1, has_digit=2 * any(map(str.isdigit, ident)))
+    elif ending and not is_generated(ending[0][1:]):
+        yield ending[0], propose(_holding("id", "*", ending[0]), part_of_name=1)
+    elif opening := re.match(r"[A-Za-z_-]{4,}(?=\d+$)", ident):
+        yield opening[0], propose(_holding("id", "^", opening[0]), part_of_name=1, step=1)
+
+
+def _by_class(element: Element) -> _Tests:
+    for place, token in enumerate(element.get("class", "").split()[:_CLASSES_READ]):
+        if is_stable(token):
+            name = Name(f".{serialize_identifier(token)}", f"has-class({xpath_literal(token)})")
+            evidence = {
+                "class": 1,
+                "has_digit": any(map(str.isdigit, token)),
+                # The first class says what an element is, and later ones how it is.
+                "later_class": place,
+                "modifier_class": "--" in token,
+            }
+            yield token, Candidate(name, {"utility_class": 1} if _is_utility(token) else evidence)
+        elif (module := _MODULE.match(token)) and not is_state(token):
+            yield module[1], propose(_holding("class", "*", module[1]), part_of_name=1)
+
+
+def _by_attribute(element: Element) -> _Tests:
+    for attribute, value in element.items():
+        kind = _ATTRIBUTES.get(attribute)
+        is_lasting = kind == "layout_attribute" or not re.search(r"\d\d", value)
+        if kind and is_lasting and 0 < len(value) < _LONGEST_VALUE:
+            css = f'[{attribute}="{serialize_string_value(value)}"]'
+            yield value, Candidate(Name(css, f"@{attribute}={xpath_literal(value)}"), {kind: 1})
+        elif re.fullmatch(r"data-(?!v-)[a-z-]+|datetime|itemscope", attribute):
+            yield attribute, propose(Name(f"[{attribute}]", f"@{attribute}"), data_attribute=1)
+    for operator, part in _link_kinds(element.get("href", "")):
+        yield part, propose(_holding("href", operator, part), link_kind=1)
+
+
+def _link_kinds(href: str) -> list[tuple[str, str]]:
     """What links of one kind share: a scheme, a file type, a folder or a script's name."""
     if scheme := re.match("mailto:|tel:", href):
         return [("^", scheme[0])]
     path = re.sub(r"^(?:\w+:)?//[^/]*", "", href).partition("?")[0]
-    marks = (
-        re.findall(r"\.(?:pdf|docx?|zip|mp3|csv|xlsx?)$", path, re.IGNORECASE)
-        + re.findall(r"(?=(/[A-Za-z_-]{1,20}/))", path)[:2]
-    )
+    marks = re.findall(r"\.(?:pdf|docx?|zip|mp3|csv|xlsx?)$", path, re.IGNORECASE)
+    marks += re.findall(r"(?=(/[A-Za-z_-]{1,20}/))", path)[:2]
     if "?" in href:
         marks += re.findall(r"[A-Za-z_]{4,}(?:\.[a-z]+)?$", path)
     return [("*", mark) for mark in marks]
 
 
+def place_of(element: Element) -> int | None:
+    """Count an element's place among siblings of its tag, if it has any."""
+    tag = str(element.tag)
+    place = 1 + sum(1 for _ in element.itersiblings(tag, preceding=True))
+    return place if place > 1 or next(element.itersiblings(tag), None) is not None else None
+
+
 def position(element: Element) -> str:
-    """Name an element by its place among siblings of its tag: the last resort."""
-    place = 1 + sum(1 for _ in element.itersiblings(str(element.tag), preceding=True))
-    tag = css_tag(element)
-    return (
-        tag
-        if place == 1 and next(element.itersiblings(str(element.tag)), None) is None
-        else f"{tag}:nth-of-type({place})"
-    )
+    """Name an element by its place: the last resort."""
+    place = place_of(element)
+    return f"{css_tag(element)}:nth-of-type({place})" if place else css_tag(element)

@@ -4,18 +4,34 @@ import re
 from collections.abc import Iterator, Sequence
 from itertools import product
 
+from scrapy_extract.learning.weights import SMALL, Candidate, propose
 from scrapy_extract.values.matching import Span, letters_and_digits
 
-_Option = tuple[float, str]
+Pattern = Candidate[str]
+#: A text, and the place of the value in it.
+Case = tuple[str, Span]
 
-_TOKEN = re.compile(r"\d+|[^\W\d_]+|\s+|.", re.DOTALL)
+#: Any number, so that no pattern rests on a thousands mark or on decimals.
+_NUMBER = r"\d(?:[\d,.]*\d)?"
+_WORDS = r"[^\W\d_]+(?: [^\W\d_]+)*"
+_TOKEN = re.compile(rf"{_NUMBER}|[^\W\d_]+(?: [^\W\d_]+)*|\s+|.", re.DOTALL)
 _KNOWN_SHAPES = (
     r"\d{1,4}[-/.]\d{1,2}[-/.]\d{1,4}",
     r"[^\W\d_]{3,9}\.? \d{1,2},? ?\d{4}",
     r"\d{1,2}\.? [^\W\d_]{3,9}\.?,? \d{4}",
-    r"[$£€¥] ?\d(?:[\d,.]*\d)?",
-    r"\d(?:[\d,.]*\d)?",
+    rf"[$£€¥] ?{_NUMBER}",
+    _NUMBER,
+    r"\d(?:[\d,.'\s]*\d)?",
 )
+# Thousands may be set apart by spaces, and half of such a number is a wrong one.
+_WHOLE_NUMBER = r"\d+(?:[,.]\d+|['\s]\d{3}(?!\d))*"
+_CODE = r"(?=[^\s,;]*\d)\w(?:[^\s,;]*\w)?"
+_GAP = r"\s*"
+_LONGEST_CONTEXT = 30
+_SHORT_WORD = 5
+_CONTEXTS_KEPT = 8
+_MOST_TOKENS = 12
+_MOST_OWN_WORDS = 3
 
 
 def escape(text: str) -> str:
@@ -23,185 +39,146 @@ def escape(text: str) -> str:
     return re.sub(r"([\\.^$*+?{}\[\]|()])", r"\\\1", text)
 
 
-def patterns(cases: Sequence[tuple[str, Span]], avoid: frozenset[str]) -> list[_Option]:
-    """Propose patterns, cheapest first, from texts and the places of their values."""
+def patterns(cases: Sequence[Case], avoid: frozenset[str]) -> Iterator[Pattern]:
+    """Yield the patterns that give each case's value, cheapest first."""
+    befores = [text[:start] for text, (start, _) in cases]
     values = [text[start:end] for text, (start, end) in cases]
-    lefts = _shared(
-        [list(_lefts(text[:start], avoid)) for text, (start, _) in cases], "^", r"^(?:{})?"
-    )
-    rights = _shared(
-        [list(_rights(text[end:], avoid)) for text, (_, end) in cases], "$", r"(?:{}|$)"
-    )
+    afters = [text[end:] for text, (_, end) in cases]
+    lefts = _shared([list(_lefts(text.rstrip(), avoid)) for text in befores], "^", "^(?:{})?")
+    rights = _shared([list(_rights(text, avoid)) for text in afters], "$", "(?:{}|$)")
     found = [
-        (left_cost + right_cost + 0.3, f"{left}(.+?){right}" if right != "$" else f"{left}(.+)")
-        for (left_cost, left), (right_cost, right) in product(lefts, rights)
+        left.plus(right, 1).to(
+            left.proposal + ("(.+)" if right.proposal == "$" else f"(.+?){right.proposal}"),
+            any_text=1,
+        )
+        for left, right in product(lefts, rights)
     ]
-    for cost, shape in _shapes(values):
-        # The edges keep a shape from matching half of a longer value.
-        opening = (
-            r"(?<![\w.,/-])"
-            if not values[0][0].isalpha()
-            and not any(re.search(r"[\w.,/-]$", text[:start]) for text, (start, _) in cases)
-            else r"\b"
-            if values[0][0].isalnum()
-            else ""
-        )
-        closing = (
-            r"(?![\w-])"
-            if not any(re.match(r"[\w-]", text[end:]) for text, (_, end) in cases)
-            else ""
-        )
-        for (left_cost, left), (right_cost, right) in product(
-            [(0.6, opening), *lefts], [(0.1, closing), *rights]
-        ):
-            found.append((cost + left_cost + right_cost, f"{left}({shape}){right}"))
-    return sorted(found)
+    # The edges keep a shape from matching half of a longer value.
+    is_free = not values[0][0].isalpha() and not any(re.search(r"[\w.,/-]$", t) for t in befores)
+    opening = r"(?<![\w.,/-])" if is_free else r"\b" * values[0][0].isalnum()
+    closing = "" if any(re.match(r"[\w-]", text) for text in afters) else r"(?![\w-])"
+    for shape, left, right in product(
+        _shapes(values),
+        [propose(opening, mark_beside=1), *lefts],
+        [propose(closing, fixed_text=1), *rights],
+    ):
+        whole = f"{left.proposal}({shape.proposal}){right.proposal}"
+        found.append(shape.plus(left, 1).plus(right, 1).to(whole))
+    for pattern in sorted(found):
+        matches = (re.search(pattern.proposal, text) for text, _ in cases)
+        if all(match and match[1] == value for match, value in zip(matches, values, strict=True)):
+            yield pattern
 
 
-def _shared(options: list[list[_Option]], edge: str, optional: str) -> list[_Option]:
-    """Keep the contexts that all texts have. Some may end with the value instead."""
-    inner = [
-        {context: cost for cost, context in found} for found in options if found != [(0, edge)]
-    ]
+def _shared(contexts: list[list[Pattern]], edge: str, optional: str) -> list[Pattern]:
+    """Keep the contexts that all texts have. Some texts may end with the value instead."""
+    inner = [{found.proposal: found for found in own} for own in contexts if own]
     if not inner:
-        return [(0, edge)]
-    common = [
-        (cost, context)
-        for context, cost in inner[0].items()
-        if all(context in other for other in inner)
-    ]
-    if all(inner) and not any(cost < 0.6 for cost, _ in common):
-        # Each text has a word of its own beside the value, such as "Dr." in one and "Prof." in
-        # another.
-        own = dict.fromkeys(
-            min(
-                (context for context in found if context[0] != "^"),
-                key=found.__getitem__,
-                default="^",
-            )
-            for found in inner
-        )
-        common += [(1.2, f"(?:{'|'.join(own)})")] if len(own) <= 3 else []
-    if len(inner) == 1 < len(options):
+        return [propose(edge)]
+    common = [found for text, found in inner[0].items() if all(text in own for own in inner)]
+    if not any(found.cost <= SMALL for found in common):
+        # Each text has one of a few words beside the value, such as "Dr." or "Prof.".
+        best = (min(own.values(), key=lambda it: (it.proposal[0] == "^", it.cost)) for own in inner)
+        words = dict.fromkeys(found.proposal for found in best)
+        if len(words) <= _MOST_OWN_WORDS:
+            common.append(propose(f"(?:{'|'.join(words)})", own_words=1))
+    if len(inner) == 1 < len(contexts):
         # A word that only one text has may be a part of its data.
         common = [
-            (cost + 0.3 * bool(re.search(r"\w{3}", context)), context) for cost, context in common
+            found.to(found.proposal, any_text=bool(re.search(r"\w{3}", found.proposal)))
+            for found in common
         ]
     relaxed = [
-        (cost + 0.25, optional.format(context.removeprefix("^"))) for cost, context in common
+        found.to(optional.format(found.proposal.removeprefix("^")), optional=1) for found in common
     ]
-    return sorted(relaxed if len(inner) < len(options) else common + relaxed * (edge == "$"))[:8]
+    kept = relaxed if len(inner) < len(contexts) else common + relaxed * (edge == "$")
+    return sorted(kept)[:_CONTEXTS_KEPT]
 
 
 def _is_fixed(text: str, avoid: frozenset[str]) -> bool:
     plain = letters_and_digits(text)
-    return not re.search(r"\d", text) and not any(value in plain for value in avoid)
+    is_short = len(text) <= _LONGEST_CONTEXT
+    return is_short and not re.search(r"\d", text) and not any(value in plain for value in avoid)
 
 
-def _lefts(before: str, avoid: frozenset[str]) -> Iterator[_Option]:
-    gap = r"\s*"
-    before = before.rstrip()
+def _lefts(before: str, avoid: frozenset[str]) -> Iterator[Pattern]:
     if not before:
-        yield 0, "^"
         return
-    if len(before) <= 30 and _is_fixed(before, avoid):
-        yield 0.1, f"^{escape(before)}{gap}"
+    if _is_fixed(before, avoid):
+        yield propose(f"^{escape(before)}{_GAP}", fixed_text=1)
+    mark, ending = before[-1], before[-2 * _LONGEST_CONTEXT :]
     for count in (1, 2, 3):
-        words = re.search(rf"(?:[^\W\d_]+[^\w]*){{{count}}}$", before[-60:])
+        words = re.search(rf"(?:[^\W\d_]+[^\w]*){{{count}}}$", ending)
         if words and _is_fixed(words[0], avoid):
-            # A label is a short phrase: more words help, but not across a comma.
-            length_cost = (
-                0.2 * bool(re.search(r"[,;:].*\w", words[0]))
-                + 0.03 * count
-                + 0.1 * (len(words[0]) < 5)
+            is_short = len(words[0]) < _SHORT_WORD
+            yield propose(
+                r"\b" * (is_short and words[0].isascii()) + escape(words[0]) + _GAP,
+                label_in_text=mark in ":：",
+                words_beside=mark not in ":：",
+                # A label is a short phrase: more words help, but not across a comma.
+                longer=count / 2 + 2 * is_short + 4 * bool(re.search(r"[,;:].*\w", words[0])),
             )
-            yield (
-                (0.2 if before[-1] in ":：" else 0.5) + length_cost,
-                r"\b" * (len(words[0]) < 5 and words[0].isascii()) + escape(words[0]) + gap,
-            )
-    if (label := re.match(r"[^\d:]{2,30}:", before)) and 0 < (
-        skipped := len(before[label.end() :].split())
-    ) < 3:
-        yield 0.55, f"^{escape(label[0])}{gap}" + r"\S+\s+" * skipped
-    mark = before[-1]
     if not mark.isalnum():
         spaced = f" {mark}" if before[-2:-1] == " " and mark in "-–—/|" else mark
-        count = before.count(spaced)
-        yield 0.6, escape(spaced) + gap
-        yield 0.8, f"^.*{escape(spaced)}{gap}"
-        if 1 < count < 5:
-            yield 0.9, f"^(?:.*?{escape(spaced)}){{{count}}}{gap}"
-    if len(tokens := _TOKEN.findall(before)) <= 12 and re.search(r"\d", before):
-        yield 0.7, f"^{_shape_of(tokens)}{gap}"
-    if (skipped := len(before.split())) <= 3:
-        yield 0.9, "^" + r"\S+\s+" * skipped
+        yield propose(escape(spaced) + _GAP, mark_beside=1)
+        yield propose(f"^.*{escape(spaced)}{_GAP}", mark_beside=1, optional=1)
+        if 1 < (count := before.count(spaced)) < _SHORT_WORD:
+            yield propose(f"^(?:.*?{escape(spaced)}){{{count}}}{_GAP}", space_beside=1)
+    if len(_TOKEN.findall(before)) <= _MOST_TOKENS and re.search(r"\d", before):
+        yield propose(f"^{_shape_of(before)}{_GAP}", shape_beside=1)
     if mark.isdigit():
-        yield 1.0, r"\d\s+"
-        yield 1.1, r"^.*\d\s+"
-        if labelled := re.search(r"([^\W\d_]{2,}\W{1,3})\d\S*$", before[-60:]):
-            yield 0.7, rf"{escape(labelled[1])}\S+\s+"
+        yield propose(r"\d\s+", space_beside=1)
+        yield propose(r"^.*\d\s+", space_beside=1, longer=2)
+        if labelled := re.search(r"([^\W\d_]{2,}\W{1,3})\d\S*$", ending):
+            yield propose(rf"{escape(labelled[1])}\S+\s+", shape_beside=1)
 
 
-def _rights(after: str, avoid: frozenset[str]) -> Iterator[_Option]:
-    gap = r"\s*"
-    is_spaced = after[:1].isspace()
-    after = after.strip()
+def _rights(after: str, avoid: frozenset[str]) -> Iterator[Pattern]:
+    space, after = r"\s+" * after[:1].isspace(), after.strip()
     if not after:
-        yield 0, "$"
         return
-    if len(after) <= 30 and _is_fixed(after, avoid):
-        yield 0.45, f"{gap}{escape(after)}$"
+    if _is_fixed(after, avoid):
+        yield propose(f"{_GAP}{escape(after)}$", words_beside=1)
     for count in (1, 2):
         words = re.match(rf"(?:[^\w]*[^\W\d_]+){{{count}}}:?", after)
         if words and _is_fixed(words[0], avoid):
-            ending = r"\b" * (words[0][-1].isalpha() and words[0].isascii())
-            yield (
-                0.35 + 0.05 * count + 0.5 * (len(words[0].strip(" ,.(")) < 2),
-                (r"\s+" if is_spaced else gap) + escape(words[0]) + ending,
+            edge = r"\b" * (words[0][-1].isalpha() and words[0].isascii())
+            yield propose(
+                (space or _GAP) + escape(words[0]) + edge,
+                words_beside=1,
+                longer=count - 2,
+                detour=len(words[0].strip(" ,.(")) == 1,
             )
-    mark = after[0]
-    if not mark.isalnum():
-        opening = (r"\s+" if is_spaced else "") + escape(mark)
-        yield 0.5, opening
+    if not (mark := after[0]).isalnum():
+        yield propose(space + escape(mark), words_beside=1, longer=1)
         if mark not in after[1:]:
-            yield 0.55, f"{opening}[^{re.escape(mark)}]*$"
-    if re.search(r"\d", start := "".join(_TOKEN.findall(after)[:5])):
-        yield 0.6, gap + _shape_of(_TOKEN.findall(re.match(r"\D*\d+", start)[0]))  # type: ignore[index]
-    if is_spaced:
-        yield 1.0, r"\s"
+            yield propose(f"{space}{escape(mark)}[^{re.escape(mark)}]*$", mark_beside=1)
+    if start := re.match(rf"\W{{0,3}}(?:[^\W\d_]+\W?)?{_NUMBER}", after[:_LONGEST_CONTEXT]):
+        yield propose(_GAP + _shape_of(start[0]), mark_beside=1, longer=1)
+    if space:
+        yield propose(r"\s", space_beside=1)
         if re.match(r"[A-Z][\w ]{1,20}:", after):
-            yield 0.9, r"\s+[A-Z]\w+:"
+            yield propose(r"\s+[A-Z]\w+:", space_beside=1, longer=-2)
 
 
-def _shape_of(tokens: list[str]) -> str:
+def _shape_of(text: str) -> str:
+    """Leave open how many words stand together, and how long a number is."""
+    kinds = ((str.isdigit, r"[\d,.]*\d"), (str.isalpha, _WORDS), (str.isspace, _GAP))
     return "".join(
-        r"\d+"
-        if token.isdigit()
-        else r"[^\W\d_]+"
-        if token.isalpha()
-        else r"\s*"
-        if token.isspace()
-        else escape(token)
-        for token in tokens
+        next((shape for is_kind, shape in kinds if is_kind(token[0])), escape(token))
+        for token in _TOKEN.findall(text)
     )
 
 
-def _shapes(values: list[str]) -> Iterator[_Option]:
-    for index, shape in enumerate(_KNOWN_SHAPES):
+def _shapes(values: list[str]) -> Iterator[Pattern]:
+    for shape in _KNOWN_SHAPES:
         if all(re.fullmatch(shape, value) for value in values):
-            yield 0.1 * (index > 2), shape
+            if shape in _KNOWN_SHAPES[-2:]:
+                yield propose(_WHOLE_NUMBER, fixed_text=1)
+            yield propose(shape, longer=3 * (shape in _KNOWN_SHAPES[-3:]))
             return
-    if not all(re.search(r"\d", value) and len(value) < 40 for value in values):
-        return
-    shapes = dict.fromkeys(_shape_of(_TOKEN.findall(value)) for value in values)
-    if len(shapes) == 1:
-        yield 0.7, next(iter(shapes))
-    if all(re.fullmatch(code := r"(?=[^\s,;]*\d)\w(?:[^\s,;]*\w)?", value) for value in values):
-        yield 0.5, code
-
-
-def fits(pattern: str, cases: Sequence[tuple[str, Span]]) -> bool:
-    search = re.compile(pattern).search
-    return all(
-        (match := search(text)) and match[1] == text[start:end] for text, (start, end) in cases
-    )
+    if all(re.search(r"\d", value) and len(value) <= _LONGEST_CONTEXT for value in values):
+        if len(shapes := set(map(_shape_of, values))) == 1:
+            yield propose(shapes.pop(), shape_beside=1)
+        if all(re.fullmatch(_CODE, value) for value in values):
+            yield propose(_CODE, words_beside=1)

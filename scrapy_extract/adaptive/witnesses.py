@@ -1,0 +1,126 @@
+"""Whether what stands around a value still agrees with the schema's profile."""
+
+import re
+from collections.abc import Mapping
+from typing import Any
+
+from scrapy_extract.learning.agreement import corroborates
+from scrapy_extract.learning.lexicon import is_named
+from scrapy_extract.learning.sighting import Sighting
+from scrapy_extract.learning.structure import TYPED_SORTS
+from scrapy_extract.learning.surroundings import (
+    ALONE,
+    ASIDE,
+    FORMER,
+    STRUCK,
+    Surroundings,
+    qualifiers_in,
+)
+from scrapy_extract.schema.profile import FieldProfile, Profile
+from scrapy_extract.values.matching import loose
+
+MOVED = "it stands in another place than usual"
+
+_POSITION = re.compile(r":nth|:last|:first|(?<!\])\[\d+\](?!\[self)|last\(\)")
+_ANCHOR = re.compile(r"\bh1$|#|itemprop|normalize-space|contains")
+_QUALIFIED = {
+    STRUCK: "it is struck out",
+    ASIDE: "it stands among recommendations or in the page's furniture",
+}
+
+
+def _labels_of(known: FieldProfile) -> set[str]:
+    """Give a field's labels if it always had one: marked ones, or a single other."""
+    labels = known.own_labels
+    is_sure = "" not in labels and (len(labels) == 1 or all(key.endswith(":") for key in labels))
+    return {key.rstrip(":") for key in labels if is_sure}
+
+
+class Witness:
+    """Judges one field's values."""
+
+    def __init__(self, entry: Mapping[str, Any], profile: Profile) -> None:
+        self.name = name = entry["name"]
+        self.known = known = profile.fields[name]
+        selector = f"{entry.get('column', '')} {entry.get('selector', '')}"
+        self.is_counted = bool(_POSITION.search(selector))
+        is_named_so = "column" in entry or _ANCHOR.search(selector) or is_named(name, selector)
+        self._is_anchored = bool(is_named_so) and not self.is_counted
+        # Only a value that is one element of its record has one place and one label.
+        self._is_several = bool(entry.get("multiple")) or selector.lstrip().startswith(
+            ("..", "./pre", "./fol")
+        )
+        self._is_typed = any(sort in TYPED_SORTS for sort in known.sorts[:1])
+        #: Whether its values are the page's own texts, whose sort the profile knows.
+        self.is_text = entry.keys().isdisjoint(("map", "transform"))
+        self._labels = _labels_of(known)
+        # An unmarked text before a value may be another value, which just happened to recur.
+        self._is_marked = bool(self._labels) and all(key[-1] == ":" for key in known.own_labels)
+        others = (_labels_of(other) for other in profile.fields.values() if other is not known)
+        self._other_labels = set().union(*others) - self._labels
+        # A profile of version 1 tells of a struck-out field only by its name and its tag.
+        hints = qualifiers_in(" ".join([name, *known.marks * (not known.paths)]))
+        was_struck = not known.paths and (FORMER in hints or {"s", "del"} & set(known.places))
+        self._qualifiers = {
+            *known.qualifiers,
+            *hints,
+            *[STRUCK] * bool(was_struck or entry.get("struck")),
+        }
+        self.is_former = FORMER in qualifiers_in(name) or STRUCK in known.qualifiers
+        self.is_former &= known.fill > 0 and self._is_typed
+
+    @property
+    def reads_labels(self) -> bool:
+        """Whether a value may become suspect by its label alone, in unchanged markup."""
+        return self._is_marked and not self._is_anchored
+
+    def doubt(self, around: Surroundings, *, is_odd: bool, is_stated: bool | None) -> str | None:
+        """Give the reason why a value is suspect. ``is_stated`` is the metadata's word on it."""
+        known, strange = self.known, around.qualifiers - self._qualifiers
+        if not self._is_typed:
+            strange &= {STRUCK, ASIDE}
+        if not known.paths:
+            strange &= {STRUCK}
+        elif is_stated and around.rank == ALONE:
+            strange -= {FORMER}
+        for qualifier in sorted(strange):
+            return _QUALIFIED.get(qualifier, f"it is marked as {qualifier}")
+        if is_stated is not None or not known.paths:
+            return "the page's metadata gives another value" if is_stated is False else None
+        if self._is_typed and known.ranks and around.rank not in (*known.ranks, ALONE, ""):
+            return "another amount stands beside it, where the usual pages have none such"
+        if self._is_several:
+            return MOVED if is_odd and not self._is_in_place(around) else None
+        label = around.label
+        if label.key in self._labels or (label.is_marked and is_named(self.name, label.text)):
+            return None
+        is_lone = self._is_anchored and around.matches == 1
+        if (self._is_marked and not is_lone) or (self._labels and label.key in self._other_labels):
+            return f"its label is {label.text!r}" if label.text else "its label is gone"
+        is_in_doubt = self._is_typed or is_odd or not self._is_anchored
+        if is_in_doubt and around.matches > max(known.matches, default=1) == 1:
+            return "its selector matches several values, where it used to match one"
+        usual = (set(path.split()) for path in known.paths)
+        is_away = all(len(path - set(around.path)) >= min(2, len(path)) > 0 for path in usual)
+        return (
+            MOVED if is_in_doubt and (is_away or is_odd) and not self._is_in_place(around) else None
+        )
+
+    def _is_in_place(self, around: Surroundings) -> bool:
+        return set(around.path) <= {name for path in self.known.paths for name in path.split()}
+
+    def is_stated(self, sighting: Sighting) -> bool | None:
+        """Tell whether the page's metadata agrees with its one record, if it says anything."""
+        value = sighting.records[0].get(self.name)
+        if value is None or isinstance(value, list | dict) or len(sighting.records) > 1:
+            return None
+        stated = [other for route in self.known.routes for other in sighting.stated(route, value)]
+        if any(corroborates(other, value) for other in stated):
+            return True
+        if stated and isinstance(value, str) and not self._is_typed:
+            # Metadata words a name its own way. It contradicts only with what the page shows.
+            texts = (
+                loose(text) for text in sighting.page.root.itertext("h1", "h2", "p", "td", "span")
+            )
+            return False if loose(str(stated[0])) in texts else None
+        return False if stated else None

@@ -1,0 +1,235 @@
+"""Values that the page gives in other words: a stock flag, a currency's code, one of a few choices."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import islice
+from typing import Any
+
+from scrapy_extract.learning.candidates.markup import Location, Markup, doubts_about
+from scrapy_extract.learning.candidates.names import css_tag, is_generated
+from scrapy_extract.learning.candidates.regexes import escape
+from scrapy_extract.learning.examples import LONGEST_CHOICE
+from scrapy_extract.learning.lexicon import (
+    Concept,
+    is_named,
+    says,
+    stock_in,
+    stock_phrases,
+    words_of,
+)
+from scrapy_extract.learning.search import Refinement, Rule, Search, cut
+from scrapy_extract.learning.surroundings import class_words, is_marked_label
+from scrapy_extract.learning.weights import propose
+from scrapy_extract.page.index import Occurrence, PageIndex, TextNode
+from scrapy_extract.selectors.text import Element
+from scrapy_extract.values.convert import Lookup, read_bool
+from scrapy_extract.values.currencies import mark_in, marks_of
+from scrapy_extract.values.locales import UnreadableError
+from scrapy_extract.values.matching import ExampleValue, letters_and_digits
+
+#: Takes the words before or after a count. A count of none stays, and is an unlisted text.
+_WITHOUT_COUNT = r"^(?:[1-9]\d*\s*)?(\D+(?=[1-9])|.+)"
+_MARK_BEFORE, _MARK_AFTER = r"([^\d\s]{1,4})\s*\d", r"\d\s*([^\d\s.,][^\d\s]{0,3})"
+_STOCK_CLASS = r"(?<![\w-])(in[-_]?stock|out[-_]?of[-_]?stock|sold[-_]?out)(?![\w-])"
+_SPOTS_TRIED = 12
+_LONGEST_TEXT = 3 * LONGEST_CHOICE
+#: Examples from which texts that go with their values are a tie, with no name or meaning.
+_ENOUGH_EXAMPLES = 5
+
+
+def meaning(field: str, text: Any, value: Any) -> bool | None:
+    """Tell whether a text says this value of a field, says another, or says nothing known."""
+    if isinstance(value, bool):
+        said = None
+        if says(Concept.STOCK, field) or says(Concept.SOLD_OUT, field):
+            said = stock_in(str(text))
+        if said is not None:
+            return (said != says(Concept.SOLD_OUT, field)) == value
+        with suppress(UnreadableError):
+            return read_bool(text) == value
+        return value if words_of(str(text)) == words_of(field) - {"has"} else None
+    if marks := marks_of(str(value)):
+        return str(text).strip() in marks or None
+    return letters_and_digits(str(value)) in letters_and_digits(str(text)) or None
+
+
+class CodedSearch(Search):
+    """Learns a ``map`` from texts to values, or that an element's presence is the value."""
+
+    def locations(self, markup: Markup, place: int) -> Iterator[Location]:
+        """Propose what in one example's record says its value, or is named for the field."""
+        index, record = self.training.indexes[place], self.training.nodes[place]
+        for spot in islice(self._spots(index, record, place), 2 * _SPOTS_TRIED):
+            text = spot.node.text if spot.node else spot.element.get(spot.attribute or "", "")
+            doubts = doubts_about(index, spot.element, record, self.field.name)
+            for found in markup.locations(spot, record, ExampleValue(text)):
+                is_foreign = found.has("marked_label") and not found.has("label_of_field")
+                yield found.to(found.proposal, detour=3 * is_foreign, **doubts)
+            if not spot.attribute and self._is_flag:
+                yield from self._by_presence(markup, spot.element, record)
+
+    def _spots(self, index: PageIndex, record: Element, place: int) -> Iterator[Occurrence]:
+        name, value = self.field.name, self.given[place][0].value
+        first, end = index.extents[record]
+        ranked: list[tuple[int, Occurrence]] = []
+        for at in range(first, end):
+            node = index.nodes[at]
+            if len(node.text) > _LONGEST_TEXT or is_marked_label(node.text, node.parent):
+                continue
+            around = " ".join(
+                [*class_words(node.parent, 1), index.nodes[at - 1].text[:LONGEST_CHOICE]]
+            )
+            if marks_of(str(value)):
+                mark = mark_in(node.text) or node.text
+                signs = [
+                    mark in marks_of(value),
+                    says(Concept.PRICE, around) and bool(mark_in(node.text)),
+                ]
+            else:
+                signs = [bool(meaning(name, node.text, value)), is_named(name, around)]
+            if any(signs) or self._goes_with(node, value):
+                ranked.append((-sum(signs), Occurrence(node.parent, is_whole=True, node=node)))
+        for element in record.iter("*") if isinstance(value, bool) else ():
+            for attribute, text in element.items():
+                about = f"{attribute} {element.get('itemprop')} {element.get('property')}"
+                is_class = attribute == "class" and re.search(_STOCK_CLASS, text)
+                if (is_class or is_named(name, about)) and meaning(name, text, value):
+                    ranked.append((-2, Occurrence(element, is_whole=True, attribute=attribute)))
+        return (spot for _, spot in sorted(ranked, key=lambda entry: entry[0]))
+
+    def _goes_with(self, node: TextNode, value: Any) -> bool:
+        """Tell whether a text stands in just the examples that have this value, where they differ."""
+        is_button = node.parent.tag == "button" or "button" in class_words(node.parent, 1)
+        if not self._differ or not (is_button or len(self.given) >= _ENOUGH_EXAMPLES):
+            return False
+        return all(
+            (node.text in self._texts_in(place)) == (wanted[0].value == value)
+            for place, wanted in self.given.items()
+        )
+
+    def _texts_in(self, place: int) -> set[str]:
+        known = vars(self).setdefault("_texts", {})
+        if place not in known:
+            index = self.training.indexes[place]
+            inside = index.nodes[slice(*index.extents[self.training.nodes[place]])]
+            known[place] = {node.text for node in inside}
+        return known[place]  # type: ignore[no-any-return]
+
+    @property
+    def _differ(self) -> bool:
+        return len({wanted[0].key for wanted in self.given.values()}) > 1
+
+    @property
+    def _is_flag(self) -> bool:
+        return self._differ and next(iter(self.given.values()))[0].kind == "bool"
+
+    def _by_presence(self, markup: Markup, element: Element, record: Element) -> Iterator[Location]:
+        """A badge's own class may be a state, which no other selector may rest on."""
+        selectors = [
+            found for found in markup.to_element(element, record) if found.has("named_for_field")
+        ]
+        for token in element.get("class", "").split():
+            is_telling = is_named(self.field.name, token) or stock_in(token) is not None
+            if is_telling and re.fullmatch(r"[a-z][\w-]*", token) and not is_generated(token):
+                selectors.append(
+                    propose(f"{css_tag(element)}.{token}", named_for_field=1, part_of_name=1)
+                )
+        for found in sorted(selectors)[:3]:
+            yield found.to({"selector": found.proposal, "type": "exists"}, presence=1)
+
+    def refinements(self, location: Location, texts: list[Any]) -> Iterator[Refinement]:
+        keys = location.proposal
+        value = next(iter(self.given.values()))[0].value
+        own = [str(texts[place]) for place in self.given if texts[place] is not None]
+        if keys.get("type") == "exists":
+            yield location, [bool(text) for text in texts]
+            absent = {"map": {"true": False}, "default": True}
+            yield location.to(keys | absent, map=1), [not text for text in texts]
+            return
+        is_worded = "attribute" not in keys and not self.training.is_data(keys)
+        patterns = [_STOCK_CLASS] if keys.get("attribute") == "class" else [""]
+        if marks_of(str(value)):
+            patterns += [_MARK_BEFORE, _MARK_AFTER]
+        elif patterns == [""] and is_worded and says(Concept.STOCK, self.field.name):
+            # Shops add the count, as in "97 in stock", only for some of their goods.
+            patterns = [_WITHOUT_COUNT]
+        elif any(re.search(r"\d", text) for text in own):
+            patterns.append(_WITHOUT_COUNT)
+        if isinstance(value, str) and any(len(text.split()) > 1 for text in own):
+            words = sorted({escape(str(wanted[0].value)) for wanted in self.given.values()})
+            patterns.append(rf"(?i)^.*\b({'|'.join(words)})\b")
+        for pattern in patterns:
+            cost = propose(pattern, cut=-(pattern == _WITHOUT_COUNT or pattern.startswith("(?i)")))
+            found, parts = cut(location, cost, texts) if pattern else (location, texts)
+            if isinstance(value, bool):
+                typed = found.proposal | {"as": "bool"}
+                # A map can be taught the page's other words for it.
+                yield found.to(typed, map=2 * is_worded), self.training.convert(parts, typed)
+            yield from self._mapped(found, parts)
+
+    def _mapped(self, location: Location, texts: list[Any]) -> Iterator[Refinement]:
+        votes: dict[str, Counter[Any]] = defaultdict(Counter)
+        written: dict[str, str] = {}
+        for place, (wanted, *_) in self.given.items():
+            text = texts[place]
+            is_usable = isinstance(text, str | bool) and len(str(text)) <= LONGEST_CHOICE
+            if is_usable and meaning(self.field.name, text, wanted.value) is not False:
+                votes[Lookup.key(text)][wanted.value] += 1
+                written.setdefault(Lookup.key(text), str(text).strip())
+        entries = {written[key]: own.most_common(1)[0][0] for key, own in votes.items()}
+        has_count = any(re.search(r"(?<![^\W_])\d", text) for text in entries)
+        if not entries or has_count:
+            return
+        known = sum(bool(meaning(self.field.name, *entry)) for entry in entries.items())
+        location = location.to(
+            location.proposal,
+            unexplained=1 - known / len(entries),
+            step=len(entries) - len(set(entries.values())),
+        )
+        for text, value in list(entries.items()):
+            if (
+                isinstance(value, bool)
+                and stock_in(text) is not None
+                and meaning(self.field.name, text, value)
+            ):
+                usual = stock_phrases(text)
+                if says(Concept.BUY, text):
+                    usual = {phrase: own for phrase, own in usual.items() if not own}
+                for phrase in usual:
+                    if Lookup.key(phrase) not in map(Lookup.key, entries):
+                        entries[phrase] = meaning(self.field.name, phrase, True)
+        found = location.to(location.proposal | {"map": entries}, map=1)
+        yield found, Lookup(entries).apply(texts, "", [])
+
+    def is_tied(self, rule: Rule) -> bool:
+        name, keys = self.field.name, rule.keys
+        values = [self.given[place][0].value for place in rule.right]
+        differ, named = len(set(values)) > 1, rule.found.has("named_for_field", "label_of_field")
+        if keys.get("type") == "exists":
+            return differ and len(values) == len(self.given)
+        located = {key: own for key, own in keys.items() if key not in ("map", "as")}
+        read = self.training.read(located)
+        texts = [str(read[place]) for place in rule.right]
+        understood = [
+            text for text, value in zip(texts, values, strict=True) if meaning(name, text, value)
+        ]
+        recur = len(set(map(Lookup.key, texts))) < len(texts)
+        if marks_of(str(values[0])):
+            return bool(understood) or (recur and all(len(text) <= 4 for text in texts))
+        if differ:
+            return bool(understood and (named or "as" not in keys or recur)) or recur
+        # With one value throughout, the page must say it, and must not say the opposite as well.
+        if not understood or rule.found.has("script", "other_record"):
+            return False
+        if named or (keys.get("attribute") == "class" and isinstance(values[0], bool)):
+            return True
+        is_button = says(Concept.BUY, understood[0]) and not self.noisy_labels
+        is_plain_yes = isinstance(values[0], bool) and stock_in(understood[0]) is None
+        return not (is_button or is_plain_yes or self.training.is_data(keys)) and not any(
+            meaning(name, text, values[0]) is False
+            for place in rule.right
+            for text in self._texts_in(place)
+            if stock_in(text) is not None
+        )

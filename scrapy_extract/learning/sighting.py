@@ -1,0 +1,165 @@
+"""A schema's records on one page, and where their values stand."""
+
+import re
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any
+
+import jmespath
+
+from scrapy_extract.learning.bases import is_unfilled
+from scrapy_extract.learning.lexicon import Concept, says
+from scrapy_extract.learning.structure import (
+    Structure,
+    hashed,
+    short_hash,
+    structure_of,
+    structure_under,
+    unpack,
+)
+from scrapy_extract.learning.surroundings import (
+    Surroundings,
+    box_of,
+    is_aside,
+    surroundings,
+)
+from scrapy_extract.page.jsontext import leaves
+from scrapy_extract.page.metadata import separate_metadata
+from scrapy_extract.page.page import Page
+from scrapy_extract.record import Record, is_blank
+from scrapy_extract.schema.engine import Run
+from scrapy_extract.schema.fields import Field
+from scrapy_extract.schema.profile import VALUE_LENGTH, Profile
+from scrapy_extract.schema.schema import Extraction, Schema
+from scrapy_extract.selectors.select import Scopes
+from scrapy_extract.selectors.text import Element
+from scrapy_extract.values.convert import Conversion
+from scrapy_extract.values.matching import kind_of_type
+
+#: The levels between a record and the row that repeats.
+_REACH = 3
+_WITHOUT_DIGITS = str.maketrans("", "", "0123456789")
+
+
+class Sighting:
+    def __init__(self, schema: Schema, page: Page) -> None:
+        self.page = page
+        self.found: Extraction = schema.extract(page)
+        self.records = self.found.records
+        self.fields = {field.name: field for field in self.found.plan.fields}
+
+    def elements(self, name: str, rows: Sequence[int]) -> dict[int, list[Element]]:
+        """Map those of these records that have a value to the elements which the field matched."""
+        field, found = self.fields[name], self.found
+        rows = [row for row in rows if self.records[row].is_filled(name)]
+        if not rows or field.is_data or field.shape not in ("value", "exists"):
+            return {}
+        scopes = Scopes([found.nodes[row] for row in rows], found.scopes.tree, found.scopes)
+        pairs = zip(rows, found.run.elements(field, scopes), strict=True)
+        return {row: elements for row, elements in pairs if elements}
+
+    def around(self, name: str, rows: Sequence[int]) -> dict[int, Surroundings]:
+        return {
+            row: surroundings(self.page, elements, self.found.nodes[row])
+            for row, elements in self.elements(name, rows).items()
+        }
+
+    def near(self, name: str, rows: Sequence[int]) -> Structure:
+        """Hash the markup close to the values, apart for each field.
+
+        So markup that the page has elsewhere vouches for nothing.
+        """
+        return frozenset(
+            short_hash(name + feature)
+            for row, elements in self.elements(name, rows).items()
+            if re.search(r"\d", str(self.records[row][name])[:VALUE_LENGTH])
+            for feature in structure_under(box_of(elements[0], self.found.nodes[row]))
+        )
+
+    def aside(self) -> list[int]:
+        """List the records that stand among recommendations, or in the page's furniture."""
+        if self.found.plan.is_json:
+            return []
+        verdicts: dict[Element | None, bool] = {None: False}
+
+        def is_in_aside(element: Element | None) -> bool:
+            trail = []
+            while element is not None and element not in verdicts:
+                trail.append(element)
+                element = element.getparent()
+            for outer in reversed(trail):
+                verdicts[outer] = verdicts[outer.getparent()] or is_aside(outer, outer)
+            return verdicts[trail[0] if trail else element]
+
+        return [row for row, node in enumerate(self.found.nodes) if is_in_aside(node.getparent())]
+
+    def left_out(self, profile: Profile) -> list[tuple[Element, Record]]:
+        """List the rows beside the records that the base selector misses, and that look alike."""
+        found = self.found
+        if found.plan.is_json or not found.nodes or found.nodes[0].getparent() is None:
+            return []
+        rows = found.scopes.nodes
+        inner: list[str] = []
+        # A record may be the only one in its row, which is then what repeats.
+        while len(inner) < _REACH and len(parents := {row.getparent() for row in rows}) == len(
+            rows
+        ):
+            if len(rows) == 1 or None in parents:
+                break
+            rows, inner = [row.getparent() for row in rows], [rows[0].tag, *inner]
+        # A record may go on in the rows after it.
+        sources = (found.run.start_of(it, found.scopes)[1] for it in found.plan.fields if it.source)
+        taken = set(rows).union(*(scopes.nodes for scopes in sources))
+        siblings = [
+            sibling.find("/".join([".", *inner]))
+            for parent in dict.fromkeys(row.getparent() for row in rows)
+            for sibling in (() if parent is None else parent.iterchildren(rows[0].tag))
+            if sibling not in taken and not says(Concept.PLACEHOLDER, sibling.get("class", ""))
+        ]
+        known = unpack(profile.confirmed)
+        nodes = [it for it in siblings if it is not None and hashed(shape_of(it)) not in known]
+        fields = [it for it in found.plan.fields if not it.source and it.shape != "constant"]
+        records = Run(self.page, found.run.tree).records(fields, Scopes(nodes, found.run.tree))
+        own = [
+            name for name in profile.usual if name in self.fields and _is_inside(self.fields[name])
+        ]
+        return [
+            (node, record)
+            for node, record in zip(nodes, records, strict=True)
+            if record and _looks_like(record, own, profile)
+        ]
+
+    @cached_property
+    def structure(self) -> Structure:
+        return structure_of(self.page)
+
+    @cached_property
+    def metadata(self) -> dict[str, Any]:
+        return separate_metadata(self.page.root) if self.page.kind == "html" else {}
+
+    def stated(self, route: str, like: Any) -> list[Any]:
+        """List what the metadata says, for every offer or entity, in the type of ``like``."""
+        found = jmespath.search(route.replace("[0]", "[]"), self.metadata)
+        values = [value for _, value in leaves(found)]
+        if kind := kind_of_type(like):
+            values = Conversion(kind).apply(values, self.page.origin, "", [], is_data=True)
+        return [value for value in values if not is_blank(value)]
+
+
+def _is_inside(field: Field) -> bool:
+    is_outside = any(
+        it.text.startswith(("..", "./preceding", "./following")) for it in field.selectors
+    )
+    return not is_outside and not field.source and field.shape != "constant"
+
+
+def _looks_like(record: Record, names: list[str], profile: Profile) -> bool:
+    values = {name: record[name] for name in names if record.is_filled(name)}
+    is_odd = any(profile.fields[name].is_odd(it) or is_unfilled(it) for name, it in values.items())
+    return len(values) * 2 > len(names) and not is_odd
+
+
+def shape_of(node: Element) -> str:
+    """Write out a record's markup, which most rows of a list share."""
+    parts = [f"{inner.tag!s}{inner.get('class')}{inner.text is None}" for inner in node.iter()]
+    return "".join(parts).translate(_WITHOUT_DIGITS)

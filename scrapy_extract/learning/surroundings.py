@@ -1,0 +1,259 @@
+"""What stands around a value, and can witness that it is still the same field."""
+
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from decimal import Decimal
+from functools import lru_cache
+from itertools import islice
+from typing import NamedTuple
+
+from lxml import etree
+
+from scrapy_extract.learning.candidates.names import stable_classes
+from scrapy_extract.learning.lexicon import Concept, says, words_of
+from scrapy_extract.page.furniture import is_furniture
+from scrapy_extract.page.page import Page
+from scrapy_extract.selectors.text import (
+    BLOCKS,
+    UNSEEN,
+    Element,
+    is_hidden,
+    is_struck,
+    not_live,
+    strikes_out,
+    text_of,
+)
+from scrapy_extract.selectors.tree import signature, up_to
+from scrapy_extract.values.currencies import mark_in
+from scrapy_extract.values.locales import UnreadableError
+from scrapy_extract.values.numbers import Number
+
+LABEL_TAGS = frozenset({"th", "dt", "label", "b", "strong", "h2", "h3", "h4", "h5", "h6", "legend"})
+LONGEST_LABEL = 40
+STRUCK, FORMER, EXTRA, ASIDE = "struck out", "a former value", "an extra amount", "aside"
+ALONE = "alone"
+
+_NAMED_BY = ("class", "id", "itemprop", "property", "name", "rel", "data-testid", "data-label")
+_LAYOUT_WORDS = words_of(
+    """text font col row flex grid container wrapper wrap inner outer block inline item
+    left right center top bottom main field views view css base default component
+    element module styled page bold small large mobile desktop hidden"""
+)
+_LANDMARKS = ("main", "article", "section", "header", "aside", "nav", "footer", "table", "li")
+#: Ancestors whose names, and whose text before, still say something of a value.
+_REACH = 3
+#: Elements in a label, and in the box that holds a value with its nearest neighbours.
+_LABEL_ELEMENTS, _BOX_ELEMENTS = 6, 24
+_BOX_CHARACTERS = 160
+_NUMBER = r"\d+(?:[,.]\d+|['\s]\d{3}(?!\d))*"
+
+
+class Label(NamedTuple):
+    text: str = ""
+    #: Whether a colon or its tag shows that it is a label, and not just the value before.
+    is_marked: bool = False
+    #: Whether it is rather a block of its own, such as a heading or a notice.
+    is_apart: bool = False
+
+    @property
+    def key(self) -> str:
+        return re.sub(r"[\W_]", "", self.text.casefold()).removesuffix("s")
+
+
+class Surroundings(NamedTuple):
+    #: The names of the element and of its ancestors in the record.
+    path: tuple[str, ...]
+    label: Label
+    #: How many different texts the selector matched in elements just like this one.
+    matches: int
+    #: Where an amount stands among the live ones beside it: alone, lowest, highest or between.
+    rank: str
+    qualifiers: frozenset[str]
+
+
+def surroundings(page: Page, matches: Sequence[Element], record: Element) -> Surroundings:
+    """Describe the first of the elements that a field matched in a record."""
+    element = matches[0]
+    label, own = label_of(page, element), signature(element)[:_REACH]
+    alike = (other for other in matches[:_BOX_ELEMENTS] if signature(other)[:_REACH] == own)
+    return Surroundings(
+        tuple(filter(None, map(name_of, up_to(element, record)))),
+        label,
+        len({text_of(other) if is_small(other) else other for other in alike}),
+        rank_of(element, record),
+        qualifiers(element, record, label),
+    )
+
+
+def name_of(element: Element) -> str:
+    if element.tag in ("html", "body"):
+        return ""
+    classes = stable_classes(element.get("class"))
+    return (
+        f"{element.tag!s}.{classes[0]}"
+        if classes
+        else str(element.tag) * (element.tag in _LANDMARKS)
+    )
+
+
+def _names(element: Element) -> str:
+    is_page = element.tag in ("html", "body")
+    return "" if is_page else " ".join(filter(None, map(element.get, _NAMED_BY)))
+
+
+def class_words(element: Element, height: int = 2) -> set[str]:
+    """The words in the classes and ids of an element and its nearest ancestors."""
+    nearby = islice(up_to(element, None), height + 1)
+    return words_of(" ".join(map(_names, nearby))) - _LAYOUT_WORDS
+
+
+def is_small(element: Element, most: int = _BOX_ELEMENTS) -> bool:
+    return next(islice(element.iter(etree.Element), most, None), None) is None
+
+
+def is_marked_label(text: str, element: Element) -> bool:
+    is_declared = element.tag in ("th", "dt", "label") or "label" in class_words(element, 0)
+    return is_declared or text.endswith((":", "："))
+
+
+def label_of(page: Page, element: Element) -> Label:
+    """The short text just before an element, or else the header of its column."""
+    text, holder = next(_texts_before(element), ("", element))
+    if len(text) <= LONGEST_LABEL and text.endswith((":", "：")):
+        return Label(text, is_marked=True)
+    cell = next(
+        (node for node in islice(up_to(element, None), _REACH + 2) if node.tag == "td"), None
+    )
+    for table in islice(cell.iterancestors("table"), 1) if cell is not None else ():
+        grid = page.table(table)
+        for own, labels in zip(grid.rows.get(cell.getparent(), ()), grid.labels, strict=False):  # type: ignore[union-attr, arg-type]
+            if own is cell and labels:
+                return Label(labels[-1][:LONGEST_LABEL], is_marked=True)
+    is_marked = is_marked_label(text, holder)
+    if not text or len(text) > LONGEST_LABEL or (re.search(r"\d", text) and not is_marked):
+        return Label()
+    parent = holder.getparent()
+    is_pair = parent is not None and len(parent) == 2
+    return Label(
+        text,
+        is_marked,
+        holder.tag in BLOCKS - {"td", "li"}
+        and not is_pair
+        and holder not in element.iterancestors(),
+    )
+
+
+def _texts_before(element: Element) -> Iterator[tuple[str, Element]]:
+    """Yield the texts with a word or a number before an element, nearest first."""
+    mark = ""
+    for outer in islice(up_to(element, None), _REACH + 1):
+        parent = outer.getparent()
+        if parent is None:
+            return
+        texts = []
+        for sibling in islice(outer.itersiblings(preceding=True), _LABEL_ELEMENTS):
+            texts.append((sibling.tail or "", parent))
+            if isinstance(sibling.tag, str) and sibling.tag not in UNSEEN:
+                is_label = is_small(sibling, _LABEL_ELEMENTS)
+                texts.append((text_of(sibling) if is_label else "x" * _BOX_CHARACTERS, sibling))
+        for text, holder in (*texts, (parent.text or "", parent)):
+            if any(map(str.isalnum, text)):
+                yield " ".join(text.split()) + mark, holder
+            mark = mark or ":" * (":" in text)
+
+
+@lru_cache(maxsize=4096)
+def qualifiers_in(text: str) -> frozenset[str]:
+    concepts = {FORMER: Concept.FORMER, EXTRA: Concept.EXTRA}
+    return frozenset(name for name, concept in concepts.items() if says(concept, text))
+
+
+def is_aside(element: Element, top: Element | None = None) -> bool:
+    """Tell whether an element stands in the page's furniture, or among recommendations."""
+    for outer in up_to(element, top):
+        # An article's own footer holds its author and tags.
+        is_own = outer.tag == "footer" and any(True for _ in outer.iterancestors("article", "li"))
+        if (is_furniture(outer) and not is_own) or says(Concept.RELATED, _names(outer)[:200]):
+            return True
+        if _has_related_heading(outer):
+            return True
+    return False
+
+
+def _has_related_heading(element: Element) -> bool:
+    before = next(element.itersiblings(etree.Element, preceding=True), None)
+    is_heading = before is not None and before.tag in ("h2", "h3", "h4")
+    return is_heading and says(Concept.RELATED, text_of(before)[: 2 * LONGEST_LABEL])  # type: ignore[arg-type]
+
+
+def qualifiers(element: Element, record: Element | None, label: Label) -> frozenset[str]:
+    """List what shows that a value is not the record's present and main one."""
+    found = {STRUCK} if is_struck(element) else set()
+    if is_aside(element, record):
+        found.add(ASIDE)
+    text = text_of(element, not_live(element)) if is_small(element) else ""
+    # Only an amount or a date has a former or an extra one that looks just like it.
+    if re.search(r"\d", text) and len(text) <= LONGEST_LABEL:
+        nearby = (outer for outer in islice(up_to(element, record), _REACH) if outer is not record)
+        # A longer text before it is rather another value.
+        before = label.text * (
+            label.is_marked or (len(label.text.split()) <= 2 and not label.is_apart)
+        )
+        found |= qualifiers_in(" ".join([*map(_names, filter(is_small, nearby)), before, text]))
+    return frozenset(found)
+
+
+def box_of(element: Element, record: Element) -> Element:
+    """Give the widest small element around a value, which holds its nearest neighbours."""
+    box = element
+    for outer in islice(up_to(element, record), 1, _REACH + 1):
+        if not is_small(outer) or len(text_of(outer)) > _BOX_CHARACTERS:
+            break
+        box = outer
+    return box
+
+
+def shows_former_amount(box: Element) -> bool:
+    """Tell whether a box holds an amount that is struck out or named as former, and another."""
+    figures = set(re.findall(_NUMBER, text_of(box)))
+    return len(figures) > 1 and any(
+        (strikes_out(node) or FORMER in qualifiers_in(_names(node)))
+        and set() < set(re.findall(_NUMBER, text_of(node))) < figures
+        for node in box.iterdescendants("*")
+    )
+
+
+def rank_of(element: Element, record: Element) -> str:
+    text = text_of(element, not_live(element)) if is_small(element) else ""
+    mark = re.escape(mark_in(text)) if len(text) <= LONGEST_LABEL else ""
+    if not mark or not (own := next(_amounts(text, mark), None)):
+        return ""
+    box, ours = box_of(element, record), set(up_to(element, record))
+    struck = not_live(box)
+
+    def is_no_rival(node: Element) -> bool:
+        is_dead = is_hidden(node) or qualifiers_in(_names(node)) or (struck and struck(node))
+        return bool(is_dead) and node not in ours
+
+    others = {
+        amount
+        for amount, before in _amounts(text_of(box, is_no_rival), mark)
+        if amount != own[0] and not qualifiers_in(before)
+    }
+    if not others:
+        return ALONE
+    return "lowest" if own[0] < min(others) else "highest" if own[0] > max(others) else "between"
+
+
+def _amounts(text: str, mark: str) -> Iterator[tuple[Decimal, str]]:
+    """Yield each number that has this currency mark, with the words just before it."""
+    leads = re.search(rf"{mark} ?\d", text) and not re.search(
+        rf"^\D*{_NUMBER} ?{mark}(?! ?\d)|\d ?{mark}$", text
+    )
+    end = 0
+    for match in re.finditer(rf"{mark} ?({_NUMBER})" if leads else rf"({_NUMBER}) ?{mark}", text):
+        with suppress(UnreadableError):
+            before = " ".join(text[end : match.start()].split()[-_REACH:])
+            yield Number(match[1]).read(None, whole=True), before
+        end = match.end()

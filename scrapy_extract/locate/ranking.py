@@ -1,0 +1,190 @@
+"""Giving each field its best column, or none."""
+
+import re
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+import regex
+
+from scrapy_extract.learning.structure import unpack
+from scrapy_extract.learning.surroundings import is_aside
+from scrapy_extract.locate.columns import Column, columns_of, lists_on
+from scrapy_extract.locate.features import ENOUGH, LEAD, LEAST_LIKENESS, WEIGHTS, Prior
+from scrapy_extract.page.index import PageIndex
+from scrapy_extract.page.page import Page
+from scrapy_extract.page.prose import lead_of, opening_paragraph
+from scrapy_extract.schema.profile import VALUE_LENGTH, Profile
+from scrapy_extract.selectors.text import Element, text_of
+from scrapy_extract.userregex import compile_pattern
+from scrapy_extract.values.matching import ExampleValue, loose
+
+_ROWS_READ, _ROWS_GIVEN = 12, 5
+#: Rows up to which a longer list is the likelier one.
+_LONG_LIST = 30
+_TELLING_LENGTH = 4
+
+
+class _Choice(NamedTuple):
+    score: float
+    column: Column
+
+
+def locate(
+    page: Page,
+    profile: Profile,
+    fields: Mapping[str, Mapping[str, Any]],
+    current: Mapping[str, list[str]],
+) -> list[dict[str, Any]]:
+    """Give the page's record, or its list's first rows, with the fields that are recognised.
+
+    ``fields`` are the schema's entries for them, and ``current`` what their selectors give now.
+    """
+    index = PageIndex(page)
+    is_same, roles = not profile.is_list and _is_same_record(index, profile), _roles(page.root)
+    priors = [
+        Prior(
+            name,
+            profile.fields[name],
+            bool(entry.get("multiple") or entry.get("split")),
+            unpack(profile.structure),
+            set(map(loose, current.get(name, ()))),
+            is_same,
+            None if profile.is_list else roles,
+        )
+        for name, entry in fields.items()
+        if profile.fields[name].fill
+    ]
+    patterns = _patterns(fields, priors)
+    if not profile.is_list:
+        return _rows(_choose(index, [page.root], priors, patterns), 1)
+    best: tuple[float, list[dict[str, Any]]] = (0, [])
+    for rows in lists_on(index):
+        chosen = {} if is_aside(rows[0]) else _choose(index, rows[:_ROWS_READ], priors, patterns)
+        score = sum(choice.score for choice in chosen.values()) * (
+            2 + min(len(rows) / _LONG_LIST, 1)
+        )
+        if len(chosen) >= max(len(priors) / 2, min(2, len(priors))) and score > best[0]:
+            best = (score, _rows(chosen, min(len(rows), _ROWS_READ)))
+    return best[1]
+
+
+def _rows(chosen: Mapping[str, _Choice], count: int) -> list[dict[str, Any]]:
+    columns = {name: choice.column.values for name, choice in chosen.items()}
+    rows = [{name: own[row] for name, own in columns.items() if row in own} for row in range(count)]
+    return [row for row in rows if len(row) == max(map(len, rows)) > 0][:_ROWS_GIVEN]
+
+
+def _roles(root: Element) -> dict[str, Element | None]:
+    headings = {text: heading for heading in root.iter("h1") if (text := text_of(heading))}
+    only = next(iter(headings.values())) if len(headings) == 1 else None
+    return {"h1": only, "opening": opening_paragraph(root), "lead": lead_of(root)}
+
+
+def _patterns(fields: Mapping[str, Any], priors: list[Prior]) -> list[regex.Pattern[str]]:
+    # A code of several words, such as "2014 UT 15", is looked for with its digits left open.
+    codes = (it.known.values[0] for it in priors if it.known.sorts[:1] == ["code"])
+    shapes = [
+        rf"\b{re.sub(r'[0-9]+', '[0-9]+', re.escape(code))}\b" for code in codes if " " in code
+    ]
+    own = [entry["pattern"] for entry in fields.values() if "pattern" in entry]
+    return list(map(compile_pattern, own + shapes))
+
+
+def _is_same_record(index: PageIndex, profile: Profile) -> bool:
+    """Tell whether the page shows a record that the profile remembers."""
+
+    def is_shown(value: str) -> bool:
+        whole_words = value.rpartition(" ")[0] if len(value) >= VALUE_LENGTH else value
+        return len(whole_words) >= _TELLING_LENGTH and bool(index.spots(ExampleValue(whole_words)))
+
+    telling = [known for known in profile.fields.values() if known.values and known.variety > 0.5]
+    found = sum(any(map(is_shown, known.values)) for known in telling)
+    return found * 2 > len(telling) or (found >= 2 and found * 2 == len(telling))
+
+
+def _choose(
+    index: PageIndex,
+    records: Sequence[Element],
+    priors: list[Prior],
+    patterns: list[regex.Pattern[str]],
+) -> dict[str, _Choice]:
+    """Settle the surest field first. A close second means no choice."""
+    columns = columns_of(index, records, patterns)
+    ranked = [(prior, _ranked(prior, columns, records)) for prior in priors]
+    chosen: dict[str, _Choice] = {}
+    known = {prior.name: prior.known for prior in priors}
+    for prior, choices in sorted(
+        ranked, key=lambda entry: -max([0, *(it.score for it in entry[1][:1])])
+    ):
+        # One text serves two fields only if it did so before.
+        taken = [
+            it.column
+            for name, it in chosen.items()
+            if not known[name].values or known[name].values != prior.known.values
+        ]
+        free = [it for it in choices if not any(_is_same(it.column, other) for other in taken)]
+        if free and free[0].score >= ENOUGH:
+            rivals = (it for it in free[1:] if not _overlaps(it.column, free[0].column))
+            if all(free[0].score - rival.score >= LEAD for rival in rivals):
+                chosen[prior.name] = free[0]
+    return chosen
+
+
+def _ranked(prior: Prior, columns: list[Column], records: Sequence[Element]) -> list[_Choice]:
+    """Columns with the same values pool their evidence."""
+    groups: dict[tuple[str, ...], list[tuple[Column, dict[str, float]]]] = defaultdict(list)
+    for column in columns:
+        if prior.likeness(column) >= LEAST_LIKENESS:
+            record = records[min(column.values)]
+            groups[column.key].append((column, prior.evidence(column, record, len(records))))
+    scored = {}
+    for key, members in groups.items():
+        shown = [member for member in members if member[0].element is not None]
+        # The metadata cannot vouch for a value that the page shows only as something else.
+        column, best = max(
+            shown or members, key=lambda member: _score(member[1], only_against=True)
+        )
+        against = _score(best, only_against=True)
+        pooled: dict[str, float] = defaultdict(float)
+        for _, evidence in members:
+            if _score(evidence, only_against=True) >= against - LEAD:
+                for name, amount in evidence.items():
+                    pooled[name] = max(pooled[name], amount * (WEIGHTS[name] > 0))
+        scored[key] = (column, pooled, against)
+    outlined = [
+        own
+        for column, own, against in scored.values()
+        if against > -LEAD and column.element is not None and prior.outlined(column)
+    ]
+    if len(outlined) == 1 == len(records):
+        outlined[0]["only_of_its_outline"] = 1
+    choices = (
+        _Choice(_score(pooled) * min(prior.likeness(column) + 0.2, 1) + against, column)
+        for column, pooled, against in scored.values()
+    )
+    return sorted((it for it in choices if it.score > ENOUGH - LEAD), key=lambda it: -it.score)
+
+
+def _score(evidence: Mapping[str, float], *, only_against: bool = False) -> float:
+    weighed = (WEIGHTS[name] * amount for name, amount in evidence.items())
+    return sum(weight for weight in weighed if weight < 0 or not only_against)
+
+
+def _is_same(one: Column, other: Column) -> bool:
+    return all(
+        other.values[row] == value for row, value in one.values.items() if row in other.values
+    )
+
+
+def _overlaps(one: Column, other: Column) -> bool:
+    """The same value with its label, in other words or with an entry more is no rival."""
+    for row in one.values.keys() & other.values.keys():
+        short, long = sorted(
+            (set(re.findall(r"\w+", str(it.values[row]).casefold())) for it in (one, other)),
+            key=len,
+        )
+        is_reworded = len(short) > _TELLING_LENGTH and len(short & long) * 2 >= len(short | long)
+        if not (short <= long or is_reworded):
+            return False
+    return True

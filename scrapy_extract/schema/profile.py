@@ -1,0 +1,99 @@
+"""What a schema remembers of its values, to check new ones and to find them again."""
+
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field
+from typing import Any
+
+from scrapy_extract.errors import ConfigError
+from scrapy_extract.values.types import Likeness, is_foreign
+
+PROFILE_VERSION = 2
+#: The name under which a fault of the base selector is reported.
+RECORDS = "baseSelector"
+#: Remembered values are cut to this many characters.
+VALUE_LENGTH = 120
+#: The share of records from which a field counts as usual.
+USUAL_FILL = 0.5
+
+
+@dataclass
+class FieldProfile:
+    """One field's texts, as they stand on the page before any conversion."""
+
+    fill: float = 0
+    sorts: list[str] = field(default_factory=list)
+    outlines: list[str] = field(default_factory=list)
+    length: list[int] = field(default_factory=list)
+    #: The share of its values that differ from each other.
+    variety: float = 1
+    values: list[str] = field(default_factory=list)
+    labels: list[str] = field(default_factory=list)
+    marks: list[str] = field(default_factory=list)
+    #: Its tag, "@attribute", "part" if it is cut from a longer text, or "opening" paragraph.
+    places: list[str] = field(default_factory=list)
+    #: Where the page's metadata gave the same value.
+    metadata: list[str] = field(default_factory=list)
+    # The witnesses, which version 1 lacks. They are described in learning/surroundings.py.
+    paths: list[str] = field(default_factory=list)
+    own_labels: list[str] = field(default_factory=list)
+    matches: list[int] = field(default_factory=list)
+    ranks: list[str] = field(default_factory=list)
+    qualifiers: list[str] = field(default_factory=list)
+    #: Those of ``metadata`` that have never given another value.
+    routes: list[str] = field(default_factory=list)
+
+    def likeness(self) -> Likeness:
+        return Likeness((), self.sorts, self.outlines, self.length)
+
+    def is_odd(self, value: Any) -> bool:
+        """Tell whether a text is of a sort that the field has never held."""
+        text = value[0] if isinstance(value, list) and value else value
+        is_other = isinstance(text, dict) or (
+            isinstance(text, str) and is_foreign(text, self.sorts)
+        )
+        return bool(self.sorts) and is_other
+
+
+@dataclass
+class Profile:
+    version: int = PROFILE_VERSION
+    pages: int = 0
+    records: int = 0
+    urls: list[str] = field(default_factory=list)
+    #: Packed hashes of the pages' content markup, and of their header, navigation and footer.
+    structure: str = ""
+    frame: str = ""
+    #: Packed hashes of the markup close to the values, and of rows that are left out on purpose.
+    confirmed: str = ""
+    fields: dict[str, FieldProfile] = field(default_factory=dict)
+
+    @property
+    def is_list(self) -> bool:
+        return self.records > self.pages
+
+    @property
+    def usual(self) -> list[str]:
+        return [name for name, known in self.fields.items() if known.fill >= USUAL_FILL]
+
+    @classmethod
+    def load(cls, saved: Mapping[str, Any]) -> "Profile":
+        version = saved.get("version")
+        if not isinstance(version, int) or version > PROFILE_VERSION:
+            raise ConfigError(
+                f"its profile has version {version!r}, and this scrapy-extract reads "
+                f"{PROFILE_VERSION}"
+            )
+        try:
+            fields = {name: FieldProfile(**entry) for name, entry in saved["fields"].items()}
+            return cls(**{**saved, "version": PROFILE_VERSION, "fields": fields})
+        except (TypeError, KeyError, AttributeError) as error:
+            raise ConfigError(
+                f"its profile is damaged ({error}); delete the key 'profile', or learn it again"
+            ) from None
+
+    def dump(self) -> dict[str, Any]:
+        fields = {
+            name: {key: value for key, value in asdict(known).items() if value != []}
+            for name, known in self.fields.items()
+        }
+        return asdict(self) | {"fields": fields}

@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Callable, Coroutine
 from concurrent.futures import ThreadPoolExecutor
+from functools import cached_property
 from typing import Any, TypeVar
 
 from scrapy.utils.defer import maybe_deferred_to_future
@@ -46,8 +47,9 @@ async def at_once(function: Callable[..., _T], *arguments: Any) -> _T:
 class Gate:
     """Lets one task in at a time, under either kind of reactor."""
 
-    def __init__(self) -> None:
-        self._lock = asyncio.Lock() if _has_loop() else DeferredLock()
+    @cached_property
+    def _lock(self) -> asyncio.Lock | DeferredLock:
+        return asyncio.Lock() if _has_loop() else DeferredLock()
 
     async def __aenter__(self) -> None:
         await self._lock.acquire()

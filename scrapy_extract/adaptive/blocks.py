@@ -3,8 +3,8 @@
 import re
 
 from scrapy_extract.learning.lexicon import Concept, says
-from scrapy_extract.learning.structure import frame_of, unpack
 from scrapy_extract.page.page import Page
+from scrapy_extract.page.structure import frame_of, unpack
 from scrapy_extract.selectors.text import text_of
 from scrapy_extract.values.types import value_type
 

@@ -6,21 +6,23 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from scrapy_extract.adaptive.health import MISSING, ODD, UNREADABLE, UNSEEN, Health
-from scrapy_extract.learning.profile import varied_rows, widened
-from scrapy_extract.learning.structure import (
+from scrapy_extract.learning.profile import varied_rows
+from scrapy_extract.page.page import Page
+from scrapy_extract.page.structure import (
     Structure,
     hashed,
     structure_of,
     typed_structure,
     unpack,
     url_shape,
+    widened,
 )
-from scrapy_extract.page.page import Page
 
 #: The pages of a template that are audited. After the last, one in as many is.
 AUDITED_PAGES = (1, 16, 64, 256, 1024, 4096)
+NEAR = "near a value"
 #: For each kind of surprise, the looks that may find nothing before further ones thin out.
-PATIENCE = {"fault": 8, "near a value": 8, "figures": 3, "markup": 2, "address": 3}
+PATIENCE = {"fault": 8, NEAR: 8, "figures": 3, "markup": 2, "address": 3}
 
 #: A page is rebuilt if more than one in this many of its features is new.
 _REBUILT = 6
@@ -44,21 +46,18 @@ def surprises(health: Health) -> Surprises:
     """Sort what a page has that no confirmed page of its template had."""
     sighting, profile = health.sighting, health.profile
     rows = varied_rows(sighting, range(len(sighting.records)))
-    has_gaps = not all(
-        any(it.is_filled(name) for it in sighting.records) for name in sighting.fields
-    )
     faults = {
         f"{name} {fault}"
         for name, fault in health.faults.items()
         if fault in (MISSING, ODD, UNREADABLE, UNSEEN)
     }
-    faults |= {f"{it.field} {it.raw}"[:100] for it in sighting.found.run.rejects}
+    faults |= {f"{it.field} {it.raw}"[:100] for it in sighting.rejects}
     found = {
         "fault": frozenset(map(hashed, faults)) | (health.new_markup if faults else frozenset()),
-        "near a value": frozenset().union(*(sighting.near(name, rows) for name in sighting.fields)),
+        NEAR: frozenset().union(*(sighting.near(name, rows) for name in sighting.fields)),
         # A value may have turned up elsewhere, or the list may be a side box of another page.
-        "figures": typed_structure(health.page) if has_gaps or profile.is_list else frozenset(),
-        "markup": health.new_markup if has_gaps or is_rebuilt(health) else frozenset(),
+        "figures": typed_structure(health.page) if health.gaps or profile.is_list else frozenset(),
+        "markup": health.new_markup if health.gaps or is_rebuilt(health) else frozenset(),
         "address": frozenset([hashed(url_shape(health.page.url))] * (not health.is_expected)),
     }
     confirmed = unpack(profile.confirmed)
@@ -112,22 +111,18 @@ class EmptyPages:
             self._known[shape] = count + 1, widened(markup, frozenset().union(*found.values()))
             self._curiosity[shape].note(found, was_harmless=True)
 
-    def refute(self, page: Page) -> bool:
-        """End the verdict on pages at such URLs, as one has a record. Tell whether there was one."""
-        shape = url_shape(page.url)
-        if shape not in self._known:
-            return False
-        self._curiosity.pop(shape, None)
+    def refute(self, page: Page) -> None:
+        """End the verdict on pages at such URLs, as one has a record."""
+        self._curiosity.pop(shape := url_shape(page.url), None)
         if not self._surprises(page):
-            del self._known[shape]
-        return True
+            self._known.pop(shape, None)
 
     def _surprises(self, page: Page) -> Surprises:
         known = unpack(self._known.get(url_shape(page.url), (0, ""))[1])
         markup = structure_of(page)
         # Other main content is no mild surprise.
         kind = "fault" if len(markup - known) * _REBUILT > len(markup) else "markup"
-        found = {kind: markup - known, "near a value": typed_structure(page) - known}
+        found = {kind: markup - known, NEAR: typed_structure(page) - known}
         return {kind: features for kind, features in found.items() if features}
 
     def dump(self) -> dict[str, Any]:

@@ -7,7 +7,6 @@ from functools import partial
 from itertools import count
 from typing import Any
 
-from scrapy_extract.adaptive import stored
 from scrapy_extract.blocking import in_thread
 from scrapy_extract.context import Context, Event
 from scrapy_extract.errors import ConfigError, FatalError, LearningError, PageError, unknown
@@ -15,15 +14,16 @@ from scrapy_extract.fields import FieldSpec
 from scrapy_extract.files import read_json_lines
 from scrapy_extract.learning.examples import LabelledPage
 from scrapy_extract.learning.learn import learn
-from scrapy_extract.learning.structure import (
+from scrapy_extract.page.page import Page
+from scrapy_extract.page.structure import (
     SAME_TEMPLATE,
     Structure,
     similarity,
     site_of,
     structure_of,
 )
-from scrapy_extract.page.page import Page
 from scrapy_extract.record import Origin
+from scrapy_extract.schema import stored
 from scrapy_extract.serialize import digest
 from scrapy_extract.values.annotations import apply_types
 

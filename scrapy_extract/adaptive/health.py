@@ -4,13 +4,24 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import chain
+
+from lxml import etree
 
 from scrapy_extract.adaptive.blocks import BLOCK_PAGE, is_block_page
-from scrapy_extract.adaptive.witnesses import Witness
+from scrapy_extract.adaptive.witnesses import ELSEWHERE, Witness
 from scrapy_extract.learning.bases import is_unfilled
 from scrapy_extract.learning.lexicon import Concept, says
 from scrapy_extract.learning.sighting import Sighting, shape_of
-from scrapy_extract.learning.structure import (
+from scrapy_extract.learning.surroundings import (
+    ALONE,
+    Surroundings,
+    box_of,
+    is_aside,
+    shows_former_amount,
+)
+from scrapy_extract.page.page import Page
+from scrapy_extract.page.structure import (
     SAME_TEMPLATE,
     Structure,
     hashed,
@@ -19,12 +30,11 @@ from scrapy_extract.learning.structure import (
     unpack,
     url_shape,
 )
-from scrapy_extract.learning.surroundings import ALONE, Surroundings, box_of, shows_former_amount
-from scrapy_extract.page.page import Page
 from scrapy_extract.record import Record, Reject
-from scrapy_extract.schema.profile import RECORDS, Profile
+from scrapy_extract.schema.profile import Profile
 from scrapy_extract.schema.schema import Schema, declared_fields
 from scrapy_extract.selectors.select import Scopes
+from scrapy_extract.values.agreement import RECORDS
 from scrapy_extract.values.convert import UNLISTED
 from scrapy_extract.values.types import related, value_type
 
@@ -41,6 +51,9 @@ SURE_MISS, LIKELY_MISS, POSSIBLE_MISS = 1.0, 0.34, 0.1
 _ALWAYS = 0.95
 _RECORDS_SAMPLED = 4
 _SHAPES_KEPT = 2000
+_HOLDING_STRUCK = etree.XPath(
+    "(//del | //s | //*[contains(@style, 'line-through') or contains(@class, 'old')])/.."
+)
 
 
 @dataclass
@@ -52,9 +65,8 @@ class Health:
     #: The reason for each suspect value by its row and field, and for each false record.
     doubts: dict[tuple[int, str], str] = field(default_factory=dict)
     false_rows: dict[int, str] = field(default_factory=dict)
-    left_out: list[Record] = field(default_factory=list)
-    #: The shapes of those rows, which a label may show to be no records.
-    ignored: Structure = frozenset()
+    #: Rows that look like records and that the base selector misses, by the hash of their shape.
+    left_out: dict[str, list[Record]] = field(default_factory=dict)
     is_blocked: bool = False
 
     @property
@@ -62,8 +74,23 @@ class Health:
         return self.sighting.page
 
     @property
+    def records(self) -> list[Record]:
+        return self.sighting.records
+
+    @cached_property
+    def gaps(self) -> list[str]:
+        """The fields that no record on the page has."""
+        names = self.sighting.fields
+        return [name for name in names if not any(it.is_filled(name) for it in self.records)]
+
+    @property
+    def borrowed(self) -> set[str]:
+        """The fields whose value belongs to another record."""
+        return {name for (_, name), reason in self.doubts.items() if reason == ELSEWHERE}
+
+    @property
     def has_records(self) -> bool:
-        return len(self.sighting.records) > len(self.false_rows) and not self.is_blocked
+        return len(self.records) > len(self.false_rows) and not self.is_blocked
 
     @property
     def is_expected(self) -> bool:
@@ -106,8 +133,8 @@ class Health:
         if not self.has_records:
             is_likely = self.has_new_content and all(map(self.may_have_moved, usual))
             return LIKELY_MISS if is_likely else POSSIBLE_MISS
-        texts = [*self._new_texts, *(str(it.raw) for it in self.sighting.found.run.rejects)]
-        texts += [str(self.sighting.records[0].get(name)) for name in self.faults]
+        texts = [*self._new_texts, *(str(it.raw) for it in self.sighting.rejects)]
+        texts += [str(self.records[0].get(name)) for name in self.faults]
         if len(self.faults) * 2 <= len(usual) + 1 and any(
             says(Concept.SOLD_OUT, it[:100]) for it in texts
         ):
@@ -115,21 +142,25 @@ class Health:
         return max(self._weight(name, fault) for name, fault in self.faults.items())
 
     def _weight(self, name: str, fault: str) -> float:
-        if fault in (SUSPECT, FEWER, UNSEEN):
+        if fault == FEWER:
             return SURE_MISS
+        fill = self.profile.fields[name].fill
+        if fault in (SUSPECT, UNSEEN):
+            # A field that is often absent may then match a recommendation's value.
+            return SURE_MISS * (fill >= _ALWAYS or (fill > 0 and name not in self.borrowed))
         # Another sort of value in unchanged markup is just an unusual value.
         if fault == ODD and not self.new_markup:
             return 0
-        is_always = self.profile.fields[name].fill >= _ALWAYS
+        is_always = fill >= _ALWAYS
         return SURE_MISS if is_always and self.may_have_moved(name) else POSSIBLE_MISS * is_always
 
     def deliver(self, *, withholds: bool) -> list[Record]:
         """Report what is wrong, and give the records. ``withholds`` takes out what is suspect."""
-        records = self.sighting.records
+        records = self.records
         if self.is_blocked:
             self.page.report([Reject("page", BLOCK_PAGE)])
             return []
-        self.page.report(self.sighting.found.run.rejects)
+        self.page.report(self.sighting.rejects)
         if not withholds:
             return records
         self.page.report(self._rejects())
@@ -142,18 +173,26 @@ class Health:
         return [record for row, record in enumerate(records) if row not in self.false_rows]
 
     def _rejects(self) -> Iterator[Reject]:
-        records = self.sighting.records
+        records = self.records
         for row, reason in self.false_rows.items():
             yield Reject("record", reason, dict(records[row]))
-        for record in self.left_out:
+        for record in chain(*self.left_out.values()):
             yield Reject(
                 "record", "it looks like a record, and the base selector misses it", dict(record)
             )
         for (row, name), reason in self.doubts.items():
             if row not in self.false_rows:
                 yield Reject("value", f"suspect: {reason}", records[row][name], name)
-        for name, fault in self.faults.items() if self.has_records else ():
-            if fault in (MISSING, UNSEEN) and self._weight(name, fault) == SURE_MISS:
+        if not self.has_records or not self.faults:
+            return
+        # Where one field has surely moved, so may those that are often empty.
+        is_changed = self.miss >= SURE_MISS
+        for name, known in self.profile.fields.items():
+            fault = self.faults.get(name)
+            is_gone = name in self.gaps and fault in (None, MISSING) and known.fill > 0
+            if fault == UNSEEN or (
+                is_gone and (is_changed or known.fill >= _ALWAYS) and self.may_have_moved(name)
+            ):
                 yield Reject("value", "it was not found, and the page has new markup", None, name)
 
 
@@ -180,7 +219,15 @@ class Checker:
         if records:
             self._check_fields(health)
             self._check_rows(health)
-        present = [name for name in usual if health.faults.get(name) != MISSING] if records else []
+        present = (
+            [
+                name
+                for name in usual
+                if health.faults.get(name) != MISSING and name not in health.borrowed
+            ]
+            if records
+            else []
+        )
         if not self.profile.pages and records:
             usual, present = (
                 self.schema.names,
@@ -194,6 +241,12 @@ class Checker:
             )
             if records and is_short and self._is_unlike(health, present):
                 health.false_rows[0] = "the page is unlike those that the schema was learned from"
+        for row in {row for row, _ in health.doubts}:
+            if all(
+                (row, name) in health.doubts
+                for name in filter(records[row].is_filled, records[row])
+            ):
+                health.false_rows.setdefault(row, "all its values are suspect")
         if not health.has_records:
             health.faults[RECORDS] = MISSING
         return health
@@ -214,8 +267,8 @@ class Checker:
         sighting, records = health.sighting, health.sighting.records
         self._report_uncut(sighting)
         sample = records[:: -(-len(records) // _RECORDS_SAMPLED)]
-        unread = {it.field for it in sighting.found.run.rejects if it.reason != UNLISTED}
-        usual, listed = self.profile.usual, {it.field for it in sighting.found.run.rejects}
+        unread = {it.field for it in sighting.rejects if it.reason != UNLISTED}
+        usual, listed = self.profile.usual, {it.field for it in sighting.rejects}
         for witness in self._witnesses:
             name = witness.name
             values = [record[name] for record in sample if record.is_filled(name)]
@@ -255,15 +308,15 @@ class Checker:
                 for row in rows
                 if witness.is_former and sighting.records[row][witness.name] is None
             ]
-            boxes = (
-                box_of(
-                    elements[0],
-                    sighting.found.nodes[row],
-                )
-                for other in self._witnesses
-                if gaps and other.known.ranks and not other.is_former
-                for row, elements in sighting.elements(other.name, gaps).items()
-            )
+            amounts = [it.name for it in self._witnesses if it.known.ranks and not it.is_former]
+            boxes = [
+                box_of(elements[0], sighting.found.nodes[row])
+                for name in (amounts if gaps else ())
+                for row, elements in sighting.elements(name, gaps).items()
+            ]
+            if gaps and not boxes and sighting.page.kind == "html" and len(health.records) == 1:
+                # The price itself is gone, or comes from the metadata.
+                boxes = [it for it in _HOLDING_STRUCK(sighting.page.root) if not is_aside(it)]
             if any(map(shows_former_amount, boxes)):
                 health.faults.setdefault(witness.name, UNSEEN)
 
@@ -320,11 +373,8 @@ class Checker:
                 health.false_rows[row] = "it is a template that a script has yet to fill"
         if profile.is_list and profile.confirmed:
             if hashed("aside") not in unpack(profile.confirmed):
-                health.false_rows |= dict.fromkeys(
-                    sighting.aside(), "it stands among recommendations or in the page's furniture"
-                )
-            rows = sighting.left_out(profile)
-            health.left_out = [record for _, record in rows]
-            health.ignored = frozenset(hashed(shape_of(node)) for node, _ in rows)
+                health.false_rows |= dict.fromkeys(sighting.aside(), ELSEWHERE)
+            for node, record in sighting.left_out(profile):
+                health.left_out.setdefault(hashed(shape_of(node)), []).append(record)
             if health.left_out:
                 health.faults[RECORDS] = FEWER

@@ -69,11 +69,16 @@ class NotLearned:
 
 
 @dataclass(frozen=True)
+class Failed:
+    """Too much of a schema that was to be confirmed keeps differing."""
+
+
+@dataclass(frozen=True)
 class Replaced:
     """A schema that mends this one has been confirmed."""
 
 
-Event = Labelled | Learned | NotLearned | Replaced
+Event = Labelled | Learned | NotLearned | Failed | Replaced
 
 
 class Action(Enum):
@@ -112,6 +117,8 @@ def step(state: State, event: Event) -> tuple[State, list[Action]]:
             return Active(), [Action.REMEMBER]
         case Active(), Labelled(agrees=False):
             return Suspect(), []
+        case Active(), Failed():
+            return Unlearnable(), [Action.GIVE_UP]
         case Suspect(), Replaced():
             return Retired(), [Action.STORE]
     return state, []

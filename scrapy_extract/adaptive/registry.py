@@ -3,25 +3,39 @@
 import json
 import zlib
 from base64 import b64decode, b64encode
-from collections.abc import Iterable, Iterator, Mapping
+from collections import defaultdict
+from collections.abc import AsyncIterator, Iterator, Mapping
+from contextlib import asynccontextmanager
 from dataclasses import asdict, astuple, dataclass, field
+from itertools import count
 from typing import Any, get_args
 from uuid import uuid4
 
-from scrapy_extract.adaptive import stored
 from scrapy_extract.adaptive.curiosity import Curiosity, EmptyPages
-from scrapy_extract.adaptive.health import Checker
-from scrapy_extract.adaptive.lifecycle import Active, Learning, Misses, Retired, State
+from scrapy_extract.adaptive.health import Checker, Health
+from scrapy_extract.adaptive.lifecycle import Active, Learning, Misses, Retired, State, Suspect
+from scrapy_extract.blocking import Gate
 from scrapy_extract.context import Context
 from scrapy_extract.fields import FieldSpec
 from scrapy_extract.learning.examples import LabelledPage
-from scrapy_extract.learning.structure import pack, unpack
 from scrapy_extract.page.page import Page
+from scrapy_extract.page.structure import (
+    SAME_TEMPLATE,
+    pack,
+    similarity,
+    structure_of,
+    unpack,
+    url_shape,
+)
 from scrapy_extract.record import Origin
+from scrapy_extract.schema import stored
+from scrapy_extract.schema.profile import Profile
+from scrapy_extract.schema.schema import Schema
 from scrapy_extract.serialize import digest, to_json, to_plain
 
 #: Pages of further templates are left to the labeller.
 MAX_TEMPLATES = 40
+_TEMPLATES_TRIED = 5
 
 _STATES = {state.__name__: state for state in get_args(State)}
 _EMPTY_PAGES = "empty-pages"
@@ -40,11 +54,11 @@ class KeptPage:
         body = zlib.compress(labelled.page.view("html").encode(errors="replace"))
         return cls(b64encode(body).decode(), labelled.page.origin, to_plain(labelled.rows))
 
-    def page(self) -> Page:
+    def restored(self) -> LabelledPage:
         origin = Origin(*self.origin)
         page = Page(zlib.decompress(b64decode(self.body)).decode(), origin.url)
         page.origin, page.on_reject = origin, lambda _: None
-        return page
+        return LabelledPage(page, self.rows)
 
 
 @dataclass
@@ -65,7 +79,7 @@ class Watch:
 class Template:
     name: str
     state: State = field(default_factory=Learning)
-    schema: dict[str, Any] | None = None
+    schema: dict[str, Any] = field(default_factory=dict)
     #: The template that this one mends or varies, which is never changed for it.
     parent: str = ""
     #: The fields that stay with the model.
@@ -81,49 +95,105 @@ class Template:
     #: For a field's ``map``: texts with the value that one label gave them.
     unlisted: list[list[Any]] = field(default_factory=list)
 
+    @property
+    def profile(self) -> dict[str, Any]:
+        return self.schema.get("profile") or {}
+
 
 _STORED = ("parent", "generated", "lost", "has_drifted")
 
 
 class Site:
-    """A site's templates, oldest first. With ``specs``, they are stored and shared by workers."""
+    """A site's templates, oldest first. Shared ones are stored, and known to every worker."""
 
-    def __init__(self, context: Context, group: str, specs: Iterable[FieldSpec] | None) -> None:
-        self.group, self._context, self.is_shared = group, context, specs is not None
+    def __init__(
+        self, context: Context, group: str, specs: tuple[FieldSpec, ...], *, is_shared: bool
+    ) -> None:
+        self.group, self.specs, self.is_shared, self._context = group, specs, is_shared, context
         self.templates: dict[str, Template] = {}
-        self.watches: dict[str, Watch] = {}
         self.empty = EmptyPages()
         #: The URLs of pages that gave no record, and are fetched again if more is learned.
         self.held: list[str] = []
         #: The pages that are being labelled, or are waiting for that.
         self.waiting = 0
-        self.revision = ""
+        self._watches: dict[str, Watch] = defaultdict(Watch)
+        self._revision = ""
         self._unusable: set[str] = set()
+        self._gate = Gate()
         # What was learned for other fields, or for fields described otherwise, does not apply.
         self._fields = {
-            spec.name: digest([spec.kind, spec.many, spec.description]).hex()[:6]
-            for spec in specs or ()
+            it.name: digest([it.kind, it.many, it.description]).hex()[:6] for it in specs
         }
 
     def watch(self, template: Template) -> Watch:
-        return self.watches.get(template.name) or self.watches.setdefault(template.name, Watch())
+        return self._watches[template.name]
 
-    def add(self, structure: str, parent: Template | None) -> Template | None:
+    @property
+    def frame(self) -> str:
+        return max((it.profile.get("frame", "") for it in self.templates.values()), default="")
+
+    def first_of(self, template: Template | None) -> Template:
+        """Give the template that a line of repairs began with."""
+        assert template
+        parent = self.templates.get(template.parent)
+        return self.first_of(parent) if parent else template
+
+    def templates_for(self, page: Page) -> list[Template]:
+        usable = [it for it in self.templates.values() if not isinstance(it.state, Retired)]
+        if not self.is_shared:
+            return usable
+        structure, shape = structure_of(page), url_shape(page.url)
+        shares = {
+            it.name: share
+            for it in usable
+            for share in [similarity(unpack(it.profile.get("structure", it.structure)), structure)]
+            if share >= SAME_TEMPLATE or shape in it.profile.get("urls", ())
+        }
+        nearest = sorted(shares, key=shares.__getitem__)[-_TEMPLATES_TRIED:]
+        return [template for template in usable if template.name in nearest]
+
+    def check(self, template: Template, page: Page) -> Health:
+        watch, source = self.watch(template), template.schema
+        if not watch.compiled or watch.compiled[0] is not source:
+            watch.compiled = (
+                source,
+                Checker(Schema(source, self.specs), Profile.load(template.profile)),
+            )
+        return watch.compiled[1].check(page)
+
+    def pupil(self, page: Page, parent: Template | None) -> Template | None:
+        """Give the unconfirmed template that a page belongs to, or a new one."""
+        structure, origin = structure_of(page), parent.name if parent else ""
+        for other in reversed(self.templates.values()):
+            is_open = other.parent == origin and not isinstance(
+                other.state, Active | Suspect | Retired
+            )
+            if is_open and similarity(unpack(other.structure), structure) >= SAME_TEMPLATE:
+                return other
         if len(self.templates) >= MAX_TEMPLATES:
             return None
-        name = f"template-{digest([structure, self._fields]).hex()[:8]}"
-        while name in self._unusable or name in self.templates:
-            name += "x"
-        self.templates[name] = Template(name, structure=structure)
-        if parent:
-            self.templates[name].parent = parent.name
-        return self.templates[name]
+        names = (
+            f"template-{digest([pack(structure), self._fields, n]).hex()[:8]}" for n in count()
+        )
+        name = next(it for it in names if it not in self._unusable and it not in self.templates)
+        return self.templates.setdefault(name, Template(name, parent=origin))
+
+    @asynccontextmanager
+    async def turn(self) -> AsyncIterator[bool]:
+        """Wait to be the one page that is labelled, and tell whether anything changed meanwhile."""
+        revision, self.waiting = self._revision, self.waiting + 1
+        try:
+            async with self._context.run.lock(self.group) if self.is_shared else self._gate:
+                self._refresh()
+                yield revision != self._revision
+        finally:
+            self.waiting -= 1
 
     def load(self, seeds: Mapping[str, dict[str, Any]], *, only_seeds: bool) -> None:
         """Start from the schemas that examples taught, and from what earlier crawls stored."""
         found = {name: _restored(name, schema) for name, schema in seeds.items()}
         for template in found.values():
-            taught = {entry["name"] for entry in (template.schema or {})["fields"]}
+            taught = {entry["name"] for entry in template.schema["fields"]}
             template.generated = [name for name in self._fields if name not in taught]
         for name, saved in self._stored():
             try:
@@ -162,9 +232,11 @@ class Site:
                 yield name, saved
 
     def save(self, template: Template) -> str:
+        if not self.is_shared:
+            return stored.save(self._context.store, self.group, "proposed", template.schema)
         about = {name: getattr(template, name) for name in _STORED}
         about |= {"is_retired": isinstance(template.state, Retired), "fields": self._fields}
-        schema = (template.schema or {}) | {"template": about}
+        schema = template.schema | {"template": about}
         return stored.save(self._context.store, self.group, template.name, schema)
 
     def save_empty_pages(self) -> None:
@@ -172,21 +244,23 @@ class Site:
         stored.save(self._context.store, self.group, _EMPTY_PAGES, {"template": about})
 
     def share(self) -> None:
-        self.revision = uuid4().hex
+        self._revision = uuid4().hex
         if self.is_shared:
             templates = [
                 asdict(it) | {"state": [type(it.state).__name__, *astuple(it.state)]}
                 for it in self.templates.values()
             ]
             self._context.run.remember(self.group, to_json([templates, self.empty.dump()]))
-            self._context.run.remember(f"{self.group}/revision", self.revision)
+            self._context.run.remember(f"{self.group}/revision", self._revision)
 
-    def refresh(self) -> None:
+    def _refresh(self) -> None:
         """Take over what other workers have learned."""
         revision = self._context.run.recall(f"{self.group}/revision") if self.is_shared else None
-        if revision not in (None, self.revision) and (text := self._context.run.recall(self.group)):
+        if revision not in (None, self._revision) and (
+            text := self._context.run.recall(self.group)
+        ):
             templates, empty = json.loads(text)
-            self.revision, self.templates = str(revision), {}
+            self._revision, self.templates = str(revision), {}
             self.empty.load(empty)
             for saved in templates:
                 saved["state"] = _STATES[saved["state"][0]](*saved["state"][1:])

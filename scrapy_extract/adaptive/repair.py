@@ -10,17 +10,19 @@ from typing import Any
 from scrapy_extract.adaptive.health import Checker, Health
 from scrapy_extract.adaptive.witnesses import MOVED
 from scrapy_extract.errors import ConfigError, LearningError, LearningWarning
-from scrapy_extract.learning.agreement import Agreement, compare
 from scrapy_extract.learning.examples import LabelledPage
 from scrapy_extract.learning.learn import derive, profile_from
 from scrapy_extract.learning.lexicon import words_of
 from scrapy_extract.learning.profile import as_written
+from scrapy_extract.learning.surroundings import ALONE, FORMER, STRUCK, is_former
 from scrapy_extract.locate.ranking import locate
 from scrapy_extract.page.jsontext import leaves
 from scrapy_extract.page.page import Page
 from scrapy_extract.schema.fields import LOCATION_KEYS, VALUE_KEYS
-from scrapy_extract.schema.profile import RECORDS, USUAL_FILL, FieldProfile, Profile
+from scrapy_extract.schema.profile import USUAL_FILL, FieldProfile, Profile
 from scrapy_extract.schema.schema import Schema, SchemaSource, declared_fields, load_schema
+from scrapy_extract.values.agreement import RECORDS, Agreement, compare
+from scrapy_extract.values.annotations import apply_types
 from scrapy_extract.values.convert import NUMERIC_KINDS
 from scrapy_extract.values.matching import same
 
@@ -31,6 +33,7 @@ _SORTS = {
     **{kind: ["money", "number"] for kind in NUMERIC_KINDS},
 }
 _WHOLE_PAGE = ("html", "body", "main", "//html", "//body", "article")
+_SELDOM = 0.4
 _PAGES_USED, _ROWS_READ = 5, 20
 
 
@@ -114,6 +117,16 @@ def label_by_profile(schema: Mapping[str, Any], health: Health) -> list[dict[str
     ]
 
 
+def agreement(schema: Schema, labelled: Iterable[LabelledPage], *, is_whole: bool) -> Agreement:
+    total = Agreement()
+    for page, rows in labelled:
+        records, rejects = schema.run(page)
+        apply_types(schema.specs, records, page.origin)
+        total += compare(records, rows, schema.names, is_whole=is_whole)
+        total.unread.update((reject.field, str(reject.raw).strip()) for reject in rejects)
+    return total
+
+
 def mend(
     schema: dict[str, Any],
     labelled: Sequence[LabelledPage],
@@ -127,6 +140,8 @@ def mend(
     ``are_texts`` says that the labels are the page's own texts of some rows, and not whole values.
     """
     old = Profile.load(schema["profile"])
+    broken = [*broken, *old.fields] if RECORDS in broken else broken
+    is_moved = RECORDS in broken
     many = (old.is_list or None) if are_texts else None
     base = schema.get(RECORDS)
     found: dict[str, dict[str, Any]] = {}
@@ -137,7 +152,9 @@ def mend(
             for page, rows in pages
         ]
         with suppress(LearningError):
-            derived = derive(rest, many=many, noisy_labels=True, choices=choices).schema
+            derived = derive(
+                rest, many=many, noisy_labels=True, choices=choices, needs_ties=not are_texts
+            ).schema
             base = derived["baseSelector"]
             found |= {it["name"]: it for it in derived["fields"] if it.get("selector") != []}
     mender = _Mender(schema, old, labelled, found, are_texts)
@@ -146,13 +163,22 @@ def mend(
     if found and base != schema.get(RECORDS):
         attempt = mender.under(moved, [*broken, *old.fields])
         attempt.mended.insert(0, RECORDS)
-        attempts.insert(RECORDS not in broken or not old.is_list, attempt)
+        attempts.insert(not (is_moved and old.is_list), attempt)
     best = max(attempts, key=lambda attempt: mender.agreement(attempt.schema).score)
     profile = profile_from(Schema(best.schema), labelled, are_texts=are_texts)
     for name, known in old.fields.items():
-        # A field with no value here keeps its clues for the next attempt, and is not expected.
-        if name not in profile.fields or not profile.fields[name].fill:
-            profile.fields[name] = replace(known, fill=min(known.fill, USUAL_FILL * 0.8))
+        fresh = profile.fields.get(name)
+        if not fresh or not fresh.fill:
+            # A field with no value here keeps its clues for the next attempt, and is not expected.
+            profile.fields[name] = replace(known, fill=min(known.fill, _SELDOM))
+        elif are_texts and known.paths:
+            # Guessed labels must not teach the witnesses that a wrong value is usual.
+            qualifiers = {*known.qualifiers, *(STRUCK, FORMER) * is_former(name, known)}
+            fresh.fill, fresh.ranks, fresh.qualifiers = (
+                known.fill,
+                known.ranks or [ALONE],
+                sorted(qualifiers),
+            )
     best.schema["profile"] = (
         profile if profile.pages else replace(old, fields=profile.fields)
     ).dump()
@@ -170,11 +196,7 @@ class _Mender:
 
     def agreement(self, schema: Mapping[str, Any]) -> Agreement:
         compiled = as_written(schema) if self.are_texts else Schema(schema)
-        pages = (
-            compare(compiled.run(page)[0], rows, compiled.names, is_whole=not self.are_texts)
-            for page, rows in self.labelled
-        )
-        return sum(pages, Agreement())
+        return agreement(compiled, self.labelled, is_whole=not self.are_texts)
 
     def under(self, start: dict[str, Any], broken: Collection[str]) -> Repair:
         """Choose each field's entry under one base selector."""

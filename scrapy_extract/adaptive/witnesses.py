@@ -4,29 +4,28 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-from scrapy_extract.learning.agreement import corroborates
 from scrapy_extract.learning.lexicon import is_named
 from scrapy_extract.learning.sighting import Sighting
-from scrapy_extract.learning.structure import TYPED_SORTS
 from scrapy_extract.learning.surroundings import (
     ALONE,
     ASIDE,
     FORMER,
     STRUCK,
     Surroundings,
+    is_former,
     qualifiers_in,
 )
+from scrapy_extract.page.structure import TYPED_SORTS
 from scrapy_extract.schema.profile import FieldProfile, Profile
+from scrapy_extract.values.agreement import corroborates
 from scrapy_extract.values.matching import loose
 
 MOVED = "it stands in another place than usual"
+ELSEWHERE = "it stands among recommendations or in the page's furniture"
 
 _POSITION = re.compile(r":nth|:last|:first|(?<!\])\[\d+\](?!\[self)|last\(\)")
 _ANCHOR = re.compile(r"\bh1$|#|itemprop|normalize-space|contains")
-_QUALIFIED = {
-    STRUCK: "it is struck out",
-    ASIDE: "it stands among recommendations or in the page's furniture",
-}
+_QUALIFIED = {STRUCK: "it is struck out", ASIDE: ELSEWHERE}
 
 
 def _labels_of(known: FieldProfile) -> set[str]:
@@ -66,8 +65,7 @@ class Witness:
             *hints,
             *[STRUCK] * bool(was_struck or entry.get("struck")),
         }
-        self.is_former = FORMER in qualifiers_in(name) or STRUCK in known.qualifiers
-        self.is_former &= known.fill > 0 and self._is_typed
+        self.is_former = is_former(name, known)
 
     @property
     def reads_labels(self) -> bool:
@@ -83,7 +81,7 @@ class Witness:
             strange &= {STRUCK}
         elif is_stated and around.rank == ALONE:
             strange -= {FORMER}
-        for qualifier in sorted(strange):
+        for qualifier in sorted(strange, key=ASIDE.__ne__):
             return _QUALIFIED.get(qualifier, f"it is marked as {qualifier}")
         if is_stated is not None or not known.paths:
             return "the page's metadata gives another value" if is_stated is False else None

@@ -28,10 +28,10 @@ class SchemaCommand(SourcesCommand):
         """Return the old schema if there is one, the new one, and the pages."""
 
     def execute(self, args: list[str], opts: Namespace) -> None:
-        from scrapy_extract.adaptive.stored import schema_text
         from scrapy_extract.context import Context, Event
         from scrapy_extract.crawl.stats import CrawlStats
         from scrapy_extract.files import write_text
+        from scrapy_extract.schema.stored import schema_text
         from scrapy_extract.strategies.schema import SchemaStrategy
 
         if any(Path(opts.output).resolve() == Path(source).resolve() for source in args):

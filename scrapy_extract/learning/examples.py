@@ -59,6 +59,8 @@ class Examples:
     avoid: frozenset[str]
     #: Whether a model gave them, so that a few may be wrong.
     noisy_labels: bool
+    #: Whether a value that says little must be tied to its place, or was chosen by its place.
+    needs_ties: bool = True
 
 
 def _flattened(record: Mapping[str, Any], prefix: Key = ()) -> Iterator[tuple[Key, Any]]:

@@ -174,7 +174,7 @@ def _varied(usable: list[tuple[Example, _Spots]]) -> list[tuple[Example, _Spots]
     for place, (example, spots) in enumerate(usable[:_EXAMPLES_READ]):
         sure = (found[0].element for found in spots.values() if len(found) == 1)
         flags = (own[0] for own in example.wanted.values() if own and own[0].kind == "bool")
-        by_build[frozenset([*map(signature, sure), *flags])].append(place)
+        by_build[frozenset([*map(signature, sure), *flags, *spots])].append(place)
     places = set(few(range(len(usable)), _EXAMPLES_USED))
     covered: set[object] = set()
     for build, members in sorted(by_build.items(), key=lambda entry: -len(entry[1])):

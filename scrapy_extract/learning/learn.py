@@ -8,22 +8,22 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from scrapy_extract.errors import LearningError, LearningWarning
-from scrapy_extract.learning.agreement import Agreement, compare, paired
 from scrapy_extract.learning.candidates.embedded import to_block
 from scrapy_extract.learning.candidates.markup import Markup
 from scrapy_extract.learning.examples import Example, Examples, Key, LabelledPage, read_examples
 from scrapy_extract.learning.induce import Induced, for_data, for_lists, for_pages
 from scrapy_extract.learning.profile import as_written, remember
 from scrapy_extract.learning.sighting import Sighting
-from scrapy_extract.learning.structure import site_of
 from scrapy_extract.learning.training import TrainingRecords
 from scrapy_extract.page.index import PageIndex
 from scrapy_extract.page.jsontext import leaves
 from scrapy_extract.page.page import Page
+from scrapy_extract.page.structure import site_of
 from scrapy_extract.schema.fields import FIELD_KEYS
-from scrapy_extract.schema.profile import RECORDS, Profile
+from scrapy_extract.schema.profile import Profile
 from scrapy_extract.schema.schema import Schema
 from scrapy_extract.selectors.select import Scopes
+from scrapy_extract.values.agreement import RECORDS, Agreement, compare, paired
 from scrapy_extract.values.currencies import marks_of
 from scrapy_extract.values.matching import ExampleValue, letters_and_digits
 
@@ -118,7 +118,7 @@ def profile_from(
                 name: [
                     own
                     for own, other in pairs.items()
-                    if not compare([records[own]], [rows[other]], [name]).differing
+                    if compare([records[own]], [rows[other]], [name]).agreed[name]
                 ]
                 for name in schema.names
             }
@@ -132,6 +132,7 @@ def derive(
     many: bool | None = None,
     noisy_labels: bool = False,
     choices: Collection[str] = (),
+    needs_ties: bool = True,
 ) -> Learned:
     """Derive just the selectors. ``noisy_labels`` is for labels that are not a user's."""
     if not any(row for _, rows in labelled for row in rows):
@@ -149,6 +150,7 @@ def derive(
         for row in rows
     ]
     examples = read_examples(records, noisy_labels=noisy_labels, choices=choices)
+    examples.needs_ties = needs_ties
     induced = (
         for_data(examples, many=many) if is_json else (for_lists if many else for_pages)(examples)
     )

@@ -6,20 +6,10 @@ from collections.abc import Iterable, Iterator, Mapping
 from itertools import islice
 from typing import Any, TypeVar
 
-from scrapy_extract.learning.agreement import corroborates
 from scrapy_extract.learning.candidates.embedded import expressions
 from scrapy_extract.learning.candidates.names import tag_of
 from scrapy_extract.learning.lexicon import Concept, is_named, says
 from scrapy_extract.learning.sighting import Sighting, shape_of
-from scrapy_extract.learning.structure import (
-    TYPED_SORTS,
-    Structure,
-    frame_of,
-    hashed,
-    pack,
-    unpack,
-    url_shape,
-)
 from scrapy_extract.learning.surroundings import (
     Surroundings,
     class_words,
@@ -28,12 +18,21 @@ from scrapy_extract.learning.surroundings import (
 from scrapy_extract.page.jsontext import Path, leaves
 from scrapy_extract.page.page import Page
 from scrapy_extract.page.prose import lead_of, opening_paragraph
+from scrapy_extract.page.structure import (
+    TYPED_SORTS,
+    frame_of,
+    hashed,
+    pack,
+    url_shape,
+    widened,
+)
 from scrapy_extract.record import is_blank
 from scrapy_extract.schema.fields import VALUE_KEYS
 from scrapy_extract.schema.profile import VALUE_LENGTH, FieldProfile, Profile
 from scrapy_extract.schema.schema import Schema
 from scrapy_extract.selectors.text import Element, text_of
 from scrapy_extract.selectors.tree import up_to
+from scrapy_extract.values.agreement import corroborates
 from scrapy_extract.values.matching import loose, same
 from scrapy_extract.values.types import outline, value_type
 
@@ -42,8 +41,8 @@ BACKGROUND_TYPES = frozenset(
     """WebSite Organization NewsMediaOrganization BreadcrumbList ListItem ImageObject
     VideoObject Review Comment SiteNavigationElement""".split()
 )
-#: The entries of each sort that a field's profile keeps, and the hashes that a profile keeps.
-_KEPT, _MOST_HASHES = 8, 3000
+#: The entries of each sort that a field's profile keeps.
+_KEPT = 8
 _VALUES_KEPT = 5
 _RECORDS_READ = 200
 _PROSE_LENGTH = 60
@@ -102,11 +101,6 @@ def varied_rows(sighting: Sighting, rows: Iterable[int]) -> list[int]:
         return rows[:_VALUES_KEPT]
     by_shape = {hashed(shape_of(sighting.found.nodes[row])): row for row in reversed(rows)}
     return sorted({*rows[:_VALUES_KEPT], *list(by_shape.values())[: 3 * _KEPT]})
-
-
-def widened(packed: str, structure: Structure) -> str:
-    known = unpack(packed)
-    return pack(known | structure) if len(known) < _MOST_HASHES else packed
 
 
 def _merged(known: Iterable[_T], new: Iterable[_T], count: int = _KEPT) -> list[_T]:

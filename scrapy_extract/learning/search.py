@@ -12,7 +12,7 @@ import regex
 from scrapy_extract.learning.candidates import regexes
 from scrapy_extract.learning.candidates.markup import Location
 from scrapy_extract.learning.examples import LONGEST_CHOICE, ExampleField, Examples
-from scrapy_extract.learning.styles import style_of
+from scrapy_extract.learning.surroundings import is_aside
 from scrapy_extract.learning.training import TrainingRecords
 from scrapy_extract.learning.weights import TIES, WEIGHTS, Candidate
 from scrapy_extract.record import is_blank
@@ -20,6 +20,7 @@ from scrapy_extract.selectors.tree import up_to
 from scrapy_extract.userregex import TIMEOUT
 from scrapy_extract.values.convert import NUMERIC_KINDS
 from scrapy_extract.values.matching import ExampleValue, loose, same
+from scrapy_extract.values.styles import style_of
 from scrapy_extract.values.types import Likeness
 
 #: Further keys with their evidence, and the values that they make of the records' texts.
@@ -70,7 +71,7 @@ class Search:
         self.training, self.labels, self.field = training, labels, field
         self.given = {place: wanted for place, wanted in labels.items() if wanted}
         self.noisy_labels = examples.noisy_labels
-        self._avoid = examples.avoid
+        self._avoid, self._needs_ties = examples.avoid, examples.needs_ties
         self._kind = next(iter(self.given.values()))[0].kind
         self._likeness = Likeness(entry.value for own in self.given.values() for entry in own)
         self._fitting: dict[tuple[regexes.Case, ...], list[regexes.Pattern]] = {}
@@ -130,7 +131,7 @@ class Search:
         doubts = None
         for found, values in self.refinements(location, self.training.read(location.proposal)):
             rule = self._judged(found, values)
-            if rule.right and found.cost < bound and self.is_tied(rule):
+            if rule.right and found.cost < bound and (not self._needs_ties or self.is_tied(rule)):
                 doubts = self._doubts(location.proposal) if doubts is None else doubts
                 yield replace(rule, found=found.to(found.proposal, **doubts))
 
@@ -143,7 +144,12 @@ class Search:
             isinstance(own := found[place], list) and len(set(map(str, own))) > 1
             for place in self.given
         ]
-        return {"first_of_several": (sum(crowded) / len(crowded) * 4 + any(crowded)) / 5}
+        doubts = {"first_of_several": (sum(crowded) / len(crowded) * 4 + any(crowded)) / 5}
+        if keys.get("struck") and self.training.nodes[0].getparent() is None:
+            # On a page with no sale, the first struck-out match may be a recommendation's.
+            matches = self.training.elements(keys | {"struck": None})
+            doubts["other_record"] = any(is_aside(own[-1]) for own in matches if own)
+        return doubts
 
     def _judged(self, found: Location, values: list[Any]) -> Rule:
         right = frozenset(

@@ -9,14 +9,6 @@ import jmespath
 
 from scrapy_extract.learning.bases import is_unfilled
 from scrapy_extract.learning.lexicon import Concept, says
-from scrapy_extract.learning.structure import (
-    Structure,
-    hashed,
-    short_hash,
-    structure_of,
-    structure_under,
-    unpack,
-)
 from scrapy_extract.learning.surroundings import (
     Surroundings,
     box_of,
@@ -26,6 +18,14 @@ from scrapy_extract.learning.surroundings import (
 from scrapy_extract.page.jsontext import leaves
 from scrapy_extract.page.metadata import separate_metadata
 from scrapy_extract.page.page import Page
+from scrapy_extract.page.structure import (
+    Structure,
+    hashed,
+    short_hash,
+    structure_of,
+    structure_under,
+    unpack,
+)
 from scrapy_extract.record import Record, is_blank
 from scrapy_extract.schema.engine import Run
 from scrapy_extract.schema.fields import Field
@@ -46,6 +46,7 @@ class Sighting:
         self.page = page
         self.found: Extraction = schema.extract(page)
         self.records = self.found.records
+        self.rejects = self.found.run.rejects
         self.fields = {field.name: field for field in self.found.plan.fields}
 
     def elements(self, name: str, rows: Sequence[int]) -> dict[int, list[Element]]:

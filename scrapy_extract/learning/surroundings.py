@@ -14,6 +14,7 @@ from scrapy_extract.learning.candidates.names import stable_classes
 from scrapy_extract.learning.lexicon import Concept, says, words_of
 from scrapy_extract.page.furniture import is_furniture
 from scrapy_extract.page.page import Page
+from scrapy_extract.schema.profile import FieldProfile
 from scrapy_extract.selectors.text import (
     BLOCKS,
     UNSEEN,
@@ -27,7 +28,7 @@ from scrapy_extract.selectors.text import (
 from scrapy_extract.selectors.tree import signature, up_to
 from scrapy_extract.values.currencies import mark_in
 from scrapy_extract.values.locales import UnreadableError
-from scrapy_extract.values.numbers import Number
+from scrapy_extract.values.numbers import NUMBER, Number
 
 LABEL_TAGS = frozenset({"th", "dt", "label", "b", "strong", "h2", "h3", "h4", "h5", "h6", "legend"})
 LONGEST_LABEL = 40
@@ -46,7 +47,6 @@ _REACH = 3
 #: Elements in a label, and in the box that holds a value with its nearest neighbours.
 _LABEL_ELEMENTS, _BOX_ELEMENTS = 6, 24
 _BOX_CHARACTERS = 160
-_NUMBER = r"\d+(?:[,.]\d+|['\s]\d{3}(?!\d))*"
 
 
 class Label(NamedTuple):
@@ -216,43 +216,52 @@ def box_of(element: Element, record: Element) -> Element:
 
 def shows_former_amount(box: Element) -> bool:
     """Tell whether a box holds an amount that is struck out or named as former, and another."""
-    figures = set(re.findall(_NUMBER, text_of(box)))
+    figures = set(re.findall(NUMBER, text_of(box)))
     return len(figures) > 1 and any(
         (strikes_out(node) or FORMER in qualifiers_in(_names(node)))
-        and set() < set(re.findall(_NUMBER, text_of(node))) < figures
+        and set() < set(re.findall(NUMBER, text_of(node))) < figures
         for node in box.iterdescendants("*")
     )
 
 
+def is_former(name: str, known: FieldProfile) -> bool:
+    """Tell whether a field holds a price that no longer applies."""
+    is_called_so = FORMER in qualifiers_in(name) and (
+        FORMER in known.qualifiers or says(Concept.PRICE, name)
+    )
+    return is_called_so or STRUCK in known.qualifiers
+
+
 def rank_of(element: Element, record: Element) -> str:
-    text = text_of(element, not_live(element)) if is_small(element) else ""
-    mark = re.escape(mark_in(text)) if len(text) <= LONGEST_LABEL else ""
-    if not mark or not (own := next(_amounts(text, mark), None)):
-        return ""
     box, ours = box_of(element, record), set(up_to(element, record))
-    struck = not_live(box)
+    struck = not_live(box) if is_small(box) else None
 
     def is_no_rival(node: Element) -> bool:
         is_dead = is_hidden(node) or qualifiers_in(_names(node)) or (struck and struck(node))
         return bool(is_dead) and node not in ours
 
-    others = {
-        amount
-        for amount, before in _amounts(text_of(box, is_no_rival), mark)
-        if amount != own[0] and not qualifiers_in(before)
-    }
-    if not others:
-        return ALONE
-    return "lowest" if own[0] < min(others) else "highest" if own[0] > max(others) else "between"
-
-
-def _amounts(text: str, mark: str) -> Iterator[tuple[Decimal, str]]:
-    """Yield each number that has this currency mark, with the words just before it."""
-    leads = re.search(rf"{mark} ?\d", text) and not re.search(
-        rf"^\D*{_NUMBER} ?{mark}(?! ?\d)|\d ?{mark}$", text
+    text = text_of(element, is_no_rival) if is_small(element) else ""
+    if not (mark := re.escape(mark_in(text))) or len(text) > _BOX_CHARACTERS:
+        return ""
+    leads = re.search(rf"{mark}|\d", text)[0][0] not in "0123456789"  # type: ignore[index]
+    pattern = rf"{mark} ?({NUMBER})" if leads else rf"({NUMBER}) ?{mark}"
+    own = {amount for amount, _ in _amounts(text, pattern)}
+    if len(own) != 1:
+        return "one of several" * bool(own)
+    near = _amounts(text_of(box, is_no_rival), pattern)
+    amounts = sorted(own | {amount for amount, before in near if not qualifiers_in(before)})
+    place = amounts.index(own.pop())
+    return (
+        ALONE
+        if len(amounts) == 1
+        else {0: "lowest", len(amounts) - 1: "highest"}.get(place, "between")
     )
+
+
+def _amounts(text: str, pattern: str) -> Iterator[tuple[Decimal, str]]:
+    """Yield each amount, with the words just before it."""
     end = 0
-    for match in re.finditer(rf"{mark} ?({_NUMBER})" if leads else rf"({_NUMBER}) ?{mark}", text):
+    for match in re.finditer(pattern, text):
         with suppress(UnreadableError):
             before = " ".join(text[end : match.start()].split()[-_REACH:])
             yield Number(match[1]).read(None, whole=True), before

@@ -152,3 +152,15 @@ def _in_both(one: Any, other: Any) -> list[Any]:
     if isinstance(one, dict | list):
         return [leaf for leaf in _leaves(one) if leaf in _leaves(other)]
     return _leaves(min(one, other, key=lambda value: len(str(value))))
+
+
+def as_one(rows: list[Row]) -> list[Row]:
+    """Join the parts of one record that a long page's chunks gave, if no two conflict."""
+    merged: Row = {}
+    for row in rows:
+        for name, value in row.items():
+            if is_blank(merged.get(name)):
+                merged[name] = value
+            elif not is_blank(value) and value != merged[name]:
+                return rows
+    return [merged] if len(rows) > 1 and any(row != rows[0] for row in rows) else rows

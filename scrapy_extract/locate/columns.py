@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from decimal import Decimal
 from functools import cached_property
 from itertools import islice
 from typing import Any
@@ -22,7 +23,10 @@ from scrapy_extract.page.jsontext import leaves
 from scrapy_extract.selectors.text import BLOCKS, UNSEEN, Element, text_of
 from scrapy_extract.userregex import TIMEOUT
 from scrapy_extract.values.dates import dates_in
+from scrapy_extract.values.locales import UnreadableError
 from scrapy_extract.values.matching import loose
+from scrapy_extract.values.numbers import Number
+from scrapy_extract.values.types import value_type
 
 _ATTRIBUTES = ("href", "src", "datetime")
 _LABELLED = re.compile(r"([^\W\d][^\d:]{1,28}:)\s+(.+)")
@@ -61,6 +65,14 @@ class Column:
         return [
             text for value in self.values.values() for text in (value if self.is_list else [value])
         ]
+
+    @cached_property
+    def amount(self) -> Decimal | None:
+        """A page's "$1,299.00" and its metadata's "1299" are one value."""
+        with suppress(UnreadableError):
+            if len(self.texts) == 1 and value_type(self.texts[0]) in ("money", "number"):
+                return Number(self.texts[0]).read(None)
+        return None
 
     @cached_property
     def key(self) -> tuple[str, ...]:

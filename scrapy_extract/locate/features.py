@@ -7,19 +7,20 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from scrapy_extract.learning.lexicon import is_named, words_of
-from scrapy_extract.learning.structure import TYPED_SORTS, Structure, features_of
 from scrapy_extract.learning.surroundings import (
     ALONE,
     FORMER,
     STRUCK,
     Label,
     class_words,
+    is_former,
     name_of,
     qualifiers,
     qualifiers_in,
     rank_of,
 )
 from scrapy_extract.locate.columns import Column
+from scrapy_extract.page.structure import TYPED_SORTS, Structure, features_of
 from scrapy_extract.schema.profile import VALUE_LENGTH, FieldProfile
 from scrapy_extract.selectors.text import Element
 from scrapy_extract.selectors.tree import up_to
@@ -33,6 +34,7 @@ SURE, STRONG, FAIR, HINT = 3.0, 2.1, 1.0, 0.4
 WEIGHTS = {
     "same_record": SURE,
     "remembered": FAIR,
+    "listed": STRONG,
     "known_label": STRONG,
     "known_route": STRONG,
     "named_route": STRONG,
@@ -83,6 +85,8 @@ class Prior:
     structure: Structure
     #: What the old selector gives now, if no witness speaks against it.
     current: Collection[str] = ()
+    #: The texts that its ``map`` lists.
+    listed: Collection[str] = ()
     is_same_record: bool = False
     roles: dict[str, Element | None] | None = None
 
@@ -125,6 +129,7 @@ class Prior:
             "remembered": min(shared, 1)
             * (is_choice or rows > 1)
             * (length > _SHORT_VALUE or rows == 1),
+            "listed": set(column.key) <= set(self.listed),
             "old_selector": bool(self.current) and set(column.key) <= set(self.current),
             # Many columns hold words. Few hold a date, a price or a file's address.
             "telling_sort": sort in ("money", "date", "code", "url"),
@@ -196,10 +201,8 @@ class Prior:
             else is_named(self.name, " ".join(own))
         )
         usual = {*known.qualifiers, *qualifiers_in(" ".join([self.name, *marks, *known.labels]))}
-        is_former = STRUCK in known.qualifiers or FORMER in qualifiers_in(self.name) & set(
-            known.qualifiers
-        )
-        usual |= {STRUCK, FORMER} if is_former else set()
+        is_old = is_former(self.name, known)
+        usual |= {STRUCK, FORMER} if is_old else set()
         found = qualifiers(element, record, column.label)
         was_here = name_of(element) in {path.partition(" ")[0] for path in known.paths}
         roles = {
@@ -214,8 +217,8 @@ class Prior:
             "only_heading": roles.get("h1", False) and "h1" in known.places and not column.is_part,
             "opening_paragraph": roles.get("opening", False) and "opening" in known.places,
             "lead": roles.get("lead", False) and "lead" in known.places,
-            "qualified_as_before": is_former and not found.isdisjoint((STRUCK, FORMER)),
-            "qualified": bool(found - usual) or (is_former and found.isdisjoint((STRUCK, FORMER))),
+            "qualified_as_before": is_old and not found.isdisjoint((STRUCK, FORMER)),
+            "qualified": bool(found - usual) or (is_old and found.isdisjoint((STRUCK, FORMER))),
             "beside_a_rival": bool(known.ranks)
             and rank_of(element, record) not in (*known.ranks, ALONE, ""),
             "was_another_thing": self.is_typed

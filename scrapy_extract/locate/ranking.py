@@ -7,13 +7,13 @@ from typing import Any, NamedTuple
 
 import regex
 
-from scrapy_extract.learning.structure import unpack
 from scrapy_extract.learning.surroundings import is_aside
 from scrapy_extract.locate.columns import Column, columns_of, lists_on
 from scrapy_extract.locate.features import ENOUGH, LEAD, LEAST_LIKENESS, WEIGHTS, Prior
 from scrapy_extract.page.index import PageIndex
 from scrapy_extract.page.page import Page
 from scrapy_extract.page.prose import lead_of, opening_paragraph
+from scrapy_extract.page.structure import unpack
 from scrapy_extract.schema.profile import VALUE_LENGTH, Profile
 from scrapy_extract.selectors.text import Element, text_of
 from scrapy_extract.userregex import compile_pattern
@@ -49,6 +49,7 @@ def locate(
             bool(entry.get("multiple") or entry.get("split")),
             unpack(profile.structure),
             set(map(loose, current.get(name, ()))),
+            set(map(loose, map(str, entry.get("map") or ()))),
             is_same,
             None if profile.is_list else roles,
         )
@@ -133,11 +134,13 @@ def _choose(
 
 def _ranked(prior: Prior, columns: list[Column], records: Sequence[Element]) -> list[_Choice]:
     """Columns with the same values pool their evidence."""
-    groups: dict[tuple[str, ...], list[tuple[Column, dict[str, float]]]] = defaultdict(list)
+    groups: dict[object, list[tuple[Column, dict[str, float]]]] = defaultdict(list)
     for column in columns:
         if prior.likeness(column) >= LEAST_LIKENESS:
             record = records[min(column.values)]
-            groups[column.key].append((column, prior.evidence(column, record, len(records))))
+            groups[column.amount or column.key].append(
+                (column, prior.evidence(column, record, len(records)))
+            )
     scored = {}
     for key, members in groups.items():
         shown = [member for member in members if member[0].element is not None]
@@ -146,6 +149,10 @@ def _ranked(prior: Prior, columns: list[Column], records: Sequence[Element]) -> 
             shown or members, key=lambda member: _score(member[1], only_against=True)
         )
         against = _score(best, only_against=True)
+        if best.get("beside_a_rival") and any(
+            _score(own) >= ENOUGH for it, own in members if it.route
+        ):
+            against -= WEIGHTS["beside_a_rival"]
         pooled: dict[str, float] = defaultdict(float)
         for _, evidence in members:
             if _score(evidence, only_against=True) >= against - LEAD:

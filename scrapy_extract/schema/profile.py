@@ -8,8 +8,6 @@ from scrapy_extract.errors import ConfigError
 from scrapy_extract.values.types import Likeness, is_foreign
 
 PROFILE_VERSION = 2
-#: The name under which a fault of the base selector is reported.
-RECORDS = "baseSelector"
 #: Remembered values are cut to this many characters.
 VALUE_LENGTH = 120
 #: The share of records from which a field counts as usual.

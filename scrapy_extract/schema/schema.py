@@ -81,7 +81,7 @@ class Schema:
     def __init__(
         self, source: SchemaSource, specs: tuple[FieldSpec, ...] = (), view: str | None = None
     ) -> None:
-        self.source = load_schema(source)
+        self.source, self.specs = load_schema(source), specs
         check_keys(self.source, _KEY_TYPES)
         self.input = self.source.get("input") or view or "html"
         if self.input not in INPUTS:

@@ -6,18 +6,20 @@ from typing import Any
 
 from scrapy.utils.asyncio import is_asyncio_available
 
-from scrapy_extract.adaptive import stored
+from scrapy_extract.adaptive.by_model import ModelLabeller
+from scrapy_extract.adaptive.by_profile import ProfileLabeller
 from scrapy_extract.adaptive.controller import Controller
 from scrapy_extract.adaptive.examples import Seeds
-from scrapy_extract.adaptive.labellers import ModelLabeller, ProfileLabeller, Rows, as_one
+from scrapy_extract.adaptive.labellers import Labeller, Rows
 from scrapy_extract.adaptive.registry import Site
-from scrapy_extract.adaptive.teacher import Teacher
 from scrapy_extract.blocking import in_thread, wait_for
 from scrapy_extract.errors import ConfigError, PageError, unknown
-from scrapy_extract.learning.structure import site_of
 from scrapy_extract.llm.backlog import Backlog
+from scrapy_extract.llm.merge import as_one
 from scrapy_extract.page.page import Page
+from scrapy_extract.page.structure import site_of
 from scrapy_extract.record import Record
+from scrapy_extract.schema import stored
 from scrapy_extract.settings import as_bool, blaming
 from scrapy_extract.strategies.base import Strategy
 from scrapy_extract.strategies.llm import LLMStrategy
@@ -82,12 +84,12 @@ class AutoStrategy(Strategy):
         else:
             # The first reply with records names the fields.
             with self.context.shared(Backlog).working():
-                rows = await self._ask(page, None)
+                rows = await self.ask(page)
         return self.finish(page, map(self._in_order, rows))
 
     async def close(self) -> None:
         for site in self._sites.values():
-            self._controller.close(site)
+            self._controller.alarms.close(site)
         await self.reader.close()
 
     def field_names(self) -> list[str]:
@@ -97,7 +99,8 @@ class AutoStrategy(Strategy):
     def _has_model(self) -> bool:
         return not self._seeds or bool(self.reader.config.llm_model)
 
-    async def _ask(self, page: Page, only: Container[str] | None) -> Rows:
+    async def ask(self, page: Page, only: Container[str] | None = None) -> Rows:
+        """Give the model's rows, of all fields or ``only`` some."""
         rows = await self.reader.read(page, only, many=False)
         return as_one(rows) if self._many is None and len(self.reader.chunks(page)) > 1 else rows
 
@@ -110,13 +113,14 @@ class AutoStrategy(Strategy):
         if name not in self._sites or self._seeded[name] is not seeds:
             group = stored.group_of(self.name, name)
             self._sites[name], self._seeded[name] = (
-                Site(self.context, group, self.reader.task.specs),
+                Site(self.context, group, self.reader.task.specs, is_shared=True),
                 seeds,
             )
             self._sites[name].load(seeds or {}, only_seeds=not self._has_model)
         return self._sites[name]
 
-    def _generated(self) -> list[str]:
+    def generated(self) -> list[str]:
+        """List the fields that a model writes by their nature."""
         task = self.reader.task
         # A yes or no, or a choice, may well stand on the page, so learning it is tried.
         return [
@@ -138,11 +142,7 @@ class AutoStrategy(Strategy):
 
     @cached_property
     def _controller(self) -> Controller:
-        specs = self.reader.task.specs
-        if not self._has_model:
-            return Controller(
-                self.context, self.name, ProfileLabeller(), Teacher(specs, is_trusted=False)
-            )
-        labeller = ModelLabeller(self.context, self._ask, self.reader.view_text)
-        teacher = Teacher(specs, is_trusted=True, many=self._many, generated=self._generated)
-        return Controller(self.context, self.name, labeller, teacher)
+        labeller: Labeller = ProfileLabeller()
+        if self._has_model:
+            labeller = ModelLabeller(self, self.context, self.reader.task.specs, self._many)
+        return Controller(self.context, self.name, labeller, "repair")

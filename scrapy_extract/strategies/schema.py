@@ -5,19 +5,19 @@ from contextlib import suppress
 from functools import cached_property
 from typing import Any
 
-from scrapy_extract.adaptive import stored
 from scrapy_extract.adaptive.alarms import ON_DRIFT
+from scrapy_extract.adaptive.by_profile import ProfileLabeller
 from scrapy_extract.adaptive.controller import Controller
 from scrapy_extract.adaptive.health import Checker
-from scrapy_extract.adaptive.labellers import ProfileLabeller, Runner
-from scrapy_extract.adaptive.lifecycle import Active, Learning
+from scrapy_extract.adaptive.labellers import Runner
+from scrapy_extract.adaptive.lifecycle import Active
 from scrapy_extract.adaptive.registry import Site, Template
-from scrapy_extract.adaptive.teacher import BASELINE_PAGES, Teacher
 from scrapy_extract.blocking import at_once, in_thread, without_waiting
 from scrapy_extract.errors import ConfigError, unknown
-from scrapy_extract.learning.structure import site_of
 from scrapy_extract.page.page import Page
+from scrapy_extract.page.structure import site_of
 from scrapy_extract.record import Record
+from scrapy_extract.schema import stored
 from scrapy_extract.schema.explain import explain
 from scrapy_extract.schema.profile import Profile
 from scrapy_extract.schema.schema import Schema, SchemaSource
@@ -68,9 +68,9 @@ class SchemaStrategy(Strategy):
 
     async def close(self) -> None:
         for name, site in self._sites.items():
-            self._controller.close(site)
+            self._controller.alarms.close(site)
             own = site.templates[_OWN]
-            profile = (own.schema or {})["profile"]
+            profile = own.profile
             if not self._checker and not own.has_drifted and profile["pages"]:
                 self.context.store.put(self._profile_key(name), to_json(profile))
 
@@ -82,6 +82,7 @@ class SchemaStrategy(Strategy):
 
     async def _extract(self, page: Page, run: Runner) -> list[Record]:
         page = page.narrow(self.scope)
+        records: list[Any]
         if self._is_watching:
             records = await self._controller.extract(self._site(site_of(page.url)), page, run)
         elif self._checker:
@@ -98,14 +99,13 @@ class SchemaStrategy(Strategy):
             with suppress(ValueError):
                 if not self._checker and (saved := self.context.store.get(self._profile_key(name))):
                     profile = Profile.load(json.loads(saved)).dump()
-            is_known = self._checker or profile["pages"] >= BASELINE_PAGES
             source = self.schema.source | (
                 {} if self.schema.input == "html" else {"input": self.schema.input}
             )
-            own = Template(
-                _OWN, Active() if is_known else Learning(), source | {"profile": profile}
+            own = Template(_OWN, Active(), source | {"profile": profile})
+            site = self._sites[name] = Site(
+                self.context, stored.group_of(self.name, name), self.specs, is_shared=False
             )
-            site = self._sites[name] = Site(self.context, stored.group_of(self.name, name), None)
             site.templates[_OWN] = own
         return self._sites[name]
 
@@ -118,11 +118,5 @@ class SchemaStrategy(Strategy):
 
     @cached_property
     def _controller(self) -> Controller:
-        return Controller(
-            self.context,
-            self.name,
-            ProfileLabeller(),
-            Teacher(self.specs, is_trusted=False),
-            on_drift=self._on_drift,
-            withholds=bool(self._checker) or self._on_drift == "repair",
-        )
+        labeller = ProfileLabeller(self._on_drift, is_hand_written=not self._checker)
+        return Controller(self.context, self.name, labeller, self._on_drift)

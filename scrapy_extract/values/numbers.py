@@ -7,6 +7,9 @@ from functools import lru_cache
 
 from scrapy_extract.values.locales import UnreadableError, plain_digits
 
+#: A pattern for a whole number with any separators. Half of "1 299" would be a wrong one.
+NUMBER = r"\d+(?:[,.]\d+|['\s]\d{3}(?!\d))*"
+
 _NUMBER = re.compile(
     r"(?:[0-9]{1,3}(?:[ '][0-9]{3}(?![0-9]))+|[0-9]+|(?<![\w.,])(?=[.,][0-9]))"
     r"(?:[.,٫٬][0-9]+)*(?:[eE][-+]?[0-9]{1,3}(?![0-9]))?"

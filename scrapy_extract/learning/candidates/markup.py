@@ -14,6 +14,7 @@ from scrapy_extract.learning.surroundings import (
     ASIDE,
     EXTRA,
     FORMER,
+    LONGEST_LABEL,
     label_of,
     qualifiers,
     qualifiers_in,
@@ -74,7 +75,9 @@ class Markup:
                 yield found.to(
                     _reading(found).proposal,
                     level=height / 2,
-                    amid_other_text=bool(grown) * (1 if spot.is_whole else 0.25),
+                    amid_other_text=(1 + (grown > LONGEST_LABEL)) * spot.is_whole or 0.25
+                    if grown
+                    else 0,
                 )
         if spot.node:
             yield from map(_reading, self._labels.to_text_node(spot.node, scope, wanted))

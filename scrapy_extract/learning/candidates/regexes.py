@@ -6,25 +6,21 @@ from itertools import product
 
 from scrapy_extract.learning.weights import SMALL, Candidate, propose
 from scrapy_extract.values.matching import Span, letters_and_digits
+from scrapy_extract.values.numbers import NUMBER
 
 Pattern = Candidate[str]
 #: A text, and the place of the value in it.
 Case = tuple[str, Span]
 
-#: Any number, so that no pattern rests on a thousands mark or on decimals.
-_NUMBER = r"\d(?:[\d,.]*\d)?"
 _WORDS = r"[^\W\d_]+(?: [^\W\d_]+)*"
-_TOKEN = re.compile(rf"{_NUMBER}|[^\W\d_]+(?: [^\W\d_]+)*|\s+|.", re.DOTALL)
+_TOKEN = re.compile(rf"{NUMBER}|[^\W\d_]+(?: [^\W\d_]+)*|\s+|.", re.DOTALL)
 _KNOWN_SHAPES = (
     r"\d{1,4}[-/.]\d{1,2}[-/.]\d{1,4}",
     r"[^\W\d_]{3,9}\.? \d{1,2},? ?\d{4}",
     r"\d{1,2}\.? [^\W\d_]{3,9}\.?,? \d{4}",
-    rf"[$£€¥] ?{_NUMBER}",
-    _NUMBER,
-    r"\d(?:[\d,.'\s]*\d)?",
+    rf"[$£€¥] ?{NUMBER}",
+    NUMBER,
 )
-# Thousands may be set apart by spaces, and half of such a number is a wrong one.
-_WHOLE_NUMBER = r"\d+(?:[,.]\d+|['\s]\d{3}(?!\d))*"
 _CODE = r"(?=[^\s,;]*\d)\w(?:[^\s,;]*\w)?"
 _GAP = r"\s*"
 _LONGEST_CONTEXT = 30
@@ -153,7 +149,7 @@ def _rights(after: str, avoid: frozenset[str]) -> Iterator[Pattern]:
         yield propose(space + escape(mark), words_beside=1, longer=1)
         if mark not in after[1:]:
             yield propose(f"{space}{escape(mark)}[^{re.escape(mark)}]*$", mark_beside=1)
-    if start := re.match(rf"\W{{0,3}}(?:[^\W\d_]+\W?)?{_NUMBER}", after[:_LONGEST_CONTEXT]):
+    if start := re.match(rf"\W{{0,3}}(?:[^\W\d_]+\W?)?{NUMBER}", after[:_LONGEST_CONTEXT]):
         yield propose(_GAP + _shape_of(start[0]), mark_beside=1, longer=1)
     if space:
         yield propose(r"\s", space_beside=1)
@@ -163,7 +159,7 @@ def _rights(after: str, avoid: frozenset[str]) -> Iterator[Pattern]:
 
 def _shape_of(text: str) -> str:
     """Leave open how many words stand together, and how long a number is."""
-    kinds = ((str.isdigit, r"[\d,.]*\d"), (str.isalpha, _WORDS), (str.isspace, _GAP))
+    kinds = ((str.isdigit, NUMBER), (str.isalpha, _WORDS), (str.isspace, _GAP))
     return "".join(
         next((shape for is_kind, shape in kinds if is_kind(token[0])), escape(token))
         for token in _TOKEN.findall(text)
@@ -173,9 +169,7 @@ def _shape_of(text: str) -> str:
 def _shapes(values: list[str]) -> Iterator[Pattern]:
     for shape in _KNOWN_SHAPES:
         if all(re.fullmatch(shape, value) for value in values):
-            if shape in _KNOWN_SHAPES[-2:]:
-                yield propose(_WHOLE_NUMBER, fixed_text=1)
-            yield propose(shape, longer=3 * (shape in _KNOWN_SHAPES[-3:]))
+            yield propose(shape, fixed_text=shape in _KNOWN_SHAPES[-2:])
             return
     if all(re.search(r"\d", value) and len(value) <= _LONGEST_CONTEXT for value in values):
         if len(shapes := set(map(_shape_of, values))) == 1:

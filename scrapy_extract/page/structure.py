@@ -22,7 +22,7 @@ SAME_TEMPLATE = 0.55
 TYPED_SORTS = ("money", "date", "code", "number")
 
 _NOT_CONTENT = UNSEEN | {"head", "nav", "footer", "svg", "select"}
-_HASH_LENGTH = 5
+_HASH_LENGTH, _MOST_HASHES = 5, 3000
 _SHORT_TEXT = 40
 _FRAME_ELEMENTS = 40
 
@@ -148,3 +148,8 @@ def url_shape(url: str) -> str:
 
 def site_of(url: str) -> str:
     return (urlsplit(url).hostname or "local").removeprefix("www.")
+
+
+def widened(packed: str, structure: Structure) -> str:
+    known = unpack(packed)
+    return pack(known | structure) if len(known) < _MOST_HASHES else packed

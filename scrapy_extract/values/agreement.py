@@ -7,9 +7,11 @@ from datetime import date
 from typing import Any
 
 from scrapy_extract.record import Origin, is_blank
-from scrapy_extract.schema.profile import RECORDS
 from scrapy_extract.serialize import to_json, to_plain
 from scrapy_extract.values.matching import loose, retyped, same
+
+#: The name under which records that only one side has are counted, as a fault of that key.
+RECORDS = "baseSelector"
 
 Row = Mapping[str, Any]
 
@@ -29,6 +31,8 @@ class Agreement:
     differed: Counter[str] = field(default_factory=Counter)
     #: Values that only the schema has. A model overlooks more often than a selector invents.
     extra: Counter[str] = field(default_factory=Counter)
+    #: The texts of each field that the schema found and could not read.
+    unread: Counter[tuple[object, object]] = field(default_factory=Counter)
 
     @property
     def differing(self) -> list[str]:
@@ -49,7 +53,10 @@ class Agreement:
 
     def __add__(self, other: "Agreement") -> "Agreement":
         return Agreement(
-            self.agreed + other.agreed, self.differed + other.differed, self.extra + other.extra
+            *(
+                own + theirs
+                for own, theirs in zip(vars(self).values(), vars(other).values(), strict=True)
+            )
         )
 
 

@@ -1,0 +1,206 @@
+"""Labels from a model, whose rows go to the feed and overrule a schema's."""
+
+from collections.abc import Container, Sequence
+from contextlib import AbstractContextManager
+from typing import Any, Protocol
+
+from scrapy_extract.adaptive.blocks import BLOCK_PAGE, is_block_page
+from scrapy_extract.adaptive.curiosity import is_routine_audit, surprises
+from scrapy_extract.adaptive.health import Health
+from scrapy_extract.adaptive.labellers import Labeller, Pages, Reading, Rows, Runner
+from scrapy_extract.adaptive.lifecycle import Active, Unlearnable
+from scrapy_extract.adaptive.registry import Site, Template
+from scrapy_extract.adaptive.repair import Repair, agreement, mend
+from scrapy_extract.context import Context
+from scrapy_extract.errors import PageError
+from scrapy_extract.fields import FieldSpec
+from scrapy_extract.learning.coded import meaning
+from scrapy_extract.learning.examples import LONGEST_CHOICE, LabelledPage
+from scrapy_extract.learning.learn import learn, profile_from
+from scrapy_extract.learning.profile import as_written
+from scrapy_extract.llm.backlog import Backlog
+from scrapy_extract.llm.source_text import SourceText
+from scrapy_extract.page.jsontext import leaves
+from scrapy_extract.page.page import Page
+from scrapy_extract.record import Origin, Reject, is_blank
+from scrapy_extract.schema.schema import Schema
+from scrapy_extract.serialize import to_plain
+from scrapy_extract.values.agreement import RECORDS, Agreement, paired
+from scrapy_extract.values.annotations import apply_types
+from scrapy_extract.values.convert import UNLISTED
+
+_UNLISTED_KEPT = 64
+
+
+class Model(Protocol):
+    """The strategy's way to its model."""
+
+    async def ask(self, page: Page, only: Container[str] | None = None) -> Rows: ...
+
+    def view_text(self, page: Page) -> str: ...
+
+    def generated(self) -> Sequence[str]: ...
+
+
+class ModelLabeller(Labeller):
+    gives_texts = False
+    empty_reason = "the model found no record on pages just like it"
+
+    def __init__(
+        self, model: Model, context: Context, specs: tuple[FieldSpec, ...], many: bool | None
+    ) -> None:
+        self._model, self._context, self._specs, self._many = model, context, specs, many
+
+    def read(self, page: Page, template: Template, health: Health) -> Reading:
+        return Reading(page, template, health, surprises(health) if health.has_records else {})
+
+    def working(self) -> AbstractContextManager[None]:
+        return self._context.shared(Backlog).working()
+
+    def wants(self, site: Site, reading: Reading) -> bool:
+        page, template, health, found = reading
+        if not template or not health or not health.has_records:
+            is_blocked = health.is_blocked if health else is_block_page(page)
+            return not is_blocked and not site.empty.covers(page)
+        if not _may_answer(reading):
+            return not (health.faults and site.empty.covers(page))
+        is_due = is_routine_audit(self._context.run.add(f"pages:{site.group}/{template.name}", 1))
+        is_unlisted = any(reject.reason == UNLISTED for reject in health.sighting.rejects)
+        return site.watch(template).curiosity.is_roused(found) or is_due or is_unlisted
+
+    async def label(self, site: Site, reading: Reading, run: Runner) -> Rows:
+        page, template, health, _ = reading
+        rows = await self._model.ask(page)
+        filled = sum(not is_blank(value) for row in rows for value in row.values())
+        if filled * 2 <= len(self._specs) and is_block_page(
+            page, site.frame * (filled < len(self._specs))
+        ):
+            raise PageError(BLOCK_PAGE)
+        if template and health and health.has_records:
+            pairs = paired(to_plain(health.records), to_plain(rows), list(health.sighting.fields))
+            self._keep_unshown(health, {own: rows[other] for own, other in pairs.items()})
+            _extend_maps(template, health, {own: rows[other] for own, other in pairs.items()})
+        if not rows and not any(reject.kind == "page" for reject in page.rejects):
+            for record in health.records if health and not health.faults else ():
+                page.report([Reject("record", "the model finds no record here", dict(record))])
+            site.empty.add(page)
+            site.save_empty_pages()
+        elif rows and not reading.is_fine:
+            site.empty.refute(page)
+        return rows
+
+    def _keep_unshown(self, health: Health, rows: dict[int, dict[str, Any]]) -> None:
+        """A model's null says nothing of a value that it was not shown, such as one in metadata."""
+        shown = SourceText(self._model.view_text(health.page), health.page.origin)
+        for place, row in rows.items():
+            for name, field in health.sighting.fields.items():
+                value = health.records[place][name]
+                if is_blank(value) or not is_blank(row.get(name)) or (place, name) in health.doubts:
+                    continue
+                if field.lookup or isinstance(value, bool):
+                    is_shown = not (field.is_data or field.reads_attribute)
+                else:
+                    is_shown = all(shown.holds(leaf) for _, leaf in leaves(to_plain(value)))
+                if not is_shown:
+                    row[name] = value
+
+    def audit(self, site: Site, reading: Reading, rows: Rows) -> bool | None:
+        page, template, _, found = reading
+        assert template
+        outcome = self.compare(template, template.schema, [LabelledPage(page, rows)])
+        # On new markup even one wrong row is no slip.
+        is_variant = bool(found) or not reading.is_fine
+        agrees = not (outcome.differing if is_variant else outcome.disputed)
+        site.watch(template).curiosity.note(found, was_harmless=agrees)
+        return agrees or (None if is_variant else False)
+
+    def compare(self, template: Template, schema: dict[str, Any], pages: Pages) -> Agreement:
+        found = agreement(Schema(schema, self._specs), self._typed(template, pages), is_whole=True)
+        for name, text, _ in template.unlisted:
+            # A text that the map does not list yet is no fault of the selector.
+            found.differed[name] -= found.unread[name, text]
+        return found
+
+    def learn(self, site: Site, template: Template, pages: Pages, reading: Reading) -> Repair:
+        parent = site.templates.get(template.parent)
+        template.generated = [
+            *dict.fromkeys([*(parent or template).generated, *self._model.generated()])
+        ]
+        pages = self._typed(template, pages)
+        choices = [spec.name for spec in self._specs if spec.kind == "choice"]
+        if not parent or not parent.schema:
+            return Repair(
+                learn(pages, many=self._many or None, noisy_labels=True, choices=choices).schema
+            )
+        broken = self.compare(template, parent.schema, pages).differing
+        return mend(parent.schema, pages, broken, are_texts=False, choices=choices)
+
+    def settle(self, template: Template, pages: Pages, weak: list[str]) -> bool:
+        template.generated += weak
+        fields = [it for it in template.schema["fields"] if it["name"] not in template.generated]
+        if RECORDS in weak or all(entry.get("selector") == [] for entry in fields):
+            return False
+        schema = Schema(template.schema | {"fields": fields}, self._specs)
+        profile = profile_from(schema, self._typed(template, pages))
+        template.schema = schema.source | {"profile": profile.dump()}
+        return True
+
+    def _typed(self, template: Template, pages: Pages) -> Pages:
+        """Keep the fields that are learned, and give back the types that rows lose as JSON."""
+        names = [spec.name for spec in self._specs if spec.name not in template.generated]
+        typed = []
+        for page, rows in pages:
+            typed.append(
+                LabelledPage(page, own := [to_plain({n: it.get(n) for n in names}) for it in rows])
+            )
+            apply_types(self._specs, own, Origin(language="en"))
+        return typed
+
+    async def deliver(
+        self, site: Site, reading: Reading, rows: Rows | None, run: Runner
+    ) -> Rows | None:
+        page, template, health, _ = reading
+        if rows is not None or not template:
+            return rows
+        if isinstance(template.state, Unlearnable):
+            with self.working():
+                return await self.label(site, reading, run)
+        if not health or not _may_answer(reading):
+            return None
+        records = health.deliver(withholds=True)
+        if template.generated:
+            with self.working():
+                # In a list, only the other fields would say which row a summary belongs to.
+                if len(records) > 1:
+                    return await self._model.ask(page)
+                for row in (await self._model.ask(page, template.generated))[:1]:
+                    records[0].update(row)
+        return list(records)
+
+
+def _may_answer(reading: Reading) -> bool:
+    _, template, health, _ = reading
+    is_sound = health and health.has_records and not health.doubts and not health.left_out
+    return bool(template and is_sound and isinstance(template.state, Active))
+
+
+def _extend_maps(template: Template, health: Health, rows: dict[int, dict[str, Any]]) -> None:
+    """List a new text in a field's ``map``, once it says so itself or two labels agree."""
+    if not any(reject.reason == UNLISTED for reject in health.sighting.rejects):
+        return
+    written = as_written(template.schema).extract(health.page)
+    texts = dict(zip(map(id, written.nodes), written.records, strict=True))
+    fields = [dict(entry) for entry in template.schema["fields"]]
+    for place, row in rows.items():
+        for entry in (
+            it for it in fields if "map" in it and it["name"] in health.records[place].withheld
+        ):
+            name, value = entry["name"], to_plain(row.get(entry["name"]))
+            text = str(texts[id(health.sighting.found.nodes[place])][name]).strip()
+            says = meaning(name, text, value)
+            if len(text) <= LONGEST_CHOICE and not is_blank(value) and says is not False:
+                if says or [name, text, value] in template.unlisted:
+                    entry["map"] = entry["map"] | {text: value}
+                elif not any(own[:2] == [name, text] for own in template.unlisted):
+                    template.unlisted = [*template.unlisted, [name, text, value]][-_UNLISTED_KEPT:]
+    template.schema = template.schema | {"fields": fields}

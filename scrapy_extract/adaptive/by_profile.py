@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from scrapy_extract.adaptive.health import SURE_MISS, Checker
+from scrapy_extract.adaptive.health import ALWAYS, SURE_MISS, Checker
 from scrapy_extract.adaptive.labellers import Labeller, Pages, Reading, Rows, Runner
 from scrapy_extract.adaptive.lifecycle import Provisional
 from scrapy_extract.adaptive.registry import Site, Template
@@ -108,9 +108,14 @@ class ProfileLabeller(Labeller):
             page.report([Reject("page", "the schema no longer fits the site")])
             return []
         records = health.deliver(withholds=not self._is_hand_written or self._on_drift == "repair")
-        for name in template.lost if records else ():
-            page.report(
-                [Reject("value", "the site has changed, and no repair found it", None, name)]
-            )
+        listed = {reject.field for reject in page.rejects}
+        for name, known in (
+            site.first_of(template).profile["fields"].items() if template.parent and records else ()
+        ):
+            is_due = known["fill"] >= ALWAYS or (known["fill"] and template.lost)
+            if is_due and name in health.gaps and name not in listed:
+                page.report(
+                    [Reject("value", "the site has changed, and no repair found it", None, name)]
+                )
         may_hold_some = is_missed or (health.is_expected and health.has_new_content)
         return None if not records and not health.is_blocked and may_hold_some else list(records)

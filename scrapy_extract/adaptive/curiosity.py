@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from scrapy_extract.adaptive.health import MISSING, ODD, UNREADABLE, UNSEEN, Health
+from scrapy_extract.adaptive.health import SUSPECT, Health
 from scrapy_extract.learning.profile import varied_rows
 from scrapy_extract.page.page import Page
 from scrapy_extract.page.structure import (
@@ -46,11 +46,7 @@ def surprises(health: Health) -> Surprises:
     """Sort what a page has that no confirmed page of its template had."""
     sighting, profile = health.sighting, health.profile
     rows = varied_rows(sighting, range(len(sighting.records)))
-    faults = {
-        f"{name} {fault}"
-        for name, fault in health.faults.items()
-        if fault in (MISSING, ODD, UNREADABLE, UNSEEN)
-    }
+    faults = {f"{name} {fault}" for name, fault in health.faults.items() if fault != SUSPECT}
     faults |= {f"{it.field} {it.raw}"[:100] for it in sighting.rejects}
     found = {
         "fault": frozenset(map(hashed, faults)) | (health.new_markup if faults else frozenset()),

@@ -38,6 +38,7 @@ from scrapy_extract.values.agreement import RECORDS
 from scrapy_extract.values.convert import UNLISTED
 from scrapy_extract.values.types import related, value_type
 
+PARTLY = "matches nothing in some rows"
 UNSEEN = "matches nothing, though the page shows a former price"
 MISSING, ODD, UNREADABLE = "matches nothing", "matches another sort of value", "cannot be read"
 SUSPECT, FEWER = (
@@ -48,7 +49,7 @@ SUSPECT, FEWER = (
 SURE_MISS, LIKELY_MISS, POSSIBLE_MISS = 1.0, 0.34, 0.1
 
 #: The share of records from which a field counts as always there.
-_ALWAYS = 0.95
+ALWAYS = 0.95
 _RECORDS_SAMPLED = 4
 _SHAPES_KEPT = 2000
 _HOLDING_STRUCK = etree.XPath(
@@ -147,11 +148,11 @@ class Health:
         fill = self.profile.fields[name].fill
         if fault in (SUSPECT, UNSEEN):
             # A field that is often absent may then match a recommendation's value.
-            return SURE_MISS * (fill >= _ALWAYS or (fill > 0 and name not in self.borrowed))
+            return SURE_MISS * (fill >= ALWAYS or (fill > 0 and name not in self.borrowed))
         # Another sort of value in unchanged markup is just an unusual value.
-        if fault == ODD and not self.new_markup:
+        if fault == PARTLY or (fault == ODD and not self.new_markup):
             return 0
-        is_always = fill >= _ALWAYS
+        is_always = fill >= ALWAYS
         return SURE_MISS if is_always and self.may_have_moved(name) else POSSIBLE_MISS * is_always
 
     def deliver(self, *, withholds: bool) -> list[Record]:
@@ -190,10 +191,10 @@ class Health:
         for name, known in self.profile.fields.items():
             fault = self.faults.get(name)
             is_gone = name in self.gaps and fault in (None, MISSING) and known.fill > 0
-            if fault == UNSEEN or (
-                is_gone and (is_changed or known.fill >= _ALWAYS) and self.may_have_moved(name)
+            if fault in (UNSEEN, PARTLY) or (
+                is_gone and (is_changed or known.fill >= ALWAYS) and self.may_have_moved(name)
             ):
-                yield Reject("value", "it was not found, and the page has new markup", None, name)
+                yield Reject("value", "it was not found where it usually is", None, name)
 
 
 class Checker:
@@ -281,6 +282,12 @@ class Checker:
                     name in usual and name not in listed and sighting.fields[name].shape != "exists"
                 ):
                     health.faults[name] = MISSING
+            elif (
+                witness.known.fill >= ALWAYS
+                and name not in listed
+                and None in (it[name] for it in records)
+            ):
+                health.faults[name] = PARTLY
         odd = [name for name, fault in health.faults.items() if fault == ODD]
         shapes: dict[str, list[int]] = defaultdict(list)
         if len(records) > 1 and not sighting.found.plan.is_json:
@@ -308,7 +315,11 @@ class Checker:
                 for row in rows
                 if witness.is_former and sighting.records[row][witness.name] is None
             ]
-            amounts = [it.name for it in self._witnesses if it.known.ranks and not it.is_former]
+            amounts = [
+                it.name
+                for it in self._witnesses
+                if it.known.ranks and it.known.is_typed and not it.is_former
+            ]
             boxes = [
                 box_of(elements[0], sighting.found.nodes[row])
                 for name in (amounts if gaps else ())
@@ -325,7 +336,7 @@ class Checker:
     ) -> dict[int, Surroundings]:
         """Describe the values that could be suspect. In a list, one row speaks for its shape."""
         sighting, name, plain = health.sighting, witness.name, self._plain[witness.name]
-        if not shapes or name in health.faults:
+        if not shapes or health.faults.get(name) == ODD:
             return sighting.around(name, range(len(sighting.records)))
         is_table = sighting.found.nodes[0].tag == "tr"
         firsts = {
@@ -357,7 +368,7 @@ class Checker:
                 for row, it in enumerate(found.records)
                 if it[name] is None and name not in it.withheld
             ]
-            if rows and self.profile.fields[name].fill >= _ALWAYS and not own.struck:
+            if rows and self.profile.fields[name].fill >= ALWAYS and not own.struck:
                 scopes = Scopes([found.nodes[row] for row in rows], found.run.tree, found.scopes)
                 texts = found.run.values(replace(own, steps=own.steps[:1], struck=None), scopes)
                 reason = "the field's pattern does not fit its text"

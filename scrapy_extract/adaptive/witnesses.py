@@ -15,7 +15,6 @@ from scrapy_extract.learning.surroundings import (
     is_former,
     qualifiers_in,
 )
-from scrapy_extract.page.structure import TYPED_SORTS
 from scrapy_extract.schema.profile import FieldProfile, Profile
 from scrapy_extract.values.agreement import corroborates
 from scrapy_extract.values.matching import loose
@@ -49,7 +48,6 @@ class Witness:
         self._is_several = bool(entry.get("multiple")) or selector.lstrip().startswith(
             ("..", "./pre", "./fol")
         )
-        self._is_typed = any(sort in TYPED_SORTS for sort in known.sorts[:1])
         #: Whether its values are the page's own texts, whose sort the profile knows.
         self.is_text = entry.keys().isdisjoint(("map", "transform"))
         self._labels = _labels_of(known)
@@ -75,7 +73,7 @@ class Witness:
     def doubt(self, around: Surroundings, *, is_odd: bool, is_stated: bool | None) -> str | None:
         """Give the reason why a value is suspect. ``is_stated`` is the metadata's word on it."""
         known, strange = self.known, around.qualifiers - self._qualifiers
-        if not self._is_typed:
+        if not self.known.is_typed:
             strange &= {STRUCK, ASIDE}
         if not known.paths:
             strange &= {STRUCK}
@@ -83,9 +81,12 @@ class Witness:
             strange -= {FORMER}
         for qualifier in sorted(strange, key=ASIDE.__ne__):
             return _QUALIFIED.get(qualifier, f"it is marked as {qualifier}")
+        former = {STRUCK, FORMER}
+        if self.is_former and former & set(known.qualifiers) and not former & around.qualifiers:
+            return "nothing marks it as a former value"
         if is_stated is not None or not known.paths:
             return "the page's metadata gives another value" if is_stated is False else None
-        if self._is_typed and known.ranks and around.rank not in (*known.ranks, ALONE, ""):
+        if self.known.is_typed and known.ranks and around.rank not in (*known.ranks, ALONE, ""):
             return "another amount stands beside it, where the usual pages have none such"
         if self._is_several:
             return MOVED if is_odd and not self._is_in_place(around) else None
@@ -95,7 +96,7 @@ class Witness:
         is_lone = self._is_anchored and around.matches == 1
         if (self._is_marked and not is_lone) or (self._labels and label.key in self._other_labels):
             return f"its label is {label.text!r}" if label.text else "its label is gone"
-        is_in_doubt = self._is_typed or is_odd or not self._is_anchored
+        is_in_doubt = self.known.is_typed or is_odd or not self._is_anchored
         if is_in_doubt and around.matches > max(known.matches, default=1) == 1:
             return "its selector matches several values, where it used to match one"
         usual = (set(path.split()) for path in known.paths)
@@ -115,7 +116,7 @@ class Witness:
         stated = [other for route in self.known.routes for other in sighting.stated(route, value)]
         if any(corroborates(other, value) for other in stated):
             return True
-        if stated and isinstance(value, str) and not self._is_typed:
+        if stated and isinstance(value, str) and not self.known.is_typed:
             # Metadata words a name its own way. It contradicts only with what the page shows.
             texts = (
                 loose(text) for text in sighting.page.root.itertext("h1", "h2", "p", "td", "span")

@@ -19,7 +19,6 @@ from scrapy_extract.page.jsontext import Path, leaves
 from scrapy_extract.page.page import Page
 from scrapy_extract.page.prose import lead_of, opening_paragraph
 from scrapy_extract.page.structure import (
-    TYPED_SORTS,
     frame_of,
     hashed,
     pack,
@@ -34,7 +33,7 @@ from scrapy_extract.selectors.text import Element, text_of
 from scrapy_extract.selectors.tree import up_to
 from scrapy_extract.values.agreement import corroborates
 from scrapy_extract.values.matching import loose, same
-from scrapy_extract.values.types import outline, value_type
+from scrapy_extract.values.types import TYPED_SORTS, outline, value_type
 
 #: Entities that describe the site or a detail, and not the page's subject.
 BACKGROUND_TYPES = frozenset(

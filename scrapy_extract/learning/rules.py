@@ -117,7 +117,7 @@ def _strike(spot: Occurrence, wanted: ExampleValue) -> dict[str, bool]:
     """An amount is struck out or it is not, whether or not any example was on sale."""
     if spot.attribute:
         return {}
-    if is_struck(spot.element):
+    if is_struck(spot.element) and (wanted.is_amount or spot.is_whole):
         return {"struck": True}
     return {"struck": False} if wanted.is_amount else {}
 

@@ -61,7 +61,7 @@ class Sighting:
 
     def around(self, name: str, rows: Sequence[int]) -> dict[int, Surroundings]:
         return {
-            row: surroundings(self.page, elements, self.found.nodes[row])
+            row: surroundings(self.page, elements, self.found.nodes[row], self.records[row][name])
             for row, elements in self.elements(name, rows).items()
         }
 

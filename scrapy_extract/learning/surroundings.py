@@ -28,7 +28,7 @@ from scrapy_extract.selectors.text import (
 from scrapy_extract.selectors.tree import signature, up_to
 from scrapy_extract.values.currencies import mark_in
 from scrapy_extract.values.locales import UnreadableError
-from scrapy_extract.values.numbers import NUMBER, Number
+from scrapy_extract.values.numbers import NUMBER, Number, numbers_in
 
 LABEL_TAGS = frozenset({"th", "dt", "label", "b", "strong", "h2", "h3", "h4", "h5", "h6", "legend"})
 LONGEST_LABEL = 40
@@ -72,7 +72,9 @@ class Surroundings(NamedTuple):
     qualifiers: frozenset[str]
 
 
-def surroundings(page: Page, matches: Sequence[Element], record: Element) -> Surroundings:
+def surroundings(
+    page: Page, matches: Sequence[Element], record: Element, value: object
+) -> Surroundings:
     """Describe the first of the elements that a field matched in a record."""
     element = matches[0]
     label, own = label_of(page, element), signature(element)[:_REACH]
@@ -81,7 +83,7 @@ def surroundings(page: Page, matches: Sequence[Element], record: Element) -> Sur
         tuple(filter(None, map(name_of, up_to(element, record)))),
         label,
         len({text_of(other) if is_small(other) else other for other in alike}),
-        rank_of(element, record),
+        rank_of(element, record, value),
         qualifiers(element, record, label),
     )
 
@@ -229,10 +231,11 @@ def is_former(name: str, known: FieldProfile) -> bool:
     is_called_so = FORMER in qualifiers_in(name) and (
         FORMER in known.qualifiers or says(Concept.PRICE, name)
     )
-    return is_called_so or STRUCK in known.qualifiers
+    return is_called_so or (STRUCK in known.qualifiers and known.is_typed)
 
 
-def rank_of(element: Element, record: Element) -> str:
+def rank_of(element: Element, record: Element, value: object = "") -> str:
+    """Say where an amount stands among the live ones beside it."""
     box, ours = box_of(element, record), set(up_to(element, record))
     struck = not_live(box) if is_small(box) else None
 
@@ -246,11 +249,12 @@ def rank_of(element: Element, record: Element) -> str:
     leads = re.search(rf"{mark}|\d", text)[0][0] not in "0123456789"  # type: ignore[index]
     pattern = rf"{mark} ?({NUMBER})" if leads else rf"({NUMBER}) ?{mark}"
     own = {amount for amount, _ in _amounts(text, pattern)}
-    if len(own) != 1:
+    among = own if len(own) == 1 else own & numbers_in(str(value))
+    if len(among) != 1:
         return "one of several" * bool(own)
     near = _amounts(text_of(box, is_no_rival), pattern)
     amounts = sorted(own | {amount for amount, before in near if not qualifiers_in(before)})
-    place = amounts.index(own.pop())
+    place = amounts.index(among.pop())
     return (
         ALONE
         if len(amounts) == 1

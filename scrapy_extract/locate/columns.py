@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from decimal import Decimal
@@ -20,7 +20,7 @@ from scrapy_extract.learning.surroundings import Label, label_of
 from scrapy_extract.page.furniture import is_furniture
 from scrapy_extract.page.index import PageIndex
 from scrapy_extract.page.jsontext import leaves
-from scrapy_extract.selectors.text import BLOCKS, UNSEEN, Element, text_of
+from scrapy_extract.selectors.text import BLOCKS, UNSEEN, Element, not_live, text_of
 from scrapy_extract.userregex import TIMEOUT
 from scrapy_extract.values.dates import dates_in
 from scrapy_extract.values.locales import UnreadableError
@@ -51,8 +51,11 @@ class Column:
     is_list: bool = False
     #: Whether an element just like it comes before.
     is_later: bool = False
+    #: The field whose own pattern cut it out, and which alone may take it.
+    owner: str = ""
     inline_label: str = ""
     values: dict[int, Any] = field(default_factory=dict)
+    elements: dict[int, Element | None] = field(default_factory=dict)
 
     @cached_property
     def label(self) -> Label:
@@ -80,19 +83,19 @@ class Column:
 
 
 def columns_of(
-    index: PageIndex, records: Sequence[Element], patterns: Sequence[regex.Pattern[str]]
+    index: PageIndex, records: Sequence[Element], patterns: Mapping[str, regex.Pattern[str]]
 ) -> list[Column]:
-    """List the columns that at least half of the records have. A page is one record."""
+    """A page of one record is a list of one row."""
     columns: dict[_Place, Column] = {}
     for row, record in enumerate(records):
         for place, column, value in _cells(index, record, patterns):
             columns.setdefault(place, column).values.setdefault(row, value)
-    found = [column for column in columns.values() if len(column.values) * 2 >= len(records)]
-    return found + (list(_in_metadata(index)) if records[0] is index.tree.root else [])
+            columns[place].elements.setdefault(row, column.element)
+    return [*columns.values(), *(_in_metadata(index) if records[0] is index.tree.root else ())]
 
 
 def _cells(
-    index: PageIndex, record: Element, patterns: Sequence[regex.Pattern[str]]
+    index: PageIndex, record: Element, patterns: Mapping[str, regex.Pattern[str]]
 ) -> Iterator[tuple[_Place, Column, Any]]:
     is_page = record is index.tree.root
     # An element's kind is its path of tags and classes, and its place also counts those alike.
@@ -132,8 +135,12 @@ def _cells(
             label = text_of(node.after) if node.after is not None and node.after in places else ""
             column = Column(index, node.parent, inline_label=label * label.endswith(":"))
             yield place, column, node.text
-        for number, part in _parts(node.text, patterns, index, finds_codes=not is_page):
-            yield (*place, number), Column(index, node.parent, is_part=True), part
+        for owner, number, part in _parts(node.text, patterns, index, finds_codes=not is_page):
+            yield (
+                (*place, owner, number),
+                Column(index, node.parent, is_part=True, owner=owner),
+                part,
+            )
 
 
 def _kind(parent: int, element: Element) -> int:
@@ -149,23 +156,23 @@ def _own_text(index: PageIndex, element: Element, *, as_entry: bool = False) -> 
         child.tag in BLOCKS and child.tag != "br" and bool(index.size(child)) for child in element
     )
     is_entry = element.tag in ("li", "tr") or index.size(element) * 2 < _LONGEST_LINE
-    return text_of(element) if not blocks or (as_entry and is_entry) else ""
+    return text_of(element, not_live(element)) if not blocks or (as_entry and is_entry) else ""
 
 
 def _parts(
-    text: str, patterns: Sequence[regex.Pattern[str]], index: PageIndex, *, finds_codes: bool
-) -> Iterator[tuple[object, str]]:
-    for number, pattern in enumerate(patterns):
+    text: str, patterns: Mapping[str, regex.Pattern[str]], index: PageIndex, *, finds_codes: bool
+) -> Iterator[tuple[str, object, str]]:
+    for owner, pattern in patterns.items():
         with suppress(TimeoutError):
             if (match := pattern.search(text, timeout=TIMEOUT)) and match[min(pattern.groups, 1)]:
-                yield number, match[min(pattern.groups, 1)]
+                yield owner, 0, match[min(pattern.groups, 1)]
     if len(text) < _LONGEST_VALUE and re.search(r"\d", text):
         days = list(dict.fromkeys(dates_in(text, index.origin.language).values()))
         for number, (start, end) in enumerate(days):
-            yield ("date", number), text[start:end]
+            yield "", ("date", number), text[start:end]
         codes = (it for it in _CODE.finditer(text) if not any(a <= it.start() < b for a, b in days))
         for number, code in enumerate(codes if finds_codes else ()):
-            yield ("code", number), code[0]
+            yield "", ("code", number), code[0]
 
 
 def _in_metadata(index: PageIndex) -> Iterator[Column]:

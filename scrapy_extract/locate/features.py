@@ -20,7 +20,7 @@ from scrapy_extract.learning.surroundings import (
     rank_of,
 )
 from scrapy_extract.locate.columns import Column
-from scrapy_extract.page.structure import TYPED_SORTS, Structure, features_of
+from scrapy_extract.page.structure import Structure, features_of
 from scrapy_extract.schema.profile import VALUE_LENGTH, FieldProfile
 from scrapy_extract.selectors.text import Element
 from scrapy_extract.selectors.tree import up_to
@@ -221,19 +221,15 @@ class Prior:
             "qualified": bool(found - usual) or (is_old and found.isdisjoint((STRUCK, FORMER))),
             "beside_a_rival": bool(known.ranks)
             and rank_of(element, record) not in (*known.ranks, ALONE, ""),
-            "was_another_thing": self.is_typed
+            "was_another_thing": self.known.is_typed
             and bool(element.get("class"))
             and not was_here
             and features_of(element) <= self.structure,
         }
 
-    @property
-    def is_typed(self) -> bool:
-        return any(sort in TYPED_SORTS for sort in self.known.sorts[:1])
-
     def outlined(self, column: Column) -> float:
         """Give the share of texts with a known outline. A bare number has that of too many."""
-        outlines = set(self.known.outlines) - {"n", "N"} if self.is_typed else set()
+        outlines = set(self.known.outlines) - {"n", "N"} if self.known.is_typed else set()
         return sum(outline(text) in outlines for text in column.texts) / len(column.texts)
 
 

@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import regex
@@ -14,12 +15,12 @@ from scrapy_extract.page.index import PageIndex
 from scrapy_extract.page.page import Page
 from scrapy_extract.page.prose import lead_of, opening_paragraph
 from scrapy_extract.page.structure import unpack
-from scrapy_extract.schema.profile import VALUE_LENGTH, Profile
+from scrapy_extract.schema.profile import USUAL_FILL, VALUE_LENGTH, Profile
 from scrapy_extract.selectors.text import Element, text_of
 from scrapy_extract.userregex import compile_pattern
 from scrapy_extract.values.matching import ExampleValue, loose
 
-_ROWS_READ, _ROWS_GIVEN = 12, 5
+_ROWS_READ = 12
 #: Rows up to which a longer list is the likelier one.
 _LONG_LIST = 30
 _TELLING_LENGTH = 4
@@ -28,6 +29,7 @@ _TELLING_LENGTH = 4
 class _Choice(NamedTuple):
     score: float
     column: Column
+    prior: Prior
 
 
 def locate(
@@ -58,7 +60,7 @@ def locate(
     ]
     patterns = _patterns(fields, priors)
     if not profile.is_list:
-        return _rows(_choose(index, [page.root], priors, patterns), 1)
+        return _rows(_choose(index, [page.root], priors, patterns), [page.root])
     best: tuple[float, list[dict[str, Any]]] = (0, [])
     for rows in lists_on(index):
         chosen = {} if is_aside(rows[0]) else _choose(index, rows[:_ROWS_READ], priors, patterns)
@@ -66,14 +68,25 @@ def locate(
             2 + min(len(rows) / _LONG_LIST, 1)
         )
         if len(chosen) >= max(len(priors) / 2, min(2, len(priors))) and score > best[0]:
-            best = (score, _rows(chosen, min(len(rows), _ROWS_READ)))
+            best = (score, _rows(chosen, rows[:_ROWS_READ]))
     return best[1]
 
 
-def _rows(chosen: Mapping[str, _Choice], count: int) -> list[dict[str, Any]]:
-    columns = {name: choice.column.values for name, choice in chosen.items()}
-    rows = [{name: own[row] for name, own in columns.items() if row in own} for row in range(count)]
-    return [row for row in rows if len(row) == max(map(len, rows)) > 0][:_ROWS_GIVEN]
+def _rows(chosen: Mapping[str, _Choice], records: Sequence[Element]) -> list[dict[str, Any]]:
+    """Give the fullest rows. A row's value counts only if nothing speaks against it there."""
+    rows: list[dict[str, Any]] = [{} for _ in records]
+    for name, (_, column, prior) in chosen.items():
+        for row, record in enumerate(records):
+            element = column.elements.get(row)
+            own = replace(column, element=element)
+            if row in column.values and (
+                len(records) == 1
+                or _score(prior.evidence(own, record, len(records)), only_against=True) > -ENOUGH
+            ):
+                rows[row][name] = column.values[row]
+            elif row not in column.values and prior.known.fill < USUAL_FILL:
+                rows[row][name] = None
+    return [row for row in rows if len(row) == max(map(len, rows)) > 0]
 
 
 def _roles(root: Element) -> dict[str, Element | None]:
@@ -82,14 +95,16 @@ def _roles(root: Element) -> dict[str, Element | None]:
     return {"h1": only, "opening": opening_paragraph(root), "lead": lead_of(root)}
 
 
-def _patterns(fields: Mapping[str, Any], priors: list[Prior]) -> list[regex.Pattern[str]]:
+def _patterns(fields: Mapping[str, Any], priors: list[Prior]) -> Mapping[str, regex.Pattern[str]]:
     # A code of several words, such as "2014 UT 15", is looked for with its digits left open.
-    codes = (it.known.values[0] for it in priors if it.known.sorts[:1] == ["code"])
-    shapes = [
-        rf"\b{re.sub(r'[0-9]+', '[0-9]+', re.escape(code))}\b" for code in codes if " " in code
-    ]
-    own = [entry["pattern"] for entry in fields.values() if "pattern" in entry]
-    return list(map(compile_pattern, own + shapes))
+    codes = {it.name: it.known.values[0] for it in priors if it.known.sorts[:1] == ["code"]}
+    shapes = {
+        name: re.sub("[0-9]+", "[0-9]+", re.escape(code))
+        for name, code in codes.items()
+        if " " in code
+    }
+    own = {name: entry["pattern"] for name, entry in fields.items() if "pattern" in entry}
+    return {name: compile_pattern(pattern) for name, pattern in (shapes | own).items()}
 
 
 def _is_same_record(index: PageIndex, profile: Profile) -> bool:
@@ -108,7 +123,7 @@ def _choose(
     index: PageIndex,
     records: Sequence[Element],
     priors: list[Prior],
-    patterns: list[regex.Pattern[str]],
+    patterns: Mapping[str, regex.Pattern[str]],
 ) -> dict[str, _Choice]:
     """Settle the surest field first. A close second means no choice."""
     columns = columns_of(index, records, patterns)
@@ -136,7 +151,12 @@ def _ranked(prior: Prior, columns: list[Column], records: Sequence[Element]) -> 
     """Columns with the same values pool their evidence."""
     groups: dict[object, list[tuple[Column, dict[str, float]]]] = defaultdict(list)
     for column in columns:
-        if prior.likeness(column) >= LEAST_LIKENESS:
+        is_common = len(column.values) * 2 >= len(records) * prior.known.fill
+        if (
+            is_common
+            and column.owner in ("", prior.name)
+            and prior.likeness(column) >= LEAST_LIKENESS
+        ):
             record = records[min(column.values)]
             groups[column.amount or column.key].append(
                 (column, prior.evidence(column, record, len(records)))
@@ -167,7 +187,7 @@ def _ranked(prior: Prior, columns: list[Column], records: Sequence[Element]) -> 
     if len(outlined) == 1 == len(records):
         outlined[0]["only_of_its_outline"] = 1
     choices = (
-        _Choice(_score(pooled) * min(prior.likeness(column) + 0.2, 1) + against, column)
+        _Choice(_score(pooled) * min(prior.likeness(column) + 0.2, 1) + against, column, prior)
         for column, pooled, against in scored.values()
     )
     return sorted((it for it in choices if it.score > ENOUGH - LEAD), key=lambda it: -it.score)

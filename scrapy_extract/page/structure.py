@@ -11,15 +11,13 @@ from lxml import etree
 from scrapy_extract.page.jsontext import leaves
 from scrapy_extract.page.page import Page
 from scrapy_extract.selectors.text import UNSEEN, Element
-from scrapy_extract.values.types import value_type
+from scrapy_extract.values.types import TYPED_SORTS, value_type
 
 #: Short hashes of tags, classes and labels.
 Structure = frozenset[str]
 
 #: The similarity from which two pages count as one template.
 SAME_TEMPLATE = 0.55
-#: The sorts of text that tell a record from a notice.
-TYPED_SORTS = ("money", "date", "code", "number")
 
 _NOT_CONTENT = UNSEEN | {"head", "nav", "footer", "svg", "select"}
 _HASH_LENGTH, _MOST_HASHES = 5, 3000

@@ -5,7 +5,7 @@ from dataclasses import asdict, dataclass, field
 from typing import Any
 
 from scrapy_extract.errors import ConfigError
-from scrapy_extract.values.types import Likeness, is_foreign
+from scrapy_extract.values.types import TYPED_SORTS, Likeness, is_foreign
 
 PROFILE_VERSION = 2
 #: Remembered values are cut to this many characters.
@@ -39,6 +39,10 @@ class FieldProfile:
     qualifiers: list[str] = field(default_factory=list)
     #: Those of ``metadata`` that have never given another value.
     routes: list[str] = field(default_factory=list)
+
+    @property
+    def is_typed(self) -> bool:
+        return any(sort in TYPED_SORTS for sort in self.sorts[:1])
 
     def likeness(self) -> Likeness:
         return Likeness((), self.sorts, self.outlines, self.length)

@@ -7,6 +7,9 @@ from decimal import Decimal
 from functools import lru_cache
 from typing import Any
 
+#: The sorts of text that tell a record from a notice.
+TYPED_SORTS = ("money", "date", "code", "number")
+
 _URL = re.compile(
     r"(?:[a-z]+:)?//|\.{0,2}[/\\]\S|www\.|.*\.(?:html?|pdf|php|aspx?|jpe?g|png|webp|docx?)\b|\S+\?\w+=",
     re.IGNORECASE,

@@ -12,8 +12,6 @@ from scrapy_extract.learning.candidates.names import css_tag, tag_of
 from scrapy_extract.learning.lexicon import is_named
 from scrapy_extract.learning.surroundings import (
     ASIDE,
-    EXTRA,
-    FORMER,
     LONGEST_LABEL,
     label_of,
     qualifiers,
@@ -201,7 +199,7 @@ def doubts_about(
     """Note that a value stands in another record, or as a former or an extra amount."""
     found = qualifiers(element, record, label_of(index.page, element)) - qualifiers_in(field)
     is_page = record.getparent() is None
-    return {"other_record": is_page and ASIDE in found, "qualified": bool(found & {FORMER, EXTRA})}
+    return {"other_record": is_page and ASIDE in found, "qualified": bool(found - {ASIDE})}
 
 
 def _reading(selector: Candidate[str], attribute: str | None = None) -> Location:

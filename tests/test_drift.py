@@ -125,7 +125,10 @@ def test_an_earlier_crawl_is_the_baseline_for_the_next(crawl):
 def test_warn_withholds_a_learned_schemas_suspect_values(crawl, learned):
     result = crawl(redesigned_half_way(), learned)
     assert [item["price"] for item in result.items[8:]] == [None] * 8
-    assert [line["raw"] for line in result.rejects] == ["Free delivery"] * 8
+    assert [(line["field"], line["raw"]) for line in result.rejects] == [
+        ("price", "Free delivery"),
+        ("isbn", None),
+    ] * 8
 
 
 @pytest.mark.parametrize("base", ["main", "main:has(table)"], ids=["fields break", "records break"])

@@ -7,9 +7,9 @@ from typing import Any
 from scrapy_extract.learning.lexicon import is_named
 from scrapy_extract.learning.sighting import Sighting
 from scrapy_extract.learning.surroundings import (
-    ALONE,
     ASIDE,
     FORMER,
+    NO_RIVAL,
     STRUCK,
     Surroundings,
     is_former,
@@ -77,7 +77,7 @@ class Witness:
             strange &= {STRUCK, ASIDE}
         if not known.paths:
             strange &= {STRUCK}
-        elif is_stated and around.rank == ALONE:
+        elif is_stated and around.rank in NO_RIVAL:
             strange -= {FORMER}
         for qualifier in sorted(strange, key=ASIDE.__ne__):
             return _QUALIFIED.get(qualifier, f"it is marked as {qualifier}")
@@ -86,7 +86,7 @@ class Witness:
             return "nothing marks it as a former value"
         if is_stated is not None or not known.paths:
             return "the page's metadata gives another value" if is_stated is False else None
-        if self.known.is_typed and known.ranks and around.rank not in (*known.ranks, ALONE, ""):
+        if self.known.is_typed and known.ranks and around.rank not in (*known.ranks, *NO_RIVAL):
             return "another amount stands beside it, where the usual pages have none such"
         if self._is_several:
             return MOVED if is_odd and not self._is_in_place(around) else None

@@ -218,6 +218,20 @@ class CodedSearch(Search):
         recur = len(set(map(Lookup.key, texts))) < len(texts)
         if marks_of(str(values[0])):
             return bool(understood) or (recur and all(len(text) <= 4 for text in texts))
+        # An element that is named for the field, and says something else than its name, says its value.
+        is_own = not re.search(r"text\b", str(keys.get("selector"))) and "attribute" not in keys
+        elements = (own[0] for own in self.training.elements(located) if own)
+        is_own &= rule.found.has("label_of_field") or any(
+            is_named(name, " ".join(class_words(it, 0))) for it in elements
+        )
+        if (
+            is_own
+            and "map" in keys
+            and not any(is_named(name, text) for text in texts)
+            and (recur or len(texts) <= 2)
+            and not self.field.absence
+        ):
+            return True
         if differ:
             return bool(understood and (named or "as" not in keys or recur)) or recur
         # With one value throughout, the page must say it, and must not say the opposite as well.

@@ -56,7 +56,7 @@ class Induced:
         repeated = sum(
             len(set(map(str, it.values))) < _REPEATING * len(it.values) for it in telling
         )
-        return max(borrowed, repeated) * 2 > len(telling)
+        return max(borrowed, repeated) * 2 + (borrowed > 0 < repeated) > len(telling)
 
 
 def for_pages(examples: Examples) -> Induced:

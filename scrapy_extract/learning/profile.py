@@ -79,8 +79,11 @@ def remember(
         _add_clues(known, written, name)
         _add_witnesses(known, list(sighting.around(name, rows).values()))
         others = sighting.around(name, every_shape if len(sighting.records) > 1 and rows else [])
-        # A label that some rows lack, such as "Pinned:", is no witness.
-        if any(not around.label.text for around in others.values()):
+        # A label that differs from row to row, such as "Pinned:", is no witness.
+        if any(
+            it.label.key + ":" * it.label.is_marked not in known.own_labels
+            for it in others.values()
+        ):
             known.own_labels = [""]
         near |= sighting.near(name, rows)
         if rows and len(sighting.records) == 1 and not sighting.fields[name].is_data:

@@ -121,14 +121,20 @@ def similar_elements(index: PageIndex, models: Sequence[Element], smallest: int)
             continue
         # Cards of two classes may be one list, so only a class that all examples have narrows it.
         has_class = not shared or not shared.isdisjoint(_classes(element))
-        if index.size(element) * _SHORTER < smallest:
+        if not index.size(element) or (
+            not (shared and has_class) and index.size(element) * _SHORTER < smallest
+        ):
             continue
         if has_class and is_in_place(element):
             own = {inner.tag for inner in element.iter()}
             family.update([element] * (len(tags & own) * 2 + (own <= tags) > len(tags)))
         elif is_in_place(element) and _is_built_like(element, builds, has_class=False):
             family.add(element)
-        elif shared and has_class and _is_built_like(element, builds, has_class=True):
+        elif (
+            shared
+            and _classes(models[0])[0] in _classes(element)
+            and _is_built_like(element, builds, has_class=True)
+        ):
             is_reply = not family.isdisjoint(element.iterancestors())
             (family.add if is_reply else elsewhere[tag_path(element)].append)(element)
     for group in elsewhere.values():

@@ -162,5 +162,8 @@ def _looks_like(record: Record, names: list[str], profile: Profile) -> bool:
 
 def shape_of(node: Element) -> str:
     """Write out a record's markup, which most rows of a list share."""
-    parts = [f"{inner.tag!s}{inner.get('class')}{inner.text is None}" for inner in node.iter()]
+    parts = [
+        f"{inner.tag!s}{inner.get('class')}{inner.get('style') is None}{inner.text is None}"
+        for inner in node.iter()
+    ]
     return "".join(parts).translate(_WITHOUT_DIGITS)

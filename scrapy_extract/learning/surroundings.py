@@ -33,7 +33,9 @@ from scrapy_extract.values.numbers import NUMBER, Number, numbers_in
 LABEL_TAGS = frozenset({"th", "dt", "label", "b", "strong", "h2", "h3", "h4", "h5", "h6", "legend"})
 LONGEST_LABEL = 40
 STRUCK, FORMER, EXTRA, ASIDE = "struck out", "a former value", "an extra amount", "aside"
-ALONE = "alone"
+#: The ranks of an amount with no other beside it, and with only equal or former ones.
+ALONE, UNRIVALLED = "alone", "unrivalled"
+NO_RIVAL = ("", ALONE, UNRIVALLED)
 
 _NAMED_BY = ("class", "id", "itemprop", "property", "name", "rel", "data-testid", "data-label")
 _LAYOUT_WORDS = words_of(
@@ -254,12 +256,9 @@ def rank_of(element: Element, record: Element, value: object = "") -> str:
         return "one of several" * bool(own)
     near = _amounts(text_of(box, is_no_rival), pattern)
     amounts = sorted(own | {amount for amount, before in near if not qualifiers_in(before)})
-    place = amounts.index(among.pop())
-    return (
-        ALONE
-        if len(amounts) == 1
-        else {0: "lowest", len(amounts) - 1: "highest"}.get(place, "between")
-    )
+    if len(amounts) == 1:
+        return ALONE if len(re.findall(pattern, text_of(box))) == 1 else UNRIVALLED
+    return {0: "lowest", len(amounts) - 1: "highest"}.get(amounts.index(among.pop()), "between")
 
 
 def _amounts(text: str, pattern: str) -> Iterator[tuple[Decimal, str]]:

@@ -8,8 +8,8 @@ from functools import cached_property
 
 from scrapy_extract.learning.lexicon import is_named, words_of
 from scrapy_extract.learning.surroundings import (
-    ALONE,
     FORMER,
+    NO_RIVAL,
     STRUCK,
     Label,
     class_words,
@@ -132,7 +132,8 @@ class Prior:
             "listed": set(column.key) <= set(self.listed),
             "old_selector": bool(self.current) and set(column.key) <= set(self.current),
             # Many columns hold words. Few hold a date, a price or a file's address.
-            "telling_sort": sort in ("money", "date", "code", "url"),
+            "telling_sort": sort in ("money", "date", "code", "url")
+            or (bool(column.owner) and sort == "number" and rows == 1),
             "odd_length": not is_usual and sort != "url" and (rows > 1 or self.is_list),
             "other_figures": len(column.texts) > 2 < len(known.values)
             and abs(_share_with_figures(column.texts) - _share_with_figures(known.values)) > 0.6,
@@ -220,7 +221,7 @@ class Prior:
             "qualified_as_before": is_old and not found.isdisjoint((STRUCK, FORMER)),
             "qualified": bool(found - usual) or (is_old and found.isdisjoint((STRUCK, FORMER))),
             "beside_a_rival": bool(known.ranks)
-            and rank_of(element, record) not in (*known.ranks, ALONE, ""),
+            and rank_of(element, record) not in (*known.ranks, *NO_RIVAL),
             "was_another_thing": self.known.is_typed
             and bool(element.get("class"))
             and not was_here

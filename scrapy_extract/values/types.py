@@ -97,6 +97,9 @@ class Likeness:
     ) -> None:
         flat = list(known)
         self._sorts = {*sorts, *(sort for value in flat for sort in sorts_of(value))}
+        if len(flat) == 1 and not self._sorts.isdisjoint(("words", "code")):
+            # One name, such as "ST-5", does not show what the others look like.
+            self._sorts |= {"words", "code"}
         self._rated: dict[str, float] = {}
         self._related = related(self._sorts)
         self._outlines = {*outlines, *map(outline, flat)}

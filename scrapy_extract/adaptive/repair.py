@@ -18,9 +18,12 @@ from scrapy_extract.learning.surroundings import ALONE, FORMER, STRUCK, is_forme
 from scrapy_extract.locate.ranking import locate
 from scrapy_extract.page.jsontext import leaves
 from scrapy_extract.page.page import Page
+from scrapy_extract.record import Record
 from scrapy_extract.schema.fields import LOCATION_KEYS, VALUE_KEYS
 from scrapy_extract.schema.profile import USUAL_FILL, FieldProfile, Profile
 from scrapy_extract.schema.schema import Schema, SchemaSource, declared_fields, load_schema
+from scrapy_extract.selectors.select import Scopes
+from scrapy_extract.selectors.text import Element
 from scrapy_extract.values.agreement import RECORDS, Agreement, compare
 from scrapy_extract.values.annotations import apply_types
 from scrapy_extract.values.convert import NUMERIC_KINDS
@@ -97,24 +100,27 @@ def label_by_profile(schema: Mapping[str, Any], health: Health) -> list[dict[str
         if entry["name"] in profile.fields and entry.keys().isdisjoint(("fields", "value"))
         if entry.get("type") not in ("exists", "html", "markdown")
     }
-    records = as_written(schema).run(page)[0][:_ROWS_READ]
-    current = {
-        name: [str(text) for _, text in leaves([it.get(name) for it in records])]
-        for name in movable
-    }
+    found = as_written(schema).extract(page)
     # A value that a witness has contradicted must not confirm itself.
     refuted = {name for (_, name), reason in health.doubts.items() if reason != MOVED}
-    rows = locate(
-        page, profile, movable, {n: own for n, own in current.items() if n not in refuted}
-    )
+    before = {name: _texts(found.records, name) for name in movable}
+
+    def current(rows: Sequence[Element]) -> dict[str, list[str]]:
+        if found.records or not profile.is_list:
+            return {name: texts for name, texts in before.items() if name not in refuted}
+        # If only the rows' own class has changed, every field is still found in them.
+        records = found.run.records(found.plan.fields, Scopes(list(rows), found.run.tree))
+        texts = {name: _texts(list(filter(None, records)), name) for name in movable}
+        return texts if all(texts.get(name, True) for name in profile.usual) else {}
+
     return [
-        {
-            name: value
-            for name, value in row.items()
-            if name not in refuted or value not in current[name]
-        }
-        for row in rows
+        {name: it for name, it in row.items() if name not in refuted or it not in before[name]}
+        for row in locate(page, profile, movable, current)
     ]
+
+
+def _texts(records: Sequence[Record], name: str) -> list[str]:
+    return [str(text) for _, text in leaves([it.get(name) for it in records[:_ROWS_READ]])]
 
 
 def agreement(schema: Schema, labelled: Iterable[LabelledPage], *, is_whole: bool) -> Agreement:
@@ -243,6 +249,9 @@ class _Mender:
         new = self.found[name]
         kept = {key: own for key, own in old.items() if key not in LOCATION_KEYS}
         if self.are_texts:
+            is_shown = new.keys().isdisjoint(("attribute", "input", "jmespath"))
+            if old.get("struck") is False and is_shown:
+                kept["struck"] = False
             return {key: own for key, own in new.items() if key not in VALUE_KEYS} | kept
         # Whole values were learned with the keys that make them.
         entry = new | {key: own for key, own in kept.items() if key not in VALUE_KEYS}

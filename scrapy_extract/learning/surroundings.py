@@ -199,7 +199,8 @@ def qualifiers(element: Element, record: Element | None, label: Label) -> frozen
     text = text_of(element, not_live(element)) if is_small(element) else ""
     # Only an amount or a date has a former or an extra one that looks just like it.
     if re.search(r"\d", text) and len(text) <= LONGEST_LABEL:
-        nearby = (outer for outer in islice(up_to(element, record), _REACH) if outer is not record)
+        nearby = [outer for outer in islice(up_to(element, record), _REACH) if outer is not record]
+        nearby += [inner for inner in element.iterdescendants("*") if text_of(inner) == text]
         # A longer text before it is rather another value.
         before = label.text * (
             label.is_marked or (len(label.text.split()) <= 2 and not label.is_apart)

@@ -2,9 +2,10 @@
 
 import re
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 from scrapy_extract.learning.lexicon import is_named, words_of
 from scrapy_extract.learning.surroundings import (
@@ -25,7 +26,7 @@ from scrapy_extract.schema.profile import VALUE_LENGTH, FieldProfile
 from scrapy_extract.selectors.text import Element
 from scrapy_extract.selectors.tree import up_to
 from scrapy_extract.values.matching import ExampleValue, loose
-from scrapy_extract.values.types import Likeness, outline
+from scrapy_extract.values.types import Likeness, outline, value_type
 
 #: A column is the field from this score on, if it leads every other value by as much as LEAD.
 ENOUGH, LEAD = 2.0, 0.3
@@ -41,6 +42,7 @@ WEIGHTS = {
     "only_heading": STRONG,
     "opening_paragraph": STRONG,
     "lead": FAIR,
+    "row_heading": FAIR,
     "label_words": FAIR,
     "named_class": FAIR,
     "known_classes": FAIR + HINT,
@@ -70,7 +72,8 @@ WEIGHTS = {
 #: The likeness to the known values below which a column is no candidate.
 LEAST_LIKENESS = 0.35
 
-_HEADINGS = ("a", "h1", "h2", "h3", "h4")
+_SUBHEADINGS = ("h2", "h3", "h4", "h5")
+_HEADINGS = ("a", "h1", *_SUBHEADINGS)
 _SHORT_VALUE, _CHOICE_LENGTH = 3, 40
 
 
@@ -80,15 +83,19 @@ class Prior:
 
     name: str
     known: FieldProfile
-    is_list: bool
+    #: Its entry in the schema.
+    entry: Mapping[str, Any]
     #: The markup that the field's old pages had.
     structure: Structure
+    is_same_record: bool
+    #: The page's only heading, its opening paragraph and its lead.
+    roles: Mapping[str, Element | None]
     #: What the old selector gives now, if no witness speaks against it.
     current: Collection[str] = ()
-    #: The texts that its ``map`` lists.
-    listed: Collection[str] = ()
-    is_same_record: bool = False
-    roles: dict[str, Element | None] | None = None
+
+    @property
+    def is_list(self) -> bool:
+        return bool(self.entry.get("multiple") or self.entry.get("split"))
 
     @cached_property
     def _likeness(self) -> Likeness:
@@ -105,7 +112,9 @@ class Prior:
             is_link != was_attribute and column.element is not None and self.known.places
         ):
             return 0
-        return self._likeness(column.texts) if self.known.sorts else 1
+        # Metadata gives a price as a bare number.
+        is_price = column.route and column.amount and self.known.sorts[:1] == ["money"]
+        return self._likeness(column.texts) if self.known.sorts and not is_price else 1
 
     def evidence(self, column: Column, record: Element, rows: int) -> dict[str, float]:
         found = self._of_values(column, rows)
@@ -129,7 +138,7 @@ class Prior:
             "remembered": min(shared, 1)
             * (is_choice or rows > 1)
             * (length > _SHORT_VALUE or rows == 1),
-            "listed": set(column.key) <= set(self.listed),
+            "listed": set(column.key) <= set(map(loose, map(str, self.entry.get("map", ())))),
             "old_selector": bool(self.current) and set(column.key) <= set(self.current),
             # Many columns hold words. Few hold a date, a price or a file's address.
             "telling_sort": sort in ("money", "date", "code", "url")
@@ -153,7 +162,10 @@ class Prior:
 
     def _of_route(self, column: Column) -> dict[str, float]:
         kind, *keys = re.sub(r"\[\d*\]", "", column.route).split(".")
-        old = [re.sub(r"\[\d*\]", "", route).split(".") for route in self.known.metadata]
+        old = [
+            re.sub(r"\[\d*\]", "", route).split(".")
+            for route in self.known.metadata + self.known.routes
+        ]
         is_known = [kind, *keys] in old or (
             keys != ["name"] and any(keys == own[1:] for own in old)
         )
@@ -207,10 +219,12 @@ class Prior:
         found = qualifiers(element, record, column.label)
         was_here = name_of(element) in {path.partition(" ")[0] for path in known.paths}
         roles = {
-            role: holder in (element, element.getparent())
-            for role, holder in (self.roles or {}).items()
+            role: holder in (element, element.getparent()) for role, holder in self.roles.items()
         }
+        if record.getparent() is not None and not set(_SUBHEADINGS).isdisjoint(known.places):
+            roles["row"] = list(record.iter(*_SUBHEADINGS)) == [element]
         return {
+            "row_heading": roles.get("row", False) and not column.is_part,
             "named_class": is_own**2,
             "named_as_before": is_own and is_named(self.name, " ".join(marks)),
             "known_classes": len(around & marks) / (len(around | marks) or 1),
@@ -231,6 +245,8 @@ class Prior:
     def outlined(self, column: Column) -> float:
         """Give the share of texts with a known outline. A bare number has that of too many."""
         outlines = set(self.known.outlines) - {"n", "N"} if self.known.is_typed else set()
+        if not self.known.values and self.known.sorts[:1] == ["money"]:
+            return value_type(column.texts[0]) == "money"
         return sum(outline(text) in outlines for text in column.texts) / len(column.texts)
 
 

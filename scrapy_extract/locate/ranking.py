@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -15,7 +15,7 @@ from scrapy_extract.page.index import PageIndex
 from scrapy_extract.page.page import Page
 from scrapy_extract.page.prose import lead_of, opening_paragraph
 from scrapy_extract.page.structure import unpack
-from scrapy_extract.schema.profile import USUAL_FILL, VALUE_LENGTH, Profile
+from scrapy_extract.schema.profile import USUAL_FILL, VALUE_LENGTH, VARIED, Profile
 from scrapy_extract.selectors.text import Element, text_of
 from scrapy_extract.userregex import compile_pattern
 from scrapy_extract.values.matching import ExampleValue, loose
@@ -26,6 +26,10 @@ _LONG_LIST = 30
 _TELLING_LENGTH = 4
 
 
+#: Gives the texts that each field's old selector finds in these records.
+Current = Callable[[Sequence[Element]], Mapping[str, list[str]]]
+
+
 class _Choice(NamedTuple):
     score: float
     column: Column
@@ -33,40 +37,33 @@ class _Choice(NamedTuple):
 
 
 def locate(
-    page: Page,
-    profile: Profile,
-    fields: Mapping[str, Mapping[str, Any]],
-    current: Mapping[str, list[str]],
+    page: Page, profile: Profile, fields: Mapping[str, Mapping[str, Any]], current: Current
 ) -> list[dict[str, Any]]:
     """Give the page's record, or its list's first rows, with the fields that are recognised.
 
-    ``fields`` are the schema's entries for them, and ``current`` what their selectors give now.
+    ``fields`` are the schema's entries for them.
     """
-    index = PageIndex(page)
-    is_same, roles = not profile.is_list and _is_same_record(index, profile), _roles(page.root)
+    index, structure = PageIndex(page), unpack(profile.structure)
+    is_same = not profile.is_list and _is_same_record(index, profile)
+    roles = {} if profile.is_list else _roles(page.root)
     priors = [
-        Prior(
-            name,
-            profile.fields[name],
-            bool(entry.get("multiple") or entry.get("split")),
-            unpack(profile.structure),
-            set(map(loose, current.get(name, ()))),
-            set(map(loose, map(str, entry.get("map") or ()))),
-            is_same,
-            None if profile.is_list else roles,
-        )
+        Prior(name, profile.fields[name], entry, structure, is_same, roles)
         for name, entry in fields.items()
         if profile.fields[name].fill
     ]
-    patterns = _patterns(fields, priors)
+
+    def choose(records: Sequence[Element]) -> dict[str, _Choice]:
+        texts = current(records)
+        own = [replace(it, current=set(map(loose, texts.get(it.name, ())))) for it in priors]
+        return _choose(columns_of(index, records, _patterns(priors)), records, own)
+
     if not profile.is_list:
-        return _rows(_choose(index, [page.root], priors, patterns), [page.root])
+        return _rows(choose([page.root]), [page.root])
     best: tuple[float, list[dict[str, Any]]] = (0, [])
     for rows in lists_on(index):
-        chosen = {} if is_aside(rows[0]) else _choose(index, rows[:_ROWS_READ], priors, patterns)
-        score = sum(choice.score for choice in chosen.values()) * (
-            2 + min(len(rows) / _LONG_LIST, 1)
-        )
+        chosen = {} if is_aside(rows[0]) else choose(rows[:_ROWS_READ])
+        length = 2 + min(len(rows) / _LONG_LIST, 1)
+        score = sum(choice.score for choice in chosen.values()) * length
         if len(chosen) >= max(len(priors) / 2, min(2, len(priors))) and score > best[0]:
             best = (score, _rows(chosen, rows[:_ROWS_READ]))
     return best[1]
@@ -95,7 +92,7 @@ def _roles(root: Element) -> dict[str, Element | None]:
     return {"h1": only, "opening": opening_paragraph(root), "lead": lead_of(root)}
 
 
-def _patterns(fields: Mapping[str, Any], priors: list[Prior]) -> Mapping[str, regex.Pattern[str]]:
+def _patterns(priors: list[Prior]) -> Mapping[str, regex.Pattern[str]]:
     # A code of several words, such as "2014 UT 15", is looked for with its digits left open.
     codes = {it.name: it.known.values[0] for it in priors if it.known.sorts[:1] == ["code"]}
     shapes = {
@@ -103,7 +100,7 @@ def _patterns(fields: Mapping[str, Any], priors: list[Prior]) -> Mapping[str, re
         for name, code in codes.items()
         if " " in code
     }
-    own = {name: entry["pattern"] for name, entry in fields.items() if "pattern" in entry}
+    own = {it.name: it.entry["pattern"] for it in priors if "pattern" in it.entry}
     return {name: compile_pattern(pattern) for name, pattern in (shapes | own).items()}
 
 
@@ -114,19 +111,17 @@ def _is_same_record(index: PageIndex, profile: Profile) -> bool:
         whole_words = value.rpartition(" ")[0] if len(value) >= VALUE_LENGTH else value
         return len(whole_words) >= _TELLING_LENGTH and bool(index.spots(ExampleValue(whole_words)))
 
-    telling = [known for known in profile.fields.values() if known.values and known.variety > 0.5]
+    telling = [
+        known for known in profile.fields.values() if known.values and known.variety > VARIED
+    ]
     found = sum(any(map(is_shown, known.values)) for known in telling)
     return found * 2 > len(telling) or (found >= 2 and found * 2 == len(telling))
 
 
 def _choose(
-    index: PageIndex,
-    records: Sequence[Element],
-    priors: list[Prior],
-    patterns: Mapping[str, regex.Pattern[str]],
+    columns: list[Column], records: Sequence[Element], priors: list[Prior]
 ) -> dict[str, _Choice]:
     """Settle the surest field first. A close second means no choice."""
-    columns = columns_of(index, records, patterns)
     ranked = [(prior, _ranked(prior, columns, records)) for prior in priors]
     chosen: dict[str, _Choice] = {}
     known = {prior.name: prior.known for prior in priors}

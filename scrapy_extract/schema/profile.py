@@ -12,6 +12,8 @@ PROFILE_VERSION = 2
 VALUE_LENGTH = 120
 #: The share of records from which a field counts as usual.
 USUAL_FILL = 0.5
+#: The variety from which a field tells records apart.
+VARIED = 0.5
 
 
 @dataclass

@@ -31,7 +31,7 @@ from scrapy_extract.page.structure import (
     url_shape,
 )
 from scrapy_extract.record import Record, Reject
-from scrapy_extract.schema.profile import Profile
+from scrapy_extract.schema.profile import VARIED, Profile
 from scrapy_extract.schema.schema import Schema, declared_fields
 from scrapy_extract.selectors.select import Scopes
 from scrapy_extract.values.agreement import RECORDS
@@ -140,6 +140,10 @@ class Health:
             says(Concept.SOLD_OUT, it[:100]) for it in texts
         ):
             return 0
+        return self._heaviest_fault
+
+    @property
+    def _heaviest_fault(self) -> float:
         return max(self._weight(name, fault) for name, fault in self.faults.items())
 
     def _weight(self, name: str, fault: str) -> float:
@@ -187,7 +191,7 @@ class Health:
         if not self.has_records or not self.faults:
             return
         # Where one field has surely moved, so may those that are often empty.
-        is_changed = self.miss >= SURE_MISS
+        is_changed = self._heaviest_fault >= SURE_MISS
         for name, known in self.profile.fields.items():
             fault = self.faults.get(name)
             is_gone = name in self.gaps and fault in (None, MISSING) and known.fill > 0
@@ -211,58 +215,44 @@ class Checker:
         self._plain: dict[str, set[str]] = defaultdict(set)
 
     def check(self, page: Page) -> Health:
-        sighting = Sighting(self.schema, page)
-        health, records, usual = (
-            Health(sighting, self.profile),
-            sighting.records,
-            self.profile.usual,
-        )
+        health = Health(Sighting(self.schema, page), self.profile)
+        records = health.records
         if records:
             self._check_fields(health)
             self._check_rows(health)
-        present = (
-            [
-                name
-                for name in usual
-                if health.faults.get(name) != MISSING and name not in health.borrowed
-            ]
-            if records
-            else []
-        )
-        if not self.profile.pages and records:
-            usual, present = (
-                self.schema.names,
-                list(filter(records[0].is_filled, self.schema.names)),
-            )
-        # A heading alone makes half a record of any page, a block page too.
-        if len(records) <= 1 and (len(present) * 2 <= len(usual) or len(usual) == 1):
-            is_short = len(present) < len(usual)
-            health.is_blocked = is_block_page(
-                page, self.profile.frame * (is_short or bool(health.faults))
-            )
-            if records and is_short and self._is_unlike(health, present):
-                health.false_rows[0] = "the page is unlike those that the schema was learned from"
+        if len(records) <= 1:
+            self._check_page(health)
         for row in {row for row, _ in health.doubts}:
-            if all(
-                (row, name) in health.doubts
-                for name in filter(records[row].is_filled, records[row])
-            ):
+            filled = filter(records[row].is_filled, records[row])
+            if all((row, name) in health.doubts for name in filled):
                 health.false_rows.setdefault(row, "all its values are suspect")
         if not health.has_records:
             health.faults[RECORDS] = MISSING
         return health
 
+    def _check_page(self, health: Health) -> None:
+        """A heading alone makes half a record of any page, a block page too."""
+        profile, borrowed = self.profile, health.borrowed
+        usual = profile.usual if profile.pages else self.schema.names
+        present = [name for name in usual if name not in health.gaps and name not in borrowed]
+        is_short = len(present) < len(usual)
+        if len(present) * 2 <= len(usual) or len(usual) == 1:
+            frame = profile.frame if is_short or health.faults else ""
+            health.is_blocked = is_block_page(health.page, frame)
+            if health.records and is_short and profile.pages and self._is_unlike(health, present):
+                health.false_rows[0] = "the page is unlike those that the schema was learned from"
+
     def _is_unlike(self, health: Health, present: list[str]) -> bool:
-        sighting, profile = health.sighting, self.profile
-        return bool(profile.pages) and (
-            not health.is_expected
-            or similarity(sighting.structure, unpack(profile.structure)) < SAME_TEMPLATE
-            or any(
-                " ".join(around.path) not in (profile.fields[name].paths or [" ".join(around.path)])
-                for name in present
-                for around in sighting.around(name, [0]).values()
-            )
+        sighting, known = health.sighting, self.profile.fields
+        is_moved = any(
+            known[name].paths and " ".join(around.path) not in known[name].paths
+            for name in present
+            for around in sighting.around(name, [0]).values()
         )
+        # A currency or a stock flag alone is no record.
+        says_little = all(known[name].variety < VARIED for name in present)
+        is_other = similarity(sighting.structure, unpack(self.profile.structure)) < SAME_TEMPLATE
+        return is_moved or says_little or is_other or not health.is_expected
 
     def _check_fields(self, health: Health) -> None:
         sighting, records = health.sighting, health.sighting.records
@@ -336,7 +326,8 @@ class Checker:
     ) -> dict[int, Surroundings]:
         """Describe the values that could be suspect. In a list, one row speaks for its shape."""
         sighting, name, plain = health.sighting, witness.name, self._plain[witness.name]
-        if not shapes or health.faults.get(name) == ODD:
+        is_beyond_shape = witness.known.ranks and sighting.fields[name].looks_outside
+        if not shapes or is_beyond_shape or health.faults.get(name) == ODD:
             return sighting.around(name, range(len(sighting.records)))
         is_table = sighting.found.nodes[0].tag == "tr"
         firsts = {

@@ -55,6 +55,10 @@ def rated_bases(
     if not cheapest:
         return
     worth = _worth(examples, rules, families, frozenset().union(*cheapest))
+    if examples.are_all and len(elements) == len(examples.records):
+        outer = {example.within for example in examples.records}
+        for node in worth.keys() - elements:
+            worth[node] = NOTHING if outer.isdisjoint(node.iterancestors()) else JUNK
     holders: dict[str, set[Element | None]] = {}
     tests = _inner_tests(elements, examples.avoid)
     for nodes, base in cheapest.items():

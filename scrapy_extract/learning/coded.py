@@ -1,4 +1,4 @@
-"""Values that the page gives in other words: a stock flag, a currency's code, one of a few choices."""
+"""Values that the page gives in other words: a stock flag, a currency's code, or a choice."""
 
 import re
 from collections import Counter, defaultdict
@@ -100,7 +100,7 @@ class CodedSearch(Search):
         return (spot for _, spot in sorted(ranked, key=lambda entry: entry[0]))
 
     def _goes_with(self, node: TextNode, value: Any) -> bool:
-        """Tell whether a text stands in just the examples that have this value, where they differ."""
+        """Tell whether a text stands in just those of differing examples that have this value."""
         is_button = node.parent.tag == "button" or "button" in class_words(node.parent, 1)
         if not self._differ or not (is_button or len(self.given) >= _ENOUGH_EXAMPLES):
             return False
@@ -218,7 +218,7 @@ class CodedSearch(Search):
         recur = len(set(map(Lookup.key, texts))) < len(texts)
         if marks_of(str(values[0])):
             return bool(understood) or (recur and all(len(text) <= 4 for text in texts))
-        # An element that is named for the field, and says something else than its name, says its value.
+        # An element that is named for the field says its value, unless it just says that name.
         is_own = not re.search(r"text\b", str(keys.get("selector"))) and "attribute" not in keys
         elements = (own[0] for own in self.training.elements(located) if own)
         is_own &= rule.found.has("label_of_field") or any(

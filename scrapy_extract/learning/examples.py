@@ -61,6 +61,8 @@ class Examples:
     noisy_labels: bool
     #: Whether a value that says little must be tied to its place, or was chosen by its place.
     needs_ties: bool = True
+    #: Whether they are all the entries of their lists, as those inside a record are.
+    are_all: bool = False
 
 
 def _flattened(record: Mapping[str, Any], prefix: Key = ()) -> Iterator[tuple[Key, Any]]:

@@ -160,6 +160,9 @@ def _are_adjacent(elements: list[Element], lists: Iterable[list[Element]]) -> bo
 
 def _better(wide: Induced, narrow: Induced) -> Induced:
     """A narrower level always finds more elements. They must be more records, not parts of one."""
+    is_part = sum(rule.looks_outside for rule in narrow.rules.values()) * 2 > len(narrow.rules)
+    if is_part and wide.count >= narrow.count:
+        return wide
     if wide.right != narrow.right:
         return max(wide, narrow, key=lambda attempt: attempt.right)
     is_finer = wide.are_adjacent and not narrow.are_adjacent

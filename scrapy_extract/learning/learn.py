@@ -123,6 +123,11 @@ def profile_from(
                 for name in schema.names
             }
             remember(profile, schema, page, checked)
+            for name, known in profile.fields.items():
+                # A value that the schema misses must not make its absence seem usual.
+                gaps = (rows[pairs[own]] for own in pairs if not records[own].is_filled(name))
+                missed = sum(bool(row.get(name)) for row in gaps) / profile.records
+                known.fill = round(min(known.fill + missed, 1), 3)
     return profile
 
 
@@ -225,6 +230,7 @@ def _sublist(
                 for row in it.sublists[key] * (within is not None)
             ]
             inner = read_examples(records, noisy_labels=examples.noisy_labels)
+            inner.are_all = True
             is_data = is_json or holder is not None
             found = for_data(inner, many=True) if is_data else for_lists(inner)
             fields = _fields(inner, found, [], is_json=is_data)

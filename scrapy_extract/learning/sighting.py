@@ -28,7 +28,6 @@ from scrapy_extract.page.structure import (
 )
 from scrapy_extract.record import Record, is_blank
 from scrapy_extract.schema.engine import Run
-from scrapy_extract.schema.fields import Field
 from scrapy_extract.schema.profile import VALUE_LENGTH, Profile
 from scrapy_extract.schema.schema import Extraction, Schema
 from scrapy_extract.selectors.select import Scopes
@@ -121,9 +120,7 @@ class Sighting:
         nodes = [it for it in siblings if it is not None and hashed(shape_of(it)) not in known]
         fields = [it for it in found.plan.fields if not it.source and it.shape != "constant"]
         records = Run(self.page, found.run.tree).records(fields, Scopes(nodes, found.run.tree))
-        own = [
-            name for name in profile.usual if name in self.fields and _is_inside(self.fields[name])
-        ]
+        own = [it.name for it in fields if it.name in profile.usual and not it.looks_outside]
         return [
             (node, record)
             for node, record in zip(nodes, records, strict=True)
@@ -145,13 +142,6 @@ class Sighting:
         if kind := kind_of_type(like):
             values = Conversion(kind).apply(values, self.page.origin, "", [], is_data=True)
         return [value for value in values if not is_blank(value)]
-
-
-def _is_inside(field: Field) -> bool:
-    is_outside = any(
-        it.text.startswith(("..", "./preceding", "./following")) for it in field.selectors
-    )
-    return not is_outside and not field.source and field.shape != "constant"
 
 
 def _looks_like(record: Record, names: list[str], profile: Profile) -> bool:

@@ -189,7 +189,7 @@ class PageIndex:
         ]
 
     def data_blocks(self, wanted: ExampleValue) -> Iterator[DataBlock]:
-        """Yield the JSON that may hold a value: the page's own, its metadata, and what it embeds."""
+        """Yield the JSON that may hold a value: the page's own, its metadata, or what it embeds."""
         if self.page.kind == "json":
             yield DataBlock(self.page.view("json"))
             return

@@ -77,6 +77,12 @@ class Field:
     children: tuple["Field", ...] = ()
     compute: Step | None = None
 
+    @property
+    def looks_outside(self) -> bool:
+        """Whether it reads from beside or above its record's own element."""
+        outward = ("..", "./preceding", "./following")
+        return bool(self.source) or any(it.text.startswith(outward) for it in self.selectors)
+
 
 @dataclass(frozen=True)
 class Parent:

@@ -27,6 +27,7 @@ from scrapy_extract.values.matching import ExampleValue
 Location = Candidate[dict[str, Any]]
 
 _USUAL_ATTRIBUTES = ("href", "src", "datetime", "content")
+_WHOLE_PAGE = ("html", "body", "head")
 _LEVELS_TRIED = 5
 #: Characters beside the value, beyond which an element is not cut down to it.
 _MOST_OTHER_TEXT = 400
@@ -64,7 +65,7 @@ class Markup:
         size = self._index.size(spot.element)
         for height, element in enumerate(islice(up_to(spot.element, scope), _LEVELS_TRIED)):
             grown = self._index.size(element) - size
-            if grown > _MOST_OTHER_TEXT or element.tag in ("html", "body", "head"):
+            if grown > _MOST_OTHER_TEXT or element.tag in _WHOLE_PAGE:
                 break
             selectors = list(self.to_element(element, scope))
             if (grown or not spot.is_whole) and element is not scope:

@@ -3,6 +3,7 @@
 import json
 import re
 from dataclasses import replace
+from random import Random
 
 import pytest
 
@@ -114,15 +115,15 @@ def test_a_field_that_turns_up_late_is_learned_then(crawl, model):
     assert len(model.calls) <= 12
 
 
-def test_a_site_that_cannot_be_learned_stays_with_the_model(crawl, model):
+def test_a_site_that_cannot_be_learned_stays_with_the_model(crawl, model, project):
     words = [f"Word{chr(97 + n)}x" for n in range(20)]
     model.script = lambda call: [{"name": max(re.findall(r"Word\w+", call.text))}]
-    pages = {
-        f"/{n}": "<p>" + " ".join(sorted(words[: n + 1], key=lambda word: hash((n, ord(word[4])))))
-        for n in range(20)
-    }
+    pages = {f"/{n}": "<p>" + " ".join(Random(n).sample(words[: n + 1], n + 1)) for n in range(20)}
     result = crawl(pages, {"type": "auto", "fields": ["name"]})
     assert sorted(item["name"] for item in result.items) == words
+    assert len(model.calls) == len(pages)
+    assert "so they stay with the model" in result.log
+    assert not list(project.state.glob("schemas/**/template-*.json"))
 
 
 def test_a_block_page_is_reported_and_costs_no_call(crawl, model):

@@ -18,13 +18,6 @@ def cases(*names):
     )
 
 
-def comparable(value):
-    if isinstance(value, dict):
-        entries = ((name, comparable(entry)) for name, entry in value.items())
-        return {name: entry for name, entry in entries if entry is not None and entry != {}}
-    return [comparable(entry) for entry in value] if isinstance(value, list) else value
-
-
 @cases("schema", "values")
 def test_schema(case):
     if "error" in case:
@@ -36,7 +29,7 @@ def test_schema(case):
     if "html_previous_page" in case:
         strategy.run(Page(case["html_previous_page"], case["url"]))
     records = json.loads(json.dumps(strategy.run(Page(case["html"], case["url"])), default=str))
-    assert comparable(records) == comparable(case["expected"])
+    assert records == case["expected"]
 
 
 @cases("regex")

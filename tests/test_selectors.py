@@ -1,3 +1,4 @@
+from itertools import count
 from random import Random
 
 import pytest
@@ -100,13 +101,19 @@ def random_selector(rng, depth=1):
 @pytest.mark.parametrize("seed", range(40))
 def test_css_agrees_with_soupsieve_which_crawl4ai_uses(seed):
     rng = Random(seed)
-    html = f"<html><head></head><body>{random_tree(rng, 4, iter(range(999)))}</body></html>"
+    numbers = count()
+    trees = "".join(
+        f"<section id='r{n}'>{random_tree(rng, 4, numbers)}</section>" for n in range(3)
+    )
+    html = f"<html><head></head><body>{trees}</body></html>"
     records = soupsieve.select("section", BeautifulSoup(html, "lxml"))
-    for _ in range(15):
+    matching = 0
+    while matching < 15:
         selector = random_selector(rng)
         found = [
             [match["id"] for match in soupsieve.select(selector, record)] for record in records
         ]
+        matching += any(found)
         field = {"selector": selector, "attribute": "id"}
         got = run(
             html,

@@ -1,0 +1,179 @@
+"""What is a drift under the schema strategy, what is none, and what is delivered meanwhile."""
+
+import json
+
+import pytest
+
+from tests.nursery import (
+    BY_HAND,
+    amount,
+    card,
+    detail,
+    details,
+    framed,
+    in_order,
+    json_ld,
+    learned,
+    listing,
+    plant,
+    plants,
+    redesigned,
+)
+from tests.test_stored import PROXY
+
+BLOCKED = "<html><body><h1>Access denied</h1><p>Solve the puzzle to go on.</p></body></html>"
+
+
+@pytest.fixture
+def crawl(project, site):
+    def run(pages, schema, *arguments, **options):
+        site.pages = pages
+        strategy = {"type": "schema", "schema": schema, **options}
+        result = project.crawl(site.urls(), strategy, *arguments, CONCURRENT_REQUESTS=1)
+        result.drifts = result.stats["extract/default/drifts"]
+        return result
+
+    return run
+
+
+def test_a_phrase_in_the_footer_does_not_excuse_a_redesign(crawl):
+    footer = "Can't find a plant? No results? Ring us."
+    pages = details(range(6), lambda record: detail(record, footer=footer))
+    result = crawl(pages | details(range(6, 36), lambda it: redesigned(it, footer=footer)), BY_HAND)
+    assert (result.drifts, len(result.items)) == (1, 6)
+    assert [line["kind"] for line in result.rejects] == ["empty"] * 30
+
+
+def test_a_generated_class_that_changes_is_a_drift(crawl):
+    def page(number):
+        generated = "css-4k1z9qe" if number < 5 else "css-8m2w7ty"
+        return listing(card(own, generated) for own in plants(range(number * 4, number * 4 + 4)))
+
+    fields = [
+        {"name": "name", "selector": "h3"},
+        *BY_HAND["fields"][1:2],
+        {"name": "code", "selector": "small"},
+    ]
+    schema = {"baseSelector": ".css-4k1z9qe", "fields": fields}
+    result = crawl({f"/list/{n}": page(n) for n in range(12)}, schema, on_drift="repair")
+    assert (result.drifts, in_order(result.items)) == (1, plants(range(48)))
+
+
+def test_a_run_of_sold_out_plants_is_no_drift(crawl):
+    gone = details(range(6, 36), lambda record: detail(record, '<b class="gone">Sold out</b>'))
+    result = crawl(details(range(6)) | gone, BY_HAND, on_drift="close")
+    assert (result.drifts, len(result.items)) == (0, 36)
+
+
+def test_a_second_design_is_no_drift_and_is_read_too(crawl):
+    pages = {
+        f"/plant/{n}": (redesigned if n > 4 and n % 2 else detail)(plant(n)) for n in range(51)
+    }
+    result = crawl(pages, learned(), on_drift="repair")
+    assert (result.drifts, in_order(result.items)) == (0, plants(range(51)))
+
+
+def test_block_pages_give_no_item_and_are_retried(crawl, site):
+    pages = details(range(30))
+    result = crawl(pages | dict.fromkeys(list(pages)[5:], BLOCKED), learned())
+    assert (result.drifts, result.items) == (0, plants(range(5)))
+    assert {line["reason"] for line in result.rejects} == {"it looks like a block page"}
+    assert in_order(crawl(pages, learned(), "-s", "EXTRACT_RETRY=1").items) == plants(range(5, 30))
+
+
+def test_values_of_a_new_sort_in_their_usual_place_are_no_drift(crawl):
+    def record(number):
+        return plant(number) | {
+            "pot": str(9 + number) if number > 5 else ["Plug", "Tub"][number % 2]
+        }
+
+    def page(own):
+        return detail(own, more=f"<p><b>Pot:</b> <i>{own['pot']}</i></p>")
+
+    records = list(map(record, range(35)))
+    result = crawl(
+        {f"/plant/{n}": page(own) for n, own in enumerate(records)}, learned(page, records[:3])
+    )
+    assert (result.drifts, result.items, result.rejects) == (0, records, [])
+
+
+def test_a_held_page_is_fetched_again_for_its_own_row(project, site):
+    site.pages = details(range(12))
+    site.pages |= details(range(5, 12), redesigned)
+    # Too little stands on the first new page to repair from.
+    site.pages["/plant/5"] = framed(
+        f'<section class="item-view"><h1 class="headline">{plant(5)["name"]}</h1><ul class="facts"><li>Ask<li>our<li>staff</ul></section>'
+    )
+    project.spider(
+        site.urls(),
+        """
+        async def start(self):
+            for row, url in enumerate(self.start_urls):
+                yield scrapy.Request(url, cb_kwargs={"row": row})
+
+        async def parse(self, response, row):
+            for record in await extract(response, "plant"):
+                yield {"row": row} | record
+        """,
+    )
+    strategy = {"type": "schema", "schema": BY_HAND, "on_drift": "repair"}
+    result = project.crawl(
+        EXTRACT_STRATEGIES={"plant": strategy},
+        CONCURRENT_REQUESTS=1,
+        DEPTH_PRIORITY=1,
+        SCHEDULER_MEMORY_QUEUE="scrapy.squeues.FifoMemoryQueue",
+    )
+    assert sorted((item["row"], item["name"]) for item in result.items) == [
+        (n, plant(n)["name"]) for n in range(12)
+    ]
+    assert site.hits.count("/plant/5") == 2
+
+
+def test_a_false_alarm_leaves_nothing_behind_for_the_next_crawl(project, site):
+    def record(number):
+        code = "pl/odd 7" if number == 7 else plant(number)["code"]
+        return plant(number) | {"code": code, "was": 60.5 if number == 2 else None}
+
+    def page(own):
+        was = f'<s class="price">{"£60.50" * bool(own["was"])}</s>'
+        return detail(own, was + amount(own["price"]), json_ld(sku=own["code"]))
+
+    records = list(map(record, range(15)))
+    site.pages = {f"/plant/{n}": page(own) for n, own in enumerate(records)}
+    lines = (
+        json.dumps({"url": url, "records": [own]})
+        for url, own in zip(site.urls(), records[:3], strict=False)
+    )
+    project.write("examples.jsonl", "\n".join(lines))
+    for _ in range(2):
+        result = project.crawl(site.urls(), {"type": "auto", "examples": "examples.jsonl"})
+        assert (in_order(result.items), result.stats["extract/default/drifts"]) == (
+            in_order(records),
+            0,
+        )
+
+
+def test_the_last_site_of_a_broad_crawl_is_watched(project, site):
+    for host in range(30):
+        pages = details(range(4)) | details(range(4, 8), redesigned if host == 29 else detail)
+        site.pages |= {f"http://nursery{host}.example{path}": page for path, page in pages.items()}
+    project.write("shop/proxy.py", PROXY)
+    result = project.crawl(
+        site.pages,
+        {"type": "schema", "schema": learned()},
+        env={"SITE": site.url},
+        DOWNLOADER_MIDDLEWARES={"shop.proxy.ToLoopback": 700},
+        CONCURRENT_REQUESTS=1,
+    )
+    assert result.stats["extract/default/drifts"] == 1
+    assert "the site has changed at http://nursery29.example/plant/4" in result.log
+
+
+def test_repair_needs_no_asyncio(project, site):
+    site.pages = details(range(5)) | details(range(5, 10), redesigned)
+    result = project.crawl(
+        site.urls(),
+        {"type": "schema", "schema": learned(), "on_drift": "repair"},
+        TWISTED_REACTOR="twisted.internet.selectreactor.SelectReactor",
+    )
+    assert in_order(result.items) == plants(range(10))

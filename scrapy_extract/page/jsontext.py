@@ -8,6 +8,9 @@ from typing import Any
 
 Path = tuple[str | int, ...]
 
+#: chompjs reads past the end of a text that is cut short, unless this stops it with an error.
+SCRIPT_END = "\n;*/;;"
+
 _DEEPEST_PATH = 12
 _SURROGATE_ESCAPE = re.compile(r"\\u[dD][89a-fA-F]")
 _WRAPPER = re.compile(r"^(?:\s|//|/\*|\*/|<!--|<!\[CDATA\[)+")
@@ -48,7 +51,8 @@ def loads_script(text: str) -> Any:
         and (not assigned or quoted.start() < assigned.start())
     ):
         return loads(chompjs.parse_js_object(f"[{quoted[1]}]", loader=loads)[0])
-    return chompjs.parse_js_object(text[assigned.end() :] if assigned else text, loader=loads)
+    text = text[assigned.end() :] if assigned else text
+    return chompjs.parse_js_object(text + SCRIPT_END, loader=loads)
 
 
 def leaves(data: Any, path: Path = ()) -> Iterator[tuple[Path, Any]]:

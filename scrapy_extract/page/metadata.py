@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from copy import deepcopy
 from typing import Any
 
-from scrapy_extract.page.jsontext import loads, loads_script
+from scrapy_extract.page.jsontext import SCRIPT_END, loads, loads_script
 from scrapy_extract.record import Reject
 from scrapy_extract.selectors.text import Element
 
@@ -91,7 +91,7 @@ def _parse_block(text: str) -> Any:
         import chompjs
 
         several = (
-            list(chompjs.parse_js_objects(text, loader=loads))
+            list(chompjs.parse_js_objects(text + SCRIPT_END, loader=loads))
             if re.search(r"\}\s*\{", text)
             else []
         )

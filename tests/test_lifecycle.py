@@ -84,6 +84,7 @@ def test_labels_cannot_keep_a_template_unsettled(seed):
         (".xxx" * PATIENCE, False),
         ("x" * 10 + "." + "x" * 2 * PATIENCE, False),
         ("x" * 10 + "." + "x" * 3 * PATIENCE, True),
+        ("x" * 19 + "." + "x" * 90 + "." + "x" * 5 * PATIENCE, True),
     ],
 )
 def test_a_drift_is_a_run_of_misses_well_beyond_those_that_ended(pages, is_drift):

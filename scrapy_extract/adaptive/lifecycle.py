@@ -147,7 +147,8 @@ class Misses:
         return replace(self, run=self.run + miss)
 
     def after_a_fit(self) -> "Misses":
-        return Misses(0, max(self.run, self.longest_ended), has_fitted=True)
+        # A slow response from before a redesign may end a run of any length.
+        return Misses(0, min(max(self.run, self.longest_ended), PATIENCE), has_fitted=True)
 
     def is_drift(self, patience: float, *, is_last: bool = False) -> bool:
         if is_last and not self.has_fitted:

@@ -166,6 +166,27 @@ def test_an_example_that_is_not_there_writes_no_schema(outside, site, tmp_path):
     assert not (tmp_path / "new.json").exists()
 
 
+def test_learn_schema_fails_where_the_schema_misses_its_examples(outside, tmp_path):
+    (tmp_path / "a.html").write_text('<h1>Fern</h1><div aria-hidden="true"></div>')
+    result = outside(
+        "learn-schema",
+        "a.html",
+        "--example",
+        '{"name": "Fern", "in_stock": true}',
+        "-o",
+        "new.json",
+    )
+    assert result.code == 1
+    assert "'in_stock' is left empty" in result.log
+
+
+def test_a_table_schema_that_gives_nothing_is_not_called_healthy(outside, tmp_path):
+    (tmp_path / "t.json").write_text('{"type": "table", "baseSelector": "table.prices"}')
+    (tmp_path / "a.html").write_text('<table class="rates"><tr><th>Plant<tr><td>Fern</table>')
+    result = outside("repair-schema", "t.json", "a.html", "-o", "new.json")
+    assert (result.code, (tmp_path / "new.json").exists()) == (1, False)
+
+
 def test_learn_from_field_names(project, site, model):
     site.pages, model.script = shop_pages([1, 2]), read_book
     project.configure(**model.settings)

@@ -1,14 +1,11 @@
 """What each stored format version wrote, kept in tests/stored, still opens whole."""
 
 import shutil
-import sqlite3
-from contextlib import closing
 from pathlib import Path
 
 import pytest
 
-from scrapy_extract import SchemaStrategy
-from scrapy_extract.store.local import LocalStore
+from scrapy_extract import SchemaStrategy, repair_schema
 from tests.pages import BY_MODEL, names, sentences, shop_page, shop_pages, truth
 from tests.servers import read_book
 
@@ -16,7 +13,7 @@ STORED = Path(__file__).parent / "stored"
 HOST = "http://shop.example"
 UNIQUE = BY_MODEL | {"unique": ["name"]}
 AUTO = {"type": "auto", "fields": ["title", "isbn"], "many": False}
-# Stored state names its site, so the loopback server stands in for one with a lasting name.
+# Stored state names its site and its model, so the loopback servers are proxies for lasting names.
 PROXY = """
 import os
 
@@ -40,9 +37,9 @@ def crawl(project, site, model):
         return project.crawl(
             site.pages,
             strategy,
-            env={"SITE": site.url},
+            env={"SITE": site.url, "http_proxy": model.url},
             DOWNLOADER_MIDDLEWARES={"shop.proxy.ToLoopback": 700},
-            **model.settings | settings,
+            **model.settings | {"EXTRACT_LLM_BASE_URL": "http://model.example/v1"} | settings,
         )
 
     return run
@@ -57,15 +54,20 @@ class TestStored:
             truth(n)["isbn"] for n in range(31, 41)
         )
         assert len(model.calls) == 1  # the audit of the first page
-        [path] = project.state.glob("schemas/*/*/*.json")
+        [path] = project.state.glob("schemas/*/*/template-*.json")
         assert SchemaStrategy(path).run(shop_page(50))[0]["title"] == truth(50)["title"]
 
-    def test_the_reply_cache(self, project):
-        with closing(sqlite3.connect(project.state / "cache.sqlite3")) as database:
-            replies = dict(database.execute("SELECT key, value FROM entries"))
-        with closing(LocalStore(project.state)) as store:
-            assert {key: store.get(key) for key in replies} == replies
-        assert any("Widget 1" in reply for reply in replies.values())
+    def test_a_learned_schema_is_repaired_from_its_profile(self, project):
+        [path] = project.state.glob("schemas/*/*/template-*.json")
+        mended = repair_schema(path, [shop_page(50, redesigned=True)])
+        assert (
+            SchemaStrategy(mended).run(shop_page(51, redesigned=True))[0]["isbn"]
+            == truth(51)["isbn"]
+        )
+
+    def test_the_reply_cache(self, crawl, model):
+        assert names(crawl({"/1": sentences(1, 99)}, BY_MODEL).items) == [1, 99]
+        assert model.calls == []
 
     def test_a_job_owes_its_failed_page_and_knows_its_keys(self, crawl):
         pages = {f"/{n}": sentences(n, 99) for n in (1, 2)}

@@ -117,5 +117,6 @@ class ProfileLabeller(Labeller):
                 page.report(
                     [Reject("value", "the site has changed, and no repair found it", None, name)]
                 )
-        may_hold_some = is_missed or (health.is_expected and health.has_new_content)
-        return None if not records and not health.is_blocked and may_hold_some else list(records)
+        if records or health.is_blocked:
+            return list(records)
+        return None if is_missed or (health.is_expected and health.has_new_content) else []

@@ -26,6 +26,7 @@ from scrapy_extract.page.structure import (
     Structure,
     hashed,
     new_texts,
+    short_hash,
     similarity,
     unpack,
     url_shape,
@@ -377,6 +378,6 @@ class Checker:
             if hashed("aside") not in unpack(profile.confirmed):
                 health.false_rows |= dict.fromkeys(sighting.aside(), ELSEWHERE)
             for node, record in sighting.left_out(profile):
-                health.left_out.setdefault(hashed(shape_of(node)), []).append(record)
+                health.left_out.setdefault(short_hash(shape_of(node)), []).append(record)
             if health.left_out:
                 health.faults[RECORDS] = FEWER

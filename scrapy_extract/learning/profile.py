@@ -101,7 +101,7 @@ def varied_rows(sighting: Sighting, rows: Iterable[int]) -> list[int]:
     rows = list(islice(rows, _RECORDS_READ))
     if len(rows) <= _VALUES_KEPT or sighting.found.plan.is_json:
         return rows[:_VALUES_KEPT]
-    by_shape = {hashed(shape_of(sighting.found.nodes[row])): row for row in reversed(rows)}
+    by_shape = {shape_of(sighting.found.nodes[row]): row for row in reversed(rows)}
     return sorted({*rows[:_VALUES_KEPT], *list(by_shape.values())[: 3 * _KEPT]})
 
 

@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Any
 
 import jmespath
+from lxml import etree
 
 from scrapy_extract.learning.bases import is_unfilled
 from scrapy_extract.learning.lexicon import Concept, says
@@ -31,13 +32,15 @@ from scrapy_extract.schema.engine import Run
 from scrapy_extract.schema.profile import VALUE_LENGTH, Profile
 from scrapy_extract.schema.schema import Extraction, Schema
 from scrapy_extract.selectors.select import Scopes
-from scrapy_extract.selectors.text import Element
+from scrapy_extract.selectors.text import STRUCK_TAGS, Element
 from scrapy_extract.values.convert import Conversion
 from scrapy_extract.values.matching import kind_of_type
 
 #: The levels between a record and the row that repeats.
 _REACH = 3
-_WITHOUT_DIGITS = str.maketrans("", "", "0123456789")
+_CLASSES: Any = etree.XPath("descendant-or-self::*/@class", smart_strings=False)
+_STYLES: Any = etree.XPath(".//@style", smart_strings=False)
+_SIZE = etree.XPath("count(.//node())")
 
 
 class Sighting:
@@ -117,7 +120,7 @@ class Sighting:
             if sibling not in taken and not says(Concept.PLACEHOLDER, sibling.get("class", ""))
         ]
         known = unpack(profile.confirmed)
-        nodes = [it for it in siblings if it is not None and hashed(shape_of(it)) not in known]
+        nodes = [it for it in siblings if it is not None and short_hash(shape_of(it)) not in known]
         fields = [it for it in found.plan.fields if not it.source and it.shape != "constant"]
         records = Run(self.page, found.run.tree).records(fields, Scopes(nodes, found.run.tree))
         own = [it.name for it in fields if it.name in profile.usual and not it.looks_outside]
@@ -151,9 +154,6 @@ def _looks_like(record: Record, names: list[str], profile: Profile) -> bool:
 
 
 def shape_of(node: Element) -> str:
-    """Write out a record's markup, which most rows of a list share."""
-    parts = [
-        f"{inner.tag!s}{inner.get('class')}{inner.get('style') is None}{inner.text is None}"
-        for inner in node.iter()
-    ]
-    return "".join(parts).translate(_WITHOUT_DIGITS)
+    """Sum up a record's markup, which most rows of a list share. It runs for every row."""
+    names = hashed(" ".join(_CLASSES(node) + _STYLES(node)))
+    return f"{names} {'s' * len(list(node.iter(*STRUCK_TAGS)))} {_SIZE(node)}"

@@ -33,7 +33,7 @@ from scrapy_extract.values.numbers import NUMBER, Number, numbers_in
 LABEL_TAGS = frozenset({"th", "dt", "label", "b", "strong", "h2", "h3", "h4", "h5", "h6", "legend"})
 LONGEST_LABEL = 40
 STRUCK, FORMER, EXTRA, ASIDE = "struck out", "a former value", "an extra amount", "aside"
-#: The ranks of an amount with no other beside it, and with only equal or former ones.
+#: The ranks of an amount with no live one beside it, and with only equal or qualified ones.
 ALONE, UNRIVALLED = "alone", "unrivalled"
 NO_RIVAL = ("", ALONE, UNRIVALLED)
 
@@ -239,14 +239,16 @@ def is_former(name: str, known: FieldProfile) -> bool:
 
 def rank_of(element: Element, record: Element, value: object = "") -> str:
     """Say where an amount stands among the live ones beside it."""
+    if not is_small(element) or not mark_in(text_of(element)[:_BOX_CHARACTERS]):
+        return ""
     box, ours = box_of(element, record), set(up_to(element, record))
-    struck = not_live(box) if is_small(box) else None
+    struck = not_live(box)
 
     def is_no_rival(node: Element) -> bool:
         is_dead = is_hidden(node) or qualifiers_in(_names(node)) or (struck and struck(node))
         return bool(is_dead) and node not in ours
 
-    text = text_of(element, is_no_rival) if is_small(element) else ""
+    text = text_of(element, is_no_rival)
     if not (mark := re.escape(mark_in(text))) or len(text) > _BOX_CHARACTERS:
         return ""
     leads = re.search(rf"{mark}|\d", text)[0][0] not in "0123456789"  # type: ignore[index]
@@ -255,10 +257,10 @@ def rank_of(element: Element, record: Element, value: object = "") -> str:
     among = own if len(own) == 1 else own & numbers_in(str(value))
     if len(among) != 1:
         return "one of several" * bool(own)
-    near = _amounts(text_of(box, is_no_rival), pattern)
+    near = list(_amounts(text_of(box, is_no_rival), pattern))
     amounts = sorted(own | {amount for amount, before in near if not qualifiers_in(before)})
     if len(amounts) == 1:
-        return ALONE if len(re.findall(pattern, text_of(box))) == 1 else UNRIVALLED
+        return ALONE if len(near) == 1 else UNRIVALLED
     return {0: "lowest", len(amounts) - 1: "highest"}.get(amounts.index(among.pop()), "between")
 
 

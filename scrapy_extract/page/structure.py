@@ -107,6 +107,7 @@ def _features(
     return frozenset(map(hashed, names))
 
 
+@lru_cache(maxsize=256)
 def hashed(feature: str) -> str:
     """Digits are left out, as they number records and do not name markup."""
     return short_hash(re.sub(r"\d+", "", feature))

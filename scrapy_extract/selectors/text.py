@@ -18,7 +18,7 @@ BLOCKS = frozenset(
 )
 UNSEEN = frozenset({"script", "style", "template"})
 
-_STRUCK_TAGS = frozenset({"s", "del", "strike"})
+STRUCK_TAGS = frozenset({"s", "del", "strike"})
 # As a style, or as the class that a CSS framework has for it.
 _STRIKING = re.compile(r"line-?through|strike|(?:^|[\s_-])struck", re.IGNORECASE)
 #: Ancestors that are looked at to tell whether an element is struck out.
@@ -85,7 +85,7 @@ def figures_of(element: Element, skip: Callable[[Element], bool] | None = None) 
 
 def strikes_out(element: Element) -> bool:
     """Tell whether an element draws a line through its text."""
-    return element.tag in _STRUCK_TAGS or _is_striking(element.get("class"), element.get("style"))
+    return element.tag in STRUCK_TAGS or _is_striking(element.get("class"), element.get("style"))
 
 
 @lru_cache(maxsize=4096)

@@ -8,16 +8,20 @@ import tempfile
 import time
 import warnings
 from contextlib import suppress
+from multiprocessing import Pool
 
 from scrapy.settings import Settings
 
-from benchmarks import teacher
+from benchmarks import shops, teacher
 from benchmarks.corpus import Corpus, examples_of, page_of
+from benchmarks.crawls import new_project
 from benchmarks.timing import run_parts, show
 from scrapy_extract import LearningError, SchemaStrategy, learn_schema, repair_schema
 from scrapy_extract.context import Context
 from scrapy_extract.llm.source_text import squeeze, without_link_targets
+from tests import messy
 
+MESSY_SEEDS = range(100)
 RECIPE = {
     "input": "metadata",
     "baseSelector": "Recipe[0]",
@@ -47,13 +51,15 @@ def predict(site, entries, schema):
     ]
 
 
-def learned(corpus, name):
+def learned(corpus, name, rows=None):
     """Yield each site that can be learned, its test pages, its schema and the seconds taken."""
     for site, pages in corpus.protocol(name).items():
-        examples = [(page := page_of(entry), examples_of(entry, page)) for entry in pages["train"]]
+        examples = [
+            (page := page_of(entry), examples_of(entry, page)[:rows]) for entry in pages["train"]
+        ]
         start = time.process_time()
         with suppress(LearningError):
-            schema = learn_schema(examples, many=name == "listing" or None)
+            schema = learn_schema(examples, many=name.startswith("listing") or None)
             yield site, pages["test"], schema, time.process_time() - start
 
 
@@ -111,7 +117,7 @@ def views(corpus):
 
 def learning(corpus):
     """learn_schema from three pages or three rows, and false drift alarms on the other pages"""
-    for name in ("detail", "listing"):
+    for name in ("detail", "listing", "listing_varied"):
         sites = list(learned(corpus, name))
         show_score(
             name,
@@ -130,6 +136,44 @@ def learning(corpus):
             f"{name}: sites with a false alarm",
             f"{len(alarmed)} of {len(sites)} {' '.join(alarmed)}",
         )
+
+
+def one_row(corpus):
+    """learn_schema from the first row alone"""
+    sites = learned(corpus, "listing_varied", rows=1)
+    lines = [line for site, test, schema, _ in sites for line in predict(site, test, schema)]
+    show_score("listing_varied", corpus.score("listing_varied", lines)["all"])
+
+
+def saved_shops(corpus):
+    """learning from a shop's first three product pages and cards, alone and in auto crawls"""
+    show("learn_schema", shops.summary(corpus, shops.predictions(corpus)))
+    sites = corpus.labelled("shops")
+    for label, has_model in (("auto with examples", False), ("auto with a stand-in model", True)):
+        crawls = [shops.crawl(name, pages, has_model=has_model) for name, pages in sites.items()]
+        show(label, shops.summary(corpus, (line for lines, _ in crawls for line in lines)))
+    pages = sum(map(len, sites.values()))
+    show("model calls", f"{sum(calls for _, calls in crawls)} for {pages} pages")
+
+
+def messy_shops(corpus):
+    """crawls of generated shops with sales, swaps, redesigns and block pages, in five languages"""
+    for mode in messy.MODES:
+        with Pool() as pool:
+            accounts = pool.starmap(_messy_crawl, ((seed, mode) for seed in MESSY_SEEDS))
+        show(
+            f"{mode}, {len(accounts)} shops",
+            f"{sum(len(it.wrong) for it in accounts)} wrong, "
+            f"{sum(len(it.silent) for it in accounts)} lost in silence, "
+            f"{sum(it.right for it in accounts):,} right, "
+            f"{sum(it.listed for it in accounts):,} in the rejects",
+        )
+
+
+def _messy_crawl(seed, mode):
+    shop = messy.MessyShop(seed)
+    with new_project() as project:
+        return messy.account(shop, messy.crawl(project, shop, mode)[0])
 
 
 def raises_an_alarm(schema, entries):
@@ -174,8 +218,9 @@ if __name__ == "__main__":
     arguments = parser.parse_args()
     logging.disable()
     warnings.simplefilter("ignore")
+    parts = (tables, recipes, views, learning, one_row, redesign, taught, saved_shops, messy_shops)
     run_parts(
-        {part.__name__: part for part in (tables, recipes, views, learning, redesign, taught)},
+        {part.__name__: part for part in parts},
         arguments.parts,
         arguments.corpus,
     )

@@ -8,10 +8,9 @@ from pathlib import Path
 
 from benchmarks.timing import show
 from benchmarks.workloads import WORKLOADS
-from example_project.demo_shop import Shop
-from tests.pages import BY_MODEL, BY_SCHEMA, products, sentences, truth
+from tests.pages import BY_MODEL, BY_SCHEMA, products, sentences
 from tests.project import Project
-from tests.servers import Site, StandInModel, read_book, redis_server
+from tests.servers import Site, StandInModel, redis_server
 
 LAZY_START = """
 async def start(self):
@@ -33,7 +32,7 @@ def whole_crawl(corpus):
     html, schema, _ = WORKLOADS["listing"]
     best = {}
     with Site({f"/{n}": html for n in range(500)}) as site:
-        for name in ("parsel", "off", "warn") * 3:
+        for name in ("parsel", "warn") * 3:
             with new_project() as project:
                 if name == "parsel":
                     shutil.copy(Path(__file__).with_name("workloads.py"), project.root)
@@ -49,7 +48,6 @@ def whole_crawl(corpus):
                     ).stats
             best[name] = max(best.get(name, 0), stats["item_scraped_count"] / stats["cpu"])
     show("items per CPU second, against a parsel callback", f"{best['warn'] / best['parsel']:.2f}x")
-    show("share of the CPU that drift checks take", f"{1 - best['warn'] / best['off']:.1%}")
 
 
 def memory(corpus):
@@ -71,27 +69,6 @@ def memory(corpus):
                         ).stats["memory"]
                     )
             show(f"{name}: {count * 10:,} pages against {count:,}", f"{peaks[1] / peaks[0]:.2f}x")
-
-
-def auto(corpus):
-    """1,000 pages of the demo shop, redesigned half way, with a stand-in model and no cache"""
-    with Shop(size=1000) as shop, StandInModel(read_book) as model, new_project() as project:
-        shop.redesign_after = 500
-        project.spider(f"{shop.url}/book/{n}" for n in range(1, 1001))
-        project.configure(
-            EXTRACT_STRATEGY={"type": "auto", "item": "shop.items.Book"},
-            EXTRACT_LLM_CACHE=False,
-            **model.settings,
-        )
-        wanted = [truth(n) | {"price": float(truth(n)["price"])} for n in range(1, 1001)]
-        for label in ("first crawl", "the same crawl again"):
-            result = project.crawl()
-            items = [item | {"price": float(item["price"] or 0)} for item in result.items]
-            right = sum(entry in items for entry in wanted)
-            show(
-                label,
-                f"{right} of {len(items)} items right, {result.stats['extract/llm/calls']} calls",
-            )
 
 
 def workers(corpus):

@@ -2,7 +2,7 @@
 
 import argparse
 
-from benchmarks import crawls, pages
+from benchmarks import adaptive, crawls, pages
 from benchmarks.corpus import Corpus
 from benchmarks.timing import run_parts
 
@@ -14,7 +14,10 @@ PARTS = [
     pages.model_overhead,
     crawls.whole_crawl,
     crawls.memory,
-    crawls.auto,
+    adaptive.calls,
+    adaptive.stall,
+    adaptive.sites,
+    adaptive.checks,
     crawls.workers,
 ]
 

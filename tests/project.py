@@ -57,6 +57,15 @@ class Book:
     published: date | None = None
     tags: list[str] = field(default_factory=list)
 """
+PROXY = """
+import os
+
+class ToLoopback:
+    def process_request(self, request, spider=None):
+        request.meta["proxy"] = os.environ["SITE"]
+"""
+#: Sends the requests for any host to the server that the variable SITE names.
+PROXIED = {"DOWNLOADER_MIDDLEWARES": {"shop.proxy.ToLoopback": 700}}
 
 
 def read_lines(path):
@@ -138,6 +147,7 @@ class Project:
         self.write("shop/__init__.py", "")
         self.write("shop/stats.py", STATS)
         self.write("shop/items.py", BOOK)
+        self.write("shop/proxy.py", PROXY)
         self.configure()
         self.spider([])
 

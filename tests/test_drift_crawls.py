@@ -19,7 +19,7 @@ from tests.nursery import (
     plants,
     redesigned,
 )
-from tests.test_stored import PROXY
+from tests.project import PROXIED
 
 BLOCKED = "<html><body><h1>Access denied</h1><p>Solve the puzzle to go on.</p></body></html>"
 
@@ -157,12 +157,11 @@ def test_the_last_site_of_a_broad_crawl_is_watched(project, site):
     for host in range(30):
         pages = details(range(4)) | details(range(4, 8), redesigned if host == 29 else detail)
         site.pages |= {f"http://nursery{host}.example{path}": page for path, page in pages.items()}
-    project.write("shop/proxy.py", PROXY)
     result = project.crawl(
         site.pages,
         {"type": "schema", "schema": learned()},
         env={"SITE": site.url},
-        DOWNLOADER_MIDDLEWARES={"shop.proxy.ToLoopback": 700},
+        **PROXIED,
         CONCURRENT_REQUESTS=1,
     )
     assert result.stats["extract/default/drifts"] == 1

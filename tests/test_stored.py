@@ -7,20 +7,13 @@ import pytest
 
 from scrapy_extract import SchemaStrategy, repair_schema
 from tests.pages import BY_MODEL, names, sentences, shop_page, shop_pages, truth
+from tests.project import PROXIED
 from tests.servers import read_book
 
 STORED = Path(__file__).parent / "stored"
 HOST = "http://shop.example"
 UNIQUE = BY_MODEL | {"unique": ["name"]}
 AUTO = {"type": "auto", "fields": ["title", "isbn"], "many": False}
-# Stored state names its site and its model, so the loopback servers are proxies for lasting names.
-PROXY = """
-import os
-
-class ToLoopback:
-    def process_request(self, request, spider=None):
-        request.meta["proxy"] = os.environ["SITE"]
-"""
 
 
 @pytest.fixture(params=sorted(STORED.iterdir()), ids=lambda folder: folder.name)
@@ -33,12 +26,12 @@ def stored(request, project):
 def crawl(project, site, model):
     def run(pages, strategy, **settings):
         site.pages = {HOST + path: page for path, page in pages.items()}
-        project.write("shop/proxy.py", PROXY)
+        # Stored state names its site and its model, so the servers are proxies for lasting names.
         return project.crawl(
             site.pages,
             strategy,
             env={"SITE": site.url, "http_proxy": model.url},
-            DOWNLOADER_MIDDLEWARES={"shop.proxy.ToLoopback": 700},
+            **PROXIED,
             **model.settings | {"EXTRACT_LLM_BASE_URL": "http://model.example/v1"} | settings,
         )
 

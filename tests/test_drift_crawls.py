@@ -153,6 +153,20 @@ def test_a_false_alarm_leaves_nothing_behind_for_the_next_crawl(project, site):
         )
 
 
+def test_examples_of_a_list_and_of_a_product_teach_two_schemas(project, site):
+    menu = "".join(
+        f'<p class="{own["name"].replace(" ", "-")}">Ideas</p>' for own in plants(range(90))
+    )
+    site.pages = details(range(6), lambda record: detail(record, after=menu))
+    site.pages["/list/1"] = listing(map(card, plants(range(6, 12))), menu)
+    examples = {"/plant/0": plants([0]), "/plant/1": plants([1]), "/list/1": plants((6, 7, 8))}
+    lines = (json.dumps({"url": site.url + path, "records": own}) for path, own in examples.items())
+    project.write("examples.jsonl", "\n".join(lines))
+    result = project.crawl(site.urls(), {"type": "auto", "examples": "examples.jsonl"})
+    assert (in_order(result.items), result.rejects) == (plants(range(12)), [])
+    assert len(list(project.state.glob("schemas/**/examples-*.json"))) == 2
+
+
 def test_the_last_site_of_a_broad_crawl_is_watched(project, site):
     for host in range(30):
         pages = details(range(4)) | details(range(4, 8), redesigned if host == 29 else detail)

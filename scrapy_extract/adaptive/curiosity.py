@@ -22,7 +22,7 @@ from scrapy_extract.page.structure import (
 AUDITED_PAGES = (1, 16, 64, 256, 1024, 4096)
 NEAR = "near a value"
 #: For each kind of surprise, the looks that may find nothing before further ones thin out.
-PATIENCE = {"fault": 8, NEAR: 8, "figures": 3, "markup": 2, "address": 3}
+PATIENCE = {"fault": 8, NEAR: 8, "unlearned": 6, "figures": 3, "markup": 2, "address": 3}
 
 #: A page is rebuilt if more than one in this many of its features is new.
 _REBUILT = 6
@@ -48,11 +48,13 @@ def surprises(health: Health) -> Surprises:
     rows = varied_rows(sighting, range(len(sighting.records)))
     faults = {f"{name} {fault}" for name, fault in health.faults.items() if fault != SUSPECT}
     faults |= {f"{it.field} {it.raw}"[:100] for it in sighting.rejects}
+    is_unlearned = not all(known.fill for known in profile.fields.values())
     found = {
         "fault": frozenset(map(hashed, faults)) | (health.new_markup if faults else frozenset()),
         NEAR: frozenset().union(*(sighting.near(name, rows) for name in sighting.fields)),
         # A value may have turned up elsewhere, or the list may be a side box of another page.
         "figures": typed_structure(health.page) if health.gaps or profile.is_list else frozenset(),
+        "unlearned": health.new_markup if is_unlearned else frozenset(),
         "markup": health.new_markup if health.gaps or is_rebuilt(health) else frozenset(),
         "address": frozenset([hashed(url_shape(health.page.url))] * (not health.is_expected)),
     }

@@ -17,10 +17,10 @@ from scrapy_extract.learning.learn import learn
 from scrapy_extract.page.page import Page
 from scrapy_extract.page.structure import (
     SAME_TEMPLATE,
-    Structure,
     similarity,
     site_of,
     structure_of,
+    url_shape,
 )
 from scrapy_extract.record import Origin
 from scrapy_extract.schema import stored
@@ -102,12 +102,14 @@ class Seeds:
     async def _learn(
         self, context: Context, strategy: str, site: str, pages: Mapping[str, Page]
     ) -> dict[str, dict[str, Any]]:
-        groups: dict[Structure, list[LabelledPage]] = {}
+        groups: list[list[LabelledPage]] = []
         for url, page in pages.items():
-            if (records := self._records[url]) and site_of(url) == site:
-                structure = structure_of(page)
-                alike = (known for known in groups if similarity(known, structure) >= SAME_TEMPLATE)
-                groups.setdefault(next(alike, structure), []).append(LabelledPage(page, records))
+            if self._records[url] and site_of(url) == site:
+                own = LabelledPage(page, self._records[url])
+                if alike := next((group for group in groups if _are_alike(group[0], own)), None):
+                    alike.append(own)
+                else:
+                    groups.append([own])
         schemas = {}
         taken = {
             name
@@ -115,7 +117,7 @@ class Seeds:
             if schema is None
         }
         names = (name for number in count(1) if (name := f"{self._stem}-{number}") not in taken)
-        for name, group in zip(names, groups.values(), strict=False):
+        for name, group in zip(names, groups, strict=False):
             learned = await in_thread(partial(learn, group, many=self._many, choices=self._choices))
             schemas[name] = learned.schema
             for note in learned.notes + learned.differences:
@@ -131,6 +133,13 @@ class Seeds:
                 )
             )
         return schemas
+
+
+def _are_alike(one: LabelledPage, other: LabelledPage) -> bool:
+    """A site's menus alone can make a list's page much like a product's."""
+    is_same_kind = (len(one.rows) > 1) == (len(other.rows) > 1)
+    is_similar = similarity(structure_of(one.page), structure_of(other.page)) >= SAME_TEMPLATE
+    return is_similar and (is_same_kind or url_shape(one.page.url) == url_shape(other.page.url))
 
 
 def _read(location: str, specs: tuple[FieldSpec, ...]) -> dict[str, list[dict[str, Any]]]:

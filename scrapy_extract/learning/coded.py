@@ -4,6 +4,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import cached_property
 from itertools import islice
 from typing import Any
 
@@ -33,10 +34,13 @@ from scrapy_extract.values.matching import ExampleValue, letters_and_digits
 _WITHOUT_COUNT = r"^(?:[1-9]\d*\s*)?(\D+(?=[1-9])|.+)"
 _MARK_BEFORE, _MARK_AFTER = r"([^\d\s]{1,4})\s*\d", r"\d\s*([^\d\s.,][^\d\s]{0,3})"
 _STOCK_CLASS = r"(?<![\w-])(in[-_]?stock|out[-_]?of[-_]?stock|sold[-_]?out)(?![\w-])"
-_SPOTS_TRIED = 12
+_LONGEST_MARK = 4
+_SPOTS_TRIED = 24
 _LONGEST_TEXT = 3 * LONGEST_CHOICE
 #: Examples from which texts that go with their values are a tie, with no name or meaning.
 _ENOUGH_EXAMPLES = 5
+#: Examples up to which no text need recur.
+_FEW_EXAMPLES = 2
 
 
 def meaning(field: str, text: Any, value: Any) -> bool | None:
@@ -61,7 +65,7 @@ class CodedSearch(Search):
     def locations(self, markup: Markup, place: int) -> Iterator[Location]:
         """Propose what in one example's record says its value, or is named for the field."""
         index, record = self.training.indexes[place], self.training.nodes[place]
-        for spot in islice(self._spots(index, record, place), 2 * _SPOTS_TRIED):
+        for spot in islice(self._spots(index, record, place), _SPOTS_TRIED):
             text = spot.node.text if spot.node else spot.element.get(spot.attribute or "", "")
             doubts = doubts_about(index, spot.element, record, self.field.name)
             for found in markup.locations(spot, record, ExampleValue(text)):
@@ -105,17 +109,17 @@ class CodedSearch(Search):
         if not self._differ or not (is_button or len(self.given) >= _ENOUGH_EXAMPLES):
             return False
         return all(
-            (node.text in self._texts_in(place)) == (wanted[0].value == value)
+            (node.text in self._texts[place]) == (wanted[0].value == value)
             for place, wanted in self.given.items()
         )
 
-    def _texts_in(self, place: int) -> set[str]:
-        known = vars(self).setdefault("_texts", {})
-        if place not in known:
-            index = self.training.indexes[place]
-            inside = index.nodes[slice(*index.extents[self.training.nodes[place]])]
-            known[place] = {node.text for node in inside}
-        return known[place]  # type: ignore[no-any-return]
+    @cached_property
+    def _texts(self) -> dict[int, set[str]]:
+        indexes, records = self.training.indexes, self.training.nodes
+        return {
+            at: {node.text for node in indexes[at].nodes[slice(*indexes[at].extents[records[at]])]}
+            for at in self.given
+        }
 
     @property
     def _differ(self) -> bool:
@@ -206,44 +210,43 @@ class CodedSearch(Search):
     def is_tied(self, rule: Rule) -> bool:
         name, keys = self.field.name, rule.keys
         values = [self.given[place][0].value for place in rule.right]
-        differ, named = len(set(values)) > 1, rule.found.has("named_for_field", "label_of_field")
+        differ = len(set(values)) > 1
         if keys.get("type") == "exists":
             return differ and len(values) == len(self.given)
-        located = {key: own for key, own in keys.items() if key not in ("map", "as")}
-        read = self.training.read(located)
+        read = self.training.read({key: keys[key] for key in keys if key not in ("map", "as")})
         texts = [str(read[place]) for place in rule.right]
-        understood = [
-            text for text, value in zip(texts, values, strict=True) if meaning(name, text, value)
-        ]
+        understood = [it for it, own in zip(texts, values, strict=True) if meaning(name, it, own)]
         recur = len(set(map(Lookup.key, texts))) < len(texts)
         if marks_of(str(values[0])):
-            return bool(understood) or (recur and all(len(text) <= 4 for text in texts))
+            return bool(understood) or (recur and max(map(len, texts)) <= _LONGEST_MARK)
         # An element that is named for the field says its value, unless it just says that name.
-        is_own = not re.search(r"text\b", str(keys.get("selector"))) and "attribute" not in keys
-        elements = (own[0] for own in self.training.elements(located) if own)
-        is_own &= rule.found.has("label_of_field") or any(
-            is_named(name, " ".join(class_words(it, 0))) for it in elements
-        )
-        if (
-            is_own
-            and "map" in keys
-            and not any(is_named(name, text) for text in texts)
-            and (recur or len(texts) <= 2)
-            and not self.field.absence
-        ):
+        says_more = differ or not any(is_named(name, text) for text in texts)
+        if says_more and (recur or len(texts) <= _FEW_EXAMPLES) and self._is_fields_own(rule):
             return True
+        is_named_so = rule.found.has("named_for_field", "label_of_field")
         if differ:
-            return bool(understood and (named or "as" not in keys or recur)) or recur
-        # With one value throughout, the page must say it, and must not say the opposite as well.
+            return recur or bool(understood and (is_named_so or "as" not in keys))
         if not understood or rule.found.has("script", "other_record"):
             return False
-        if named or (keys.get("attribute") == "class" and isinstance(values[0], bool)):
-            return True
-        is_button = says(Concept.BUY, understood[0]) and not self.noisy_labels
-        is_plain_yes = isinstance(values[0], bool) and stock_in(understood[0]) is None
-        return not (is_button or is_plain_yes or self.training.is_data(keys)) and not any(
-            meaning(name, text, values[0]) is False
-            for place in rule.right
-            for text in self._texts_in(place)
-            if stock_in(text) is not None
+        is_class = keys.get("attribute") == "class"
+        return is_named_so or is_class or self._is_said_alone(rule, understood[0], values[0])
+
+    def _is_fields_own(self, rule: Rule) -> bool:
+        keys = rule.keys
+        is_part = re.search(r"text\b", str(keys.get("selector"))) or "attribute" in keys
+        if is_part or "map" not in keys or self.field.absence:
+            return False
+        names = (" ".join(class_words(own[0], 0)) for own in self.training.elements(keys) if own)
+        return rule.found.has("label_of_field") or any(
+            is_named(self.field.name, it) for it in names
         )
+
+    def _is_said_alone(self, rule: Rule, text: str, value: Any) -> bool:
+        """With one value throughout, the page must say it, and must not say the opposite too."""
+        if self.training.is_data(rule.keys):
+            return False
+        is_button = says(Concept.BUY, text) and not self.noisy_labels
+        is_plain_yes = isinstance(value, bool) and stock_in(text) is None
+        others = (it for at in rule.right for it in self._texts[at] if stock_in(it) is not None)
+        is_denied = any(meaning(self.field.name, other, value) is False for other in others)
+        return not (is_button or is_plain_yes or is_denied)

@@ -2,10 +2,10 @@
 
 import re
 
-from scrapy_extract.learning.lexicon import Concept, says
 from scrapy_extract.page.page import Page
 from scrapy_extract.page.structure import frame_of, unpack
 from scrapy_extract.selectors.text import text_of
+from scrapy_extract.values.lexicon import Concept, says
 from scrapy_extract.values.types import value_type
 
 BLOCK_PAGE = "it looks like a block page"

@@ -11,7 +11,6 @@ from lxml import etree
 from scrapy_extract.adaptive.blocks import BLOCK_PAGE, is_block_page
 from scrapy_extract.adaptive.witnesses import ELSEWHERE, Witness
 from scrapy_extract.learning.bases import is_unfilled
-from scrapy_extract.learning.lexicon import Concept, says
 from scrapy_extract.learning.sighting import Sighting, shape_of
 from scrapy_extract.learning.surroundings import (
     ALONE,
@@ -37,6 +36,7 @@ from scrapy_extract.schema.schema import Schema, declared_fields
 from scrapy_extract.selectors.select import Scopes
 from scrapy_extract.values.agreement import RECORDS
 from scrapy_extract.values.convert import UNLISTED
+from scrapy_extract.values.lexicon import Concept, says
 from scrapy_extract.values.types import related, value_type
 
 PARTLY = "matches nothing in some rows"

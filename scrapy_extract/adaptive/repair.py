@@ -12,7 +12,6 @@ from scrapy_extract.adaptive.witnesses import MOVED
 from scrapy_extract.errors import ConfigError, LearningError, LearningWarning
 from scrapy_extract.learning.examples import LabelledPage
 from scrapy_extract.learning.learn import derive, profile_from
-from scrapy_extract.learning.lexicon import words_of
 from scrapy_extract.learning.profile import as_written
 from scrapy_extract.learning.surroundings import ALONE, FORMER, STRUCK, is_former
 from scrapy_extract.locate.ranking import locate
@@ -27,6 +26,7 @@ from scrapy_extract.selectors.text import Element
 from scrapy_extract.values.agreement import RECORDS, Agreement, compare
 from scrapy_extract.values.annotations import apply_types
 from scrapy_extract.values.convert import NUMERIC_KINDS
+from scrapy_extract.values.lexicon import words_of
 from scrapy_extract.values.matching import same
 
 _SORTS = {

@@ -4,7 +4,6 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-from scrapy_extract.learning.lexicon import is_named
 from scrapy_extract.learning.sighting import Sighting
 from scrapy_extract.learning.surroundings import (
     ASIDE,
@@ -17,6 +16,7 @@ from scrapy_extract.learning.surroundings import (
 )
 from scrapy_extract.schema.profile import FieldProfile, Profile
 from scrapy_extract.values.agreement import corroborates
+from scrapy_extract.values.lexicon import is_named
 from scrapy_extract.values.matching import loose
 
 MOVED = "it stands in another place than usual"

@@ -7,7 +7,6 @@ from typing import Any
 
 from scrapy_extract.learning.candidates.names import css_tag, names, place_of, position
 from scrapy_extract.learning.examples import Examples, Key
-from scrapy_extract.learning.lexicon import Concept, says
 from scrapy_extract.learning.search import Rule
 from scrapy_extract.learning.surroundings import is_aside
 from scrapy_extract.learning.training import TrainingRecords
@@ -16,6 +15,7 @@ from scrapy_extract.page.index import PageIndex
 from scrapy_extract.selectors.select import Scopes, compile_selector
 from scrapy_extract.selectors.text import Element
 from scrapy_extract.selectors.tree import links_back
+from scrapy_extract.values.lexicon import Concept, says
 from scrapy_extract.values.types import Likeness
 
 #: The whole repeated structure on each page.

@@ -8,7 +8,6 @@ from typing import Any, TypeVar
 
 from scrapy_extract.learning.candidates.embedded import expressions
 from scrapy_extract.learning.candidates.names import tag_of
-from scrapy_extract.learning.lexicon import Concept, is_named, says
 from scrapy_extract.learning.sighting import Sighting, shape_of
 from scrapy_extract.learning.surroundings import (
     Surroundings,
@@ -32,6 +31,7 @@ from scrapy_extract.schema.schema import Schema
 from scrapy_extract.selectors.text import Element, text_of
 from scrapy_extract.selectors.tree import up_to
 from scrapy_extract.values.agreement import corroborates
+from scrapy_extract.values.lexicon import Concept, is_named, says
 from scrapy_extract.values.matching import loose, same
 from scrapy_extract.values.types import TYPED_SORTS, outline, value_type
 

@@ -10,7 +10,6 @@ from scrapy_extract.learning.candidates.markup import Location, Markup, doubts_a
 from scrapy_extract.learning.candidates.names import css_tag
 from scrapy_extract.learning.coded import CodedSearch, meaning
 from scrapy_extract.learning.examples import Example, Examples, Key
-from scrapy_extract.learning.lexicon import is_named
 from scrapy_extract.learning.records import nearest
 from scrapy_extract.learning.search import Rule, Search
 from scrapy_extract.learning.training import TrainingRecords
@@ -18,6 +17,7 @@ from scrapy_extract.page.index import DataBlock, Occurrence, PageIndex
 from scrapy_extract.page.jsontext import leaves
 from scrapy_extract.selectors.text import BLOCKS, Element, is_struck
 from scrapy_extract.selectors.tree import signature, up_to
+from scrapy_extract.values.lexicon import is_named
 from scrapy_extract.values.matching import ExampleValue
 
 _EXAMPLES_TRIED = 4

@@ -9,7 +9,6 @@ import jmespath
 from lxml import etree
 
 from scrapy_extract.learning.bases import is_unfilled
-from scrapy_extract.learning.lexicon import Concept, says
 from scrapy_extract.learning.surroundings import (
     Surroundings,
     box_of,
@@ -34,6 +33,7 @@ from scrapy_extract.schema.schema import Extraction, Schema
 from scrapy_extract.selectors.select import Scopes
 from scrapy_extract.selectors.text import STRUCK_TAGS, Element
 from scrapy_extract.values.convert import Conversion
+from scrapy_extract.values.lexicon import Concept, says
 from scrapy_extract.values.matching import kind_of_type
 
 #: The levels between a record and the row that repeats.

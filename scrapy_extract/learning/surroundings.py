@@ -11,7 +11,6 @@ from typing import NamedTuple
 from lxml import etree
 
 from scrapy_extract.learning.candidates.names import stable_classes
-from scrapy_extract.learning.lexicon import Concept, says, words_of
 from scrapy_extract.page.furniture import is_furniture
 from scrapy_extract.page.page import Page
 from scrapy_extract.schema.profile import FieldProfile
@@ -27,6 +26,7 @@ from scrapy_extract.selectors.text import (
 )
 from scrapy_extract.selectors.tree import signature, up_to
 from scrapy_extract.values.currencies import mark_in
+from scrapy_extract.values.lexicon import Concept, says, words_of
 from scrapy_extract.values.locales import UnreadableError
 from scrapy_extract.values.numbers import NUMBER, Number, numbers_in
 

@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from scrapy_extract.learning.lexicon import is_named, words_of
 from scrapy_extract.learning.surroundings import (
     FORMER,
     NO_RIVAL,
@@ -25,6 +24,7 @@ from scrapy_extract.page.structure import Structure, features_of
 from scrapy_extract.schema.profile import VALUE_LENGTH, FieldProfile
 from scrapy_extract.selectors.text import Element
 from scrapy_extract.selectors.tree import up_to
+from scrapy_extract.values.lexicon import is_named, words_of
 from scrapy_extract.values.matching import ExampleValue, loose
 from scrapy_extract.values.types import Likeness, outline, value_type
 

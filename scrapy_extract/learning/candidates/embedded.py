@@ -7,13 +7,13 @@ from typing import Any
 
 from scrapy_extract.learning.candidates.markup import Location, Markup
 from scrapy_extract.learning.candidates.names import names
-from scrapy_extract.learning.lexicon import is_named
 from scrapy_extract.learning.weights import VAGUE, propose
 from scrapy_extract.page.index import DataBlock
 from scrapy_extract.page.jsontext import Path, jmespath_of
 from scrapy_extract.selectors.text import Element
 from scrapy_extract.selectors.tree import up_to
 from scrapy_extract.selectors.xpath import xpath_literal
+from scrapy_extract.values.lexicon import is_named
 
 _VARIABLE = re.compile(r"([\w$]{3,40})\W{0,2}\s*=\s*(?:[{\[]|JSON)")
 _SCRIPT_OPENING = 2000

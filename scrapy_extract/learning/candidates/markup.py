@@ -9,7 +9,6 @@ from lxml import etree
 from scrapy_extract.learning.candidates.anchors import Anchors, Selectors
 from scrapy_extract.learning.candidates.labels import Labels
 from scrapy_extract.learning.candidates.names import css_tag, tag_of
-from scrapy_extract.learning.lexicon import is_named
 from scrapy_extract.learning.surroundings import (
     ASIDE,
     LONGEST_LABEL,
@@ -21,6 +20,7 @@ from scrapy_extract.learning.weights import Candidate, propose
 from scrapy_extract.page.index import Occurrence, PageIndex, TextNode
 from scrapy_extract.selectors.text import Element
 from scrapy_extract.selectors.tree import up_to
+from scrapy_extract.values.lexicon import is_named
 from scrapy_extract.values.matching import ExampleValue
 
 #: The keys of a field that say where to look.

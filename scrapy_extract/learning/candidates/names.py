@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 from tinycss2.serializer import serialize_identifier, serialize_string_value
 
-from scrapy_extract.learning.lexicon import Concept, is_named, says
 from scrapy_extract.learning.weights import Candidate, propose
 from scrapy_extract.selectors.text import Element
 from scrapy_extract.selectors.xpath import xpath_literal
+from scrapy_extract.values.lexicon import Concept, is_named, says
 from scrapy_extract.values.matching import letters_and_digits
 
 _UTILITY = re.compile(

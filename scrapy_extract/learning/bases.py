@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from itertools import compress, islice
 from typing import Any
 
-from scrapy_extract.learning.candidates.names import css_tag, names, place_of, position
+from scrapy_extract.learning.candidates.names import names
 from scrapy_extract.learning.examples import Examples, Key
 from scrapy_extract.learning.search import Rule
 from scrapy_extract.learning.surroundings import is_aside
@@ -15,6 +15,7 @@ from scrapy_extract.page.index import PageIndex
 from scrapy_extract.selectors.select import Scopes, compile_selector
 from scrapy_extract.selectors.text import Element
 from scrapy_extract.selectors.tree import links_back
+from scrapy_extract.selectors.writing import css_tag, place_of, position
 from scrapy_extract.values.lexicon import Concept, says
 from scrapy_extract.values.types import Likeness
 

@@ -9,14 +9,15 @@ from itertools import islice
 from typing import Any
 
 from scrapy_extract.learning.candidates.markup import Location, Markup, doubts_about
-from scrapy_extract.learning.candidates.names import css_tag, is_generated
 from scrapy_extract.learning.candidates.regexes import escape
 from scrapy_extract.learning.examples import LONGEST_CHOICE
 from scrapy_extract.learning.search import Refinement, Rule, Search, cut
 from scrapy_extract.learning.surroundings import class_words, is_marked_label
 from scrapy_extract.learning.weights import propose
+from scrapy_extract.page.classes import is_generated
 from scrapy_extract.page.index import Occurrence, PageIndex, TextNode
 from scrapy_extract.selectors.text import Element
+from scrapy_extract.selectors.writing import css_tag
 from scrapy_extract.values.convert import Lookup, read_bool
 from scrapy_extract.values.currencies import mark_in, marks_of
 from scrapy_extract.values.lexicon import (

@@ -9,7 +9,6 @@ from typing import Any
 
 from scrapy_extract.errors import LearningError
 from scrapy_extract.learning.bases import COST_SHARE, Families, rated_bases
-from scrapy_extract.learning.candidates.names import css_tag
 from scrapy_extract.learning.examples import Example, Examples, Key
 from scrapy_extract.learning.records import levels, similar_elements
 from scrapy_extract.learning.rules import few, rules_for
@@ -20,6 +19,7 @@ from scrapy_extract.page.jsontext import Path, jmespath_of
 from scrapy_extract.selectors.select import JmesPath, Scopes, compile_selector
 from scrapy_extract.selectors.text import Element
 from scrapy_extract.selectors.tree import signature, up_to
+from scrapy_extract.selectors.writing import css_tag
 
 _UNLABELLED_RECORDS = 40
 _EXAMPLES_USED, _EXAMPLES_READ = 9, 300

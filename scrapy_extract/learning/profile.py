@@ -7,7 +7,6 @@ from itertools import islice
 from typing import Any, TypeVar
 
 from scrapy_extract.learning.candidates.embedded import expressions
-from scrapy_extract.learning.candidates.names import tag_of
 from scrapy_extract.learning.sighting import Sighting, shape_of
 from scrapy_extract.learning.surroundings import (
     Surroundings,
@@ -30,6 +29,7 @@ from scrapy_extract.schema.profile import VALUE_LENGTH, FieldProfile, Profile
 from scrapy_extract.schema.schema import Schema
 from scrapy_extract.selectors.text import Element, text_of
 from scrapy_extract.selectors.tree import up_to
+from scrapy_extract.selectors.writing import tag_of
 from scrapy_extract.values.agreement import corroborates
 from scrapy_extract.values.lexicon import Concept, is_named, says
 from scrapy_extract.values.matching import loose, same

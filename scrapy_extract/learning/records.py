@@ -5,11 +5,12 @@ from collections import defaultdict
 from collections.abc import Sequence
 from itertools import islice
 
-from scrapy_extract.learning.candidates.names import stable_classes, tag_of
 from scrapy_extract.learning.surroundings import is_aside
+from scrapy_extract.page.classes import stable_classes
 from scrapy_extract.page.index import Occurrence, PageIndex
 from scrapy_extract.selectors.text import Element
 from scrapy_extract.selectors.tree import common_ancestor, up_to
+from scrapy_extract.selectors.writing import tag_of
 
 #: One example record: its page, and the spots of each of its fields.
 Located = tuple[PageIndex, dict[str, list[Occurrence]]]

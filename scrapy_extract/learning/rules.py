@@ -7,7 +7,6 @@ from typing import Any, TypeVar
 
 from scrapy_extract.learning.candidates.embedded import in_block, in_data
 from scrapy_extract.learning.candidates.markup import Location, Markup, doubts_about
-from scrapy_extract.learning.candidates.names import css_tag
 from scrapy_extract.learning.coded import CodedSearch, meaning
 from scrapy_extract.learning.examples import Example, Examples, Key
 from scrapy_extract.learning.records import nearest
@@ -17,6 +16,7 @@ from scrapy_extract.page.index import DataBlock, Occurrence, PageIndex
 from scrapy_extract.page.jsontext import leaves
 from scrapy_extract.selectors.text import BLOCKS, Element, is_struck
 from scrapy_extract.selectors.tree import signature, up_to
+from scrapy_extract.selectors.writing import css_tag
 from scrapy_extract.values.lexicon import is_named
 from scrapy_extract.values.matching import ExampleValue
 

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from lxml import etree
 
-from scrapy_extract.learning.candidates.names import stable_classes
+from scrapy_extract.page.classes import stable_classes
 from scrapy_extract.page.furniture import is_furniture
 from scrapy_extract.page.page import Page
 from scrapy_extract.schema.profile import FieldProfile

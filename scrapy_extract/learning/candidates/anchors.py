@@ -3,17 +3,11 @@
 from collections.abc import Iterator
 from itertools import islice
 
-from scrapy_extract.learning.candidates.names import (
-    Name,
-    css_tag,
-    names,
-    place_of,
-    position,
-    tag_of,
-)
+from scrapy_extract.learning.candidates.names import Name, names
 from scrapy_extract.learning.weights import VAGUE, WEAK, Candidate, propose
 from scrapy_extract.selectors.text import Element
 from scrapy_extract.selectors.tree import previous_of, up_to
+from scrapy_extract.selectors.writing import css_tag, place_of, position, tag_of
 
 Selectors = Iterator[Candidate[str]]
 

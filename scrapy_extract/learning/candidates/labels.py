@@ -7,7 +7,6 @@ from itertools import islice, takewhile
 from lxml import etree
 
 from scrapy_extract.learning.candidates.anchors import Anchors, Selectors
-from scrapy_extract.learning.candidates.names import tag_of
 from scrapy_extract.learning.surroundings import (
     LABEL_TAGS,
     LONGEST_LABEL,
@@ -17,6 +16,7 @@ from scrapy_extract.learning.weights import Candidate, propose
 from scrapy_extract.page.index import PageIndex, TextNode
 from scrapy_extract.selectors.text import BLOCKS, Element, text_of
 from scrapy_extract.selectors.tree import previous_of, up_to
+from scrapy_extract.selectors.writing import tag_of
 from scrapy_extract.selectors.xpath import xpath_literal
 from scrapy_extract.values.lexicon import is_named
 from scrapy_extract.values.matching import ExampleValue, letters_and_digits, loose

@@ -8,7 +8,6 @@ from lxml import etree
 
 from scrapy_extract.learning.candidates.anchors import Anchors, Selectors
 from scrapy_extract.learning.candidates.labels import Labels
-from scrapy_extract.learning.candidates.names import css_tag, tag_of
 from scrapy_extract.learning.surroundings import (
     ASIDE,
     LONGEST_LABEL,
@@ -20,6 +19,7 @@ from scrapy_extract.learning.weights import Candidate, propose
 from scrapy_extract.page.index import Occurrence, PageIndex, TextNode
 from scrapy_extract.selectors.text import Element
 from scrapy_extract.selectors.tree import up_to
+from scrapy_extract.selectors.writing import css_tag, tag_of
 from scrapy_extract.values.lexicon import is_named
 from scrapy_extract.values.matching import ExampleValue
 

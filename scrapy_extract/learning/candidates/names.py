@@ -2,26 +2,23 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from functools import lru_cache
 from typing import NamedTuple
 
 from tinycss2.serializer import serialize_identifier, serialize_string_value
 
 from scrapy_extract.learning.weights import Candidate, propose
+from scrapy_extract.page.classes import (
+    is_generated,
+    is_stable,
+    is_state,
+    is_utility,
+)
 from scrapy_extract.selectors.text import Element
+from scrapy_extract.selectors.writing import css_tag, tag_of
 from scrapy_extract.selectors.xpath import xpath_literal
-from scrapy_extract.values.lexicon import Concept, is_named, says
+from scrapy_extract.values.lexicon import is_named
 from scrapy_extract.values.matching import letters_and_digits
 
-_UTILITY = re.compile(
-    r"[:\[/]|^(?:[mp][trblxyse]?|[wh]|d|col|row|text|font|bg|border|flex|grid|gap|items|justify"
-    r"|align|self|order|float|pull|rounded|shadow|leading|tracking|space|max|min|overflow|position"
-    r"|z|u|fs|fw|fc|ta|ai|jc|fd)-|^(?:row|col|flex|grid|block|inline|relative|absolute|left|right"
-    r"|center|bold|small|large|muted|container|wrapper|inner|clear|italic|underline|uppercase"
-    r"|truncate|group|[a-z]{1,2}\d*)$"
-)
-_TOOL_PREFIX = re.compile(r"(?:css|sc|jsx|svelte|emotion|astro|ember|yui)[-_\d]|_")
-_SERIAL_NUMBER = re.compile(r"\d{3}|[-_]\d\d$|[a-z]{4}_\d$")
 # CSS modules put a lasting name before the generated part.
 _MODULE = re.compile(r"^([A-Za-z][\w-]*?[a-z](?:__|--|___))[\w-]{5,8}$")
 _ATTRIBUTES = {
@@ -40,7 +37,6 @@ _TAGS = {
 }
 _CLASSES_READ = 12
 _LONGEST_VALUE = 60
-_SHORTEST_HASH, _LONGEST_HASH = 5, 7
 
 
 class Name(NamedTuple):
@@ -48,52 +44,6 @@ class Name(NamedTuple):
 
     css: str
     xpath: str
-
-
-@lru_cache(maxsize=8192)
-def is_generated(token: str) -> bool:
-    """Tell whether a class or id was made by a build tool or a database, and will change."""
-    if _TOOL_PREFIX.match(token) or _SERIAL_NUMBER.search(token):
-        return True
-    for part in re.split(r"[-_]+", token):
-        switches = len(re.findall(r"\d[A-Za-z]|[A-Za-z]\d", part))
-        capitals = len(re.findall(r"[a-z][A-Z](?![a-z]{2})|[A-Z]{2}[a-z](?![a-z])", part))
-        is_wordless = len(part) <= _LONGEST_HASH and not re.search("[a-z]{4}", part)
-        if len(part) >= _SHORTEST_HASH and switches + capitals + (capitals and is_wordless) > 1:
-            return True
-    return False
-
-
-@lru_cache(maxsize=8192)
-def is_state(token: str) -> bool:
-    """Tell whether a class says how a record is today, and not what it is."""
-    concepts = (Concept.STATE, Concept.IN_STOCK, Concept.SOLD_OUT)
-    is_flag = bool(re.match("(?:is|has|js|ng)-", token))
-    return is_flag or any(says(concept, token) for concept in concepts)
-
-
-def is_stable(token: str) -> bool:
-    return not is_generated(token) and not is_state(token)
-
-
-@lru_cache(maxsize=8192)
-def stable_classes(classes: str | None) -> tuple[str, ...]:
-    """List the lasting classes without their digits, those that only give a style last."""
-    tokens = sorted(filter(is_stable, (classes or "").split()), key=_is_utility)
-    return tuple(dict.fromkeys(re.sub(r"\d+", "", token) for token in tokens))
-
-
-def _is_utility(token: str) -> bool:
-    return bool(_UTILITY.search(token))
-
-
-def tag_of(element: Element) -> str:
-    name = str(element.tag).rpartition("}")[2]
-    return f"{element.prefix}:{name}" if element.prefix else name
-
-
-def css_tag(element: Element) -> str:
-    return str(serialize_identifier(tag_of(element)))
 
 
 def names(element: Element, field: str = "", avoid: Iterable[str] = ()) -> list[Candidate[Name]]:
@@ -145,7 +95,7 @@ def _by_class(element: Element) -> _Tests:
                 "later_class": place,
                 "modifier_class": "--" in token,
             }
-            yield token, Candidate(name, {"utility_class": 1} if _is_utility(token) else evidence)
+            yield token, Candidate(name, {"utility_class": 1} if is_utility(token) else evidence)
         elif (module := _MODULE.match(token)) and not is_state(token):
             yield module[1], propose(_holding("class", "*", module[1]), part_of_name=1)
 
@@ -173,16 +123,3 @@ def _link_kinds(href: str) -> list[tuple[str, str]]:
     if "?" in href:
         marks += re.findall(r"[A-Za-z_]{4,}(?:\.[a-z]+)?$", path)
     return [("*", mark) for mark in marks]
-
-
-def place_of(element: Element) -> int | None:
-    """Count an element's place among siblings of its tag, if it has any."""
-    tag = str(element.tag)
-    place = 1 + sum(1 for _ in element.itersiblings(tag, preceding=True))
-    return place if place > 1 or next(element.itersiblings(tag), None) is not None else None
-
-
-def position(element: Element) -> str:
-    """Name an element by its place: the last resort."""
-    place = place_of(element)
-    return f"{css_tag(element)}:nth-of-type({place})" if place else css_tag(element)

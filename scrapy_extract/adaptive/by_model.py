@@ -4,7 +4,6 @@ from collections.abc import Container, Sequence
 from contextlib import AbstractContextManager
 from typing import Any, Protocol
 
-from scrapy_extract.adaptive.blocks import BLOCK_PAGE, is_block_page
 from scrapy_extract.adaptive.curiosity import is_routine_audit, surprises
 from scrapy_extract.adaptive.health import Health
 from scrapy_extract.adaptive.labellers import Labeller, Pages, Reading, Rows, Runner
@@ -20,6 +19,7 @@ from scrapy_extract.learning.learn import learn, profile_from
 from scrapy_extract.learning.profile import as_written
 from scrapy_extract.llm.backlog import Backlog
 from scrapy_extract.llm.source_text import SourceText
+from scrapy_extract.page.blocks import BLOCK_PAGE, is_block_page
 from scrapy_extract.page.jsontext import leaves
 from scrapy_extract.page.page import Page
 from scrapy_extract.record import Origin, Reject, is_blank

@@ -1,7 +1,6 @@
 """A page's way from the template that fits it to its records, under ``schema`` and ``auto``."""
 
 from scrapy_extract.adaptive.alarms import Alarms
-from scrapy_extract.adaptive.blocks import BLOCK_PAGE, is_block_page
 from scrapy_extract.adaptive.curiosity import NEAR, is_rebuilt
 from scrapy_extract.adaptive.health import POSSIBLE_MISS
 from scrapy_extract.adaptive.labellers import Labeller, Reading, Rows, Runner
@@ -9,6 +8,7 @@ from scrapy_extract.adaptive.lifecycle import Unlearnable
 from scrapy_extract.adaptive.registry import Site
 from scrapy_extract.adaptive.teacher import Lesson
 from scrapy_extract.context import Context
+from scrapy_extract.page.blocks import BLOCK_PAGE, is_block_page
 from scrapy_extract.page.page import Page
 from scrapy_extract.page.structure import url_shape
 from scrapy_extract.record import Reject

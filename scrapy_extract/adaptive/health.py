@@ -8,17 +8,11 @@ from itertools import chain
 
 from lxml import etree
 
-from scrapy_extract.adaptive.blocks import BLOCK_PAGE, is_block_page
 from scrapy_extract.adaptive.witnesses import ELSEWHERE, Witness
 from scrapy_extract.learning.bases import is_unfilled
 from scrapy_extract.learning.sighting import Sighting, shape_of
-from scrapy_extract.learning.surroundings import (
-    ALONE,
-    Surroundings,
-    box_of,
-    is_aside,
-    shows_former_amount,
-)
+from scrapy_extract.page.blocks import BLOCK_PAGE, is_block_page
+from scrapy_extract.page.furniture import is_aside
 from scrapy_extract.page.page import Page
 from scrapy_extract.page.structure import (
     SAME_TEMPLATE,
@@ -30,6 +24,7 @@ from scrapy_extract.page.structure import (
     unpack,
     url_shape,
 )
+from scrapy_extract.page.surroundings import ALONE, Surroundings, box_of, shows_former_amount
 from scrapy_extract.record import Record, Reject
 from scrapy_extract.schema.profile import VARIED, Profile
 from scrapy_extract.schema.schema import Schema, declared_fields

@@ -5,16 +5,15 @@ from collections.abc import Mapping
 from typing import Any
 
 from scrapy_extract.learning.sighting import Sighting
-from scrapy_extract.learning.surroundings import (
+from scrapy_extract.page.surroundings import (
     ASIDE,
     FORMER,
     NO_RIVAL,
     STRUCK,
     Surroundings,
-    is_former,
     qualifiers_in,
 )
-from scrapy_extract.schema.profile import FieldProfile, Profile
+from scrapy_extract.schema.profile import FieldProfile, Profile, is_former
 from scrapy_extract.values.agreement import corroborates
 from scrapy_extract.values.lexicon import is_named
 from scrapy_extract.values.matching import loose

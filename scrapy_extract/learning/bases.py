@@ -8,9 +8,9 @@ from typing import Any
 from scrapy_extract.learning.candidates.names import names
 from scrapy_extract.learning.examples import Examples, Key
 from scrapy_extract.learning.search import Rule
-from scrapy_extract.learning.surroundings import is_aside
 from scrapy_extract.learning.training import TrainingRecords
 from scrapy_extract.learning.weights import Candidate, propose
+from scrapy_extract.page.furniture import is_aside
 from scrapy_extract.page.index import PageIndex
 from scrapy_extract.selectors.select import Scopes, compile_selector
 from scrapy_extract.selectors.text import Element

@@ -12,10 +12,10 @@ from scrapy_extract.learning.candidates.markup import Location, Markup, doubts_a
 from scrapy_extract.learning.candidates.regexes import escape
 from scrapy_extract.learning.examples import LONGEST_CHOICE
 from scrapy_extract.learning.search import Refinement, Rule, Search, cut
-from scrapy_extract.learning.surroundings import class_words, is_marked_label
 from scrapy_extract.learning.weights import propose
-from scrapy_extract.page.classes import is_generated
+from scrapy_extract.page.classes import class_words, is_generated
 from scrapy_extract.page.index import Occurrence, PageIndex, TextNode
+from scrapy_extract.page.surroundings import is_marked_label
 from scrapy_extract.selectors.text import Element
 from scrapy_extract.selectors.writing import css_tag
 from scrapy_extract.values.convert import Lookup, read_bool

@@ -8,11 +8,7 @@ from typing import Any, TypeVar
 
 from scrapy_extract.learning.candidates.embedded import expressions
 from scrapy_extract.learning.sighting import Sighting, shape_of
-from scrapy_extract.learning.surroundings import (
-    Surroundings,
-    class_words,
-    label_of,
-)
+from scrapy_extract.page.classes import class_words
 from scrapy_extract.page.jsontext import Path, leaves
 from scrapy_extract.page.page import Page
 from scrapy_extract.page.prose import lead_of, opening_paragraph
@@ -23,6 +19,7 @@ from scrapy_extract.page.structure import (
     url_shape,
     widened,
 )
+from scrapy_extract.page.surroundings import Surroundings, label_of
 from scrapy_extract.record import is_blank
 from scrapy_extract.schema.fields import VALUE_KEYS
 from scrapy_extract.schema.profile import VALUE_LENGTH, FieldProfile, Profile

@@ -5,8 +5,8 @@ from collections import defaultdict
 from collections.abc import Sequence
 from itertools import islice
 
-from scrapy_extract.learning.surroundings import is_aside
 from scrapy_extract.page.classes import stable_classes
+from scrapy_extract.page.furniture import is_aside
 from scrapy_extract.page.index import Occurrence, PageIndex
 from scrapy_extract.selectors.text import Element
 from scrapy_extract.selectors.tree import common_ancestor, up_to

@@ -12,9 +12,9 @@ import regex
 from scrapy_extract.learning.candidates import regexes
 from scrapy_extract.learning.candidates.markup import Location
 from scrapy_extract.learning.examples import LONGEST_CHOICE, ExampleField, Examples
-from scrapy_extract.learning.surroundings import is_aside
 from scrapy_extract.learning.training import TrainingRecords
 from scrapy_extract.learning.weights import TIES, WEIGHTS, Candidate
+from scrapy_extract.page.furniture import is_aside
 from scrapy_extract.record import is_blank
 from scrapy_extract.selectors.tree import up_to
 from scrapy_extract.userregex import TIMEOUT

@@ -9,12 +9,7 @@ import jmespath
 from lxml import etree
 
 from scrapy_extract.learning.bases import is_unfilled
-from scrapy_extract.learning.surroundings import (
-    Surroundings,
-    box_of,
-    is_aside,
-    surroundings,
-)
+from scrapy_extract.page.furniture import is_aside
 from scrapy_extract.page.jsontext import leaves
 from scrapy_extract.page.metadata import separate_metadata
 from scrapy_extract.page.page import Page
@@ -26,6 +21,7 @@ from scrapy_extract.page.structure import (
     structure_under,
     unpack,
 )
+from scrapy_extract.page.surroundings import Surroundings, box_of, surroundings
 from scrapy_extract.record import Record, is_blank
 from scrapy_extract.schema.engine import Run
 from scrapy_extract.schema.profile import VALUE_LENGTH, Profile

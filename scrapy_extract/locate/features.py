@@ -7,21 +7,20 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from scrapy_extract.learning.surroundings import (
+from scrapy_extract.locate.columns import Column
+from scrapy_extract.page.classes import class_words
+from scrapy_extract.page.structure import Structure, features_of
+from scrapy_extract.page.surroundings import (
     FORMER,
     NO_RIVAL,
     STRUCK,
     Label,
-    class_words,
-    is_former,
     name_of,
     qualifiers,
     qualifiers_in,
     rank_of,
 )
-from scrapy_extract.locate.columns import Column
-from scrapy_extract.page.structure import Structure, features_of
-from scrapy_extract.schema.profile import VALUE_LENGTH, FieldProfile
+from scrapy_extract.schema.profile import VALUE_LENGTH, FieldProfile, is_former
 from scrapy_extract.selectors.text import Element
 from scrapy_extract.selectors.tree import up_to
 from scrapy_extract.values.lexicon import is_named, words_of

@@ -2,8 +2,13 @@
 
 import re
 from functools import lru_cache
+from itertools import islice
 
-from scrapy_extract.values.lexicon import Concept, says
+from scrapy_extract.selectors.text import (
+    Element,
+)
+from scrapy_extract.selectors.tree import up_to
+from scrapy_extract.values.lexicon import Concept, says, words_of
 
 _UTILITY = re.compile(
     r"[:\[/]|^(?:[mp][trblxyse]?|[wh]|d|col|row|text|font|bg|border|flex|grid|gap|items|justify"
@@ -15,6 +20,12 @@ _UTILITY = re.compile(
 _TOOL_PREFIX = re.compile(r"(?:css|sc|jsx|svelte|emotion|astro|ember|yui)[-_\d]|_")
 _SERIAL_NUMBER = re.compile(r"\d{3}|[-_]\d\d$|[a-z]{4}_\d$")
 _SHORTEST_HASH, _LONGEST_HASH = 5, 7
+_NAMED_BY = ("class", "id", "itemprop", "property", "name", "rel", "data-testid", "data-label")
+_LAYOUT_WORDS = words_of(
+    """text font col row flex grid container wrapper wrap inner outer block inline item
+    left right center top bottom main field views view css base default component
+    element module styled page bold small large mobile desktop hidden"""
+)
 
 
 @lru_cache(maxsize=8192)
@@ -52,3 +63,14 @@ def stable_classes(classes: str | None) -> tuple[str, ...]:
 
 def is_utility(token: str) -> bool:
     return bool(_UTILITY.search(token))
+
+
+def names_of(element: Element) -> str:
+    is_page = element.tag in ("html", "body")
+    return "" if is_page else " ".join(filter(None, map(element.get, _NAMED_BY)))
+
+
+def class_words(element: Element, height: int = 2) -> set[str]:
+    """The words in the classes and ids of an element and its nearest ancestors."""
+    nearby = islice(up_to(element, None), height + 1)
+    return words_of(" ".join(map(names_of, nearby))) - _LAYOUT_WORDS

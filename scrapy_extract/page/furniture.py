@@ -1,8 +1,18 @@
-"""What stands around a page's content: navigation, footers and dialogs."""
+"""What stands around a page's content: navigation, footers, dialogs and recommendations."""
 
 import re
 
-from scrapy_extract.selectors.text import Element, text_of
+from lxml import etree
+
+from scrapy_extract.page.classes import (
+    names_of,
+)
+from scrapy_extract.selectors.text import (
+    Element,
+    text_of,
+)
+from scrapy_extract.selectors.tree import up_to
+from scrapy_extract.values.lexicon import Concept, says
 
 _FURNITURE_TAGS = frozenset({"nav", "footer", "aside", "dialog"})
 _FURNITURE_ROLES = frozenset({"navigation", "contentinfo", "search", "menu", "menubar", "dialog"})
@@ -12,6 +22,7 @@ _FURNITURE_NAME = re.compile(
     re.IGNORECASE,
 )
 _MENU_LENGTH = 6
+_LONGEST_NAME = 200
 
 
 def is_furniture(element: Element) -> bool:
@@ -62,3 +73,23 @@ def is_clutter(element: Element, page_size: int) -> bool:
         if not declared or element.tag == "aside"
         else size * 2 < page_size or linked * 2 >= size
     )
+
+
+def is_aside(element: Element, top: Element | None = None) -> bool:
+    """Tell whether an element stands in the page's furniture, or among recommendations."""
+    for outer in up_to(element, top):
+        # An article's own footer holds its author and tags.
+        is_own = outer.tag == "footer" and any(True for _ in outer.iterancestors("article", "li"))
+        if (is_furniture(outer) and not is_own) or says(
+            Concept.RELATED, names_of(outer)[:_LONGEST_NAME]
+        ):
+            return True
+        if _has_related_heading(outer):
+            return True
+    return False
+
+
+def _has_related_heading(element: Element) -> bool:
+    before = next(element.itersiblings(etree.Element, preceding=True), None)
+    is_heading = before is not None and before.tag in ("h2", "h3", "h4")
+    return is_heading and says(Concept.RELATED, text_of(before)[:_LONGEST_NAME])  # type: ignore[arg-type]

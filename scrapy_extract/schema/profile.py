@@ -5,6 +5,12 @@ from dataclasses import asdict, dataclass, field
 from typing import Any
 
 from scrapy_extract.errors import ConfigError
+from scrapy_extract.page.surroundings import (
+    FORMER,
+    STRUCK,
+    qualifiers_in,
+)
+from scrapy_extract.values.lexicon import Concept, says
 from scrapy_extract.values.types import TYPED_SORTS, Likeness, is_foreign
 
 PROFILE_VERSION = 2
@@ -33,7 +39,7 @@ class FieldProfile:
     places: list[str] = field(default_factory=list)
     #: Where the page's metadata gave the same value.
     metadata: list[str] = field(default_factory=list)
-    # The witnesses, which version 1 lacks. They are described in learning/surroundings.py.
+    # The witnesses, which version 1 lacks. They are described in page/surroundings.py.
     paths: list[str] = field(default_factory=list)
     own_labels: list[str] = field(default_factory=list)
     matches: list[int] = field(default_factory=list)
@@ -101,3 +107,11 @@ class Profile:
             for name, known in self.fields.items()
         }
         return asdict(self) | {"fields": fields}
+
+
+def is_former(name: str, known: FieldProfile) -> bool:
+    """Tell whether a field holds a price that no longer applies."""
+    is_called_so = FORMER in qualifiers_in(name) and (
+        FORMER in known.qualifiers or says(Concept.PRICE, name)
+    )
+    return is_called_so or (STRUCK in known.qualifiers and known.is_typed)

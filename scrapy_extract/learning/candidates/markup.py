@@ -8,15 +8,15 @@ from lxml import etree
 
 from scrapy_extract.learning.candidates.anchors import Anchors, Selectors
 from scrapy_extract.learning.candidates.labels import Labels
-from scrapy_extract.learning.surroundings import (
+from scrapy_extract.learning.weights import Candidate, propose
+from scrapy_extract.page.index import Occurrence, PageIndex, TextNode
+from scrapy_extract.page.surroundings import (
     ASIDE,
     LONGEST_LABEL,
     label_of,
     qualifiers,
     qualifiers_in,
 )
-from scrapy_extract.learning.weights import Candidate, propose
-from scrapy_extract.page.index import Occurrence, PageIndex, TextNode
 from scrapy_extract.selectors.text import Element
 from scrapy_extract.selectors.tree import up_to
 from scrapy_extract.selectors.writing import css_tag, tag_of

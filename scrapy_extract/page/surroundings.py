@@ -10,10 +10,13 @@ from typing import NamedTuple
 
 from lxml import etree
 
-from scrapy_extract.page.classes import stable_classes
-from scrapy_extract.page.furniture import is_furniture
+from scrapy_extract.page.classes import (
+    class_words,
+    names_of,
+    stable_classes,
+)
+from scrapy_extract.page.furniture import is_aside
 from scrapy_extract.page.page import Page
-from scrapy_extract.schema.profile import FieldProfile
 from scrapy_extract.selectors.text import (
     BLOCKS,
     UNSEEN,
@@ -26,7 +29,7 @@ from scrapy_extract.selectors.text import (
 )
 from scrapy_extract.selectors.tree import signature, up_to
 from scrapy_extract.values.currencies import mark_in
-from scrapy_extract.values.lexicon import Concept, says, words_of
+from scrapy_extract.values.lexicon import Concept, says
 from scrapy_extract.values.locales import UnreadableError
 from scrapy_extract.values.numbers import NUMBER, Number, numbers_in
 
@@ -37,12 +40,6 @@ STRUCK, FORMER, EXTRA, ASIDE = "struck out", "a former value", "an extra amount"
 ALONE, UNRIVALLED = "alone", "unrivalled"
 NO_RIVAL = ("", ALONE, UNRIVALLED)
 
-_NAMED_BY = ("class", "id", "itemprop", "property", "name", "rel", "data-testid", "data-label")
-_LAYOUT_WORDS = words_of(
-    """text font col row flex grid container wrapper wrap inner outer block inline item
-    left right center top bottom main field views view css base default component
-    element module styled page bold small large mobile desktop hidden"""
-)
 _LANDMARKS = ("main", "article", "section", "header", "aside", "nav", "footer", "table", "li")
 #: Ancestors whose names, and whose text before, still say something of a value.
 _REACH = 3
@@ -99,17 +96,6 @@ def name_of(element: Element) -> str:
         if classes
         else str(element.tag) * (element.tag in _LANDMARKS)
     )
-
-
-def _names(element: Element) -> str:
-    is_page = element.tag in ("html", "body")
-    return "" if is_page else " ".join(filter(None, map(element.get, _NAMED_BY)))
-
-
-def class_words(element: Element, height: int = 2) -> set[str]:
-    """The words in the classes and ids of an element and its nearest ancestors."""
-    nearby = islice(up_to(element, None), height + 1)
-    return words_of(" ".join(map(_names, nearby))) - _LAYOUT_WORDS
 
 
 def is_small(element: Element, most: int = _BOX_ELEMENTS) -> bool:
@@ -173,24 +159,6 @@ def qualifiers_in(text: str) -> frozenset[str]:
     return frozenset(name for name, concept in concepts.items() if says(concept, text))
 
 
-def is_aside(element: Element, top: Element | None = None) -> bool:
-    """Tell whether an element stands in the page's furniture, or among recommendations."""
-    for outer in up_to(element, top):
-        # An article's own footer holds its author and tags.
-        is_own = outer.tag == "footer" and any(True for _ in outer.iterancestors("article", "li"))
-        if (is_furniture(outer) and not is_own) or says(Concept.RELATED, _names(outer)[:200]):
-            return True
-        if _has_related_heading(outer):
-            return True
-    return False
-
-
-def _has_related_heading(element: Element) -> bool:
-    before = next(element.itersiblings(etree.Element, preceding=True), None)
-    is_heading = before is not None and before.tag in ("h2", "h3", "h4")
-    return is_heading and says(Concept.RELATED, text_of(before)[: 2 * LONGEST_LABEL])  # type: ignore[arg-type]
-
-
 def qualifiers(element: Element, record: Element | None, label: Label) -> frozenset[str]:
     """List what shows that a value is not the record's present and main one."""
     found = {STRUCK} if is_struck(element) else set()
@@ -205,7 +173,7 @@ def qualifiers(element: Element, record: Element | None, label: Label) -> frozen
         before = label.text * (
             label.is_marked or (len(label.text.split()) <= 2 and not label.is_apart)
         )
-        found |= qualifiers_in(" ".join([*map(_names, filter(is_small, nearby)), before, text]))
+        found |= qualifiers_in(" ".join([*map(names_of, filter(is_small, nearby)), before, text]))
     return frozenset(found)
 
 
@@ -223,18 +191,10 @@ def shows_former_amount(box: Element) -> bool:
     """Tell whether a box holds an amount that is struck out or named as former, and another."""
     figures = set(re.findall(NUMBER, text_of(box)))
     return len(figures) > 1 and any(
-        (strikes_out(node) or FORMER in qualifiers_in(_names(node)))
+        (strikes_out(node) or FORMER in qualifiers_in(names_of(node)))
         and set() < set(re.findall(NUMBER, text_of(node))) < figures
         for node in box.iterdescendants("*")
     )
-
-
-def is_former(name: str, known: FieldProfile) -> bool:
-    """Tell whether a field holds a price that no longer applies."""
-    is_called_so = FORMER in qualifiers_in(name) and (
-        FORMER in known.qualifiers or says(Concept.PRICE, name)
-    )
-    return is_called_so or (STRUCK in known.qualifiers and known.is_typed)
 
 
 def rank_of(element: Element, record: Element, value: object = "") -> str:
@@ -245,7 +205,7 @@ def rank_of(element: Element, record: Element, value: object = "") -> str:
     struck = not_live(box)
 
     def is_no_rival(node: Element) -> bool:
-        is_dead = is_hidden(node) or qualifiers_in(_names(node)) or (struck and struck(node))
+        is_dead = is_hidden(node) or qualifiers_in(names_of(node)) or (struck and struck(node))
         return bool(is_dead) and node not in ours
 
     text = text_of(element, is_no_rival)

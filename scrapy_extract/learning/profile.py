@@ -12,13 +12,7 @@ from scrapy_extract.page.classes import class_words
 from scrapy_extract.page.jsontext import Path, leaves
 from scrapy_extract.page.page import Page
 from scrapy_extract.page.prose import lead_of, opening_paragraph
-from scrapy_extract.page.structure import (
-    frame_of,
-    hashed,
-    pack,
-    url_shape,
-    widened,
-)
+from scrapy_extract.page.structure import frame_of, hashed, pack, url_shape, widened
 from scrapy_extract.page.surroundings import Surroundings, label_of
 from scrapy_extract.record import is_blank
 from scrapy_extract.schema.fields import VALUE_KEYS

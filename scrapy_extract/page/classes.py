@@ -4,9 +4,7 @@ import re
 from functools import lru_cache
 from itertools import islice
 
-from scrapy_extract.selectors.text import (
-    Element,
-)
+from scrapy_extract.selectors.text import Element
 from scrapy_extract.selectors.tree import up_to
 from scrapy_extract.values.lexicon import Concept, says, words_of
 

@@ -4,13 +4,8 @@ import re
 
 from lxml import etree
 
-from scrapy_extract.page.classes import (
-    names_of,
-)
-from scrapy_extract.selectors.text import (
-    Element,
-    text_of,
-)
+from scrapy_extract.page.classes import names_of
+from scrapy_extract.selectors.text import Element, text_of
 from scrapy_extract.selectors.tree import up_to
 from scrapy_extract.values.lexicon import Concept, says
 

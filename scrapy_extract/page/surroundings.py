@@ -10,11 +10,7 @@ from typing import NamedTuple
 
 from lxml import etree
 
-from scrapy_extract.page.classes import (
-    class_words,
-    names_of,
-    stable_classes,
-)
+from scrapy_extract.page.classes import class_words, names_of, stable_classes
 from scrapy_extract.page.furniture import is_aside
 from scrapy_extract.page.page import Page
 from scrapy_extract.selectors.text import (

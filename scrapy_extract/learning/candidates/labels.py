@@ -9,11 +9,7 @@ from lxml import etree
 from scrapy_extract.learning.candidates.anchors import Anchors, Selectors
 from scrapy_extract.learning.weights import Candidate, propose
 from scrapy_extract.page.index import PageIndex, TextNode
-from scrapy_extract.page.surroundings import (
-    LABEL_TAGS,
-    LONGEST_LABEL,
-    is_marked_label,
-)
+from scrapy_extract.page.surroundings import LABEL_TAGS, LONGEST_LABEL, is_marked_label
 from scrapy_extract.selectors.text import BLOCKS, Element, text_of
 from scrapy_extract.selectors.tree import previous_of, up_to
 from scrapy_extract.selectors.writing import tag_of

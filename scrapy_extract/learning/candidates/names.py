@@ -7,12 +7,7 @@ from typing import NamedTuple
 from tinycss2.serializer import serialize_identifier, serialize_string_value
 
 from scrapy_extract.learning.weights import Candidate, propose
-from scrapy_extract.page.classes import (
-    is_generated,
-    is_stable,
-    is_state,
-    is_utility,
-)
+from scrapy_extract.page.classes import is_generated, is_stable, is_state, is_utility
 from scrapy_extract.selectors.text import Element
 from scrapy_extract.selectors.writing import css_tag, tag_of
 from scrapy_extract.selectors.xpath import xpath_literal

@@ -16,14 +16,13 @@ from scrapy_extract.fields import FieldSpec
 from scrapy_extract.learning.coded import meaning
 from scrapy_extract.learning.examples import LONGEST_CHOICE, LabelledPage
 from scrapy_extract.learning.learn import learn, profile_from
-from scrapy_extract.learning.profile import as_written
 from scrapy_extract.llm.backlog import Backlog
 from scrapy_extract.llm.source_text import SourceText
 from scrapy_extract.page.blocks import BLOCK_PAGE, is_block_page
 from scrapy_extract.page.jsontext import leaves
 from scrapy_extract.page.page import Page
 from scrapy_extract.record import Origin, Reject, is_blank
-from scrapy_extract.schema.schema import Schema
+from scrapy_extract.schema.schema import Schema, as_written
 from scrapy_extract.serialize import to_plain
 from scrapy_extract.values.agreement import RECORDS, Agreement, paired
 from scrapy_extract.values.annotations import apply_types

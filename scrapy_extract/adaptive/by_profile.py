@@ -8,10 +8,9 @@ from scrapy_extract.adaptive.lifecycle import Provisional
 from scrapy_extract.adaptive.registry import Site, Template
 from scrapy_extract.adaptive.repair import Repair, agreement, label_by_profile, mend
 from scrapy_extract.errors import LearningError
-from scrapy_extract.learning.profile import as_written
 from scrapy_extract.record import Reject
 from scrapy_extract.schema.profile import Profile
-from scrapy_extract.schema.schema import Schema
+from scrapy_extract.schema.schema import Schema, as_written
 from scrapy_extract.values.agreement import RECORDS, Agreement
 
 #: The pages that a hand-written schema's profile is made of.

@@ -2,16 +2,14 @@
 
 import logging
 from collections.abc import Mapping
-from copy import deepcopy
 from functools import partial
 from itertools import count
 from typing import Any
 
 from scrapy_extract.blocking import in_thread
 from scrapy_extract.context import Context, Event
-from scrapy_extract.errors import ConfigError, FatalError, LearningError, PageError, unknown
+from scrapy_extract.errors import FatalError, LearningError, PageError
 from scrapy_extract.fields import FieldSpec
-from scrapy_extract.files import read_json_lines
 from scrapy_extract.learning.examples import LabelledPage
 from scrapy_extract.learning.learn import learn
 from scrapy_extract.page.page import Page
@@ -22,10 +20,9 @@ from scrapy_extract.page.structure import (
     structure_of,
     url_shape,
 )
-from scrapy_extract.record import Origin
 from scrapy_extract.schema import stored
 from scrapy_extract.serialize import digest
-from scrapy_extract.values.annotations import apply_types
+from scrapy_extract.values.examples_file import read_examples_file
 
 logger = logging.getLogger(__name__)
 
@@ -36,7 +33,7 @@ class Seeds:
     def __init__(
         self, location: str, specs: tuple[FieldSpec, ...], many: bool | None, scope: str | None
     ) -> None:
-        self._records = _read(location, specs)
+        self._records = read_examples_file(location, specs)
         self._many, self._scope = many, scope
         self._choices = [spec.name for spec in specs if spec.kind == "choice"]
         self._stem = f"examples-{digest([self._records, many, scope]).hex()[:8]}"
@@ -140,34 +137,3 @@ def _are_alike(one: LabelledPage, other: LabelledPage) -> bool:
     is_same_kind = (len(one.rows) > 1) == (len(other.rows) > 1)
     is_similar = similarity(structure_of(one.page), structure_of(other.page)) >= SAME_TEMPLATE
     return is_similar and (is_same_kind or url_shape(one.page.url) == url_shape(other.page.url))
-
-
-def _read(location: str, specs: tuple[FieldSpec, ...]) -> dict[str, list[dict[str, Any]]]:
-    fields = [spec.name for spec in specs]
-    examples: dict[str, list[dict[str, Any]]] = {}
-    for number, line in enumerate(read_json_lines(location), 1):
-        url, records = (
-            (line.get("url"), line.get("records")) if isinstance(line, Mapping) else (None, None)
-        )
-        records = [records] if isinstance(records, Mapping) else records
-        if (
-            not isinstance(url, str)
-            or "://" not in url
-            or not isinstance(records, list)
-            or not all(isinstance(record, Mapping) for record in records)
-        ):
-            raise ConfigError(
-                f'example {number} must be {{"url": "https://...", "records": [{{...}}]}}'
-            )
-        for name in (name for record in records for name in record):
-            if fields and name not in fields:
-                raise ConfigError(f"example {number}: {unknown('field', name, fields)}")
-        # A typed value is found however the page writes it. One that cannot be typed is looked
-        # for as text.
-        typed = deepcopy(records)
-        if not apply_types(specs, typed, Origin()):
-            records = typed
-        examples.setdefault(url.strip(), []).extend(records)
-    if not any(examples.values()):
-        raise ConfigError(f"{location} holds no example record")
-    return examples

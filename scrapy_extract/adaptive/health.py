@@ -9,8 +9,6 @@ from itertools import chain
 from lxml import etree
 
 from scrapy_extract.adaptive.witnesses import ELSEWHERE, Witness
-from scrapy_extract.learning.bases import is_unfilled
-from scrapy_extract.learning.sighting import Sighting, shape_of
 from scrapy_extract.page.blocks import BLOCK_PAGE, is_block_page
 from scrapy_extract.page.furniture import is_aside
 from scrapy_extract.page.page import Page
@@ -28,11 +26,12 @@ from scrapy_extract.page.surroundings import ALONE, Surroundings, box_of, shows_
 from scrapy_extract.record import Record, Reject
 from scrapy_extract.schema.profile import VARIED, Profile
 from scrapy_extract.schema.schema import Schema, declared_fields
+from scrapy_extract.schema.sighting import Sighting, shape_of
 from scrapy_extract.selectors.select import Scopes
 from scrapy_extract.values.agreement import RECORDS
 from scrapy_extract.values.convert import UNLISTED
 from scrapy_extract.values.lexicon import Concept, says
-from scrapy_extract.values.types import related, value_type
+from scrapy_extract.values.types import is_unfilled, related, value_type
 
 PARTLY = "matches nothing in some rows"
 UNSEEN = "matches nothing, though the page shows a former price"

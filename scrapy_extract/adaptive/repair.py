@@ -12,7 +12,6 @@ from scrapy_extract.adaptive.witnesses import MOVED
 from scrapy_extract.errors import ConfigError, LearningError, LearningWarning
 from scrapy_extract.learning.examples import LabelledPage
 from scrapy_extract.learning.learn import derive, profile_from
-from scrapy_extract.learning.profile import as_written
 from scrapy_extract.locate.ranking import locate
 from scrapy_extract.page.jsontext import leaves
 from scrapy_extract.page.page import Page
@@ -20,7 +19,13 @@ from scrapy_extract.page.surroundings import ALONE, FORMER, STRUCK
 from scrapy_extract.record import Record
 from scrapy_extract.schema.fields import LOCATION_KEYS, VALUE_KEYS
 from scrapy_extract.schema.profile import USUAL_FILL, FieldProfile, Profile, is_former
-from scrapy_extract.schema.schema import Schema, SchemaSource, declared_fields, load_schema
+from scrapy_extract.schema.schema import (
+    Schema,
+    SchemaSource,
+    as_written,
+    declared_fields,
+    load_schema,
+)
 from scrapy_extract.selectors.select import Scopes
 from scrapy_extract.selectors.text import Element
 from scrapy_extract.values.agreement import RECORDS, Agreement, compare

@@ -4,7 +4,6 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-from scrapy_extract.learning.sighting import Sighting
 from scrapy_extract.page.surroundings import (
     ASIDE,
     FORMER,
@@ -14,6 +13,7 @@ from scrapy_extract.page.surroundings import (
     qualifiers_in,
 )
 from scrapy_extract.schema.profile import FieldProfile, Profile, is_former
+from scrapy_extract.schema.sighting import Sighting
 from scrapy_extract.values.agreement import corroborates
 from scrapy_extract.values.lexicon import is_named
 from scrapy_extract.values.matching import loose

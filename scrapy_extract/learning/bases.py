@@ -1,9 +1,7 @@
 """Choosing the base selector of a list."""
 
-import re
 from collections.abc import Iterator, Sequence
 from itertools import compress, islice
-from typing import Any
 
 from scrapy_extract.learning.candidates.names import names
 from scrapy_extract.learning.examples import Examples, Key
@@ -17,7 +15,7 @@ from scrapy_extract.selectors.text import Element
 from scrapy_extract.selectors.tree import links_back
 from scrapy_extract.selectors.writing import css_tag, place_of, position
 from scrapy_extract.values.lexicon import Concept, says
-from scrapy_extract.values.types import Likeness
+from scrapy_extract.values.types import Likeness, is_unfilled
 
 #: The whole repeated structure on each page.
 Families = dict[PageIndex, list[Element]]
@@ -27,17 +25,11 @@ RECORD, STRAY_RECORD, NOTHING, JUNK = 1, 0.5, -0.001, -1
 #: What a unit of a selector's cost takes from that.
 COST_SHARE = 0.25
 
-_UNFILLED = re.compile(r"\{\{.*\}\}|\$\{.*\}|<%.*%>|\{%.*%\}")
 #: The likeness of a value of another sort, and what those of a record outside the list need.
 _FOREIGN, _JUST_ALIKE = 0.2, 0.9
 _LEVELS_TRIED = 8
 _NAMES_TRIED = 4
 _TESTS_TRIED = 20
-
-
-def is_unfilled(value: Any) -> bool:
-    """Tell whether a value is a script's template, and not yet a text."""
-    return isinstance(value, str) and bool(_UNFILLED.search(value[:200]))
 
 
 def rated_bases(

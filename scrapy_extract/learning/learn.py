@@ -12,8 +12,7 @@ from scrapy_extract.learning.candidates.embedded import to_block
 from scrapy_extract.learning.candidates.markup import Markup
 from scrapy_extract.learning.examples import Example, Examples, Key, LabelledPage, read_examples
 from scrapy_extract.learning.induce import Induced, for_data, for_lists, for_pages
-from scrapy_extract.learning.profile import as_written, remember
-from scrapy_extract.learning.sighting import Sighting
+from scrapy_extract.learning.profile import remember
 from scrapy_extract.learning.training import TrainingRecords
 from scrapy_extract.page.index import PageIndex
 from scrapy_extract.page.jsontext import leaves
@@ -21,7 +20,8 @@ from scrapy_extract.page.page import Page
 from scrapy_extract.page.structure import site_of
 from scrapy_extract.schema.fields import FIELD_KEYS
 from scrapy_extract.schema.profile import Profile
-from scrapy_extract.schema.schema import Schema
+from scrapy_extract.schema.schema import Schema, as_written
+from scrapy_extract.schema.sighting import Sighting
 from scrapy_extract.selectors.select import Scopes
 from scrapy_extract.values.agreement import RECORDS, Agreement, compare, paired
 from scrapy_extract.values.currencies import marks_of

@@ -7,7 +7,6 @@ from itertools import islice
 from typing import Any, TypeVar
 
 from scrapy_extract.learning.candidates.embedded import expressions
-from scrapy_extract.learning.sighting import Sighting, shape_of
 from scrapy_extract.page.classes import class_words
 from scrapy_extract.page.jsontext import Path, leaves
 from scrapy_extract.page.page import Page
@@ -15,9 +14,9 @@ from scrapy_extract.page.prose import lead_of, opening_paragraph
 from scrapy_extract.page.structure import frame_of, hashed, pack, url_shape, widened
 from scrapy_extract.page.surroundings import Surroundings, label_of
 from scrapy_extract.record import is_blank
-from scrapy_extract.schema.fields import VALUE_KEYS
 from scrapy_extract.schema.profile import VALUE_LENGTH, FieldProfile, Profile
-from scrapy_extract.schema.schema import Schema
+from scrapy_extract.schema.schema import Schema, as_written
+from scrapy_extract.schema.sighting import Sighting, shape_of
 from scrapy_extract.selectors.text import Element, text_of
 from scrapy_extract.selectors.tree import up_to
 from scrapy_extract.selectors.writing import tag_of
@@ -38,19 +37,6 @@ _RECORDS_READ = 200
 _PROSE_LENGTH = 60
 
 _T = TypeVar("_T")
-
-
-def as_written(schema: Mapping[str, Any]) -> Schema:
-    """Compile a schema that gives texts as the page has them."""
-    plain = {
-        key: [
-            {name: value for name, value in entry.items() if name not in VALUE_KEYS}
-            for entry in schema.get(key) or ()
-            if not entry.get("expression") and not entry.get("function")
-        ]
-        for key in ("baseFields", "fields")
-    }
-    return Schema({**schema, **plain})
 
 
 def remember(

@@ -19,7 +19,14 @@ from scrapy_extract.page.page import Page
 from scrapy_extract.page.tables import cell_text
 from scrapy_extract.record import Record, Reject
 from scrapy_extract.schema.engine import Run
-from scrapy_extract.schema.fields import Field, Parent, check_keys, compile_fields, selector_texts
+from scrapy_extract.schema.fields import (
+    VALUE_KEYS,
+    Field,
+    Parent,
+    check_keys,
+    compile_fields,
+    selector_texts,
+)
 from scrapy_extract.selectors.select import JmesPath, Scopes, Selector, compile_selector
 from scrapy_extract.selectors.tree import Tree
 
@@ -200,3 +207,16 @@ def _base_elements(plan: Plan, tree: Tree) -> list[Any]:
 
 def _text_or_none(cell: Any) -> str | None:
     return cell_text(cell) or None
+
+
+def as_written(schema: Mapping[str, Any]) -> Schema:
+    """Compile a schema that gives texts as the page has them."""
+    plain = {
+        key: [
+            {name: value for name, value in entry.items() if name not in VALUE_KEYS}
+            for entry in schema.get(key) or ()
+            if not entry.get("expression") and not entry.get("function")
+        ]
+        for key in ("baseFields", "fields")
+    }
+    return Schema({**schema, **plain})

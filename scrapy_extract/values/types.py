@@ -66,6 +66,7 @@ def outline(value: Any) -> str:
 
 
 _NEIGHBOURS = {"words": {"prose"}, "prose": {"words"}, "number": {"code"}, "code": {"number"}}
+_UNFILLED = re.compile(r"\{\{.*\}\}|\$\{.*\}|<%.*%>|\{%.*%\}")
 
 
 def related(sorts: Iterable[str]) -> set[str]:
@@ -121,3 +122,8 @@ class Likeness:
         ):
             score = 1
         return score if self._shortest / 4 <= length <= self._longest * 3 + 10 else score / 2
+
+
+def is_unfilled(value: Any) -> bool:
+    """Tell whether a value is a script's template, and not yet a text."""
+    return isinstance(value, str) and bool(_UNFILLED.search(value[:200]))

@@ -8,7 +8,6 @@ from typing import Any
 import jmespath
 from lxml import etree
 
-from scrapy_extract.learning.bases import is_unfilled
 from scrapy_extract.page.furniture import is_aside
 from scrapy_extract.page.jsontext import leaves
 from scrapy_extract.page.metadata import separate_metadata
@@ -31,6 +30,7 @@ from scrapy_extract.selectors.text import STRUCK_TAGS, Element
 from scrapy_extract.values.convert import Conversion
 from scrapy_extract.values.lexicon import Concept, says
 from scrapy_extract.values.matching import kind_of_type
+from scrapy_extract.values.types import is_unfilled
 
 #: The levels between a record and the row that repeats.
 _REACH = 3

@@ -68,12 +68,9 @@ def rated_bases(
 
 def _base_selectors(elements: Sequence[Element], avoid: frozenset[str]) -> Iterator[Candidate[str]]:
     first, tag = elements[0], css_tag(elements[0])
-    shared = set.intersection(
-        *({name.proposal for name in names(it, avoid=avoid)} for it in elements)
-    )
-    own = [
-        name for name in names(first, avoid=avoid) if name.proposal in shared and not name.has("id")
-    ]
+    each = [{name.proposal for name in names(it, avoid=avoid)} for it in elements]
+    shared = set.intersection(*each)
+    own = [it for it in names(first, avoid=avoid) if it.proposal in shared and not it.has("id")]
     own = own[:_NAMES_TRIED] + [name for name in own[_NAMES_TRIED:] if name.proposal.css == tag]
     for name in own:
         yield name.to(name.proposal.css, exact_path=name.has("bare_tag", "utility_class"))
@@ -107,13 +104,11 @@ def _inner_tests(elements: list[Element], avoid: frozenset[str]) -> list[Candida
 def _worth(
     examples: Examples, rules: dict[Key, Rule], families: Families, nodes: frozenset[Element]
 ) -> dict[Element, float]:
-    training = TrainingRecords(
-        [
-            (index, Scopes(own, index.tree, Scopes(family, index.tree)))
-            for index, family in families.items()
-            for own in [[node for node in index.extents if node in nodes]]
-        ]
-    )
+    parts = []
+    for index, family in families.items():
+        own = [node for node in index.extents if node in nodes]
+        parts.append((index, Scopes(own, index.tree, Scopes(family, index.tree))))
+    training = TrainingRecords(parts)
     columns = []
     borrowing: set[Element] = set()
     for key, rule in rules.items():
@@ -136,13 +131,8 @@ def _worth(
         found = [rating for rating, _ in row if rating is not None]
         expected = sum(rating is not None or not is_optional for rating, is_optional in row)
         if not found:
-            worth[node] = (
-                RECORD
-                if node in related and not columns
-                else JUNK
-                if node in borrowing
-                else NOTHING
-            )
+            blank = JUNK if node in borrowing else NOTHING
+            worth[node] = RECORD if node in related and not columns else blank
         elif says(Concept.PLACEHOLDER, node.get("class", "")) or 0 in found:
             worth[node] = JUNK
         elif node in related:

@@ -76,15 +76,12 @@ class CodedSearch(Search):
             node = index.nodes[at]
             if len(node.text) > _LONGEST_TEXT or is_marked_label(node.text, node.parent):
                 continue
-            around = " ".join(
-                [*class_words(node.parent, 1), index.nodes[at - 1].text[:LONGEST_CHOICE]]
-            )
+            before = index.nodes[at - 1].text[:LONGEST_CHOICE]
+            around = " ".join([*class_words(node.parent, 1), before])
             if marks_of(str(value)):
-                mark = mark_in(node.text) or node.text
-                signs = [
-                    mark in marks_of(value),
-                    says(Concept.PRICE, around) and bool(mark_in(node.text)),
-                ]
+                mark = mark_in(node.text)
+                is_price = bool(mark) and says(Concept.PRICE, around)
+                signs = [(mark or node.text) in marks_of(value), is_price]
             else:
                 signs = [bool(meaning(name, node.text, value)), is_named(name, around)]
             if any(signs) or self._goes_with(node, value):
@@ -125,15 +122,12 @@ class CodedSearch(Search):
 
     def _by_presence(self, markup: Markup, element: Element, record: Element) -> Iterator[Location]:
         """A badge's own class may be a state, which no other selector may rest on."""
-        selectors = [
-            found for found in markup.to_element(element, record) if found.has("named_for_field")
-        ]
+        selectors = [it for it in markup.to_element(element, record) if it.has("named_for_field")]
         for token in element.get("class", "").split():
             is_telling = is_named(self.field.name, token) or stock_in(token) is not None
             if is_telling and re.fullmatch(r"[a-z][\w-]*", token) and not is_generated(token):
-                selectors.append(
-                    propose(f"{css_tag(element)}.{token}", named_for_field=1, part_of_name=1)
-                )
+                css = f"{css_tag(element)}.{token}"
+                selectors.append(propose(css, named_for_field=1, part_of_name=1))
         for found in sorted(selectors)[:3]:
             yield found.to({"selector": found.proposal, "type": "exists"}, presence=1)
 
@@ -180,25 +174,18 @@ class CodedSearch(Search):
         has_count = any(re.search(r"(?<![^\W_])\d", text) for text in entries)
         if not entries or has_count:
             return
-        known = sum(bool(meaning(self.field.name, *entry)) for entry in entries.items())
-        location = location.to(
-            location.proposal,
-            unexplained=1 - known / len(entries),
-            step=len(entries) - len(set(entries.values())),
-        )
-        for text, value in list(entries.items()):
-            if (
-                isinstance(value, bool)
-                and stock_in(text) is not None
-                and meaning(self.field.name, text, value)
-            ):
-                usual = stock_phrases(text)
-                if says(Concept.BUY, text):
-                    usual = {phrase: own for phrase, own in usual.items() if not own}
-                for phrase in usual:
-                    if Lookup.key(phrase) not in map(Lookup.key, entries):
-                        entries[phrase] = meaning(self.field.name, phrase, True)
-        found = location.to(location.proposal | {"map": entries}, map=1)
+        name = self.field.name
+        known = [text for text, value in entries.items() if meaning(name, text, value)]
+        synonyms = len(entries) - len(set(entries.values()))
+        doubts = {"unexplained": 1 - len(known) / len(entries), "step": synonyms}
+        for text in known:
+            # The language's other words for it. Beside a button, only those for sold out are sure.
+            phrases = stock_phrases(text) if isinstance(entries[text], bool) else {}
+            for phrase, is_in_stock in phrases.items():
+                is_new = Lookup.key(phrase) not in map(Lookup.key, entries)
+                if is_new and not (is_in_stock and says(Concept.BUY, text)):
+                    entries[phrase] = meaning(name, phrase, True)
+        found = location.to(location.proposal | {"map": entries}, map=1, **doubts)
         yield found, Lookup(entries).apply(texts, "", [])
 
     def is_tied(self, rule: Rule) -> bool:
@@ -231,9 +218,7 @@ class CodedSearch(Search):
         if is_part or "map" not in keys or self.field.absence:
             return False
         names = (" ".join(class_words(own[0], 0)) for own in self.training.elements(keys) if own)
-        return rule.found.has("label_of_field") or any(
-            is_named(self.field.name, it) for it in names
-        )
+        return rule.found.has("label_of_field") or is_named(self.field.name, " ".join(names))
 
     def _is_said_alone(self, rule: Rule, text: str, value: Any) -> bool:
         """With one value throughout, the page must say it, and must not say the opposite too."""

@@ -47,16 +47,15 @@ class Induced:
     @property
     def repeats(self) -> bool:
         """Whether most fields that tell the examples apart repeat among the other records."""
-        telling = [
-            rule
-            for rule in self.rules.values()
-            if len({str(rule.values[place]) for place in rule.right}) == len(rule.right)
-        ]
+        rules = self.rules.values()
+        telling = [it for it in rules if _variety([it.values[at] for at in it.right]) == 1]
         borrowed = sum(rule.looks_outside for rule in telling)
-        repeated = sum(
-            len(set(map(str, it.values))) < _REPEATING * len(it.values) for it in telling
-        )
+        repeated = sum(_variety(rule.values) < _REPEATING for rule in telling)
         return max(borrowed, repeated) * 2 + (borrowed > 0 < repeated) > len(telling)
+
+
+def _variety(values: list[Any]) -> float:
+    return len(set(map(str, values))) / len(values)
 
 
 def for_pages(examples: Examples) -> Induced:
@@ -96,34 +95,27 @@ def for_data(examples: Examples, *, many: bool) -> Induced:
         own = [node for it, node in records.items() if it.within is example.within]
         tried = {id(node): node for node in (*own, *few(nodes, _UNLABELLED_RECORDS))}
         parts.append((example.index, Scopes(list(tried.values()), tree)))
-    return Induced(
-        base, rules_for(examples, records, TrainingRecords(parts, is_json=True)), records
-    )
+    training = TrainingRecords(parts, is_json=True)
+    return Induced(base, rules_for(examples, records, training), records)
 
 
 def _to_every_entry(path: Path) -> str:
-    return jmespath_of(tuple(0 if isinstance(key, int) else key for key in path)).replace(
-        "[0]", "[]"
-    )
+    firsts = tuple(0 if isinstance(key, int) else key for key in path)
+    return jmespath_of(firsts).replace("[0]", "[]")
 
 
 def for_lists(examples: Examples) -> Induced:
     """Try each level of the tree as the record, and keep the one that explains most."""
-    usable = [
-        (it, spots) for it in examples.records if any((spots := _spots(it, examples)).values())
-    ]
+    located = ((example, _spots(example, examples)) for example in examples.records)
+    usable = [(example, spots) for example, spots in located if any(spots.values())]
     if not usable:
-        raise LearningError(
-            "the examples of a list must stand in the page's HTML, not only in its scripts"
-        )
+        raise LearningError("a list's examples must stand in the page's HTML, not only in scripts")
     chosen = _varied(usable)
     labels = sum(bool(wanted) for example, _ in chosen for wanted in example.wanted.values())
     best = None
     for elements in levels([(example.index, spots) for example, spots in chosen]):
         records = {example: element for (example, _), element in zip(chosen, elements, strict=True)}
-        if any(
-            example.within not in element.iterancestors() for example, element in records.items()
-        ):
+        if any(it.within not in element.iterancestors() for it, element in records.items()):
             continue
         smallest = min(example.index.size(element) for example, element in records.items())
         families = {
@@ -200,6 +192,5 @@ def _at_level(examples: Examples, records: dict[Example, Element], families: Fam
         return Induced("", {})
     found = [compile_selector(base).in_document(index.tree) for index in families]
     score -= sum(rule.found.cost for rule in rules.values()) * COST_SHARE
-    return Induced(
-        base, rules, records, score, sum(map(len, found)), _are_adjacent(elements, found)
-    )
+    count = sum(map(len, found))
+    return Induced(base, rules, records, score, count, _are_adjacent(elements, found))

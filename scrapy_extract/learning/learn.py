@@ -12,22 +12,22 @@ from scrapy_extract.learning.candidates.embedded import to_block
 from scrapy_extract.learning.candidates.markup import Markup
 from scrapy_extract.learning.examples import Example, Examples, Key, LabelledPage, read_examples
 from scrapy_extract.learning.induce import Induced, for_data, for_lists, for_pages
-from scrapy_extract.learning.profile import remember
+from scrapy_extract.learning.profile import profile_from
 from scrapy_extract.learning.training import TrainingRecords
 from scrapy_extract.page.index import PageIndex
 from scrapy_extract.page.jsontext import leaves
 from scrapy_extract.page.page import Page
 from scrapy_extract.page.structure import site_of
 from scrapy_extract.schema.fields import FIELD_KEYS
-from scrapy_extract.schema.profile import Profile
-from scrapy_extract.schema.schema import Schema, as_written
+from scrapy_extract.schema.schema import Schema
 from scrapy_extract.schema.sighting import Sighting
 from scrapy_extract.selectors.select import Scopes
-from scrapy_extract.values.agreement import RECORDS, Agreement, compare, paired
+from scrapy_extract.values.agreement import RECORDS, Agreement, compare
 from scrapy_extract.values.currencies import marks_of
 from scrapy_extract.values.matching import ExampleValue, letters_and_digits
 
 _BLOCKS_TRIED = 4
+_CURRENCY_CODE = re.compile(r"(?<![\w-])[A-Z]{3}(?![\w-])")
 
 
 @dataclass
@@ -55,13 +55,10 @@ def learn_schema(
     >>> schema["fields"][1]
     {'name': 'price', 'selector': 'i', 'struck': False, 'as': 'int'}
     """
-    labelled = [
-        LabelledPage(
-            page if isinstance(page, Page) else Page(page),
-            [records] if isinstance(records, Mapping) else list(records),
-        )
-        for page, records in examples
-    ]
+    labelled = []
+    for page, records in examples:
+        rows = [records] if isinstance(records, Mapping) else list(records)
+        labelled.append(LabelledPage(page if isinstance(page, Page) else Page(page), rows))
     learned = learn(labelled, many=many)
     learned.warn()
     return learned.schema
@@ -77,58 +74,25 @@ def learn(
     """Derive a schema with its profile, and run it on the examples."""
     learned = derive(labelled, many=many, noisy_labels=noisy_labels, choices=choices)
     schema = Schema(learned.schema)
-    learned.schema["profile"] = profile_from(schema, labelled).dump()
-    total = Agreement()
+    profile, total = profile_from(schema, labelled), Agreement()
+    learned.schema["profile"] = profile.dump()
     for page, rows in labelled:
         sighting = Sighting(schema, page)
         total += compare(sighting.records, rows, schema.names, is_whole=noisy_labels)
-        if left_out := sighting.left_out(Profile.load(learned.schema["profile"])):
+        if left_out := sighting.left_out(profile):
             learned.notes.append(
                 f"{len(left_out)} rows of {page.url or 'a page'} look like records and are "
                 f"left out, such as {dict(left_out[0][1])}"
             )
     is_empty = {entry["name"]: entry.get("selector") == [] for entry in learned.schema["fields"]}
     for name in total.disputed if noisy_labels else total.differing:
-        count, what = (
-            total.differed[name] + total.extra[name],
-            "record" if name == RECORDS else "value",
-        )
+        count = total.differed[name] + total.extra[name]
+        what = "record" if name == RECORDS else "value"
         if not is_empty.get(name):
             learned.differences.append(f"{name!r} differs from the examples in {count} {what}(s)")
         elif not noisy_labels:
             learned.differences.append(f"{name!r} gives none of its examples")
     return learned
-
-
-def profile_from(
-    schema: Schema,
-    labelled: Iterable[LabelledPage],
-    profile: Profile | None = None,
-    *,
-    are_texts: bool = False,
-) -> Profile:
-    """Make or widen a profile. Only values that agree with their labels are witnesses."""
-    profile = profile or Profile()
-    for page, rows in labelled:
-        records = schema.run(page)[0] if rows else []
-        if are_texts and len(texts := as_written(schema.source).run(page)[0]) == len(records):
-            records = texts
-        if pairs := paired(records, rows, schema.names):
-            checked = {
-                name: [
-                    own
-                    for own, other in pairs.items()
-                    if compare([records[own]], [rows[other]], [name]).agreed[name]
-                ]
-                for name in schema.names
-            }
-            remember(profile, schema, page, checked)
-            for name, known in profile.fields.items():
-                # A value that the schema misses must not make its absence seem usual.
-                gaps = (rows[pairs[own]] for own in pairs if not records[own].is_filled(name))
-                missed = sum(bool(row.get(name)) for row in gaps) / profile.records
-                known.fill = round(min(known.fill + missed, 1), 3)
-    return profile
 
 
 def derive(
@@ -156,9 +120,8 @@ def derive(
     ]
     examples = read_examples(records, noisy_labels=noisy_labels, choices=choices)
     examples.needs_ties = needs_ties
-    induced = (
-        for_data(examples, many=many) if is_json else (for_lists if many else for_pages)(examples)
-    )
+    in_markup = for_lists if many else for_pages
+    induced = for_data(examples, many=many) if is_json else in_markup(examples)
     notes: list[str] = []
     fields = _fields(examples, induced, notes, is_json=is_json)
     if all(entry.get("selector") == [] or "value" in entry for entry in fields):
@@ -171,6 +134,7 @@ def _fields(
     examples: Examples, induced: Induced, notes: list[str], *, is_json: bool
 ) -> list[dict[str, Any]]:
     fields: list[dict[str, Any]] = []
+    pages = {example.index.page for example in examples.records}
     for key, own in examples.fields.items():
         values = [wanted for it in examples.records for wanted in it.wanted.get(key, ())]
         is_constant = len(values) > 1 and len(set(values)) == 1 and not own.is_list
@@ -180,11 +144,7 @@ def _fields(
             keys = _sublist(examples, induced, key, is_json=is_json)
         elif not values:
             cause = "no example on the pages shows a value"
-        elif (
-            keys is None
-            and is_constant
-            and all(_bears_out(it, values[0]) for it in examples.records)
-        ):
+        elif keys is None and is_constant and all(_bears_out(page, values[0]) for page in pages):
             keys = {"value": values[0].value}
         elif keys is None and own.absence and not is_constant and not examples.noisy_labels:
             raise LearningError(own.absence)
@@ -200,17 +160,13 @@ def _fields(
     return fields
 
 
-def _bears_out(example: Example, wanted: ExampleValue) -> bool:
+def _bears_out(page: Page, wanted: ExampleValue) -> bool:
     """Tell whether a page shows a constant to be the site's: its currency, or its own name."""
-    page, text = example.index.page, str(wanted.value)
+    text, site = str(wanted.value), site_of(page.url)
     if marks_of(text):
-        codes = set(
-            filter(marks_of, set(re.findall(r"(?<![\w-])[A-Z]{3}(?![\w-])", page.view("text"))))
-        )
-        return codes == {text}
-    return not wanted.kind and letters_and_digits(text) in map(
-        letters_and_digits, [site_of(page.url), *site_of(page.url).split(".")]
-    )
+        return set(filter(marks_of, set(_CURRENCY_CODE.findall(page.view("text"))))) == {text}
+    names = map(letters_and_digits, [site, *site.split(".")])
+    return not wanted.kind and letters_and_digits(text) in names
 
 
 def _sublist(
@@ -233,15 +189,15 @@ def _sublist(
             inner.are_all = True
             is_data = is_json or holder is not None
             found = for_data(inner, many=True) if is_data else for_lists(inner)
+            if not found.rules:
+                continue
             fields = _fields(inner, found, [], is_json=is_data)
-            where = (
-                {"selector": found.base} if holder is None else holder | {"jmespath": found.base}
-            )
+            where = holder | {"jmespath": found.base} if holder else {"selector": found.base}
             keys = where | {"type": "list", "fields": fields}
             lists = zip(training.read(keys), (it.sublists[key] for it in outer), strict=True)
             names = [entry["name"] for entry in fields]
             scores = (compare(own or [], rows, names).score for own, rows in lists)
-            attempts += [(sum(scores), keys)] * bool(found.rules)
+            attempts.append((sum(scores), keys))
     return max(attempts, key=lambda attempt: attempt[0])[1] if attempts else None
 
 
@@ -251,9 +207,7 @@ def _sources(
     """Yield the records themselves, and then the keys to each JSON in them with what it holds."""
     yield None, list(outer.values())
     for example, node in list(outer.items())[: not training.is_json]:
-        texts = [
-            leaf for _, leaf in leaves(dict(example.sublists[key][0])) if isinstance(leaf, str)
-        ]
+        texts = [it for _, it in leaves(dict(example.sublists[key][0])) if isinstance(it, str)]
         wanted = ExampleValue(max(texts, key=len, default=""))
         markup = Markup(example.index, ".".join(key), frozenset())
         holders = (

@@ -2,25 +2,26 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from itertools import islice
 from typing import Any, TypeVar
 
 from scrapy_extract.learning.candidates.embedded import expressions
+from scrapy_extract.learning.examples import LabelledPage
 from scrapy_extract.page.classes import class_words
 from scrapy_extract.page.jsontext import Path, leaves
 from scrapy_extract.page.page import Page
 from scrapy_extract.page.prose import lead_of, opening_paragraph
 from scrapy_extract.page.structure import frame_of, hashed, pack, url_shape, widened
-from scrapy_extract.page.surroundings import Surroundings, label_of
+from scrapy_extract.page.surroundings import label_of
 from scrapy_extract.record import is_blank
-from scrapy_extract.schema.profile import VALUE_LENGTH, FieldProfile, Profile
+from scrapy_extract.schema.profile import IN_ASIDE, VALUE_LENGTH, FieldProfile, Profile
 from scrapy_extract.schema.schema import Schema, as_written
 from scrapy_extract.schema.sighting import Sighting, shape_of
 from scrapy_extract.selectors.text import Element, text_of
 from scrapy_extract.selectors.tree import up_to
 from scrapy_extract.selectors.writing import tag_of
-from scrapy_extract.values.agreement import corroborates
+from scrapy_extract.values.agreement import compare, corroborates, paired
 from scrapy_extract.values.lexicon import Concept, is_named, says
 from scrapy_extract.values.matching import loose, same
 from scrapy_extract.values.types import TYPED_SORTS, outline, value_type
@@ -31,7 +32,7 @@ BACKGROUND_TYPES = frozenset(
     VideoObject Review Comment SiteNavigationElement""".split()
 )
 #: The entries of each sort that a field's profile keeps.
-_KEPT = 8
+_KEPT, _SHAPES_KEPT = 8, 24
 _VALUES_KEPT = 5
 _RECORDS_READ = 200
 _PROSE_LENGTH = 60
@@ -39,38 +40,44 @@ _PROSE_LENGTH = 60
 _T = TypeVar("_T")
 
 
-def remember(
-    profile: Profile, schema: Schema, page: Page, checked: Mapping[str, list[int]] | None = None
-) -> None:
-    """Add a page. For each field, only the ``checked`` rows, if given, are known to be right."""
-    sighting, written = Sighting(schema, page), Sighting(as_written(schema.source), page)
-    if not sighting.records:
-        return
-    # The hash of no feature says that the witnesses have been recorded.
-    near = {hashed(""), *[hashed("aside")] * (len(sighting.aside()) == len(sighting.records))}
-    every_shape = varied_rows(sighting, range(len(sighting.records)))
-    for name in written.fields:
-        known = profile.fields.setdefault(name, FieldProfile())
-        rows = varied_rows(sighting, checked[name]) if checked else every_shape
-        _add_values(known, profile.records, [record.get(name) for record in written.records])
-        _add_clues(known, written, name)
-        _add_witnesses(known, list(sighting.around(name, rows).values()))
-        others = sighting.around(name, every_shape if len(sighting.records) > 1 and rows else [])
-        # A label that differs from row to row, such as "Pinned:", is no witness.
-        if any(
-            it.label.key + ":" * it.label.is_marked not in known.own_labels
-            for it in others.values()
-        ):
-            known.own_labels = [""]
-        near |= sighting.near(name, rows)
-        if rows and len(sighting.records) == 1 and not sighting.fields[name].is_data:
-            _add_routes(known, sighting, name, is_first=not profile.pages)
-    profile.pages += 1
-    profile.records += len(sighting.records)
-    profile.urls = list(dict.fromkeys([*profile.urls, url_shape(page.url)]))[: 3 * _KEPT]
-    profile.structure = widened(profile.structure, sighting.structure)
-    profile.frame = profile.frame or pack(frame_of(page))
-    profile.confirmed = widened(profile.confirmed, frozenset(near))
+def profile_from(
+    schema: Schema,
+    labelled: Iterable[LabelledPage],
+    known: Profile | None = None,
+    *,
+    are_texts: bool = False,
+) -> Profile:
+    """Make or widen a profile. Only values that agree with their labels are witnesses."""
+    profile, plain = known or Profile(), as_written(schema.source)
+    for page, rows in filter(lambda it: it.rows, labelled):
+        sighting, written = Sighting(schema, page), Sighting(plain, page)
+        is_comparable = are_texts and len(written.records) == len(sighting.records)
+        records = (written if is_comparable else sighting).records
+        if not (pairs := paired(records, rows, schema.names)):
+            continue
+        # The hash of no feature says that the witnesses have been recorded.
+        near = {hashed(""), IN_ASIDE} if len(sighting.aside()) == len(records) else {hashed("")}
+        for name in written.fields:
+            own = profile.fields.setdefault(name, FieldProfile())
+            found = {at: compare([records[at]], [rows[pairs[at]]], [name]) for at in pairs}
+            right = varied_rows(sighting, (at for at in found if found[at].agreed[name]))
+            # A value that the schema misses must not make its absence seem usual.
+            missed = sum(
+                found[at].differed[name] for at in found if is_blank(records[at].get(name))
+            )
+            _add_values(own, profile.records, [it.get(name) for it in written.records], missed)
+            _add_clues(own, written, name)
+            _add_witnesses(own, sighting, name, right)
+            near |= sighting.near(name, right)
+            if right and len(records) == 1 and not sighting.fields[name].is_data:
+                _add_routes(own, sighting, name, is_first=not profile.pages)
+        profile.pages += 1
+        profile.records += len(records)
+        profile.urls = list(dict.fromkeys([*profile.urls, url_shape(page.url)]))[:_SHAPES_KEPT]
+        profile.structure = widened(profile.structure, sighting.structure)
+        profile.frame = profile.frame or pack(frame_of(page))
+        profile.confirmed = widened(profile.confirmed, frozenset(near))
+    return profile
 
 
 def varied_rows(sighting: Sighting, rows: Iterable[int]) -> list[int]:
@@ -79,7 +86,7 @@ def varied_rows(sighting: Sighting, rows: Iterable[int]) -> list[int]:
     if len(rows) <= _VALUES_KEPT or sighting.found.plan.is_json:
         return rows[:_VALUES_KEPT]
     by_shape = {shape_of(sighting.found.nodes[row]): row for row in reversed(rows)}
-    return sorted({*rows[:_VALUES_KEPT], *list(by_shape.values())[: 3 * _KEPT]})
+    return sorted({*rows[:_VALUES_KEPT], *list(by_shape.values())[:_SHAPES_KEPT]})
 
 
 def _merged(known: Iterable[_T], new: Iterable[_T], count: int = _KEPT) -> list[_T]:
@@ -92,10 +99,10 @@ def _texts(value: Any) -> Iterator[str]:
     return (str(entry) for entry in entries if not isinstance(entry, dict | list | bool | None))
 
 
-def _add_values(known: FieldProfile, earlier: int, values: list[Any]) -> None:
+def _add_values(known: FieldProfile, earlier: int, values: list[Any], missed: int) -> None:
     filled = [value for value in values if not is_blank(value) and value is not False]
     had = known.fill * earlier
-    known.fill = round((had + len(filled)) / (earlier + len(values)), 3)
+    known.fill = min(round((had + len(filled) + missed) / (earlier + len(values)), 3), 1)
     texts = [text for value in filled[:_RECORDS_READ] for text in _texts(value)]
     if texts:
         cut = [text[:VALUE_LENGTH] for text in texts]
@@ -132,7 +139,8 @@ def _add_clues(known: FieldProfile, written: Sighting, name: str) -> None:
         is_shown = loose(value) in loose(text)
         element = _innermost(element, value) if is_shown else element
         places = [tag_of(element) if is_shown or not attribute else f"@{attribute}"]
-        places += ["part"] * (is_shown and loose(value) != loose(text_of(element)))
+        if is_shown and loose(value) != loose(text_of(element)):
+            places.append("part")
         if is_one:
             places += _roles(page, element, value)
         known.places = _merged(known.places, places)
@@ -161,11 +169,8 @@ def _showing(page: Page, value: str, otherwise: Element | None) -> Element | Non
 
 
 def _innermost(element: Element, value: str) -> Element:
-    inner = (
-        node
-        for node in islice(element.iter("*"), _RECORDS_READ)
-        if loose(value) in loose(text_of(node))
-    )
+    nodes = islice(element.iter("*"), _RECORDS_READ)
+    inner = (node for node in nodes if loose(value) in loose(text_of(node)))
     return max(inner, key=lambda node: len(list(up_to(node, element))))
 
 
@@ -177,9 +182,13 @@ def _roles(page: Page, element: Element, value: str) -> list[str]:
     return [role for role, holder in roles.items() if holder in holders]
 
 
-def _add_witnesses(known: FieldProfile, seen: list[Surroundings]) -> None:
-    labels = (around.label.key + ":" * around.label.is_marked for around in seen)
-    known.own_labels = list(dict.fromkeys([*known.own_labels, *labels]))[:_KEPT]
+def _add_witnesses(known: FieldProfile, sighting: Sighting, name: str, rows: list[int]) -> None:
+    seen = list(sighting.around(name, rows).values())
+    labels = list(dict.fromkeys([*known.own_labels, *(it.label.marked_key for it in seen)]))
+    others = sighting.around(name, varied_rows(sighting, range(len(sighting.records))))
+    # A label that differs from row to row, such as "Pinned:", is no witness.
+    is_steady = not rows or all(it.label.marked_key in labels[:_KEPT] for it in others.values())
+    known.own_labels = labels[:_KEPT] if is_steady else [""]
     paths = (" ".join(around.path) for around in seen)
     known.paths = list(dict.fromkeys([*known.paths, *paths]))[-_KEPT:]
     known.matches = _merged(known.matches, (around.matches for around in seen))

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from itertools import islice
 
 from scrapy_extract.page.classes import stable_classes
-from scrapy_extract.page.furniture import is_aside
+from scrapy_extract.page.furniture import aside_among, is_aside
 from scrapy_extract.page.index import Occurrence, PageIndex
 from scrapy_extract.selectors.text import Element
 from scrapy_extract.selectors.tree import common_ancestor, up_to
@@ -113,45 +113,31 @@ def similar_elements(index: PageIndex, models: Sequence[Element], smallest: int)
     shared = set.intersection(*(set(_classes(model)) for model in models))
     tags = set.intersection(*({inner.tag for inner in model.iter()} for model in models))
     builds, is_in_place = [_build(model) for model in models[:_LEVELS_TRIED]], _Places(models)
-    family: set[Element] = set()
+    family = {model for model in models if model in index.extents}
+    first = _classes(models[0])[0] if shared else None
     elsewhere: dict[object, list[Element]] = defaultdict(list)
     candidates = index.tree.tagged(index.tree.root, tag_of(models[0]).lower())
     for element in candidates:
-        if element in models:
-            family.add(element)
-            continue
         # Cards of two classes may be one list, so only a class that all examples have narrows it.
         has_class = not shared or not shared.isdisjoint(_classes(element))
-        if not index.size(element) or (
-            not (shared and has_class) and index.size(element) * _SHORTER < smallest
-        ):
+        size = index.size(element)
+        is_slight = size * _SHORTER < smallest and not (shared and has_class)
+        if element in models or not size or is_slight:
             continue
         if has_class and is_in_place(element):
             own = {inner.tag for inner in element.iter()}
-            family.update([element] * (len(tags & own) * 2 + (own <= tags) > len(tags)))
+            if len(tags & own) * 2 + (own <= tags) > len(tags):
+                family.add(element)
         elif is_in_place(element) and _is_built_like(element, builds, has_class=False):
             family.add(element)
-        elif (
-            shared
-            and _classes(models[0])[0] in _classes(element)
-            and _is_built_like(element, builds, has_class=True)
-        ):
+        elif first in _classes(element) and _is_built_like(element, builds, has_class=True):
             is_reply = not family.isdisjoint(element.iterancestors())
             (family.add if is_reply else elsewhere[tag_path(element)].append)(element)
     for group in elsewhere.values():
         if len(group) > len(family) and not is_aside(group[0]):
             family.update(group)
-    are_aside = is_aside(models[0])
-    asides = {
-        parent: is_aside(parent)
-        for parent in {node.getparent() for node in family}
-        if parent is not None
-    }
-    return [
-        element
-        for element in candidates
-        if element in family and (are_aside or not asides.get(element.getparent()))  # type: ignore[arg-type]
-    ]
+    family -= set() if is_aside(models[0]) else aside_among(list(family))
+    return [element for element in candidates if element in family]
 
 
 def _classes(element: Element) -> tuple[str, ...]:

@@ -2,10 +2,9 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from itertools import islice
 from typing import Any, TypeVar
 
-from scrapy_extract.learning.candidates.embedded import in_block, in_data
+from scrapy_extract.learning.candidates.embedded import in_block
 from scrapy_extract.learning.candidates.markup import Location, Markup, doubts_about
 from scrapy_extract.learning.coded import CodedSearch, meaning
 from scrapy_extract.learning.examples import Example, Examples, Key
@@ -22,17 +21,14 @@ from scrapy_extract.values.matching import ExampleValue
 
 _EXAMPLES_TRIED = 4
 _SPOTS_ON_A_PAGE, _SPOTS_IN_A_ROW = 24, 5
-_PATHS_TRIED = 20
 
 _T = TypeVar("_T")
 
 
 def few(entries: Sequence[_T], count: int) -> list[_T]:
     """Spread a choice over the whole sequence."""
-    places = dict.fromkeys(
-        place * len(entries) // count for place in range(count if entries else 0)
-    )
-    return [entries[place] for place in places]
+    places = {place * len(entries) // count for place in range(count if entries else 0)}
+    return [entries[place] for place in sorted(places)]
 
 
 def rules_for(
@@ -84,11 +80,8 @@ def _locations(
     markup = Markup(index, field.name, examples.avoid)
     for wanted in dict.fromkeys([values[0], values[-1]]):
         for block in [DataBlock(record)] if training.is_json else index.data_blocks(wanted):
-            for path, scale in islice(index.paths(block.data, wanted), _PATHS_TRIED):
-                for inner in in_data(path, scale, field.name, is_list=field.is_list):
-                    yield from (
-                        [inner] if training.is_json else in_block(block, inner, markup, record)
-                    )
+            paths = index.paths(block.data, wanted)
+            yield from in_block(block, paths, markup, record, is_list=field.is_list)
         for spot in () if training.is_json else _spots(index, wanted, record):
             strike = _strike(spot, wanted)
             doubts = doubts_about(index, spot.element, record, field.name)
@@ -106,9 +99,8 @@ def _spots(index: PageIndex, wanted: ExampleValue, record: Element) -> list[Occu
     spots = index.spots(wanted)
     if record.getparent() is not None:
         return nearest(index, spots, record, _SPOTS_IN_A_ROW)
-    spots = sorted(
-        spots, key=lambda it: (not it.is_whole, bool(it.attribute) and it.element.tag != "meta")
-    )
+    spots = sorted(spots, key=lambda it: bool(it.attribute) and it.element.tag != "meta")
+    spots.sort(key=lambda it: not it.is_whole)
     parts = [spot for spot in spots[_SPOTS_ON_A_PAGE:] if not spot.is_whole]
     return spots[:_SPOTS_ON_A_PAGE] + parts[: _SPOTS_ON_A_PAGE // 2]
 
@@ -166,13 +158,9 @@ def _coded_locations(search: CodedSearch, avoid: frozenset[str]) -> Iterator[Loc
             yield from search.locations(markup, place)
         for block in [DataBlock(record)] if training.is_json else index.data_blocks(wanted):
             paths = (
-                path
+                (path, 1)
                 for path, leaf in leaves(block.data)
                 if is_named(name, str(path[-1:]))
                 or (training.is_json and meaning(name, leaf, wanted.value))
             )
-            for path in islice(paths, _PATHS_TRIED):
-                for inner in in_data(path, 1, name, is_list=False):
-                    yield from (
-                        [inner] if training.is_json else in_block(block, inner, markup, record)
-                    )
+            yield from in_block(block, paths, markup, record, is_list=False)

@@ -87,9 +87,8 @@ class Search:
                 break
             for rule in self._rules(location, best.total if best else float("inf")):
                 tried.append(rule)
-                if not rule.wrong or (
-                    self.noisy_labels and len(rule.right) > rule.wrong * _RIGHT_A_WRONG
-                ):
+                is_outvoted = self.noisy_labels and len(rule.right) > rule.wrong * _RIGHT_A_WRONG
+                if not rule.wrong or is_outvoted:
                     best = self._better(best, rule)
         for rule in self._with_fallbacks(tried):
             best = self._better(best, rule)
@@ -98,7 +97,7 @@ class Search:
     def refinements(self, location: Location, texts: list[Any]) -> Iterator[Refinement]:
         """Yield the texts as they are, then split, then cut by each pattern that fits."""
         yield self._converted(location, texts)
-        for separator in ",;|/" * self.field.is_list:
+        for separator in ",;|/" if self.field.is_list else "":
             if any(isinstance(texts[at], str) and separator in texts[at] for at in self.given):
                 parts = [_split(text, separator) for text in texts]
                 keys = location.proposal | {"split": separator}
@@ -122,10 +121,8 @@ class Search:
     def _shown_in(self, place: int) -> int:
         record = self.training.nodes[place]
         spots = self.training.indexes[place].spots(self.given[place][0])
-        shown = [
-            spot for spot in spots if not spot.attribute and record in up_to(spot.element, record)
-        ]
-        return len({spot.element for spot in [s for s in shown if s.is_whole] or shown})
+        shown = [it for it in spots if not it.attribute and record in up_to(it.element, record)]
+        return len({it.element for it in shown if it.is_whole} or {it.element for it in shown})
 
     def _rules(self, location: Location, bound: float) -> Iterator[Rule]:
         doubts = None
@@ -152,9 +149,7 @@ class Search:
         return doubts
 
     def _judged(self, found: Location, values: list[Any]) -> Rule:
-        right = frozenset(
-            place for place, wanted in self.given.items() if self._is_right(values[place], wanted)
-        )
+        right = frozenset(at for at, own in self.given.items() if self._is_right(values[at], own))
         # A model overlooks values, so giving one where it saw none is half as bad.
         wrong = sum(
             1 if wanted else 0.5
@@ -166,9 +161,8 @@ class Search:
     def _is_right(self, value: Any, wanted: list[ExampleValue]) -> bool:
         if not self.field.is_list:
             return same(value, wanted[0].value)
-        return isinstance(value, list) and same(
-            sorted(value, key=_order), sorted((entry.value for entry in wanted), key=_order)
-        )
+        entries = sorted((entry.value for entry in wanted), key=_order)
+        return isinstance(value, list) and same(sorted(value, key=_order), entries)
 
     def _better(self, best: Rule | None, rule: Rule) -> Rule:
         missed = len(self.given) - len(rule.right) + rule.wrong / 2
@@ -216,18 +210,18 @@ class Search:
         if (key := cases[:_CASES_READ]) not in self._fitting:
             self._fitting[key] = list(islice(regexes.patterns(key, self._avoid), _PATTERNS_TRIED))
         # Around a choice, the words that only one text has are that record's own.
-        return [
-            it for it in self._fitting[key] if not (self.field.is_coded and it.has("own_words"))
-        ]
+        is_coded = self.field.is_coded
+        return [it for it in self._fitting[key] if not (is_coded and it.has("own_words"))]
 
     def _with_fallbacks(self, rules: list[Rule]) -> Iterator[Rule]:
         """Join rules that differ only in their selector, such as a sale price and the usual one."""
         groups: dict[str, list[Rule]] = defaultdict(list)
         for rule in sorted(rules, key=lambda rule: rule.found.cost - len(rule.right)):
             # A model's odd label must not earn a selector of its own.
-            if "selector" in rule.keys and len(rule.right) > self.noisy_labels:
+            is_borne_out = len(rule.right) > self.noisy_labels
+            if "selector" in rule.keys and is_borne_out and not rule.looks_outside:
                 others = json.dumps(rule.keys | {"selector": None}, sort_keys=True, default=str)
-                groups[others] += [rule] * (not rule.looks_outside)
+                groups[others].append(rule)
         for group in groups.values():
             for current in [rule for rule in group if not rule.wrong][:_FALLBACKS_TRIED]:
                 for _ in range(_MOST_FALLBACKS):

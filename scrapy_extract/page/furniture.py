@@ -6,7 +6,7 @@ from lxml import etree
 
 from scrapy_extract.page.classes import names_of
 from scrapy_extract.selectors.text import Element, text_of
-from scrapy_extract.selectors.tree import up_to
+from scrapy_extract.selectors.tree import preceded_by, up_to
 from scrapy_extract.values.lexicon import Concept, says
 
 _FURNITURE_TAGS = frozenset({"nav", "footer", "aside", "dialog"})
@@ -75,16 +75,19 @@ def is_aside(element: Element, top: Element | None = None) -> bool:
     for outer in up_to(element, top):
         # An article's own footer holds its author and tags.
         is_own = outer.tag == "footer" and any(True for _ in outer.iterancestors("article", "li"))
-        if (is_furniture(outer) and not is_own) or says(
-            Concept.RELATED, names_of(outer)[:_LONGEST_NAME]
-        ):
-            return True
-        if _has_related_heading(outer):
+        is_related = says(Concept.RELATED, names_of(outer)[:_LONGEST_NAME])
+        if (is_furniture(outer) and not is_own) or is_related or _has_related_heading(outer):
             return True
     return False
 
 
 def _has_related_heading(element: Element) -> bool:
     before = next(element.itersiblings(etree.Element, preceding=True), None)
-    is_heading = before is not None and before.tag in ("h2", "h3", "h4")
-    return is_heading and says(Concept.RELATED, text_of(before)[:_LONGEST_NAME])  # type: ignore[arg-type]
+    if before is None or before.tag not in ("h2", "h3", "h4"):
+        return False
+    return says(Concept.RELATED, text_of(before)[:_LONGEST_NAME])
+
+
+def aside_among(elements: list[Element]) -> set[Element]:
+    """Pick the elements that stand inside furniture or recommendations, judging each box once."""
+    return set(preceded_by(elements, " ", lambda boxes: [it for it in boxes if is_aside(it, it)]))

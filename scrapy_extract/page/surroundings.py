@@ -55,6 +55,10 @@ class Label(NamedTuple):
     def key(self) -> str:
         return re.sub(r"[\W_]", "", self.text.casefold()).removesuffix("s")
 
+    @property
+    def marked_key(self) -> str:
+        return f"{self.key}:" if self.is_marked else self.key
+
 
 class Surroundings(NamedTuple):
     #: The names of the element and of its ancestors in the record.
@@ -87,11 +91,8 @@ def name_of(element: Element) -> str:
     if element.tag in ("html", "body"):
         return ""
     classes = stable_classes(element.get("class"))
-    return (
-        f"{element.tag!s}.{classes[0]}"
-        if classes
-        else str(element.tag) * (element.tag in _LANDMARKS)
-    )
+    landmark = str(element.tag) if element.tag in _LANDMARKS else ""
+    return f"{element.tag!s}.{classes[0]}" if classes else landmark
 
 
 def is_small(element: Element, most: int = _BOX_ELEMENTS) -> bool:
@@ -111,23 +112,24 @@ def label_of(page: Page, element: Element) -> Label:
     cell = next(
         (node for node in islice(up_to(element, None), _REACH + 2) if node.tag == "td"), None
     )
-    for table in islice(cell.iterancestors("table"), 1) if cell is not None else ():
-        grid = page.table(table)
-        for own, labels in zip(grid.rows.get(cell.getparent(), ()), grid.labels, strict=False):  # type: ignore[union-attr, arg-type]
-            if own is cell and labels:
-                return Label(labels[-1][:LONGEST_LABEL], is_marked=True)
+    if cell is not None and (header := _header_of(page, cell)):
+        return Label(header[:LONGEST_LABEL], is_marked=True)
     is_marked = is_marked_label(text, holder)
     if not text or len(text) > LONGEST_LABEL or (re.search(r"\d", text) and not is_marked):
         return Label()
     parent = holder.getparent()
     is_pair = parent is not None and len(parent) == 2
-    return Label(
-        text,
-        is_marked,
-        holder.tag in BLOCKS - {"td", "li"}
-        and not is_pair
-        and holder not in element.iterancestors(),
-    )
+    is_block = holder.tag in BLOCKS - {"td", "li"} and holder not in element.iterancestors()
+    return Label(text, is_marked, is_apart=is_block and not is_pair)
+
+
+def _header_of(page: Page, cell: Element) -> str:
+    row, table = cell.getparent(), next(cell.iterancestors("table"), None)
+    if row is None or table is None:
+        return ""
+    grid = page.table(table)
+    columns = zip(grid.rows.get(row, ()), grid.labels, strict=False)
+    return next((labels[-1] for own, labels in columns if own is cell and labels), "")
 
 
 def _texts_before(element: Element) -> Iterator[tuple[str, Element]]:
@@ -166,9 +168,8 @@ def qualifiers(element: Element, record: Element | None, label: Label) -> frozen
         nearby = [outer for outer in islice(up_to(element, record), _REACH) if outer is not record]
         nearby += [inner for inner in element.iterdescendants("*") if text_of(inner) == text]
         # A longer text before it is rather another value.
-        before = label.text * (
-            label.is_marked or (len(label.text.split()) <= 2 and not label.is_apart)
-        )
+        is_short = len(label.text.split()) <= 2 and not label.is_apart
+        before = label.text if label.is_marked or is_short else ""
         found |= qualifiers_in(" ".join([*map(names_of, filter(is_small, nearby)), before, text]))
     return frozenset(found)
 
@@ -207,12 +208,12 @@ def rank_of(element: Element, record: Element, value: object = "") -> str:
     text = text_of(element, is_no_rival)
     if not (mark := re.escape(mark_in(text))) or len(text) > _BOX_CHARACTERS:
         return ""
-    leads = re.search(rf"{mark}|\d", text)[0][0] not in "0123456789"  # type: ignore[index]
+    leads = re.match(rf"\D*?{mark}", text)
     pattern = rf"{mark} ?({NUMBER})" if leads else rf"({NUMBER}) ?{mark}"
     own = {amount for amount, _ in _amounts(text, pattern)}
     among = own if len(own) == 1 else own & numbers_in(str(value))
     if len(among) != 1:
-        return "one of several" * bool(own)
+        return "one of several" if own else ""
     near = list(_amounts(text_of(box, is_no_rival), pattern))
     amounts = sorted(own | {amount for amount, before in near if not qualifiers_in(before)})
     if len(amounts) == 1:

@@ -48,6 +48,8 @@ _OTHER_WORDS = dict.fromkeys(("css", "xpath", "sel", "path"), "selector") | {
     "many": "multiple",
     "all": "multiple",
 }
+#: How a selector that leaves its record begins.
+OUTWARD = ("..", "./preceding", "./following")
 _MAX_DEPTH = 20
 
 
@@ -80,8 +82,7 @@ class Field:
     @property
     def looks_outside(self) -> bool:
         """Whether it reads from beside or above its record's own element."""
-        outward = ("..", "./preceding", "./following")
-        return bool(self.source) or any(it.text.startswith(outward) for it in self.selectors)
+        return bool(self.source) or any(it.text.startswith(OUTWARD) for it in self.selectors)
 
 
 @dataclass(frozen=True)

@@ -5,6 +5,7 @@ from dataclasses import asdict, dataclass, field
 from typing import Any
 
 from scrapy_extract.errors import ConfigError
+from scrapy_extract.page.structure import hashed
 from scrapy_extract.page.surroundings import (
     FORMER,
     STRUCK,
@@ -20,6 +21,8 @@ VALUE_LENGTH = 120
 USUAL_FILL = 0.5
 #: The variety from which a field tells records apart.
 VARIED = 0.5
+#: Among the confirmed hashes, this one says that the records stand in a side box by right.
+IN_ASIDE = hashed("aside")
 
 
 @dataclass

@@ -8,7 +8,7 @@ from typing import Any
 import jmespath
 from lxml import etree
 
-from scrapy_extract.page.furniture import is_aside
+from scrapy_extract.page.furniture import aside_among
 from scrapy_extract.page.jsontext import leaves
 from scrapy_extract.page.metadata import separate_metadata
 from scrapy_extract.page.page import Page
@@ -77,20 +77,8 @@ class Sighting:
 
     def aside(self) -> list[int]:
         """List the records that stand among recommendations, or in the page's furniture."""
-        if self.found.plan.is_json:
-            return []
-        verdicts: dict[Element | None, bool] = {None: False}
-
-        def is_in_aside(element: Element | None) -> bool:
-            trail = []
-            while element is not None and element not in verdicts:
-                trail.append(element)
-                element = element.getparent()
-            for outer in reversed(trail):
-                verdicts[outer] = verdicts[outer.getparent()] or is_aside(outer, outer)
-            return verdicts[trail[0] if trail else element]
-
-        return [row for row, node in enumerate(self.found.nodes) if is_in_aside(node.getparent())]
+        aside = set() if self.found.plan.is_json else aside_among(self.found.nodes)
+        return [row for row, node in enumerate(self.found.nodes) if aside and node in aside]
 
     def left_out(self, profile: Profile) -> list[tuple[Element, Record]]:
         """List the rows beside the records that the base selector misses, and that look alike."""
@@ -100,10 +88,9 @@ class Sighting:
         rows = found.scopes.nodes
         inner: list[str] = []
         # A record may be the only one in its row, which is then what repeats.
-        while len(inner) < _REACH and len(parents := {row.getparent() for row in rows}) == len(
-            rows
-        ):
-            if len(rows) == 1 or None in parents:
+        while len(inner) < _REACH and len(rows) > 1:
+            parents = {row.getparent() for row in rows}
+            if len(parents) < len(rows) or None in parents:
                 break
             rows, inner = [row.getparent() for row in rows], [rows[0].tag, *inner]
         # A record may go on in the rows after it.

@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import date
+from operator import add
 from typing import Any
 
 from scrapy_extract.record import Origin, is_blank
@@ -52,12 +53,7 @@ class Agreement:
         return self.agreed.total() - self.differed.total() - self.extra.total() / 2
 
     def __add__(self, other: "Agreement") -> "Agreement":
-        return Agreement(
-            *(
-                own + theirs
-                for own, theirs in zip(vars(self).values(), vars(other).values(), strict=True)
-            )
-        )
+        return Agreement(*map(add, vars(self).values(), vars(other).values()))
 
 
 def compare(
@@ -73,9 +69,8 @@ def compare(
     for record, row in ((ours[own], theirs[other]) for own, other in pairs.items()):
         for name in row.keys() & names:
             if not is_blank(row[name]):
-                (outcome.agreed if alike(record.get(name), row[name]) else outcome.differed)[
-                    name
-                ] += 1
+                is_alike = alike(record.get(name), row[name])
+                (outcome.agreed if is_alike else outcome.differed)[name] += 1
             elif not is_blank(record.get(name)):
                 outcome.extra[name] += 1
     return outcome

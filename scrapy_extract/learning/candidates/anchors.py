@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from itertools import islice
 
 from scrapy_extract.learning.candidates.names import Name, names
-from scrapy_extract.learning.weights import VAGUE, WEAK, Candidate, propose
+from scrapy_extract.learning.weights import NARROWING, VAGUE, WEAK, Candidate, propose
 from scrapy_extract.selectors.text import Element
 from scrapy_extract.selectors.tree import previous_of, up_to
 from scrapy_extract.selectors.writing import css_tag, place_of, position, tag_of
@@ -30,9 +30,7 @@ class Anchors:
     def with_tag(self, element: Element, count: int) -> list[Candidate[Name]]:
         """The cheapest names, and last the bare tag if it is not among them."""
         best = self.names(element, count)
-        return best + [
-            name for name in self._known[element][count:] if "[" not in name.proposal.xpath
-        ]
+        return best + [it for it in self._known[element][count:] if "[" not in it.proposal.xpath]
 
     def by_name(self, element: Element, scope: Element) -> Selectors:
         if element is scope:
@@ -43,12 +41,8 @@ class Anchors:
         own = own if is_page else [_in_a_list(name, element, scope) for name in own]
         for name in own:
             # A bare tag says little in a record, and nothing on a whole page.
-            is_vague = name.cost >= WEAK
-            yield name.to(
-                name.proposal.css,
-                vague_on_page=is_vague and is_page,
-                alone_in_record=is_vague and not is_page,
-            )
+            kind = "vague_on_page" if is_page else "alone_in_record"
+            yield name.to(name.proposal.css, **{kind: name.cost >= WEAK})
         if (before := previous_of(element)) is not None:
             for name in self.names(before, 2):
                 if name.cost <= WEAK:
@@ -100,9 +94,8 @@ class Anchors:
                 return
             for name in self.names(inner, 2) if path.proposal else ():
                 if name.cost <= WEAK:
-                    yield name.plus(path, 1).to(
-                        f".//{name.proposal.xpath}{path.proposal}", detour=1
-                    )
+                    xpath = f".//{name.proposal.xpath}{path.proposal}"
+                    yield name.plus(path, 1).to(xpath, detour=1)
             place = place_of(inner)
             step = f"{tag_of(inner)}[{place}]" if place else tag_of(inner)
             path = path.to(f"/{step}{path.proposal}", position=bool(place), step=not place)
@@ -119,9 +112,8 @@ def _from_record(
             yield path.to(f"> {css_tag(element)}:last-child", from_record=1)
     elif place_of(child):
         cell = propose("", from_record=1, position=1)
-        yield from (
-            cell.plus(name, 0.1).to(f"> {position(child)} {name.proposal.css}") for name in own
-        )
+        for name in own:
+            yield cell.plus(name, NARROWING / 2).to(f"> {position(child)} {name.proposal.css}")
 
 
 def _in_a_list(name: Candidate[Name], element: Element, record: Element) -> Candidate[Name]:

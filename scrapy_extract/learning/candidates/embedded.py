@@ -1,7 +1,7 @@
 """Locations in JSON: a page's own, its metadata, or what a script or an attribute holds."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import islice
 from typing import Any
 
@@ -17,10 +17,10 @@ from scrapy_extract.values.lexicon import is_named
 
 _VARIABLE = re.compile(r"([\w$]{3,40})\W{0,2}\s*=\s*(?:[{\[]|JSON)")
 _SCRIPT_OPENING = 2000
-_SELECTORS_TRIED = 4
+_SELECTORS_TRIED, _PATHS_TRIED = 4, 20
 
 
-def in_data(path: Path, scale: int, field: str, *, is_list: bool) -> Iterator[Location]:
+def _in_data(path: Path, scale: int, field: str, *, is_list: bool) -> Iterator[Location]:
     """Give the selectors for a path in JSON. Shops keep cents, which ``scale`` divides."""
     keys = [key for key in path if isinstance(key, str)]
     for expression in expressions(path, is_list=is_list):
@@ -37,17 +37,24 @@ def in_data(path: Path, scale: int, field: str, *, is_list: bool) -> Iterator[Lo
 
 
 def in_block(
-    block: DataBlock, inner: Location, markup: Markup, scope: Element
+    block: DataBlock,
+    paths: Iterable[tuple[Path, int]],
+    markup: Markup,
+    scope: Any,
+    *,
+    is_list: bool,
 ) -> Iterator[Location]:
-    """Lead from a record to the JSON that holds a location."""
-    if block.element is None:
-        if scope.getparent() is None:
-            yield inner.to({"input": "metadata", **inner.proposal}, metadata=1)
-        return
+    """Lead from a record to these paths in a JSON, which may be the record itself."""
     steps = ["attribute", "json"] if block.attribute else "json"
-    for holder in to_block(block, markup, scope):
-        keys = {**holder.proposal, "type": steps, "jmespath": inner.proposal["selector"]}
-        yield inner.plus(holder, 1).to(keys)
+    for path, scale in islice(paths, _PATHS_TRIED):
+        for inner in _in_data(path, scale, markup.field, is_list=is_list):
+            if block.data is scope:
+                yield inner
+            elif block.element is None and scope.getparent() is None:
+                yield inner.to({"input": "metadata", **inner.proposal}, metadata=1)
+            for holder in to_block(block, markup, scope):
+                keys = {**holder.proposal, "type": steps, "jmespath": inner.proposal["selector"]}
+                yield inner.plus(holder, 1).to(keys)
 
 
 def to_block(block: DataBlock, markup: Markup, scope: Element) -> Iterator[Location]:
@@ -66,10 +73,8 @@ def to_block(block: DataBlock, markup: Markup, scope: Element) -> Iterator[Locat
             test = f"contains(., {xpath_literal(variable[1])})"
             selectors.append(propose(f".//script[{test}]", own_text=1))
     for found in islice(selectors, _SELECTORS_TRIED):
-        keys: dict[str, Any] = {"selector": found.proposal, "attribute": block.attribute}
-        yield propose(
-            {key: own for key, own in keys.items() if own}, script=1, level=found.cost * 5
-        )
+        pairs = (("selector", found.proposal), ("attribute", block.attribute))
+        yield propose({key: own for key, own in pairs if own}, script=1, level=found.cost * 5)
 
 
 def expressions(path: Path, *, is_list: bool) -> list[str]:

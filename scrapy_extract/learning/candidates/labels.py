@@ -41,9 +41,7 @@ class Labels:
             value == plain or (len(value) >= _TELLING_LENGTH and value in plain)
             for value in self._avoid
         )
-        is_prose = (
-            not is_marked and element.tag not in LABEL_TAGS and len(text.split()) > _MOST_WORDS
-        )
+        is_prose = len(text.split()) > _MOST_WORDS and not (is_marked or element.tag in LABEL_TAGS)
         if not 1 < len(plain) <= LONGEST_LABEL or holds_count or holds_value or is_prose:
             return None
         is_likely = is_own or element.tag in (*LABEL_TAGS, "td")
@@ -59,11 +57,8 @@ class Labels:
             for found in self._before(holder):
                 # In a row, the cell before is another value.
                 is_cell = scope.tag == "tr" and holder.getparent() is scope
-                found = found.to(
-                    found.proposal,
-                    level=3 * height,
-                    one_row_only=is_cell and not found.has("marked_label"),
-                )
+                is_value = is_cell and not found.has("marked_label")
+                found = found.to(found.proposal, level=3 * height, one_row_only=is_value)
                 if not height:
                     yield found
                 for name in self._anchors.with_tag(element, 2) if height else ():

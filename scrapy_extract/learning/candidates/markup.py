@@ -32,13 +32,14 @@ _LEVELS_TRIED = 5
 #: Characters beside the value, beyond which an element is not cut down to it.
 _MOST_OTHER_TEXT = 400
 _SIBLINGS_TRIED = 12
+_CUT_ANYWAY = 0.25
 
 
 class Markup:
     """Proposes locations for one field on one page. Whether they work is found by trying them."""
 
     def __init__(self, index: PageIndex, field: str, avoid: frozenset[str]) -> None:
-        self._index, self._field = index, field
+        self._index, self.field = index, field
         self._anchors = Anchors(field, avoid)
         self._labels = Labels(index, self._anchors, field, avoid)
 
@@ -70,14 +71,10 @@ class Markup:
             selectors = list(self.to_element(element, scope))
             if (grown or not spot.is_whole) and element is not scope:
                 selectors += self._labels.by_opening(element, wanted)
+            # A value that is only a part of its text has to be cut out anyway.
+            amid = bool(grown) * (1 + (grown > LONGEST_LABEL) if spot.is_whole else _CUT_ANYWAY)
             for found in selectors:
-                yield found.to(
-                    _reading(found).proposal,
-                    level=height / 2,
-                    amid_other_text=(1 + (grown > LONGEST_LABEL)) * spot.is_whole or 0.25
-                    if grown
-                    else 0,
-                )
+                yield found.to(_reading(found).proposal, level=height / 2, amid_other_text=amid)
         if spot.node:
             yield from map(_reading, self._labels.to_text_node(spot.node, scope, wanted))
 
@@ -91,7 +88,7 @@ class Markup:
                 _reading(found, name).proposal,
                 meta_tag=element.tag == "meta",
                 other_attribute=name not in _USUAL_ATTRIBUTES,
-                named_for_field=is_named(self._field, name) * 0.1,
+                named_for_field=is_named(self.field, name) * 0.1,
             )
 
     def _by_column(
@@ -101,9 +98,8 @@ class Markup:
         if table is None:
             return
         grid, holders = self._index.page.table(table), set(up_to(spot.element, scope))
-        for cell, name, labels in zip(
-            grid.rows.get(scope, ()), grid.names, grid.labels, strict=False
-        ):
+        cells = grid.rows.get(scope, ())
+        for cell, name, labels in zip(cells, grid.names, grid.labels, strict=False):
             if cell is not None and cell in holders and labels:
                 for found in self._inside(spot, cell, wanted):
                     column = propose({"column": name, **found.proposal}, column=1)
@@ -117,17 +113,14 @@ class Markup:
         for sibling in islice(scope.itersiblings(etree.Element), _SIBLINGS_TRIED):
             steps.append(f"+ {css_tag(sibling)}")
             if sibling in holders:
-                sources = [
-                    propose(f"+ {name.proposal.css}", step=1).plus(name)
-                    for name in self._anchors.names(sibling)
-                ]
+                names = self._anchors.names(sibling)
+                sources = [propose(f"+ {name.proposal.css}", step=1).plus(name) for name in names]
                 if len(steps) > 1:
                     sources.append(propose(" ".join(steps), exact_path=1, step=len(steps) + 1))
                 for found in self._inside(spot, sibling, wanted):
                     for source in sources:
-                        yield found.plus(source, 1).to(
-                            {"source": source.proposal, **found.proposal}
-                        )
+                        keys = {"source": source.proposal, **found.proposal}
+                        yield found.plus(source, 1).to(keys)
 
     def _outside(self, spot: Occurrence, scope: Element) -> Selectors:
         """Reach a heading above the record, a sibling before it, or a loose text beside it."""
@@ -153,9 +146,8 @@ class Markup:
         axis = "preceding-sibling::" if is_before else "following-sibling::"
         if not is_before and next(ours.itersiblings(etree.Element)) is theirs:
             axis += "*[1]/self::"
-        yield from self._in_sibling(
-            start.to(start.proposal + axis, exact_path=not is_before), theirs, spot
-        )
+        along = start.to(start.proposal + axis, exact_path=not is_before)
+        yield from self._in_sibling(along, theirs, spot)
         for element in holders[: min(holders.index(theirs) + 1, 1 if spot.attribute else 3)]:
             for name in self._anchors.names(element, 2):
                 if is_before:
@@ -164,16 +156,13 @@ class Markup:
                 yield start.plus(name, 0.5).to(f"{up}..//{name.proposal.xpath}", exact_path=1)
 
     def _in_sibling(self, axis: Candidate[str], sibling: Element, spot: Occurrence) -> Selectors:
-        is_whole = not spot.attribute and self._index.size(sibling) == self._index.size(
-            spot.element
-        )
+        size = self._index.size
+        is_whole = not spot.attribute and size(sibling) == size(spot.element)
         steps = [propose("")] if sibling is spot.element or is_whole else []
         for name in self._anchors.names(spot.element, 2) if sibling is not spot.element else ():
             steps.append(propose(f"//{name.proposal.xpath}").plus(name))
         for step in steps:
-            tests = [
-                propose(name.proposal.xpath).plus(name) for name in self._anchors.names(sibling)
-            ]
+            tests = [propose(it.proposal.xpath).plus(it) for it in self._anchors.names(sibling)]
             if step.proposal:
                 tests.append(propose(f"{tag_of(sibling)}[.{step.proposal}]", step=3))
             for test in tests:

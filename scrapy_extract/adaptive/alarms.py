@@ -44,9 +44,8 @@ class Alarms:
             self._drifted(site, parent)
         elif self._on_drift == "repair":
             message = f"a schema for pages like {url}, at {place}"
-            self._announce(
-                logging.INFO, Event("learned", self._strategy, url, message, {}, template.schema)
-            )
+            learned = Event("learned", self._strategy, url, message, {}, template.schema)
+            self._announce(logging.INFO, learned)
         if template.generated and template.generated != (parent and parent.generated):
             logger.warning(_GENERATED, self._strategy, ", ".join(template.generated))
 
@@ -85,18 +84,12 @@ class Alarms:
             if site.is_shared:
                 site.save(template)
         is_repaired = bool(repair) and self._on_drift == "repair"
-        advice = (
-            ""
-            if is_repaired
-            else f". A repair is proposed: {outcome}"
-            if repair
-            else f". {_NO_REPAIR}"
-        )
+        message = f"the site has changed at {watch.url}: {faults}"
+        if not is_repaired:
+            message += f". A repair is proposed: {outcome}" if repair else f". {_NO_REPAIR}"
         about = self._strategy, watch.url
         schemas = template.schema, repair.schema if repair else {}
-        drift = Event(
-            "drift", *about, f"the site has changed at {watch.url}: {faults}{advice}", *schemas
-        )
+        drift = Event("drift", *about, message, *schemas)
         self._announce(logging.WARNING if is_repaired else logging.ERROR, drift)
         if is_repaired:
             self._announce(logging.WARNING, Event("repair", *about, outcome, *schemas))

@@ -15,7 +15,8 @@ from scrapy_extract.errors import PageError
 from scrapy_extract.fields import FieldSpec
 from scrapy_extract.learning.coded import meaning
 from scrapy_extract.learning.examples import LONGEST_CHOICE, LabelledPage
-from scrapy_extract.learning.learn import learn, profile_from
+from scrapy_extract.learning.learn import learn
+from scrapy_extract.learning.profile import profile_from
 from scrapy_extract.llm.backlog import Backlog
 from scrapy_extract.llm.source_text import SourceText
 from scrapy_extract.page.blocks import BLOCK_PAGE, is_block_page
@@ -26,7 +27,6 @@ from scrapy_extract.schema.schema import Schema, as_written
 from scrapy_extract.serialize import to_plain
 from scrapy_extract.values.agreement import RECORDS, Agreement, paired
 from scrapy_extract.values.annotations import apply_types
-from scrapy_extract.values.convert import UNLISTED
 
 _UNLISTED_KEPT = 64
 
@@ -64,21 +64,20 @@ class ModelLabeller(Labeller):
         if not _may_answer(reading):
             return not (health.faults and site.empty.covers(page))
         is_due = is_routine_audit(self._context.run.add(f"pages:{site.group}/{template.name}", 1))
-        is_unlisted = any(reject.reason == UNLISTED for reject in health.sighting.rejects)
-        return site.watch(template).curiosity.is_roused(found) or is_due or is_unlisted
+        return site.watch(template).curiosity.is_roused(found) or is_due or health.has_unlisted
 
     async def label(self, site: Site, reading: Reading, run: Runner) -> Rows:
         page, template, health, _ = reading
         rows = await self._model.ask(page)
         filled = sum(not is_blank(value) for row in rows for value in row.values())
-        if filled * 2 <= len(self._specs) and is_block_page(
-            page, site.frame * (filled < len(self._specs))
-        ):
+        frame = site.frame if filled < len(self._specs) else ""
+        if filled * 2 <= len(self._specs) and is_block_page(page, frame):
             raise PageError(BLOCK_PAGE)
         if template and health and health.has_records:
             pairs = paired(to_plain(health.records), to_plain(rows), list(health.sighting.fields))
-            self._keep_unshown(health, {own: rows[other] for own, other in pairs.items()})
-            _extend_maps(template, health, {own: rows[other] for own, other in pairs.items()})
+            by_record = {own: rows[other] for own, other in pairs.items()}
+            self._keep_unshown(health, by_record)
+            _extend_maps(template, health, by_record)
         if not rows and not any(reject.kind == "page" for reject in page.rejects):
             for record in health.records if health and not health.faults else ():
                 page.report([Reject("record", "the model finds no record here", dict(record))])
@@ -122,15 +121,13 @@ class ModelLabeller(Labeller):
 
     def learn(self, site: Site, template: Template, pages: Pages, reading: Reading) -> Repair:
         parent = site.templates.get(template.parent)
-        template.generated = [
-            *dict.fromkeys([*(parent or template).generated, *self._model.generated()])
-        ]
+        generated = [*(parent or template).generated, *self._model.generated()]
+        template.generated = list(dict.fromkeys(generated))
         pages = self._typed(template, pages)
         choices = [spec.name for spec in self._specs if spec.kind == "choice"]
         if not parent or not parent.schema:
-            return Repair(
-                learn(pages, many=self._many or None, noisy_labels=True, choices=choices).schema
-            )
+            learned = learn(pages, many=self._many or None, noisy_labels=True, choices=choices)
+            return Repair(learned.schema)
         broken = self.compare(template, parent.schema, pages).differing
         return mend(parent.schema, pages, broken, are_texts=False, choices=choices)
 
@@ -149,10 +146,9 @@ class ModelLabeller(Labeller):
         names = [spec.name for spec in self._specs if spec.name not in template.generated]
         typed = []
         for page, rows in pages:
-            typed.append(
-                LabelledPage(page, own := [to_plain({n: it.get(n) for n in names}) for it in rows])
-            )
+            own = [to_plain({name: row.get(name) for name in names}) for row in rows]
             apply_types(self._specs, own, Origin(language="en"))
+            typed.append(LabelledPage(page, own))
         return typed
 
     async def deliver(
@@ -185,15 +181,14 @@ def _may_answer(reading: Reading) -> bool:
 
 def _extend_maps(template: Template, health: Health, rows: dict[int, dict[str, Any]]) -> None:
     """List a new text in a field's ``map``, once it says so itself or two labels agree."""
-    if not any(reject.reason == UNLISTED for reject in health.sighting.rejects):
+    if not health.has_unlisted:
         return
     written = as_written(template.schema).extract(health.page)
     texts = dict(zip(map(id, written.nodes), written.records, strict=True))
     fields = [dict(entry) for entry in template.schema["fields"]]
     for place, row in rows.items():
-        for entry in (
-            it for it in fields if "map" in it and it["name"] in health.records[place].withheld
-        ):
+        withheld = health.records[place].withheld
+        for entry in (it for it in fields if "map" in it and it["name"] in withheld):
             name, value = entry["name"], to_plain(row.get(entry["name"]))
             text = str(texts[id(health.sighting.found.nodes[place])][name]).strip()
             says = meaning(name, text, value)

@@ -2,14 +2,14 @@
 
 from typing import Any
 
-from scrapy_extract.adaptive.health import ALWAYS, SURE_MISS, Checker
+from scrapy_extract.adaptive.checker import Checker
+from scrapy_extract.adaptive.health import ALWAYS, SURE_MISS
 from scrapy_extract.adaptive.labellers import Labeller, Pages, Reading, Rows, Runner
 from scrapy_extract.adaptive.lifecycle import Provisional
 from scrapy_extract.adaptive.registry import Site, Template
 from scrapy_extract.adaptive.repair import Repair, agreement, label_by_profile, mend
 from scrapy_extract.errors import LearningError
 from scrapy_extract.record import Reject
-from scrapy_extract.schema.profile import Profile
 from scrapy_extract.schema.schema import Schema, as_written
 from scrapy_extract.values.agreement import RECORDS, Agreement
 
@@ -17,6 +17,7 @@ from scrapy_extract.values.agreement import RECORDS, Agreement
 BASELINE_PAGES = 3
 #: Labels in vain for one fault, after which ever fewer pages with it are tried.
 _TRIES = 3
+_NOT_REPAIRED = "the site has changed, and no repair found it"
 
 
 class ProfileLabeller(Labeller):
@@ -45,10 +46,8 @@ class ProfileLabeller(Labeller):
         if not reading.health or not reading.has_records:
             return False
         is_new = self._is_hand_written and reading.health.profile.pages < BASELINE_PAGES
-        is_repair = reading.template and reading.template.parent
-        return not is_repair and (
-            is_new or (reading.is_fine and not reading.health.profile.confirmed)
-        )
+        is_older = reading.is_fine and not reading.health.profile.confirmed
+        return (is_new or is_older) and not (reading.template and reading.template.parent)
 
     async def label(self, site: Site, reading: Reading, run: Runner) -> Rows:
         rows: Rows = await run(self._find, site, reading)
@@ -78,17 +77,13 @@ class ProfileLabeller(Labeller):
         first = site.first_of(template)
         broken = {name for page, _ in pages for name in site.check(first, page).faults}
         found = mend(first.schema, pages, broken, are_texts=True)
-        health = Checker(Schema(found.schema), Profile.load(found.schema["profile"])).check(
-            reading.page
-        )
+        health = Checker(Schema(found.schema)).check(reading.page)
         assert reading.health
         assert reading.template
-        faults = len({*reading.health.faults, *reading.template.lost}) + (
-            reading.template is template
-        )
-        if not health.has_records or (
-            reading.has_records and len({*health.faults, *found.lost}) >= faults
-        ):
+        before = {*reading.health.faults, *reading.template.lost}
+        gain = len(before) - len({*health.faults, *found.lost})
+        is_better = gain > 0 or (gain == 0 and reading.template is template)
+        if not health.has_records or (reading.has_records and not is_better):
             raise LearningError("the repair makes no more of the page")
         return found
 
@@ -108,14 +103,11 @@ class ProfileLabeller(Labeller):
             return []
         records = health.deliver(withholds=not self._is_hand_written or self._on_drift == "repair")
         listed = {reject.field for reject in page.rejects}
-        for name, known in (
-            site.first_of(template).profile["fields"].items() if template.parent and records else ()
-        ):
+        first = site.first_of(template).profile["fields"] if template.parent and records else {}
+        for name, known in first.items():
             is_due = known["fill"] >= ALWAYS or (known["fill"] and template.lost)
             if is_due and name in health.gaps and name not in listed:
-                page.report(
-                    [Reject("value", "the site has changed, and no repair found it", None, name)]
-                )
+                page.report([Reject("value", _NOT_REPAIRED, None, name)])
         if records or health.is_blocked:
             return list(records)
         return None if is_missed or (health.is_expected and health.has_new_content) else []

@@ -56,7 +56,7 @@ def surprises(health: Health) -> Surprises:
         "figures": typed_structure(health.page) if health.gaps or profile.is_list else frozenset(),
         "unlearned": health.new_markup if is_unlearned else frozenset(),
         "markup": health.new_markup if health.gaps or is_rebuilt(health) else frozenset(),
-        "address": frozenset([hashed(url_shape(health.page.url))] * (not health.is_expected)),
+        "address": frozenset(() if health.is_expected else [hashed(url_shape(health.page.url))]),
     }
     confirmed = unpack(profile.confirmed)
     return {kind: new for kind, features in found.items() if (new := features - confirmed)}
@@ -127,9 +127,8 @@ class EmptyPages:
         return {"empty": self._known}
 
     def load(self, saved: Mapping[str, Any]) -> None:
-        self._known |= {
-            shape: (int(n), str(own)) for shape, (n, own) in saved.get("empty", {}).items()
-        }
+        for shape, (count, packed) in saved.get("empty", {}).items():
+            self._known[shape] = int(count), str(packed)
         # Format 1 did not note the URLs, so its markup is a start for every shape.
         if markup := unpack(saved.get("barren", "")):
             self._known["any"] = 0, widened(self._known.get("any", (0, ""))[1], markup)

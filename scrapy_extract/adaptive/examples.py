@@ -6,6 +6,7 @@ from functools import partial
 from itertools import count
 from typing import Any
 
+from scrapy_extract.adaptive.registry import FROM_EXAMPLES
 from scrapy_extract.blocking import in_thread
 from scrapy_extract.context import Context, Event
 from scrapy_extract.errors import FatalError, LearningError, PageError
@@ -26,6 +27,8 @@ from scrapy_extract.values.examples_file import read_examples_file
 
 logger = logging.getLogger(__name__)
 
+_Schemas = dict[str, dict[str, Any]]
+
 
 class Seeds:
     """The examples, and the schemas that they teach for each site."""
@@ -36,8 +39,8 @@ class Seeds:
         self._records = read_examples_file(location, specs)
         self._many, self._scope = many, scope
         self._choices = [spec.name for spec in specs if spec.kind == "choice"]
-        self._stem = f"examples-{digest([self._records, many, scope]).hex()[:8]}"
-        self._schemas: dict[str, dict[str, dict[str, Any]]] = {}
+        self._stem = FROM_EXAMPLES + digest([self._records, many, scope]).hex()[:8]
+        self._schemas: dict[str, _Schemas] = {}
         self._failures: dict[str, FatalError] = {}
         self._seen: dict[str, Page] = {}
 
@@ -50,9 +53,7 @@ class Seeds:
                     properties[name] = {"type": "array"} if isinstance(value, list) else {}
         return {"properties": properties}
 
-    async def schemas(
-        self, context: Context, strategy: str, page: Page
-    ) -> dict[str, dict[str, Any]]:
+    async def schemas(self, context: Context, strategy: str, page: Page) -> _Schemas:
         """Map stored names to the schemas of a page's site, learning them if none is stored."""
         site = site_of(page.url)
         group = stored.group_of(strategy, site)
@@ -64,41 +65,30 @@ class Seeds:
             async with context.run.lock(f"{group}/examples"):
                 if site in self._failures:
                     raise self._failures[site]
+                saved = stored.load(context.store, group) if site not in self._schemas else ()
+                own = {name: it for name, it in saved if it and name.startswith(self._stem)}
                 if site not in self._schemas:
-                    saved = {
-                        name: schema
-                        for name, schema in stored.load(context.store, group)
-                        if schema and name.startswith(self._stem)
-                    }
-                    self._schemas[site] = saved or await self._fetch_and_learn(
-                        context, strategy, site
-                    )
+                    self._schemas[site] = own or await self._fetch(context, strategy, site)
         return self._schemas[site]
 
-    async def _fetch_and_learn(
-        self, context: Context, strategy: str, site: str
-    ) -> dict[str, dict[str, Any]]:
-        urls = [url for url in self._records if site_of(url) == site]
+    async def _fetch(self, context: Context, strategy: str, site: str) -> _Schemas:
+        urls, pages = [url for url in self._records if site_of(url) == site], {}
         if urls and not context.fetch:
             raise PageError(f"run an example page first, such as {urls[0]}")
         try:
             # Fetched here, as a page must never wait for one that the crawl has yet to reach.
-            pages = {
-                url: Page.from_response(await context.fetch(url)).narrow(self._scope)
-                for url in urls
-                if context.fetch
-            }
+            for url in urls:
+                assert context.fetch
+                pages[url] = Page.from_response(await context.fetch(url)).narrow(self._scope)
             return await self._learn(context, strategy, site, pages)
         except (LearningError, PageError) as error:
-            self._failures[site] = FatalError(
-                "extract_examples",
-                f"the examples teach nothing: {error}. Correct the examples file.",
-            )
+            cause = f"the examples teach nothing: {error}. Correct the examples file."
+            self._failures[site] = FatalError("extract_examples", cause)
             raise self._failures[site] from None
 
     async def _learn(
         self, context: Context, strategy: str, site: str, pages: Mapping[str, Page]
-    ) -> dict[str, dict[str, Any]]:
+    ) -> _Schemas:
         groups: list[list[LabelledPage]] = []
         for url, page in pages.items():
             if self._records[url] and site_of(url) == site:
@@ -107,28 +97,17 @@ class Seeds:
                     alike.append(own)
                 else:
                     groups.append([own])
-        schemas = {}
-        taken = {
-            name
-            for name, schema in stored.load(context.store, stored.group_of(strategy, site))
-            if schema is None
-        }
+        schemas, folder = {}, stored.group_of(strategy, site)
+        taken = {name for name, schema in stored.load(context.store, folder) if schema is None}
         names = (name for number in count(1) if (name := f"{self._stem}-{number}") not in taken)
         for name, group in zip(names, groups, strict=False):
             learned = await in_thread(partial(learn, group, many=self._many, choices=self._choices))
-            schemas[name] = learned.schema
+            schemas[name], url = learned.schema, group[0].page.url
             for note in learned.notes + learned.differences:
-                logger.warning("Learning from %s: %s", group[0][0].url, note)
-            place = stored.save(context.store, stored.group_of(strategy, site), name, schemas[name])
-            context.announce(
-                Event(
-                    "learned",
-                    strategy,
-                    group[0][0].url,
-                    f"a schema from the examples, at {place}",
-                    new=schemas[name],
-                )
-            )
+                logger.warning("Learning from %s: %s", url, note)
+            place = stored.save(context.store, folder, name, learned.schema)
+            message = f"a schema from the examples, at {place}"
+            context.announce(Event("learned", strategy, url, message, new=learned.schema))
         return schemas
 
 

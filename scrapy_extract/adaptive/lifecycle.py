@@ -98,9 +98,8 @@ def step(state: State, event: Event) -> tuple[State, list[Action]]:
     """
     match state, event:
         case Learning(labels, records), Labelled(more):
-            return Learning(labels + 1, records + more), [Action.LEARN] * (
-                records + more >= TO_LEARN
-            )
+            actions = [Action.LEARN] if records + more >= TO_LEARN else []
+            return Learning(labels + 1, records + more), actions
         case Learning(labels) | Provisional(labels), Learned() if labels < MAX_LABELS:
             return Provisional(labels), []
         case Learning(labels), Learned() | NotLearned() if labels >= MAX_LABELS:

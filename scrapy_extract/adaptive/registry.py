@@ -4,15 +4,16 @@ import json
 import zlib
 from base64 import b64decode, b64encode
 from collections import defaultdict
-from collections.abc import AsyncIterator, Iterator, Mapping
+from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager
 from dataclasses import asdict, astuple, dataclass, field
 from itertools import count
 from typing import Any, get_args
 from uuid import uuid4
 
+from scrapy_extract.adaptive.checker import Checker
 from scrapy_extract.adaptive.curiosity import Curiosity, EmptyPages
-from scrapy_extract.adaptive.health import Checker, Health
+from scrapy_extract.adaptive.health import Health
 from scrapy_extract.adaptive.lifecycle import Active, Learning, Misses, Retired, State, Suspect
 from scrapy_extract.blocking import Gate
 from scrapy_extract.context import Context
@@ -29,13 +30,14 @@ from scrapy_extract.page.structure import (
 )
 from scrapy_extract.record import Origin
 from scrapy_extract.schema import stored
-from scrapy_extract.schema.profile import Profile
 from scrapy_extract.schema.schema import Schema
 from scrapy_extract.serialize import digest, to_json, to_plain
 
 #: Pages of further templates are left to the labeller.
 MAX_TEMPLATES = 40
 _TEMPLATES_TRIED = 5
+#: How the names of templates that the examples taught begin.
+FROM_EXAMPLES = "examples-"
 
 _STATES = {state.__name__: state for state in get_args(State)}
 _EMPTY_PAGES = "empty-pages"
@@ -121,9 +123,7 @@ class Site:
         self._unusable: set[str] = set()
         self._gate = Gate()
         # What was learned for other fields, or for fields described otherwise, does not apply.
-        self._fields = {
-            it.name: digest([it.kind, it.many, it.description]).hex()[:6] for it in specs
-        }
+        self._fields = {it.name: _short([it.kind, it.many, it.description], 6) for it in specs}
 
     def watch(self, template: Template) -> Watch:
         return self._watches[template.name]
@@ -155,26 +155,20 @@ class Site:
     def check(self, template: Template, page: Page) -> Health:
         watch, source = self.watch(template), template.schema
         if not watch.compiled or watch.compiled[0] is not source:
-            watch.compiled = (
-                source,
-                Checker(Schema(source, self.specs), Profile.load(template.profile)),
-            )
+            watch.compiled = source, Checker(Schema(source, self.specs))
         return watch.compiled[1].check(page)
 
     def pupil(self, page: Page, parent: Template | None) -> Template | None:
         """Give the unconfirmed template that a page belongs to, or a new one."""
         structure, origin = structure_of(page), parent.name if parent else ""
         for other in reversed(self.templates.values()):
-            is_open = other.parent == origin and not isinstance(
-                other.state, Active | Suspect | Retired
-            )
-            if is_open and similarity(unpack(other.structure), structure) >= SAME_TEMPLATE:
+            is_alike = similarity(unpack(other.structure), structure) >= SAME_TEMPLATE
+            is_settled = isinstance(other.state, Active | Suspect | Retired)
+            if other.parent == origin and is_alike and not is_settled:
                 return other
         if len(self.templates) >= MAX_TEMPLATES:
             return None
-        names = (
-            f"template-{digest([pack(structure), self._fields, n]).hex()[:8]}" for n in count()
-        )
+        names = (f"template-{_short([pack(structure), self._fields, n], 8)}" for n in count())
         name = next(it for it in names if it not in self._unusable and it not in self.templates)
         return self.templates.setdefault(name, Template(name, parent=origin))
 
@@ -195,41 +189,26 @@ class Site:
         for template in found.values():
             taught = {entry["name"] for entry in template.schema["fields"]}
             template.generated = [name for name in self._fields if name not in taught]
-        for name, saved in self._stored():
-            try:
-                if "baseSelector" in saved and not name.startswith("examples-"):
-                    found[name] = _restored(name, saved)
-                elif "baseSelector" not in saved:
-                    self.empty.load(saved["template"])
-            except (KeyError, TypeError, ValueError):
-                stored.report_unusable(self.group, name, "its 'template' is damaged")
-                self._unusable.add(name)
-        # A repair comes after what it mends, and goes with the examples that taught that.
-        while ready := [
-            template
-            for name, template in found.items()
-            if name not in self.templates
-            and (name in seeds or self._has_root(template, found, only_seeds))
-        ]:
-            self.templates |= {template.name: template for template in ready}
-
-    def _has_root(
-        self, template: Template, found: Mapping[str, Template], only_seeds: bool
-    ) -> bool:
-        is_own = not only_seeds and template.parent not in found
-        return template.parent in self.templates or (
-            is_own and not template.parent.startswith("examples-")
-        )
-
-    def _stored(self) -> Iterator[tuple[str, dict[str, Any]]]:
         for name, saved in stored.load(self._context.store, self.group):
+            about = (saved or {}).get("template")
             if saved is None:
                 self._unusable.add(name)
-            elif (
-                isinstance(about := saved.get("template"), dict)
-                and about.get("fields") == self._fields
-            ):
-                yield name, saved
+            elif isinstance(about, dict) and about.get("fields") == self._fields:
+                try:
+                    if "baseSelector" not in saved:
+                        self.empty.load(about)
+                    elif not name.startswith(FROM_EXAMPLES):
+                        found[name] = _restored(name, saved)
+                except (KeyError, TypeError, ValueError):
+                    stored.report_unusable(self.group, name, "its 'template' is damaged")
+                    self._unusable.add(name)
+        # A repair comes after what it mends, and goes with the examples that taught that.
+        roots = (it for it in found.values() if it.parent not in found)
+        ready = [it for it in roots if not it.parent.startswith(FROM_EXAMPLES)]
+        ready = [found[name] for name in seeds] if only_seeds else ready
+        while ready:
+            self.templates |= {template.name: template for template in ready}
+            ready = [it for it in found.values() if it.parent in {own.name for own in ready}]
 
     def save(self, template: Template) -> str:
         if not self.is_shared:
@@ -256,9 +235,8 @@ class Site:
     def _refresh(self) -> None:
         """Take over what other workers have learned."""
         revision = self._context.run.recall(f"{self.group}/revision") if self.is_shared else None
-        if revision not in (None, self._revision) and (
-            text := self._context.run.recall(self.group)
-        ):
+        is_newer = revision not in (None, self._revision)
+        if is_newer and (text := self._context.run.recall(self.group)):
             templates, empty = json.loads(text)
             self._revision, self.templates = str(revision), {}
             self.empty.load(empty)
@@ -268,14 +246,17 @@ class Site:
                 self.templates[saved["name"]] = Template(**saved)
 
 
+def _short(data: object, length: int) -> str:
+    return digest(data).hex()[:length]
+
+
 def _restored(name: str, saved: dict[str, Any]) -> Template:
     about = saved.get("template", {})
     schema = {key: own for key, own in saved.items() if key not in ("template", "version")}
     # Format 1 kept the confirmed markup beside the profile, and had another word for "generated".
     structure = pack(unpack(schema["profile"]["structure"]) | unpack(about.get("familiar", "")))
     schema["profile"] = schema["profile"] | {"structure": structure}
-    known = {"generated": about.get("written", [])} | {
-        key: about[key] for key in _STORED if key in about
-    }
+    known = {"generated": about.get("written", [])}
+    known |= {key: about[key] for key in _STORED if key in about}
     state = Retired() if about.get("is_retired") else Active()
     return Template(name, state, schema, structure=structure, **known)

@@ -5,13 +5,16 @@ import warnings
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any
 
-from scrapy_extract.adaptive.health import Checker, Health
+from scrapy_extract.adaptive.checker import Checker
+from scrapy_extract.adaptive.health import Health
 from scrapy_extract.adaptive.witnesses import MOVED
 from scrapy_extract.errors import ConfigError, LearningError, LearningWarning
 from scrapy_extract.learning.examples import LabelledPage
-from scrapy_extract.learning.learn import derive, profile_from
+from scrapy_extract.learning.learn import derive
+from scrapy_extract.learning.profile import profile_from
 from scrapy_extract.locate.ranking import locate
 from scrapy_extract.page.jsontext import leaves
 from scrapy_extract.page.page import Page
@@ -30,7 +33,7 @@ from scrapy_extract.selectors.select import Scopes
 from scrapy_extract.selectors.text import Element
 from scrapy_extract.values.agreement import RECORDS, Agreement, compare
 from scrapy_extract.values.annotations import apply_types
-from scrapy_extract.values.convert import NUMERIC_KINDS
+from scrapy_extract.values.convert import NUMERIC_KINDS, Lookup
 from scrapy_extract.values.lexicon import words_of
 from scrapy_extract.values.matching import same
 
@@ -155,6 +158,7 @@ def mend(
     is_moved = RECORDS in broken
     many = (old.is_list or None) if are_texts else None
     base = schema.get(RECORDS)
+    learner = partial(derive, noisy_labels=True, choices=choices, needs_ties=not are_texts)
     found: dict[str, dict[str, Any]] = {}
     # Where the pages' values do not agree on a selector, one page's may still give it.
     for pages in [labelled, *([one] for one in labelled if are_texts and not old.is_list)]:
@@ -163,9 +167,7 @@ def mend(
             for page, rows in pages
         ]
         with suppress(LearningError):
-            derived = derive(
-                rest, many=many, noisy_labels=True, choices=choices, needs_ties=not are_texts
-            ).schema
+            derived = learner(rest, many=many).schema
             base = derived["baseSelector"]
             found |= {it["name"]: it for it in derived["fields"] if it.get("selector") != []}
     mender = _Mender(schema, old, labelled, found, are_texts)
@@ -184,15 +186,11 @@ def mend(
             profile.fields[name] = replace(known, fill=min(known.fill, _SELDOM))
         elif are_texts and known.paths:
             # Guessed labels must not teach the witnesses that a wrong value is usual.
-            qualifiers = {*known.qualifiers, *(STRUCK, FORMER) * is_former(name, known)}
-            fresh.fill, fresh.ranks, fresh.qualifiers = (
-                known.fill,
-                known.ranks or [ALONE],
-                sorted(qualifiers),
-            )
-    best.schema["profile"] = (
-        profile if profile.pages else replace(old, fields=profile.fields)
-    ).dump()
+            former = (STRUCK, FORMER) if is_former(name, known) else ()
+            fresh.fill, fresh.ranks = known.fill, known.ranks or [ALONE]
+            fresh.qualifiers = sorted({*known.qualifiers, *former})
+    profile = profile if profile.pages else replace(old, fields=profile.fields)
+    best.schema["profile"] = profile.dump()
     return best
 
 
@@ -216,41 +214,26 @@ class _Mender:
         values, new_values = self._values(start), self._values(renewed)
         outcome, entries = Repair({}), {}
         for entry in declared_fields(start):
-            name = entry["name"]
-            if (
-                name not in broken
-                or name not in values
-                or (
-                    before.agreed[name]
-                    and name not in before.disputed
-                    and after.agreed[name] <= before.agreed[name]
-                )
-            ):
+            name, is_moved = entry["name"], start is not self.schema
+            gain = after.agreed[name] - before.agreed[name]
+            still_works = before.agreed[name] and name not in before.disputed and gain <= 0
+            if name not in broken or name not in values or still_works:
                 continue
-            if (
-                name in self.found
-                and after.agreed[name] > before.agreed[name] - before.extra[name]
-                and not self._is_twin(name, new_values)
-            ):
+            is_better = name in self.found and gain > -before.extra[name]
+            if is_better and not self._is_twin(name, new_values):
                 entries[name] = self._renewed(name)
-                outcome.mended += [name] * (entries[name] != entry)
-            elif self.are_texts and self._is_lost(
-                entry, values[name], is_moved=start is not self.schema
-            ):
-                kept = {key: own for key, own in entry.items() if key not in LOCATION_KEYS}
-                empty = kept | {
-                    "selector": [],
-                    **({"multiple": True} if entry.get("multiple") else {}),
-                }
-                entries[name] = empty if any(values[name]) and "fields" not in entry else entry
+                if entries[name] != entry:
+                    outcome.mended.append(name)
+            elif self.are_texts and self._is_lost(entry, values[name], is_moved=is_moved):
                 outcome.lost.append(name)
+                if any(values[name]) and "fields" not in entry:
+                    kept = (key for key in entry if key not in LOCATION_KEYS or key == "multiple")
+                    entries[name] = {key: entry[key] for key in kept} | {"selector": []}
         outcome.schema = _with_entries(start, entries)
         return outcome
 
     def _renewed(self, name: str) -> dict[str, Any]:
-        old: dict[str, Any] = next(
-            (it for it in declared_fields(self.schema) if it["name"] == name), {}
-        )
+        old = {entry["name"]: entry for entry in declared_fields(self.schema)}.get(name, {})
         new = self.found[name]
         kept = {key: own for key, own in old.items() if key not in LOCATION_KEYS}
         if self.are_texts:
@@ -262,9 +245,8 @@ class _Mender:
         entry = new | {key: own for key, own in kept.items() if key not in VALUE_KEYS}
         with suppress(ConfigError):
             if "map" in new and "map" in old and new.get("type") != "exists":
-                entry = Schema(
-                    {RECORDS: "*", "fields": [entry | {"map": old["map"] | new["map"]}]}
-                ).source["fields"][0]
+                Lookup(merged := old["map"] | new["map"])
+                entry["map"] = merged
         return entry
 
     def _values(self, schema: Mapping[str, Any]) -> dict[str, list[Any]]:
@@ -287,9 +269,8 @@ class _Mender:
         if not any(values):
             return known.fill >= USUAL_FILL and entry.get("type") != "exists"
         # Under a new base selector, one that names its element may well work again.
-        is_named = "column" in entry or re.search(
-            r"[.#\[=]", str(entry.get("selector")).lstrip("./")
-        )
+        selector = str(entry.get("selector")).lstrip("./")
+        is_named = "column" in entry or re.search(r"[.#\[=]", selector)
         return not (is_moved and is_named and not any(map(known.is_odd, values)))
 
 
@@ -307,9 +288,7 @@ def _guessed_profile(schema: dict[str, Any]) -> Profile:
         if entry.keys().isdisjoint(("expression", "function", "value")):
             profile.fields[entry["name"]] = FieldProfile(
                 fill=1,
-                sorts=_SORTS.get(
-                    "url" if attribute in ("href", "src") else entry.get("as", ""), []
-                ),
+                sorts=_SORTS.get("url" if attribute in ("href", "src") else entry.get("as"), []),
                 labels=re.findall(r"""(?:contains\(|\(\) ?= ?)["']([^"']+)""", selector),
                 marks=sorted(words_of(selector)),
                 places=[f"@{attribute}"] if attribute else re.findall(r"\bh[1-4]\b", selector),

@@ -8,7 +8,7 @@ from scrapy_extract.adaptive.lifecycle import Action, Active, Labelled, Suspect,
 from scrapy_extract.adaptive.registry import KeptPage, Site, Template
 from scrapy_extract.errors import ConfigError, LearningError
 from scrapy_extract.learning.examples import LabelledPage
-from scrapy_extract.learning.learn import profile_from
+from scrapy_extract.learning.profile import profile_from
 from scrapy_extract.page.structure import structure_of, widened
 from scrapy_extract.schema.profile import Profile
 from scrapy_extract.schema.schema import Schema
@@ -48,9 +48,8 @@ class Lesson:
             self._advance(template, Labelled(found.agreed[RECORDS], not found.differing))
             return
         # Beside a schema that mostly works, one page is enough to start from.
-        self._advance(
-            template, Labelled(lifecycle.TO_LEARN if template.parent else len(self._rows))
-        )
+        records = lifecycle.TO_LEARN if template.parent else len(self._rows)
+        self._advance(template, Labelled(records))
         if self._labeller.gives_texts and not template.schema:
             del self._site.templates[template.name]
 
@@ -77,11 +76,8 @@ class Lesson:
         try:
             found = self._labeller.learn(self._site, template, pages, self._reading)
             if not template.schema or score(found.schema) > score(template.schema):
-                template.schema, template.mended, template.lost = (
-                    found.schema,
-                    found.mended,
-                    found.lost,
-                )
+                template.schema = found.schema
+                template.mended, template.lost = found.mended, found.lost
                 return lifecycle.Learned()
         except (LearningError, ConfigError) as error:
             logger.debug("Nothing is learned from %s: %s", self._reading.page.url, error)
@@ -105,12 +101,8 @@ class Lesson:
     def _remember(self, template: Template) -> None:
         _, _, health, surprises = self._reading
         assert health
-        profile, schema = (
-            Profile.load(template.schema["profile"]),
-            Schema(template.schema, self._site.specs),
-        )
+        profile, schema = Profile.load(template.profile), Schema(template.schema, self._site.specs)
         profile_from(schema, [self._labelled], profile, are_texts=self._labeller.gives_texts)
-        profile.confirmed = widened(
-            profile.confirmed, frozenset(health.left_out).union(*surprises.values())
-        )
+        harmless = frozenset(health.left_out).union(*surprises.values())
+        profile.confirmed = widened(profile.confirmed, harmless)
         template.schema = template.schema | {"profile": profile.dump()}

@@ -12,6 +12,7 @@ from scrapy_extract.page.surroundings import (
     Surroundings,
     qualifiers_in,
 )
+from scrapy_extract.schema.fields import OUTWARD
 from scrapy_extract.schema.profile import FieldProfile, Profile, is_former
 from scrapy_extract.schema.sighting import Sighting
 from scrapy_extract.values.agreement import corroborates
@@ -44,9 +45,7 @@ class Witness:
         is_named_so = "column" in entry or _ANCHOR.search(selector) or is_named(name, selector)
         self._is_anchored = bool(is_named_so) and not self.is_counted
         # Only a value that is one element of its record has one place and one label.
-        self._is_several = bool(entry.get("multiple")) or selector.lstrip().startswith(
-            ("..", "./pre", "./fol")
-        )
+        self._is_several = bool(entry.get("multiple")) or selector.lstrip().startswith(OUTWARD)
         #: Whether its values are the page's own texts, whose sort the profile knows.
         self.is_text = entry.keys().isdisjoint(("map", "transform"))
         self._labels = _labels_of(known)
@@ -57,11 +56,9 @@ class Witness:
         # A profile of version 1 tells of a struck-out field only by its name and its tag.
         hints = qualifiers_in(" ".join([name, *known.marks * (not known.paths)]))
         was_struck = not known.paths and (FORMER in hints or {"s", "del"} & set(known.places))
-        self._qualifiers = {
-            *known.qualifiers,
-            *hints,
-            *[STRUCK] * bool(was_struck or entry.get("struck")),
-        }
+        self._qualifiers = {*known.qualifiers, *hints}
+        if was_struck or entry.get("struck"):
+            self._qualifiers.add(STRUCK)
         self.is_former = is_former(name, known)
 
     @property
@@ -100,9 +97,8 @@ class Witness:
             return "its selector matches several values, where it used to match one"
         usual = (set(path.split()) for path in known.paths)
         is_away = all(len(path - set(around.path)) >= min(2, len(path)) > 0 for path in usual)
-        return (
-            MOVED if is_in_doubt and (is_away or is_odd) and not self._is_in_place(around) else None
-        )
+        is_moved = (is_away or is_odd) and not self._is_in_place(around)
+        return MOVED if is_in_doubt and is_moved else None
 
     def _is_in_place(self, around: Surroundings) -> bool:
         return set(around.path) <= {name for path in self.known.paths for name in path.split()}
@@ -117,8 +113,6 @@ class Witness:
             return True
         if stated and isinstance(value, str) and not self.known.is_typed:
             # Metadata words a name its own way. It contradicts only with what the page shows.
-            texts = (
-                loose(text) for text in sighting.page.root.itertext("h1", "h2", "p", "td", "span")
-            )
+            texts = map(loose, sighting.page.root.itertext("h1", "h2", "p", "td", "span"))
             return False if loose(str(stated[0])) in texts else None
         return False if stated else None

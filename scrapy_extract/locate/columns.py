@@ -7,7 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from decimal import Decimal
 from functools import cached_property
-from itertools import islice
+from itertools import chain, islice
 from typing import Any
 
 import jmespath
@@ -65,9 +65,7 @@ class Column:
 
     @cached_property
     def texts(self) -> list[str]:
-        return [
-            text for value in self.values.values() for text in (value if self.is_list else [value])
-        ]
+        return list(chain(*self.values.values()) if self.is_list else self.values.values())
 
     @cached_property
     def amount(self) -> Decimal | None:
@@ -107,9 +105,7 @@ def _cells(
         kind = kinds[element] = _kind(kinds[element.getparent()], element)
         alike[kind].append(element)
         parent = places.get(element.getparent(), ())
-        before = sum(
-            other.getparent() is element.getparent() for other in alike[kind][-_ROWS_WEIGHED:]
-        )
+        before = sum(it.getparent() is element.getparent() for it in alike[kind][-_ROWS_WEIGHED:])
         place = places[element] = (hash(parent), kind, len(alike[kind]) if is_page else before)
         for name in _ATTRIBUTES:
             if value := element.get(name, "").strip():
@@ -119,9 +115,7 @@ def _cells(
         if text and (is_title or not _LABELLED.match(text)):
             yield place, Column(index, element, is_later=len(alike[kind]) > 1), text
     for kind, elements in alike.items():
-        if texts := [
-            text for element in elements if (text := _own_text(index, element, as_entry=True))
-        ]:
+        if texts := list(filter(None, (_own_text(index, it, as_entry=True) for it in elements))):
             yield (kind, "list"), Column(index, elements[0], is_list=True), texts
     first, end = index.extents[record]
     # In running text, what follows the row's element belongs to it too.
@@ -136,11 +130,8 @@ def _cells(
             column = Column(index, node.parent, inline_label=label * label.endswith(":"))
             yield place, column, node.text
         for owner, number, part in _parts(node.text, patterns, index, finds_codes=not is_page):
-            yield (
-                (*place, owner, number),
-                Column(index, node.parent, is_part=True, owner=owner),
-                part,
-            )
+            column = Column(index, node.parent, is_part=True, owner=owner)
+            yield (*place, owner, number), column, part
 
 
 def _kind(parent: int, element: Element) -> int:
@@ -152,9 +143,7 @@ def _own_text(index: PageIndex, element: Element, *, as_entry: bool = False) -> 
     """Give the text of an element that holds one value, and no blocks of others."""
     if element.tag in UNSEEN or not 0 < index.size(element) < _LONGEST_VALUE:
         return ""
-    blocks = sum(
-        child.tag in BLOCKS and child.tag != "br" and bool(index.size(child)) for child in element
-    )
+    blocks = any(child.tag in BLOCKS and index.size(child) for child in element)
     is_entry = element.tag in ("li", "tr") or index.size(element) * 2 < _LONGEST_LINE
     return text_of(element, not_live(element)) if not blocks or (as_entry and is_entry) else ""
 
@@ -182,9 +171,8 @@ def _in_metadata(index: PageIndex) -> Iterator[Column]:
             found = [leaf for _, leaf in leaves(jmespath.search(route, index.metadata))]
             texts = [text for leaf in found if (text := " ".join(str(leaf).split()))]
             if texts:
-                yield Column(
-                    index, None, route, is_list=is_list, values={0: texts if is_list else texts[0]}
-                )
+                values = {0: texts if is_list else texts[0]}
+                yield Column(index, None, route, is_list=is_list, values=values)
 
 
 def lists_on(index: PageIndex) -> list[list[Element]]:

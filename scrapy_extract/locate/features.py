@@ -73,7 +73,7 @@ LEAST_LIKENESS = 0.35
 
 _SUBHEADINGS = ("h2", "h3", "h4", "h5")
 _HEADINGS = ("a", "h1", *_SUBHEADINGS)
-_SHORT_VALUE, _CHOICE_LENGTH = 3, 40
+_SHORT_VALUE, _CHOICE_LENGTH, _TEXTS_READ = 3, 40, 5
 
 
 @dataclass
@@ -107,9 +107,8 @@ class Prior:
     def likeness(self, column: Column) -> float:
         was_attribute = any(place[1:] in ("href", "src") for place in self.known.places[:1])
         is_link = column.attribute in ("href", "src")
-        if column.is_list != self.is_list or (
-            is_link != was_attribute and column.element is not None and self.known.places
-        ):
+        is_misplaced = is_link != was_attribute and column.element is not None and self.known.places
+        if column.is_list != self.is_list or is_misplaced:
             return 0
         # Metadata gives a price as a bare number.
         is_price = column.route and column.amount and self.known.sorts[:1] == ["money"]
@@ -119,24 +118,19 @@ class Prior:
         found = self._of_values(column, rows)
         if column.element is None:
             return found | self._of_route(column)
-        return (
-            found | self._of_label(column.label) | self._of_element(column, column.element, record)
-        )
+        found |= self._of_label(column.label)
+        return found | self._of_element(column, column.element, record)
 
     def _of_values(self, column: Column, rows: int) -> dict[str, float]:
         known, keys = self.known, {key[: VALUE_LENGTH // 2] for key in column.key}
-        shared = len(keys & self._values) / (
-            len(self._values) if self.is_list and self._values else 1
-        )
+        shared = min(len(keys & self._values) / (len(self._values) or 1 if self.is_list else 1), 1)
         is_choice = known.length[1:] < [_CHOICE_LENGTH]
         length = sum(map(len, column.texts)) / len(column.texts)
         is_usual = not known.length or known.length[0] / 2 <= length <= known.length[1] * 1.5
         sort = known.sorts[0] if known.sorts else ""
         found = {
-            "same_record": min(shared, 1) * self.is_same_record,
-            "remembered": min(shared, 1)
-            * (is_choice or rows > 1)
-            * (length > _SHORT_VALUE or rows == 1),
+            "same_record": shared * self.is_same_record,
+            "remembered": shared * (length > _SHORT_VALUE if rows > 1 else is_choice),
             "listed": set(column.key) <= set(map(loose, map(str, self.entry.get("map", ())))),
             "old_selector": bool(self.current) and set(column.key) <= set(self.current),
             # Many columns hold words. Few hold a date, a price or a file's address.
@@ -165,17 +159,13 @@ class Prior:
             re.sub(r"\[\d*\]", "", route).split(".")
             for route in self.known.metadata + self.known.routes
         ]
-        is_known = [kind, *keys] in old or (
-            keys != ["name"] and any(keys == own[1:] for own in old)
-        )
+        is_known = any(keys == own[1:] and (kind == own[0] or keys != ["name"]) for own in old)
         wanted = words_of(self.name)
         named = [key for key in keys if key not in ("name", "text", "itemListElement", "offers")]
         is_own = len(named) == 1 and bool(wanted) and wanted <= words_of(named[0])
         # Metadata often words a value its own way. What the page shows as well is safer.
-        shown = [
-            any(not spot.attribute for spot in column.index.spots(ExampleValue(text)))
-            for text in column.texts[:5]
-        ]
+        spots = (column.index.spots(ExampleValue(text)) for text in column.texts[:_TEXTS_READ])
+        shown = [any(not spot.attribute for spot in found) for found in spots]
         is_shown = sum(shown) * 2 > len(shown)
         return {
             "known_route": is_known,
@@ -202,24 +192,18 @@ class Prior:
     def _of_element(self, column: Column, element: Element, record: Element) -> dict[str, float]:
         known, marks = self.known, set(self.known.marks)
         own, around = class_words(element, int(self.is_list)), class_words(element)
+        wanted, is_own = words_of(self.name), float(is_named(self.name, " ".join(own)))
         if record.getparent() is not None:
             # What the row itself is called says nothing of its columns.
             inside = [outer for outer in up_to(element, record) if record in outer.iterancestors()]
             own = around = set().union(*(class_words(outer, 0) for outer in inside[:2]))
-        wanted = words_of(self.name)
-        is_own = (
-            len(wanted & own) / (len(wanted) or 1)
-            if record.getparent() is not None
-            else is_named(self.name, " ".join(own))
-        )
+            is_own = len(wanted & own) / (len(wanted) or 1)
         usual = {*known.qualifiers, *qualifiers_in(" ".join([self.name, *marks, *known.labels]))}
         is_old = is_former(self.name, known)
         usual |= {STRUCK, FORMER} if is_old else set()
         found = qualifiers(element, record, column.label)
         was_here = name_of(element) in {path.partition(" ")[0] for path in known.paths}
-        roles = {
-            role: holder in (element, element.getparent()) for role, holder in self.roles.items()
-        }
+        roles = {role: it in (element, element.getparent()) for role, it in self.roles.items()}
         if record.getparent() is not None and not set(_SUBHEADINGS).isdisjoint(known.places):
             roles["row"] = list(record.iter(*_SUBHEADINGS)) == [element]
         return {

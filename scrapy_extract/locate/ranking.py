@@ -74,15 +74,11 @@ def _rows(chosen: Mapping[str, _Choice], records: Sequence[Element]) -> list[dic
     rows: list[dict[str, Any]] = [{} for _ in records]
     for name, (_, column, prior) in chosen.items():
         for row, record in enumerate(records):
-            element = column.elements.get(row)
-            own = replace(column, element=element)
-            if row in column.values and (
-                len(records) == 1
-                or _score(prior.evidence(own, record, len(records)), only_against=True) > -ENOUGH
-            ):
+            own = replace(column, element=column.elements.get(row))
+            if row not in column.values:
+                rows[row] |= {name: None} if prior.known.fill < USUAL_FILL else {}
+            elif len(records) == 1 or _against(prior.evidence(own, record, len(records))) > -ENOUGH:
                 rows[row][name] = column.values[row]
-            elif row not in column.values and prior.known.fill < USUAL_FILL:
-                rows[row][name] = None
     return [row for row in rows if len(row) == max(map(len, rows)) > 0]
 
 
@@ -95,11 +91,7 @@ def _roles(root: Element) -> dict[str, Element | None]:
 def _patterns(priors: list[Prior]) -> Mapping[str, regex.Pattern[str]]:
     # A code of several words, such as "2014 UT 15", is looked for with its digits left open.
     codes = {it.name: it.known.values[0] for it in priors if it.known.sorts[:1] == ["code"]}
-    shapes = {
-        name: re.sub("[0-9]+", "[0-9]+", re.escape(code))
-        for name, code in codes.items()
-        if " " in code
-    }
+    shapes = {n: re.sub("[0-9]+", "[0-9]+", re.escape(it)) for n, it in codes.items() if " " in it}
     own = {it.name: it.entry["pattern"] for it in priors if "pattern" in it.entry}
     return {name: compile_pattern(pattern) for name, pattern in (shapes | own).items()}
 
@@ -122,17 +114,15 @@ def _choose(
     columns: list[Column], records: Sequence[Element], priors: list[Prior]
 ) -> dict[str, _Choice]:
     """Settle the surest field first. A close second means no choice."""
-    ranked = [(prior, _ranked(prior, columns, records)) for prior in priors]
+    ranked = [_ranked(prior, columns, records) for prior in priors]
     chosen: dict[str, _Choice] = {}
-    known = {prior.name: prior.known for prior in priors}
-    for prior, choices in sorted(
-        ranked, key=lambda entry: -max([0, *(it.score for it in entry[1][:1])])
-    ):
+
+    for choices in sorted(filter(None, ranked), key=lambda own: -own[0].score):
+        prior = choices[0].prior
         # One text serves two fields only if it did so before.
+        values = prior.known.values
         taken = [
-            it.column
-            for name, it in chosen.items()
-            if not known[name].values or known[name].values != prior.known.values
+            it.column for it in chosen.values() if not values or it.prior.known.values != values
         ]
         free = [it for it in choices if not any(_is_same(it.column, other) for other in taken)]
         if free and free[0].score >= ENOUGH:
@@ -147,30 +137,22 @@ def _ranked(prior: Prior, columns: list[Column], records: Sequence[Element]) -> 
     groups: dict[object, list[tuple[Column, dict[str, float]]]] = defaultdict(list)
     for column in columns:
         is_common = len(column.values) * 2 >= len(records) * prior.known.fill
-        if (
-            is_common
-            and column.owner in ("", prior.name)
-            and prior.likeness(column) >= LEAST_LIKENESS
-        ):
-            record = records[min(column.values)]
-            groups[column.amount or column.key].append(
-                (column, prior.evidence(column, record, len(records)))
-            )
+        is_free = column.owner in ("", prior.name)
+        if is_common and is_free and prior.likeness(column) >= LEAST_LIKENESS:
+            evidence = prior.evidence(column, records[min(column.values)], len(records))
+            groups[column.amount or column.key].append((column, evidence))
     scored = {}
     for key, members in groups.items():
         shown = [member for member in members if member[0].element is not None]
         # The metadata cannot vouch for a value that the page shows only as something else.
-        column, best = max(
-            shown or members, key=lambda member: _score(member[1], only_against=True)
-        )
-        against = _score(best, only_against=True)
-        if best.get("beside_a_rival") and any(
-            _score(own) >= ENOUGH for it, own in members if it.route
-        ):
+        column, best = max(shown or members, key=lambda member: _against(member[1]))
+        against = _against(best)
+        is_stated = any(it.route and _score(own) >= ENOUGH for it, own in members)
+        if best.get("beside_a_rival") and is_stated:
             against -= WEIGHTS["beside_a_rival"]
         pooled: dict[str, float] = defaultdict(float)
         for _, evidence in members:
-            if _score(evidence, only_against=True) >= against - LEAD:
+            if _against(evidence) >= against - LEAD:
                 for name, amount in evidence.items():
                     pooled[name] = max(pooled[name], amount * (WEIGHTS[name] > 0))
         scored[key] = (column, pooled, against)
@@ -188,24 +170,23 @@ def _ranked(prior: Prior, columns: list[Column], records: Sequence[Element]) -> 
     return sorted((it for it in choices if it.score > ENOUGH - LEAD), key=lambda it: -it.score)
 
 
-def _score(evidence: Mapping[str, float], *, only_against: bool = False) -> float:
-    weighed = (WEIGHTS[name] * amount for name, amount in evidence.items())
-    return sum(weight for weight in weighed if weight < 0 or not only_against)
+def _score(evidence: Mapping[str, float]) -> float:
+    return sum(WEIGHTS[name] * amount for name, amount in evidence.items())
+
+
+def _against(evidence: Mapping[str, float]) -> float:
+    return _score({name: amount for name, amount in evidence.items() if WEIGHTS[name] < 0})
 
 
 def _is_same(one: Column, other: Column) -> bool:
-    return all(
-        other.values[row] == value for row, value in one.values.items() if row in other.values
-    )
+    return all(other.values.get(row, value) == value for row, value in one.values.items())
 
 
 def _overlaps(one: Column, other: Column) -> bool:
     """The same value with its label, in other words or with an entry more is no rival."""
     for row in one.values.keys() & other.values.keys():
-        short, long = sorted(
-            (set(re.findall(r"\w+", str(it.values[row]).casefold())) for it in (one, other)),
-            key=len,
-        )
+        words = (set(re.findall(r"\w+", str(it.values[row]).casefold())) for it in (one, other))
+        short, long = sorted(words, key=len)
         is_reworded = len(short) > _TELLING_LENGTH and len(short & long) * 2 >= len(short | long)
         if not (short <= long or is_reworded):
             return False

@@ -7,8 +7,8 @@ from typing import Any
 
 from scrapy_extract.adaptive.alarms import ON_DRIFT
 from scrapy_extract.adaptive.by_profile import ProfileLabeller
+from scrapy_extract.adaptive.checker import Checker
 from scrapy_extract.adaptive.controller import Controller
-from scrapy_extract.adaptive.health import Checker
 from scrapy_extract.adaptive.labellers import Runner
 from scrapy_extract.adaptive.lifecycle import Active
 from scrapy_extract.adaptive.registry import Site, Template
@@ -46,9 +46,8 @@ class SchemaStrategy(Strategy):
             raise ConfigError(unknown("on_drift", on_drift, ON_DRIFT))
         with blaming("schema"):
             self.schema = Schema(schema, self.specs, self.input)
-            saved = self.schema.source.get("profile")
             is_checked = "profile" in self.schema.source and on_drift != "off"
-            self._checker = Checker(self.schema, Profile.load(saved or {})) if is_checked else None
+            self._checker = Checker(self.schema) if is_checked else None
         if self.url_field in self.schema.names:
             raise ConfigError(f"url_field: the schema has a field {self.url_field!r} of its own")
         self._on_drift = on_drift

@@ -39,7 +39,7 @@ def test_two_prices_that_change_places():
 
     schema = learned(page)
     assert run(schema, page(plant(9))) == ([plant(9)], [])
-    assert_withheld(schema, page(plant(9), -1), "price", "another amount stands beside it")
+    assert_withheld(schema, page(plant(9), -1), "price", "the amounts beside it")
 
 
 def test_a_rival_beside_the_price_though_recommendations_always_had_one():

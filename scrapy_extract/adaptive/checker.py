@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from dataclasses import replace
+from itertools import chain
 from math import ceil
 from operator import attrgetter
 
@@ -29,7 +30,7 @@ from scrapy_extract.page.structure import (
     unpack,
 )
 from scrapy_extract.page.surroundings import ALONE, Surroundings, box_of, shows_former_amount
-from scrapy_extract.record import Reject
+from scrapy_extract.record import Record, Reject
 from scrapy_extract.schema.profile import IN_ASIDE, USUAL_FILL, VALUE_LENGTH, VARIED, Profile
 from scrapy_extract.schema.schema import Schema, declared_fields
 from scrapy_extract.schema.sighting import Sighting, shape_of
@@ -96,27 +97,32 @@ class Checker:
         # A currency or a stock flag alone is no record.
         says_little = all(known[name].variety < VARIED for name in present)
         is_other = similarity(sighting.structure, unpack(self.profile.structure)) < SAME_TEMPLATE
-        return is_moved or says_little or is_other or not health.is_expected
+        gone = [name for name in self.profile.usual if name not in present]
+        # A notice in the usual template has a heading, and no place where the rest may have gone.
+        is_notice = len(gone) > len(present) and not any(map(health.may_have_moved, gone))
+        return is_moved or says_little or is_other or is_notice or not health.is_expected
 
     def _check_fields(self, health: Health) -> None:
         sighting, records = health.sighting, health.records
         self._report_uncut(sighting)
         faults = {it.name: self._fault(it, health) for it in self._witnesses}
         health.faults = {name: fault for name, fault in faults.items() if fault}
-        are_several_odd = list(faults.values()).count(ODD) > 1
+
         shapes: dict[str, list[int]] = defaultdict(list)
         if len(records) > 1 and not sighting.found.plan.is_json:
             for row, node in enumerate(sighting.found.nodes):
                 shapes[shape_of(node)].append(row)
         for witness in self._witnesses:
             name, is_stated = witness.name, witness.is_stated(sighting)
+            doubts = {} if is_stated else witness.other_kinds(sighting)
             for row, around in self._arounds(witness, health, shapes).items():
                 is_odd = witness.is_text and witness.known.is_odd(records[row][name])
                 reason = witness.doubt(around, is_odd=is_odd, is_stated=is_stated)
-                if is_odd and are_several_odd and witness.is_counted and not is_stated:
-                    reason = reason or "it and another field both hold a new sort of value"
-                if reason:
-                    health.doubts[row, name], health.faults[name] = reason, SUSPECT
+                if not reason and not is_stated:
+                    reason = witness.slip(records[row], is_odd=is_odd)
+                doubts |= {row: reason} if reason else {}
+            for row, reason in doubts.items():
+                health.doubts[row, name], health.faults[name] = reason, SUSPECT
         for witness in filter(attrgetter("is_former"), self._witnesses):
             firsts = [rows[0] for rows in shapes.values()] or [0]
             gaps = [row for row in firsts if records[row][witness.name] is None]
@@ -194,7 +200,11 @@ class Checker:
         if profile.is_list and profile.confirmed:
             if IN_ASIDE not in unpack(profile.confirmed):
                 health.false_rows |= dict.fromkeys(sighting.aside(), ELSEWHERE)
+            for entry in sighting.unread():
+                health.left_out.setdefault(short_hash(str(sorted(entry))), []).append(Record(entry))
             for node, record in sighting.left_out(profile):
                 health.left_out.setdefault(short_hash(shape_of(node)), []).append(record)
-            if health.left_out:
+            if any(
+                all(map(it.is_filled, profile.usual)) for it in chain(*health.left_out.values())
+            ):
                 health.faults[RECORDS] = FEWER

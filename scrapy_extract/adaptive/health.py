@@ -32,7 +32,7 @@ SURE_MISS, LIKELY_MISS, POSSIBLE_MISS = 1.0, 0.34, 0.1
 
 #: The share of records from which a field counts as always there.
 ALWAYS = 0.95
-_LEFT_OUT = "it looks like a record, and the base selector misses it"
+_LEFT_OUT = "it looks like a record, and the schema misses it"
 
 
 @dataclass
@@ -127,7 +127,7 @@ class Health:
 
     def _weight(self, name: str, fault: str) -> float:
         if fault == FEWER:
-            return SURE_MISS
+            return SURE_MISS * bool(self.new_markup)
         fill = self.profile.fields[name].fill
         if fault in (SUSPECT, UNSEEN):
             # A field that is often absent may then match a recommendation's value.
@@ -172,6 +172,7 @@ class Health:
         for name, known in self.profile.fields.items():
             fault = self.faults.get(name)
             is_gone = name in self.gaps and fault in (None, MISSING) and known.fill > 0
-            is_due = is_gone and (is_changed or known.fill >= ALWAYS)
-            if fault in (UNSEEN, PARTLY) or (is_due and self.may_have_moved(name)):
+            is_gone &= not any(name in record.withheld for record in records)
+            is_due = known.fill >= ALWAYS or (is_changed and self.may_have_moved(name))
+            if fault in (UNSEEN, PARTLY) or (is_gone and is_due):
                 yield Reject("value", "it was not found where it usually is", None, name)

@@ -189,6 +189,7 @@ def mend(
             former = (STRUCK, FORMER) if is_former(name, known) else ()
             fresh.fill, fresh.ranks = known.fill, known.ranks or [ALONE]
             fresh.qualifiers = sorted({*known.qualifiers, *former})
+            fresh.units = fresh.units if name in best.mended else known.units
     profile = profile if profile.pages else replace(old, fields=profile.fields)
     best.schema["profile"] = profile.dump()
     return best

@@ -7,13 +7,15 @@ from typing import Any
 from scrapy_extract.page.surroundings import (
     ASIDE,
     FORMER,
+    LAZY,
     NO_RIVAL,
+    RANGE,
     STRUCK,
     Surroundings,
     qualifiers_in,
 )
 from scrapy_extract.schema.fields import OUTWARD
-from scrapy_extract.schema.profile import FieldProfile, Profile, is_former
+from scrapy_extract.schema.profile import FieldProfile, Profile, is_contested, is_former
 from scrapy_extract.schema.sighting import Sighting
 from scrapy_extract.values.agreement import corroborates
 from scrapy_extract.values.lexicon import is_named
@@ -24,6 +26,8 @@ ELSEWHERE = "it stands among recommendations or in the page's furniture"
 
 _POSITION = re.compile(r":nth|:last|:first|(?<!\])\[\d+\](?!\[self)|last\(\)")
 _ANCHOR = re.compile(r"\bh1$|#|itemprop|normalize-space|contains")
+_FEW_UNITS = 4
+_OTHER_UNIT = "its number has another unit or currency than usual"
 _QUALIFIED = {STRUCK: "it is struck out", ASIDE: ELSEWHERE}
 
 
@@ -41,13 +45,17 @@ class Witness:
         self.name = name = entry["name"]
         self.known = known = profile.fields[name]
         selector = f"{entry.get('column', '')} {entry.get('selector', '')}"
-        self.is_counted = bool(_POSITION.search(selector))
+        self._unlike = [
+            it for it, own in profile.fields.items() if not {*own.values} & {*known.values}
+        ]
+        self._is_counted = bool(_POSITION.search(selector))
         is_named_so = "column" in entry or _ANCHOR.search(selector) or is_named(name, selector)
-        self._is_anchored = bool(is_named_so) and not self.is_counted
+        self._is_anchored = bool(is_named_so) and not self._is_counted
         # Only a value that is one element of its record has one place and one label.
         self._is_several = bool(entry.get("multiple")) or selector.lstrip().startswith(OUTWARD)
         #: Whether its values are the page's own texts, whose sort the profile knows.
         self.is_text = entry.keys().isdisjoint(("map", "transform"))
+        self._names = {"", *(own for path in known.paths for own in path.split())}
         self._labels = _labels_of(known)
         # An unmarked text before a value may be another value, which just happened to recur.
         self._is_marked = bool(self._labels) and all(key[-1] == ":" for key in known.own_labels)
@@ -70,7 +78,7 @@ class Witness:
         """Give the reason why a value is suspect. ``is_stated`` is the metadata's word on it."""
         known, strange = self.known, around.qualifiers - self._qualifiers
         if not self.known.is_typed:
-            strange &= {STRUCK, ASIDE}
+            strange &= {STRUCK, ASIDE, LAZY} if "@src" in known.places else {STRUCK, ASIDE}
         if not known.paths:
             strange &= {STRUCK}
         elif is_stated and around.rank in NO_RIVAL:
@@ -80,10 +88,11 @@ class Witness:
         former = {STRUCK, FORMER}
         if self.is_former and former & set(known.qualifiers) and not former & around.qualifiers:
             return "nothing marks it as a former value"
+        is_vouched = is_stated and around.rank != RANGE
+        if is_contested(self.name, known, around.rank, around.qualifiers) and not is_vouched:
+            return "the amounts beside it are not as usual"
         if is_stated is not None or not known.paths:
             return "the page's metadata gives another value" if is_stated is False else None
-        if self.known.is_typed and known.ranks and around.rank not in (*known.ranks, *NO_RIVAL):
-            return "another amount stands beside it, where the usual pages have none such"
         if self._is_several:
             return MOVED if is_odd and not self._is_in_place(around) else None
         label = around.label
@@ -95,13 +104,34 @@ class Witness:
         is_in_doubt = self.known.is_typed or is_odd or not self._is_anchored
         if is_in_doubt and around.matches > max(known.matches, default=1) == 1:
             return "its selector matches several values, where it used to match one"
+        if around.name not in self._names and not self._names.isdisjoint(around.later_names):
+            return "its selector now matches another element first"
         usual = (set(path.split()) for path in known.paths)
         is_away = all(len(path - set(around.path)) >= min(2, len(path)) > 0 for path in usual)
         is_moved = (is_away or is_odd) and not self._is_in_place(around)
         return MOVED if is_in_doubt and is_moved else None
 
+    def slip(self, record: Mapping[str, Any], *, is_odd: bool) -> str | None:
+        """A selector that counts has no usual place, as a missing neighbour moves it along."""
+        is_twin = any(record[self.name] == record[other] for other in self._unlike)
+        return (
+            "its position now holds another thing"
+            if self._is_counted and (is_odd or is_twin)
+            else None
+        )
+
+    def other_kinds(self, sighting: Sighting) -> dict[int, str]:
+        """Find the numbers that count something new, and plain JSON values that became objects."""
+        known = self.known
+        units = sighting.units(self.name) if 0 < len(known.units) <= _FEW_UNITS else {}
+        found = {row: _OTHER_UNIT for row, unit in units.items() if unit not in known.units}
+        for row, record in enumerate(sighting.records if known.sorts else ()):
+            if isinstance(record[self.name], dict):
+                found[row] = "it is an object, where it used to be a plain value"
+        return found
+
     def _is_in_place(self, around: Surroundings) -> bool:
-        return set(around.path) <= {name for path in self.known.paths for name in path.split()}
+        return set(around.path) <= self._names
 
     def is_stated(self, sighting: Sighting) -> bool | None:
         """Tell whether the page's metadata agrees with its one record, if it says anything."""

@@ -3,7 +3,9 @@
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from decimal import Decimal
 from enum import Enum
+from math import isfinite
 from typing import Any, NamedTuple
 
 from scrapy_extract.errors import LearningError
@@ -12,7 +14,13 @@ from scrapy_extract.page.page import Page
 from scrapy_extract.record import is_blank
 from scrapy_extract.values.convert import NUMERIC_KINDS
 from scrapy_extract.values.currencies import marks_of
-from scrapy_extract.values.matching import ExampleValue, kind_of_type, letters_and_digits, retyped
+from scrapy_extract.values.matching import (
+    ExampleValue,
+    as_days,
+    kind_of_type,
+    letters_and_digits,
+    retyped,
+)
 
 #: The keys that lead to a field: one, or more inside nested objects.
 Key = tuple[str, ...]
@@ -123,7 +131,9 @@ def _read_column(
             f"the nearest text is {'' if noisy_labels else example.index.nearest_text(wanted)!r}"
         )
         are_choices = all(not w.kind and len(w.key) <= LONGEST_CHOICE for _, w in pairs)
-        own.is_coded = are_choices and (not noisy_labels or len(absent) * 2 > len(pairs))
+        # One value that is not there, among others that are and never recur, is a slip.
+        recur = len({wanted.key for _, wanted in pairs}) < len(pairs) and not noisy_labels
+        own.is_coded = are_choices and (recur or len(absent) * 2 > len(pairs))
     own.is_coded &= not own.is_list
     if own.absence and not own.is_coded and not noisy_labels:
         raise LearningError(own.absence)
@@ -137,11 +147,14 @@ def _read_column(
 
 def _as_wanted(entries: list[tuple[Example, Any]]) -> list[ExampleValue]:
     values = [value.value if isinstance(value, Enum) else value for _, value in entries]
+    if any(isinstance(it, float | Decimal) and not isfinite(it) for it in values):
+        raise LearningError("an example is NaN or infinite; write None for a value that is absent")
     kinds = {kind_of_type(value) for value in values}
     if kinds and None not in kinds and (len(kinds) == 1 or kinds <= set(NUMERIC_KINDS)):
         return [ExampleValue(value, min(map(str, kinds))) for value in values]
     literal = [ExampleValue(str(value).strip()) for value in values]
-    typed = retyped([wanted.value for wanted in literal]) if literal else None
+    texts = [wanted.value for wanted in literal]
+    typed = (retyped(texts) or as_days(texts)) if literal else None
     if not typed:
         return literal
 

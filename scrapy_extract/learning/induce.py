@@ -15,7 +15,7 @@ from scrapy_extract.learning.rules import few, rules_for
 from scrapy_extract.learning.search import Rule
 from scrapy_extract.learning.training import TrainingRecords
 from scrapy_extract.page.index import Occurrence
-from scrapy_extract.page.jsontext import Path, jmespath_of
+from scrapy_extract.page.jsontext import Path, is_entry, to_every_entry
 from scrapy_extract.selectors.select import JmesPath, Scopes, compile_selector
 from scrapy_extract.selectors.text import Element
 from scrapy_extract.selectors.tree import signature, up_to
@@ -43,6 +43,12 @@ class Induced:
     @property
     def right(self) -> int:
         return sum(len(rule.right) for rule in self.rules.values())
+
+    @property
+    def distinct(self) -> int:
+        return max(
+            (len(set(map(str, it.values)) - {"None"}) for it in self.rules.values()), default=0
+        )
 
     @property
     def repeats(self) -> bool:
@@ -79,13 +85,13 @@ def for_data(examples: Examples, *, many: bool) -> Induced:
                 for wanted in values[: bool(many)]
                 for path, _ in example.index.paths(example.within, wanted)
                 for place, key in enumerate(path)
-                if isinstance(key, int) and place + 1 < len(path)
+                if is_entry(key) and place + 1 < len(path)
             }
             if (id(example.within), entry) not in taken
         )
         entries[example] = max(votes, key=lambda path: (votes[path], len(path)), default=())
         taken.add((id(example.within), entries[example]))
-    bases = {it: _to_every_entry(path) for it, path in entries.items()}
+    bases = {it: to_every_entry(path) for it, path in entries.items()}
     base = Counter(bases.values()).most_common(1)[0][0]
     records = {it: reduce(getitem, entries[it], it.within) for it in entries if bases[it] == base}
     parts = []
@@ -97,11 +103,6 @@ def for_data(examples: Examples, *, many: bool) -> Induced:
         parts.append((example.index, Scopes(list(tried.values()), tree)))
     training = TrainingRecords(parts, is_json=True)
     return Induced(base, rules_for(examples, records, training), records)
-
-
-def _to_every_entry(path: Path) -> str:
-    firsts = tuple(0 if isinstance(key, int) else key for key in path)
-    return jmespath_of(firsts).replace("[0]", "[]")
 
 
 def for_lists(examples: Examples) -> Induced:
@@ -122,7 +123,7 @@ def for_lists(examples: Examples) -> Induced:
             index: similar_elements(index, elements, smallest)
             for index in dict.fromkeys(example.index for example in examples.records)
         }
-        if best and best.right == labels and best.count > len(records):
+        if best and best.right == labels and best.distinct > 1 and best.count > len(records):
             is_finer = best.are_adjacent and not _are_adjacent(elements, families.values())
             if is_finer or sum(map(len, families.values())) <= best.count:
                 continue
@@ -155,6 +156,8 @@ def _better(wide: Induced, narrow: Induced) -> Induced:
     is_part = sum(rule.looks_outside for rule in narrow.rules.values()) * 2 > len(narrow.rules)
     if is_part and wide.count >= narrow.count:
         return wide
+    if wide.distinct <= 1 < narrow.distinct and narrow.right * 2 > wide.right:
+        return narrow
     if wide.right != narrow.right:
         return max(wide, narrow, key=lambda attempt: attempt.right)
     is_finer = wide.are_adjacent and not narrow.are_adjacent

@@ -79,7 +79,7 @@ def learn(
     for page, rows in labelled:
         sighting = Sighting(schema, page)
         total += compare(sighting.records, rows, schema.names, is_whole=noisy_labels)
-        if left_out := sighting.left_out(profile):
+        if left_out := sighting.left_out(profile, anywhere=True):
             learned.notes.append(
                 f"{len(left_out)} rows of {page.url or 'a page'} look like records and are "
                 f"left out, such as {dict(left_out[0][1])}"
@@ -122,7 +122,9 @@ def derive(
     examples.needs_ties = needs_ties
     in_markup = for_lists if many else for_pages
     induced = for_data(examples, many=many) if is_json else in_markup(examples)
-    notes: list[str] = []
+    notes = (
+        ["no list was found, so a page gives one record"] if many and induced.base == "@" else []
+    )
     fields = _fields(examples, induced, notes, is_json=is_json)
     if all(entry.get("selector") == [] or "value" in entry for entry in fields):
         raise LearningError(f"no field could be learned: {'; '.join(notes)}")

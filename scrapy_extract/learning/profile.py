@@ -191,6 +191,8 @@ def _add_witnesses(known: FieldProfile, sighting: Sighting, name: str, rows: lis
     known.own_labels = labels[:_KEPT] if is_steady else [""]
     paths = (" ".join(around.path) for around in seen)
     known.paths = list(dict.fromkeys([*known.paths, *paths]))[-_KEPT:]
+    units = sighting.units(name) if rows else {}
+    known.units = sorted({*known.units, *units.values()})[:_KEPT]
     known.matches = _merged(known.matches, (around.matches for around in seen))
     known.ranks = _merged(known.ranks, (around.rank for around in seen))
     found = (qualifier for around in seen for qualifier in sorted(around.qualifiers))

@@ -111,6 +111,9 @@ def similar_elements(index: PageIndex, models: Sequence[Element], smallest: int)
     same build elsewhere counts if it outnumbers them, as an archive does the latest entries.
     """
     shared = set.intersection(*(set(_classes(model)) for model in models))
+    # An example may be a reply, which stands inside the record that it answers.
+    outer = models[0].iterancestors(tag_of(models[0])) if shared else ()
+    models = [*models, *(it for it in outer if _opening(it) == _opening(models[0]))]
     tags = set.intersection(*({inner.tag for inner in model.iter()} for model in models))
     builds, is_in_place = [_build(model) for model in models[:_LEVELS_TRIED]], _Places(models)
     family = {model for model in models if model in index.extents}
@@ -142,6 +145,10 @@ def similar_elements(index: PageIndex, models: Sequence[Element], smallest: int)
 
 def _classes(element: Element) -> tuple[str, ...]:
     return stable_classes(element.get("class"))
+
+
+def _opening(element: Element) -> list[object]:
+    return [(it.tag, _classes(it)[:1]) for it in islice(element.iter("*"), _LEVELS_TRIED)]
 
 
 def _build(element: Element) -> set[tuple[object, ...]]:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from itertools import product
 from typing import Any, TypeVar
 
 from scrapy_extract.learning.candidates.embedded import in_block
@@ -147,6 +148,7 @@ def _block_tag(index: PageIndex, wanted: ExampleValue) -> str:
 def _coded_locations(search: CodedSearch, avoid: frozenset[str]) -> Iterator[Location]:
     training, name = search.training, search.field.name
     by_value = {wanted[0].key: place for place, wanted in search.given.items()}
+    cheapest: list[list[Location]] = []
     for place in list(by_value.values())[:_EXAMPLES_TRIED]:
         index, record, wanted = (
             training.indexes[place],
@@ -155,7 +157,9 @@ def _coded_locations(search: CodedSearch, avoid: frozenset[str]) -> Iterator[Loc
         )
         markup = Markup(index, name, avoid)
         if not training.is_json:
-            yield from search.locations(markup, place)
+            own = sorted(search.locations(markup, place))
+            cheapest.append([it for it in own if list(it.proposal) == ["selector"]][:2])
+            yield from own
         for block in [DataBlock(record)] if training.is_json else index.data_blocks(wanted):
             paths = (
                 (path, 1)
@@ -164,3 +168,6 @@ def _coded_locations(search: CodedSearch, avoid: frozenset[str]) -> Iterator[Loc
                 or (training.is_json and meaning(name, leaf, wanted.value))
             )
             yield from in_block(block, paths, markup, record, is_list=False)
+    # Each value may have an element of its own, as a button to buy and a notice of "Sold out" do.
+    for pair in product(*cheapest[:2]) if len(cheapest) > 1 else ():
+        yield max(pair).to({"selector": [it.proposal["selector"] for it in pair]}, detour=1)

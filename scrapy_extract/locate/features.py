@@ -12,15 +12,15 @@ from scrapy_extract.page.classes import class_words
 from scrapy_extract.page.structure import Structure, features_of
 from scrapy_extract.page.surroundings import (
     FORMER,
-    NO_RIVAL,
     STRUCK,
     Label,
+    is_in_sentence,
     name_of,
     qualifiers,
     qualifiers_in,
     rank_of,
 )
-from scrapy_extract.schema.profile import VALUE_LENGTH, FieldProfile, is_former
+from scrapy_extract.schema.profile import VALUE_LENGTH, FieldProfile, is_contested, is_former
 from scrapy_extract.selectors.text import Element
 from scrapy_extract.selectors.tree import up_to
 from scrapy_extract.values.lexicon import is_named, words_of
@@ -65,6 +65,7 @@ WEIGHTS = {
     "later_of_its_kind": -HINT,
     "odd_length": -FAIR + HINT / 2,
     "same_in_every_row": -FAIR,
+    "in_a_sentence": -FAIR,
     "gaps": -HINT,
     "part": -HINT / 2,
 }
@@ -207,6 +208,7 @@ class Prior:
         if record.getparent() is not None and not set(_SUBHEADINGS).isdisjoint(known.places):
             roles["row"] = list(record.iter(*_SUBHEADINGS)) == [element]
         return {
+            "in_a_sentence": is_in_sentence(element) and not (is_own or known.labels),
             "row_heading": roles.get("row", False) and not column.is_part,
             "named_class": is_own**2,
             "named_as_before": is_own and is_named(self.name, " ".join(marks)),
@@ -217,8 +219,7 @@ class Prior:
             "lead": roles.get("lead", False) and "lead" in known.places,
             "qualified_as_before": is_old and not found.isdisjoint((STRUCK, FORMER)),
             "qualified": bool(found - usual) or (is_old and found.isdisjoint((STRUCK, FORMER))),
-            "beside_a_rival": bool(known.ranks)
-            and rank_of(element, record) not in (*known.ranks, *NO_RIVAL),
+            "beside_a_rival": is_contested(self.name, known, rank_of(element, record), found),
             "was_another_thing": self.known.is_typed
             and bool(element.get("class"))
             and not was_here

@@ -4,6 +4,8 @@ import json
 import math
 import re
 from collections.abc import Iterator
+from functools import reduce
+from operator import getitem
 from typing import Any
 
 Path = tuple[str | int, ...]
@@ -12,6 +14,7 @@ Path = tuple[str | int, ...]
 SCRIPT_END = "\n;*/;;"
 
 _DEEPEST_PATH = 12
+_BACKTICK = r"\u0060"
 _SURROGATE_ESCAPE = re.compile(r"\\u[dD][89a-fA-F]")
 _WRAPPER = re.compile(r"^(?:\s|//|/\*|\*/|<!--|<!\[CDATA\[)+")
 _JSON_PARSE = re.compile(r"""JSON\.parse\(\s*(["'](?:[^\\]|\\.)*?["'])\s*\)""", re.DOTALL)
@@ -74,3 +77,35 @@ def jmespath_of(path: Path, spread: int | None = None) -> str:
         for place, key in enumerate(path)
     )
     return "".join(steps).removeprefix(".") or "@"
+
+
+def is_entry(key: str | int) -> bool:
+    """Tell whether a key numbers one of many: an index, or an id that serves as a key."""
+    return isinstance(key, int) or bool(re.search(r"^\d+$|\d{3}", key))
+
+
+def to_every_entry(path: Path) -> str:
+    """
+    >>> to_every_entry(("shops", 2, "items", "4711"))
+    'shops[].items.*[]'
+    """
+    steps = (
+        "[]" if isinstance(key, int) else ".*[]" if is_entry(key) else f".{jmespath_of((key,))}"
+        for key in path
+    )
+    return "".join(steps).removeprefix(".") or "@"
+
+
+def by_sibling(data: Any, path: Path) -> Iterator[tuple[str, str, str]]:
+    """Write a path with its last index as a filter. Yield each with the key and text it tests.
+
+    >>> next(by_sibling([{"is": "Brand", "value": "Hay"}], (0, "value")))
+    ('[?is == `"Brand"`] | [0].value', 'is', 'Brand')
+    """
+    for place in [at for at, key in enumerate(path[:-1]) if isinstance(key, int)][-1:]:
+        entry = reduce(getitem, path[: place + 1], data)
+        for key, text in entry.items() if isinstance(entry, dict) else ():
+            if isinstance(text, str) and key != path[place + 1]:
+                test = f"{jmespath_of((key,))} == `{json.dumps(text).replace('`', _BACKTICK)}`"
+                start = jmespath_of(path[:place]).removeprefix("@")
+                yield f"{start}[?{test}] | {jmespath_of((0, *path[place + 1 :]))}", key, text

@@ -34,8 +34,15 @@ LONGEST_LABEL = 40
 STRUCK, FORMER, EXTRA, ASIDE = "struck out", "a former value", "an extra amount", "aside"
 #: The ranks of an amount with no live one beside it, and with only equal or qualified ones.
 ALONE, UNRIVALLED = "alone", "unrivalled"
+#: The rank of either end of "$4 – $9".
+RANGE = "range"
 NO_RIVAL = ("", ALONE, UNRIVALLED)
 
+LAZY = "a placeholder for an image that a script loads"
+
+_LAZY_SOURCE = re.compile(r"data-(?:[\w-]*src|original)")
+# In any language, a count stands just before an instalment: "or 4 payments of", "12x de".
+_INSTALMENT = re.compile(r"(?:^| )\d\d? ?(?:[x×]|[^\W\d_]+ [^\W\d_]+$)")
 _LANDMARKS = ("main", "article", "section", "header", "aside", "nav", "footer", "table", "li")
 #: Ancestors whose names, and whose text before, still say something of a value.
 _REACH = 3
@@ -69,6 +76,9 @@ class Surroundings(NamedTuple):
     #: Where an amount stands among the live ones beside it: alone, lowest, highest or between.
     rank: str
     qualifiers: frozenset[str]
+    #: The name of the element, and those of the others that the selector matched.
+    name: str
+    later_names: frozenset[str]
 
 
 def surroundings(
@@ -84,6 +94,8 @@ def surroundings(
         len({text_of(other) if is_small(other) else other for other in alike}),
         rank_of(element, record, value),
         qualifiers(element, record, label),
+        name_of(element),
+        frozenset(map(name_of, matches[1:_BOX_ELEMENTS])),
     )
 
 
@@ -162,6 +174,9 @@ def qualifiers(element: Element, record: Element | None, label: Label) -> frozen
     found = {STRUCK} if is_struck(element) else set()
     if is_aside(element, record):
         found.add(ASIDE)
+    sources = {own for key, own in element.items() if _LAZY_SOURCE.fullmatch(key)}
+    if sources and element.get("src") and element.get("src") not in sources:
+        found.add(LAZY)
     text = text_of(element, not_live(element)) if is_small(element) else ""
     # Only an amount or a date has a former or an extra one that looks just like it.
     if re.search(r"\d", text) and len(text) <= LONGEST_LABEL:
@@ -171,7 +186,17 @@ def qualifiers(element: Element, record: Element | None, label: Label) -> frozen
         is_short = len(label.text.split()) <= 2 and not label.is_apart
         before = label.text if label.is_marked or is_short else ""
         found |= qualifiers_in(" ".join([*map(names_of, filter(is_small, nearby)), before, text]))
+        if _INSTALMENT.search(next(_texts_before(element), ("",))[0]) and is_in_sentence(element):
+            found.add(EXTRA)
     return frozenset(found)
+
+
+def is_in_sentence(element: Element) -> bool:
+    """Tell whether running text leads up to an element, as in "Use code <b>NY27</b>"."""
+    parent = element.getparent()
+    if parent is None or element.tag in BLOCKS or element.getprevious() is not None:
+        return False
+    return len((parent.text or "").split()) > 1
 
 
 def box_of(element: Element, record: Element) -> Element:
@@ -215,7 +240,12 @@ def rank_of(element: Element, record: Element, value: object = "") -> str:
     if len(among) != 1:
         return "one of several" if own else ""
     near = list(_amounts(text_of(box, is_no_rival), pattern))
-    amounts = sorted(own | {amount for amount, before in near if not qualifiers_in(before)})
+    if any(before in ("-", "–", "—", "~", "〜") for _, before in near[1:]):
+        return RANGE
+    # The words before the first amount may be the end of the record's name.
+    instalments = {amount for amount, before in near[1:] if _INSTALMENT.search(before)}
+    rivals = {amount for amount, before in near if not qualifiers_in(before)} - instalments
+    amounts = sorted(own | rivals)
     if len(amounts) == 1:
         return ALONE if len(near) == 1 else UNRIVALLED
     return {0: "lowest", len(amounts) - 1: "highest"}.get(amounts.index(among.pop()), "between")

@@ -1,13 +1,15 @@
 """What a schema remembers of its values, to check new ones and to find them again."""
 
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
 from scrapy_extract.errors import ConfigError
 from scrapy_extract.page.structure import hashed
 from scrapy_extract.page.surroundings import (
+    ALONE,
     FORMER,
+    NO_RIVAL,
     STRUCK,
     qualifiers_in,
 )
@@ -48,6 +50,8 @@ class FieldProfile:
     matches: list[int] = field(default_factory=list)
     ranks: list[str] = field(default_factory=list)
     qualifiers: list[str] = field(default_factory=list)
+    #: What its numbers count, as "$" or "kg".
+    units: list[str] = field(default_factory=list)
     #: Those of ``metadata`` that have never given another value.
     routes: list[str] = field(default_factory=list)
 
@@ -118,3 +122,12 @@ def is_former(name: str, known: FieldProfile) -> bool:
         FORMER in known.qualifiers or says(Concept.PRICE, name)
     )
     return is_called_so or (STRUCK in known.qualifiers and known.is_typed)
+
+
+def is_contested(name: str, known: FieldProfile, rank: str, qualifiers: Container[str]) -> bool:
+    """Tell whether an amount has a new rival beside it, or is a former one with no present one."""
+    if not known.is_typed or not known.ranks or rank in known.ranks:
+        return False
+    return rank not in NO_RIVAL or (
+        rank == ALONE and is_former(name, known) and STRUCK not in qualifiers
+    )

@@ -2,13 +2,15 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
 import jmespath
 from lxml import etree
 
-from scrapy_extract.page.furniture import aside_among
+from scrapy_extract.page.classes import stable_classes
+from scrapy_extract.page.furniture import aside_among, is_aside
 from scrapy_extract.page.jsontext import leaves
 from scrapy_extract.page.metadata import separate_metadata
 from scrapy_extract.page.page import Page
@@ -27,7 +29,8 @@ from scrapy_extract.schema.profile import VALUE_LENGTH, Profile
 from scrapy_extract.schema.schema import Extraction, Schema
 from scrapy_extract.selectors.select import Scopes
 from scrapy_extract.selectors.text import STRUCK_TAGS, Element
-from scrapy_extract.values.convert import Conversion
+from scrapy_extract.values.convert import NUMERIC_KINDS, Conversion
+from scrapy_extract.values.currencies import unit_in
 from scrapy_extract.values.lexicon import Concept, says
 from scrapy_extract.values.matching import kind_of_type
 from scrapy_extract.values.types import is_unfilled
@@ -63,6 +66,16 @@ class Sighting:
             for row, elements in self.elements(name, rows).items()
         }
 
+    def units(self, name: str) -> dict[int, str]:
+        """Map the records whose value is a converted number to the unit that its text has."""
+        field, found = self.fields[name], self.found
+        if not field.conversion or field.conversion.kind not in NUMERIC_KINDS or field.multiple:
+            return {}
+        scopes = Scopes(found.nodes, found.run.tree, found.scopes)
+        texts = Run(self.page, found.run.tree).values(replace(field, conversion=None), scopes)
+        filled = (row for row, record in enumerate(self.records) if record.is_filled(name))
+        return {row: unit_in(str(texts[row])) for row in filled}
+
     def near(self, name: str, rows: Sequence[int]) -> Structure:
         """Hash the markup close to the values, apart for each field.
 
@@ -80,8 +93,17 @@ class Sighting:
         aside = set() if self.found.plan.is_json else aside_among(self.found.nodes)
         return [row for row, node in enumerate(self.found.nodes) if aside and node in aside]
 
-    def left_out(self, profile: Profile) -> list[tuple[Element, Record]]:
-        """List the rows beside the records that the base selector misses, and that look alike."""
+    def unread(self) -> list[Any]:
+        """List the objects in a JSON list of records in which no field finds anything."""
+        read = set(map(id, self.found.nodes))
+        return [
+            it
+            for it in self.found.scopes.nodes
+            if isinstance(it, dict) and it and id(it) not in read
+        ]
+
+    def left_out(self, profile: Profile, *, anywhere: bool = False) -> list[tuple[Element, Record]]:
+        """List the rows that look like records, beside them or ``anywhere``, and are none."""
         found = self.found
         if found.plan.is_json or not found.nodes or found.nodes[0].getparent() is None:
             return []
@@ -102,6 +124,13 @@ class Sighting:
             for sibling in (() if parent is None else parent.iterchildren(rows[0].tag))
             if sibling not in taken and not says(Concept.PLACEHOLDER, sibling.get("class", ""))
         ]
+        if anywhere and (own_class := stable_classes(rows[0].get("class"))[:1]) and not inner:
+            others = found.run.tree.classed(found.run.tree.root, rows[0].tag, own_class[0])
+            siblings = list(
+                dict.fromkeys(
+                    [*siblings, *(it for it in others if it not in taken and not is_aside(it))]
+                )
+            )
         known = unpack(profile.confirmed)
         nodes = [it for it in siblings if it is not None and short_hash(shape_of(it)) not in known]
         fields = [it for it in found.plan.fields if not it.source and it.shape != "constant"]
@@ -133,7 +162,7 @@ class Sighting:
 def _looks_like(record: Record, names: list[str], profile: Profile) -> bool:
     values = {name: record[name] for name in names if record.is_filled(name)}
     is_odd = any(profile.fields[name].is_odd(it) or is_unfilled(it) for name, it in values.items())
-    return len(values) * 2 > len(names) and not is_odd
+    return len(values) * 2 >= len(names) > 0 and not is_odd
 
 
 def shape_of(node: Element) -> str:

@@ -148,3 +148,16 @@ def retyped(texts: list[str]) -> list[ExampleValue] | None:
             for text in texts
         ]
     return None
+
+
+def as_days(texts: list[str]) -> list[ExampleValue] | None:
+    """Read examples as dates in any spelling, if each is one whole date and can be no other."""
+    days = [
+        [day for day, span in dates_in(text, None).items() if span == (0, len(text))]
+        for text in texts
+    ]
+    return (
+        [ExampleValue(own[0], "date") for own in days]
+        if all(len(own) == 1 for own in days)
+        else None
+    )

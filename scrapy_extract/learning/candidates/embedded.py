@@ -9,27 +9,33 @@ from scrapy_extract.learning.candidates.markup import Location, Markup
 from scrapy_extract.learning.candidates.names import names
 from scrapy_extract.learning.weights import VAGUE, propose
 from scrapy_extract.page.index import DataBlock
-from scrapy_extract.page.jsontext import Path, jmespath_of
+from scrapy_extract.page.jsontext import Path, by_sibling, jmespath_of
 from scrapy_extract.selectors.text import Element
 from scrapy_extract.selectors.tree import up_to
 from scrapy_extract.selectors.xpath import xpath_literal
 from scrapy_extract.values.lexicon import is_named
 
 _VARIABLE = re.compile(r"([\w$]{3,40})\W{0,2}\s*=\s*(?:[{\[]|JSON)")
+_KINDS = ("type", "kind")
 _SCRIPT_OPENING = 2000
 _SELECTORS_TRIED, _PATHS_TRIED = 4, 20
 
 
-def _in_data(path: Path, scale: int, field: str, *, is_list: bool) -> Iterator[Location]:
+def _in_data(data: Any, path: Path, scale: int, field: str, *, is_list: bool) -> Iterator[Location]:
     """Give the selectors for a path in JSON. Shops keep cents, which ``scale`` divides."""
     keys = [key for key in path if isinstance(key, str)]
-    for expression in expressions(path, is_list=is_list):
+    # In a list of pairs, the entry's own name or type is its label.
+    labelled = [
+        it for it, key, text in by_sibling(data, path) if key in _KINDS or is_named(field, text)
+    ]
+    for expression in expressions(path, is_list=is_list) + labelled * (not is_list):
         selector = expression if scale == 1 else f"divide({expression}, `{scale}`)"
         yield propose(
             {"selector": selector} | ({"multiple": True} if is_list else {}),
             key=len(path),
             # Any index but the first is a position.
-            position=any(isinstance(key, int) and key for key in path),
+            position=expression not in labelled and any(isinstance(it, int) and it for it in path),
+            label_of_field=expression in labelled,
             named_for_field=any(is_named(field, key) for key in keys[-2:]),
             longer=keys[-1:] != [field],
             cut=scale != 1,
@@ -47,7 +53,7 @@ def in_block(
     """Lead from a record to these paths in a JSON, which may be the record itself."""
     steps = ["attribute", "json"] if block.attribute else "json"
     for path, scale in islice(paths, _PATHS_TRIED):
-        for inner in _in_data(path, scale, markup.field, is_list=is_list):
+        for inner in _in_data(block.data, path, scale, markup.field, is_list=is_list):
             if block.data is scope:
                 yield inner
             elif block.element is None and scope.getparent() is None:

@@ -93,7 +93,7 @@ class Labels:
                 yield label.to(f"{start}/following-sibling::{tag}", step=3)
 
     def by_own_text(self, element: Element) -> Candidate[str] | None:
-        if self._index.size(element) > LONGEST_LABEL:
+        if self._index.size(element) > LONGEST_LABEL or element.tag == "head":
             return None
         label = self.rated(text_of(element), element)
         text = _quoted("".join(element.itertext(etree.Element)))

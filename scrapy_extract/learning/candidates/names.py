@@ -70,7 +70,7 @@ def _by_id(element: Element) -> _Tests:
     if not ident or " " in ident or is_state(ident):
         return
     ending = re.search(r"[_-][A-Za-z]{4,}(?=(?:_\d+)?$)", ident)
-    if not is_generated(ident):
+    if not is_generated(ident) and not re.search(r"\d\d", ident):
         name = Name(f"#{serialize_identifier(ident)}", f"@id={xpath_literal(ident)}")
         yield ident, propose(name, id=1, has_digit=2 * any(map(str.isdigit, ident)))
     elif ending and not is_generated(ending[0][1:]):

@@ -22,6 +22,7 @@ _KNOWN_SHAPES = (
     NUMBER,
 )
 _CODE = r"(?=[^\s,;]*\d)\w(?:[^\s,;]*\w)?"
+_CLOSING = r"(?![\w-]|[.,]\w)"
 _GAP = r"\s*"
 _LONGEST_CONTEXT = 30
 _SHORT_WORD = 5
@@ -52,7 +53,7 @@ def patterns(cases: Sequence[Case], avoid: frozenset[str]) -> Iterator[Pattern]:
     # The edges keep a shape from matching half of a longer value.
     is_free = not values[0][0].isalpha() and not any(re.search(r"[\w.,/-]$", t) for t in befores)
     opening = r"(?<![\w.,/-])" if is_free else r"\b" * values[0][0].isalnum()
-    closing = "" if any(re.match(r"[\w-]", text) for text in afters) else r"(?![\w-])"
+    closing = "" if any(not re.match(_CLOSING, text) for text in afters) else _CLOSING
     for shape, left, right in product(
         _shapes(values),
         [propose(opening, mark_beside=1), *lefts],

@@ -17,6 +17,9 @@ from scrapy_extract.store.local import LocalRun, LocalStore
 
 _T = TypeVar("_T")
 
+#: The pages with no record that are kept, to be fetched again if more is learned.
+PAGES_HELD = 2000
+
 
 @dataclass(frozen=True)
 class Event:

@@ -72,9 +72,11 @@ class Alarms:
                 self._drifted(site, template)
 
     def _drifted(self, site: Site, template: Template) -> None:
-        if template.has_drifted:
+        is_known, template.has_drifted = template.has_drifted, True
+        # Of several workers, the first to notice tells.
+        key, watch = f"drift:{site.group}/{template.name}", site.watch(template)
+        if is_known or (site.is_shared and self._context.run.add(key, 1) > 1):
             return
-        watch, template.has_drifted = site.watch(template), True
         repair = site.templates.get(watch.successor)
         faults = "; ".join(f"{name} {fault}" for name, fault in watch.faults.items())
         outcome = Repair({}, repair.mended, repair.lost).describe() if repair else ""
@@ -93,7 +95,6 @@ class Alarms:
         self._announce(logging.WARNING if is_repaired else logging.ERROR, drift)
         if is_repaired:
             self._announce(logging.WARNING, Event("repair", *about, outcome, *schemas))
-        site.share()
         if self._on_drift == "close":
             cause = "the schema no longer fits the site. Mend it, then retry the pages."
             self._context.stop(FatalError("extract_drift", cause))

@@ -42,7 +42,7 @@ class Model(Protocol):
 
 
 class ModelLabeller(Labeller):
-    gives_texts = False
+    is_model = True
     empty_reason = "the model found no record on pages just like it"
 
     def __init__(
@@ -183,14 +183,13 @@ def _extend_maps(template: Template, health: Health, rows: dict[int, dict[str, A
     """List a new text in a field's ``map``, once it says so itself or two labels agree."""
     if not health.has_unlisted:
         return
-    written = as_written(template.schema).extract(health.page)
-    texts = dict(zip(map(id, written.nodes), written.records, strict=True))
+    texts = as_written(template.schema).run(health.page)[0]
     fields = [dict(entry) for entry in template.schema["fields"]]
-    for place, row in rows.items():
+    for place, row in rows.items() if len(texts) == len(health.records) else ():
         withheld = health.records[place].withheld
         for entry in (it for it in fields if "map" in it and it["name"] in withheld):
             name, value = entry["name"], to_plain(row.get(entry["name"]))
-            text = str(texts[id(health.sighting.found.nodes[place])][name]).strip()
+            text = str(texts[place][name]).strip()
             says = meaning(name, text, value)
             if len(text) <= LONGEST_CHOICE and not is_blank(value) and says is not False:
                 if says or [name, text, value] in template.unlisted:

@@ -23,7 +23,7 @@ _NOT_REPAIRED = "the site has changed, and no repair found it"
 class ProfileLabeller(Labeller):
     """Every repair starts from the first template's profile, so no guess rests on another."""
 
-    gives_texts = True
+    is_model = False
     empty_reason = "no schema finds a record, and the page has new markup"
 
     def __init__(self, on_drift: str = "repair", *, is_hand_written: bool = False) -> None:
@@ -60,7 +60,8 @@ class ProfileLabeller(Labeller):
         health = site.check(first, reading.page)
         rows = label_by_profile(first.schema, health) if health.profile.pages else []
         # Another kind of page also has a heading and a date. A redesign keeps most of the fields.
-        is_other_kind = len(set().union(*rows)) * 2 <= len(health.profile.usual) > 1
+        usual = len(health.profile.usual)
+        is_other_kind = usual > 1 and len(set().union(*rows)) <= usual / 2
         return [] if is_other_kind and not health.has_records else rows
 
     def audit(self, site: Site, reading: Reading, rows: Rows) -> bool | None:

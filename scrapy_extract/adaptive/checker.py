@@ -1,10 +1,10 @@
 """Running a schema, and holding each page against its profile."""
 
+import re
 from collections import defaultdict
 from dataclasses import replace
 from itertools import chain
 from math import ceil
-from operator import attrgetter
 
 from lxml import etree
 
@@ -25,12 +25,11 @@ from scrapy_extract.page.furniture import is_aside
 from scrapy_extract.page.page import Page
 from scrapy_extract.page.structure import (
     SAME_TEMPLATE,
-    short_hash,
     similarity,
     unpack,
 )
 from scrapy_extract.page.surroundings import ALONE, Surroundings, box_of, shows_former_amount
-from scrapy_extract.record import Record, Reject
+from scrapy_extract.record import Reject
 from scrapy_extract.schema.profile import IN_ASIDE, USUAL_FILL, VALUE_LENGTH, VARIED, Profile
 from scrapy_extract.schema.schema import Schema, declared_fields
 from scrapy_extract.schema.sighting import Sighting, shape_of
@@ -41,21 +40,21 @@ from scrapy_extract.values.types import is_unfilled
 
 _RECORDS_SAMPLED = 4
 _SHAPES_KEPT = 2000
+#: A base selector that leaves rows out on purpose. No learned one ends so.
+_FILTER = re.compile(r"not\(|position\(|(?::(?:nth|first|last|contains)|\.[\w-]+[.\[])[^ ]*$")
 _HOLDING_STRUCK = etree.XPath(
     "(//del | //s | //*[contains(@style, 'line-through') or contains(@class, 'old')])/.."
 )
 
 
 class Checker:
-    def __init__(self, schema: Schema, profile: Profile | None = None) -> None:
-        profile = profile or Profile.load(schema.source["profile"] or {})
-        self.schema, self.profile = schema, profile
-        # The user may have removed a field since the profile was made.
-        profile.fields = {name: own for name, own in profile.fields.items() if name in schema.names}
+    def __init__(self, schema: Schema) -> None:
+        self.schema, self.profile = schema, (profile := Profile.of(schema.source))
         entries = {entry["name"]: entry for entry in declared_fields(schema.source)}
         self._witnesses = [Witness(entries[name], profile) for name in profile.fields]
         always = (entries[name] for name, own in profile.fields.items() if own.fill >= ALWAYS)
-        self._cut = [it["name"] for it in always if "pattern" in it and not it.get("struck")]
+        self._cut = [it["name"] for it in always if it.get("pattern") and not it.get("struck")]
+        self._is_filtered = bool(_FILTER.search(str(schema.source.get(RECORDS))))
         #: For each field, the shapes of row in which nothing could make its value suspect.
         self._plain: dict[str, set[str]] = defaultdict(set)
 
@@ -116,14 +115,11 @@ class Checker:
             name, is_stated = witness.name, witness.is_stated(sighting)
             doubts = {} if is_stated else witness.other_kinds(sighting)
             for row, around in self._arounds(witness, health, shapes).items():
-                is_odd = witness.is_text and witness.known.is_odd(records[row][name])
-                reason = witness.doubt(around, is_odd=is_odd, is_stated=is_stated)
-                if not reason and not is_stated:
-                    reason = witness.slip(records[row], is_odd=is_odd)
-                doubts |= {row: reason} if reason else {}
+                if reason := witness.doubt(around, records[row], is_stated=is_stated):
+                    doubts[row] = reason
             for row, reason in doubts.items():
                 health.doubts[row, name], health.faults[name] = reason, SUSPECT
-        for witness in filter(attrgetter("is_former"), self._witnesses):
+        for witness in (it for it in self._witnesses if it.is_former):
             firsts = [rows[0] for rows in shapes.values()] or [0]
             gaps = [row for row in firsts if records[row][witness.name] is None]
             if self._shows_former(sighting, gaps):
@@ -173,7 +169,7 @@ class Checker:
         }
         found = sighting.around(name, list(firsts))
         for row, around in list(found.items()):
-            is_suspect = witness.doubt(around, is_odd=False, is_stated=None)
+            is_suspect = witness.doubt(around, health.records[row], is_stated=None)
             if is_suspect or has_own_labels or around.rank not in ("", ALONE):
                 found |= sighting.around(name, shapes[firsts[row]])
             elif not witness.reads_labels and len(plain) < _SHAPES_KEPT:
@@ -183,7 +179,7 @@ class Checker:
     def _report_uncut(self, sighting: Sighting) -> None:
         """A learned pattern that does not fit a text would lose its value in silence."""
         found, reason = sighting.found, "the field's pattern does not fit its text"
-        for own in (sighting.fields[name] for name in self._cut if "profile" in self.schema.source):
+        for own in (sighting.fields[name] for name in self._cut):
             name, pairs = own.name, zip(found.nodes, found.records, strict=True)
             gaps = [node for node, it in pairs if it[name] is None and name not in it.withheld]
             uncut = replace(own, steps=own.steps[:1], struck=None)
@@ -200,11 +196,8 @@ class Checker:
         if profile.is_list and profile.confirmed:
             if IN_ASIDE not in unpack(profile.confirmed):
                 health.false_rows |= dict.fromkeys(sighting.aside(), ELSEWHERE)
-            for entry in sighting.unread():
-                health.left_out.setdefault(short_hash(str(sorted(entry))), []).append(Record(entry))
-            for node, record in sighting.left_out(profile):
-                health.left_out.setdefault(short_hash(shape_of(node)), []).append(record)
-            if any(
-                all(map(it.is_filled, profile.usual)) for it in chain(*health.left_out.values())
-            ):
+            if sighting.found.plan.is_json or not self._is_filtered:
+                health.left_out = sighting.missed(profile)
+            missed = chain(*health.left_out.values())
+            if any(all(map(record.is_filled, profile.usual)) for record in missed):
                 health.faults[RECORDS] = FEWER

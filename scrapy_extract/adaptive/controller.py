@@ -7,13 +7,11 @@ from scrapy_extract.adaptive.labellers import Labeller, Reading, Rows, Runner
 from scrapy_extract.adaptive.lifecycle import Unlearnable
 from scrapy_extract.adaptive.registry import Site
 from scrapy_extract.adaptive.teacher import Lesson
-from scrapy_extract.context import Context
+from scrapy_extract.context import PAGES_HELD, Context
 from scrapy_extract.page.blocks import BLOCK_PAGE, is_block_page
 from scrapy_extract.page.page import Page
 from scrapy_extract.page.structure import url_shape
 from scrapy_extract.record import Reject
-
-_PAGES_HELD = 1000
 
 
 class Controller:
@@ -23,17 +21,12 @@ class Controller:
 
     async def extract(self, site: Site, page: Page, run: Runner) -> Rows:
         """Give a page's records. ``run`` does the slow work."""
-        # While one page of a site is labelled, no other passes on trust.
-        reading, rows = None if site.waiting else self._read(site, page), None
-        if not reading or self._wants(site, reading):
+        with self._labeller.working():
+            await site.settled()
+        reading, rows = self._read(site, page), None
+        if self._wants(site, reading):
             with self._labeller.working():
-                async with site.turn() as has_changed:
-                    is_wanted = reading is not None and not has_changed
-                    if not reading or has_changed:
-                        reading = await run(self._read, site, page)
-                    if is_wanted or self._wants(site, reading):
-                        rows = await self._learn_from(site, reading, run)
-                        reading = await run(self._read, site, page)
+                reading, rows = await self._label_in_turn(site, reading, run)
         self._count(site, reading)
         records = await self._labeller.deliver(site, reading, rows, run)
         return self._hold(site, reading) if records is None else records
@@ -49,33 +42,43 @@ class Controller:
             readings.append(self._labeller.read(page, template, site.check(template, page)))
             if readings[-1].is_fine and not site.is_shared and not template.lost:
                 return readings[-1]
-        pupils = [it for it in templates if not it.schema and not self._labeller.gives_texts]
+        pupils = [it for it in templates if not it.schema and self._labeller.is_model]
         if (pupils or not readings) and not any(reading.has_records for reading in readings):
             return Reading(page, next(reversed(pupils), None))
         return min(readings, key=_misfit) if len(readings) > 1 else readings[0]
 
-    async def _learn_from(self, site: Site, reading: Reading, run: Runner) -> Rows:
+    async def _label_in_turn(
+        self, site: Site, reading: Reading, run: Runner
+    ) -> tuple[Reading, Rows | None]:
         page = reading.page
-        rows = await self._labeller.label(site, reading, run)
-        if any(reject.kind == "page" for reject in page.rejects):
-            return rows
-        for action, template in await run(Lesson(self._labeller, site, reading, rows).teach):
-            self.alarms.act(site, action, template, page.url)
-        site.share()
-        if rows and not reading.is_fine and self._on_drift == "repair":
-            shape = url_shape(page.url)
-            self._context.fetch_again([url for url in site.held if url_shape(url) == shape])
-            site.held = [url for url in site.held if url_shape(url) != shape]
-        return rows
+        async with site.turn() as has_changed:
+            if has_changed and not self._wants(site, reading := await run(self._read, site, page)):
+                return reading, None
+            rows = await self._labeller.label(site, reading, run)
+            if any(reject.kind == "page" for reject in page.rejects):
+                return reading, rows
+            for action, template in await run(Lesson(self._labeller, site, reading, rows).teach):
+                self.alarms.act(site, action, template, page.url)
+            site.share()
+            after = await run(self._read, site, page)
+        if rows and not reading.has_records and (after.has_records or self._labeller.is_model):
+            # Pages like this one can be read now.
+            depth, held = url_shape(page.url).count("/"), site.held
+            self._context.fetch_again([it for it in held if url_shape(it).count("/") == depth])
+            site.held = [it for it in held if url_shape(it).count("/") != depth]
+        return after, rows
 
     def _count(self, site: Site, reading: Reading) -> None:
         page, template, health, _ = reading
-        if template and health and not health.is_blocked and health.profile.pages:
-            # What a model has seen and left alone is no miss, nor is a page of another kind.
-            miss = health.miss if self._labeller.gives_texts else 0
-            if not health.is_expected and not health.has_records:
-                miss = min(miss, POSSIBLE_MISS) * (not site.watch(template).misses.has_fitted)
-            self.alarms.count(site, page.url, template, miss, health.faults)
+        if not template or not health or health.is_blocked or not health.profile.pages:
+            return
+        # What a model has seen and left alone is no miss, nor is a page of another kind.
+        miss = 0 if self._labeller.is_model else health.miss
+        if not health.is_expected and not health.has_records:
+            miss = 0 if site.watch(template).misses.has_fitted else min(miss, POSSIBLE_MISS)
+        elif not health.is_expected and not health.faults and not self._labeller.is_model:
+            health.profile.add_url(page.url)
+        self.alarms.count(site, page.url, template, miss, health.faults)
 
     def _hold(self, site: Site, reading: Reading) -> Rows:
         page, _, health, _ = reading
@@ -83,7 +86,8 @@ class Controller:
             page.report([Reject("page", BLOCK_PAGE)])
         else:
             page.report([Reject("empty", self._labeller.empty_reason)])
-            site.held = [*site.held[-_PAGES_HELD:], page.url]
+            if self._on_drift == "repair":
+                site.held = [*site.held, page.url][-PAGES_HELD:]
         return []
 
 

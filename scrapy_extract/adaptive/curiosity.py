@@ -11,6 +11,7 @@ from scrapy_extract.page.page import Page
 from scrapy_extract.page.structure import (
     Structure,
     hashed,
+    shape_among,
     structure_of,
     typed_structure,
     unpack,
@@ -94,7 +95,7 @@ class EmptyPages:
 
     def covers(self, page: Page) -> bool:
         """Tell whether pages just like this one were found empty, so that it needs no label."""
-        shape = url_shape(page.url)
+        shape = shape_among(page.url, self._known)
         if self._known.get(shape, (0, ""))[0] < _EMPTY_TO_TRUST:
             return False
         if self._curiosity[shape].is_roused(self._surprises(page)):
@@ -103,20 +104,21 @@ class EmptyPages:
         return not is_routine_audit(self._passed[shape] + 1)
 
     def add(self, page: Page) -> None:
-        shape, found = url_shape(page.url), self._surprises(page)
+        shape, found = shape_among(page.url, self._known), self._surprises(page)
         if shape in self._known or len(self._known) < _SHAPES_KEPT:
             count, markup = self._known.get(shape) or (0, self._known.get("any", (0, ""))[1])
-            self._known[shape] = count + 1, widened(markup, frozenset().union(*found.values()))
+            markup = widened(markup, frozenset().union(*found.values()))
+            self._known[shape] = min(count + 1, _EMPTY_TO_TRUST), markup
             self._curiosity[shape].note(found, was_harmless=True)
 
     def refute(self, page: Page) -> None:
         """End the verdict on pages at such URLs, as one has a record."""
-        self._curiosity.pop(shape := url_shape(page.url), None)
+        self._curiosity.pop(shape := shape_among(page.url, self._known), None)
         if not self._surprises(page):
             self._known.pop(shape, None)
 
     def _surprises(self, page: Page) -> Surprises:
-        known = unpack(self._known.get(url_shape(page.url), (0, ""))[1])
+        known = unpack(self._known.get(shape_among(page.url, self._known), (0, ""))[1])
         markup = structure_of(page)
         # Other main content is no mild surprise.
         kind = "fault" if len(markup - known) * _REBUILT > len(markup) else "markup"

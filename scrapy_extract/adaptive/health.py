@@ -10,10 +10,11 @@ from scrapy_extract.adaptive.witnesses import ELSEWHERE
 from scrapy_extract.page.blocks import BLOCK_PAGE
 from scrapy_extract.page.page import Page
 from scrapy_extract.page.structure import (
+    ANY_FOLDER,
     Structure,
     new_texts,
+    shape_among,
     unpack,
-    url_shape,
 )
 from scrapy_extract.record import Record, Reject
 from scrapy_extract.schema.profile import VALUE_LENGTH, Profile
@@ -79,7 +80,8 @@ class Health:
     def is_expected(self) -> bool:
         """Whether pages at such a URL have had records."""
         url, known = self.page.url, self.profile.urls
-        return not url.startswith("http") or "" in known or url_shape(url) in known
+        is_known = "" in known or shape_among(url, known) in (*known, ANY_FOLDER)
+        return is_known or not url.startswith("http")
 
     @cached_property
     def new_markup(self) -> Structure:
@@ -104,6 +106,8 @@ class Health:
         """A notice that nothing was found is a line or two, where records would be many."""
         if self.page.kind == "json":
             return bool(self.new_markup)
+        if self.page.is_emptied:
+            return bool(self.profile.pages)
         enough = max(len(self.profile.usual), 2) * (1 + self.profile.is_list)
         return bool(self.profile.pages) and len(self._new_texts) >= enough
 
@@ -127,16 +131,16 @@ class Health:
 
     def _weight(self, name: str, fault: str) -> float:
         if fault == FEWER:
-            return SURE_MISS * bool(self.new_markup)
+            is_most = sum(map(len, self.left_out.values())) >= len(self.records)
+            return (SURE_MISS if is_most else POSSIBLE_MISS) if self.new_markup else 0
         fill = self.profile.fields[name].fill
         if fault in (SUSPECT, UNSEEN):
             # A field that is often absent may then match a recommendation's value.
-            return SURE_MISS * (fill >= ALWAYS or (fill > 0 and name not in self.borrowed))
+            return SURE_MISS if fill >= ALWAYS or (fill and name not in self.borrowed) else 0
         # Another sort of value in unchanged markup is just an unusual value.
-        if fault == PARTLY or (fault == ODD and not self.new_markup):
+        if fill < ALWAYS or fault == PARTLY or (fault == ODD and not self.new_markup):
             return 0
-        is_always = fill >= ALWAYS
-        return SURE_MISS if is_always and self.may_have_moved(name) else POSSIBLE_MISS * is_always
+        return SURE_MISS if self.may_have_moved(name) else POSSIBLE_MISS
 
     def deliver(self, *, withholds: bool) -> list[Record]:
         """Report what is wrong, and give the records. ``withholds`` takes out what is suspect."""
@@ -148,12 +152,13 @@ class Health:
         if not withholds:
             return records
         self.page.report(self._rejects())
-        computed = [name for name, own in self.sighting.fields.items() if own.compute]
         for row, name in self.doubts:
-            for own in (name, *computed):
-                is_list = isinstance(records[row][own], list)
-                records[row].withhold(own)
-                records[row][own] = [] if is_list else None
+            is_list = isinstance(records[row][name], list)
+            records[row].withhold(name)
+            records[row][name] = [] if is_list else None
+        doubted = [records[row] for row in {row for row, _ in self.doubts}]
+        found = self.sighting.found
+        self.page.report(found.run.recompute(found.plan.fields, doubted))
         return [record for row, record in enumerate(records) if row not in self.false_rows]
 
     def _rejects(self) -> Iterator[Reject]:

@@ -37,8 +37,8 @@ class Reading(NamedTuple):
 
 
 class Labeller(ABC):
-    #: Whether its rows are whole records, or the page's own texts for some fields and rows.
-    gives_texts: bool
+    #: A model gives whole records. A profile gives the page's own texts, for some fields and rows.
+    is_model: bool
     #: What the rejects say of a page that gives no record.
     empty_reason: str
 

@@ -5,7 +5,7 @@ import zlib
 from base64 import b64decode, b64encode
 from collections import defaultdict
 from collections.abc import AsyncIterator, Mapping
-from contextlib import asynccontextmanager
+from contextlib import AbstractAsyncContextManager, asynccontextmanager
 from dataclasses import asdict, astuple, dataclass, field
 from itertools import count
 from typing import Any, get_args
@@ -116,8 +116,8 @@ class Site:
         self.empty = EmptyPages()
         #: The URLs of pages that gave no record, and are fetched again if more is learned.
         self.held: list[str] = []
-        #: The pages that are being labelled, or are waiting for that.
-        self.waiting = 0
+        #: The pages that are being labelled, or are next to be.
+        self.labelling = 0
         self._watches: dict[str, Watch] = defaultdict(Watch)
         self._revision = ""
         self._unusable: set[str] = set()
@@ -130,7 +130,7 @@ class Site:
 
     @property
     def frame(self) -> str:
-        return max((it.profile.get("frame", "") for it in self.templates.values()), default="")
+        return max((it.profile.get("frame", "") for it in [*self.templates.values()]), default="")
 
     def first_of(self, template: Template | None) -> Template:
         """Give the template that a line of repairs began with."""
@@ -175,13 +175,23 @@ class Site:
     @asynccontextmanager
     async def turn(self) -> AsyncIterator[bool]:
         """Wait to be the one page that is labelled, and tell whether anything changed meanwhile."""
-        revision, self.waiting = self._revision, self.waiting + 1
+        revision, self.labelling = self._revision, self.labelling + 1
         try:
-            async with self._context.run.lock(self.group) if self.is_shared else self._gate:
+            async with self._lock():
                 self._refresh()
                 yield revision != self._revision
         finally:
-            self.waiting -= 1
+            self.labelling -= 1
+
+    async def settled(self) -> None:
+        """Wait until no page is being labelled, so that none passes on trust meanwhile."""
+        while self.labelling:
+            async with self._lock():
+                pass
+        self._refresh()
+
+    def _lock(self) -> AbstractAsyncContextManager[object]:
+        return self._context.run.lock(self.group) if self.is_shared else self._gate
 
     def load(self, seeds: Mapping[str, dict[str, Any]], *, only_seeds: bool) -> None:
         """Start from the schemas that examples taught, and from what earlier crawls stored."""

@@ -78,15 +78,15 @@ def repair_schema(schema: SchemaSource, pages: Iterable[Page]) -> dict[str, Any]
 
 
 def repair(schema: dict[str, Any], pages: Sequence[Page]) -> Repair:
-    profile = Profile.load(schema["profile"]) if schema.get("profile") else _guessed_profile(schema)
-    checks = [it for it in map(Checker(Schema(schema), profile).check, pages) if not it.is_blocked]
+    profiled = schema | {"profile": schema.get("profile") or _guessed_profile(schema).dump()}
+    checks = [it for it in map(Checker(Schema(profiled)).check, pages) if not it.is_blocked]
     if not checks:
         raise LearningError("there is no page to repair from, other than block pages")
     faulty = [health for health in checks if health.faults][:_PAGES_USED]
     # What one page lacks and most others have is that page's own matter.
     broken = [
         name
-        for name in (RECORDS, *profile.fields)
+        for name in (RECORDS, *checks[0].profile.fields)
         if sum(name in it.faults or not it.has_records for it in checks) * 2 >= len(checks)
     ]
     if not broken:
@@ -94,7 +94,7 @@ def repair(schema: dict[str, Any], pages: Sequence[Page]) -> Repair:
     labelled = [LabelledPage(health.page, label_by_profile(schema, health)) for health in faulty]
     if not any(rows for _, rows in labelled) and not any(it.sighting.records for it in checks):
         raise LearningError("the records were not found with confidence on these pages")
-    return mend(schema | {"profile": profile.dump()}, labelled, broken, are_texts=True)
+    return mend(profiled, labelled, broken, are_texts=True)
 
 
 def label_by_profile(schema: Mapping[str, Any], health: Health) -> list[dict[str, Any]]:
@@ -153,7 +153,7 @@ def mend(
 
     ``are_texts`` says that the labels are the page's own texts of some rows, and not whole values.
     """
-    old = Profile.load(schema["profile"])
+    old = Profile.of(schema)
     broken = [*broken, *old.fields] if RECORDS in broken else broken
     is_moved = RECORDS in broken
     many = (old.is_list or None) if are_texts else None
@@ -176,14 +176,14 @@ def mend(
     if found and base != schema.get(RECORDS):
         attempt = mender.under(moved, [*broken, *old.fields])
         attempt.mended.insert(0, RECORDS)
-        attempts.insert(not (is_moved and old.is_list), attempt)
+        attempts = [attempt, *attempts] if is_moved and old.is_list else [*attempts, attempt]
     best = max(attempts, key=lambda attempt: mender.agreement(attempt.schema).score)
     profile = profile_from(Schema(best.schema), labelled, are_texts=are_texts)
     for name, known in old.fields.items():
         fresh = profile.fields.get(name)
         if not fresh or not fresh.fill:
             # A field with no value here keeps its clues for the next attempt, and is not expected.
-            profile.fields[name] = replace(known, fill=min(known.fill, _SELDOM))
+            profile.fields[name] = replace(known, fill=min(known.fill, _SELDOM), located="")
         elif are_texts and known.paths:
             # Guessed labels must not teach the witnesses that a wrong value is usual.
             former = (STRUCK, FORMER) if is_former(name, known) else ()

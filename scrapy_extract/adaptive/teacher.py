@@ -12,6 +12,7 @@ from scrapy_extract.learning.profile import profile_from
 from scrapy_extract.page.structure import structure_of, widened
 from scrapy_extract.schema.profile import Profile
 from scrapy_extract.schema.schema import Schema
+from scrapy_extract.schema.sighting import Sighting
 from scrapy_extract.values.agreement import RECORDS
 
 logger = logging.getLogger(__name__)
@@ -32,7 +33,7 @@ class Lesson:
             agrees = self._labeller.audit(site, self._reading, self._rows)
             if agrees is not None:
                 self._advance(template, Labelled(len(self._rows), agrees))
-            parent = site.first_of(template) if self._labeller.gives_texts else template
+            parent = template if self._labeller.is_model else site.first_of(template)
             template = None if agrees or not self._rows else site.pupil(self._reading.page, parent)
         elif not template and self._rows:
             template = site.pupil(self._reading.page, None)
@@ -50,7 +51,7 @@ class Lesson:
         # Beside a schema that mostly works, one page is enough to start from.
         records = lifecycle.TO_LEARN if template.parent else len(self._rows)
         self._advance(template, Labelled(records))
-        if self._labeller.gives_texts and not template.schema:
+        if not template.schema and not self._labeller.is_model:
             del self._site.templates[template.name]
 
     def _advance(self, template: Template, event: lifecycle.Event) -> None:
@@ -99,10 +100,12 @@ class Lesson:
             self._advance(parent, lifecycle.Replaced())
 
     def _remember(self, template: Template) -> None:
-        _, _, health, surprises = self._reading
-        assert health
-        profile, schema = Profile.load(template.profile), Schema(template.schema, self._site.specs)
-        profile_from(schema, [self._labelled], profile, are_texts=self._labeller.gives_texts)
-        harmless = frozenset(health.left_out).union(*surprises.values())
+        schema, are_texts = Schema(template.schema, self._site.specs), not self._labeller.is_model
+        profile = profile_from(
+            schema, [self._labelled], Profile.of(template.schema), are_texts=are_texts
+        )
+        # What was new on the page is harmless, and rows that it left out are no records.
+        left_out = Sighting(schema, self._reading.page).missed(profile)
+        harmless = frozenset(left_out).union(*self._reading.surprises.values())
         profile.confirmed = widened(profile.confirmed, harmless)
         template.schema = template.schema | {"profile": profile.dump()}

@@ -14,6 +14,7 @@ from scrapy_extract.page.surroundings import (
     Surroundings,
     qualifiers_in,
 )
+from scrapy_extract.record import Record
 from scrapy_extract.schema.fields import OUTWARD
 from scrapy_extract.schema.profile import FieldProfile, Profile, is_contested, is_former
 from scrapy_extract.schema.sighting import Sighting
@@ -28,7 +29,6 @@ _POSITION = re.compile(r":nth|:last|:first|(?<!\])\[\d+\](?!\[self)|last\(\)")
 _ANCHOR = re.compile(r"\bh1$|#|itemprop|normalize-space|contains")
 _FEW_UNITS = 4
 _OTHER_UNIT = "its number has another unit or currency than usual"
-_QUALIFIED = {STRUCK: "it is struck out", ASIDE: ELSEWHERE}
 
 
 def _labels_of(known: FieldProfile) -> set[str]:
@@ -45,8 +45,9 @@ class Witness:
         self.name = name = entry["name"]
         self.known = known = profile.fields[name]
         selector = f"{entry.get('column', '')} {entry.get('selector', '')}"
+        values = set(known.values)
         self._unlike = [
-            it for it, own in profile.fields.items() if not {*own.values} & {*known.values}
+            it for it, own in profile.fields.items() if values and values.isdisjoint(own.values)
         ]
         self._is_counted = bool(_POSITION.search(selector))
         is_named_so = "column" in entry or _ANCHOR.search(selector) or is_named(name, selector)
@@ -74,51 +75,52 @@ class Witness:
         """Whether a value may become suspect by its label alone, in unchanged markup."""
         return self._is_marked and not self._is_anchored
 
-    def doubt(self, around: Surroundings, *, is_odd: bool, is_stated: bool | None) -> str | None:
+    def doubt(self, around: Surroundings, record: Record, *, is_stated: bool | None) -> str | None:
         """Give the reason why a value is suspect. ``is_stated`` is the metadata's word on it."""
-        known, strange = self.known, around.qualifiers - self._qualifiers
-        if not self.known.is_typed:
-            strange &= {STRUCK, ASIDE, LAZY} if "@src" in known.places else {STRUCK, ASIDE}
-        if not known.paths:
-            strange &= {STRUCK}
-        elif is_stated and around.rank in NO_RIVAL:
-            strange -= {FORMER}
-        for qualifier in sorted(strange, key=ASIDE.__ne__):
-            return _QUALIFIED.get(qualifier, f"it is marked as {qualifier}")
-        former = {STRUCK, FORMER}
-        if self.is_former and former & set(known.qualifiers) and not former & around.qualifiers:
-            return "nothing marks it as a former value"
+        if reason := self._by_qualifier(around, is_stated=bool(is_stated)):
+            return reason
         is_vouched = is_stated and around.rank != RANGE
-        if is_contested(self.name, known, around.rank, around.qualifiers) and not is_vouched:
+        if is_contested(self.name, self.known, around.rank, around.qualifiers) and not is_vouched:
             return "the amounts beside it are not as usual"
-        if is_stated is not None or not known.paths:
+        if is_stated is not None or not self.known.paths:
             return "the page's metadata gives another value" if is_stated is False else None
+        is_odd = self.is_text and self.known.is_odd(record[self.name])
+        # A selector that counts has no usual place, as a missing neighbour moves it along.
+        if self._is_counted and (is_odd or record[self.name] in map(record.get, self._unlike)):
+            return "its position now holds another thing"
         if self._is_several:
-            return MOVED if is_odd and not self._is_in_place(around) else None
+            return MOVED if is_odd and not set(around.path) <= self._names else None
         label = around.label
         if label.key in self._labels or (label.is_marked and is_named(self.name, label.text)):
             return None
         is_lone = self._is_anchored and around.matches == 1
         if (self._is_marked and not is_lone) or (self._labels and label.key in self._other_labels):
             return f"its label is {label.text!r}" if label.text else "its label is gone"
-        is_in_doubt = self.known.is_typed or is_odd or not self._is_anchored
-        if is_in_doubt and around.matches > max(known.matches, default=1) == 1:
-            return "its selector matches several values, where it used to match one"
+        return self._by_place(around, is_odd=is_odd)
+
+    def _by_qualifier(self, around: Surroundings, *, is_stated: bool) -> str | None:
+        known, strange, former = self.known, around.qualifiers - self._qualifiers, {STRUCK, FORMER}
+        if not known.paths:
+            strange &= {STRUCK}
+        elif not known.is_typed:
+            strange &= {STRUCK, ASIDE, LAZY} if "@src" in known.places else {STRUCK, ASIDE}
+        elif is_stated and around.rank in NO_RIVAL:
+            strange -= {FORMER}
+        if strange:
+            return ELSEWHERE if ASIDE in strange else f"it is marked as {min(strange)}"
+        is_unmarked = former & set(known.qualifiers) and not former & around.qualifiers
+        return "nothing marks it as a former value" if self.is_former and is_unmarked else None
+
+    def _by_place(self, around: Surroundings, *, is_odd: bool) -> str | None:
         if around.name not in self._names and not self._names.isdisjoint(around.later_names):
             return "its selector now matches another element first"
-        usual = (set(path.split()) for path in known.paths)
-        is_away = all(len(path - set(around.path)) >= min(2, len(path)) > 0 for path in usual)
-        is_moved = (is_away or is_odd) and not self._is_in_place(around)
-        return MOVED if is_in_doubt and is_moved else None
-
-    def slip(self, record: Mapping[str, Any], *, is_odd: bool) -> str | None:
-        """A selector that counts has no usual place, as a missing neighbour moves it along."""
-        is_twin = any(record[self.name] == record[other] for other in self._unlike)
-        return (
-            "its position now holds another thing"
-            if self._is_counted and (is_odd or is_twin)
-            else None
-        )
+        if self._is_anchored and not self.known.is_typed and not is_odd:
+            return None
+        if around.matches > 1 and max(self.known.matches, default=1) == 1:
+            return "its selector matches several values, where it used to match one"
+        usual = (set(path.split()) for path in self.known.paths)
+        is_away = all(path and len(path - set(around.path)) >= min(2, len(path)) for path in usual)
+        return MOVED if (is_away or is_odd) and not set(around.path) <= self._names else None
 
     def other_kinds(self, sighting: Sighting) -> dict[int, str]:
         """Find the numbers that count something new, and plain JSON values that became objects."""
@@ -129,9 +131,6 @@ class Witness:
             if isinstance(record[self.name], dict):
                 found[row] = "it is an object, where it used to be a plain value"
         return found
-
-    def _is_in_place(self, around: Surroundings) -> bool:
-        return set(around.path) <= self._names
 
     def is_stated(self, sighting: Sighting) -> bool | None:
         """Tell whether the page's metadata agrees with its one record, if it says anything."""

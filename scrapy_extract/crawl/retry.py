@@ -5,13 +5,13 @@ from weakref import WeakSet
 
 from scrapy import Request
 
+from scrapy_extract.context import PAGES_HELD
 from scrapy_extract.crawl.resume import RETRY_KEY, Resume
 from scrapy_extract.crawl.stats import CrawlStats
 from scrapy_extract.crawl.visit import Visit
 from scrapy_extract.record import Reject
 
 #: Empty pages beyond these are listed at once, oldest first, and not fetched again.
-_PAGES_HELD = 2000
 
 
 class RetryQueue:
@@ -40,7 +40,7 @@ class RetryQueue:
             self._crawl_stats.reject(strategy, visit.url, reject)
             return
         self._held[visit.url] = visit, request, strategy, reject
-        if len(self._held) > _PAGES_HELD:
+        if len(self._held) > PAGES_HELD:
             self._list(next(iter(self._held)))
 
     def release(self, urls: Iterable[str]) -> Iterator[Request]:

@@ -12,11 +12,11 @@ from scrapy_extract.page.classes import class_words
 from scrapy_extract.page.jsontext import Path, leaves
 from scrapy_extract.page.page import Page
 from scrapy_extract.page.prose import lead_of, opening_paragraph
-from scrapy_extract.page.structure import frame_of, hashed, pack, url_shape, widened
+from scrapy_extract.page.structure import frame_of, hashed, pack, widened
 from scrapy_extract.page.surroundings import label_of
 from scrapy_extract.record import is_blank
-from scrapy_extract.schema.profile import IN_ASIDE, VALUE_LENGTH, FieldProfile, Profile
-from scrapy_extract.schema.schema import Schema, as_written
+from scrapy_extract.schema.profile import IN_ASIDE, VALUE_LENGTH, FieldProfile, Profile, location_of
+from scrapy_extract.schema.schema import Schema, as_written, declared_fields
 from scrapy_extract.schema.sighting import Sighting, shape_of
 from scrapy_extract.selectors.text import Element, text_of
 from scrapy_extract.selectors.tree import up_to
@@ -53,19 +53,21 @@ def profile_from(
         sighting, written = Sighting(schema, page), Sighting(plain, page)
         is_comparable = are_texts and len(written.records) == len(sighting.records)
         records = (written if is_comparable else sighting).records
-        if not (pairs := paired(records, rows, schema.names)):
+        pairs = paired(records, rows[:_RECORDS_READ], schema.names)
+        # A table's schema may declare no field that its rows could be paired by.
+        if not pairs and not (records and schema.is_table):
             continue
         # The hash of no feature says that the witnesses have been recorded.
         near = {hashed(""), IN_ASIDE} if len(sighting.aside()) == len(records) else {hashed("")}
-        for name in written.fields:
+        for name, entry in {it["name"]: it for it in declared_fields(plain.source)}.items():
+            earlier = profile.records if name in profile.fields else 0
             own = profile.fields.setdefault(name, FieldProfile())
+            own.located = location_of(entry)
             found = {at: compare([records[at]], [rows[pairs[at]]], [name]) for at in pairs}
             right = varied_rows(sighting, (at for at in found if found[at].agreed[name]))
             # A value that the schema misses must not make its absence seem usual.
-            missed = sum(
-                found[at].differed[name] for at in found if is_blank(records[at].get(name))
-            )
-            _add_values(own, profile.records, [it.get(name) for it in written.records], missed)
+            missed = sum(found[at].differed[name] for at in found if not records[at].get(name))
+            _add_values(own, earlier, [it.get(name) for it in written.records], missed)
             _add_clues(own, written, name)
             _add_witnesses(own, sighting, name, right)
             near |= sighting.near(name, right)
@@ -73,9 +75,9 @@ def profile_from(
                 _add_routes(own, sighting, name, is_first=not profile.pages)
         profile.pages += 1
         profile.records += len(records)
-        profile.urls = list(dict.fromkeys([*profile.urls, url_shape(page.url)]))[:_SHAPES_KEPT]
+        profile.add_url(page.url)
         profile.structure = widened(profile.structure, sighting.structure)
-        profile.frame = profile.frame or pack(frame_of(page))
+        profile.frame = profile.frame or pack(frame_of(page.whole))
         profile.confirmed = widened(profile.confirmed, frozenset(near))
     return profile
 

@@ -92,7 +92,7 @@ def _patterns(priors: list[Prior]) -> Mapping[str, regex.Pattern[str]]:
     # A code of several words, such as "2014 UT 15", is looked for with its digits left open.
     codes = {it.name: it.known.values[0] for it in priors if it.known.sorts[:1] == ["code"]}
     shapes = {n: re.sub("[0-9]+", "[0-9]+", re.escape(it)) for n, it in codes.items() if " " in it}
-    own = {it.name: it.entry["pattern"] for it in priors if "pattern" in it.entry}
+    own = {it.name: it.entry["pattern"] for it in priors if it.entry.get("pattern")}
     return {name: compile_pattern(pattern) for name, pattern in (shapes | own).items()}
 
 

@@ -20,6 +20,7 @@ def is_block_page(page: Page, usual_frame: str = "") -> bool:
 
     ``usual_frame`` is given for a page that lacks its records. Its loss is then two signs.
     """
+    page = page.whole
     if page.kind != "html" or page.root.xpath("count(//body//*)") > _MOST_ELEMENTS:
         return False
     lines = page.view("text").splitlines() if len(text_of(page.root)) < _MOST_CHARACTERS else None

@@ -52,6 +52,9 @@ class Page:
         self._response: TextResponse | None = None
         self._views: dict[str, Any] = {}
         self._narrowed: dict[str, Page] = {}
+        self._whole: Page | None = None
+        #: Whether a scope matched nothing.
+        self.is_emptied = False
         self._tables: dict[Element, Table] = {}
 
     @classmethod
@@ -84,9 +87,14 @@ class Page:
             root = document.holding([node for node in found if etree.iselement(node)])
             part = self._narrowed[scope] = Page(views.to_html(root), self.url)
             vars(part).update(root=root, origin=self.origin, kind=self.kind, rejects=self.rejects)
-            part.on_reject = self.on_reject
+            part.on_reject, part._whole, part.is_emptied = self.on_reject, self, not found
             part._narrowed[scope] = part
         return self._narrowed[scope]
+
+    @property
+    def whole(self) -> "Page":
+        """The page before any scope narrowed it."""
+        return self._whole or self
 
     def report(self, rejects: Iterable[Reject]) -> None:
         """Say that something on this page is withheld from the feed."""

@@ -18,11 +18,14 @@ Structure = frozenset[str]
 
 #: The similarity from which two pages count as one template.
 SAME_TEMPLATE = 0.55
+#: The shape of URLs whose first folder varies, as a brand or a date does.
+ANY_FOLDER = "*/"
 
 _NOT_CONTENT = UNSEEN | {"head", "nav", "footer", "svg", "select"}
 _HASH_LENGTH, _MOST_HASHES = 5, 3000
 _SHORT_TEXT = 40
 _FRAME_ELEMENTS = 40
+_MANY_FOLDERS = 3
 
 
 def structure_of(page: Page) -> Structure:
@@ -143,6 +146,17 @@ def url_shape(url: str) -> str:
     if keys := sorted(parse_qs(parts.query)) if "." in first or not first else ():
         return f"{first}?{'&'.join(keys)}"
     return "*" * bool(first)
+
+
+def shape_among(url: str, known: Iterable[str]) -> str:
+    """Give a URL's shape, or ANY_FOLDER once several like it differ in their first folder.
+
+    >>> shape_among("https://shop.example/hay/7", ["muji/*", "ikea/*", "vitra/*"]) == ANY_FOLDER
+    True
+    """
+    shape, known = url_shape(url), set(known)
+    alike = sum(other.count("/") == shape.count("/") > 0 for other in known)
+    return ANY_FOLDER if shape not in known and alike >= _MANY_FOLDERS else shape
 
 
 def site_of(url: str) -> str:

@@ -4,7 +4,7 @@ Each field is evaluated for all records at once. That shares the walk of the
 tree, and lets a value be read in the light of its neighbours.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from copy import deepcopy
 from dataclasses import dataclass
 from functools import cached_property
@@ -86,6 +86,22 @@ class Run:
             self._moved[key] = owners, Scopes([nodes[index] for index in owners], self.tree)
         return self._moved[key]
 
+    def recompute(self, fields: Iterable[Field], records: list[Record]) -> Iterator[Reject]:
+        """Withhold the computed values that differ now that other values are withheld."""
+        for field in fields:
+            if field.compute and records:
+                quiet = Run(self.page, self.tree)
+                values = quiet._step(field, field.compute, records)
+                for record, value in zip(records, quiet._converted(field, values), strict=True):
+                    if record.is_filled(field.name) and value != record[field.name]:
+                        yield Reject(
+                            "value",
+                            "it is computed from a suspect value",
+                            record[field.name],
+                            field.name,
+                        )
+                        record.withhold(field.name)
+
     def _fill(self, fields: Iterable[Field], scopes: Scopes) -> _Rows:
         rows = _Rows([Record() for _ in scopes.nodes], list(range(len(scopes.nodes))))
         if not scopes.nodes:
@@ -99,13 +115,7 @@ class Run:
             else:
                 values = self.values(field, scopes)
                 rows.unmatched = [index for index in rows.unmatched if values[index] is None]
-            found = values
-            if field.lookup:
-                values = field.lookup.apply(values, field.path, self.rejects)
-            if field.conversion:
-                values = field.conversion.apply(
-                    values, self.page.origin, field.path, self.rejects, is_data=field.is_data
-                )
+            found, values = values, self._converted(field, values)
             self._store(field, rows.records, values, overlays=field.name in seen)
             if values is not found and not field.multiple:
                 # A default would pass for the value that was there but could not be read.
@@ -114,6 +124,16 @@ class Run:
                         record.withhold(field.name)
             seen.add(field.name)
         return rows
+
+    def _converted(self, field: Field, values: list[Any]) -> list[Any]:
+        if field.lookup:
+            values = field.lookup.apply(values, field.path, self.rejects)
+        if field.conversion:
+            origin, is_data = self.page.origin, field.is_data
+            values = field.conversion.apply(
+                values, origin, field.path, self.rejects, is_data=is_data
+            )
+        return values
 
     @staticmethod
     def _store(field: Field, records: list[Record], values: list[Any], *, overlays: bool) -> None:

@@ -5,7 +5,7 @@ from dataclasses import asdict, dataclass, field
 from typing import Any
 
 from scrapy_extract.errors import ConfigError
-from scrapy_extract.page.structure import hashed
+from scrapy_extract.page.structure import hashed, url_shape
 from scrapy_extract.page.surroundings import (
     ALONE,
     FORMER,
@@ -13,6 +13,9 @@ from scrapy_extract.page.surroundings import (
     STRUCK,
     qualifiers_in,
 )
+from scrapy_extract.schema.fields import LOCATION_KEYS
+from scrapy_extract.schema.schema import declared_fields, is_computed
+from scrapy_extract.serialize import digest
 from scrapy_extract.values.lexicon import Concept, says
 from scrapy_extract.values.types import TYPED_SORTS, Likeness, is_foreign
 
@@ -25,6 +28,9 @@ USUAL_FILL = 0.5
 VARIED = 0.5
 #: Among the confirmed hashes, this one says that the records stand in a side box by right.
 IN_ASIDE = hashed("aside")
+
+_URL_SHAPES_KEPT = 24
+_WITNESSES = ("paths", "own_labels", "matches", "ranks", "qualifiers", "units", "routes")
 
 
 @dataclass
@@ -45,6 +51,8 @@ class FieldProfile:
     #: Where the page's metadata gave the same value.
     metadata: list[str] = field(default_factory=list)
     # The witnesses, which version 1 lacks. They are described in page/surroundings.py.
+    #: A digest of the keys that found the values, as they describe no other selector.
+    located: str = ""
     paths: list[str] = field(default_factory=list)
     own_labels: list[str] = field(default_factory=list)
     matches: list[int] = field(default_factory=list)
@@ -92,6 +100,9 @@ class Profile:
     def usual(self) -> list[str]:
         return [name for name, known in self.fields.items() if known.fill >= USUAL_FILL]
 
+    def add_url(self, url: str) -> None:
+        self.urls = list(dict.fromkeys([*self.urls, url_shape(url)]))[:_URL_SHAPES_KEPT]
+
     @classmethod
     def load(cls, saved: Mapping[str, Any]) -> "Profile":
         version = saved.get("version")
@@ -108,12 +119,32 @@ class Profile:
                 f"its profile is damaged ({error}); delete the key 'profile', or learn it again"
             ) from None
 
+    @classmethod
+    def of(cls, schema: Mapping[str, Any]) -> "Profile":
+        """Load a schema's profile, less what no longer holds because its fields were edited."""
+        profile = cls.load(schema["profile"] or {})
+        entries = {it["name"]: it for it in declared_fields(schema) if not is_computed(it)}
+        profile.fields = {name: own for name, own in profile.fields.items() if name in entries}
+        for name, entry in entries.items():
+            own = profile.fields.get(name)
+            if own and own.located in ("", location_of(entry)):
+                continue
+            profile.confirmed = ""
+            if own:
+                vars(own).update({key: [] for key in _WITNESSES})
+        return profile
+
     def dump(self) -> dict[str, Any]:
         fields = {
-            name: {key: value for key, value in asdict(known).items() if value != []}
+            name: {key: value for key, value in asdict(known).items() if value not in ([], "")}
             for name, known in self.fields.items()
         }
         return asdict(self) | {"fields": fields}
+
+
+def location_of(entry: Mapping[str, Any]) -> str:
+    keys = (key for key in LOCATION_KEYS if key != "fields" and entry.get(key) is not None)
+    return digest([[key, entry[key]] for key in keys]).hex()[:6]
 
 
 def is_former(name: str, known: FieldProfile) -> bool:

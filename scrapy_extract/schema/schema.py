@@ -209,13 +209,17 @@ def _text_or_none(cell: Any) -> str | None:
     return cell_text(cell) or None
 
 
+def is_computed(entry: Mapping[str, Any]) -> bool:
+    return bool(entry.get("expression") or entry.get("function"))
+
+
 def as_written(schema: Mapping[str, Any]) -> Schema:
     """Compile a schema that gives texts as the page has them."""
     plain = {
         key: [
             {name: value for name, value in entry.items() if name not in VALUE_KEYS}
             for entry in schema.get(key) or ()
-            if not entry.get("expression") and not entry.get("function")
+            if not is_computed(entry)
         ]
         for key in ("baseFields", "fields")
     }

@@ -1,6 +1,7 @@
 """A schema's records on one page, and where their values stand."""
 
 import re
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
@@ -93,14 +94,17 @@ class Sighting:
         aside = set() if self.found.plan.is_json else aside_among(self.found.nodes)
         return [row for row, node in enumerate(self.found.nodes) if aside and node in aside]
 
-    def unread(self) -> list[Any]:
-        """List the objects in a JSON list of records in which no field finds anything."""
-        read = set(map(id, self.found.nodes))
-        return [
-            it
-            for it in self.found.scopes.nodes
-            if isinstance(it, dict) and it and id(it) not in read
-        ]
+    def missed(self, profile: Profile) -> dict[str, list[Record]]:
+        """Sort what looks like a record and is none by the hash of its shape, if that is new."""
+        read, groups = set(map(id, self.found.nodes)), defaultdict(list)
+        for entry in self.found.scopes.nodes if self.found.plan.is_json else ():
+            if isinstance(entry, dict) and entry and id(entry) not in read:
+                groups[short_hash(str(sorted(entry)))].append(Record(entry))
+        for node, record in self.left_out(profile):
+            groups[short_hash(shape_of(node))].append(record)
+        return {
+            shape: own for shape, own in groups.items() if shape not in unpack(profile.confirmed)
+        }
 
     def left_out(self, profile: Profile, *, anywhere: bool = False) -> list[tuple[Element, Record]]:
         """List the rows that look like records, beside them or ``anywhere``, and are none."""
@@ -119,7 +123,7 @@ class Sighting:
         sources = (found.run.start_of(it, found.scopes)[1] for it in found.plan.fields if it.source)
         taken = set(rows).union(*(scopes.nodes for scopes in sources))
         siblings = [
-            sibling.find("/".join([".", *inner]))
+            _descend(sibling, inner)
             for parent in dict.fromkeys(row.getparent() for row in rows)
             for sibling in (() if parent is None else parent.iterchildren(rows[0].tag))
             if sibling not in taken and not says(Concept.PLACEHOLDER, sibling.get("class", ""))
@@ -157,6 +161,12 @@ class Sighting:
         if kind := kind_of_type(like):
             values = Conversion(kind).apply(values, self.page.origin, "", [], is_data=True)
         return [value for value in values if not is_blank(value)]
+
+
+def _descend(element: Element, tags: list[str]) -> Element | None:
+    for child in element.iterchildren(tags[0]) if tags else ():
+        return _descend(child, tags[1:])
+    return None if tags else element
 
 
 def _looks_like(record: Record, names: list[str], profile: Profile) -> bool:

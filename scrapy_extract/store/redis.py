@@ -117,7 +117,7 @@ class RedisRun(_Connected, RunState):
         self._keys = [
             f"{self._prefix}:{part}" for part in ("workers", "unique", "counters", "notes")
         ]
-        self._workers, self._unique, self._counters, self._notes = self._keys
+        _, self._unique, self._counters, self._notes = self._keys
         self._worker = uuid4().hex
         self._resumable = resumable
         self._local_locks: dict[str, asyncio.Lock] = defaultdict(asyncio.Lock)

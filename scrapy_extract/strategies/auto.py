@@ -112,11 +112,11 @@ class AutoStrategy(Strategy):
         # Outside a crawl, each example page that the caller passes teaches the schemas anew.
         if name not in self._sites or self._seeded[name] is not seeds:
             group = stored.group_of(self.name, name)
-            self._sites[name], self._seeded[name] = (
-                Site(self.context, group, self.reader.task.specs, is_shared=True),
-                seeds,
-            )
-            self._sites[name].load(seeds or {}, only_seeds=not self._has_model)
+            site = Site(self.context, group, self.reader.task.specs, is_shared=True)
+            site.load(seeds or {}, only_seeds=not self._has_model)
+            if name in self._sites:
+                site.share()
+            self._sites[name], self._seeded[name] = site, seeds
         return self._sites[name]
 
     def generated(self) -> list[str]:

@@ -1,6 +1,7 @@
 """The ``schema`` strategy."""
 
 import json
+from collections import OrderedDict
 from contextlib import suppress
 from functools import cached_property
 from typing import Any
@@ -26,6 +27,8 @@ from scrapy_extract.settings import blaming
 from scrapy_extract.strategies.base import Strategy
 
 _OWN = "own"
+#: Beyond this, the site that has been idle longest is closed, and is opened again if it returns.
+_SITES_KEPT = 2000
 
 
 class SchemaStrategy(Strategy):
@@ -52,7 +55,7 @@ class SchemaStrategy(Strategy):
             raise ConfigError(f"url_field: the schema has a field {self.url_field!r} of its own")
         self._on_drift = on_drift
         self._is_watching = False
-        self._sites: dict[str, Site] = {}
+        self._sites: OrderedDict[str, Site] = OrderedDict()
 
     def open(self) -> None:
         self._is_watching = self._on_drift != "off"
@@ -66,12 +69,15 @@ class SchemaStrategy(Strategy):
         return await self._extract(page, in_thread)
 
     async def close(self) -> None:
-        for name, site in self._sites.items():
-            self._controller.alarms.close(site)
-            own = site.templates[_OWN]
-            profile = own.profile
-            if not self._checker and not own.has_drifted and profile["pages"]:
-                self.context.store.put(self._profile_key(name), to_json(profile))
+        for name in list(self._sites):
+            self._close_site(name)
+
+    def _close_site(self, name: str) -> None:
+        site = self._sites.pop(name)
+        self._controller.alarms.close(site)
+        own = site.templates[_OWN]
+        if not self._checker and not own.has_drifted and own.profile["pages"]:
+            self.context.store.put(self._profile_key(name), to_json(own.profile))
 
     def field_names(self) -> list[str]:
         return self.schema.names
@@ -106,6 +112,9 @@ class SchemaStrategy(Strategy):
                 self.context, stored.group_of(self.name, name), self.specs, is_shared=False
             )
             site.templates[_OWN] = own
+        self._sites.move_to_end(name)
+        if len(self._sites) > _SITES_KEPT and not next(iter(self._sites.values())).labelling:
+            self._close_site(next(iter(self._sites)))
         return self._sites[name]
 
     def _profile_key(self, site: str) -> str:

@@ -1,9 +1,10 @@
 """Comparing a schema's records with labelled rows."""
 
-from collections import Counter, defaultdict
+from collections import Counter, defaultdict, deque
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import date
+from itertools import islice
 from operator import add
 from typing import Any
 
@@ -109,7 +110,7 @@ def paired(records: Sequence[Row], rows: Sequence[Row], names: Sequence[str]) ->
     """Map the places of records to those of the rows that are about the same things."""
     if len(records) == len(rows) == 1:
         return {0: 0}
-    holders = defaultdict(list)
+    holders: dict[object, deque[int]] = defaultdict(deque)
     for place, record in enumerate(records):
         for name in names:
             if not is_blank(record.get(name)):
@@ -122,7 +123,9 @@ def paired(records: Sequence[Row], rows: Sequence[Row], names: Sequence[str]) ->
         )
         # Rare values tell which record it is. Common ones would only cost time.
         telling = found[:1] + [places for places in found[1:] if len(places) < _COMMON]
-        votes = Counter(place for places in telling for place in places if place not in pairs)
+        while telling and telling[0] and telling[0][0] in pairs:
+            telling[0].popleft()
+        votes = Counter(at for own in telling for at in islice(own, _COMMON) if at not in pairs)
         for place, _ in votes.most_common(1):
             pairs[place] = other
     return pairs

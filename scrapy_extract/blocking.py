@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Callable, Coroutine
 from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 from scrapy.utils.defer import maybe_deferred_to_future
 from twisted.internet.defer import DeferredLock
@@ -47,15 +47,25 @@ async def at_once(function: Callable[..., _T], *arguments: Any) -> _T:
 class Gate:
     """Lets one task in at a time, under either kind of reactor."""
 
+    is_held = False
+
     @cached_property
     def _lock(self) -> asyncio.Lock | DeferredLock:
         return asyncio.Lock() if _has_loop() else DeferredLock()
 
     async def __aenter__(self) -> None:
         await self._lock.acquire()
+        self.is_held = True
 
     async def __aexit__(self, *error: object) -> None:
-        self._lock.release()
+        self.is_held = False
+        if isinstance(self._lock, DeferredLock) and self._lock.waiting:
+            from twisted.internet import reactor
+
+            # It would run each waiting task inside the one before, and so exhaust the stack.
+            cast(Any, reactor).callLater(0, self._lock.release)
+        else:
+            self._lock.release()
 
 
 async def in_thread(function: Callable[..., _T], *arguments: Any) -> _T:

@@ -62,6 +62,15 @@ def test_products_are_found_after_many_pages_with_none(crawl):
     assert result.items == plants(range(30))
 
 
+def test_empty_pages_under_ever_new_folders_cost_few_calls(crawl, model):
+    names = (own["name"].replace(" ", "-") for own in plants(range(60)))
+    result = crawl(
+        {f"/{name}/care": framed(f"<h1>Care of {name}</h1><p>Water it.</p>") for name in names}
+    )
+    assert len(model.calls) <= 8
+    assert len(result.rejects) + len(model.calls) == 60
+
+
 def test_empty_answers_do_not_condemn_a_template(crawl, model):
     gone = detail({"name": "This plant is no longer grown", "code": "-"}, "")
     result = crawl({f"/plant/{n}": gone for n in range(100, 114)} | details(range(40)))

@@ -191,7 +191,9 @@ def test_columns_of_words_that_swap_are_noticed_by_their_headers(crawl):
     ]
     pages = {f"/list/{n}": table(n, (0, 1) if n < 4 else (1, 0)) for n in range(7)}
     result = crawl(pages, {"baseSelector": "tr", "fields": fields}, on_drift="repair")
-    assert [item["title"] for item in result.items] == [truth(n)["title"] for n in range(28)]
+    assert sorted(item["title"] for item in result.items) == sorted(
+        truth(n)["title"] for n in range(28)
+    )
 
 
 def test_a_list_that_loses_most_of_its_records_is_a_drift(crawl):

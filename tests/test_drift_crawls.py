@@ -100,10 +100,11 @@ def test_values_of_a_new_sort_in_their_usual_place_are_no_drift(crawl):
 def test_a_held_page_is_fetched_again_for_its_own_row(project, site):
     site.pages = details(range(12))
     site.pages |= details(range(5, 12), redesigned)
-    # Too little stands on the first new page to repair from.
-    site.pages["/plant/5"] = framed(
-        f'<section class="item-view"><h1 class="headline">{plant(5)["name"]}</h1><ul class="facts"><li>Ask<li>our<li>staff</ul></section>'
+    # At first, too little stands on this page to repair from.
+    waiting = framed(
+        '<section class="item-view"><ul class="facts"><li>Please<li>ask<li>our<li>staff</ul></section>'
     )
+    site.pages["/plant/5"] = iter([waiting, redesigned(plant(5))]).__next__
     project.spider(
         site.urls(),
         """
@@ -180,6 +181,75 @@ def test_the_last_site_of_a_broad_crawl_is_watched(project, site):
     )
     assert result.stats["extract/default/drifts"] == 1
     assert "the site has changed at http://nursery29.example/plant/4" in result.log
+
+
+def test_urls_that_begin_with_a_growers_name_are_watched(crawl):
+    pages = {
+        f"/{plant(n)['name'].replace(' ', '-')}/{n}": (detail if n < 6 else redesigned)(plant(n))
+        for n in range(30)
+    }
+    result = crawl(pages, BY_HAND, on_drift="repair")
+    assert (result.drifts, in_order(result.items)) == (1, plants(range(30)))
+
+
+def test_a_scope_hides_neither_a_block_page_nor_a_redesign(crawl):
+    pages = details(range(4)) | {"/plant/4": BLOCKED} | details([5], redesigned)
+    pages["/plant/6"] = detail(plant(6) | {"name": "Access Denied"}, "")
+    result = crawl(pages, BY_HAND, scope=".plant")
+    assert [line["kind"] for line in result.rejects] == ["page", "empty"]
+    assert len(result.items) == 5
+
+
+def test_a_table_with_no_declared_fields_is_watched(crawl):
+    def page(number):
+        rows = "".join(
+            "<tr><td>{name}<td>{code}".format(**own) for own in plants(range(number, number + 5))
+        )
+        return framed(
+            f"<table class={'stock' if number < 4 else 'range'}><tr><th>Name<th>Code{rows}</table>"
+        )
+
+    result = crawl(
+        {f"/list/{n}": page(n) for n in range(16)}, {"type": "table", "baseSelector": ".stock"}
+    )
+    assert (result.drifts, len(result.rejects)) == (1, 12)
+
+
+def test_a_field_renamed_in_a_learned_schema_is_watched(crawl):
+    schema = learned()
+    schema["fields"][1]["name"] = "cost"
+    pages = details(range(3)) | details(
+        range(3, 9), lambda own: detail(own).replace('"price"', '"now"')
+    )
+    result = crawl(pages, schema)
+    assert (result.drifts, [line["field"] for line in result.rejects]) == (1, ["cost"] * 6)
+
+
+@pytest.mark.parametrize(("base", "first_advert"), [(".card:not(.paid)", 4), (".own", 0)])
+def test_rows_that_are_left_out_on_purpose_are_no_drift(crawl, base, first_advert):
+    def page(number):
+        adverts = [
+            card(own, "card paid") for own in plants(range(90, 93)) if number >= first_advert
+        ]
+        return listing(
+            [
+                *(card(own, "card own") for own in plants(range(number * 2, number * 2 + 2))),
+                *adverts,
+            ]
+        )
+
+    schema = {"baseSelector": base, "fields": [{"name": "code", "selector": "small"}]}
+    result = crawl({f"/list/{n}": page(n) for n in range(12)}, schema, on_drift="close")
+    assert (result.drifts, len(result.items), result.rejects) == (0, 24, [])
+
+
+def test_a_row_may_be_wrapped_in_a_tag_with_a_prefix(crawl):
+    rows = "".join(f"<li><x:cell>{card(own)}</x:cell></li>" for own in plants(range(3)))
+    schema = {"baseSelector": ".card", "fields": [{"name": "code", "selector": "small"}]}
+    result = crawl(
+        {f"/list/{n}": framed(f"<ul>{rows}<li>More</li></ul>") for n in range(5)}, schema
+    )
+    assert (len(result.items), result.rejects) == (15, [])
 
 
 def test_repair_needs_no_asyncio(project, site):

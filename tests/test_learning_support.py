@@ -9,7 +9,14 @@ from typing import Literal
 import pytest
 from pydantic import BaseModel
 
-from scrapy_extract import LearningWarning, Page, SchemaStrategy, generate_schema, learn_schema
+from scrapy_extract import (
+    LearningError,
+    LearningWarning,
+    Page,
+    SchemaStrategy,
+    generate_schema,
+    learn_schema,
+)
 from tests.nursery import (
     URL,
     amount,
@@ -86,6 +93,15 @@ class TestValuesThatSayLittle:
         assert records[0]["in_stock"] is None
         assert [(reject.field, reject.raw) for reject in rejects] == [("in_stock", "Kommer snart")]
 
+    def test_each_state_may_have_an_element_of_its_own(self):
+        button, notice = "<button class='order'>{}</button>".format, "<p class='gone'>Sold out</p>"
+        schema = learned_with(
+            "in_stock",
+            [(button("Add to basket"), True), (notice, False), (button("Add to basket"), True)],
+        )
+        pages = [button("Add to basket"), button("Sold out"), notice]
+        assert [values(schema, showing(it), "in_stock")[0] for it in pages] == [True, False, False]
+
     def test_a_badge_is_learned_by_its_presence(self):
         badge = '<span class="organic-badge">Soil certified</span>'
         schema = learned_with("organic", [(badge, True), ("", False), (badge, True)])
@@ -96,7 +112,10 @@ class TestValuesThatSayLittle:
         schema = learned_with("currency", [("", "GBP")] * 3)
         assert values(schema, showing(""), "currency") == ["GBP"]
         records, rejects = run(schema, showing("").replace("£", "€"))
-        assert (records[0]["currency"], [it.field for it in rejects]) == (None, ["currency"])
+        assert (records[0]["currency"], [it.field for it in rejects]) == (
+            None,
+            ["currency", "price"],
+        )
 
     def test_the_sites_own_name_is_a_constant(self):
         schema = learned_with("shop", [("", "nursery.example")] * 3)
@@ -177,6 +196,24 @@ class TestRecords:
         assert plant(2) not in records
         assert [(reject.kind, reject.raw) for reject in rejects] == [("record", plant(2))]
 
+    def test_a_smaller_list_of_the_same_build_elsewhere_is_named_in_a_warning(self):
+        soon = f'<section class="soon">{card(plant(30))}{card(plant(31))}</section>'
+        html = listing(map(card, plants(range(6))), soon)
+        with pytest.warns(LearningWarning, match="2 rows of a page look like records"):
+            learn_schema([(html, [{"code": own["code"]} for own in plants(range(3))])])
+
+    def test_an_example_among_replies_teaches_the_whole_thread(self):
+        def post(number, *replies):
+            return f'<li class="post"><div class="said"><b>Grower {"ABCDEFG"[number]}</b><p>Note {number}</p></div><ol>{"".join(replies)}</ol></li>'
+
+        html = framed(f"<ol>{post(0, post(1, post(2), post(3)))}{post(4, post(5))}{post(6)}</ol>")
+        examples = [
+            {"by": f"Grower {letter}", "text": f"Note {n}"} for n, letter in ((2, "C"), (3, "D"))
+        ]
+        assert values(learn_schema([(html, examples)]), html, "text") == [
+            f"Note {n}" for n in range(7)
+        ]
+
 
 class TestStruckText:
     @pytest.mark.parametrize(
@@ -225,6 +262,17 @@ class TestWhatVaries:
         examples = [{"name": record["name"], "currency": "SEK"} for record in plants(range(3))]
         schema = learn_schema([(page(["1,400.00", "2,150.00", "3,900.00", "1,005.00"]), examples)])
         assert values(schema, page(["75.00", "1,200.00"]), "currency") == ["SEK", "SEK"]
+
+    def test_a_pattern_never_gives_a_part_of_a_longer_number(self):
+        line = '<p class="rating">4.5 of 5 ({} votes)</p>'.format
+        schema = learned_with("votes", [(line(count), count) for count in (310, 27, 148)])
+        records, rejects = run(schema, showing(line("2.6k")))
+        assert (records[0]["votes"], [reject.field for reject in rejects]) == (None, ["votes"])
+
+    @pytest.mark.parametrize("typed", ["21/04/2026", "4/21/2026", "21 Apr 2026", "2026/04/21"])
+    def test_an_example_date_may_be_spelt_in_any_way(self, typed):
+        schema = learn_schema([("<time>21 April 2026</time>", {"sown": typed})])
+        assert values(schema, "<time>3 May 2026</time>", "sown") == [date(2026, 5, 3)]
 
     def test_the_examples_style_outweighs_the_pages_language(self):
         page = (
@@ -281,6 +329,27 @@ class TestData:
         later = record(9, ["Tray", "Specimen", "Tub", "Bowl"])
         assert run(schema, page(later)) == ([later], [])
 
+    def test_a_pair_is_found_by_its_name_and_not_its_place(self):
+        def page(**facts):
+            return json.dumps(
+                {
+                    "facts": [
+                        {"name": f"{name} `1`", "value": value} for name, value in facts.items()
+                    ]
+                }
+            )
+
+        schema = learn_schema([(page(Soil="Clay", Light="Shade"), {"soil": "Clay"})])
+        assert values(schema, page(Light="Sun", Soil="Sand"), "soil") == ["Sand"]
+        assert values(schema, page(Light="Sun"), "soil") == []
+
+    def test_records_may_be_keyed_by_their_ids(self):
+        def page(numbers):
+            return json.dumps({"plants": {str(700 + n): plant(n) for n in numbers}})
+
+        schema = learn_schema([(page(range(4)), plant(0))], many=True)
+        assert run(schema, page(range(5, 8))) == (plants(range(5, 8)), [])
+
     def test_a_list_of_links_in_each_row(self):
         rows = [
             {
@@ -302,6 +371,19 @@ def test_an_id_names_an_element_unless_it_is_generated():
     schema = learned(page)
     assert entry(schema, "name")["selector"] == "#plant-name"
     assert run(schema, page(plant(40)))[0] == [plant(40)]
+
+
+@pytest.mark.parametrize(
+    ("wrong", "message"),
+    [
+        ({"price": float("nan")}, "NaN"),
+        ({"name": "**Blue Aster**"}, "nearest text is 'Blue Aster'"),
+    ],
+)
+def test_a_slip_in_one_example_is_named(wrong, message):
+    examples = [(detail(plant(0)), plant(0) | wrong), (detail(plant(1)), plant(1))]
+    with pytest.raises(LearningError, match=message):
+        learn_schema(examples)
 
 
 def test_a_schema_that_misses_one_of_its_own_examples_warns():

@@ -1,9 +1,15 @@
 """Several workers on scrapy-redis, with a real redis-server."""
 
+import asyncio
 import json
 import threading
 
+from scrapy.settings import Settings
+
+from scrapy_extract import AutoStrategy, Page
+from scrapy_extract.context import Context
 from scrapy_extract.store.redis import RedisRun, connect
+from tests import nursery
 from tests.pages import BY_MODEL, BY_SCHEMA, names, products, sentences, shop_pages, truth
 from tests.project import read_lines
 from tests.servers import free_port, read_book, read_products, wait_until
@@ -120,3 +126,30 @@ def test_a_redis_that_is_not_there_stops_the_start(project, site):
     assert result.code == 1
     assert "Redis at EXTRACT_STORE does not answer" in result.log
     assert "hunter22" not in result.log
+
+
+def test_a_worker_drops_a_schema_as_soon_as_another_has_retired_it(model, redis):
+    def truth(number):
+        colour, kind = nursery.plant(number)["name"].split()
+        return {"code": nursery.plant(number)["code"], "colour": colour, "kind": kind}
+
+    def page(number):
+        words = [truth(number)["colour"], truth(number)["kind"]][:: 1 if number < 8 else -1]
+        html = f"<h1>{truth(number)['code']}</h1><p><i>{words[0]}</i> <i>{words[1]}</i></p>"
+        return Page(html, f"{nursery.URL}/plant/{number}")
+
+    async def share():
+        settings = model.settings | {"EXTRACT_STORE": redis.url}
+        first, second = (AutoStrategy(fields=list(truth(0))) for _ in range(2))
+        for worker in (first, second):
+            worker.context = Context(Settings(settings), "test")
+        for number in range(30):
+            await (second if number in (6, 7) else first).arun(page(number))
+        records = await second.arun(page(30))
+        for worker in (first, second):
+            await worker.close()
+            worker.context.close(finished=True)
+        return records
+
+    model.script = nursery.reader(truth)
+    assert asyncio.run(share()) == [truth(30)]

@@ -1,5 +1,7 @@
 """A page's way from the template that fits it to its records, under ``schema`` and ``auto``."""
 
+from contextlib import AsyncExitStack
+
 from scrapy_extract.adaptive.alarms import Alarms
 from scrapy_extract.adaptive.curiosity import NEAR, is_rebuilt
 from scrapy_extract.adaptive.health import POSSIBLE_MISS
@@ -21,12 +23,15 @@ class Controller:
 
     async def extract(self, site: Site, page: Page, run: Runner) -> Rows:
         """Give a page's records. ``run`` does the slow work."""
-        with self._labeller.working():
-            await site.settled()
-        reading, rows = self._read(site, page), None
-        if self._wants(site, reading):
-            with self._labeller.working():
-                reading, rows = await self._label_in_turn(site, reading, run)
+        async with AsyncExitStack() as stack:
+            if site.gate.is_held:
+                stack.enter_context(self._labeller.working())
+            await stack.enter_async_context(site.gate)
+            site.refresh()
+            reading, rows = self._read(site, page), None
+            if self._wants(site, reading):
+                with self._labeller.working():
+                    reading, rows = await self._label_in_turn(site, reading, run)
         self._count(site, reading)
         records = await self._labeller.deliver(site, reading, rows, run)
         return self._hold(site, reading) if records is None else records

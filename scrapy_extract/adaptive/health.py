@@ -89,7 +89,7 @@ class Health:
 
     @cached_property
     def _new_texts(self) -> list[str]:
-        return new_texts(self.page, unpack(self.profile.structure))
+        return new_texts(self.page, unpack(self.profile.structure), at_any_depth=not self.records)
 
     @cached_property
     def _new_sorts(self) -> Counter[str]:

@@ -5,7 +5,7 @@ import zlib
 from base64 import b64decode, b64encode
 from collections import defaultdict
 from collections.abc import AsyncIterator, Mapping
-from contextlib import AbstractAsyncContextManager, asynccontextmanager
+from contextlib import asynccontextmanager, nullcontext
 from dataclasses import asdict, astuple, dataclass, field
 from itertools import count
 from typing import Any, get_args
@@ -116,12 +116,12 @@ class Site:
         self.empty = EmptyPages()
         #: The URLs of pages that gave no record, and are fetched again if more is learned.
         self.held: list[str] = []
-        #: The pages that are being labelled, or are next to be.
-        self.labelling = 0
+        #: Pages pass one at a time, so that none passes on trust while another is labelled.
+        self.gate = Gate()
         self._watches: dict[str, Watch] = defaultdict(Watch)
         self._revision = ""
         self._unusable: set[str] = set()
-        self._gate = Gate()
+
         # What was learned for other fields, or for fields described otherwise, does not apply.
         self._fields = {it.name: _short([it.kind, it.many, it.description], 6) for it in specs}
 
@@ -174,24 +174,11 @@ class Site:
 
     @asynccontextmanager
     async def turn(self) -> AsyncIterator[bool]:
-        """Wait to be the one page that is labelled, and tell whether anything changed meanwhile."""
-        revision, self.labelling = self._revision, self.labelling + 1
-        try:
-            async with self._lock():
-                self._refresh()
-                yield revision != self._revision
-        finally:
-            self.labelling -= 1
-
-    async def settled(self) -> None:
-        """Wait until no page is being labelled, so that none passes on trust meanwhile."""
-        while self.labelling:
-            async with self._lock():
-                pass
-        self._refresh()
-
-    def _lock(self) -> AbstractAsyncContextManager[object]:
-        return self._context.run.lock(self.group) if self.is_shared else self._gate
+        """Wait to be the one worker that labels, and tell whether anything changed meanwhile."""
+        revision = self._revision
+        async with self._context.run.lock(self.group) if self.is_shared else nullcontext():
+            self.refresh()
+            yield revision != self._revision
 
     def load(self, seeds: Mapping[str, dict[str, Any]], *, only_seeds: bool) -> None:
         """Start from the schemas that examples taught, and from what earlier crawls stored."""
@@ -242,7 +229,7 @@ class Site:
             self._context.run.remember(self.group, to_json([templates, self.empty.dump()]))
             self._context.run.remember(f"{self.group}/revision", self._revision)
 
-    def _refresh(self) -> None:
+    def refresh(self) -> None:
         """Take over what other workers have learned."""
         revision = self._context.run.recall(f"{self.group}/revision") if self.is_shared else None
         is_newer = revision not in (None, self._revision)

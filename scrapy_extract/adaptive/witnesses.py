@@ -86,7 +86,8 @@ class Witness:
             return "the page's metadata gives another value" if is_stated is False else None
         is_odd = self.is_text and self.known.is_odd(record[self.name])
         # A selector that counts has no usual place, as a missing neighbour moves it along.
-        if self._is_counted and (is_odd or record[self.name] in map(record.get, self._unlike)):
+        is_twin = record[self.name] in map(record.get, self._unlike)
+        if self._is_counted and (is_twin or (is_odd and around.label.key not in self._labels)):
             return "its position now holds another thing"
         if self._is_several:
             return MOVED if is_odd and not set(around.path) <= self._names else None

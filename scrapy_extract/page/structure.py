@@ -11,6 +11,7 @@ from lxml import etree
 from scrapy_extract.page.jsontext import leaves
 from scrapy_extract.page.page import Page
 from scrapy_extract.selectors.text import UNSEEN, Element
+from scrapy_extract.selectors.tree import forward
 from scrapy_extract.values.types import TYPED_SORTS, value_type
 
 #: Short hashes of tags, classes and labels.
@@ -40,14 +41,15 @@ def structure_under(top: Element) -> Structure:
     return frozenset().union(*{features_of(element) for element in _content(top)})
 
 
-def new_texts(page: Page, known: Structure) -> list[str]:
+def new_texts(page: Page, known: Structure, *, at_any_depth: bool = False) -> list[str]:
     """List the texts that stand in, or just under, markup that is not known."""
     if page.kind == "json":
         return []
     new = {element for element in _content(page.root) if not features_of(element) <= known}
+    boxes = [it for it in new if at_any_depth and it.tag not in ("html", "body", "main")]
     return [
         text.strip()
-        for element in new.union(*new)
+        for element in new.union(*new, forward(boxes, " "))
         if isinstance(element.tag, str) and element.tag not in UNSEEN
         for text in (element.text, *(child.tail for child in element))
         if text and not text.isspace()

@@ -38,6 +38,7 @@ from scrapy_extract.values.types import is_unfilled
 
 #: The levels between a record and the row that repeats.
 _REACH = 3
+_MATCHES_READ = 24
 _CLASSES: Any = etree.XPath("descendant-or-self::*/@class", smart_strings=False)
 _STYLES: Any = etree.XPath(".//@style", smart_strings=False)
 _SIZE = etree.XPath("count(.//node())")
@@ -59,7 +60,19 @@ class Sighting:
             return {}
         scopes = Scopes([found.nodes[row] for row in rows], found.scopes.tree, found.scopes)
         pairs = zip(rows, found.run.elements(field, scopes), strict=True)
-        return {row: elements for row, elements in pairs if elements}
+        return {row: self._outside_inner_records(row, own) for row, own in pairs if own}
+
+    def _outside_inner_records(self, row: int, elements: list[Element]) -> list[Element]:
+        """A reply's values are no further matches in the post that holds it."""
+        node, later = self.found.nodes[row], elements[1:_MATCHES_READ]
+        inner = set()
+        if later and len(self.records) > 1:
+            inner = self._nodes.intersection(node.iterdescendants(node.tag))
+        return [elements[0], *(it for it in later if inner.isdisjoint(it.iterancestors()))]
+
+    @cached_property
+    def _nodes(self) -> set[Element]:
+        return set(self.found.nodes)
 
     def around(self, name: str, rows: Sequence[int]) -> dict[int, Surroundings]:
         return {

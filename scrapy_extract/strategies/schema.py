@@ -113,7 +113,7 @@ class SchemaStrategy(Strategy):
             )
             site.templates[_OWN] = own
         self._sites.move_to_end(name)
-        if len(self._sites) > _SITES_KEPT and not next(iter(self._sites.values())).labelling:
+        if len(self._sites) > _SITES_KEPT and not next(iter(self._sites.values())).gate.is_held:
             self._close_site(next(iter(self._sites)))
         return self._sites[name]
 

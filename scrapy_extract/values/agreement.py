@@ -10,7 +10,7 @@ from typing import Any
 
 from scrapy_extract.record import Origin, is_blank
 from scrapy_extract.serialize import to_json, to_plain
-from scrapy_extract.values.matching import loose, retyped, same
+from scrapy_extract.values.matching import as_days, loose, retyped, same
 
 #: The name under which records that only one side has are counted, as a fault of that key.
 RECORDS = "baseSelector"
@@ -87,7 +87,7 @@ def alike(found: Any, label: Any) -> bool:
         return True
     # A model writes "1299.00" or an ISO date where the page has "$1,299" or "3 May 2025".
     is_plain = isinstance(found, str | int | float) and not isinstance(label, list | dict)
-    typed = retyped([str(label)]) if is_plain else None
+    typed = (retyped([str(label)]) or as_days([str(label)])) if is_plain else None
     spans = typed[0].spans(str(found), Origin()) if typed else []
     return any(len(str(found)) - (end - start) <= _UNIT_LENGTH for start, end in spans)
 

@@ -23,11 +23,7 @@ from scrapy_extract.adaptive.witnesses import ELSEWHERE, Witness
 from scrapy_extract.page.blocks import is_block_page
 from scrapy_extract.page.furniture import is_aside
 from scrapy_extract.page.page import Page
-from scrapy_extract.page.structure import (
-    SAME_TEMPLATE,
-    similarity,
-    unpack,
-)
+from scrapy_extract.page.structure import SAME_TEMPLATE, similarity, unpack
 from scrapy_extract.page.surroundings import ALONE, Surroundings, box_of, shows_former_amount
 from scrapy_extract.record import Reject
 from scrapy_extract.schema.profile import IN_ASIDE, USUAL_FILL, VALUE_LENGTH, VARIED, Profile

@@ -9,13 +9,7 @@ from itertools import chain
 from scrapy_extract.adaptive.witnesses import ELSEWHERE
 from scrapy_extract.page.blocks import BLOCK_PAGE
 from scrapy_extract.page.page import Page
-from scrapy_extract.page.structure import (
-    ANY_FOLDER,
-    Structure,
-    new_texts,
-    shape_among,
-    unpack,
-)
+from scrapy_extract.page.structure import ANY_FOLDER, Structure, new_texts, shape_among, unpack
 from scrapy_extract.record import Record, Reject
 from scrapy_extract.schema.profile import VALUE_LENGTH, Profile
 from scrapy_extract.schema.sighting import Sighting

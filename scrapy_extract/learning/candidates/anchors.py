@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from itertools import islice
 
 from scrapy_extract.learning.candidates.names import Name, names
-from scrapy_extract.learning.weights import NARROWING, VAGUE, WEAK, Candidate, propose
+from scrapy_extract.learning.weights import VAGUE, WEAK, Candidate, propose
 from scrapy_extract.selectors.text import Element
 from scrapy_extract.selectors.tree import previous_of, up_to
-from scrapy_extract.selectors.writing import css_tag, place_of, position, tag_of
+from scrapy_extract.selectors.writing import place_of, position, tag_of
 
 Selectors = Iterator[Candidate[str]]
 
@@ -53,7 +53,7 @@ class Anchors:
             steps = f"> {position(inner)} {path.proposal}".strip()
             path = path.to(steps, position=is_counted, step=not is_counted)
             if outer is scope:
-                yield from _from_record(element, inner, path, own)
+                yield path.to(path.proposal, from_record=1)
                 return
             yield from self._under(outer, height, path, own, is_page=is_page)
             inner = outer
@@ -70,16 +70,13 @@ class Anchors:
         for anchor in self.names(outer):
             if anchor.cost >= VAGUE and height and is_page:
                 continue
-            css, xpath = anchor.proposal
+            css = anchor.proposal.css
             is_vague = is_page and anchor.has("utility_class", "bare_tag", "layout_attribute")
             start = anchor.to(css, level=height + 2, vague_on_page=is_vague)
             for name in own:
                 yield start.plus(name).to(f"{css} {name.proposal.css}")
                 if not height:
                     yield start.plus(name).to(f"{css} > {name.proposal.css}", level=1)
-            if anchor.cost <= WEAK and is_page:
-                # Pages often hold a list twice, for wide and narrow screens.
-                yield start.to(f"(.//{xpath})[1]//{own[-1].proposal.xpath}", position=1)
             yield start.plus(path, 1).to(f"{css} {path.proposal}", exact_path=1, level=-4)
 
     def by_xpath(self, element: Element, scope: Element) -> Selectors:
@@ -99,21 +96,6 @@ class Anchors:
             place = place_of(inner)
             step = f"{tag_of(inner)}[{place}]" if place else tag_of(inner)
             path = path.to(f"/{step}{path.proposal}", position=bool(place), step=not place)
-
-
-def _from_record(
-    element: Element, child: Element, path: Candidate[str], own: list[Candidate[Name]]
-) -> Selectors:
-    """``child`` is the record's own child that holds the element."""
-    yield path.to(path.proposal, from_record=1)
-    if child is element:
-        yield from (name.to(f"> {name.proposal.css}", step=1) for name in own)
-        if element.getnext() is None:
-            yield path.to(f"> {css_tag(element)}:last-child", from_record=1)
-    elif place_of(child):
-        cell = propose("", from_record=1, position=1)
-        for name in own:
-            yield cell.plus(name, NARROWING / 2).to(f"> {position(child)} {name.proposal.css}")
 
 
 def _in_a_list(name: Candidate[Name], element: Element, record: Element) -> Candidate[Name]:

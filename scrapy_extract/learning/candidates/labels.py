@@ -74,9 +74,6 @@ class Labels:
             if label := self.rated(node.text, node.parent):
                 text = _quoted((node.parent.text if node.after is None else node.after.tail) or "")
                 yield label.to(f".//text()[normalize-space()={text}]/{next_one}", step=1)
-                if node.after is None:
-                    holder = f".//{tag_of(node.parent)}[normalize-space(text())={text}]"
-                    yield label.to(f"{holder}/{tag}", detour=1)
             if any(map(str.isalnum, node.text)) or first == 1:
                 return
             node = self._index.nodes[first - 2]

@@ -135,8 +135,7 @@ class Markup:
         if shared is spot.element:
             if spot.node:
                 yield from self._to_sibling_text(start, spot.node, ours)
-            else:
-                yield start.to(f"{up}..", detour=1)
+
             return
         theirs = holders[holders.index(shared) - 1] if shared is not None else spot.element
         is_before = self._index.tree.order[theirs] < self._index.tree.order[ours]
@@ -148,12 +147,6 @@ class Markup:
             axis += "*[1]/self::"
         along = start.to(start.proposal + axis, exact_path=not is_before)
         yield from self._in_sibling(along, theirs, spot)
-        for element in holders[: min(holders.index(theirs) + 1, 1 if spot.attribute else 3)]:
-            for name in self._anchors.names(element, 2):
-                if is_before:
-                    before = f"./preceding::{name.proposal.xpath}[1]"
-                    yield propose(before, outside_record=1, exact_path=1).plus(name, 0.5)
-                yield start.plus(name, 0.5).to(f"{up}..//{name.proposal.xpath}", exact_path=1)
 
     def _in_sibling(self, axis: Candidate[str], sibling: Element, spot: Occurrence) -> Selectors:
         size = self._index.size

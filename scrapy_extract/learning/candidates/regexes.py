@@ -119,15 +119,10 @@ def _lefts(before: str, avoid: frozenset[str]) -> Iterator[Pattern]:
         spaced = f" {mark}" if before[-2:-1] == " " and mark in "-–—/|" else mark
         yield propose(escape(spaced) + _GAP, mark_beside=1)
         yield propose(f"^.*{escape(spaced)}{_GAP}", mark_beside=1, optional=1)
-        if 1 < (count := before.count(spaced)) < _SHORT_WORD:
-            yield propose(f"^(?:.*?{escape(spaced)}){{{count}}}{_GAP}", space_beside=1)
     if len(_TOKEN.findall(before)) <= _MOST_TOKENS and re.search(r"\d", before):
         yield propose(f"^{_shape_of(before)}{_GAP}", shape_beside=1)
-    if mark.isdigit():
-        yield propose(r"\d\s+", space_beside=1)
-        yield propose(r"^.*\d\s+", space_beside=1, longer=2)
-        if labelled := re.search(r"([^\W\d_]{2,}\W{1,3})\d\S*$", ending):
-            yield propose(rf"{escape(labelled[1])}\S+\s+", shape_beside=1)
+    if labelled := re.search(r"([^\W\d_]{2,}\W{1,3})\d\S*$", ending) if mark.isdigit() else None:
+        yield propose(rf"{escape(labelled[1])}\S+\s+", shape_beside=1)
 
 
 def _rights(after: str, avoid: frozenset[str]) -> Iterator[Pattern]:
@@ -148,14 +143,10 @@ def _rights(after: str, avoid: frozenset[str]) -> Iterator[Pattern]:
             )
     if not (mark := after[0]).isalnum():
         yield propose(space + escape(mark), words_beside=1, longer=1)
-        if mark not in after[1:]:
-            yield propose(f"{space}{escape(mark)}[^{re.escape(mark)}]*$", mark_beside=1)
     if start := re.match(rf"\W{{0,3}}(?:[^\W\d_]+\W?)?{NUMBER}", after[:_LONGEST_CONTEXT]):
         yield propose(_GAP + _shape_of(start[0]), mark_beside=1, longer=1)
     if space:
         yield propose(r"\s", space_beside=1)
-        if re.match(r"[A-Z][\w ]{1,20}:", after):
-            yield propose(r"\s+[A-Z]\w+:", space_beside=1, longer=-2)
 
 
 def _shape_of(text: str) -> str:

@@ -6,10 +6,10 @@ from collections.abc import Iterable, Iterator
 from itertools import islice
 from typing import Any, TypeVar
 
-from scrapy_extract.learning.candidates.embedded import expressions
 from scrapy_extract.learning.examples import LabelledPage
 from scrapy_extract.page.classes import class_words
-from scrapy_extract.page.jsontext import Path, leaves
+from scrapy_extract.page.jsontext import Path, expressions, leaves
+from scrapy_extract.page.metadata import is_subject
 from scrapy_extract.page.page import Page
 from scrapy_extract.page.prose import lead_of, opening_paragraph
 from scrapy_extract.page.structure import frame_of, hashed, pack, widened
@@ -26,11 +26,6 @@ from scrapy_extract.values.lexicon import Concept, is_named, says
 from scrapy_extract.values.matching import loose, same
 from scrapy_extract.values.types import TYPED_SORTS, outline, value_type
 
-#: Entities that describe the site or a detail, and not the page's subject.
-BACKGROUND_TYPES = frozenset(
-    """WebSite Organization NewsMediaOrganization BreadcrumbList ListItem ImageObject
-    VideoObject Review Comment SiteNavigationElement""".split()
-)
 #: The entries of each sort that a field's profile keeps.
 _KEPT, _SHAPES_KEPT = 8, 24
 _VALUES_KEPT = 5
@@ -152,12 +147,6 @@ def _add_clues(known: FieldProfile, written: Sighting, name: str) -> None:
     # A text that comes before only one of a list's values is another value, and not a label.
     recurring = (text for text in labels if is_one or labels.count(text) > 1 or text[-1:] == ":")
     known.labels = _merged(known.labels, recurring, 3)
-
-
-def is_subject(path: Path) -> bool:
-    """Tell whether a path in the metadata is about the page's own record."""
-    is_later = any(isinstance(key, int) and key for key in path[2:])
-    return path[0] not in BACKGROUND_TYPES and not is_later
 
 
 def _subject(sighting: Sighting) -> Iterator[tuple[Path, Any]]:

@@ -13,12 +13,11 @@ from typing import Any
 import jmespath
 import regex
 
-from scrapy_extract.learning.candidates.embedded import expressions
-from scrapy_extract.learning.profile import is_subject
 from scrapy_extract.page.classes import stable_classes
 from scrapy_extract.page.furniture import is_furniture
 from scrapy_extract.page.index import PageIndex
-from scrapy_extract.page.jsontext import leaves
+from scrapy_extract.page.jsontext import expressions, leaves
+from scrapy_extract.page.metadata import is_subject
 from scrapy_extract.page.surroundings import Label, label_of
 from scrapy_extract.selectors.text import BLOCKS, UNSEEN, Element, not_live, text_of
 from scrapy_extract.userregex import TIMEOUT

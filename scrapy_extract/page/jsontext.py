@@ -109,3 +109,8 @@ def by_sibling(data: Any, path: Path) -> Iterator[tuple[str, str, str]]:
                 test = f"{jmespath_of((key,))} == `{json.dumps(text).replace('`', _BACKTICK)}`"
                 start = jmespath_of(path[:place]).removeprefix("@")
                 yield f"{start}[?{test}] | {jmespath_of((0, *path[place + 1 :]))}", key, text
+
+
+def expressions(path: Path, *, is_list: bool) -> list[str]:
+    indexes = [place for place, key in enumerate(path) if isinstance(key, int) and is_list]
+    return [jmespath_of(path, spread) for spread in indexes[:-3:-1]] + [jmespath_of(path)]

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from copy import deepcopy
 from typing import Any
 
-from scrapy_extract.page.jsontext import SCRIPT_END, loads, loads_script
+from scrapy_extract.page.jsontext import SCRIPT_END, Path, loads, loads_script
 from scrapy_extract.record import Reject
 from scrapy_extract.selectors.text import Element
 
@@ -20,6 +20,11 @@ _MAX_LINKED = 200
 _MAX_DEPTH = 100
 
 Entity = dict[str, Any]
+#: Entities that describe the site or a detail, and not the page's subject.
+_BACKGROUND_TYPES = frozenset(
+    """WebSite Organization NewsMediaOrganization BreadcrumbList ListItem ImageObject
+    VideoObject Review Comment SiteNavigationElement""".split()
+)
 
 
 def metadata(root: Element, base_url: str, rejects: list[Reject]) -> dict[str, Any]:
@@ -200,3 +205,9 @@ class _Resolver:
             if len(trail) == 1 or (len(trail) <= _MAX_HOPS and self._linked <= _MAX_LINKED):
                 value, trail = self._by_id[key] | value, (*trail, key)
         return {name: self.resolve(member, trail) for name, member in value.items()}
+
+
+def is_subject(path: Path) -> bool:
+    """Tell whether a path in the metadata is about the page's own record."""
+    is_later = any(isinstance(key, int) and key for key in path[2:])
+    return path[0] not in _BACKGROUND_TYPES and not is_later

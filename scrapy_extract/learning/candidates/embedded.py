@@ -9,7 +9,7 @@ from scrapy_extract.learning.candidates.markup import Location, Markup
 from scrapy_extract.learning.candidates.names import names
 from scrapy_extract.learning.weights import VAGUE, propose
 from scrapy_extract.page.index import DataBlock
-from scrapy_extract.page.jsontext import Path, by_sibling, jmespath_of
+from scrapy_extract.page.jsontext import Path, by_sibling, expressions
 from scrapy_extract.selectors.text import Element
 from scrapy_extract.selectors.tree import up_to
 from scrapy_extract.selectors.xpath import xpath_literal
@@ -81,8 +81,3 @@ def to_block(block: DataBlock, markup: Markup, scope: Element) -> Iterator[Locat
     for found in islice(selectors, _SELECTORS_TRIED):
         pairs = (("selector", found.proposal), ("attribute", block.attribute))
         yield propose({key: own for key, own in pairs if own}, script=1, level=found.cost * 5)
-
-
-def expressions(path: Path, *, is_list: bool) -> list[str]:
-    indexes = [place for place, key in enumerate(path) if isinstance(key, int) and is_list]
-    return [jmespath_of(path, spread) for spread in indexes[:-3:-1]] + [jmespath_of(path)]

@@ -35,9 +35,7 @@ class Model(Protocol):
     """The strategy's way to its model."""
 
     async def ask(self, page: Page, only: Container[str] | None = None) -> Rows: ...
-
     def view_text(self, page: Page) -> str: ...
-
     def generated(self) -> Sequence[str]: ...
 
 

@@ -101,9 +101,8 @@ class Lesson:
 
     def _remember(self, template: Template) -> None:
         schema, are_texts = Schema(template.schema, self._site.specs), not self._labeller.is_model
-        profile = profile_from(
-            schema, [self._labelled], Profile.of(template.schema), are_texts=are_texts
-        )
+        profile = Profile.of(template.schema)
+        profile_from(schema, [self._labelled], profile, are_texts=are_texts)
         # What was new on the page is harmless, and rows that it left out are no records.
         left_out = Sighting(schema, self._reading.page).missed(profile)
         harmless = frozenset(left_out).union(*self._reading.surprises.values())

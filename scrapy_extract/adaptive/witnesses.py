@@ -45,10 +45,8 @@ class Witness:
         self.name = name = entry["name"]
         self.known = known = profile.fields[name]
         selector = f"{entry.get('column', '')} {entry.get('selector', '')}"
-        values = set(known.values)
-        self._unlike = [
-            it for it, own in profile.fields.items() if values and values.isdisjoint(own.values)
-        ]
+        values, fields = set(known.values), profile.fields.items()
+        self._unlike = [it for it, own in fields if values and values.isdisjoint(own.values)]
         self._is_counted = bool(_POSITION.search(selector))
         is_named_so = "column" in entry or _ANCHOR.search(selector) or is_named(name, selector)
         self._is_anchored = bool(is_named_so) and not self._is_counted

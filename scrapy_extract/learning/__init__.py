@@ -1,1 +1,1 @@
-"""Deriving selectors from values, noticing when they stop working, and mending them."""
+"""From labelled pages to a schema. Nothing here stores, logs or fetches."""

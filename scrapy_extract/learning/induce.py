@@ -46,9 +46,7 @@ class Induced:
 
     @property
     def distinct(self) -> int:
-        return max(
-            (len(set(map(str, it.values)) - {"None"}) for it in self.rules.values()), default=0
-        )
+        return max([0, *(len(set(map(str, it.values)) - {"None"}) for it in self.rules.values())])
 
     @property
     def repeats(self) -> bool:
@@ -113,16 +111,13 @@ def for_lists(examples: Examples) -> Induced:
         raise LearningError("a list's examples must stand in the page's HTML, not only in scripts")
     chosen = _varied(usable)
     labels = sum(bool(wanted) for example, _ in chosen for wanted in example.wanted.values())
-    best = None
+    best, indexes = None, dict.fromkeys(example.index for example in examples.records)
     for elements in levels([(example.index, spots) for example, spots in chosen]):
         records = {example: element for (example, _), element in zip(chosen, elements, strict=True)}
         if any(it.within not in element.iterancestors() for it, element in records.items()):
             continue
         smallest = min(example.index.size(element) for example, element in records.items())
-        families = {
-            index: similar_elements(index, elements, smallest)
-            for index in dict.fromkeys(example.index for example in examples.records)
-        }
+        families = {index: similar_elements(index, elements, smallest) for index in indexes}
         if best and best.right == labels and best.distinct > 1 and best.count > len(records):
             is_finer = best.are_adjacent and not _are_adjacent(elements, families.values())
             if is_finer or sum(map(len, families.values())) <= best.count:

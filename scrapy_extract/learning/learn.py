@@ -122,9 +122,7 @@ def derive(
     examples.needs_ties = needs_ties
     in_markup = for_lists if many else for_pages
     induced = for_data(examples, many=many) if is_json else in_markup(examples)
-    notes = (
-        ["no list was found, so a page gives one record"] if many and induced.base == "@" else []
-    )
+    notes = ["no list was found, so a page is one record"] if many and induced.base == "@" else []
     fields = _fields(examples, induced, notes, is_json=is_json)
     if all(entry.get("selector") == [] or "value" in entry for entry in fields):
         raise LearningError(f"no field could be learned: {'; '.join(notes)}")
@@ -176,9 +174,8 @@ def _sublist(
 ) -> dict[str, Any] | None:
     """Learn a list of objects inside each record, from its markup or from JSON that it embeds."""
     outer = {it: node for it, node in induced.records.items() if it.sublists.get(key)}
-    training = TrainingRecords(
-        [(it.index, Scopes([node], it.index.tree)) for it, node in outer.items()], is_json=is_json
-    )
+    parts = [(it.index, Scopes([node], it.index.tree)) for it, node in outer.items()]
+    training = TrainingRecords(parts, is_json=is_json)
     attempts = []
     for holder, withins in _sources(outer, key, training):
         with suppress(LearningError):

@@ -3,6 +3,7 @@
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Sequence
+from functools import cache
 from itertools import islice
 
 from scrapy_extract.page.classes import stable_classes
@@ -115,7 +116,9 @@ def similar_elements(index: PageIndex, models: Sequence[Element], smallest: int)
     outer = models[0].iterancestors(tag_of(models[0])) if shared else ()
     models = [*models, *(it for it in outer if _opening(it) == _opening(models[0]))]
     tags = set.intersection(*({inner.tag for inner in model.iter()} for model in models))
-    builds, is_in_place = [_build(model) for model in models[:_LEVELS_TRIED]], _Places(models)
+    builds = [_build(model) for model in models[:_LEVELS_TRIED]]
+    lines = {tag_path(model): lineage(model)[:-1] for model in models}.values()
+    is_home = cache(lambda parent: any(_is_placed_like(parent, line) for line in lines))
     family = {model for model in models if model in index.extents}
     first = _classes(models[0])[0] if shared else None
     elsewhere: dict[object, list[Element]] = defaultdict(list)
@@ -127,11 +130,12 @@ def similar_elements(index: PageIndex, models: Sequence[Element], smallest: int)
         is_slight = size * _SHORTER < smallest and not (shared and has_class)
         if element in models or not size or is_slight:
             continue
-        if has_class and is_in_place(element):
+        is_in_place = is_home(element.getparent())
+        if has_class and is_in_place:
             own = {inner.tag for inner in element.iter()}
             if len(tags & own) * 2 + (own <= tags) > len(tags):
                 family.add(element)
-        elif is_in_place(element) and _is_built_like(element, builds, has_class=False):
+        elif is_in_place and _is_built_like(element, builds, has_class=False):
             family.add(element)
         elif first in _classes(element) and _is_built_like(element, builds, has_class=True):
             is_reply = not family.isdisjoint(element.iterancestors())
@@ -167,22 +171,11 @@ def _is_built_like(
     )
 
 
-class _Places:
-    """Tells whether an element's ancestors are like those of an example."""
-
-    def __init__(self, models: Sequence[Element]) -> None:
-        self._lines = list({tag_path(model): lineage(model) for model in models}.values())
-        self._verdicts: dict[tuple[Element, Element], bool] = {}
-
-    def __call__(self, element: Element) -> bool:
-        return any(self._is_like(element.getparent(), line, len(line) - 2) for line in self._lines)
-
-    def _is_like(self, element: Element | None, line: list[Element], depth: int) -> bool:
-        if element is None or depth < 0 or element.tag != line[depth].tag:
-            return element is None and depth < 0
-        if (key := (element, line[depth])) not in self._verdicts:
-            classes = set(_classes(line[depth])) if depth >= _TOP_LEVELS else set()
-            self._verdicts[key] = (
-                not classes or not classes.isdisjoint(_classes(element))
-            ) and self._is_like(element.getparent(), line, depth - 1)
-        return self._verdicts[key]
+def _is_placed_like(element: Element, line: list[Element]) -> bool:
+    """Tell whether an element and its ancestors have the tags, and a class each, of a line."""
+    own = lineage(element)
+    return len(own) == len(line) and all(
+        ours.tag == theirs.tag
+        and (depth < _TOP_LEVELS or not _classes(theirs) or {*_classes(ours)} & {*_classes(theirs)})
+        for depth, (ours, theirs) in enumerate(zip(own, line, strict=True))
+    )

@@ -137,10 +137,7 @@ class Search:
         if self.field.is_list or "selector" not in keys or self.training.is_data(keys):
             return {}
         found = self.training.read(keys | {"multiple": True})
-        crowded = [
-            isinstance(own := found[place], list) and len(set(map(str, own))) > 1
-            for place in self.given
-        ]
+        crowded = [len(set(map(str, _listed(found[place])))) > 1 for place in self.given]
         doubts = {"first_of_several": (sum(crowded) / len(crowded) * 4 + any(crowded)) / 5}
         if keys.get("struck") and self.training.nodes[0].getparent() is None:
             # On a page with no sale, the first struck-out match may be a recommendation's.
@@ -193,7 +190,7 @@ class Search:
     def _cases(self, texts: list[Any]) -> Iterator[tuple[Any, ExampleValue]]:
         """Pair the texts that a location gives with the values that they should become."""
         for place, wanted in self.given.items():
-            own = texts[place] if isinstance(texts[place], list) else [texts[place]]
+            own = _listed(texts[place])
             if texts[place] is not None and len(own) == len(wanted):
                 yield from islice(zip(own, wanted, strict=True), 3)
 
@@ -231,14 +228,13 @@ class Search:
                     if not gains:
                         break
                     current = min(gains, key=_worth_as_fallback)
-                    yield current
+                    # A selector for each example would fit anything.
+                    if len(current.keys["selector"]) < max(len(current.right), _MOST_FALLBACKS):
+                        yield current
 
     def _joined(self, first: Rule, second: Rule) -> Rule:
-        earlier = first.keys["selector"]
-        selectors = [
-            *(earlier if isinstance(earlier, list) else [earlier]),
-            second.keys["selector"],
-        ]
+
+        selectors = [*_listed(first.keys["selector"]), second.keys["selector"]]
         pairs = zip(first.values, second.values, strict=True)
         return self._judged(
             max(first.found, second.found).to(first.keys | {"selector": selectors}, fallback=1),
@@ -263,14 +259,17 @@ def cut(location: Location, pattern: Candidate[str], texts: list[Any]) -> Refine
             return None
         return match[1] if match else None
 
-    steps = location.proposal.get("type", [])
-    steps = [*(steps if isinstance(steps, list) else [steps]), "regex"]
+    steps = [*_listed(location.proposal.get("type", [])), "regex"]
     keys = {"type": steps if steps[1:] else "regex", "pattern": pattern.proposal}
     return location.plus(pattern, 1).to(location.proposal | keys, cut=1), list(map(apply, texts))
 
 
 def _split(text: Any, separator: str) -> list[str] | None:
     return [part.strip() for part in str(text or "").split(separator) if part.strip()] or None
+
+
+def _listed(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else [value]
 
 
 def _order(value: Any) -> str:

@@ -155,11 +155,9 @@ class Prior:
         return found
 
     def _of_route(self, column: Column) -> dict[str, float]:
-        kind, *keys = re.sub(r"\[\d*\]", "", column.route).split(".")
-        old = [
-            re.sub(r"\[\d*\]", "", route).split(".")
-            for route in self.known.metadata + self.known.routes
-        ]
+        routes = (column.route, *self.known.metadata, *self.known.routes)
+        (kind, *keys), *old = (re.sub(r"\[\d*\]", "", route).split(".") for route in routes)
+
         is_known = any(keys == own[1:] and (kind == own[0] or keys != ["name"]) for own in old)
         wanted = words_of(self.name)
         named = [key for key in keys if key not in ("name", "text", "itemListElement", "offers")]

@@ -24,6 +24,8 @@ _ROWS_READ = 12
 #: Rows up to which a longer list is the likelier one.
 _LONG_LIST = 30
 _TELLING_LENGTH = 4
+#: How far below 1 a likeness may be at no cost.
+_SLACK = 0.2
 
 
 #: Gives the texts that each field's old selector finds in these records.
@@ -103,9 +105,7 @@ def _is_same_record(index: PageIndex, profile: Profile) -> bool:
         whole_words = value.rpartition(" ")[0] if len(value) >= VALUE_LENGTH else value
         return len(whole_words) >= _TELLING_LENGTH and bool(index.spots(ExampleValue(whole_words)))
 
-    telling = [
-        known for known in profile.fields.values() if known.values and known.variety > VARIED
-    ]
+    telling = [it for it in profile.fields.values() if it.values and it.variety > VARIED]
     found = sum(any(map(is_shown, known.values)) for known in telling)
     return found * 2 > len(telling) or (found >= 2 and found * 2 == len(telling))
 
@@ -120,10 +120,8 @@ def _choose(
     for choices in sorted(filter(None, ranked), key=lambda own: -own[0].score):
         prior = choices[0].prior
         # One text serves two fields only if it did so before.
-        values = prior.known.values
-        taken = [
-            it.column for it in chosen.values() if not values or it.prior.known.values != values
-        ]
+        own = prior.known.values
+        taken = [it.column for it in chosen.values() if not own or it.prior.known.values != own]
         free = [it for it in choices if not any(_is_same(it.column, other) for other in taken)]
         if free and free[0].score >= ENOUGH:
             rivals = (it for it in free[1:] if not _overlaps(it.column, free[0].column))
@@ -164,7 +162,7 @@ def _ranked(prior: Prior, columns: list[Column], records: Sequence[Element]) -> 
     if len(outlined) == 1 == len(records):
         outlined[0]["only_of_its_outline"] = 1
     choices = (
-        _Choice(_score(pooled) * min(prior.likeness(column) + 0.2, 1) + against, column, prior)
+        _Choice(_score(pooled) * min(prior.likeness(column) + _SLACK, 1) + against, column, prior)
         for column, pooled, against in scored.values()
     )
     return sorted((it for it in choices if it.score > ENOUGH - LEAD), key=lambda it: -it.score)

@@ -38,7 +38,7 @@ class Anchors:
             return
         is_page = scope.getparent() is None
         own = self.with_tag(element, _NAMES_TRIED + 1)
-        own = own if is_page else [_in_a_list(name, element, scope) for name in own]
+        own = own if is_page else [_in_a_list(name, scope) for name in own]
         for name in own:
             # A bare tag says little in a record, and nothing on a whole page.
             kind = "vague_on_page" if is_page else "alone_in_record"
@@ -98,10 +98,9 @@ class Anchors:
             path = path.to(f"/{step}{path.proposal}", position=bool(place), step=not place)
 
 
-def _in_a_list(name: Candidate[Name], element: Element, record: Element) -> Candidate[Name]:
+def _in_a_list(name: Candidate[Name], record: Element) -> Candidate[Name]:
     """Raise the cost of a name that these records may have by luck."""
     # A record's only link needs no folder to tell it apart, and the next page may use another.
-    is_needless = '[href*="/' in name.proposal.css and all(
-        link.get("href") == element.get("href") for link in record.iter("a")
-    )
+    targets = {link.get("href") for link in record.iter("a")}
+    is_needless = '[href*="/' in name.proposal.css and len(targets) == 1
     return name.to(name.proposal, one_row_only=name.has("id") or is_needless)

@@ -25,9 +25,8 @@ def _in_data(data: Any, path: Path, scale: int, field: str, *, is_list: bool) ->
     """Give the selectors for a path in JSON. Shops keep cents, which ``scale`` divides."""
     keys = [key for key in path if isinstance(key, str)]
     # In a list of pairs, the entry's own name or type is its label.
-    labelled = [
-        it for it, key, text in by_sibling(data, path) if key in _KINDS or is_named(field, text)
-    ]
+    filters = by_sibling(data, path)
+    labelled = [it for it, key, text in filters if key in _KINDS or is_named(field, text)]
     for expression in expressions(path, is_list=is_list) + labelled * (not is_list):
         selector = expression if scale == 1 else f"divide({expression}, `{scale}`)"
         yield propose(

@@ -37,10 +37,8 @@ class Labels:
         is_marked, is_own = is_marked_label(text, element), is_named(self._field, text)
         # "ISBN-13" is a label. "12 following" holds a count, which the next page changes.
         holds_count = re.search(r"(?<![^\W\d_][-\d])(?<![^\W_])\d" if is_marked else r"\d", text)
-        holds_value = any(
-            value == plain or (len(value) >= _TELLING_LENGTH and value in plain)
-            for value in self._avoid
-        )
+        telling = (value for value in self._avoid if len(value) >= _TELLING_LENGTH)
+        holds_value = plain in self._avoid or any(value in plain for value in telling)
         is_prose = len(text.split()) > _MOST_WORDS and not (is_marked or element.tag in LABEL_TAGS)
         if not 1 < len(plain) <= LONGEST_LABEL or holds_count or holds_value or is_prose:
             return None

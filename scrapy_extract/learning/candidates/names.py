@@ -59,10 +59,8 @@ _Tests = Iterator[tuple[str, Candidate[Name]]]
 
 
 def _holding(attribute: str, operator: str, part: str) -> Name:
-    function = "starts-with" if operator == "^" else "contains"
-    return Name(
-        f'[{attribute}{operator}="{part}"]', f"{function}(@{attribute}, {xpath_literal(part)})"
-    )
+    function, text = "starts-with" if operator == "^" else "contains", xpath_literal(part)
+    return Name(f'[{attribute}{operator}="{part}"]', f"{function}(@{attribute}, {text})")
 
 
 def _by_id(element: Element) -> _Tests:

@@ -23,6 +23,7 @@ _KNOWN_SHAPES = (
 )
 _CODE = r"(?=[^\s,;]*\d)\w(?:[^\s,;]*\w)?"
 _CLOSING = r"(?![\w-]|[.,]\w)"
+_WORD = re.compile(r"\w{3}")
 _GAP = r"\s*"
 _LONGEST_CONTEXT = 30
 _SHORT_WORD = 5
@@ -81,13 +82,8 @@ def _shared(contexts: list[list[Pattern]], edge: str, optional: str) -> list[Pat
             common.append(propose(f"(?:{'|'.join(words)})", own_words=1))
     if len(inner) == 1 < len(contexts):
         # A word that only one text has may be a part of its data.
-        common = [
-            found.to(found.proposal, any_text=bool(re.search(r"\w{3}", found.proposal)))
-            for found in common
-        ]
-    relaxed = [
-        found.to(optional.format(found.proposal.removeprefix("^")), optional=1) for found in common
-    ]
+        common = [it.to(it.proposal, any_text=bool(_WORD.search(it.proposal))) for it in common]
+    relaxed = [it.to(optional.format(it.proposal.removeprefix("^")), optional=1) for it in common]
     kept = relaxed if len(inner) < len(contexts) else common + relaxed * (edge == "$")
     return sorted(kept)[:_CONTEXTS_KEPT]
 

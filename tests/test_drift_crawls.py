@@ -65,6 +65,14 @@ def test_a_run_of_sold_out_plants_is_no_drift(crawl):
     assert (result.drifts, len(result.items)) == (0, 36)
 
 
+def test_a_run_of_price_ranges_is_withheld_and_is_no_drift(crawl):
+    ranges = details(
+        range(3, 28), lambda own: detail(own, f"{amount(own['price'])} – {amount(80)}")
+    )
+    result = crawl(details(range(3)) | ranges, learned())
+    assert (result.drifts, [line["field"] for line in result.rejects]) == (0, ["price"] * 25)
+
+
 def test_a_second_design_is_no_drift_and_is_read_too(crawl):
     pages = {
         f"/plant/{n}": (redesigned if n > 4 and n % 2 else detail)(plant(n)) for n in range(51)

@@ -104,7 +104,7 @@ def test_one_end_of_a_range_though_the_metadata_gives_it():
         return detail(record, price, json_ld(offers={"price": record["price"]}))
 
     html = page(plant(9), f"{amount(13.25)} – {amount(30)}")
-    assert_withheld(learned(page), html, "price", "the amounts beside it")
+    assert_withheld(learned(page), html, "price", "one end of a range")
 
 
 @pytest.mark.parametrize("offer", ["or 3 payments of", "ou 12x de", "oder 6 Raten à"])

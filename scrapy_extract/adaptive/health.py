@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import chain
 
-from scrapy_extract.adaptive.witnesses import ELSEWHERE
+from scrapy_extract.adaptive.witnesses import ELSEWHERE, IN_RANGE
 from scrapy_extract.page.blocks import BLOCK_PAGE
 from scrapy_extract.page.page import Page
 from scrapy_extract.page.structure import ANY_FOLDER, Structure, new_texts, shape_among, unpack
@@ -128,6 +128,10 @@ class Health:
             is_most = sum(map(len, self.left_out.values())) >= len(self.records)
             return (SURE_MISS if is_most else POSSIBLE_MISS) if self.new_markup else 0
         fill = self.profile.fields[name].fill
+        # A range, or a doubt about a few of a list's rows, is those products' own matter.
+        doubts = sum(own == name and why != IN_RANGE for (_, own), why in self.doubts.items())
+        if fault == SUSPECT and doubts * 2 < sum(it.is_filled(name) for it in self.records):
+            return 0
         if fault in (SUSPECT, UNSEEN):
             # A field that is often absent may then match a recommendation's value.
             return SURE_MISS if fill >= ALWAYS or (fill and name not in self.borrowed) else 0

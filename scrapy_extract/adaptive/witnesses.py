@@ -22,6 +22,7 @@ from scrapy_extract.values.agreement import corroborates
 from scrapy_extract.values.lexicon import is_named
 from scrapy_extract.values.matching import loose
 
+IN_RANGE = "it is one end of a range"
 MOVED = "it stands in another place than usual"
 ELSEWHERE = "it stands among recommendations or in the page's furniture"
 
@@ -79,7 +80,7 @@ class Witness:
             return reason
         is_vouched = is_stated and around.rank != RANGE
         if is_contested(self.name, self.known, around.rank, around.qualifiers) and not is_vouched:
-            return "the amounts beside it are not as usual"
+            return IN_RANGE if around.rank == RANGE else "the amounts beside it are not as usual"
         if is_stated is not None or not self.known.paths:
             return "the page's metadata gives another value" if is_stated is False else None
         is_odd = self.is_text and self.known.is_odd(record[self.name])

@@ -19,7 +19,8 @@ TELNETCONSOLE_ENABLED = False
 LOG_LEVEL = "INFO"
 """
 STATS = """
-import json, os, resource, time
+import json, os, time
+from contextlib import suppress
 from scrapy.statscollectors import MemoryStatsCollector
 
 class Dumping(MemoryStatsCollector):
@@ -28,7 +29,9 @@ class Dumping(MemoryStatsCollector):
 
     def close_spider(self, spider=None, reason=None):
         spent = {"cpu": time.process_time() - self.began[0], "wall": time.monotonic() - self.began[1]}
-        spent["memory"] = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+        # getrusage would give the peak of the parent process, if that is higher.
+        with suppress(OSError), open("/proc/self/status") as status:
+            spent["memory"] = int(status.read().partition("VmHWM:")[2].split()[0])
         with open(os.environ["STATS_FILE"], "w") as file:
             json.dump(self.get_stats() | spent, file, default=str)
 """

@@ -102,7 +102,6 @@ class Checker:
         self._report_uncut(sighting)
         faults = {it.name: self._fault(it, health) for it in self._witnesses}
         health.faults = {name: fault for name, fault in faults.items() if fault}
-
         shapes: dict[str, list[int]] = defaultdict(list)
         if len(records) > 1 and not sighting.found.plan.is_json:
             for row, node in enumerate(sighting.found.nodes):

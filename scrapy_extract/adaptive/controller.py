@@ -9,11 +9,15 @@ from scrapy_extract.adaptive.labellers import Labeller, Reading, Rows, Runner
 from scrapy_extract.adaptive.lifecycle import Unlearnable
 from scrapy_extract.adaptive.registry import Site
 from scrapy_extract.adaptive.teacher import Lesson
+from scrapy_extract.blocking import at_once
 from scrapy_extract.context import PAGES_HELD, Context
 from scrapy_extract.page.blocks import BLOCK_PAGE, is_block_page
 from scrapy_extract.page.page import Page
 from scrapy_extract.page.structure import url_shape
 from scrapy_extract.record import Reject
+
+#: Characters from which even reading a page would stall the reactor.
+_LARGE_PAGE = 400_000
 
 
 class Controller:
@@ -28,7 +32,8 @@ class Controller:
                 stack.enter_context(self._labeller.working())
             await stack.enter_async_context(site.gate)
             site.refresh()
-            reading, rows = self._read(site, page), None
+            read = run if len(page.view("html")) > _LARGE_PAGE else at_once
+            reading, rows = await read(self._read, site, page), None
             if self._wants(site, reading):
                 with self._labeller.working():
                     reading, rows = await self._label_in_turn(site, reading, run)

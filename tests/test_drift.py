@@ -63,6 +63,14 @@ def test_repair_finds_the_fields_again_and_leaves_working_ones_alone():
     assert repair_schema(old, [shop_page(20)]) == old
 
 
+def test_any_page_of_the_new_design_is_enough_for_a_whole_repair():
+    old = learn_schema([(shop_page(n), typed_truth(n)) for n in (1, 2)])
+    # These pages have every count and choice of tags, known and new.
+    for number in range(21, 42):
+        new = repair_schema(old, [shop_page(number, redesigned=True)])
+        assert SchemaStrategy(new).run(shop_page(50, redesigned=True)) == [typed_truth(50)]
+
+
 def test_repair_of_a_list():
     rows = [
         {"name": f"Widget {chr(65 + n)}", "price": f"${n + 10}.50", "link": f"/item/{n}"}

@@ -30,8 +30,9 @@ def test_the_demo_ends_with_a_repaired_crawl(tmp_path):
         [sys.executable, EXAMPLE / "demo.py", tmp_path / "out"],
         capture_output=True,
         text=True,
-        check=True,
+        check=False,
     )
+    assert done.returncode == 0, done.stdout + done.stderr
     assert "60 of 60 books are right" in done.stdout
     assert "repair: new selectors" in done.stdout
 

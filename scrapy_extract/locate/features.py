@@ -157,7 +157,6 @@ class Prior:
     def _of_route(self, column: Column) -> dict[str, float]:
         routes = (column.route, *self.known.metadata, *self.known.routes)
         (kind, *keys), *old = (re.sub(r"\[\d*\]", "", route).split(".") for route in routes)
-
         is_known = any(keys == own[1:] and (kind == own[0] or keys != ["name"]) for own in old)
         wanted = words_of(self.name)
         named = [key for key in keys if key not in ("name", "text", "itemListElement", "offers")]
@@ -191,6 +190,8 @@ class Prior:
     def _of_element(self, column: Column, element: Element, record: Element) -> dict[str, float]:
         known, marks = self.known, set(self.known.marks)
         own, around = class_words(element, int(self.is_list)), class_words(element)
+        # Entries lie a level below their list, so the words further out would only dilute theirs.
+        around = own if self.is_list and own & marks and not (around - own) & marks else around
         wanted, is_own = words_of(self.name), float(is_named(self.name, " ".join(own)))
         if record.getparent() is not None:
             # What the row itself is called says nothing of its columns.

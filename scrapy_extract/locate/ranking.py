@@ -116,7 +116,6 @@ def _choose(
     """Settle the surest field first. A close second means no choice."""
     ranked = [_ranked(prior, columns, records) for prior in priors]
     chosen: dict[str, _Choice] = {}
-
     for choices in sorted(filter(None, ranked), key=lambda own: -own[0].score):
         prior = choices[0].prior
         # One text serves two fields only if it did so before.

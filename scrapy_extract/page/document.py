@@ -4,15 +4,21 @@ The parsed tree is shared with the spider's callback, so every change is made on
 """
 
 import re
+from collections.abc import Mapping
 from copy import deepcopy
 from html import escape, unescape
 
 from lxml import etree, html
 
+from scrapy_extract.errors import PageError
 from scrapy_extract.selectors.text import Element
 
-_AMPERSAND = re.compile(r"<!\[CDATA\[.*?(?:\]\]>|$)|&(?:#?\w{1,32};)?", re.DOTALL)
-_FORBIDDEN = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f]")
+_AMPERSAND = re.compile(r"<!\[CDATA\[.*?(?:\]\]>|$)|&(?:#?[\w.-]{1,64};)?", re.DOTALL)
+_DECLARATIONS = re.compile(r"\A[^\[]{0,2000}<!DOCTYPE[^\[>]*\[.*?\]\s*>", re.DOTALL)
+#: The text that entities may add: this many times the document, or this many characters.
+_ENTITY_GROWTH, _ENTITY_CHARACTERS = 10, 1_000_000
+_ENTITY_DEPTH = 20
+_FORBIDDEN = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 _HEAD_TAGS = ("meta", "link", "script", "style", "title", "base", "noscript", "template")
 _IN_HEAD = " or ".join(f"self::{tag}" for tag in _HEAD_TAGS)
 _STRAYS = etree.XPath(f"boolean(body/following-sibling::* | head/*[not({_IN_HEAD})])")
@@ -46,18 +52,41 @@ def speed_up(root: Element) -> None:
         parser.set_element_class_lookup(_HTML_CLASSES)
 
 
+def storable(text: str) -> str:
+    """Drop the control characters that lxml parses, yet refuses to be given."""
+    return _FORBIDDEN.sub("", text.replace("\f", " "))
+
+
 def has_errors(root: Element) -> bool:
     parser = root.getroottree().parser
     return parser is not None and bool(parser.error_log.filter_from_errors())
 
 
-def with_xml_entities(text: str) -> str:
-    """Escape bare ampersands, spell HTML's entities out, and drop what XML forbids."""
+def declared_entities(root: Element) -> dict[str, str | None]:
+    """Map the entities that an XML document declares to their text, or None if it is elsewhere."""
+    dtd = root.getroottree().docinfo.internalDTD
+    return {f"&{it.name};": it.content for it in dtd.iterentities()} if dtd else {}
 
-    def mend(match: re.Match[str]) -> str:
-        return match[0] if match[0].startswith("<") else escape(unescape(match[0]))
 
-    return _FORBIDDEN.sub("", _AMPERSAND.sub(mend, text))
+def with_xml_entities(text: str, declared: Mapping[str, str | None]) -> str:
+    """Escape bare ampersands, spell entities out, and drop what XML forbids.
+
+    An entity in another file is never fetched, and stays as it is written.
+    """
+    room = max(len(text) * _ENTITY_GROWTH, _ENTITY_CHARACTERS)
+
+    def mend(match: re.Match[str], depth: int = 0) -> str:
+        nonlocal room
+        if (content := declared.get(match[0])) is None:
+            return match[0] if match[0].startswith("<") else escape(unescape(match[0]))
+        room -= len(content) + len(match[0])
+        if room < 0 or depth > _ENTITY_DEPTH:
+            raise PageError("its XML entities expand to too much text")
+        spelled = _AMPERSAND.sub(lambda inner: mend(inner, depth + 1), content)
+        return spelled if "<" in spelled else spelled.replace('"', "&quot;").replace("'", "&#39;")
+
+    start = subset.end() if (subset := _DECLARATIONS.search(text)) else 0
+    return storable(text[:start] + _AMPERSAND.sub(mend, text[start:]))
 
 
 def cut_short(root: Element) -> str | None:
@@ -85,7 +114,7 @@ def with_strays_in_body(root: Element) -> Element:
         body = etree.SubElement(root, "body")
     # With no <body> tag, libxml2 takes HTML5 elements such as <main> for part of the head.
     if early := [child for child in root.iterfind("head/*") if child.tag not in _HEAD_TAGS]:
-        early[-1].tail, body.text = (early[-1].tail or "") + (body.text or ""), None
+        early[-1].tail, body.text = storable((early[-1].tail or "") + (body.text or "")), None
         body[:0] = early
     body.extend(list(body.itersiblings()))
     for extra in extra_roots:

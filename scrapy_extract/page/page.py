@@ -12,7 +12,7 @@ from lxml import etree
 from scrapy.http import HtmlResponse, Response, TextResponse
 
 from scrapy_extract.errors import ConfigError, PageError, unknown
-from scrapy_extract.page import document, jsontext, views
+from scrapy_extract.page import document, html5, jsontext, views
 from scrapy_extract.page.metadata import metadata
 from scrapy_extract.page.tables import Table
 from scrapy_extract.record import Origin, Reject
@@ -25,7 +25,9 @@ logger = logging.getLogger(__name__)
 VIEWS = ("html", "fit_html", "text", "markdown", "fit_markdown", "json", "metadata")
 
 _JSON_START = re.compile(r"\s*[{\[]")
-_PROLOG = re.compile(r"<\?[^>]*>|<!--.*?(?:-->|$)|<!DOCTYPE[^>]*>", re.DOTALL | re.IGNORECASE)
+_PROLOG = re.compile(r"<\?[^>]*>|<!--.*?(?:-->|$)|<!DOCTYPE[^>\[]*>", re.DOTALL | re.IGNORECASE)
+# A doctype that declares entities may be of any length, and names the first tag too.
+_FIRST_TAG = re.compile(r"\s*<(?:!DOCTYPE\s+)?([\w:.-]+)")
 _DECLARED_LANGUAGE = etree.XPath(
     "string(/*/@xml:lang | /*/@*[name() = 'xml:lang'] | /rss/channel/language | /html/head/meta["
     "translate(@http-equiv, 'CL', 'cl') = 'content-language' or @property = 'og:locale']/@content)",
@@ -114,7 +116,7 @@ class Page:
             else:
                 return "json"
         opening = self._text[:2000].lstrip()
-        first = re.match(r"\s*<([\w:.-]+)", _PROLOG.sub("", opening))
+        first = _FIRST_TAG.match(_PROLOG.sub("", opening))
         if not first or first[1].lower() == "html":
             return "html"
         content_type = self._header("Content-Type").replace("xhtml+xml", "")
@@ -124,22 +126,36 @@ class Page:
     @cached_property
     def root(self) -> Element:
         """The lxml tree. The spider's callback may share it, so never change it."""
-        kind = "xml" if self.kind == "xml" else "html"
+        root, cause = self._parse_xml() if self.kind == "xml" else self._parse_html()
+        if cause:
+            self.report([Reject("page", f"the parser stopped before the end: {cause}")])
+        return root
+
+    def _parsed(self, kind: str) -> Element:
         if self._response is not None and self._response.selector.type == kind:
             root: Element = self._response.selector.root
         else:
             root = parsel.Selector(self._text.encode(errors="replace").decode(), type=kind).root
-        if kind == "xml" and document.has_errors(root):
-            # After one bad entity, libxml2 drops even the good ones.
-            root = parsel.Selector(document.with_xml_entities(self._text), type=kind).root
-        document.speed_up(root)
-        if cause := document.cut_short(root):
-            self.report([Reject("page", f"the parser stopped before the end: {cause}")])
-        return (
-            document.without_default_namespace(root)
-            if kind == "xml"
-            else document.with_strays_in_body(root)
-        )
+        return root
+
+    def _parse_xml(self) -> tuple[Element, str | None]:
+        root = self._parsed("xml")
+        # After one bad entity, libxml2 drops even the good ones.
+        if (declared := document.declared_entities(root)) or document.has_errors(root):
+            text = document.with_xml_entities(self._text, declared)
+            root = parsel.Selector(text, type="xml").root
+        return document.without_default_namespace(root), document.cut_short(root)
+
+    def _parse_html(self) -> tuple[Element, str | None]:
+        parsed = self._parsed("html")
+        document.speed_up(parsed)
+        root = document.with_strays_in_body(parsed)
+        # A browser reads XHTML as XML, in which <div/> is closed.
+        tags = set() if "xhtml" in self._header("Content-Type") else html5.doubted_tags(parsed)
+        if tags and (rebuilt := html5.browser_tree(self._text, root, tags)) is not None:
+            document.speed_up(rebuilt)
+            return rebuilt, None
+        return root, document.cut_short(parsed)
 
     def tree(self) -> Tree:
         return Tree(self.root, is_xml=self.kind == "xml")

@@ -12,6 +12,7 @@ from scrapy_extract.userregex import TIMEOUT
 
 _NAMESPACES = {"re": "urn:scrapy-extract:regex", "set": "http://exslt.org/sets"}
 _PREFIXED_NAME = r"(?<![\w.-])(?<![^:]:)[A-Za-z_][\w.-]*:[A-Za-z_][\w.-]*(?![\w.-]*\()"
+_COUNTED_STEP = re.compile(r"([\w*-]+)\[\s*(?:\d|last\(|position\()[^\[\]'\"]*\]")
 _FUNCTIONS = frozenset(
     """last position count id local-name namespace-uri name string concat starts-with
     contains substring-before substring-after substring string-length normalize-space
@@ -59,7 +60,12 @@ def _expand_shorthand(selector: str) -> str:
     mask = masked(selector, hide="[", xpath=True)
     if not re.fullmatch(r"[A-Za-z*][\w*\[\]\s>-]*", mask):
         return selector
-    return ".//" + rewrite(selector, mask, r"\s*>\s*|\s+", lambda gap: "/" if ">" in gap else "//")
+    path = rewrite(selector, mask, r"\s*>\s*|\s+", lambda gap: "/" if ">" in gap else "//")
+    if not (counted := _COUNTED_STEP.match(path)):
+        return f".//{path}"
+    # The record's own child comes first. A row's cells are never those of a table inside it.
+    own = counted[1] if counted[1] in ("td", "th", "tr", "li") else counted[0]
+    return f"{path} | self::*[not({own})]//{path}"
 
 
 def _string(argument: Any) -> str:

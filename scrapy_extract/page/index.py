@@ -16,7 +16,7 @@ from lxml import etree
 from scrapy_extract.page.jsontext import Path, leaves, loads_script
 from scrapy_extract.page.metadata import metadata
 from scrapy_extract.page.page import Page
-from scrapy_extract.selectors.text import UNSEEN, Element, text_of
+from scrapy_extract.selectors.text import Element, is_unseen, one_line, text_of
 from scrapy_extract.selectors.tree import common_ancestor
 from scrapy_extract.values.matching import ExampleValue, loose
 
@@ -80,8 +80,8 @@ class PageIndex:
         ):
             if event == "start":
                 opened.append(len(self.nodes))
-                if element.tag not in UNSEEN and (text := element.text) and not text.isspace():
-                    self.nodes.append(TextNode(element, None, " ".join(text.split())))
+                if (text := element.text) and not text.isspace() and not is_unseen(element):
+                    self.nodes.append(TextNode(element, None, one_line(text)))
                 continue
             if event == "end":
                 self.extents[element] = (opened.pop(), len(self.nodes))
@@ -90,7 +90,7 @@ class PageIndex:
                 and not tail.isspace()
                 and (parent := element.getparent()) is not None
             ):
-                self.nodes.append(TextNode(parent, element, " ".join(tail.split())))
+                self.nodes.append(TextNode(parent, element, one_line(tail)))
 
     def size(self, element: Element) -> int:
         """The number of characters in an element, spaces aside."""

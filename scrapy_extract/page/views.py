@@ -6,9 +6,10 @@ from typing import Any
 
 from lxml import etree
 
+from scrapy_extract.page.document import storable
 from scrapy_extract.page.furniture import is_clutter
 from scrapy_extract.record import Reject
-from scrapy_extract.selectors.text import Element, pieces, text_of
+from scrapy_extract.selectors.text import SOFT_HYPHEN, Element, one_line, pieces, text_of
 
 _NOT_CONTENT = ("script", "style", "template", "svg", "link", "meta", "iframe", "object", "canvas")
 _USEFUL_ATTRIBUTES = frozenset(
@@ -31,14 +32,14 @@ def to_text(root: Element, *, is_xml: bool = False) -> str:
         lines = "".join(
             pieces(root, _BREAK, lambda element: element.tag in ("svg", "iframe"), carets=True)
         ).split(_BREAK)
-    return "\n".join(" ".join(words) for line in lines if (words := line.split()))
+    return "\n".join(filter(None, map(one_line, lines)))
 
 
 def to_markdown(element: Element, base_url: str, rejects: list[Reject]) -> str:
     import html_to_markdown
 
     copy = deepcopy(element)
-    etree.strip_elements(copy, *_NOT_CONTENT, etree.Comment, with_tail=False)
+    etree.strip_elements(copy, *_NOT_CONTENT, "rt", "rp", etree.Comment, with_tail=False)
     # The converter would spend a third of its time on these.
     etree.strip_attributes(
         copy, "class", "id", "style", "srcset", "sizes", "target", "rel", "onclick"
@@ -52,7 +53,7 @@ def to_markdown(element: Element, base_url: str, rejects: list[Reject]) -> str:
         Reject("page", f"its Markdown is not whole: {warning.message}")
         for warning in result.warnings[:1]
     ]
-    return (result.content or "").strip()
+    return (result.content or "").replace(SOFT_HYPHEN, "").strip()
 
 
 @lru_cache(maxsize=16)
@@ -96,7 +97,7 @@ def _show_form_values(root: Element) -> None:
             "checkbox",
             "radio",
         ):
-            field.tag, field.text = "span", f" {field.get('value')} "
+            field.tag, field.text = "span", storable(f" {field.get('value')} ")
 
 
 def fitted(root: Element) -> Element:
@@ -111,10 +112,21 @@ def fitted(root: Element) -> Element:
             clutter.append(element)
             walk.skip_subtree()
             continue
-        for name, value in element.items():
-            if name not in _USEFUL_ATTRIBUTES or value.startswith("data:"):
-                element.attrib.pop(name, None)
+        _keep_useful_attributes(element)
     for element in clutter:
         element.tag = "clutter"
     etree.strip_elements(root, "clutter", with_tail=False)
     return root
+
+
+def _keep_useful_attributes(element: Element) -> None:
+    attributes = element.items()
+    kept = {
+        name: storable(value)
+        for name, value in attributes
+        if name in _USEFUL_ATTRIBUTES and not value.startswith("data:")
+    }
+    if len(kept) < len(attributes):
+        # lxml parses a name such as "{{if", but cannot remove an attribute by it.
+        element.attrib.clear()
+        element.attrib.update(kept)

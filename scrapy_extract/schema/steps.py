@@ -6,6 +6,7 @@ from typing import Any
 from lxml import etree
 
 from scrapy_extract.errors import ConfigError, unknown
+from scrapy_extract.page.figures import figures_of
 from scrapy_extract.page.jsontext import loads_script
 from scrapy_extract.page.page import Page
 from scrapy_extract.page.views import to_html, to_markdown
@@ -13,7 +14,7 @@ from scrapy_extract.record import Reject
 from scrapy_extract.schema.expressions import ARITHMETIC
 from scrapy_extract.selectors.css import attribute_of
 from scrapy_extract.selectors.select import JmesPath
-from scrapy_extract.selectors.text import figures_of, is_hidden, not_live, text_of
+from scrapy_extract.selectors.text import is_hidden, not_live, text_of
 from scrapy_extract.userregex import TIMEOUT, compile_pattern
 
 #: Takes an element, a string or a JSON value, but never None.
@@ -75,7 +76,7 @@ def _cell_text(node: Any, _: Page) -> Any:
 
 
 def _figures(node: Any, _: Page) -> Any:
-    return figures_of(node) if isinstance(node, _Element) else node
+    return figures_of(node, is_hidden) if isinstance(node, _Element) else node
 
 
 def _live_text(node: Any, _: Page) -> Any:
@@ -83,7 +84,10 @@ def _live_text(node: Any, _: Page) -> Any:
 
 
 def _live_figures(node: Any, _: Page) -> Any:
-    return figures_of(node, not_live(node)) if isinstance(node, _Element) else node
+    if not isinstance(node, _Element):
+        return node
+    is_dead = not_live(node)
+    return figures_of(node, lambda it: is_hidden(it) or bool(is_dead and is_dead(it)))
 
 
 def _html(node: Any, page: Page) -> Any:

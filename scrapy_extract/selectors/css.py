@@ -41,6 +41,13 @@ _SHORTHANDS = {
     "required": ":is(input, select, textarea)[required]",
     "optional": ":is(input, select, textarea):not([required])",
 }
+#: The attributes whose values HTML compares in any letter case.
+_CASE_BLIND = frozenset(
+    """accept accept-charset align alink axis bgcolor charset checked clear codetype color
+    compact declare defer dir direction disabled enctype face frame hreflang http-equiv lang
+    language link media method multiple nohref noresize noshade nowrap readonly rel rev rules
+    scope scrolling selected shape target text type valign valuetype vlink""".split()
+)
 _NTH = ("nth-child", "nth-last-child", "nth-of-type", "nth-last-of-type")
 _CONTAINS = ("contains", "-soup-contains", "-soup-contains-own")
 
@@ -102,7 +109,7 @@ def is_pseudo_class(name: str) -> bool:
 
 def search(chain: Chain, top: Element, tree: Tree) -> list[Element]:
     """List the matches under ``top``. The chain's earlier steps may match above it."""
-    return _with_context(chain, chain[-1].search(top, tree), tree)
+    return tree.shown(_with_context(chain, chain[-1].search(top, tree), tree))
 
 
 def _matching(chain: Chain, elements: list[Element], tree: Tree) -> list[Element]:
@@ -197,11 +204,12 @@ def _filter(part: Any) -> Filter:
 
 
 def _attribute_filter(part: Any) -> Filter:
-    fold = part.case_sensitive is False
-    wanted = part.value.lower() if fold else part.value
     test = _OPERATORS.get(part.operator)
+    is_blind_in_html = part.case_sensitive is None and part.lower_name in _CASE_BLIND
 
     def keep(elements: list[Element], tree: Tree) -> list[Element]:
+        fold = part.case_sensitive is False or (is_blind_in_html and not tree.is_xml)
+        wanted = part.value.lower() if fold and test else part.value
         return [
             element
             for element in elements

@@ -13,7 +13,7 @@ from lxml.html import defs
 from scrapy_extract.errors import ConfigError
 from scrapy_extract.selectors import css
 from scrapy_extract.selectors.syntax import masked, rewrite, split_list
-from scrapy_extract.selectors.text import UNSEEN, Element, pieces
+from scrapy_extract.selectors.text import UNSEEN, Element, one_line, pieces
 from scrapy_extract.selectors.tree import Tree, common_ancestor, forward
 from scrapy_extract.selectors.xpath import compile_xpath, looks_like_xpath
 
@@ -152,12 +152,8 @@ class _Css(Selector):
                 if (value := css.attribute_of(e, self.attribute)) is not None
             ]
         if self.wants_text:
-            return [
-                " ".join(words)
-                for e in elements
-                for text in self._text_nodes(e)
-                if (words := text.split())
-            ]
+            texts = (one_line(text) for e in elements for text in self._text_nodes(e))
+            return list(filter(None, texts))
         return elements
 
     def _text_nodes(self, element: Element) -> list[str]:
@@ -203,7 +199,7 @@ class _XPath(Selector):
         self._gives_attributes = bool(re.search(r"@[\w:-]+$", text))
 
     def all(self, scopes: Scopes) -> list[list[Any]]:
-        return [self._matches(self._evaluate(node)) for node in scopes.nodes]
+        return [scopes.tree.shown(self._matches(self._evaluate(node))) for node in scopes.nodes]
 
     def elements(self, scopes: Scopes) -> list[list[Element]]:
         if not _ENDS_IN_TEXT.search(self.text):
@@ -217,7 +213,7 @@ class _XPath(Selector):
             result = [result]
         if self._gives_attributes:
             return list(result)
-        tidied = (" ".join(node.split()) if isinstance(node, str) else node for node in result)
+        tidied = (one_line(node) if isinstance(node, str) else node for node in result)
         return [node for node in tidied if node != ""]
 
 

@@ -17,6 +17,10 @@ BLOCKS = frozenset(
     summary table tbody td textarea tfoot th thead title tr ul""".split()
 )
 UNSEEN = frozenset({"script", "style", "template"})
+#: A picture's tooltip and a word's reading aid, with the element that makes them so.
+_ANNOTATIONS = {"title": "svg", "desc": "svg", "rt": "ruby", "rp": "ruby", "rtc": "ruby"}
+_NOT_TEXT = UNSEEN | _ANNOTATIONS.keys()
+SOFT_HYPHEN = "\xad"
 
 STRUCK_TAGS = frozenset({"s", "del", "strike"})
 # As a style, or as the class that a CSS framework has for it.
@@ -30,9 +34,18 @@ _HIDING_STYLE = re.compile(r"display\s*:\s*none|visibility\s*:\s*hidden", re.IGN
 
 def text_of(element: Element, skip: Callable[[Element], bool] | None = None) -> str:
     """Return an element's text on one line, without the descendants that ``skip`` picks."""
-    if not len(element):
-        return " ".join((element.text or "").split())
-    return " ".join("".join(pieces(element, " ", skip)).split())
+    return one_line("".join(pieces(element, " ", skip)) if len(element) else element.text or "")
+
+
+def one_line(text: str) -> str:
+    return " ".join(text.replace(SOFT_HYPHEN, "").split())
+
+
+def is_unseen(element: Element) -> bool:
+    """Tell whether an element's content is no part of the text around it."""
+    if holder := _ANNOTATIONS.get(tag := str(element.tag)):
+        return next(element.iterancestors(holder), None) is not None
+    return tag in UNSEEN
 
 
 def pieces(
@@ -57,7 +70,9 @@ def pieces(
         if tail := node.tail:
             stack.append(tail)
         tag = node.tag
-        if not isinstance(tag, str) or tag in UNSEEN or (skip and skip(node)):
+        if not isinstance(tag, str) or (tag in _NOT_TEXT and is_unseen(node)):
+            continue
+        if skip and skip(node):
             continue
         if tag in BLOCKS:
             parts.append(gap)
@@ -73,14 +88,6 @@ def pieces(
 
 def _is_raised(element: Element) -> bool:
     return element.tag in ("sup", "sub", "small") or bool(_CENTS.search(element.get("class", "")))
-
-
-def figures_of(element: Element, skip: Callable[[Element], bool] | None = None) -> str:
-    """Return the text that a number is read from: nothing hidden, and raised digits apart."""
-    if not len(element):
-        return text_of(element)
-    unread = (lambda node: is_hidden(node) or skip(node)) if skip else is_hidden
-    return " ".join("".join(pieces(element, " ", unread, carets=True)).split())
 
 
 def strikes_out(element: Element) -> bool:

@@ -8,6 +8,7 @@ from collections import defaultdict
 from collections.abc import Callable, Container, Iterable, Iterator
 from functools import cached_property, lru_cache
 from itertools import islice
+from typing import Any
 
 from lxml import etree
 
@@ -45,6 +46,18 @@ class Tree:
                 for own in _tokens(element.get("class")):
                     index[own].append(element)
         return self._classed[top, name].get(token, [])
+
+    def shown(self, matches: list[Any]) -> list[Any]:
+        """Leave out the matches inside a ``<template>``, unless there are no others."""
+        if not self._in_templates:
+            return matches
+        return [match for match in matches if match not in self._in_templates] or matches
+
+    @cached_property
+    def _in_templates(self) -> set[Element]:
+        # A shadow root is written as a template, and is shown.
+        templates = () if self.is_xml else self.root.iter("template")
+        return set(forward((it for it in templates if not it.get("shadowrootmode")), " "))
 
     def positions(
         self, elements: list[Element], *, of_type: bool, from_end: bool

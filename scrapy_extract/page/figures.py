@@ -1,0 +1,165 @@
+"""The text that a number or a date is read from.
+
+Markup says things about digits that their plain text loses: that they are raised, are a footnote's
+number, or belong to another value than the digits before them.
+"""
+
+import re
+import unicodedata
+from collections.abc import Callable, Iterator
+from itertools import islice
+from typing import NamedTuple
+
+from scrapy_extract.selectors.text import (
+    BLOCKS,
+    Element,
+    is_struck,
+    is_unseen,
+    one_line,
+    text_of,
+)
+from scrapy_extract.values.lexicon import Concept, says
+
+#: Written before raised digits, and between digits that are two values.
+RAISED, APART = "^", " | "
+
+_NOTE_CLASS = re.compile(r"(?<![a-z])(?:ref|reference|(?:foot)?note(?:ref)?|fn|cite)s?(?![a-z])")
+_NOTE_MARK = re.compile(r"\[.{1,24}\]|\(?\w{1,2}\)|[*†‡§¶#]+|\d{1,2}(?:, ?\d{1,2})+")
+_LONGEST_NOTE = 26
+_CENTS_CLASS = re.compile("cents?(?![a-z])|fraction|decimal|penn(?:y|ies)", re.IGNORECASE)
+_RAISING = re.compile(r"(?<![a-z])sup(?:er|erscript)?(?![a-z])|vertical-align", re.IGNORECASE)
+_CENTS = re.compile(r"\d\d(?![.,]?\d)")
+_THOUSANDS = re.compile(r"\d{3}(?!\d)")
+_LAST_NUMBER = re.compile(r"(\S?) ?(\d[\d.,]*)$")
+#: The characters before a tag that may belong to the number which ends there.
+_REACH = 40
+_PRICE_LEVELS = 3
+
+Skip = Callable[[Element], bool] | None
+
+
+class _Piece(NamedTuple):
+    text: str
+    #: The element that holds the text, or None for the edge of a block.
+    owner: Element | None
+
+
+def figures_of(element: Element, skip: Skip = None) -> str:
+    """Give an element's text without footnote marks, and with no digits joined by mistake.
+
+    >>> from lxml.html import fromstring
+    >>> figures_of(fromstring("<p><del>89</del><ins>69</ins> €<sup>1)</sup></p>"))
+    '89 | 69 €'
+    """
+    if not len(element):
+        return text_of(element)
+    parts: list[str] = []
+    before, gap, last = "", "", element
+    for text, owner in _pieces(element, skip):
+        if owner is None or text.isspace():
+            gap += text
+            continue
+        gap += text[: len(text) - len(text.lstrip())]
+        parts += [_joint(before, gap, core := text.strip(), last, owner, element), core]
+        before, last = (before + parts[-2] + core)[-_REACH:], owner
+        gap = text[len(text.rstrip()) :]
+    return one_line("".join(parts))
+
+
+def is_note(element: Element) -> bool:
+    """Tell whether an element is the mark of a footnote."""
+    if element.tag not in ("sup", "a", "span", "small"):
+        return False
+    is_link = element.get("href", "").startswith("#")
+    is_named = bool(_NOTE_CLASS.search(element.get("class", "").lower()))
+    if element.tag != "sup" and not is_link and not is_named:
+        return False
+    if len(text := text_of(element)) > _LONGEST_NOTE:
+        return False
+    if element.tag == "sup":
+        return is_named or element.find(".//a") is not None or bool(_NOTE_MARK.fullmatch(text))
+    # A count such as "(12)" also links to a place on its page.
+    is_bracketed = text.startswith("[") and bool(_NOTE_MARK.fullmatch(text))
+    return is_bracketed or (is_link and (element.find("sup") is not None or is_named))
+
+
+def _pieces(element: Element, skip: Skip) -> Iterator[_Piece]:
+    block_edge = _Piece("\v", None)
+    stack: list[Element | _Piece] = [*_content(element)][::-1]
+    while stack:
+        node = stack.pop()
+        if isinstance(node, _Piece):
+            yield node
+        elif not (is_unseen(node) or (skip and skip(node)) or is_note(node)):
+            edges = [block_edge] if node.tag in BLOCKS else []
+            stack += reversed([*edges, *_content(node), *edges])
+
+
+def _content(element: Element) -> Iterator[Element | _Piece]:
+    if element.text:
+        yield _Piece(element.text, element)
+    for child in element:
+        if isinstance(child.tag, str):
+            yield child
+        if child.tail:
+            yield _Piece(child.tail, element)
+
+
+def _joint(before: str, gap: str, text: str, last: Element, owner: Element, top: Element) -> str:
+    """Give what to write between the text so far and the next piece."""
+    if owner is last and "\v" not in gap:
+        return gap
+    if re.search(r"\d\|[.,]\d\d(?!\d)|\d[.,]\|\d\d(?![.,]?\d)", f"{before[-2:]}|{text[:4]}"):
+        return ""
+    if not text[0].isdigit():
+        return gap
+    wrappers = list(_wrappers(owner, last, top))
+    if not (number := _LAST_NUMBER.search(before)) or not before[-1].isdigit():
+        is_raised = before and any(it.tag == "sup" for it in wrappers)
+        return RAISED if is_raised else gap
+    is_rival = is_struck(owner) != is_struck(last) or any(map(_is_former, (owner, last)))
+    if _CENTS.match(text) and not is_rival and not re.search(r"[.,]\d\d?$", before):
+        is_raised = any(map(_is_raised, wrappers))
+        if any(_CENTS_CLASS.search(it.get("class", "")) for it in wrappers) or (
+            is_raised and _is_price(owner)
+        ):
+            return "," if "." in number[2] else "."
+        is_inner = any(it.getparent() is last for it in wrappers)
+        has_sign = bool(number[1]) and unicodedata.category(number[1]) == "Sc"
+        if is_raised or (not gap and (is_inner or has_sign)):
+            return RAISED
+    if gap:
+        # A no-break space says that the thousands go on, and a plain one says nothing.
+        return APART if _THOUSANDS.match(text) and re.search("[ \t\n\r\v]", gap) else gap
+    if any(it.tag in ("sup", "sub") for it in wrappers):
+        return RAISED
+    # A counter has a box for each digit.
+    is_boxed = owner.tag == last.tag and len(text) == len(text_of(last)) == 1
+    return "" if is_boxed and not is_rival else APART
+
+
+def _wrappers(owner: Element, last: Element, top: Element) -> Iterator[Element]:
+    """Yield the elements that begin between the last piece and this one, innermost first."""
+    outer = {top, last, *islice(last.iterancestors(), _REACH)}
+    node: Element | None = owner
+    while node is not None and node not in outer:
+        yield node
+        node = node.getparent()
+
+
+def _is_raised(element: Element) -> bool:
+    marks = f"{element.get('class', '')} {element.get('style', '')}"
+    return element.tag in ("sup", "sub", "small") or bool(_RAISING.search(marks))
+
+
+def _is_former(element: Element) -> bool:
+    return not set(re.findall("[a-z]+", element.get("class", "").lower())).isdisjoint(
+        ("old", "new", "was", "now")
+    )
+
+
+def _is_price(element: Element) -> bool:
+    nearby = (element, *islice(element.iterancestors(), _PRICE_LEVELS))
+    return any(
+        says(Concept.PRICE, f"{it.get('class', '')} {it.get('itemprop', '')}") for it in nearby
+    )

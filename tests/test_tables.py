@@ -28,6 +28,12 @@ HEADER, ROW = "<th>Name<th>Price", "<td>Tin<td>4"
             HEADER,
             '<th>Tin<td><span style="display: none">0004</span><span class="sortkey">4</span>4',
         ),
+        ("<th>Name<sup><a href=#n>[a]</a></sup><th>Price<sup>1)</sup>", ROW),
+        ("<th>Name[1]<th>Price*", ROW),
+        (HEADER, f"<td style='display: none'>8841{ROW}"),
+        (HEADER, "<td>Tin<td hidden>400<td>4"),
+        (f"{HEADER}<th hidden>Id", f"<td hidden>8841{ROW}"),
+        (HEADER, f"{ROW}</tr><template><tr><td>{{name}}<td>0</tr></template><tr>"),
         (HEADER, "<td colspan=junk>Tin<td rowspan=0 colspan=0>4"),
     ],
 )
@@ -90,3 +96,33 @@ def test_a_table_under_its_own_heading_borrows_no_header():
 
 def test_rows_with_their_own_headings_lose_none_to_a_header():
     assert len(read(table("<th>Name<td>Tin", "<th>Price<td>4"))) == 2
+
+
+def test_a_hidden_column_with_its_own_header_is_kept():
+    html = table(f"<th hidden>Id{HEADER}", f"<td hidden>7{ROW}")
+    assert read(html) == [{"Id": "7", "Name": "Tin", "Price": "4"}]
+
+
+def test_a_header_keeps_its_units_and_is_found_by_a_name_copied_with_its_mark():
+    html = table("<th>Lake<sup>[b]</sup><th>Area [km<sup>2</sup>]", "<td>Green<td>4")
+    assert read(html) == [{"Lake": "Green", "Area [km2]": "4"}]
+    assert read(html, {"name": "lake", "column": "Lake[b]"}) == [{"lake": "Green"}]
+
+
+@pytest.mark.parametrize(
+    ("rows", "names", "count"),
+    [
+        (("<th>Depth<th>Flow", "<th>m<th>l/s", "<td>3<td>40"), ["Depth m", "Flow l/s"], 1),
+        (("<th>Town<th>Homes", "<th>All<th>90", "<td>Ely<td>40"), ["Town", "Homes"], 2),
+        (("<td>Town<td>2023<td>2024", "<td>Ely<td>3<td>40"), ["Town", "2023", "2024"], 1),
+        (("<td><td>2024<td>2023", "<th>Sales<td>3<td>40"), ["column_1", "2024", "2023"], 1),
+        (("<td>Ann<td>1990<td>1994", "<td>Bo<td>1994<td>1998"), None, 2),
+        (("<td>Colour<td>Green", "<td>Weight<td>2 kg", "<td>Height<td>18 cm"), None, 3),
+        (("<td>Colour:<td>Green", "<td>Pages:<td>320"), None, 2),
+        (("<td>Tea<td>Weight", "<td>Assam<td>250 g", "<td>Mate<td>80 g"), ["Tea", "Weight"], 2),
+    ],
+)
+def test_which_rows_are_the_header(rows, names, count):
+    records = read(table(*rows))
+    assert len(records) == count
+    assert list(records[0]) == (names or [f"column_{n + 1}" for n in range(len(records[0]))])

@@ -15,8 +15,8 @@ from scrapy_extract.errors import ConfigError, PageError, unknown
 from scrapy_extract.fields import FieldSpec
 from scrapy_extract.files import parse_json, read_text
 from scrapy_extract.page.document import with_implied_tbody
+from scrapy_extract.page.grid import cell_text
 from scrapy_extract.page.page import Page
-from scrapy_extract.page.tables import cell_text
 from scrapy_extract.record import Record, Reject
 from scrapy_extract.schema.engine import Run
 from scrapy_extract.schema.fields import (

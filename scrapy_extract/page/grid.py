@@ -1,0 +1,115 @@
+"""A table as rows of cells, with each merged cell in every place that it covers."""
+
+import re
+from collections.abc import Iterator
+from itertools import islice
+
+from lxml import etree
+
+from scrapy_extract.errors import PageError
+from scrapy_extract.selectors.text import Element, is_hidden, text_of
+
+#: Cells that merging may add to a table.
+MAX_SPANNED_CELLS = 1_000_000
+_MAY_HIDE = etree.XPath("boolean(descendant::*/@hidden | descendant::*/@style[contains(.,'none')])")
+_SECTIONS = ("table", "thead", "tbody", "tfoot")
+Cells = list[Element | None]
+
+
+def cell_text(cell: Element | None) -> str:
+    return "" if cell is None else text_of(cell, is_hidden)
+
+
+def _own(parent: Element, wanted: tuple[str, ...]) -> Iterator[Element]:
+    """Yield a table's rows or a row's cells, through any wrappers but not into inner tables."""
+    stack = list(reversed(parent))
+    while stack:
+        node = stack.pop()
+        if node.tag in wanted:
+            yield node
+        elif node.tag not in ("table", "tr", "td", "th", "template"):
+            stack.extend(reversed(node))
+
+
+def span(cell: Element, name: str) -> int:
+    digits = re.match(r"\s*([0-9]{1,9})", cell.get(name, ""))
+    return int(digits[1]) if digits else 1
+
+
+def check_size(added_cells: int) -> None:
+    if added_cells > MAX_SPANNED_CELLS:
+        raise PageError(
+            f"a table's merged cells and gaps would make over {MAX_SPANNED_CELLS:,} cells"
+        )
+
+
+def laid_out(table: Element, max_rows: int | None) -> dict[Element, Cells]:
+    """Map each row to its cells. A hidden cell has a column only if every row leaves it one."""
+
+    def grid(skips_hidden: bool) -> dict[Element, Cells]:
+        rows = islice(_grid(table, skips_hidden=skips_hidden), max_rows)
+        return {row: cells for row, cells in rows if not _is_empty(cells)}
+
+    whole = grid(skips_hidden=False)
+    if not _MAY_HIDE(table):
+        return whole
+    # Each row's width, and the places of its hidden cells.
+    layouts = {
+        (len(cells), *(at for at, it in enumerate(cells) if it is not None and _takes_no_room(it)))
+        for cells in whole.values()
+        if not is_banner(cells, len(cells))
+    }
+    hiding = [layout for layout in layouts if len(layout) > 1]
+    shifts = len({tuple(places) for _, *places in hiding}) > 1 or any(
+        (width - len(places),) in layouts for width, *places in hiding
+    )
+    return grid(skips_hidden=True) if shifts else whole
+
+
+def _takes_no_room(cell: Element) -> bool:
+    style = cell.get("style", "").replace(" ", "").lower()
+    return cell.get("hidden") is not None or "display:none" in style
+
+
+def _grid(table: Element, *, skips_hidden: bool) -> Iterator[tuple[Element, Cells]]:
+    hanging: dict[int, tuple[Element, int]] = {}
+    spanned = 0
+    section = None
+    for row in _own(table, ("tr",)):
+        # A cell never spans out of its <thead> or <tbody>.
+        if (parent := next(row.iterancestors(*_SECTIONS), None)) is not section:
+            section, hanging = parent, {}
+        own = [it for it in _own(row, ("td", "th")) if not (skips_hidden and _takes_no_room(it))]
+        if not hanging and not any(cell.get("colspan") or cell.get("rowspan") for cell in own):
+            yield row, [*own]
+            continue
+        placed = {index: cell for index, (cell, _) in hanging.items()}
+        hanging = {index: (cell, left - 1) for index, (cell, left) in hanging.items() if left != 1}
+        index = 0
+        for cell in own:
+            across, down = span(cell, "colspan") or 1, span(cell, "rowspan")
+            # Browsers cut a span at 1,000 columns. One that also runs down is refused.
+            check_size(spanned + len(placed) + (across * down if across > 1000 else 0))
+            while index in placed:
+                index += 1
+            for place in range(index, index + min(across, 1000)):
+                placed[place] = cell
+                if down != 1:
+                    # A rowspan of 0 reaches the section's end, and counts down past 1.
+                    hanging[place] = (cell, down - 1)
+        spanned += len(placed) - len(own)
+        check_size(spanned)
+        cells = [placed.get(place) for place in range(max(placed, default=-1) + 1)]
+        yield row, cells if own else []
+
+
+def _is_empty(cells: Cells) -> bool:
+    return not any(
+        cell_text(cell) or next(cell.iter("img", "a"), None) is not None
+        for cell in cells
+        if cell is not None
+    )
+
+
+def is_banner(cells: Cells, width: int) -> bool:
+    return width > 1 and cells[0] is cells[-1]

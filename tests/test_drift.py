@@ -35,6 +35,11 @@ def plain(number):
     }
 
 
+def by_title(items):
+    """A page that is learned from in a thread may be overtaken by the next."""
+    return sorted(items, key=lambda item: item["title"])
+
+
 @pytest.fixture
 def learned():
     return learn_schema([(shop_page(n), plain(n)) for n in (1, 2, 3)])
@@ -142,13 +147,14 @@ def test_warn_withholds_a_learned_schemas_suspect_values(crawl, learned):
 @pytest.mark.parametrize("base", ["main", "main:has(table)"], ids=["fields break", "records break"])
 def test_repair_mode_loses_and_doubles_nothing(crawl, base):
     result = crawl(redesigned_half_way(), BY_HAND | {"baseSelector": base}, on_drift="repair")
-    assert result.items == [plain(n) for n in range(1, 17)]
+    assert by_title(result.items) == by_title(map(plain, range(1, 17)))
     assert result.stats["extract/default/repairs"] == 1
 
 
 def test_close_and_off(crawl):
     closed = crawl(redesigned_half_way(), BY_HAND, on_drift="close")
-    assert (closed.reason, closed.items) == ("extract_drift", [plain(n) for n in range(1, 9)])
+    assert closed.reason == "extract_drift"
+    assert by_title(closed.items) == by_title(map(plain, range(1, 9)))
     assert len(closed.rejects) == 8
     assert (
         crawl(redesigned_half_way(), BY_HAND, on_drift="off").stats["extract/default/drifts"] == 0
@@ -160,7 +166,8 @@ def test_one_title_of_another_sort_is_no_drift(crawl, learned):
     for n, title in ((5, "1984"), (7, "Room 1010"), (8, "Room 1011"), (9, "Room 1012")):
         pages[f"/book/{n}"] = book_page(book(n) | {"title": title})
     result = crawl(pages, learned)
-    assert (result.stats["extract/default/drifts"], result.items[4]["title"]) == (0, "1984")
+    assert result.stats["extract/default/drifts"] == 0
+    assert "1984" in [item["title"] for item in result.items]
 
 
 def test_block_pages_empty_searches_and_absent_fields_are_no_drift(crawl):

@@ -84,7 +84,7 @@ def test_a_second_design_is_no_drift_and_is_read_too(crawl):
 def test_block_pages_give_no_item_and_are_retried(crawl, site):
     pages = details(range(30))
     result = crawl(pages | dict.fromkeys(list(pages)[5:], BLOCKED), learned())
-    assert (result.drifts, result.items) == (0, plants(range(5)))
+    assert (result.drifts, in_order(result.items)) == (0, plants(range(5)))
     assert {line["reason"] for line in result.rejects} == {"it looks like a block page"}
     assert in_order(crawl(pages, learned(), "-s", "EXTRACT_RETRY=1").items) == plants(range(5, 30))
 
@@ -102,7 +102,7 @@ def test_values_of_a_new_sort_in_their_usual_place_are_no_drift(crawl):
     result = crawl(
         {f"/plant/{n}": page(own) for n, own in enumerate(records)}, learned(page, records[:3])
     )
-    assert (result.drifts, result.items, result.rejects) == (0, records, [])
+    assert (result.drifts, in_order(result.items), result.rejects) == (0, records, [])
 
 
 def test_a_held_page_is_fetched_again_for_its_own_row(project, site):

@@ -93,7 +93,7 @@ def test_a_block_page_gives_no_record_in_any_language(heading):
     assert run(learned(), html) == ([], [(None, "it looks like a block page")])
 
 
-@pytest.mark.parametrize("text", ["Ready in 2028", "15% off", "85p", "€13.25"])
+@pytest.mark.parametrize("text", ["Ready in 2028", "15% off", "85 kr", "€13.25"])
 def test_a_number_that_counts_something_else(text):
     html = detail(plant(9), f'<span class="price">{text}</span>')
     assert_withheld(learned(), html, "price", "another unit")

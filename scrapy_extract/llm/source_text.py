@@ -12,9 +12,11 @@ from urllib.parse import unquote, urljoin
 
 from scrapy_extract.record import Origin
 from scrapy_extract.values.currencies import marks_of
-from scrapy_extract.values.dates import Date, dates_in
+from scrapy_extract.values.dates import Date
+from scrapy_extract.values.days import dates_in
 from scrapy_extract.values.locales import UnreadableError, decimal_mark, plain_digits
-from scrapy_extract.values.numbers import Number, numbers_in
+from scrapy_extract.values.numbers import Number
+from scrapy_extract.values.numerals import numbers_in
 
 _LINK_TARGET = re.compile(r"\]\((?:<[^<>\n]*>|(?:[^()\s]|\([^()\s]*\))*)(?: \"[^\"\n]*\")?\)")
 _CAMEL = re.compile(r"(?<=[a-z])(?=[A-Z])")

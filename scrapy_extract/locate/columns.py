@@ -21,7 +21,7 @@ from scrapy_extract.page.metadata import is_subject
 from scrapy_extract.page.surroundings import Label, label_of
 from scrapy_extract.selectors.text import BLOCKS, UNSEEN, Element, not_live, text_of
 from scrapy_extract.userregex import TIMEOUT
-from scrapy_extract.values.dates import dates_in
+from scrapy_extract.values.days import dates_in
 from scrapy_extract.values.locales import UnreadableError
 from scrapy_extract.values.matching import loose
 from scrapy_extract.values.numbers import Number
@@ -71,7 +71,7 @@ class Column:
         """A page's "$1,299.00" and its metadata's "1299" are one value."""
         with suppress(UnreadableError):
             if len(self.texts) == 1 and value_type(self.texts[0]) in ("money", "number"):
-                return Number(self.texts[0]).read(None)
+                return Number(self.texts[0]).read()
         return None
 
     @cached_property

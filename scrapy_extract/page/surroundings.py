@@ -27,7 +27,8 @@ from scrapy_extract.selectors.tree import signature, up_to
 from scrapy_extract.values.currencies import mark_in
 from scrapy_extract.values.lexicon import Concept, says
 from scrapy_extract.values.locales import UnreadableError
-from scrapy_extract.values.numbers import NUMBER, Number, numbers_in
+from scrapy_extract.values.numbers import Number, Style
+from scrapy_extract.values.numerals import NUMBER, numbers_in
 
 LABEL_TAGS = frozenset({"th", "dt", "label", "b", "strong", "h2", "h3", "h4", "h5", "h6", "legend"})
 LONGEST_LABEL = 40
@@ -257,5 +258,5 @@ def _amounts(text: str, pattern: str) -> Iterator[tuple[Decimal, str]]:
     for match in re.finditer(pattern, text):
         with suppress(UnreadableError):
             before = " ".join(text[end : match.start()].split()[-_REACH:])
-            yield Number(match[1]).read(None, whole=True), before
+            yield Number(match[1]).read(Style(is_whole=True)), before
         end = match.end()

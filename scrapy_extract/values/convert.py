@@ -2,18 +2,21 @@
 
 import re
 import unicodedata
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
 from copy import deepcopy
 from dataclasses import dataclass
 from datetime import date, datetime, timezone
 from decimal import Decimal
+from functools import partial
 from typing import Any, TypeVar
 from urllib.parse import urljoin, urlsplit
 
 from scrapy_extract.errors import ConfigError, unknown
 from scrapy_extract.record import Origin, Reject, is_blank
+from scrapy_extract.values.booleans import read_bool
 from scrapy_extract.values.dates import Date, shared_order
+from scrapy_extract.values.durations import read_minutes
 from scrapy_extract.values.locales import (
     UnreadableError,
     date_order,
@@ -21,19 +24,17 @@ from scrapy_extract.values.locales import (
     find_locale,
     plain_digits,
 )
-from scrapy_extract.values.numbers import Number, shared_mark
+from scrapy_extract.values.money import Money
+from scrapy_extract.values.numbers import Number, style_among
+from scrapy_extract.values.zones import localized, zone_named
 
-KINDS = ("int", "float", "decimal", "currency", "bool", "date", "datetime", "url")
 NUMERIC_KINDS = ("int", "float", "decimal")
+DATE_KINDS = ("date", "datetime")
+KINDS = (*NUMERIC_KINDS, *DATE_KINDS, "currency", "currency_code", "bool", "minutes", "url")
 
 UNLISTED = "its text is not listed in the field's 'map'"
 
 _DATE_PARTS = ("%[Yycxs]", "%[mbBjcxs]", "%[djcxs]")
-
-_YES = "true yes y 1 on ✓ ✔ ja oui sí si sim да 是 はい instock available"
-_NO = """false no n 0 off ✗ ✘ nein non não нет 否 いいえ
-    outofstock notinstock notavailable soldout unavailable"""
-_BOOLEANS = dict.fromkeys(_YES.split(), True) | dict.fromkeys(_NO.split(), False)
 
 _T = TypeVar("_T")
 _Reader = Callable[[Any], Any]
@@ -47,12 +48,16 @@ class Conversion:
     locale: str | None = None
     format: str | None = None
     choices: tuple[Any, ...] = ()
+    #: The IANA name of the zone of times that give none.
+    timezone: str | None = None
 
     def __post_init__(self) -> None:
         if self.kind not in (*KINDS, "text", "choice"):
             raise ConfigError(unknown("conversion", self.kind, KINDS))
         if self.locale and not find_locale(self.locale):
             raise ConfigError(f"unknown locale {self.locale!r}; write it like 'de' or 'en-GB'")
+        if self.timezone and not zone_named(self.timezone):
+            raise ConfigError(f"unknown timezone {self.timezone!r}; write it like 'Europe/Paris'")
         if self.format and self.kind in NUMERIC_KINDS:
             self._stated_mark()
         elif self.format and not all(re.search(part, self.format) for part in _DATE_PARTS):
@@ -68,11 +73,16 @@ class Conversion:
         rejects: list[Reject],
         *,
         is_data: bool = False,
+        currencies: Collection[str] = (),
     ) -> list[Any]:
-        """Convert values, or lists of them. What cannot be read becomes None and a reject."""
+        """Convert values, or lists of them. What cannot be read becomes None and a reject.
+
+        ``currencies`` are the codes that the page's metadata gives.
+        """
         if is_data and self.kind in NUMERIC_KINDS and not (self.locale or self.format):
             values = [_as_numeral(value) for value in values]
-        read = self._reader({leaf for leaf in _leaves(values) if isinstance(leaf, str)}, origin)
+        texts = {leaf for leaf in _leaves(values) if isinstance(leaf, str)}
+        read = self._reader(texts, origin, currencies)
 
         def convert(value: Any) -> Any:
             if isinstance(value, list):
@@ -87,16 +97,19 @@ class Conversion:
 
         return [convert(value) for value in values]
 
-    def _reader(self, texts: set[str], origin: Origin) -> _Reader:
+    def _reader(self, texts: set[str], origin: Origin, currencies: Collection[str]) -> _Reader:
         if self.kind in NUMERIC_KINDS:
             return self._number_reader(texts, origin)
-        if self.kind in ("date", "datetime"):
+        if self.kind in DATE_KINDS:
             return self._date_reader(texts, origin)
-        if self.kind == "url":
-            return lambda value: _read_url(_text(value), origin.base_url)
+        if self.kind in ("currency", "currency_code"):
+            money = Money(origin.url, origin.language, self.locale, currencies)
+            read = money.mark if self.kind == "currency" else money.code
+            return lambda value: read(_text(value))
         readers: dict[str, _Reader] = {
             "bool": read_bool,
-            "currency": _read_currency,
+            "minutes": lambda value: read_minutes(value, self.locale or origin.language),
+            "url": lambda value: _read_url(value, origin.base_url),
             "text": _text,
         }
         return readers.get(self.kind, self._read_choice)
@@ -105,20 +118,20 @@ class Conversion:
         if not self.format:
             return decimal_mark(self.locale, stated=True)
         with suppress(UnreadableError):
-            if marks := shared_mark([Number(self.format.replace("#", "1"))]):
-                return marks.pop()
+            if mark := style_among([Number(self.format.replace("#", "1"))]).decimal_mark:
+                return mark
         raise ConfigError(f"format {self.format!r} shows no decimal mark; write it like '#.##0,00'")
 
     def _number_reader(self, texts: set[str], origin: Origin) -> _Reader:
-        numbers = _parse_all(texts, Number)
-        marks = shared_mark(numbers.values())
-        mark = self._stated_mark() or _settle(
-            marks, lambda: decimal_mark(origin.language, stated=False)
-        )
+        parse = partial(Number, language=self.locale or origin.language)
+        numbers = _parse_all(texts, parse)
+        style = style_among(numbers.values())
+        mark = self._stated_mark() or style.decimal_mark
+        style = style._replace(decimal_mark=mark, is_whole=self.kind == "int")
 
         def read(value: Any) -> Any:
             if isinstance(value, str):
-                amount = (numbers.get(value) or Number(value)).read(mark, whole=self.kind == "int")
+                amount = (numbers.get(value) or parse(value)).read(style)
             elif isinstance(value, int | float | Decimal) and not isinstance(value, bool):
                 amount = Decimal(str(value))
             else:
@@ -132,13 +145,19 @@ class Conversion:
         return read
 
     def _date_reader(self, texts: set[str], origin: Origin) -> _Reader:
-        def parse(text: str) -> Date:
-            return Date(text, self.locale or origin.language, with_time=self.kind == "datetime")
-
+        language, with_time = self.locale or origin.language, self.kind == "datetime"
+        zone = zone_named(self.timezone) if self.timezone else None
+        home = zone.key if zone else None
+        parse = partial(Date, language=language, with_time=with_time, home=home)
         dates = {} if self.format else _parse_all(texts, parse)
-        usual = date_order(origin.language, stated=False) if dates else None
-        evidence = shared_order(dates.values(), year_may_lead=usual == "ymd")
-        order = date_order(self.locale, stated=True) or _settle(evidence, lambda: usual)
+        year_may_lead = date_order(language, stated=True) == "ymd"
+        evidence = shared_order(dates.values(), year_may_lead=year_may_lead)
+
+        def order_of(entry: Date) -> str | None:
+            """Neighbours outrank the page's language. Neighbours that disagree settle nothing."""
+            if self.locale or not evidence:
+                return date_order(language, entry.separator, stated=bool(self.locale))
+            return min(evidence) if len(evidence) == 1 else None
 
         def read(value: Any) -> Any:
             if isinstance(value, date):
@@ -146,8 +165,11 @@ class Conversion:
             elif self.format:
                 moment = _read_formatted(_text(value), self.format)
             else:
-                moment = (dates.get(_text(value)) or parse(_text(value))).read(order)
-            return moment.date() if self.kind == "date" else moment
+                entry = dates.get(_text(value)) or parse(_text(value))
+                moment = entry.read(order_of(entry), year_may_lead=year_may_lead)
+            if not with_time:
+                return moment.date()
+            return localized(moment, zone) if zone and not moment.tzinfo else moment
 
         return read
 
@@ -200,13 +222,6 @@ def _as_numeral(value: Any) -> Any:
     )
 
 
-def _settle(evidence: set[str], by_language: Callable[[], str | None]) -> str | None:
-    """Neighbours outrank the page's language. Neighbours that disagree settle nothing."""
-    if not evidence:
-        return by_language()
-    return evidence.pop() if len(evidence) == 1 else None
-
-
 def _leaves(values: Iterable[Any]) -> Iterable[Any]:
     for value in values:
         if isinstance(value, list):
@@ -242,24 +257,13 @@ def _read_formatted(text: str, date_format: str) -> datetime:
         raise UnreadableError(f"it does not fit the format {date_format!r}") from None
 
 
-def read_bool(value: Any) -> bool:
-    answer = _BOOLEANS.get(_spelling(value).rstrip(".!"))
-    if answer is None:
-        raise UnreadableError("it is neither yes nor no")
-    return answer
-
-
-def _read_currency(value: Any) -> str:
-    from price_parser import Price
-
-    if currency := Price.fromstring(_text(value)).currency:
-        return currency
-    raise UnreadableError("it names no currency")
-
-
-def _read_url(text: str, base_url: str) -> str:
+def _read_url(value: Any, base_url: str) -> str:
+    if isinstance(value, dict):
+        # An ImageObject's "url" may be the page that shows the image.
+        addresses = (value.get(key) for key in ("contentUrl", "url"))
+        value = next((it for it in addresses if it and isinstance(it, str)), value)
     try:
-        url = urljoin(base_url, text.strip())
+        url = urljoin(base_url, _text(value).strip())
         scheme = urlsplit(url).scheme
     except ValueError as error:
         raise UnreadableError(str(error)) from None

@@ -1,60 +1,69 @@
-"""Dates and times as any locale writes them."""
+"""The one date in a text, read only if all that stands next to it is understood."""
 
 import re
 from collections.abc import Iterable
 from contextlib import suppress
-from datetime import date, datetime, time
-from functools import lru_cache
-from typing import Any
+from datetime import datetime
 
-from scrapy_extract.values.locales import UnreadableError, find_locale, plain_digits
+from scrapy_extract.values import cldr
+from scrapy_extract.values.clocks import DATE, clock_in
+from scrapy_extract.values.days import Day, days_in, has_day_and_month
+from scrapy_extract.values.locales import UnreadableError, plain_digits
 
-_NUMERIC = re.compile(
-    r"(?<![0-9])(?<![0-9][-/.])([0-9]{1,4}) ?([-/.]) ?([0-9]{1,2}) ?\2 ?([0-9]{4}"
-    r"|[0-9]{1,2})(?![0-9]|\2[0-9])"
-)
-_EAST_ASIAN = re.compile(r"([0-9]{4}) ?[年년] ?([0-9]{1,2}) ?[月월] ?([0-9]{1,2}) ?[日일]")
-_DAY = r"(?<![0-9:])(?P<day>[0-9]{1,2})(?:st|nd|rd|th|er|º)?(?![0-9:])"
-_MONTH = r"(?<![^\W\d_])(?P<month>[^\W\d_]{3,12})"
-_GAP = r"[-/., ]{0,3}(?:(?:of|de|del) )?"
-_YEAR = r"(?P<year>[0-9]{4}|(?<=[-/])[0-9]{2})(?![0-9:])"
-_WORDED = [
-    re.compile(_DAY + _GAP + _MONTH + _GAP + _YEAR, re.IGNORECASE),
-    re.compile(_MONTH + _GAP + _DAY + _GAP + _YEAR, re.IGNORECASE),
-]
-_CLOCK = re.compile(
-    r"(?<![0-9])(?:[0-9]{1,2}(?::[0-9]{2}){1,2}(?:\.[0-9]+)?(?: ?[ap]\.?m\b\.?)?"
-    r"|[0-9]{1,2} ?[ap]\.?m\b\.?)"
-    r"(?: ?(?:Z\b|(?:GMT|UTC)?[-+][0-9]{2}:?[0-9]{2}|(?-i:[A-Z]{1,4}T|UTC|MES?Z)\b))?",
-    re.IGNORECASE,
-)
-# IST, CST, BST and AST each name several zones.
-_TIME_WORDS = re.compile(
-    r"\b(?:[ICBA]ST|[A-Z][a-z]+/[A-Z]\w+|Eastern|Pacific|Central|Mountain|(?i:noon|midnight|afternoon|evening|night))\b"
-)
-_RANGE_START = re.compile(r"[0-9](?:st|nd|rd|th|\.)? ?(?:-|—|&|/|to|and|or|bis|au|al) ?$")
 _MAX_LENGTH = 300
+# A time with no seconds and no "T" may be followed by the end of a range, and not by an offset.
+_ISO = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}(?:$|T| [0-9]{2}:[0-9]{2}(?:$|:[0-9]{2}(?!.*:.*:)))")
+_RANGE_MARK = r"[-—~〜&/]"
+_SHORT_WORDS = rf"(?: ?(?:{cldr.LETTER}|[/']){{1,8}}\.?){{1,3}}"
+_EARLIER_DAY = re.compile(
+    rf"(?<![0-9:])(?<![0-9][.h])([0-9]{{1,2}})(?:{cldr.LETTER}{{1,2}}|\.)?"
+    rf"(?:( ?{_RANGE_MARK})|,?{_SHORT_WORDS},?|,) ?$"
+)
+_LATER_DAY = re.compile(
+    rf"\.? ?(?:{_RANGE_MARK}|to|bis|至|到|から) ?[0-9]{{1,2}}(?:[-/月월] ?[0-9]{{1,2}})?"
+    r"(?:[日일]|\.?$)"
+)
+_YEAR_DIGITS = re.compile("(?<![0-9+-])[0-9]{4}(?![0-9])")
+#: Where a year of two digits is likelier to be of the Buddhist, Persian or Taiwanese calendar.
+_OWN_CALENDARS = ("th", "fa", "ne", "zh_Hant_TW")
+_ERA_BEFORE = re.compile(r"(?:(?<![A-Za-z])[A-Z][. ]?|令和|平成|昭和|民[國国])$")
+_BUDDHIST_LEAD, _BUDDHIST_YEARS = 543, range(2400, 2700)
+_SOLAR_AND_HIJRI_YEARS, _NEPALI_YEARS = range(1300, 1500), range(2060, 2200)
 
 
 class Date:
-    """The one date in a text, with what it is under each order of day, month and year."""
+    """
+    >>> Date("17 Jun 25, 4 pm ET", "en", with_time=True).read(None).isoformat()
+    '2025-06-17T16:00:00-04:00'
+    """
 
-    def __init__(self, text: str, language: str | None, *, with_time: bool) -> None:
+    def __init__(
+        self, text: str, language: str | None, *, with_time: bool, home: str | None = None
+    ) -> None:
         text = plain_digits(text)
         if len(text) > _MAX_LENGTH:
             raise UnreadableError("the text is too long to be a date")
-        self.readings = _read(text, language, with_time)
-        # Thai, Persian and Hijri years lie centuries from the Gregorian ones.
-        earliest = 1600 if (language or "")[:2] in ("fa", "ar") else 1
-        if not all(earliest <= moment.year < 2400 for moment in self.readings.values()):
-            raise UnreadableError("its year is not of the Gregorian calendar")
+        #: What it is under each order of day, month and year, or under "" if it names its month.
+        self.readings: dict[str, datetime] = {}
+        self.separator = ""
+        if _ISO.match(text) and "1600" <= text < "2060":
+            with suppress(ValueError):
+                self.readings = {"": datetime.fromisoformat(text.replace("Z", "+00:00"))}
+                return
+        day = _only_day(text, language)
+        before, after = text[: day.start], text[day.end :]
+        self.separator = day.separator
+        self.readings = _gregorian(day, text, language)
+        _refuse_range(before, after, day, language)
+        if with_time:
+            clock = clock_in(f"{before}{DATE}{day.inside}{after}", language, home)
+            self.readings = {order: clock.on(own) for order, own in self.readings.items()}
 
-    def read(self, order: str | None) -> datetime:
+    def read(self, order: str | None, *, year_may_lead: bool = False) -> datetime:
         """Give the value, taking ``order`` if the text allows several."""
         if order in self.readings:
             return self.readings[order]
-        # Only some locales put a two-digit year first, and ``order`` would have said so.
-        values = {value for key, value in self.readings.items() if key != "ymd"}
+        values = {it for key, it in self.readings.items() if year_may_lead or key != "ymd"}
         if not values:
             raise UnreadableError("the calendar has no such day, unless the year comes first")
         if len(values) > 1:
@@ -74,146 +83,54 @@ def shared_order(dates: Iterable[Date], *, year_may_lead: bool) -> set[str]:
     return {order.pop() for order in orders if len(order) == 1}
 
 
-def _read(text: str, language: str | None, with_time: bool) -> dict[str, datetime]:
-    if text[4:5] == "-" and text[7:8] == "-":
-        with suppress(ValueError):
-            return {"": datetime.fromisoformat(text.replace("Z", "+00:00"))}
-    found = [*_numeric_dates(text), *_worded_dates(text, language)]
-    for other in () if found or find_locale(language) else _COMMON_LANGUAGES:
-        found = found or list(_worded_dates(text, other))
+def _only_day(text: str, language: str | None) -> Day:
+    found = days_in(text, language) or days_in(text, language, in_any_language=True)
+    # Beside a whole year, "16.45.10" is a time and "March 5-17" a range.
+    if _YEAR_DIGITS.search(text) or not all(day.has_short_year for day in found):
+        found = [day for day in found if not day.has_short_year]
+    found = [day for day in found if day.readings] or found[:1]
     if not found:
-        return {"": _ask_dateparser(text, language)}
-    match, readings = found[0]
-    before, after = text[: match.start()], text[match.end() :]
-    if (
-        len(found) > 1
-        or _RANGE_START.search(before)
-        or _has_day_and_month(f"{before} | {after}", language)
-    ):
+        raise UnreadableError("it holds no whole date")
+    if len(found) > 1:
         raise UnreadableError("it holds more than one date")
+    return found[0]
+
+
+def _gregorian(day: Day, text: str, language: str | None) -> dict[str, datetime]:
+    locales = cldr.lineage(language)
+    is_thai = "th" in locales or bool(re.search("[ก-๛]", text))
+    has_own_calendar = is_thai or any(name in locales for name in _OWN_CALENDARS)
+    if day.has_short_year and (has_own_calendar or _ERA_BEFORE.search(text[: day.start])):
+        raise UnreadableError("its year may be of another calendar")
+    readings = {}
+    for order, (year, month, number) in day.parts.items():
+        year -= _BUDDHIST_LEAD if is_thai and year in _BUDDHIST_YEARS else 0
+        if (
+            year >= _BUDDHIST_YEARS.start
+            or (year in _SOLAR_AND_HIJRI_YEARS and (day.separator or has_own_calendar))
+            or (year in _NEPALI_YEARS and "ne" in locales)
+            or re.match(
+                r"[ ,]*(?:B\.?C\b|BCE|v\. ?Chr|av\. J|a\. ?C\b|A\.?H\b|هـ)", text[day.end :]
+            )
+        ):
+            raise UnreadableError("its year is not of the Gregorian calendar")
+        with suppress(ValueError):
+            readings[order] = datetime(year, month, number)
     if not readings:
         raise UnreadableError("the calendar has no such day")
-    if not with_time:
-        return readings
-    clock = _clock(f"{before} {after}", language)
-    return {order: datetime.combine(day, clock) for order, day in readings.items()}
-
-
-_Found = Iterable[tuple[re.Match[str], dict[str, datetime]]]
-
-
-def _numeric_dates(text: str) -> _Found:
-    for match in _EAST_ASIAN.finditer(text):
-        yield match, _possible({"": (match[1], match[2], match[3])})
-    for match in _NUMERIC.finditer(text):
-        first, _, second, third = match.groups()
-        if len(first) == 4:
-            yield match, _possible({"": (first, second, third)})
-        else:
-            orders = {
-                "dmy": (third, second, first),
-                "mdy": (third, first, second),
-                "ymd": (first, second, third),
-            }
-            yield match, _possible(orders)
-
-
-def _worded_dates(text: str, language: str | None) -> _Found:
-    months = _month_numbers(language)
-    for pattern in _WORDED:
-        for match in pattern.finditer(text):
-            if month := months.get(match["month"].casefold()):
-                yield match, _possible({"": (match["year"], str(month), match["day"])})
-
-
-def _has_day_and_month(text: str, language: str | None) -> bool:
-    """Tell whether half of another date is here, as in "3 March to ...".
-
-    Three letters may as well be a weekday ("mar."), so a day must stand next to them.
-    """
-    pairs = re.findall(r"(?=\b(?:[0-9]{1,2}\.? ([^\W\d]+)|([^\W\d]+)\.? [0-9]{1,2}\b(?!:)))", text)
-    return any((left or right).casefold() in _month_numbers(language) for left, right in pairs)
-
-
-def _possible(orders: dict[str, tuple[str, str, str]]) -> dict[str, datetime]:
-    readings = {}
-    for order, (year, month, day) in orders.items():
-        if len(year) in (2, 4):
-            # The same pivot as strptime's %y.
-            century = 0 if len(year) == 4 else 1900 if year >= "69" else 2000
-            with suppress(ValueError):
-                readings[order] = datetime(century + int(year), int(month), int(day))
     return readings
 
 
-@lru_cache(maxsize=64)
-def _month_numbers(language: str | None) -> dict[str, int]:
-    return {"sept": 9} | {
-        name.casefold().rstrip("."): number
-        for locale in (find_locale("en"), find_locale(language))
-        if locale
-        for context in ("format", "stand-alone")
-        for width in ("wide", "abbreviated")
-        for number, name in locale.months[context][width].items()
-    }
+def _refuse_range(before: str, after: str, day: Day, language: str | None) -> None:
+    earlier = _EARLIER_DAY.search(before)
+    latest = max(number for _, _, number in day.parts.values())
+    if (
+        (earlier and (earlier[2] or int(earlier[1]) < latest) and not _is_clock(before, earlier))
+        or _LATER_DAY.match(after)
+        or has_day_and_month(f"{before} | {after}", language)
+    ):
+        raise UnreadableError("it holds more than one date")
 
 
-def _clock(text: str, language: str | None) -> time:
-    text = re.sub(
-        r"\b([0-9]{1,2})(?: ?[h時时] ?|\.(?=[0-9]{2} ?(?:Uhr|[ap]m)))([0-9]{2})", r"\1:\2", text
-    )
-    text = re.sub(r"(?:下午|午後|晚上|오후) ?([0-9:]+)", r"\1 pm", text)
-    text = re.sub(r"\((UTC|GMT)\)", r"\1", text)
-    if _TIME_WORDS.search(text):
-        raise UnreadableError("its time of day or its time zone is not certain")
-    clocks = _CLOCK.findall(text)
-    if len(clocks) > 1:
-        raise UnreadableError("it holds more than one time")
-    if re.search("[0-9]", _CLOCK.sub("", text)):
-        raise UnreadableError("its time of day cannot be read")
-    return _ask_dateparser(f"2000-01-02 {clocks[0]}", language).timetz() if clocks else time()
-
-
-def _ask_dateparser(text: str, language: str | None) -> datetime:
-    # dateparser takes any small number for a year, so insist on a whole one and a day.
-    numbers = re.findall("[0-9]+", _CLOCK.sub("", text))
-    years = [number for number in numbers if len(number) == 4]
-    is_worded = len(numbers) == 2 and any(map(str.isalpha, text))
-    is_iso = bool(re.match("[0-9]{4}-[0-9]{2}-[0-9]{2} ", text))
-    if len(years) == 1 and (is_worded or is_iso) and (value := _parse(text, language)):
-        return value
-    raise UnreadableError("it holds no whole date")
-
-
-@lru_cache(maxsize=4096)
-def _parse(text: str, language: str | None) -> datetime | None:
-    locale = find_locale(language)
-    languages = [(locale.language, "en")] if locale and text[4:5] != "-" else [("en",)]
-    for choice in (*languages, _COMMON_LANGUAGES):
-        with suppress(ValueError, OverflowError):
-            if value := _parser(choice).get_date_data(text).date_obj:
-                return value  # type: ignore[no-any-return]
-    return None
-
-
-# Trying all of dateparser's 200 languages takes seconds, and finds months in plain words.
-_COMMON_LANGUAGES = ("en", "de", "fr", "es", "it", "pt", "nl", "pl", "ru", "tr", "sv", "ar")
-
-
-@lru_cache(maxsize=64)
-def _parser(languages: tuple[str, ...]) -> Any:
-    from dateparser.date import DateDataParser
-
-    return DateDataParser(
-        list(languages), settings={"STRICT_PARSING": True, "PARSERS": ["absolute-time"]}
-    )
-
-
-def dates_in(text: str, language: str | None) -> dict[date, tuple[int, int]]:
-    """Map every day that a text could name to the span that names it."""
-    found = (*_numeric_dates(text), *_worded_dates(text, language))
-    return {
-        moment.date(): match.span()
-        for match, readings in reversed(found)
-        for moment in readings.values()
-    }
+def _is_clock(before: str, number: re.Match[str]) -> bool:
+    return bool(re.match(r"(?i) ?(?:[ap]\.? ?m\b|h\b|uhr)", before[number.end(1) :]))

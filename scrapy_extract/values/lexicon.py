@@ -27,6 +27,21 @@ class Concept(Enum):
     #: A class that says how a record is today.
     STATE = auto()
     PLACEHOLDER = auto()
+    YES = auto()
+    NO = auto()
+    #: With a count, these say that goods are in stock.
+    LEFT = auto()
+    #: Words that change nothing in what a shop says of its stock.
+    FILLER = auto()
+    #: Not now, but soon.
+    LATER = auto()
+    #: Short words that follow a price, and do not change it.
+    PER = auto()
+    MINUS = auto()
+    #: What follows a date of publication.
+    BYLINE = auto()
+    #: What stands in for a time of day.
+    UNDECIDED = auto()
 
 
 # A star stands for the rest of a word, as in German compounds.
@@ -39,7 +54,7 @@ _WORDS = {
         "RELATED": "related, recommend*, similar, upsell*, up sells, cross sell*, also like, "
         "also bought, also viewed, recently viewed, suggest*, popular, trending, sponsored",
         "STOCK": "stock, availab*, inventory",
-        "IN_STOCK": "in stock, available",
+        "IN_STOCK": "in stock, available, low stock, low in stock, limited stock",
         "BUY": "add to cart, add to basket, add to bag, buy now",
         "SOLD_OUT": "out of stock, sold out, unavailable, not available, not in stock, "
         "no longer available, discontinued",
@@ -50,6 +65,17 @@ _WORDS = {
         "loaded, alt, alternat*, alt row, new, featured, clearfix, hidden, sticky, stickies, "
         "pinned, hot, locked, unread, on sale, purchasable, taxable, on backorder, disabled",
         "PLACEHOLDER": "placeholder, skeleton, shimmer, template, loading",
+        "YES": "yes",
+        "NO": "no",
+        "LEFT": "left, remaining",
+        "FILLER": "only, just, currently, temporarily, now, still, item*, unit*, piece*, pcs, "
+        "product, this, is, are, more than, over, online, few, sorry, status",
+        "LATER": "soon, later, shortly, from, again, backorder*, pre order*, preorder*",
+        "PER": "per, each, ea, off, only, now, sale, new, net, inc, incl, ex, excl, up, and, or, "
+        "to, for, in, pair, set, pack, box, pc, pcs, pp, pw, pm, pa, pcm, mo, obo, ono, msrp, rrp",
+        "MINUS": "minus, negative",
+        "BYLINE": "by, in, posted, published, updated, written",
+        "UNDECIDED": "tbd, tba, tbc, all day, to be *",
     },
     "de": {
         "PRICE": "preis*, betrag, währung",
@@ -62,6 +88,12 @@ _WORDS = {
         "SOLD_OUT": "ausverkauft, nicht auf lager, nicht vorrätig, nicht lieferbar, "
         "nicht verfügbar, vergriffen",
         "BLOCKED": "zugriff verweigert, kein roboter, zu viele anfragen",
+        "YES": "ja",
+        "NO": "nein",
+        "FILLER": "nur, noch, derzeit, zurzeit, momentan, leider, sofort, stück, artikel",
+        "LATER": "bald, ab, wieder",
+        "PER": "pro, je, stk, inkl, zzgl, vb, mtl",
+        "BYLINE": "von, aktualisiert",
     },
     "fr": {
         "PRICE": "prix, montant, devise",
@@ -73,6 +105,14 @@ _WORDS = {
         "BUY": "ajouter au panier",
         "SOLD_OUT": "rupture de stock, en rupture, épuisé, indisponible, non disponible",
         "BLOCKED": "accès refusé, pas un robot, trop de requêtes",
+        "YES": "oui",
+        "NO": "non",
+        "LEFT": "restant*",
+        "FILLER": "plus que, seulement, actuellement, temporairement, article*, produit*",
+        "LATER": "bientôt",
+        "PER": "par, ttc, ht",
+        "MINUS": "moins",
+        "BYLINE": "par",
     },
     "es": {
         "PRICE": "precio*, importe, moneda",
@@ -84,6 +124,13 @@ _WORDS = {
         "BUY": "añadir al carrito, agregar al carrito",
         "SOLD_OUT": "agotado, sin existencias, sin stock, no disponible",
         "BLOCKED": "acceso denegado, no soy un robot, demasiadas solicitudes",
+        "YES": "sí, si",
+        "LEFT": "quedan, queda",
+        "FILLER": "solo, sólo, temporalmente, unidad*, producto*, artículo*",
+        "LATER": "pronto, próximamente",
+        "PER": "por, cada, ud",
+        "MINUS": "menos",
+        "BYLINE": "por",
     },
     "it": {
         "PRICE": "prezzo, valuta",
@@ -94,6 +141,9 @@ _WORDS = {
         "BUY": "aggiungi al carrello",
         "SOLD_OUT": "esaurito, non disponibile",
         "BLOCKED": "accesso negato",
+        "YES": "sì",
+        "FILLER": "pezzi, prodotto",
+        "BYLINE": "di",
     },
     "pt": {
         "PRICE": "preço, preco, moeda",
@@ -103,6 +153,8 @@ _WORDS = {
         "BUY": "adicionar ao carrinho",
         "SOLD_OUT": "esgotado, fora de estoque, indisponível",
         "BLOCKED": "acesso negado",
+        "YES": "sim",
+        "NO": "não",
     },
     "nl": {
         "PRICE": "prijs",
@@ -114,6 +166,9 @@ _WORDS = {
         "BUY": "in winkelwagen",
         "SOLD_OUT": "uitverkocht, niet op voorraad",
         "BLOCKED": "toegang geweigerd",
+        "NO": "nee",
+        "FILLER": "nog, stuks, tijdelijk",
+        "BYLINE": "door",
     },
     "pl": {
         "PRICE": "cena",
@@ -124,6 +179,9 @@ _WORDS = {
         "BUY": "do koszyka",
         "SOLD_OUT": "niedostępny, brak w magazynie, brak na stanie",
         "BLOCKED": "odmowa dostępu",
+        "YES": "tak",
+        "NO": "nie",
+        "FILLER": "szt",
     },
     "ru": {
         "PRICE": "цена, стоимость",
@@ -135,6 +193,12 @@ _WORDS = {
         "BUY": "в корзину",
         "SOLD_OUT": "нет в наличии, нет на складе, распродано",
         "BLOCKED": "доступ запрещен, доступ запрещён, не робот",
+        "YES": "да",
+        "NO": "нет",
+        "LEFT": "осталось",
+        "FILLER": "шт",
+        "PER": "за, шт",
+        "MINUS": "минус",
     },
     "ja": {
         "PRICE": "価格",
@@ -146,6 +210,11 @@ _WORDS = {
         "BUY": "カートに入れる",
         "SOLD_OUT": "在庫なし, 在庫切れ, 売り切れ",
         "BLOCKED": "アクセスが拒否",
+        "YES": "はい",
+        "NO": "いいえ",
+        "LEFT": "残り",
+        "FILLER": "点, 個",
+        "BYLINE": "更新, 公開, 配信",
     },
     "zh": {
         "PRICE": "价格",
@@ -157,6 +226,10 @@ _WORDS = {
         "BUY": "加入购物车",
         "SOLD_OUT": "缺货, 无货, 售罄",
         "BLOCKED": "访问被拒绝",
+        "YES": "是",
+        "NO": "否",
+        "FILLER": "件",
+        "BYLINE": "来源, 作者, 更新, 发布",
     },
 }
 #: From this character on, scripts put no spaces between words.
@@ -203,6 +276,15 @@ def says(concept: Concept, text: str) -> bool:
     (True, True)
     """
     return bool(text and _pattern(concept).search(_spaced(text)))
+
+
+def is_just(concept: Concept, text: str) -> bool:
+    """Tell whether a text is one phrase of a concept, and nothing more."""
+    return bool(_pattern(concept).fullmatch(_spaced(text)))
+
+
+def without(concept: Concept, text: str) -> str:
+    return _pattern(concept).sub(" ", _spaced(text)).strip()
 
 
 def stock_in(text: str) -> bool | None:

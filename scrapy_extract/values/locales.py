@@ -12,7 +12,7 @@ _NOT_ASCII = re.compile(r"[^\x00-\x7f]+")
 _FOREIGN_DIGIT = re.compile(r"(?![0-9])\d")
 _INVISIBLE = re.compile("[\u061c\u200b-\u200f\u202a-\u202e\u2066-\u2069\ufeff]")
 _WIDE_AND_ODD = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)} | str.maketrans(
-    "−‐‑‒–’", "-----'"
+    "−‐‑‒–’॰", "-----'."
 )
 
 
@@ -58,12 +58,25 @@ def decimal_mark(tag: str | None, *, stated: bool) -> str | None:
     return "," if locale.number_symbols["latn"]["decimal"] == "," else "."
 
 
+def territory_of(tag: str | None) -> str | None:
+    """A page may name a country in which its language has no locale, as ``en-MX`` does."""
+    regions = re.findall(r"[-_]([A-Za-z]{2})(?![A-Za-z])", tag or "")
+    return regions[0].upper() if regions else None
+
+
 @lru_cache(maxsize=256)
-def date_order(tag: str | None, *, stated: bool) -> str | None:
-    """Return "dmy", "mdy" or "ymd", or None if the tag does not decide it."""
+def date_order(tag: str | None, separator: str = "", *, stated: bool) -> str | None:
+    """Return an order such as "dmy" for figures parted so, or None if the tag does not decide."""
     locale = find_locale(tag)
     # Britain and the United States disagree, and pages of both say just "en".
     if not locale or (not stated and str(locale) == "en"):
         return None
-    pattern = re.sub("'.*?'", "", locale.date_formats["short"].pattern).lower()
-    return "".join(dict.fromkeys(re.findall("[dmy]", pattern)))
+    short, medium, long = (
+        re.sub("'.*?'", "", locale.date_formats[width].pattern).lower()
+        for width in ("short", "medium", "long")
+    )
+    numeric = [it for it in (short, medium) if separator in it and "mmm" not in it]
+    orders = {"".join(dict.fromkeys(re.findall("[dmy]", it))) for it in numeric or [short]}
+    # Canada and Sweden write 2025-06-17, and put the year last in other forms.
+    is_only_iso = not numeric and short[0] == "y" and long[0] != "y"
+    return orders.pop() if len(orders) == 1 and not (is_only_iso and not stated) else None

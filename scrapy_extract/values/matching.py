@@ -12,8 +12,8 @@ from urllib.parse import unquote
 
 from scrapy_extract.record import Origin
 from scrapy_extract.values.convert import NUMERIC_KINDS, Conversion
-from scrapy_extract.values.dates import dates_in
-from scrapy_extract.values.numbers import number_spans
+from scrapy_extract.values.days import dates_in
+from scrapy_extract.values.numerals import number_spans
 from scrapy_extract.values.types import value_type
 
 Span = tuple[int, int]

@@ -32,7 +32,7 @@ def _fitting(text: Any, wanted: ExampleValue, language: str | None) -> Iterator[
     """Yield the decimal marks, or the orders of day and month, under which a text is the value."""
     with suppress(UnreadableError):
         if wanted.kind in NUMERIC_KINDS and isinstance(text, str):
-            readings = Number(text).readings
+            readings = Number(text, language).readings
             yield from (mark for mark, number in readings.items() if same(number, wanted.value))
         elif wanted.kind in ("date", "datetime") and isinstance(text, str):
             day = wanted.value.date() if isinstance(wanted.value, datetime) else wanted.value

@@ -6,7 +6,7 @@ from itertools import product
 
 from scrapy_extract.learning.weights import SMALL, Candidate, propose
 from scrapy_extract.values.matching import Span, letters_and_digits
-from scrapy_extract.values.numbers import NUMBER
+from scrapy_extract.values.numerals import NUMBER
 
 Pattern = Candidate[str]
 #: A text, and the place of the value in it.

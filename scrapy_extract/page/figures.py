@@ -10,9 +10,12 @@ from collections.abc import Callable, Iterator
 from itertools import islice
 from typing import NamedTuple
 
+from lxml import etree
+
 from scrapy_extract.selectors.text import (
     BLOCKS,
     Element,
+    is_for_screen_readers,
     is_struck,
     is_unseen,
     one_line,
@@ -31,6 +34,9 @@ _RAISING = re.compile(r"(?<![a-z])sup(?:er|erscript)?(?![a-z])|vertical-align", 
 _CENTS = re.compile(r"\d\d(?![.,]?\d)")
 _THOUSANDS = re.compile(r"\d{3}(?!\d)")
 _LAST_NUMBER = re.compile(r"(\S?) ?(\d[\d.,]*)$")
+_ONLY_SHOWN = etree.XPath(
+    "descendant::*[@aria-hidden = 'true'][translate(., '0123456789', '') != .]"
+)
 #: The characters before a tag that may belong to the number which ends there.
 _REACH = 40
 _PRICE_LEVELS = 3
@@ -85,11 +91,15 @@ def is_note(element: Element) -> bool:
 
 def _pieces(element: Element, skip: Skip) -> Iterator[_Piece]:
     block_edge = _Piece("\v", None)
+    # What is only spoken is left out where the page also has a form that is only shown.
+    is_twice = bool(_ONLY_SHOWN(element))
     stack: list[Element | _Piece] = [*_content(element)][::-1]
     while stack:
         node = stack.pop()
         if isinstance(node, _Piece):
             yield node
+        elif is_twice and is_for_screen_readers(node):
+            continue
         elif not (is_unseen(node) or (skip and skip(node)) or is_note(node)):
             edges = [block_edge] if node.tag in BLOCKS else []
             stack += reversed([*edges, *_content(node), *edges])

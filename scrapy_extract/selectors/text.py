@@ -27,7 +27,7 @@ STRUCK_TAGS = frozenset({"s", "del", "strike"})
 _STRIKING = re.compile(r"line-?through|strike|(?:^|[\s_-])struck", re.IGNORECASE)
 #: Ancestors that are looked at to tell whether an element is struck out.
 _STRIKE_REACH = 4
-_FOR_SCREEN_READERS = re.compile(r"screen-?reader|sr-only|visually-?hidden", re.IGNORECASE)
+_FOR_SCREEN_READERS = re.compile(r"(?i)screen-?reader|sr-only|visually-?hidden|offscreen")
 _CENTS = re.compile("cents|fraction|decimal|sup", re.IGNORECASE)
 _HIDING_STYLE = re.compile(r"display\s*:\s*none|visibility\s*:\s*hidden", re.IGNORECASE)
 
@@ -112,7 +112,11 @@ def not_live(element: Element) -> Callable[[Element], bool] | None:
     if not any(map(strikes_out, element.iterdescendants(etree.Element))):
         return None
     # A screen reader does not see the line, so pages tell it the old price in words.
-    return lambda node: strikes_out(node) or bool(_FOR_SCREEN_READERS.search(node.get("class", "")))
+    return lambda node: strikes_out(node) or is_for_screen_readers(node)
+
+
+def is_for_screen_readers(element: Element) -> bool:
+    return bool(_FOR_SCREEN_READERS.search(element.get("class", "")))
 
 
 def is_hidden(element: Element) -> bool:

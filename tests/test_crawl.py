@@ -263,8 +263,8 @@ def test_heavy_libraries_stay_unloaded_in_a_schema_crawl(project, site):
     heavy = {
         "openai",
         "tiktoken",
-        "extruct",
-        "dateparser",
+        "babel",
+        "turbohtml",
         "onnxruntime",
         "scipy",
         "redis",

@@ -4,7 +4,6 @@ import pytest
 from scrapy.http import HtmlResponse
 
 from scrapy_extract import ConfigError, Page
-from scrapy_extract.page.jsontext import SCRIPT_END, loads_script
 from scrapy_extract.page.page import VIEWS
 
 HTML = """<html><head><title>Shop</title><style>p {}</style></head><body>
@@ -99,15 +98,6 @@ def test_a_broken_block_is_reported_and_hides_no_other():
     page = ld('{"@type": "Recipe", "name": ', '{"@type": "Product", "name": "Tin"}')
     assert page.view("metadata")["Product"][0]["name"] == "Tin"
     assert "JSON-LD" in page.rejects[0].reason
-
-
-def test_a_script_that_is_cut_short_is_refused_within_its_own_length():
-    script = """{a: [1, .5, 'x', /* note */ true, // more
-        null], b: function () { return "}" }, c: {d: undefined}}"""
-    for end in range(1, len(script)):
-        with pytest.raises(ValueError, match="near character") as caught:
-            loads_script(script[:end])
-        assert int(str(caught.value).split()[-1]) <= end + len(SCRIPT_END) + 1
 
 
 def test_references_in_a_circle_end():

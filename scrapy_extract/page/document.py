@@ -4,14 +4,14 @@ The parsed tree is shared with the spider's callback, so every change is made on
 """
 
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from copy import deepcopy
 from html import escape, unescape
 
 from lxml import etree, html
 
 from scrapy_extract.errors import PageError
-from scrapy_extract.selectors.text import Element
+from scrapy_extract.selectors.text import BLOCKS, Element
 
 _AMPERSAND = re.compile(r"<!\[CDATA\[.*?(?:\]\]>|$)|&(?:#?[\w.-]{1,64};)?", re.DOTALL)
 _DECLARATIONS = re.compile(r"\A[^\[]{0,2000}<!DOCTYPE[^\[>]*\[.*?\]\s*>", re.DOTALL)
@@ -170,3 +170,17 @@ def holding(elements: list[Element]) -> Element:
                 copy.tag = "div"
             body.append(copy)
     return root
+
+
+def without_parts(element: Element, parts: Collection[Element]) -> Element:
+    """Copy an element without some of its descendants."""
+    if not parts:
+        return element
+    copy = deepcopy(element)
+    pairs = zip(element.iterdescendants(), copy.iterdescendants(), strict=True)
+    for twin in [twin for own, twin in pairs if own in parts]:
+        # The words on both sides of a block stay apart.
+        twin.tail = storable(" " * (twin.tag in BLOCKS) + (twin.tail or ""))
+        twin.tag = "excluded"
+    etree.strip_elements(copy, "excluded", with_tail=False)
+    return copy

@@ -224,7 +224,7 @@ class PageIndex:
     @cached_property
     def metadata(self) -> dict[str, Any]:
         is_html = self.page.kind == "html"
-        return metadata(self.tree.root, self.origin.base_url, []) if is_html else {}
+        return metadata(self.tree.root, self.origin, []) if is_html else {}
 
     @cached_property
     def _embedded(self) -> list[tuple[Element, str | None, str]]:

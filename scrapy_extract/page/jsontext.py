@@ -1,30 +1,32 @@
 """JSON as pages really hold it."""
 
 import json
-import math
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import reduce
 from operator import getitem
 from typing import Any
 
-Path = tuple[str | int, ...]
+from scrapy_extract.page.javascript import Expression, finite, parse_literal
 
-#: chompjs reads past the end of a text that is cut short, unless this stops it with an error.
-SCRIPT_END = "\n;*/;;"
+Path = tuple[str | int, ...]
 
 _DEEPEST_PATH = 12
 _BACKTICK = r"\u0060"
 _SURROGATE_ESCAPE = re.compile(r"\\u[dD][89a-fA-F]")
-_WRAPPER = re.compile(r"^(?:\s|//|/\*|\*/|<!--|<!\[CDATA\[)+")
-_JSON_PARSE = re.compile(r"""JSON\.parse\(\s*(["'](?:[^\\]|\\.)*?["'])\s*\)""", re.DOTALL)
+_WRAPPER = re.compile(r"(?:\s|//|/\*|\*/|<!--|<!\[CDATA\[)*")
+_JSON_PARSE = re.compile(r"""JSON\.parse\(\s*(?=["'`])""")
 _ASSIGNED = re.compile(r"[=(]\s*(?=[{\[])")
+_OPENING = re.compile(r"[{\[]")
+_ANOTHER = re.compile(r"[\s,;]*(?=\{)")
+_DECODER = json.JSONDecoder(strict=False, parse_constant=lambda _: None, parse_float=finite)
 
 
 def loads(text: str) -> Any:
     """Parse strict JSON into values that every feed can write: no NaN, no half characters."""
     try:
-        data = json.loads(text, strict=False, parse_constant=lambda _: None, parse_float=_finite)
+        data = _DECODER.decode(text)
         if _SURROGATE_ESCAPE.search(text):
             return json.loads(
                 re.sub("[\ud800-\udfff]", "\ufffd", json.dumps(data, ensure_ascii=False))
@@ -34,28 +36,64 @@ def loads(text: str) -> Any:
     return data
 
 
-def _finite(digits: str) -> float | None:
-    return number if math.isfinite(number := float(digits)) else None
+def loads_lines(text: str) -> tuple[list[Any], list[str]]:
+    """Parse JSON Lines. Give the values, and the lines that are broken."""
+    values, broken = [], []
+    for line in filter(str.strip, text.split("\n")):
+        try:
+            values.append(loads(line))
+        except ValueError:
+            broken.append(line)
+    return values, broken
 
 
 def loads_script(text: str) -> Any:
-    """Parse JSON, or the first object or array that a script assigns."""
-    try:
-        return loads(text)
-    except ValueError:
-        import chompjs
+    """Parse JSON, or the first object or array that a script assigns.
 
-    text = _WRAPPER.sub("", text)
-    assigned = None if text.startswith(("{", "[")) else _ASSIGNED.search(text)
-    quoted = _JSON_PARSE.search(text)
-    if (
-        quoted
-        and not text.startswith(("{", "["))
-        and (not assigned or quoted.start() < assigned.start())
-    ):
-        return loads(chompjs.parse_js_object(f"[{quoted[1]}]", loader=loads)[0])
-    text = text[assigned.end() :] if assigned else text
-    return chompjs.parse_js_object(text + SCRIPT_END, loader=loads)
+    A value that only running the script would give is an :class:`Expression`.
+    """
+    with suppress(ValueError):
+        return loads(text)
+    return _first_literal(text)[0]
+
+
+def loads_all(text: str) -> Iterator[Any]:
+    """Parse objects that are written one after another."""
+    try:
+        blocks = loads(f"[{text}]")
+    except ValueError:
+        block, end = _first_literal(text)
+        yield block
+        while following := _ANOTHER.match(text, end):
+            block, end = _literal_at(text, following.end())
+            yield block
+    else:
+        yield from blocks
+
+
+def _first_literal(text: str) -> tuple[Any, int]:
+    start = _WRAPPER.match(text).end()  # type: ignore[union-attr]
+    if text.startswith(("{", "["), start):
+        return _literal_at(text, start)
+    assigned, quoted = _ASSIGNED.search(text, start), _JSON_PARSE.search(text, start)
+    if quoted and (not assigned or quoted.start() < assigned.start()):
+        inner, end = parse_literal(text, quoted.end())
+        if not isinstance(inner, str):
+            raise ValueError("its JSON is put together by the script")
+        return loads(inner), end
+    if assigned:
+        return _literal_at(text, assigned.end())
+    if opening := _OPENING.search(text, start):
+        return _literal_at(text, opening.start())
+    raise ValueError("it holds no object or array")
+
+
+def _literal_at(text: str, start: int) -> tuple[Any, int]:
+    # Most scripts assign strict JSON, which is read many times faster.
+    with suppress(ValueError, RecursionError):
+        data, end = _DECODER.raw_decode(text, start)
+        return loads(text[start:end]) if _SURROGATE_ESCAPE.search(text, start, end) else data, end
+    return parse_literal(text, start)
 
 
 def leaves(data: Any, path: Path = ()) -> Iterator[tuple[Path, Any]]:
@@ -64,7 +102,7 @@ def leaves(data: Any, path: Path = ()) -> Iterator[tuple[Path, Any]]:
         for key, value in data.items() if isinstance(data, dict) else enumerate(data):
             if len(path) < _DEEPEST_PATH:
                 yield from leaves(value, (*path, key))
-    elif data is not None:
+    elif data is not None and not isinstance(data, Expression):
         yield path, data
 
 

@@ -4,22 +4,24 @@ import html
 import re
 from collections import defaultdict
 from collections.abc import Iterator
-from copy import deepcopy
 from typing import Any
 
-from scrapy_extract.page.jsontext import SCRIPT_END, Path, loads, loads_script
-from scrapy_extract.record import Reject
+from scrapy_extract.page.entities import by_type
+from scrapy_extract.page.javascript import Expression
+from scrapy_extract.page.jsontext import Path, leaves, loads_all
+from scrapy_extract.page.microdata import microdata
+from scrapy_extract.record import Origin, Reject
 from scrapy_extract.selectors.text import Element
 
 _ENTITY = re.compile(r"&(?:#\d+|#[xX][0-9a-fA-F]+|[A-Za-z][A-Za-z0-9]+);")
 _SCHEMA_PREFIX = re.compile(r"^(?:https?://(?:www\.)?schema\.org/|schema:)")
 _OPENGRAPH = ("og:", "product:", "article:", "book:", "profile:", "music:", "video:")
-# References form a graph, and following all of them would never end.
-_MAX_HOPS = 3
-_MAX_LINKED = 200
+#: The keys under which JSON-LD wraps a plain value or a list.
+_WRAPPERS = ("@value", "@list", "@set")
+#: schema.org's own context lets a page leave out the "@" of these.
+_ALIASES = {"type": "@type", "id": "@id"}
 _MAX_DEPTH = 100
 
-Entity = dict[str, Any]
 #: Entities that describe the site or a detail, and not the page's subject.
 _BACKGROUND_TYPES = frozenset(
     """WebSite Organization NewsMediaOrganization BreadcrumbList ListItem ImageObject
@@ -27,97 +29,101 @@ _BACKGROUND_TYPES = frozenset(
 )
 
 
-def metadata(root: Element, base_url: str, rejects: list[Reject]) -> dict[str, Any]:
-    return _by_type(root, [*_json_ld(root, rejects), *_microdata(root, base_url, rejects)])
+class _Types(dict[str, Any]):
+    """JMESPath looks a name up with ``get``, which here takes a type in any letter case."""
+
+    def get(self, name: str, default: Any = None) -> Any:
+        alike = (own for key, own in self.items() if key.casefold() == name.casefold())
+        return self[name] if name in self else next(alike, default)
 
 
-def separate_metadata(root: Element) -> dict[str, Any]:
+class _OpenGraph(dict[str, str]):
+    """The first value of each name, as the protocol prefers."""
+
+    repeats: dict[str, list[str]]
+
+
+def metadata(root: Element, origin: Origin, rejects: list[Reject]) -> dict[str, Any]:
+    items, is_whole = microdata(root, origin, _MAX_DEPTH // 2)
+    if not is_whole:
+        rejects.append(_reject("the microdata is nested too deeply, and is not whole"))
+    blocks = [*_json_ld(root, rejects), *map(_without_prefixes, items)]
+    return _view(root, blocks, origin.base_url)
+
+
+def separate_metadata(root: Element, base_url: str) -> dict[str, Any]:
     """Leave out microdata, which only marks up the text that the page shows."""
-    return _by_type(root, list(_json_ld(root, [])))
+    return _view(root, list(_json_ld(root, [])), base_url)
 
 
-def _by_type(root: Element, blocks: list[Any]) -> dict[str, Any]:
-    entities = list(_entities(blocks))
-    by_id: dict[str, Entity] = {}
-    for entity in entities:
-        if isinstance(key := entity.get("@id"), str) and not _is_reference(entity):
-            by_id[key] = by_id.get(key, {}) | {
-                k: v for k, v in entity.items() if k not in by_id.get(key, {})
-            }
-    view: dict[str, Any] = defaultdict(list)
-    listed = set()
-    for entity in entities:
-        key = entity.get("@id")
-        if isinstance(key, str) and key in by_id and _agree(entity, by_id[key]):
-            if key in listed:
-                continue
-            listed.add(key)
-            entity = by_id[key]
-        if types := [name for name in _listed(entity.get("@type")) if isinstance(name, str)]:
-            resolved = _Resolver(by_id).resolve(entity, (key,))
-            for name in dict.fromkeys(re.split("[/#:]", name.rstrip("/"))[-1] for name in types):
-                view[name].append(resolved)
-    return {**view, "opengraph": _opengraph(root)}
+def _view(root: Element, blocks: list[Any], base_url: str) -> dict[str, Any]:
+    repeats = _opengraph(root)
+    firsts = _OpenGraph({name: contents[0] for name, contents in repeats.items()})
+    firsts.repeats = repeats
+    return _Types(by_type(blocks, base_url), opengraph=firsts)
 
 
-def _agree(entity: Entity, merged: Entity) -> bool:
-    """Sites reuse one @id for different things, which must stay apart."""
-    return all(
-        entity[key] == merged[key]
-        for key in ("@type", "name", "sku")
-        if key in entity and key in merged
-    )
+def with_repeats(data: Any) -> Any:
+    """Give a view, or its OpenGraph part, with a list of values for each OpenGraph name."""
+    if isinstance(data, _Types):
+        return _Types(data, opengraph=with_repeats(data["opengraph"]))
+    return data.repeats if isinstance(data, _OpenGraph) else data
+
+
+def _reject(reason: str, raw: str | None = None) -> Reject:
+    return Reject("value", reason[:200], raw, "metadata")
 
 
 def _json_ld(root: Element, rejects: list[Reject]) -> Iterator[Any]:
     for script in root.iter("script"):
         text = script.text or ""
-        if "ld+json" in script.get("type", "").lower() and text.strip():
-            try:
-                yield _tidied(_parse_block(text))
-            except ValueError as error:
-                rejects.append(
-                    Reject(
-                        "value",
-                        f"a JSON-LD block is broken: {error}"[:200],
-                        text[:1000],
-                        "metadata",
-                    )
-                )
+        if "ld+json" not in script.get("type", "").lower() or not text.strip():
+            continue
+        if re.match(r"[\s\[{]*&(?:quot|#34);", text):
+            text = html.unescape(text)
+        try:
+            for block in loads_all(text):
+                yield _Tidier(rejects).tidied(block, _ALIASES, 0)
+        except ValueError as error:
+            rejects.append(_reject(f"a JSON-LD block is broken: {error}", text[:1000]))
 
 
-def _parse_block(text: str) -> Any:
-    if re.match(r"[\s\[{]*&(?:quot|#34);", text):
-        text = html.unescape(text)
-    try:
-        # As a list, so that objects written one after another are all read.
-        return loads(f"[{text}]")
-    except ValueError:
-        import chompjs
+class _Tidier:
+    """Writes JSON-LD's several ways to say a thing in one way."""
 
-        several = (
-            list(chompjs.parse_js_objects(text + SCRIPT_END, loader=loads))
-            if re.search(r"\}\s*\{", text)
-            else []
-        )
-        first = loads_script(text)
-        return several if several[:1] == [first] else first
+    def __init__(self, rejects: list[Reject]) -> None:
+        self._rejects = rejects
 
+    def tidied(self, value: Any, aliases: dict[str, str], depth: int) -> Any:
+        if depth > _MAX_DEPTH:
+            raise ValueError("it is nested too deeply")
+        if isinstance(value, str):
+            return _unescaped(value).strip()
+        if isinstance(value, list):
+            return [self.tidied(entry, aliases, depth + 1) for entry in value]
+        if isinstance(value, Expression):
+            self._rejects.append(_reject("a value in JSON-LD is not JSON", value.source))
+            return None
+        return self._object(value, aliases, depth) if isinstance(value, dict) else value
 
-def _tidied(value: Any, depth: int = 0) -> Any:
-    if depth > _MAX_DEPTH:
-        raise ValueError("it is nested too deeply")
-    if isinstance(value, str):
-        return _unescaped(value).strip()
-    if isinstance(value, list):
-        return [_tidied(entry, depth + 1) for entry in value]
-    if isinstance(value, dict):
-        if "@value" in value:
-            return _tidied(value["@value"], depth + 1)
+    def _object(self, members: dict[str, Any], aliases: dict[str, str], depth: int) -> Any:
+        if "@context" in members:
+            declared = leaves(members["@context"])
+            aliases = aliases | {str(path[-1]): it for path, it in declared if _is_keyword(it)}
+        for alias in aliases.keys() & members.keys():
+            # A "type" that begins in lower case, and an "id" that is a number, are properties.
+            if alias not in _ALIASES or re.match(r"[\[']*[A-Z#/]|\w+:", str(members[alias])):
+                members = {aliases[alias]: members[alias]} | members
+        for wrapper in filter(members.__contains__, _WRAPPERS):
+            return self.tidied(members[wrapper], aliases, depth + 1)
         return {
-            _SCHEMA_PREFIX.sub("", key): _tidied(entry, depth + 1) for key, entry in value.items()
+            _SCHEMA_PREFIX.sub("", key): self.tidied(entry, aliases, depth + 1)
+            for key, entry in members.items()
         }
-    return value
+
+
+def _is_keyword(value: Any) -> bool:
+    return value in ("@type", "@id", "@graph", *_WRAPPERS)
 
 
 def _unescaped(text: str) -> str:
@@ -127,84 +133,28 @@ def _unescaped(text: str) -> str:
     return text
 
 
-def _microdata(root: Element, base_url: str, rejects: list[Reject]) -> list[Any]:
-    if not root.xpath("boolean(//@itemscope)"):
-        return []
-    from extruct.w3cmicrodata import MicrodataExtractor
-
-    try:
-        return [
-            _as_json_ld(item)
-            for item in MicrodataExtractor().extract_items(deepcopy(root), base_url)
-        ]
-    except (ValueError, RecursionError) as error:
-        rejects.append(Reject("value", f"the microdata is broken: {error}", None, "metadata"))
-        return []
+def _without_prefixes(item: Any) -> Any:
+    if isinstance(item, dict):
+        return {_SCHEMA_PREFIX.sub("", key): _without_prefixes(it) for key, it in item.items()}
+    return list(map(_without_prefixes, item)) if isinstance(item, list) else item
 
 
-def _as_json_ld(item: Any) -> Any:
-    if isinstance(item, list):
-        return [_as_json_ld(entry) for entry in item]
-    if not isinstance(item, dict):
-        return item.strip() if isinstance(item, str) else item
-    entity = {f"@{key}": item[key] for key in ("type", "id") if key in item}
-    if "properties" not in item:
-        return entity | {"name": item.get("value")}
-    return entity | {
-        _SCHEMA_PREFIX.sub("", key): _as_json_ld(value) for key, value in item["properties"].items()
-    }
-
-
-def _opengraph(root: Element) -> dict[str, str]:
-    found: dict[str, str] = {}
+def _opengraph(root: Element) -> dict[str, list[str]]:
+    """Map each OpenGraph name to all that it is given."""
+    found: dict[str, dict[str, None]] = defaultdict(dict)
     for meta in root.iter("meta"):
         name = (meta.get("property") or meta.get("name") or "").strip().lower()
         if name.startswith(_OPENGRAPH) and (content := meta.get("content", "").strip()):
-            found.setdefault(name.removeprefix("og:"), content)
-    return found
+            found[name.removeprefix("og:")][content] = None
+    return {name: list(contents) for name, contents in found.items()}
 
 
-def _listed(value: Any) -> list[Any]:
-    return value if isinstance(value, list) else [value]
-
-
-def _entities(value: Any) -> Iterator[Entity]:
-    """Yield every object, outermost first, so that a page's main entity leads its type."""
-    level = [value]
-    while level:
-        objects: list[Entity] = []
-        while level:
-            objects += [entry for entry in level if isinstance(entry, dict)]
-            level = [entry for entries in level if isinstance(entries, list) for entry in entries]
-        yield from objects
-        level = [member for entity in objects for member in entity.values()]
-
-
-def _is_reference(entity: Entity) -> bool:
-    return isinstance(entity.get("@id"), str) and entity.keys() <= {"@id", "@type"}
-
-
-class _Resolver:
-    def __init__(self, by_id: dict[str, Entity]) -> None:
-        self._by_id = by_id
-        self._linked = 0
-
-    def resolve(self, value: Any, trail: tuple[Any, ...]) -> Any:
-        if isinstance(value, list):
-            return [self.resolve(entry, trail) for entry in value]
-        if not isinstance(value, dict):
-            return value
-        key = value.get("@id")
-        if (
-            isinstance(key, str)
-            and key in self._by_id
-            and key not in trail
-            and _agree(value, self._by_id[key])
-        ):
-            self._linked += len(trail) > 1
-            if len(trail) == 1 or (len(trail) <= _MAX_HOPS and self._linked <= _MAX_LINKED):
-                value, trail = self._by_id[key] | value, (*trail, key)
-        return {name: self.resolve(member, trail) for name, member in value.items()}
+def stated_currencies(view: dict[str, Any]) -> set[str]:
+    """Give the currency codes in a page's metadata."""
+    offers = (it for own in view.values() if isinstance(own, list) for it in own)
+    codes = [offer.get("priceCurrency") for offer in offers]
+    codes += [it for name, it in view["opengraph"].items() if name.endswith("price:currency")]
+    return {code.upper() for code in codes if isinstance(code, str)}
 
 
 def is_subject(path: Path) -> bool:

@@ -25,6 +25,7 @@ logger = logging.getLogger(__name__)
 VIEWS = ("html", "fit_html", "text", "markdown", "fit_markdown", "json", "metadata")
 
 _JSON_START = re.compile(r"\s*[{\[]")
+_JSON_LINES = re.compile(r"^\S*(?:ndjson|json-?l(?!d))|\.(?:ndjson|jsonl)$")
 _PROLOG = re.compile(r"<\?[^>]*>|<!--.*?(?:-->|$)|<!DOCTYPE[^>\[]*>", re.DOTALL | re.IGNORECASE)
 # A doctype that declares entities may be of any length, and names the first tag too.
 _FIRST_TAG = re.compile(r"\s*<(?:!DOCTYPE\s+)?([\w:.-]+)")
@@ -43,7 +44,7 @@ class Page:
     """
 
     def __init__(self, html: str | bytes, url: str = "") -> None:
-        self.url = url
+        self.url = str(url or "")
         #: All that was withheld from this page's records, with the reasons.
         self.rejects: list[Reject] = []
         #: Called for each reject. A crawl sends them to its rejects file.
@@ -57,6 +58,8 @@ class Page:
         self._whole: Page | None = None
         #: Whether a scope matched nothing.
         self.is_emptied = False
+        #: How many of its records a schema's ``where`` left out.
+        self.filtered = 0
         self._tables: dict[Element, Table] = {}
 
     @classmethod
@@ -67,6 +70,17 @@ class Page:
         page = cls(response.text, response.url)
         page._response = response
         return page
+
+    @classmethod
+    def of(cls, source: "PageSource") -> "Page":
+        """Take a page as it is, or make one of a response or a text."""
+        if isinstance(source, Page):
+            return source
+        if isinstance(source, Response):
+            return cls.from_response(source)
+        if isinstance(source, str | bytes):
+            return cls(source)
+        raise TypeError(f"expected a Page, a response or a text, not {type(source).__name__}")
 
     def view(self, name: str = "html", scope: str | None = None) -> Any:
         """Return one of VIEWS: text, or for "json" and "metadata" the data."""
@@ -107,14 +121,9 @@ class Page:
     @cached_property
     def kind(self) -> str:
         """Either "html", "xml" or "json". The body decides, as servers often mislabel it."""
-        if _JSON_START.match(self._text):
-            try:
-                self._views["json"] = jsontext.loads(self._text)
-            except ValueError as error:
-                if "json" in self._header("Content-Type"):
-                    raise PageError(f"its JSON is broken: {error}") from None
-            else:
-                return "json"
+        if _JSON_START.match(self._text) and (data := self._parse_json()) is not None:
+            self._views["json"] = data
+            return "json"
         opening = self._text[:2000].lstrip()
         first = _FIRST_TAG.match(_PROLOG.sub("", opening))
         if not first or first[1].lower() == "html":
@@ -130,6 +139,22 @@ class Page:
         if cause:
             self.report([Reject("page", f"the parser stopped before the end: {cause}")])
         return root
+
+    def _parse_json(self) -> Any:
+        """JSON Lines give a list of their values, also when there is only one line."""
+        content_type = self._header("Content-Type")
+        is_lines = bool(_JSON_LINES.search(f"{content_type} {self.url.partition('?')[0]}"))
+        try:
+            data = jsontext.loads(self._text)
+        except ValueError as error:
+            values, broken = jsontext.loads_lines(self._text)
+            if values and (is_lines or not broken):
+                self.report(Reject("record", "its JSON is broken", line[:1000]) for line in broken)
+                return values
+            if "json" in content_type:
+                raise PageError(f"its JSON is broken: {error}") from None
+            return None
+        return [data] if is_lines and isinstance(data, dict) else data
 
     def _parsed(self, kind: str) -> Element:
         if self._response is not None and self._response.selector.type == kind:
@@ -191,7 +216,7 @@ class Page:
                 raise PageError("the page is not JSON")
             return self._views["json"]
         if name == "metadata":
-            return metadata(self.root, self.origin.base_url, rejects)
+            return metadata(self.root, self.origin, rejects)
         if name == "text" and self.kind != "json":
             return views.to_text(self.root, is_xml=self.kind == "xml")
         # Markdown would lose the names that give XML and JSON their meaning.
@@ -214,3 +239,6 @@ class Page:
             self.url or "a page",
             reject.reason,
         )
+
+
+PageSource = Page | Response | str | bytes

@@ -165,7 +165,8 @@ class Sighting:
 
     @cached_property
     def metadata(self) -> dict[str, Any]:
-        return separate_metadata(self.page.root) if self.page.kind == "html" else {}
+        page = self.page
+        return separate_metadata(page.root, page.origin.base_url) if page.kind == "html" else {}
 
     def stated(self, route: str, like: Any) -> list[Any]:
         """List what the metadata says, for every offer or entity, in the type of ``like``."""

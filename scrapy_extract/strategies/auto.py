@@ -16,7 +16,7 @@ from scrapy_extract.blocking import in_thread, wait_for
 from scrapy_extract.errors import ConfigError, PageError, unknown
 from scrapy_extract.llm.backlog import Backlog
 from scrapy_extract.llm.merge import as_one
-from scrapy_extract.page.page import Page
+from scrapy_extract.page.page import Page, PageSource
 from scrapy_extract.page.structure import site_of
 from scrapy_extract.record import Record
 from scrapy_extract.schema import stored
@@ -68,7 +68,7 @@ class AutoStrategy(Strategy):
         elif self.context.spider and not is_asyncio_available():
             raise ConfigError("auto needs asyncio; remove TWISTED_REACTOR from the settings")
 
-    def run(self, page: Page) -> list[Record]:
+    def run(self, page: PageSource) -> list[Record]:
         async def once() -> list[Record]:
             try:
                 return await self.arun(page)
@@ -77,8 +77,8 @@ class AutoStrategy(Strategy):
 
         return wait_for(once())
 
-    async def arun(self, page: Page) -> list[Record]:
-        page = page.narrow(self.scope)
+    async def arun(self, page: PageSource) -> list[Record]:
+        page = Page.of(page).narrow(self.scope)
         if self.reader.task.specs:
             rows = await self._controller.extract(await self._site(page), page, in_thread)
         else:

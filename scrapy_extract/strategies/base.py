@@ -15,7 +15,7 @@ from scrapy_extract.errors import ConfigError, unknown
 from scrapy_extract.fields import FieldSpec, describe
 from scrapy_extract.page.chunkers import build_chunker
 from scrapy_extract.page.chunks import Chunk, Packer
-from scrapy_extract.page.page import VIEWS, Page
+from scrapy_extract.page.page import VIEWS, Page, PageSource
 from scrapy_extract.page.tokens import token_counter
 from scrapy_extract.record import Record
 from scrapy_extract.selectors.select import compile_selector
@@ -115,25 +115,25 @@ class Strategy:
             )
         )
 
-    def run(self, page: Page) -> list[Any]:
-        """Return the page's records, as dicts."""
+    def run(self, page: PageSource) -> list[Any]:
+        """Return the records of a page, a response or a text, as dicts."""
         if type(self).arun is Strategy.arun:
             raise NotImplementedError(f"{type(self).__name__} must define run() or arun()")
-        return wait_for(self.arun(page))
+        return wait_for(self.arun(Page.of(page)))
 
-    async def arun(self, page: Page) -> list[Any]:
+    async def arun(self, page: PageSource) -> list[Any]:
         """Return the page's records. A crawl calls this one."""
-        return self.run(page)
+        return self.run(Page.of(page))
 
-    def view(self, page: Page) -> Any:
+    def view(self, page: PageSource) -> Any:
         """Return the view named by ``input``, narrowed by ``scope``."""
-        return page.view(self.input, self.scope)
+        return Page.of(page).view(self.input, self.scope)
 
-    def view_text(self, page: Page) -> str:
+    def view_text(self, page: PageSource) -> str:
         view = self.view(page)
         return view if isinstance(view, str) else json.dumps(view, ensure_ascii=False)
 
-    def chunks(self, page: Page) -> list[Chunk]:
+    def chunks(self, page: PageSource) -> list[Chunk]:
         """Return that view, cut by the configured chunker."""
         return self.packer.chunks(self.view_text(page))
 

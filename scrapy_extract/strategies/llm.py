@@ -15,7 +15,7 @@ from scrapy_extract.llm.model import Model
 from scrapy_extract.llm.reader import Reader, Task
 from scrapy_extract.llm.scheduler import input_tokens
 from scrapy_extract.llm.wanted import from_json_schema, from_names
-from scrapy_extract.page.page import Page
+from scrapy_extract.page.page import Page, PageSource
 from scrapy_extract.record import Record
 from scrapy_extract.settings import Config, as_bool, as_names, blaming
 from scrapy_extract.strategies.base import Strategy
@@ -92,7 +92,7 @@ class LLMStrategy(Strategy):
     def open(self) -> None:
         self.reader  # noqa: B018
 
-    def run(self, page: Page) -> list[Record]:
+    def run(self, page: PageSource) -> list[Record]:
         async def once() -> list[Record]:
             try:
                 return await self.arun(page)
@@ -101,7 +101,8 @@ class LLMStrategy(Strategy):
 
         return wait_for(once())
 
-    async def arun(self, page: Page) -> list[Record]:
+    async def arun(self, page: PageSource) -> list[Record]:
+        page = Page.of(page)
         with self.context.shared(Backlog).working():
             return self.finish(page, await self.read(page))
 

@@ -11,7 +11,7 @@ import regex
 
 from scrapy_extract.collector import collection_paused
 from scrapy_extract.errors import ConfigError, unknown
-from scrapy_extract.page.page import Page
+from scrapy_extract.page.page import Page, PageSource
 from scrapy_extract.patterns.builtin import NAMES, Pattern, find
 from scrapy_extract.record import Record, Reject
 from scrapy_extract.settings import as_dict, as_names, blaming
@@ -53,7 +53,8 @@ class RegexStrategy(Strategy):
             raise ConfigError("give at least one pattern, in 'patterns' or 'custom'")
 
     @collection_paused()
-    def run(self, page: Page) -> list[Record]:
+    def run(self, page: PageSource) -> list[Record]:
+        page = Page.of(page)
         parts = [(self.view_text(page), 0)]
         if self.names_chunker:
             parts = [(chunk[len(chunk.prefix) :], chunk.start) for chunk in self.chunks(page)]

@@ -9,7 +9,7 @@ from scrapy_extract.errors import ConfigError, PageError, unknown
 from scrapy_extract.page.chunkers import Blocks
 from scrapy_extract.page.chunks import Packer
 from scrapy_extract.page.embeddings import DEFAULT_MODEL, load_embedder, require_extra
-from scrapy_extract.page.page import Page
+from scrapy_extract.page.page import Page, PageSource
 from scrapy_extract.page.tokens import estimate
 from scrapy_extract.record import Record
 from scrapy_extract.settings import as_number, blaming
@@ -63,10 +63,12 @@ class SemanticStrategy(Strategy):
         if self.names_chunker:
             super().open()
 
-    def run(self, page: Page) -> list[Record]:
+    def run(self, page: PageSource) -> list[Record]:
+        page = Page.of(page)
         return self._records(page, self._clusters(self._passages(page)))
 
-    async def arun(self, page: Page) -> list[Record]:
+    async def arun(self, page: PageSource) -> list[Record]:
+        page = Page.of(page)
         return self._records(page, await in_thread(self._clusters, self._passages(page)))
 
     def field_names(self) -> list[str]:

@@ -114,10 +114,12 @@ class Extension:
         """Run a strategy. What goes wrong goes to the rejects, and never stops the callback."""
         rejects: list[Reject] = []
         records: list[Record] = []
+        filtered = 0
         try:
             page = page_of(response, self.context.config.max_page_bytes)
             page.on_reject = rejects.append
             records = strategy.finish(page, await strategy.arun(page.narrow(strategy.scope)))
+            filtered = page.filtered
         except ExtractError as error:
             rejects.append(Reject("page", str(error)))
             if isinstance(error, FatalError):
@@ -134,7 +136,7 @@ class Extension:
                 self.crawl_stats.reject(strategy.name, response.url, reject)
         records = visit.undelivered(records)
         has_failed = any(reject.kind == "page" for reject in rejects)
-        self.crawl_stats.page(strategy.name, records, failed=has_failed)
+        self.crawl_stats.page(strategy.name, records, failed=has_failed, filtered=filtered)
         return records
 
     def fail(self, response: Response, visit: Visit, strategy: str, reject: Reject) -> None:

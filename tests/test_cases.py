@@ -18,7 +18,7 @@ def cases(*names):
     )
 
 
-@cases("schema", "values")
+@cases("schema", "values", "reading")
 def test_schema(case):
     if "error" in case:
         with pytest.raises(ConfigError) as caught:

@@ -1,10 +1,12 @@
-"""The keys of a field that shape its value: value, map, struck, and objects in embedded JSON."""
+"""The keys of a schema that shape its values and its records."""
 
+from collections import UserString
 from decimal import Decimal
 
 import pytest
+from scrapy.http import HtmlResponse
 
-from scrapy_extract import ConfigError, Page, SchemaStrategy
+from scrapy_extract import ConfigError, Page, RegexStrategy, SchemaStrategy
 from tests.pages import run
 
 NAME = {"name": "name", "selector": "b"}
@@ -79,3 +81,153 @@ def test_objects_in_embedded_json_have_fields_of_their_own():
     sizes = [{"size": "S", "price": Decimal("3.5")}, {"size": "L", "price": Decimal("9.99")}]
     assert read(html, field | {"type": "list"}) == (sizes, [])
     assert read(html, field | {"type": "nested"}) == (sizes[0], [])
+
+
+@pytest.mark.parametrize(
+    ("field", "expected"),
+    [
+        ({"replace": [[r"^Room\s*", ""], [r"(\d)(\w)", r"\2-\1"]]}, "b-4 new"),
+        ({"replace": ["(?i)ROOM", "Hall"], "transform": "uppercase"}, "HALL 4B NEW"),
+        ({"replace": [[".*", ""]], "default": "none"}, "none"),
+        ({"multiple": True, "join": "; "}, "Room 4b new; Annex"),
+        ({"join": "", "exclude": "u"}, "Room 4bAnnex"),
+        ({"exclude": ["s", ".//u"], "as": "int", "pattern": r"\d"}, 4),
+        ({"exclude": "u", "type": "html"}, "<i>Room 4b </i>"),
+    ],
+)
+def test_replace_join_and_exclude(field, expected):
+    html = "<b>Tin</b><i>Room 4b <u>new</u></i><i></i><i>Annex</i>"
+    assert read(html, {"selector": "i", **field}) == (expected, [])
+
+
+def test_a_field_from_the_page_is_in_every_record_and_makes_none():
+    html = '<html lang="en"><h1>Teas</h1><ul><li><b>Tin</b><li><b>Pot</b><li></ul>'
+    fields = [
+        NAME,
+        {"name": "shelf", "selector": "h1", "from": "page"},
+        {"name": "lang", "selector": "html::attr(lang)", "from": "page"},
+    ]
+    expected = [{"name": name, "shelf": "Teas", "lang": "en"} for name in ("Tin", "Pot")]
+    assert run(html, *fields, base="li") == expected
+    assert (
+        SchemaStrategy({"baseSelector": "li", "fields": fields}, scope="ul").run(html) == expected
+    )
+    data = '{"shelf": "Teas", "rows": [{"name": "Tin"}]}'
+    assert run(data, {"name": "name"}, {"name": "shelf", "from": "page"}, base="rows") == [
+        {"name": "Tin", "shelf": "Teas"}
+    ]
+
+
+def test_a_nested_object_has_helpers_and_required_fields_too():
+    fields = [
+        {"name": "g", "selector": "u", "as": "int", "output": False, "required": True},
+        {"name": "kg", "expression": "divide(g, `1000`)"},
+    ]
+    html = "<b>Tin</b><p><u>250</u></p><p><u></u></p>"
+    assert read(html, {"selector": "p", "type": "list", "fields": fields}) == (
+        [{"kg": 0.25}],
+        [{"g": None, "kg": None}],
+    )
+
+
+def test_where_works_on_a_table_with_no_fields_and_rejects_what_it_cannot_judge():
+    page = Page("<table><tr><th>Name<th>Cups<tr><td>Tin<td>4<tr><td>Pot<td>9</table>")
+    schema = {"type": "table", "baseSelector": "table"}
+    assert SchemaStrategy(schema | {"where": "Name != 'Tin'"}).run(page) == [
+        {"Name": "Pot", "Cups": "9"}
+    ]
+    assert SchemaStrategy(schema | {"where": "Cups > `5`"}).run(page) == []
+    assert [reject.raw["Name"] for reject in page.rejects] == ["Tin", "Pot"]
+
+
+@pytest.mark.parametrize(
+    ("field", "keys", "words"),
+    [
+        ({"replace": [["a"]]}, {}, "pairs"),
+        ({"replace": [["(a)", r"\2"]]}, {}, "bad replacement"),
+        ({"selector": "i::text", "exclude": "u"}, {}, "finds an element"),
+        ({"selector": "i", "requierd": True}, {}, "did you mean 'required'"),
+        ({}, {"where": "nmae == 'x'"}, "where: unknown field 'nmae'"),
+    ],
+)
+def test_mistakes_are_refused(field, keys, words):
+    with pytest.raises(ConfigError, match=words):
+        run("", NAME, {"name": "v", **field}, **keys)
+
+
+@pytest.mark.parametrize(
+    ("field", "words"),
+    [
+        ({"trim": True}, "the key 'trim' is unknown"),
+        ({"value": "x"}, "'value' is ignored"),
+        ({"from": "parent"}, "'from' is ignored"),
+        ({"type": "text", "attribute": "href"}, "'attribute' does nothing"),
+        ({"as": "date", "timezone": "UTC"}, "'timezone' does nothing"),
+        ({"description": "A link", "_note": 1}, None),
+    ],
+)
+def test_a_key_that_means_nothing_gets_one_warning(field, words, caplog):
+    read("<b>Tin</b>", {"selector": "a", **field})
+    assert [words in record.message for record in caplog.records] == ([True] if words else [])
+
+
+def test_run_takes_a_page_a_response_or_a_text():
+    html, url = '<a href="x">ann@shop.example</a>', "https://shop.example/"
+    response = HtmlResponse(url, body=html.encode())
+    links = SchemaStrategy(
+        {"baseSelector": "a", "fields": [{"name": "u", "attribute": "href", "as": "url"}]}
+    )
+    assert links.run(response) == links.run(Page(html, UserString(url))) == [{"u": f"{url}x"}]
+    assert links.run(html) == [{"u": "x"}]
+    assert RegexStrategy(["email"]).run(html)[0]["value"] == "ann@shop.example"
+    with pytest.raises(TypeError, match="a Page, a response or a text"):
+        links.run(response.selector)
+
+
+MEETINGS = """<html lang="en-US"><h1>Parks Board</h1><table>
+<tr><th>Date<th>Time<th>Status<th>Place
+<tr><td>July 9, 2025<td>6:30 p.m.<td>Held<td>Hall <a href="/map">map</a><br>1 Quay
+<tr><td>July 16, 2025<td>6:30 p.m.<td>CANCELLED<td>Hall
+<tr><td>July 23, 2025<td>TBD<td>Held<td>Hall</table>"""
+ITEM = """
+@dataclasses.dataclass
+class Meeting:
+    board: str
+    kind: str
+    start: datetime.datetime
+    place: str
+"""
+
+
+def test_a_crawl_delivers_shaped_items_and_accounts_for_the_rest(project, site):
+    site.pages = {"/": MEETINGS}
+    fields = [
+        {"name": "board", "selector": "h1", "from": "page"},
+        {"name": "kind", "value": "meeting"},
+        {"name": "date", "output": False},
+        {"name": "time", "output": False},
+        {
+            "name": "is_on",
+            "column": "status",
+            "map": {"held": True, "cancelled": False},
+            "output": False,
+        },
+        {
+            "name": "start",
+            "expression": "join(' ', [date, time])",
+            "timezone": "America/Chicago",
+            "required": True,
+        },
+        {"name": "place", "exclude": "a"},
+    ]
+    schema = {"type": "table", "baseSelector": "table", "where": "is_on", "fields": fields}
+    project.spider(site.urls(), imports=f"import dataclasses, datetime\n{ITEM}")
+    result = project.crawl(
+        None, {"type": "schema", "schema": schema, "item": "shop.spider.Meeting"}
+    )
+    (item,) = result.items
+    assert item.pop("start").replace("T", " ") == "2025-07-09 18:30:00-05:00"
+    assert item == {"board": "Parks Board", "kind": "meeting", "place": "Hall 1 Quay"}
+    assert [reject["kind"] for reject in result.rejects] == ["value", "record"]
+    assert result.stats["extract/default/filtered"] == 1
+    assert "1 left out by 'where'" in result.log

@@ -20,7 +20,7 @@ from scrapy_extract.page.jsontext import leaves
 from scrapy_extract.page.page import Page
 from scrapy_extract.page.surroundings import ALONE, FORMER, STRUCK
 from scrapy_extract.record import Record
-from scrapy_extract.schema.fields import LOCATION_KEYS, VALUE_KEYS
+from scrapy_extract.schema.keys import LOCATION_KEYS, VALUE_KEYS
 from scrapy_extract.schema.profile import USUAL_FILL, FieldProfile, Profile, is_former
 from scrapy_extract.schema.schema import (
     Schema,
@@ -105,7 +105,7 @@ def label_by_profile(schema: Mapping[str, Any], health: Health) -> list[dict[str
     movable = {
         entry["name"]: entry
         for entry in declared_fields(schema)
-        if entry["name"] in profile.fields and entry.keys().isdisjoint(("fields", "value"))
+        if entry["name"] in profile.fields and entry.keys().isdisjoint(("fields", "value", "from"))
         if entry.get("type") not in ("exists", "html", "markdown")
     }
     found = as_written(schema).extract(page)

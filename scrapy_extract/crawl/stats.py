@@ -41,6 +41,8 @@ class StrategyStats:
     empty_pages: int = 0
     failed_pages: int = 0
     skipped_pages: int = 0
+    #: The records that a schema's ``where`` left out.
+    filtered: int = 0
     reasons: Counter[tuple[str, str | None, str]] = field(default_factory=Counter)
     examples: dict[tuple[str, str | None, str], tuple[str, Any]] = field(default_factory=dict)
     _pages_a_slice: int = 1
@@ -75,6 +77,7 @@ class CrawlStats:
                 "pages",
                 "empty_pages",
                 "records",
+                "filtered",
                 "rejected",
                 "failed_pages",
                 "drifts",
@@ -83,19 +86,23 @@ class CrawlStats:
             for key in (*counters, *(f"filled/{own}" for own in counts.total.filled)):
                 self.context.count(f"extract/{name}/{key}", 0)
 
-    def page(self, strategy: str, records: list[Record], *, failed: bool) -> None:
+    def page(
+        self, strategy: str, records: list[Record], *, failed: bool, filtered: int = 0
+    ) -> None:
         counts = self.by_strategy[strategy]
         filled = Counter(dict(_count_filled(records)))
         counts.add(Slice(1, len(records), filled))
         counts.samples += [
             record.copy() for record in records[: min(2, _SAMPLES - len(counts.samples))]
         ]
-        is_empty = not records and not failed
+        is_empty = not records and not failed and not filtered
+        counts.filtered += filtered
         counts.failed_pages += failed
         counts.empty_pages += is_empty
         amounts = {
             "pages": 1,
             "records": len(records),
+            "filtered": filtered,
             "empty_pages": int(is_empty),
             "failed_pages": int(failed),
         }

@@ -74,11 +74,15 @@ def _strategy(name: str, counts: StrategyStats) -> Iterator[tuple[int, str]]:
     }
     details = ", ".join(f"{count:,} {word}" for word, count in others.items() if count)
     pages = counted(total.pages, "page") + (f" ({details})" if details else "")
+    if counts.filtered:
+        pages += f", and {counts.filtered:,} left out by 'where'"
     if not total.pages:
         yield (
             logging.WARNING,
             f"{label} NEVER MATCHED a page: it ran on {pages}. Check the URLs and the routes.",
         )
+    elif not total.records and counts.filtered:
+        yield logging.WARNING, f"{label}: no record from {pages}"
     elif not total.records:
         yield (
             logging.ERROR,

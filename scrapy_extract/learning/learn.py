@@ -18,7 +18,7 @@ from scrapy_extract.page.index import PageIndex
 from scrapy_extract.page.jsontext import leaves
 from scrapy_extract.page.page import Page
 from scrapy_extract.page.structure import site_of
-from scrapy_extract.schema.fields import FIELD_KEYS
+from scrapy_extract.schema.keys import FIELD_KEYS
 from scrapy_extract.schema.schema import Schema
 from scrapy_extract.schema.sighting import Sighting
 from scrapy_extract.selectors.select import Scopes

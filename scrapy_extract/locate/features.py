@@ -95,7 +95,7 @@ class Prior:
 
     @property
     def is_list(self) -> bool:
-        return bool(self.entry.get("multiple") or self.entry.get("split"))
+        return bool(self.entry.get("multiple") or self.entry.get("split") or "join" in self.entry)
 
     @cached_property
     def _likeness(self) -> Likeness:

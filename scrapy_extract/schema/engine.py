@@ -4,26 +4,32 @@ Each field is evaluated for all records at once. That shares the walk of the
 tree, and lets a value be read in the light of its neighbours.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from copy import deepcopy
 from dataclasses import dataclass
-from functools import cached_property
-from itertools import islice
+from functools import cached_property, partial
+from itertools import chain, islice
 from typing import Any
 
 from lxml import etree
 
+from scrapy_extract.page.javascript import Expression, without_expressions
+from scrapy_extract.page.metadata import stated_currencies, with_repeats
 from scrapy_extract.page.page import Page
-from scrapy_extract.page.tables import Table
 from scrapy_extract.record import Record, Reject, is_blank
+from scrapy_extract.schema.columns import Columns
 from scrapy_extract.schema.fields import Field
+from scrapy_extract.schema.matches import with_strike, without_excluded
+from scrapy_extract.schema.sieve import Sieve
 from scrapy_extract.schema.steps import Step
 from scrapy_extract.selectors.select import Scopes, Selector
-from scrapy_extract.selectors.text import Element, is_struck, strikes_out, text_of
+from scrapy_extract.selectors.text import Element, text_of
 from scrapy_extract.selectors.tree import Tree
 
 #: Timeouts after which a pattern is not tried on the rest of the page.
 _MAX_TIMEOUTS = 3
+#: The shapes of field that read nothing from the page.
+_UNREAD = ("computed", "constant")
 
 
 @dataclass
@@ -36,13 +42,15 @@ class _Rows:
 class Run:
     """The state of one schema on one page."""
 
-    def __init__(self, page: Page, tree: Tree) -> None:
+    def __init__(self, page: Page, tree: Tree, data: Any = None) -> None:
+        """``data`` is all the JSON that the records stand in, if they do."""
         self.page = page
         self.tree = tree
+        self._data = data
         self.rejects: list[Reject] = []
         self._moved: dict[tuple[Scopes, object], tuple[list[int], Scopes]] = {}
 
-    def records(self, fields: Iterable[Field], scopes: Scopes) -> list[Record | None]:
+    def records(self, fields: Sequence[Field], scopes: Scopes) -> list[Record | None]:
         """Give each scope's record, or None where it has no value at all."""
         rows = self._fill(fields, scopes)
         records: list[Record | None] = [
@@ -52,36 +60,30 @@ class Run:
             records[index] = None
         return records
 
-    def _headed(self, element: Element) -> Table:
-        """A table with no header may continue an earlier one of the same width."""
-        table = self.page.table(element)
-        return table if any(table.labels) else self._continued.get(element, table)
+    @cached_property
+    def _columns(self) -> Columns:
+        return Columns(self.page, self.tree.root)
 
     @cached_property
-    def _continued(self) -> dict[Element, Table]:
-        continued = {}
-        headed: dict[int, Table] = {}
-        for element in self.tree.root.iter("table", "h1", "h2", "h3", "h4", "h5", "h6"):
-            if element.tag != "table":
-                # A heading begins something else.
-                headed.clear()
-            elif any((table := self.page.table(element)).labels):
-                headed[len(table.names)] = table
-            elif len(table.names) in headed:
-                continued[element] = headed[len(table.names)]
-        return continued
+    def _currencies(self) -> set[str]:
+        page = self.page.whole
+        return stated_currencies(page.view("metadata")) if page.kind == "html" else set()
 
     def start_of(self, field: Field, scopes: Scopes) -> tuple[list[int] | None, Scopes]:
         """Give the scopes that a field's selector starts from, and the records that have one."""
         if field.reads_metadata:
             return None, Scopes([self.page.view("metadata")] * len(scopes.nodes), self.tree)
+        if field.reads_page:
+            is_narrowed = self.page.whole is not self.page
+            tree = self.page.whole.tree() if is_narrowed and not field.is_json else self.tree
+            return [0], Scopes([self._data if field.is_json else tree.root], tree)
         if not field.source and not field.column:
             return None, scopes
         key = (scopes, (field.source, field.column))
         if key not in self._moved:
             nodes = field.source.first(scopes) if field.source else scopes.nodes
             if field.column:
-                nodes = self._cells(nodes, field.column)
+                nodes = self._columns.cells(nodes, field.column)
             owners = [index for index, node in enumerate(nodes) if etree.iselement(node)]
             self._moved[key] = owners, Scopes([nodes[index] for index in owners], self.tree)
         return self._moved[key]
@@ -91,7 +93,7 @@ class Run:
         for field in fields:
             if field.compute and records:
                 quiet = Run(self.page, self.tree)
-                values = quiet._step(field, field.compute, records)
+                values = quiet._computed(field, field.compute, records)
                 for record, value in zip(records, quiet._converted(field, values), strict=True):
                     if record.is_filled(field.name) and value != record[field.name]:
                         yield Reject(
@@ -102,19 +104,22 @@ class Run:
                         )
                         record.withhold(field.name)
 
-    def _fill(self, fields: Iterable[Field], scopes: Scopes) -> _Rows:
+    def _fill(self, fields: Sequence[Field], scopes: Scopes) -> _Rows:
         rows = _Rows([Record() for _ in scopes.nodes], list(range(len(scopes.nodes))))
         if not scopes.nodes:
             return rows
         seen = set()
+        has_own_fields = not all(it.reads_page or it.shape in _UNREAD for it in fields)
         for field in fields:
             if field.compute:
-                values = self._step(field, field.compute, rows.records)
+                values = self._computed(field, field.compute, rows.records)
             elif field.shape == "constant":
                 values = [deepcopy(field.constant) for _ in scopes.nodes]
             else:
                 values = self.values(field, scopes)
-                rows.unmatched = [index for index in rows.unmatched if values[index] is None]
+                # What every record shares does not make a match a record.
+                if not field.reads_page or not has_own_fields:
+                    rows.unmatched = [index for index in rows.unmatched if values[index] is None]
             found, values = values, self._converted(field, values)
             self._store(field, rows.records, values, overlays=field.name in seen)
             if values is not found and not field.multiple:
@@ -125,14 +130,16 @@ class Run:
             seen.add(field.name)
         return rows
 
+    def _computed(self, field: Field, compute: Step, records: list[Record]) -> list[Any]:
+        return _joined(field, self._stepped(field, self._step(field, compute, records)))
+
     def _converted(self, field: Field, values: list[Any]) -> list[Any]:
         if field.lookup:
             values = field.lookup.apply(values, field.path, self.rejects)
         if field.conversion:
-            origin, is_data = self.page.origin, field.is_data
-            values = field.conversion.apply(
-                values, origin, field.path, self.rejects, is_data=is_data
-            )
+            codes = self._currencies if field.conversion.kind == "currency_code" else ()
+            convert = partial(field.conversion.apply, is_data=field.is_data, currencies=codes)
+            values = convert(values, self.page.origin, field.path, self.rejects)
         return values
 
     @staticmethod
@@ -154,7 +161,9 @@ class Run:
     def values(self, field: Field, scopes: Scopes) -> list[Any]:
         """Give the field's value for each scope, or None where it found nothing."""
         owners, starts = self.start_of(field, scopes)
-        found = self._with_fallbacks(field, starts) if starts.nodes else []
+        found = _joined(field, self._with_fallbacks(field, starts) if starts.nodes else [])
+        if field.reads_page:
+            return [deepcopy(found[0]) for _ in scopes.nodes]
         if owners is None:
             return found
         values: list[Any] = [None] * len(scopes.nodes)
@@ -182,24 +191,28 @@ class Run:
             missing = [index for index, value in enumerate(values) if is_blank(value)]
             if not missing:
                 break
-            rest = Scopes([scopes.nodes[index] for index in missing], self.tree, scopes)
+            rest = Scopes([scopes.nodes[index] for index in missing], scopes.tree, scopes)
             for index, value in zip(missing, self._read(field, selector, rest), strict=True):
                 if value is not None:
                     values[index] = value
         return values
 
     def _read(self, field: Field, selector: Selector | None, scopes: Scopes) -> list[Any]:
-        is_list = field.shape == "list" or (field.multiple and field.shape == "value")
+        wants_all = field.multiple or field.joiner is not None
+        is_list = field.shape == "list" or (wants_all and field.shape == "value")
         if not is_list and field.struck is None:
-            return self._from_nodes(field, selector.first(scopes) if selector else scopes.nodes)
+            nodes = selector.first(scopes) if selector else scopes.nodes
+            return self._from_nodes(field, nodes, scopes.tree)
+        if field.is_json:
+            scopes = Scopes(list(map(with_repeats, scopes.nodes)), scopes.tree)
         groups = selector.all(scopes) if selector else [[node] for node in scopes.nodes]
         if field.struck is not None:
             groups = [self._by_strike(field, group) for group in groups]
         if not is_list:
-            return self._from_nodes(field, [group[0] if group else None for group in groups])
+            return self._from_nodes(field, [it[0] if it else None for it in groups], scopes.tree)
         if field.children and field.steps:
             groups = [_flattened(self._stepped(field, group)) for group in groups]
-        flat = iter(self._from_nodes(field, [node for group in groups for node in group]))
+        flat = iter(self._from_nodes(field, list(chain(*groups)), scopes.tree))
         lists = (
             [entry for entry in islice(flat, len(group)) if not is_blank(entry)] for group in groups
         )
@@ -214,12 +227,22 @@ class Run:
     def _stepped(self, field: Field, nodes: list[Any]) -> list[Any]:
         for step in field.steps:
             nodes = self._step(field, step, nodes)
+            if field.reads_script and field.shape == "value":
+                nodes = self._without_expressions(field, nodes)
         return nodes
 
-    def _from_nodes(self, field: Field, nodes: list[Any]) -> list[Any]:
+    def _without_expressions(self, field: Field, values: list[Any]) -> list[Any]:
+        found: list[Expression] = []
+        values = [without_expressions(value, found) for value in values]
+        reason = "only running the script would give it"
+        self.rejects += [Reject("value", reason, it.source, field.path) for it in found]
+        return values
+
+    def _from_nodes(self, field: Field, nodes: list[Any], tree: Tree) -> list[Any]:
         if field.shape == "exists":
             return [None if node is None or node is False or node == [] else True for node in nodes]
         if field.shape == "value":
+            nodes = without_excluded(nodes, field.excluded, tree) if field.excluded else nodes
             return self._stepped(field, nodes)
         if field.shape == "nested":
             nodes = self._stepped(field, nodes)
@@ -230,12 +253,14 @@ class Run:
             for node in nodes
         ]
         inner = Scopes(
-            [node for node, holds in zip(nodes, holds_fields, strict=True) if holds], self.tree
+            [node for node, holds in zip(nodes, holds_fields, strict=True) if holds], tree
         )
         rows = self._fill(field.children, inner)
         objects: list[Any] = [dict(record) for record in rows.records]
         for index in rows.unmatched:
             objects[index] = None
+        if sieve := Sieve(field.children):
+            objects = [it and sieve.finished(it, self.rejects) for it in objects]
         remaining = iter(objects)
         return [next(remaining) if holds else None for holds in holds_fields]
 
@@ -261,43 +286,20 @@ class Run:
                 outputs.append(None)
         return outputs
 
-    def _cells(self, rows: list[Any], column: str) -> list[Element | None]:
-        indexes: dict[Element, int | None] = {}
-        cells: list[Element | None] = []
-        for row in rows:
-            element = row.getparent() if etree.iselement(row) else None
-            while element is not None and element.tag != "table":
-                element = element.getparent()
-            if element is None:
-                cells.append(None)
-                continue
-            table = self.page.table(element)
-            if element not in indexes:
-                indexes[element] = self._headed(element).index(column)
-            cells.append(table.cell(row, indexes[element]))
-        return cells
-
-
-def with_strike(nodes: list[Any], *, struck: bool) -> list[Any]:
-    """Keep the struck-out elements among these and inside them, or else those with live text."""
-    if not struck:
-        return [node for node in nodes if not etree.iselement(node) or not _is_all_struck(node)]
-    return [
-        inner
-        for node in filter(etree.iselement, nodes)
-        for inner in ([node] if is_struck(node) else filter(strikes_out, node.iter(etree.Element)))
-    ]
-
-
-def _is_all_struck(element: Element) -> bool:
-    return is_struck(element) or (
-        len(element) > 0 and not text_of(element, strikes_out) and bool(text_of(element))
-    )
-
 
 def _flattened(entries: list[Any]) -> list[Any]:
     """With ``multiple``, a step that gives a list adds its entries to the one list."""
     return [inner for entry in entries for inner in (entry if isinstance(entry, list) else [entry])]
+
+
+def _joined(field: Field, values: list[Any]) -> list[Any]:
+    if (joiner := field.joiner) is None:
+        return values
+    texts = (
+        joiner.join(str(it) for it in own if not is_blank(it)) if isinstance(own, list) else own
+        for own in values
+    )
+    return [None if text == "" else text for text in texts]
 
 
 def _raw(value: Any) -> Any:

@@ -78,8 +78,8 @@ def _as_json(value: Any) -> Any:
 ARITHMETIC = jmespath.Options(custom_functions=_Arithmetic())
 
 
-def compile_expression(text: str, fields: list[str]) -> Callable[[dict[str, Any]], Any]:
-    """Compile an expression that may read ``fields``, the ones declared before it."""
+def compile_expression(text: str, fields: list[str] | None) -> Callable[[dict[str, Any]], Any]:
+    """Compile an expression that may read ``fields``, or if that is None, any."""
     try:
         compiled = jmespath.compile(text)
     except (jmespath.exceptions.JMESPathError, RecursionError):

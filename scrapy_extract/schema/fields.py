@@ -6,50 +6,18 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
-from scrapy_extract.errors import ConfigError, near_miss, unknown
+from scrapy_extract.errors import ConfigError, unknown
 from scrapy_extract.fields import FieldSpec
 from scrapy_extract.schema.expressions import ARITHMETIC, compile_expression
-from scrapy_extract.schema.steps import STEP_NAMES, Step, compile_steps
+from scrapy_extract.schema.keys import FIELD_KEYS, LOCATION_KEYS, check_keys, idle_keys
+from scrapy_extract.schema.steps import STEP_NAMES, Step, compile_replacements, compile_steps
 from scrapy_extract.selectors.select import JmesPath, Selector, compile_selector
-from scrapy_extract.values.convert import KINDS, NUMERIC_KINDS, Conversion, Lookup
+from scrapy_extract.values.convert import KINDS, Conversion, Lookup
 
 SHAPES = ("nested", "list", "nested_list", "computed", "exists")
-#: The keys of a field that say where its text is, and how it is cut out.
-LOCATION_KEYS: dict[str, type | tuple[type, ...]] = {
-    "input": str,
-    "source": str,
-    "column": str,
-    "selector": (str, list),
-    "struck": bool,
-    "type": (str, list),
-    "attribute": str,
-    "jmespath": str,
-    "pattern": object,
-    "group": (str, int),
-    "split": str,
-    "multiple": bool,
-    "fields": list,
-    "value": object,
-}
-#: The keys that make a value of that text.
-VALUE_KEYS: dict[str, type | tuple[type, ...]] = {
-    "transform": object,
-    "map": Mapping,
-    "as": str,
-    "locale": str,
-    "format": str,
-    "default": object,
-}
-FIELD_KEYS = {"name": str, **LOCATION_KEYS, **VALUE_KEYS, "expression": str, "function": object}
-# What users also call these keys. Ignoring one would give a wrong value.
-_OTHER_WORDS = dict.fromkeys(("css", "xpath", "sel", "path"), "selector") | {
-    "attr": "attribute",
-    "regex": "pattern",
-    "many": "multiple",
-    "all": "multiple",
-}
 #: How a selector that leaves its record begins.
 OUTWARD = ("..", "./preceding", "./following")
+GIVES_TEXT = re.compile(r"::(text|attr)\b|/(text\(\)|@[\w-]+)$")
 _MAX_DEPTH = 20
 
 
@@ -67,9 +35,16 @@ class Field:
     #: Whether its values are written for programs, whatever the page's language.
     is_data: bool = False
     reads_metadata: bool = False
+    reads_page: bool = False
     reads_attribute: bool = False
+    #: Whether its values come from a script, and so may be expressions.
+    reads_script: bool = False
+    #: The parts of a matched element that are left out.
+    excluded: tuple[Selector, ...] = ()
     steps: tuple[Step, ...] = ()
     multiple: bool = False
+    #: What its matches are joined with, if they are.
+    joiner: str | None = None
     default: Any = None
     lookup: Lookup | None = None
     conversion: Conversion | None = None
@@ -78,11 +53,16 @@ class Field:
     constant: Any = None
     children: tuple["Field", ...] = ()
     compute: Step | None = None
+    is_required: bool = False
+    is_output: bool = True
+    #: What to warn of: its keys that do nothing.
+    warnings: tuple[str, ...] = ()
 
     @property
     def looks_outside(self) -> bool:
         """Whether it reads from beside or above its record's own element."""
-        return bool(self.source) or any(it.text.startswith(OUTWARD) for it in self.selectors)
+        is_outward = any(it.text.startswith(OUTWARD) for it in self.selectors)
+        return bool(self.source) or self.reads_page or is_outward
 
 
 @dataclass(frozen=True)
@@ -94,21 +74,11 @@ class Parent:
     is_json: bool = False
     is_table: bool = False
     specs: tuple[FieldSpec, ...] = ()
+    is_script: bool = False
 
 
 class FieldError(ConfigError):
     """A ConfigError that already names its field."""
-
-
-def check_keys(mapping: Mapping[str, Any], types: Mapping[str, Any]) -> None:
-    """Unknown keys are ignored, as Crawl4AI ignores them, unless they look misspelt."""
-    for key, value in mapping.items():
-        if key not in types:
-            match = _OTHER_WORDS.get(key) or near_miss(key, types, cutoff=0.8)
-            if match and match in types and match not in mapping:
-                raise ConfigError(f"unknown key {key!r}; did you mean {match!r}?")
-        elif value is not None and not isinstance(value, types[key]):
-            raise ConfigError(f"{key!r} cannot be {value!r}")
 
 
 def selector_texts(value: Any) -> tuple[str, ...]:
@@ -147,47 +117,69 @@ def _compile(source: Mapping[str, Any], path: str, parent: Parent, earlier: list
     types = _types(source)
     shape = types[0].replace("nested_list", "list") if types[0] in SHAPES else "value"
     spec = next((spec for spec in parent.specs if spec.name == source["name"]), None)
-    if parent.specs and not spec:
-        raise ConfigError(
-            "the Item class lacks it: "
-            f"{unknown('field', source['name'], [s.name for s in parent.specs])}"
-        )
+    is_output = source.get("output") is not False
+    if parent.specs and not spec and is_output:
+        names = [spec.name for spec in parent.specs]
+        raise ConfigError(f"the Item class lacks it: {unknown('field', source['name'], names)}")
+    conversion = _conversion(source, spec, shape)
+    # Crawl4AI ignores the key, so a field that also says where to look goes on doing that.
+    if "value" in source and LOCATION_KEYS.keys() & source.keys() == {"value"}:
+        shape = "constant"
+    idle = idle_keys(source, types, shape, conversion.kind if conversion else None)
     field = Field(
         source["name"],
         path,
         shape,
+        joiner=source.get("join") if shape in ("value", "computed") else None,
         default=source.get("default"),
         lookup=None if source.get("map") is None else Lookup(source["map"]),
-        conversion=_conversion(source, spec, shape),
+        conversion=conversion,
         struck=source.get("struck"),
+        is_required=bool(source.get("required")),
+        is_output=is_output,
+        warnings=tuple(f"field {path!r}: {warning}" for warning in idle),
     )
     if field.lookup and shape in ("nested", "list"):
         raise ConfigError("'map' belongs on a field with a plain value")
-    # Crawl4AI ignores the key, so a field that also says where to look goes on doing that.
-    if source.get("value") is not None and LOCATION_KEYS.keys() & source.keys() == {"value"}:
-        return replace(field, shape="constant", constant=source["value"])
+    if shape == "constant":
+        return replace(field, constant=source["value"])
     if shape == "computed":
-        return replace(field, compute=_computation(source, earlier))
+        steps = tuple(compile_replacements(source))
+        return replace(field, compute=_computation(source, earlier), steps=steps)
+    field = _located(field, source, types, parent)
+    if source.get("exclude") and any(GIVES_TEXT.search(it.text) for it in field.selectors):
+        raise ConfigError("'exclude' needs a selector that finds an element, and not its text")
+    if shape == "value":
+        in_table = parent.is_table or bool(field.column)
+        return replace(
+            field,
+            steps=tuple(compile_steps(types, source, conversion, in_table=in_table)),
+            excluded=tuple(map(compile_selector, selector_texts(source.get("exclude") or None))),
+        )
+    return field if shape == "exists" else _with_children(field, source, parent, spec)
+
+
+def _located(field: Field, source: Mapping[str, Any], types: list[str], parent: Parent) -> Field:
+    """Add to a field where it looks."""
     if source.get("input") not in (None, "metadata"):
         raise ConfigError(unknown("input", source["input"], ["metadata"]))
+    reads_page = source.get("from") == "page"
+    if reads_page:
+        is_json = parent.is_json and not parent.is_script
+        parent = Parent(selectors=("html",), is_json=is_json)
     is_json = parent.is_json or bool(source.get("input"))
-    texts = selector_texts(source.get("selector"))
-    column = source.get("column")
-    if (
-        parent.is_table
-        and not column
-        and not texts
-        and shape == "value"
-        and "attribute" not in types
-    ):
+    texts, column = selector_texts(source.get("selector")), source.get("column")
+    is_plain = field.shape == "value"
+    if parent.is_table and not column and not texts and is_plain and "attribute" not in types:
         column = field.name
-    if is_json and source.get("selector") is None and shape == "value" and not parent.path:
+    if is_json and source.get("selector") is None and is_plain and not parent.path:
         texts = (json.dumps(field.name),)
     if source.get("selector") == []:
         # No fallback at all: the field is declared, and never found.
         texts = ("`null`" if is_json else ":not(*)",)
-    starts_elsewhere = column or source.get("source") or shape == "list"
-    field = replace(
+    starts_elsewhere = column or source.get("source") or field.shape == "list"
+    sibling = None if is_json else source.get("source")
+    return replace(
         field,
         selectors=tuple(
             JmesPath(text, ARITHMETIC)
@@ -195,53 +187,46 @@ def _compile(source: Mapping[str, Any], path: str, parent: Parent, earlier: list
             else compile_selector(text if starts_elsewhere else _own(text, parent))
             for text in (texts if any(texts) else ())
         ),
-        source=compile_selector(source["source"], any_sibling=True)
-        if source.get("source") and not is_json
-        else None,
+        source=compile_selector(sibling, any_sibling=True) if sibling else None,
         column=None if is_json else column,
         is_json=is_json,
         is_data=is_json or "json" in types,
         reads_metadata=bool(source.get("input")),
+        reads_page=reads_page and not source.get("input"),
         reads_attribute="attribute" in types,
-        multiple=bool(source.get("multiple")),
+        reads_script=parent.is_script or "json" in types,
+        multiple=bool(source.get("multiple")) and field.joiner is None,
     )
-    if shape == "value":
-        return replace(
-            field,
-            steps=tuple(
-                compile_steps(
-                    types,
-                    source,
-                    in_table=parent.is_table or bool(column),
-                    is_number=bool(field.conversion and field.conversion.kind in NUMERIC_KINDS),
-                )
-            ),
-        )
-    if shape == "exists":
-        return field
+
+
+def _with_children(
+    field: Field, source: Mapping[str, Any], parent: Parent, spec: FieldSpec | None
+) -> Field:
     if not source.get("fields"):
         raise ConfigError(
-            f"the type {types[0]!r} needs 'fields'; for a list of plain values use "
+            f"the type {_types(source)[0]!r} needs 'fields'; for a list of plain values use "
             '"multiple": true'
         )
-    if path.count(".") > _MAX_DEPTH:
+    if field.path.count(".") > _MAX_DEPTH:
         raise ConfigError(f"fields are nested over {_MAX_DEPTH} deep")
-    if source.get("jmespath") and not is_json:
-        # The objects stand in JSON, inside a script or an attribute.
+    # The objects may stand in JSON, inside a script or an attribute.
+    opens_script = bool(source.get("jmespath")) and not field.is_json
+    if opens_script:
         names = ["attribute", "json"] if source.get("attribute") else ["json"]
-        steps = compile_steps(names, source, in_table=False, is_number=False)
-        field, is_json = replace(field, steps=tuple(steps)), True
-    stays = not field.selectors and not column
+        location = {key: source.get(key) for key in ("attribute", "jmespath")}
+        field = replace(field, steps=tuple(compile_steps(names, location, None, in_table=False)))
+    stays = not field.selectors and not field.column
     inner = Parent(
-        f"{path}.",
-        parent.selectors if stays else texts,
-        is_json,
+        f"{field.path}.",
+        parent.selectors if stays else selector_texts(source.get("selector")),
+        field.is_json or opens_script,
         parent.is_table and stays,
         spec.children if spec else (),
+        field.reads_script or opens_script,
     )
     return replace(
         field,
-        shape="list" if field.multiple else shape,
+        shape="list" if field.multiple else field.shape,
         children=compile_fields(source["fields"], inner),
     )
 
@@ -287,7 +272,8 @@ def _conversion(source: Mapping[str, Any], spec: FieldSpec | None, shape: str) -
             raise ConfigError("'as' belongs on a field with a plain value")
         return None
     kind = kind or (spec.kind if spec and spec.kind in KINDS else None)
-    return Conversion(kind, source.get("locale"), source.get("format")) if kind else None
+    options: dict[str, Any] = {key: source.get(key) for key in ("locale", "format", "timezone")}
+    return Conversion(kind, **options) if kind else None
 
 
 def _computation(source: Mapping[str, Any], earlier: list[str]) -> Step:
@@ -303,3 +289,7 @@ def _computation(source: Mapping[str, Any], earlier: list[str]) -> Step:
         raise ConfigError("the type 'computed' needs 'expression' or 'function'")
     evaluate = compile_expression(source["expression"], earlier)
     return lambda record, _: evaluate(record)
+
+
+def warnings_of(fields: Iterable[Field]) -> list[str]:
+    return [it for field in fields for it in (*field.warnings, *warnings_of(field.children))]

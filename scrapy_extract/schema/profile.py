@@ -13,7 +13,7 @@ from scrapy_extract.page.surroundings import (
     STRUCK,
     qualifiers_in,
 )
-from scrapy_extract.schema.fields import LOCATION_KEYS
+from scrapy_extract.schema.keys import LOCATION_KEYS
 from scrapy_extract.schema.schema import declared_fields, is_computed
 from scrapy_extract.serialize import digest
 from scrapy_extract.values.lexicon import Concept, says

@@ -2,8 +2,7 @@
 
 import json
 import os
-import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from itertools import compress
 from typing import Any, NamedTuple
@@ -15,20 +14,26 @@ from scrapy_extract.errors import ConfigError, PageError, unknown
 from scrapy_extract.fields import FieldSpec
 from scrapy_extract.files import parse_json, read_text
 from scrapy_extract.page.document import with_implied_tbody
+from scrapy_extract.page.figures import figures_of
 from scrapy_extract.page.grid import cell_text
 from scrapy_extract.page.page import Page
 from scrapy_extract.record import Record, Reject
 from scrapy_extract.schema.engine import Run
+from scrapy_extract.schema.expressions import ARITHMETIC, compile_expression
 from scrapy_extract.schema.fields import (
-    VALUE_KEYS,
+    GIVES_TEXT,
     Field,
     Parent,
-    check_keys,
     compile_fields,
     selector_texts,
+    warnings_of,
 )
+from scrapy_extract.schema.keys import VALUE_KEYS, check_keys
+from scrapy_extract.schema.sieve import Sieve
 from scrapy_extract.selectors.select import JmesPath, Scopes, Selector, compile_selector
+from scrapy_extract.selectors.text import Element, is_hidden
 from scrapy_extract.selectors.tree import Tree
+from scrapy_extract.values.convert import NUMERIC_KINDS
 
 SchemaSource = Mapping[str, Any] | str | os.PathLike[str]
 
@@ -40,6 +45,7 @@ _KEY_TYPES = {
     "fields": list,
     "input": str,
     "type": str,
+    "where": str,
     "profile": dict,
 }
 
@@ -117,6 +123,12 @@ class Schema:
         if isinstance(plan, ConfigError):
             raise plan
         self.names = list(dict.fromkeys(field.name for field in plan.fields))
+        self.warnings = warnings_of(plan.fields)
+        self._sieve = Sieve(plan.fields, self._where())
+        #: The names of the fields that are delivered.
+        self.outputs = [name for name in self.names if name not in self._sieve.helpers]
+        if not self.outputs and not self.is_table:
+            raise ConfigError("every field has 'output': false")
         self._names_tbody = (
             "tbody"
             in json.dumps(self.source | {"profile": None}, default=str, skipkeys=True).lower()
@@ -127,16 +139,25 @@ class Schema:
         found = self.extract(page)
         return found.records, found.run.rejects
 
+    def sifted(self, page: Page, records: list[Any]) -> list[Any]:
+        """Apply ``where``, ``required`` and ``output``, which the checks for drift do not see."""
+        if not self._sieve:
+            return records
+        rejects: list[Reject] = []
+        wanted = [record for record in records if self._sieve.wants(record, rejects)]
+        page.whole.filtered += len(records) - len(wanted) - len(rejects)
+        kept = [it for record in wanted if (it := self._sieve.finished(record, rejects))]
+        page.report(rejects)
+        return kept
+
     def extract(self, page: Page) -> Extraction:
         plan, run, scopes = self.prepare(page)
         with collection_paused(len(scopes.nodes) > _MANY_RECORDS):
             records = run.records(plan.fields, scopes)
         if self.is_table and not self.source.get("fields"):
             records = [
-                Record(record or {})
-                | dict(zip(table.names, map(_text_or_none, table.rows[row]), strict=True))
+                Record(record or {}) | self._all_columns(page, row)
                 for record, row in zip(records, scopes.nodes, strict=True)
-                for table in [page.table(next(row.iterancestors("table")))]
             ]
             records = [record if record and any(record.values()) else None for record in records]
         nodes = list(compress(scopes.nodes, records))
@@ -153,9 +174,9 @@ class Schema:
             )
         if plan.is_json:
             tree = Tree(etree.Element("none"))
-            data = Scopes([page.view("metadata" if self.input == "metadata" else "json")], tree)
-            nodes = next(filter(None, (base.all(data)[0] for base in plan.bases)), [])
-            return plan, Run(page, tree), Scopes(nodes, tree)
+            data = page.view("metadata" if self.input == "metadata" else "json")
+            matches = (base.all(Scopes([data], tree))[0] for base in plan.bases)
+            return plan, Run(page, tree, data), Scopes(next(filter(None, matches), []), tree)
         tree = page.tree()
         nodes = []
         if self._names_tbody and not tree.is_xml:
@@ -175,19 +196,36 @@ class Schema:
             ]
         return plan, run, Scopes(nodes, tree)
 
+    def _all_columns(self, page: Page, row: Element) -> dict[str, str | None]:
+        table = page.table(next(row.iterancestors("table")))
+        numeric = [spec.name for spec in self.specs if spec.kind in NUMERIC_KINDS]
+        texts = {
+            name: figures_of(cell, is_hidden) if name in numeric else cell_text(cell)
+            for name, cell in zip(table.names, table.rows[row], strict=True)
+            if cell is not None
+        }
+        return {name: texts.get(name) or None for name in table.names}
+
+    def _where(self) -> Callable[[dict[str, Any]], Any] | None:
+        if not (text := self.source.get("where")):
+            return None
+        has_all_columns = self.is_table and not self.source.get("fields")
+        try:
+            return compile_expression(text, None if has_all_columns else self.names)
+        except ConfigError as error:
+            raise ConfigError(f"where: {error}".replace("earlier field", "field")) from None
+
     def _try_plan(self, specs: tuple[FieldSpec, ...], *, is_json: bool) -> Plan | ConfigError:
         try:
             texts = selector_texts(self.source.get("baseSelector") or "")
             try:
                 bases = tuple(
-                    JmesPath(text) if is_json else compile_selector(text, relative=False)
-                    for text in texts
+                    JmesPath(it, ARITHMETIC) if is_json else compile_selector(it, relative=False)
+                    for it in texts
                 )
             except ConfigError as error:
                 raise ConfigError(f"baseSelector: {error}") from None
-            if not is_json and any(
-                re.search(r"::(text|attr)\b|/(text\(\)|@[\w-]+)$", text) for text in texts
-            ):
+            if not is_json and any(map(GIVES_TEXT.search, texts)):
                 raise ConfigError("baseSelector must find elements, not text or attributes")
             parent = Parent("", texts, is_json, self.is_table, specs)
             base_fields = compile_fields(self.source.get("baseFields") or [], parent)
@@ -205,10 +243,6 @@ def _base_elements(plan: Plan, tree: Tree) -> list[Any]:
     return [node for node in found if isinstance(node, etree._Element)]
 
 
-def _text_or_none(cell: Any) -> str | None:
-    return cell_text(cell) or None
-
-
 def is_computed(entry: Mapping[str, Any]) -> bool:
     return bool(entry.get("expression") or entry.get("function"))
 
@@ -218,9 +252,10 @@ def as_written(schema: Mapping[str, Any]) -> Schema:
     plain = {
         key: [
             {name: value for name, value in entry.items() if name not in VALUE_KEYS}
+            | ({"multiple": True} if "join" in entry else {})
             for entry in schema.get(key) or ()
             if not is_computed(entry)
         ]
         for key in ("baseFields", "fields")
     }
-    return Schema({**schema, **plain})
+    return Schema({**schema, **plain, "where": None})

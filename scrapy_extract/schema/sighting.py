@@ -56,7 +56,7 @@ class Sighting:
         """Map those of these records that have a value to the elements which the field matched."""
         field, found = self.fields[name], self.found
         rows = [row for row in rows if self.records[row].is_filled(name)]
-        if not rows or field.is_data or field.shape not in ("value", "exists"):
+        if not rows or field.is_data or field.reads_page or field.shape not in ("value", "exists"):
             return {}
         scopes = Scopes([found.nodes[row] for row in rows], found.scopes.tree, found.scopes)
         pairs = zip(rows, found.run.elements(field, scopes), strict=True)

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping
 from typing import Any
 
+import regex
 from lxml import etree
 
 from scrapy_extract.errors import ConfigError, unknown
@@ -16,6 +17,7 @@ from scrapy_extract.selectors.css import attribute_of
 from scrapy_extract.selectors.select import JmesPath
 from scrapy_extract.selectors.text import is_hidden, not_live, text_of
 from scrapy_extract.userregex import TIMEOUT, compile_pattern
+from scrapy_extract.values.convert import DATE_KINDS, NUMERIC_KINDS, Conversion
 
 #: Takes an element, a string or a JSON value, but never None.
 Step = Callable[[Any, Page], Any]
@@ -31,15 +33,14 @@ _Element = etree._Element
 
 
 def compile_steps(
-    names: list[str], field: Mapping[str, Any], *, in_table: bool, is_number: bool
+    names: list[str], field: Mapping[str, Any], conversion: Conversion | None, *, in_table: bool
 ) -> list[Step]:
-    """Compile a field's ``type`` and ``transform``."""
+    """Compile a field's ``type``, ``replace``, ``split`` and ``transform``."""
     if names[0] not in ("text", "attribute", "html", "markdown", "json"):
         names = ["text", *names]
-    text = _figures if is_number else _cell_text if in_table else _text
-    if field.get("struck") is False:
-        text = _live_figures if is_number else _live_text
+    text = _text(conversion, in_table=in_table, is_live=field.get("struck") is False)
     steps = [text if name == "text" else _compile(name, field) for name in names]
+    steps += compile_replacements(field)
     if separator := field.get("split"):
         steps.append(
             _on_text(lambda text: [part.strip() for part in text.split(separator) if part.strip()])
@@ -67,27 +68,48 @@ def _compile(name: str, field: Mapping[str, Any]) -> Step:
     return {"html": _html, "markdown": _markdown}[name]
 
 
-def _text(node: Any, _: Page) -> Any:
+def compile_replacements(field: Mapping[str, Any]) -> list[Step]:
+    written = field.get("replace") or []
+    pairs = list(written.items()) if isinstance(written, Mapping) else written
+    return list(map(_replacement, [pairs] if pairs and isinstance(pairs[0], str) else pairs))
+
+
+def _replacement(pair: Any) -> Step:
+    if not isinstance(pair, list | tuple) or len(pair) != 2 or not isinstance(pair[1], str):
+        raise ConfigError(f"'replace' takes pairs of a pattern and a text, not {pair!r}")
+    pattern, template = compile_pattern(pair[0]), pair[1]
+    try:
+        # A match of nothing shows a mistake in the replacement now, and not on every page.
+        regex.compile(f"{pattern.pattern}\n|", pattern.flags).sub(template, "")
+    except (regex.error, IndexError) as error:
+        raise ConfigError(f"bad replacement {template!r}: {error}") from None
+    return _on_text(lambda text: pattern.sub(template, text, timeout=TIMEOUT).strip() or None)
+
+
+def read_text(node: Any, _: Page) -> Any:
     return text_of(node) if isinstance(node, _Element) else node
 
 
-def _cell_text(node: Any, _: Page) -> Any:
-    return text_of(node, is_hidden) if isinstance(node, _Element) else node
+def _text(conversion: Conversion | None, *, in_table: bool, is_live: bool) -> Step:
+    """Choose how an element's text is taken. Digits are kept apart if they are to be converted."""
+    kind = conversion.kind if conversion else None
+    has_figures = kind in NUMERIC_KINDS or (
+        kind in (*DATE_KINDS, "minutes") and conversion and not conversion.format
+    )
+    skips_hidden = kind in NUMERIC_KINDS or (in_table and not is_live)
+    if not (has_figures or skips_hidden or is_live):
+        return read_text
+    read = figures_of if has_figures else text_of
 
+    def step(node: Any, _: Page) -> Any:
+        if not isinstance(node, _Element):
+            return node
+        is_dead = not_live(node) if is_live else None
+        if is_dead and skips_hidden:
+            return read(node, lambda it: is_hidden(it) or is_dead(it))
+        return read(node, is_dead or (is_hidden if skips_hidden else None))
 
-def _figures(node: Any, _: Page) -> Any:
-    return figures_of(node, is_hidden) if isinstance(node, _Element) else node
-
-
-def _live_text(node: Any, _: Page) -> Any:
-    return text_of(node, not_live(node)) if isinstance(node, _Element) else node
-
-
-def _live_figures(node: Any, _: Page) -> Any:
-    if not isinstance(node, _Element):
-        return node
-    is_dead = not_live(node)
-    return figures_of(node, lambda it: is_hidden(it) or bool(is_dead and is_dead(it)))
+    return step
 
 
 def _html(node: Any, page: Page) -> Any:

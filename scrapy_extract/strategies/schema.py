@@ -1,6 +1,7 @@
 """The ``schema`` strategy."""
 
 import json
+import logging
 from collections import OrderedDict
 from contextlib import suppress
 from functools import cached_property
@@ -15,7 +16,7 @@ from scrapy_extract.adaptive.lifecycle import Active
 from scrapy_extract.adaptive.registry import Site, Template
 from scrapy_extract.blocking import at_once, in_thread, without_waiting
 from scrapy_extract.errors import ConfigError, unknown
-from scrapy_extract.page.page import Page
+from scrapy_extract.page.page import Page, PageSource
 from scrapy_extract.page.structure import site_of
 from scrapy_extract.record import Record
 from scrapy_extract.schema import stored
@@ -25,6 +26,8 @@ from scrapy_extract.schema.schema import Schema, SchemaSource
 from scrapy_extract.serialize import digest, to_json
 from scrapy_extract.settings import blaming
 from scrapy_extract.strategies.base import Strategy
+
+logger = logging.getLogger(__name__)
 
 _OWN = "own"
 #: Beyond this, the site that has been idle longest is closed, and is opened again if it returns.
@@ -51,7 +54,9 @@ class SchemaStrategy(Strategy):
             self.schema = Schema(schema, self.specs, self.input)
             is_checked = "profile" in self.schema.source and on_drift != "off"
             self._checker = Checker(self.schema) if is_checked else None
-        if self.url_field in self.schema.names:
+        for warning in self.schema.warnings:
+            logger.warning("In a schema, %s", warning)
+        if self.url_field in self.schema.outputs:
             raise ConfigError(f"url_field: the schema has a field {self.url_field!r} of its own")
         self._on_drift = on_drift
         self._is_watching = False
@@ -60,10 +65,11 @@ class SchemaStrategy(Strategy):
     def open(self) -> None:
         self._is_watching = self._on_drift != "off"
 
-    def run(self, page: Page) -> list[Record]:
-        return without_waiting(self._extract(page, at_once))
+    def run(self, page: PageSource) -> list[Record]:
+        return without_waiting(self._extract(Page.of(page), at_once))
 
-    async def arun(self, page: Page) -> list[Record]:
+    async def arun(self, page: PageSource) -> list[Record]:
+        page = Page.of(page)
         if type(self).run is not SchemaStrategy.run:
             return self.run(page)
         return await self._extract(page, in_thread)
@@ -80,7 +86,7 @@ class SchemaStrategy(Strategy):
             self.context.store.put(self._profile_key(name), to_json(own.profile))
 
     def field_names(self) -> list[str]:
-        return self.schema.names
+        return self.schema.outputs
 
     def explain(self, page: Page, records: list[Record]) -> list[str]:
         return list(explain(self.schema, page.narrow(self.scope)))
@@ -95,7 +101,7 @@ class SchemaStrategy(Strategy):
         else:
             records, rejects = self.schema.run(page)
             page.report(rejects)
-        return self.finish(page, records)
+        return self.finish(page, self.schema.sifted(page, records))
 
     def _site(self, name: str) -> Site:
         if name not in self._sites:

@@ -21,7 +21,7 @@ _ENTITY_DEPTH = 20
 _FORBIDDEN = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 _HEAD_TAGS = ("meta", "link", "script", "style", "title", "base", "noscript", "template")
 _IN_HEAD = " or ".join(f"self::{tag}" for tag in _HEAD_TAGS)
-_STRAYS = etree.XPath(f"boolean(body/following-sibling::* | head/*[not({_IN_HEAD})])")
+_STRAYS = etree.XPath(f"boolean(body/following-sibling::* | head/*[not({_IN_HEAD})])", regexp=False)
 
 
 def _html_classes() -> etree.ElementClassLookup:

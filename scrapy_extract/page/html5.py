@@ -22,14 +22,16 @@ _CONTAINERS = frozenset(
 )
 #: A stray end tag for one of these moves no text, though the two parsers treat it differently.
 _HARMLESS = frozenset({*empty_tags, "body", "form", "head", "html", "p", "tbody"})
-#: What a list or a table holds, and the parents that such an entry may have.
-_ENTRIES = {
-    **dict.fromkeys(("ul", "ol"), (("li",), ("ul", "ol", "menu"))),
-    **dict.fromkeys(("table", "thead", "tbody"), (("tr",), ("table", "thead", "tbody", "tfoot"))),
-    "dl": (("dt", "dd"), ("dl", "div")),
+_SECTIONS = ("table", "thead", "tbody", "tfoot")
+_BOXES = ("ul", "ol", "dl", *_SECTIONS)
+#: The parents that an entry of a list or a table may have.
+_PARENTS = {
+    **dict.fromkeys(("dt", "dd"), ("dl", "div")),
+    **dict.fromkeys(("td", "th"), ("tr",)),
+    "li": ("ul", "ol", "menu"),
+    "tr": _SECTIONS,
 }
-_PARAGRAPH_IN_ANOTHER = etree.XPath("boolean(descendant::p/descendant::p)")
-_CELL_IN_NO_ROW = etree.XPath("count(descendant::td) > count(descendant::tr/td)")
+_PARAGRAPH_IN_ANOTHER = etree.XPath("boolean(descendant::p/descendant::p)", regexp=False)
 _CLOSED_EARLY = re.compile(r"Unexpected end tag : ([\w-]+)")
 #: libxml2 logs no more errors than this.
 _FULL_LOG = 100
@@ -53,25 +55,18 @@ def doubted_tags(root: Element) -> set[str]:
 
 def _has_misplaced_entry(root: Element) -> bool:
     """End tags of entries are optional, so libxml2 logs nothing when one swallows the next."""
-    has_table = False
-    for box in root.iter(*_ENTRIES, *_HEADINGS):
-        if not len(box):
-            continue
-        if (tag := box.tag) not in _ENTRIES:
-            if box[-1].tag in _HEADINGS:
+    for box in root.iter(*_BOXES, *_HEADINGS):
+        parent = box.tag
+        if parent in _SECTIONS and next(box.iterchildren("td", "th"), None) is not None:
+            return True
+        # Whatever an entry has swallowed comes last in it, and so last in its list.
+        node = box
+        while len(node) and (tag := (node := node[-1]).tag) not in _BOXES:
+            is_in_heading = parent in _HEADINGS and tag in _HEADINGS
+            if is_in_heading or (tag in _PARENTS and parent not in _PARENTS[tag]):
                 return True
-            continue
-        # An entry that has swallowed those after it is the last one left.
-        entries, parents = _ENTRIES[tag]
-        if (last := box[-1]).tag in entries:
-            for entry in last.iterdescendants(*entries):
-                if str(next(entry.iterancestors()).tag) not in parents:
-                    return True
-        if "tr" in entries:
-            has_table = True
-            if next(box.iterchildren("th"), None) is not None:
-                return True
-    return has_table and bool(_CELL_IN_NO_ROW(root))
+            parent = tag
+    return False
 
 
 def browser_tree(text: str, root: Element, tags: set[str]) -> Element | None:

@@ -26,9 +26,11 @@ VIEWS = ("html", "fit_html", "text", "markdown", "fit_markdown", "json", "metada
 
 _JSON_START = re.compile(r"\s*[{\[]")
 _JSON_LINES = re.compile(r"^\S*(?:ndjson|json-?l(?!d))|\.(?:ndjson|jsonl)$")
-_PROLOG = re.compile(r"<\?[^>]*>|<!--.*?(?:-->|$)|<!DOCTYPE[^>\[]*>", re.DOTALL | re.IGNORECASE)
 # A doctype that declares entities may be of any length, and names the first tag too.
-_FIRST_TAG = re.compile(r"\s*<(?:!DOCTYPE\s+)?([\w:.-]+)")
+_FIRST_TAG = re.compile(
+    r"(?:\s|<\?[^>]*>|<!--(?:(?!-->).)*-->|<!DOCTYPE[^>\[]*>)*<(?:!DOCTYPE\s+)?([\w:.-]+)",
+    re.DOTALL | re.IGNORECASE,
+)
 _DECLARED_LANGUAGE = etree.XPath(
     "string(/*/@xml:lang | /*/@*[name() = 'xml:lang'] | /rss/channel/language | /html/head/meta["
     "translate(@http-equiv, 'CL', 'cl') = 'content-language' or @property = 'og:locale']/@content)",
@@ -125,7 +127,7 @@ class Page:
             self._views["json"] = data
             return "json"
         opening = self._text[:2000].lstrip()
-        first = _FIRST_TAG.match(_PROLOG.sub("", opening))
+        first = _FIRST_TAG.match(opening)
         if not first or first[1].lower() == "html":
             return "html"
         content_type = self._header("Content-Type").replace("xhtml+xml", "")
@@ -176,8 +178,9 @@ class Page:
         document.speed_up(parsed)
         root = document.with_strays_in_body(parsed)
         # A browser reads XHTML as XML, in which <div/> is closed.
-        tags = set() if "xhtml" in self._header("Content-Type") else html5.doubted_tags(parsed)
-        if tags and (rebuilt := html5.browser_tree(self._text, root, tags)) is not None:
+        tags = html5.doubted_tags(parsed)
+        is_doubted = tags and "xhtml" not in self._header("Content-Type")
+        if is_doubted and (rebuilt := html5.browser_tree(self._text, root, tags)) is not None:
             document.speed_up(rebuilt)
             return rebuilt, None
         return root, document.cut_short(parsed)

@@ -21,9 +21,9 @@ from scrapy_extract.schema.columns import Columns
 from scrapy_extract.schema.fields import Field
 from scrapy_extract.schema.matches import with_strike, without_excluded
 from scrapy_extract.schema.sieve import Sieve
-from scrapy_extract.schema.steps import Step
+from scrapy_extract.schema.steps import Step, read_text
 from scrapy_extract.selectors.select import Scopes, Selector
-from scrapy_extract.selectors.text import Element, text_of
+from scrapy_extract.selectors.text import Element, text_of, texts_of
 from scrapy_extract.selectors.tree import Tree
 
 #: Timeouts after which a pattern is not tried on the rest of the page.
@@ -54,7 +54,7 @@ class Run:
         """Give each scope's record, or None where it has no value at all."""
         rows = self._fill(fields, scopes)
         records: list[Record | None] = [
-            record if not is_blank(record) else None for record in rows.records
+            None if all(map(is_blank, record.values())) else record for record in rows.records
         ]
         for index in rows.unmatched:
             records[index] = None
@@ -201,7 +201,7 @@ class Run:
         wants_all = field.multiple or field.joiner is not None
         is_list = field.shape == "list" or (wants_all and field.shape == "value")
         if not is_list and field.struck is None:
-            nodes = selector.first(scopes) if selector else scopes.nodes
+            nodes = scopes.first(selector) if selector else scopes.nodes
             return self._from_nodes(field, nodes, scopes.tree)
         if field.is_json:
             scopes = Scopes(list(map(with_repeats, scopes.nodes)), scopes.tree)
@@ -265,6 +265,8 @@ class Run:
         return [next(remaining) if holds else None for holds in holds_fields]
 
     def _step(self, field: Field, step: Step, inputs: list[Any]) -> list[Any]:
+        if step is read_text:
+            return texts_of(inputs)
         page = self.page
         outputs: list[Any] = []
         timeouts = 0

@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 from cssselect2 import parser
 from lxml import etree
@@ -52,6 +52,11 @@ _NTH = ("nth-child", "nth-last-child", "nth-of-type", "nth-last-of-type")
 _CONTAINS = ("contains", "-soup-contains", "-soup-contains-own")
 
 
+class _Shortlist(NamedTuple):
+    all: etree.XPath
+    first: etree.XPath
+
+
 @dataclass(frozen=True)
 class Step:
     """A compound selector such as ``a.title[href]``, and the combinator before it."""
@@ -61,7 +66,7 @@ class Step:
     classes: tuple[str, ...]
     filters: tuple[Filter, ...]
     #: Finds in C, and so cheaply, a few elements among which all the matches are.
-    shortlist: etree.XPath | None
+    shortlist: _Shortlist | None
 
     def keep(self, elements: list[Element], tree: Tree) -> list[Element]:
         if self.tag:
@@ -89,7 +94,7 @@ class Step:
         if is_indexed:
             pool = tree.classed(top, self.tag, self.classes[0])
         elif self.shortlist is not None and not tree.is_xml:
-            pool = self.shortlist(top)
+            pool = self.shortlist.all(top)
         else:
             pool = tree.tagged(top, self.tag)
         return self._filter(pool, self.classes[bool(is_indexed) :], tree)
@@ -110,6 +115,18 @@ def is_pseudo_class(name: str) -> bool:
 def search(chain: Chain, top: Element, tree: Tree) -> list[Element]:
     """List the matches under ``top``. The chain's earlier steps may match above it."""
     return tree.shown(_with_context(chain, chain[-1].search(top, tree), tree))
+
+
+def first_match(chain: Chain, tree: Tree) -> Element | None:
+    """Find a document's first match, which is mostly the first of the shortlist."""
+    if (shortlist := chain[-1].shortlist) and not tree.is_xml:
+        if not (candidates := shortlist.first(tree.root)):
+            return None
+        first: Element = candidates[0]
+        is_shown = next(first.iterancestors("template"), None) is None
+        if is_shown and _matching(chain, candidates, tree):
+            return first
+    return next((it for it in search(chain, tree.root, tree) if it is not tree.root), None)
 
 
 def _matching(chain: Chain, elements: list[Element], tree: Tree) -> list[Element]:
@@ -158,7 +175,7 @@ def _step(combinator: str, compound: Any) -> Step:
     )
 
 
-def _shortlist(tag: str | None, parts: list[Any]) -> etree.XPath | None:
+def _shortlist(tag: str | None, parts: list[Any]) -> _Shortlist | None:
     for part in parts:
         if isinstance(part, parser.ClassSelector):
             name, test = "class", f"[contains(., {xpath_literal(part.class_name)})]"
@@ -172,7 +189,10 @@ def _shortlist(tag: str | None, parts: list[Any]) -> etree.XPath | None:
             re.fullmatch(r"[a-z][a-z0-9_-]* [a-z][a-z0-9_-]*", f"{tag or 'any'} {name}")
             and test.isprintable()
         ):
-            return etree.XPath(f"descendant-or-self::{tag or '*'}[@{name}{test}]")
+            return _Shortlist(
+                etree.XPath(f"descendant-or-self::{tag or '*'}[@{name}{test}]", regexp=False),
+                etree.XPath(f"(descendant::{tag or '*'}/@{name}{test})[1]/..", regexp=False),
+            )
     return None
 
 

@@ -37,6 +37,13 @@ class Scopes:
         self.nodes = nodes
         self.tree = tree
         self._among = among
+        self._firsts: dict[Selector, list[Any]] = {}
+
+    def first(self, selector: "Selector") -> list[Any]:
+        """A link's text and its address are two fields with one selector."""
+        if selector not in self._firsts:
+            self._firsts[selector] = selector.first(self)
+        return list(self._firsts[selector])
 
     @cached_property
     def members(self) -> set[Element]:
@@ -44,8 +51,14 @@ class Scopes:
         return self._among.members if self._among else set(self.nodes)
 
     @cached_property
+    def is_flat(self) -> bool:
+        """Whether the nodes are siblings, so that none holds another."""
+        return not self._among and len(set(map(etree._Element.getparent, self.nodes))) == 1
+
+    @cached_property
     def top(self) -> Element:
-        return common_ancestor(self.nodes)
+        parent = self.nodes[0].getparent() if len(self.nodes) > 1 and self.is_flat else None
+        return common_ancestor(self.nodes) if parent is None else parent
 
 
 class Selector(ABC):
@@ -109,15 +122,18 @@ class _Css(Selector):
     def first(self, scopes: Scopes) -> list[Any]:
         if self.is_anchored or self.wants_text or self.attribute:
             return super().first(scopes)
+        if len(scopes.nodes) == 1 and scopes.nodes[0] is scopes.tree.root:
+            return [css.first_match(self.chain, scopes.tree)]
         # Matches come in document order, so an ancestor reached once already has its first.
         firsts: dict[Element | None, Element | None] = {None: None, scopes.top.getparent(): None}
+        members = scopes.members if scopes.is_flat else ()
         for match in css.search(self.chain, scopes.top, scopes.tree):
             node = match.getparent()
             while node is not None and node not in firsts:
                 firsts[node] = match
-                node = node.getparent()
+                node = None if node in members else node.getparent()
         scopes.tree.held.update(firsts)
-        return [firsts.get(node) for node in scopes.nodes]
+        return list(map(firsts.get, scopes.nodes))
 
     def elements(self, scopes: Scopes) -> list[list[Element]]:
         if self.is_anchored:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 from functools import lru_cache
 from itertools import islice
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 from lxml import etree
 
@@ -20,6 +20,7 @@ UNSEEN = frozenset({"script", "style", "template"})
 #: A picture's tooltip and a word's reading aid, with the element that makes them so.
 _ANNOTATIONS = {"title": "svg", "desc": "svg", "rt": "ruby", "rp": "ruby", "rtc": "ruby"}
 _NOT_TEXT = UNSEEN | _ANNOTATIONS.keys()
+_PLAIN_INLINE = frozenset("a b em font i small span strong time u".split())
 SOFT_HYPHEN = "\xad"
 
 STRUCK_TAGS = frozenset({"s", "del", "strike"})
@@ -34,7 +35,27 @@ _HIDING_STYLE = re.compile(r"display\s*:\s*none|visibility\s*:\s*hidden", re.IGN
 
 def text_of(element: Element, skip: Callable[[Element], bool] | None = None) -> str:
     """Return an element's text on one line, without the descendants that ``skip`` picks."""
-    return one_line("".join(pieces(element, " ", skip)) if len(element) else element.text or "")
+    if not len(element):
+        return one_line(element.text or "")
+    parts = [element.text or ""]
+    # Most elements hold only text and plain inline tags, which need no walk.
+    for child in element:
+        if skip or len(child) or child.tag not in _PLAIN_INLINE:
+            return one_line("".join(pieces(element, " ", skip)))
+        parts += (child.text or "", child.tail or "")
+    return one_line("".join(parts))
+
+
+def texts_of(nodes: list[Any]) -> list[Any]:
+    """Give :func:`text_of` each element among these. Most fields do no more, so it is inlined."""
+    return [
+        node
+        if not isinstance(node, Element)
+        else text_of(node)
+        if len(node) or SOFT_HYPHEN in (text := node.text or "")
+        else " ".join(text.split())
+        for node in nodes
+    ]
 
 
 def one_line(text: str) -> str:

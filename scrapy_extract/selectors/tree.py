@@ -7,7 +7,7 @@ selector translated to XPath is quadratic.
 from collections import defaultdict
 from collections.abc import Callable, Container, Iterable, Iterator
 from functools import cached_property, lru_cache
-from itertools import islice
+from itertools import chain, count, filterfalse, islice
 from typing import Any
 
 from lxml import etree
@@ -25,7 +25,7 @@ class Tree:
         self.held: set[Element | None] = set()
         self._positions: dict[tuple[bool, bool], dict[Element, int]] = defaultdict(dict)
         self._tagged: dict[tuple[Element, str | None], list[Element]] = {}
-        self._classed: dict[tuple[Element, str | None], dict[str, list[Element]]] = {}
+        self._classed: dict[tuple[Element, str | None], dict[str | None, list[Element]]] = {}
 
     def tags(self, name: str) -> tuple[str, ...]:
         """Return the tags that a lower-case name in a selector stands for."""
@@ -35,7 +35,9 @@ class Tree:
         """List ``top`` and its descendants that have this name, or any."""
         if (top, name) not in self._tagged:
             tags = self.tags(name) if name else (etree.Element,)
-            self._tagged[top, name] = list(top.iter(*tags)) if tags else []
+            # The usual base selector of a page with one record needs no walk.
+            is_root = name == "html" and top is self.root and not self.is_xml
+            self._tagged[top, name] = [top] if is_root else list(top.iter(*tags)) if tags else []
         return self._tagged[top, name]
 
     def classed(self, top: Element, name: str | None, token: str) -> list[Element]:
@@ -43,9 +45,15 @@ class Tree:
         if (top, name) not in self._classed:
             index = self._classed[top, name] = defaultdict(list)
             for element in self.tagged(top, name):
-                for own in _tokens(element.get("class")):
-                    index[own].append(element)
-        return self._classed[top, name].get(token, [])
+                index[element.get("class")].append(element)
+        index = self._classed[top, name]
+        groups = [own for classes, own in index.items() if token in _tokens(classes)]
+        if len(groups) == 1:
+            return groups[0]
+        wanted = set(chain(*groups))
+        return (
+            [element for element in self.tagged(top, name) if element in wanted] if wanted else []
+        )
 
     def shown(self, matches: list[Any]) -> list[Any]:
         """Leave out the matches inside a ``<template>``, unless there are no others."""
@@ -64,15 +72,11 @@ class Tree:
     ) -> dict[Element, int]:
         """Map elements to their place among their siblings, counted from 1."""
         known = self._positions[of_type, from_end]
-        for element in elements:
-            if element not in known:
-                parent = element.getparent()
-                tag = str(element.tag) if of_type else etree.Element
-                siblings = (
-                    [element] if parent is None else parent.iterchildren(tag, reversed=from_end)
-                )
-                for position, sibling in enumerate(siblings, 1):
-                    known[sibling] = position
+        for element in filterfalse(known.__contains__, elements):
+            parent = element.getparent()
+            tag = str(element.tag) if of_type else etree.Element
+            siblings = [element] if parent is None else parent.iterchildren(tag, reversed=from_end)
+            known.update(zip(siblings, count(1)))
         return known
 
     @cached_property

@@ -219,6 +219,11 @@ def test_what_settles_a_currency_code():
     en | July 4, 2024 7-9 pm | -
     en | 2024-07-04 10:00:00-12:00 | 10:00:00-12:00
     en | July 4, 2024 at noon | 12:00:00
+    en | July 4, 2024 at noon ET | 12:00:00-04:00
+    en | July 4, 2024 at 7:30 pm, Hartford, CT | 19:30:00
+    en | JULY 4, 2024 AT 7:30 PM AT | 19:30:00-03:00
+    en | July 4, 2024 7pm est | 19:00:00-05:00
+    fr | 4 juillet 2024 18h30 et plus | 18:30:00
     en | July 4, 2024 7:30 in the evening | 19:30:00
     en | July 4, 2024 7:30 tonight | 19:30:00
     en | <b>7/14/2024</b><b>4:45 pm</b> | 2024-07-14 16:45:00

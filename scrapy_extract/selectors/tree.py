@@ -43,9 +43,9 @@ class Tree:
     def classed(self, top: Element, name: str | None, token: str) -> list[Element]:
         """List those of :meth:`tagged` that have the class ``token``."""
         if (top, name) not in self._classed:
-            index = self._classed[top, name] = defaultdict(list)
+            by_classes = self._classed[top, name] = defaultdict(list)
             for element in self.tagged(top, name):
-                index[element.get("class")].append(element)
+                by_classes[element.get("class")].append(element)
         index = self._classed[top, name]
         groups = [own for classes, own in index.items() if token in _tokens(classes)]
         if len(groups) == 1:

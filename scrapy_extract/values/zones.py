@@ -19,7 +19,6 @@ _BARE_OFFSET = re.compile(_OFFSET)
 _BY_A_PROGRAM = re.compile(r"(?::[0-9]{2}:[0-9]{2}(?:\.[0-9]+)? ?|T[0-9]{2}:[0-9]{2})$")
 _IANA = re.compile(r"\b[A-Z][a-z]+(?:/[A-Z][\w-]+){1,2}")
 _ABBREVIATION = re.compile(r"(?<![^\W\d_])[^\W\d_]{1,5}(?![^\W\d_])")
-_AFTER_A_CLOCK = re.compile(r"[0-9](?: ?(?:[ap]\.?m\.?|h|uhr))?[ (]*$", re.IGNORECASE)
 # "London time", "Ortszeit Berlin": a zone that is not known by this name.
 _UNKNOWN_REGION = re.compile(
     r"(?i:(?<!local)(?<=\w) time\b(?!:)|heure d|hora d|horário d|времен|\bмск\b)|\w时间|\w時間"
@@ -72,12 +71,11 @@ def take_zone(
     take(_named_offset(language), _offset)
     take(_BARE_OFFSET, _bare_offset)
     has_offset = bool(zones)
-    if re.search(cldr.LETTER, other_words.sub("", text)):
+    if re.search(cldr.LETTER, other_words.sub("", text)) or text.endswith("AT"):
         take(_IANA, lambda it: partial(localized, zone=own) if (own := zone_named(it[0])) else None)
         pattern, regions = _regions(language)
         take(pattern, lambda it: partial(_in_region, regions[cldr.word_key(it[0])], territory))
-        abbreviated = partial(_abbreviated, territory=territory)
-        take(_ABBREVIATION, lambda it: None if other_words.fullmatch(it[0]) else abbreviated(it))
+        take(_ABBREVIATION, lambda it: _abbreviated(it, language, territory, other_words))
     if not zones and _UNKNOWN_REGION.search(re.sub("^[^0-9]*", "", text)):
         raise UnreadableError(_UNCERTAIN)
     # "-0400 (EDT)" says it twice, and the offset is the surer.
@@ -131,18 +129,31 @@ def _bare_offset(match: re.Match[str]) -> Zone | None:
     return _offset(match) if is_offset else None
 
 
-def _abbreviated(match: re.Match[str], territory: str | None) -> Zone | None:
-    follows_clock = _AFTER_A_CLOCK.search(match.string, 0, match.start())
-    # Some sites write "est" or "Uhr cet", but elsewhere these are words.
-    name = match[0].upper() if follows_clock and len(match[0]) > 2 else match[0]
-    following = match.string[match.end() :]
-    if name in ("UT", "UTC", "GMT") or (name == "Z" and follows_clock):
-        return partial(_at, timedelta())
-    if name in _abbreviations() and (name == match[0] or not re.match(r" \w", following)):
-        return partial(_by_abbreviation, name, territory)
-    if regions := _regions_by_letters().get(match[0]):
-        return partial(_in_region, regions, territory)
-    if follows_clock and match[0].isupper() and (len(name) == 3 or name[1:].endswith(("T", "Z"))):
+def _abbreviated(
+    match: re.Match[str], language: str | None, territory: str | None, other_words: re.Pattern[str]
+) -> Zone | None:
+    """Only next to the clock is "CT" a zone and not a state, and "est" a zone and not a verb."""
+    before, after = (
+        other_words.sub(" ", part).strip(" .,()[]")
+        for part in (match.string[: match.start()], match.string[match.end() :])
+    )
+    follows = not re.search(f"{cldr.LETTER}$", before)
+    is_last = not re.match(r"\w", after)
+    name = match[0].upper() if follows and is_last and len(match[0]) > 1 else match[0]
+    is_atlantic = match[0] == "AT" and is_last
+    if not name.isupper() or (other_words.fullmatch(name) and not is_atlantic):
+        return None
+    zone: Zone | None = None
+    if name in ("UT", "UTC", "GMT", "Z"):
+        zone = partial(_at, timedelta())
+    elif name in _abbreviations():
+        zone = partial(_by_abbreviation, name, territory)
+    elif regions := _regions_by_letters(language).get(name):
+        zone = partial(_in_region, regions, territory)
+    if zone and (follows or after[:1].isdigit()):
+        return zone
+    looks_like_one = match[0].isupper() and (len(name) == 3 or name[1:].endswith(("T", "Z")))
+    if (zone and len(name) > 2) or (looks_like_one and before[-1:].isdigit()):
         raise UnreadableError(_UNCERTAIN)
     return None
 
@@ -183,16 +194,9 @@ _Regions = set[tuple[str, str]]
 
 @lru_cache(maxsize=64)
 def _regions(language: str | None) -> tuple[re.Pattern[str], dict[str, _Regions]]:
-    locales = cldr.with_english(language)
     named = [("北京时间", "China", "standard"), ("北京時間", "China", "standard")]
-    named += [
-        (name, region, season)
-        for (region, width, season), name in cldr.entries(locales, "meta_zones")
-        if width == "long" or name not in _abbreviations()
-    ]
-    universal = (name for _, name in cldr.entries(locales, "time_zones", "Etc/UTC"))
-    named += [(name, "GMT", "standard") for name in universal]
-    names = cldr.any_of(name for name, _, _ in named if re.search(cldr.LETTER, name))
+    named += [it for it in _names(cldr.with_english(language)) if not _is_abbreviation(it[0])]
+    names = cldr.any_of(name for name, _, _ in named)
     regions: dict[str, _Regions] = defaultdict(set)
     for name, region, season in (*named, *((it, f"America_{it}", "generic") for it in _AMERICAN)):
         regions[cldr.word_key(name)].add((region, season))
@@ -201,14 +205,32 @@ def _regions(language: str | None) -> tuple[re.Pattern[str], dict[str, _Regions]
     return re.compile(pattern, re.IGNORECASE), dict(regions)
 
 
-@cache
-def _regions_by_letters() -> dict[str, _Regions]:
-    """Gather the abbreviations that tzdata lacks, such as "ET" and "MESZ"."""
+@lru_cache(maxsize=64)
+def _regions_by_letters(language: str | None) -> dict[str, _Regions]:
+    """Gather the abbreviations that tzdata lacks, such as "ET" and "MESZ". The page's own win."""
+    return _by_letters(_ABBREVIATING) | _by_letters(cldr.lineage(language))
+
+
+@lru_cache(maxsize=64)
+def _by_letters(locales: cldr.Locales) -> dict[str, _Regions]:
     found: dict[str, _Regions] = defaultdict(set)
-    for (region, width, season), name in cldr.entries(_ABBREVIATING, "meta_zones"):
-        if width == "short":
+    for name, region, season in _names(locales):
+        if _is_abbreviation(name):
             found[name].add((region, season))
     return dict(found)
+
+
+def _names(locales: cldr.Locales) -> list[tuple[str, str, str]]:
+    """List each name of a region's time, with the region and the season."""
+    regional = cldr.entries(locales, "meta_zones")
+    universal = cldr.entries(locales, "time_zones", "Etc/UTC")
+    named = [(name, region, season) for (region, _, season), name in regional]
+    named += [(name, "GMT", "standard") for _, name in universal]
+    return [it for it in named if re.search(cldr.LETTER, it[0])]
+
+
+def _is_abbreviation(name: str) -> bool:
+    return name.isupper() and bool(_ABBREVIATION.fullmatch(name))
 
 
 def _in_region(regions: _Regions, territory: str | None, moment: datetime) -> datetime:

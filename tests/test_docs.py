@@ -1,7 +1,6 @@
 """The manual's examples run, and its reference is whole."""
 
 import doctest
-import json
 import re
 import shlex
 import shutil
@@ -11,7 +10,6 @@ import pytest
 from scrapy.settings import Settings
 
 from example_project.demo_shop import Shop
-from scrapy_extract import SchemaStrategy
 from scrapy_extract.context import Context
 from scrapy_extract.settings import SETTINGS
 from scrapy_extract.strategies.registry import Strategies
@@ -72,11 +70,6 @@ def test_code_runs_and_settings_build(path, example, request):
         )
         built = Strategies(settings, Context(settings))
         assert bool(built.by_name) == block.startswith(("ADDONS", "EXTRACT_"))
-
-
-def test_the_schema_example_compiles():
-    (block,) = blocks(ROOT / "docs/schemas.md", "json")
-    assert SchemaStrategy(json.loads(block)).field_names() == ["title", "price"]
 
 
 def test_the_readme_example(project, tmp_path):

@@ -45,6 +45,11 @@ def table(text):
     en | <b class=sr-only>24 dollars and 95 cents</b><b aria-hidden=true>$24.95</b> | 24.95
     en | <b class=sr-only>$24.00</b><b aria-hidden=true>$24</b> | 24
     en | $5 + $5 | -
+    en | <b class=price>$20</b> <b class=percent>15% off</b> | -
+    en | <b class=price>$49 <small>12 months</small></b> | -
+    en | <a href="#replies">[12]</a> | 12
+    en | <sup><a href="#n7">[7]</a></sup> | -
+    de | 19,99 €¹ | 19.99
     fr | 1 299€90 | 1299.90
     fr | 27 € 90 | 27.90
     fr | 89€69€ | -
@@ -66,6 +71,14 @@ def test_digits_in_several_parts(lang, text, expected):
     ja | 1,200百万円 | 1200000000
     ko | 3만원 | 30000
     en | 50 cents | 0.50
+    en | $2.5-million | 2500000
+    ru | 5 млн просмотров | 5000000
+    en | £2.5 mil | -
+    ru | 50 т.р. | -
+    zh | 1.2w人付款 | -
+    en | 5 USD cents | -
+    fr | 2 millions et demi | -
+    en | a 5-star hotel | 5
     en | 3 rb | -
     en | 4K | -
     en | 1.8m | -
@@ -74,6 +87,8 @@ def test_digits_in_several_parts(lang, text, expected):
     en | 2 xyzzy € | -
     en | 5 lakh crore | -
     en | ₹2,500.00 Cr | -
+    en | ₹50.00 Cr | -
+    en | 1.2 mil views | -
     en | 99p | -
     de | 79 ct | -
     es | 2 mil millones | -
@@ -106,6 +121,7 @@ def test_scales_and_units(lang, text, expected):
     en | ▲5% | 5
     en | ▼5% | -
     en | minus 5 | -
+    de | -,99 € | -
     en | 5.50 DR | -
     en | 500- | -
     en | (4.75) | -
@@ -117,6 +133,11 @@ def test_scales_and_units(lang, text, expected):
 """)
 def test_signs(lang, text, expected):
     assert read("decimal", text, lang=lang) == [expected]
+
+
+def test_cutting_a_text_loses_neither_its_cents_nor_what_its_currency_settles():
+    texts = "$24<sup>95</sup> each, 2 left", "Rp 45.000 each"
+    assert [read("decimal", it, pattern=r"[\d.,]+") for it in texts] == [["24.95"], ["45000"]]
 
 
 def test_a_fields_other_values_tell_what_brackets_mean():
@@ -175,6 +196,14 @@ def test_currency_marks(lang, text, expected):
     en | AU $5 | AUD
     en | 5 zł | PLN
     en-NZ | $5 | NZD
+    en-US | CDN$ 19.99 | CAD
+    en-US | Price (CAD): $5 | CAD
+    en-US | $5 Canadian | CAD
+    en-US | $5 aud | AUD
+    en-CA | $5 U.S. | USD
+    en-CA | $5 each | CAD
+    es-AR | U$D 50.000 | USD
+    es-AR | $ 50 dólares | -
     es-MX | $5 | MXN
     sv | 5 kr | SEK
     ja | ¥5 | JPY
@@ -209,6 +238,15 @@ def test_what_settles_a_currency_code():
     en-IN | 4 July 2024 10:00 IST | 10:00:00+05:30
     de | 4.7.2024, 18:30 MEZ | 18:30:00+02:00
     zh | 北京时间2024年7月4日 10:30 | 10:30:00+08:00
+    en | July 4, 2024 6:30 P.M. E.T. | 18:30:00-04:00
+    en | July 4, 2024 at 9:24 pm ET • 2 min read | 21:24:00-04:00
+    en | <b>Updated on</b><time>July 4 2024<i></i>4:29 AM</time> | 04:29:00
+    en | 20240704T183000Z | 18:30:00+00:00
+    ru | 4 июля 2024 г. в 18:30 МСК | 18:30:00+03:00
+    it | 4 luglio 2024 ore 18 | 18:00:00
+    fr | 4 juillet 2024 à midi et demi | -
+    en | July 4, 2024 10:00 am WEST CONFERENCE ROOM | -
+    en-AU | 4 July 2024 6:30pm Eastern Standard Time | -
     en | 4 July 2024 10:00 CST | -
     en | 4 July 2024 10:00 XYZ | -
     en | 4 July 2024 10:00 London time | -
@@ -240,6 +278,9 @@ def test_what_settles_a_currency_code():
     es | 4 de julio de 2024 a las 12:30 | 12:30:00
     de | 18:30 Uhr am 4. Juli 2024 | 18:30:00
     de | 12:30 am 4. Juli 2024 | -
+    en | July 4, 2024 $5.30 | -
+    en | July 4, 2024, 3 h ago | -
+    en | July 4, 2024 10:00 sharp ET | -
     en | July 4, 2024 TBD | -
     en | TBA, July 4, 2024 | -
     fr | 4 juillet 2024, horaire à confirmer | -
@@ -261,6 +302,7 @@ def test_timezone_is_for_times_that_give_none():
     assert read("datetime", "4/7/24", format="%d/%m/%y", timezone="asia/tokyo") == [
         "2024-07-04 00:00:00+09:00"
     ]
+    assert read("date", "1752085800", format="%s", timezone="Asia/Tokyo") == ["2025-07-10"]
     with pytest.raises(ConfigError, match="unknown timezone 'Paris'"):
         read("datetime", timezone="Paris")
 
@@ -281,6 +323,8 @@ def test_timezone_is_for_times_that_give_none():
     en | March 5-17, 2024 | -
     en | March 5-17 | -
     en | 17 Jun 10 am | -
+    en | March 5, 10 to 11:30 am | -
+    en | March 5, 12, 19 | -
     th | 17/6/68 | -
     fa | 1403/03/28 | -
     en-CA | 06/07/25 | -
@@ -312,6 +356,7 @@ def test_days(lang, text, expected):
     en | Available (soon) | -
     en | Almost sold out | -
     en | In stock? | -
+    de | Lieferbar: 12.05.2026 | -
 """)
 def test_booleans(lang, text, expected):
     assert read("bool", text, lang=lang) == [expected]
@@ -330,6 +375,14 @@ def test_booleans(lang, text, expected):
     de | 1 Std. 15 Min. | 75
     ja | 1時間30分 | 90
     en | 1 heure 15 | 75
+    en | Prep Time 5 minutes | 5
+    en | 1 hour hr 5 minutes mins | 65
+    ru | 2 с половиной часа | -
+    ar | ساعتان و 15 دقيقة | -
+    en | Overnight + 10 min | -
+    en | .5 hours | 30
+    en | ten to 15 minutes | -
+    en | 10 mins plus overnight | -
     en | 1:30 | -
     en | P1M | -
     en | 20-30 mins | -

@@ -21,6 +21,8 @@ from scrapy_extract.selectors.text import (
     one_line,
     text_of,
 )
+from scrapy_extract.values.amounts import with_cents
+from scrapy_extract.values.currencies import mark_starting
 from scrapy_extract.values.lexicon import Concept, says
 
 #: Written before raised digits, and between digits that are two values.
@@ -29,9 +31,10 @@ RAISED, APART = "^", " | "
 _NOTE_CLASS = re.compile(r"(?<![a-z])(?:ref|reference|(?:foot)?note(?:ref)?|fn|cite)s?(?![a-z])")
 _NOTE_MARK = re.compile(r"\[.{1,24}\]|\(?\w{1,2}\)|[*†‡§¶#]+|\d{1,2}(?:, ?\d{1,2})+")
 _LONGEST_NOTE = 26
-_CENTS_CLASS = re.compile("cents?(?![a-z])|fraction|decimal|penn(?:y|ies)", re.IGNORECASE)
+_CENTS_CLASS = re.compile("(?:(?<![a-z])c|C)ents?(?![a-z])|(?i:fraction|decimal|penn(?:y|ies))")
 _RAISING = re.compile(r"(?<![a-z])sup(?:er|erscript)?(?![a-z])|vertical-align", re.IGNORECASE)
-_CENTS = re.compile(r"\d\d(?![.,]?\d)")
+_CENTS = re.compile(r"\d\d(?![.,]?\d| ?%) ?(.*)")
+_CLOCK = re.compile(r"\d\d?:\d\d")
 _THOUSANDS = re.compile(r"\d{3}(?!\d)")
 _LAST_NUMBER = re.compile(r"(\S?) ?(\d[\d.,]*)$")
 _ONLY_SHOWN = etree.XPath(
@@ -39,7 +42,8 @@ _ONLY_SHOWN = etree.XPath(
 )
 #: The characters before a tag that may belong to the number which ends there.
 _REACH = 40
-_PRICE_LEVELS = 3
+#: The ancestors that are looked at for a shared one, and for one that is called a price.
+_INLINE_LEVELS, _PRICE_LEVELS = 20, 3
 
 Skip = Callable[[Element], bool] | None
 
@@ -69,7 +73,11 @@ def figures_of(element: Element, skip: Skip = None) -> str:
         parts += [_joint(before, gap, core := text.strip(), last, owner, element), core]
         before, last = (before + parts[-2] + core)[-_REACH:], owner
         gap = text[len(text.rstrip()) :]
-    return one_line("".join(parts))
+    text = one_line("".join(parts))
+    if not text and (whole := text_of(element, skip)):
+        # A footnote's mark alone is refused, and a link that only looks like one is read.
+        return RAISED * (element.find(".//sup") is not None) + whole
+    return with_cents(text, None) if RAISED in text else text
 
 
 def is_note(element: Element) -> bool:
@@ -86,7 +94,7 @@ def is_note(element: Element) -> bool:
         return is_named or element.find(".//a") is not None or bool(_NOTE_MARK.fullmatch(text))
     # A count such as "(12)" also links to a place on its page.
     is_bracketed = text.startswith("[") and bool(_NOTE_MARK.fullmatch(text))
-    return is_bracketed or (is_link and (element.find("sup") is not None or is_named))
+    return is_bracketed or (is_link and element.find("sup") is not None)
 
 
 def _pieces(element: Element, skip: Skip) -> Iterator[_Piece]:
@@ -118,17 +126,18 @@ def _content(element: Element) -> Iterator[Element | _Piece]:
 def _joint(before: str, gap: str, text: str, last: Element, owner: Element, top: Element) -> str:
     """Give what to write between the text so far and the next piece."""
     if owner is last and "\v" not in gap:
-        return gap
+        # Only an empty tag, such as an icon, parts a date from its time.
+        return gap or (" " if before[-1:].isdigit() and _CLOCK.match(text) else "")
     if re.search(r"\d\|[.,]\d\d(?!\d)|\d[.,]\|\d\d(?![.,]?\d)", f"{before[-2:]}|{text[:4]}"):
         return ""
     if not text[0].isdigit():
-        return gap
+        return gap or (" " if before[-1:].islower() and text[0].isupper() else "")
     wrappers = list(_wrappers(owner, last, top))
     if not (number := _LAST_NUMBER.search(before)) or not before[-1].isdigit():
         is_raised = before and any(it.tag == "sup" for it in wrappers)
         return RAISED if is_raised else gap
     is_rival = is_struck(owner) != is_struck(last) or any(map(_is_former, (owner, last)))
-    if _CENTS.match(text) and not is_rival and not re.search(r"[.,]\d\d?$", before):
+    if _are_cents(text) and not is_rival and not re.search(r"[.,]\d\d?$", before):
         is_raised = any(map(_is_raised, wrappers))
         if any(_CENTS_CLASS.search(it.get("class", "")) for it in wrappers) or (
             is_raised and _is_price(owner)
@@ -144,13 +153,20 @@ def _joint(before: str, gap: str, text: str, last: Element, owner: Element, top:
     if any(it.tag in ("sup", "sub") for it in wrappers):
         return RAISED
     # A counter has a box for each digit.
-    is_boxed = owner.tag == last.tag and len(text) == len(text_of(last)) == 1
+    is_boxed = owner.tag == last.tag and not len(last) and len(text) == len(text_of(last)) == 1
     return "" if is_boxed and not is_rival else APART
+
+
+def _are_cents(text: str) -> bool:
+    """Two digits may have a currency or a sign after them. "12 months" is another value."""
+    if not (match := _CENTS.fullmatch(text)):
+        return False
+    return not match[1][:1].isalpha() or bool(mark_starting(match[1], None))
 
 
 def _wrappers(owner: Element, last: Element, top: Element) -> Iterator[Element]:
     """Yield the elements that begin between the last piece and this one, innermost first."""
-    outer = {top, last, *islice(last.iterancestors(), _REACH)}
+    outer = {top, last, *islice(last.iterancestors(), _INLINE_LEVELS)}
     node: Element | None = owner
     while node is not None and node not in outer:
         yield node

@@ -57,6 +57,7 @@ _OTHER_WORDS = dict.fromkeys(("css", "xpath", "sel", "path"), "selector") | {
 #: The types under which a key does something.
 _TYPES_OF = {
     "attribute": ("attribute", "nested", "list", "nested_list"),
+    "exclude": ("text", "html", "markdown", "regex", "json", "lowercase", "uppercase", "strip"),
     "pattern": ("regex",),
     "group": ("regex",),
     "jmespath": ("json", "nested", "list", "nested_list"),
@@ -89,7 +90,8 @@ def idle_keys(
     """Say which of a field's keys do nothing. ``kind`` is its conversion."""
     for key in (key for key, value in source.items() if value not in (None, "", [])):
         fits_type = key not in _TYPES_OF or any(name in types for name in _TYPES_OF[key])
-        fits_kind = kind == "datetime" if key == "timezone" else kind or key not in _CONVERTING
+        has_time = kind == "datetime" or source.get("format") == "%s"
+        fits_kind = has_time if key == "timezone" else kind or key not in _CONVERTING
         if key not in FIELD_KEYS and key not in _REMARKS and not str(key).startswith(("_", "$")):
             yield f"the key {key!r} is unknown, and is ignored"
         elif key == "value" and shape != "constant":

@@ -1,6 +1,8 @@
 """The steps that turn what a selector found into a value."""
 
+import re
 from collections.abc import Callable, Mapping
+from functools import partial
 from typing import Any
 
 import regex
@@ -8,6 +10,7 @@ from lxml import etree
 
 from scrapy_extract.errors import ConfigError, unknown
 from scrapy_extract.page.figures import figures_of
+from scrapy_extract.page.javascript import without_expressions
 from scrapy_extract.page.jsontext import loads_script
 from scrapy_extract.page.page import Page
 from scrapy_extract.page.views import to_html, to_markdown
@@ -17,6 +20,7 @@ from scrapy_extract.selectors.css import attribute_of
 from scrapy_extract.selectors.select import JmesPath
 from scrapy_extract.selectors.text import is_hidden, not_live, text_of
 from scrapy_extract.userregex import TIMEOUT, compile_pattern
+from scrapy_extract.values.amounts import with_its_currency
 from scrapy_extract.values.convert import DATE_KINDS, NUMERIC_KINDS, Conversion
 
 #: Takes an element, a string or a JSON value, but never None.
@@ -38,9 +42,11 @@ def compile_steps(
     """Compile a field's ``type``, ``replace``, ``split`` and ``transform``."""
     if names[0] not in ("text", "attribute", "html", "markdown", "json"):
         names = ["text", *names]
-    text = _text(conversion, in_table=in_table, is_live=field.get("struck") is False)
+    text = _text(field, conversion, in_table=in_table)
     steps = [text if name == "text" else _compile(name, field) for name in names]
     steps += compile_replacements(field)
+    if conversion and conversion.kind in NUMERIC_KINDS and len(steps) > 1 and "json" not in names:
+        steps[1:] = [_cutting_a_number(steps[1:])]
     if separator := field.get("split"):
         steps.append(
             _on_text(lambda text: [part.strip() for part in text.split(separator) if part.strip()])
@@ -90,12 +96,24 @@ def read_text(node: Any, _: Page) -> Any:
     return text_of(node) if isinstance(node, _Element) else node
 
 
-def _text(conversion: Conversion | None, *, in_table: bool, is_live: bool) -> Step:
+def _cutting_a_number(steps: list[Step]) -> Step:
+    def step(whole: Any, page: Page) -> Any:
+        cut = whole
+        for own in steps:
+            cut = None if cut is None else own(cut, page)
+        is_text = isinstance(cut, str) and isinstance(whole, str)
+        return with_its_currency(cut, whole, page.origin.language) if is_text else cut
+
+    return step
+
+
+def _text(field: Mapping[str, Any], conversion: Conversion | None, *, in_table: bool) -> Step:
     """Choose how an element's text is taken. Digits are kept apart if they are to be converted."""
     kind = conversion.kind if conversion else None
-    has_figures = kind in NUMERIC_KINDS or (
-        kind in (*DATE_KINDS, "minutes") and conversion and not conversion.format
-    )
+    is_live = field.get("struck") is False
+    is_time = kind in (*DATE_KINDS, "minutes") and not field.get("format")
+    # A helper's text may be converted by a computed field.
+    has_figures = kind in NUMERIC_KINDS or is_time or field.get("output") is False
     skips_hidden = kind in NUMERIC_KINDS or (in_table and not is_live)
     if not (has_figures or skips_hidden or is_live):
         return read_text
@@ -161,11 +179,18 @@ def _regex(field: Mapping[str, Any]) -> Step:
 
 def _json(field: Mapping[str, Any]) -> Step:
     search = JmesPath(field.get("jmespath") or "", ARITHMETIC).search
+    is_computed = bool(re.search(r"[?!(&=<>]|\|\|", field.get("jmespath") or ""))
 
     def step(node: Any, _: Page) -> Any:
         text = "".join(node.itertext()) if isinstance(node, _Element) else node
         if not isinstance(text, str):
             return search(text)
-        return search(loads_script(text)) if text.strip() else None
+        if not text.strip():
+            return None
+        found = search(data := loads_script(text))
+        known = partial(without_expressions, found=[])
+        if is_computed and known(found) != search(known(data)):
+            raise ValueError("it depends on what only running the script would give")
+        return found
 
     return step

@@ -7,7 +7,7 @@ from itertools import islice
 
 from scrapy_extract.values import currencies
 from scrapy_extract.values.currencies import SIGN
-from scrapy_extract.values.locales import UnreadableError
+from scrapy_extract.values.locales import UnreadableError, plain_digits
 from scrapy_extract.values.numerals import MAX_DIGITS, NUMERAL
 
 #: The characters on each side of a number that are looked at.
@@ -18,8 +18,11 @@ _TYPED_NOTE = re.compile(r"(?<=\S)\[(?:[a-z]+ )?[0-9]{1,3}\]")
 _POWER_OF_UNIT = re.compile(r"(?:(?<=[mм])|(?<=ft|in|yd|mi))\^[23](?![0-9])")
 _SPLIT_CENTS = re.compile(
     r"(?<![0-9.,])(?P<whole>[0-9]{1,3}(?:[.,' ][0-9]{3}){1,9}|[0-9]+)"
-    rf"(?:[.,]?\^|(?P<sign>{SIGN}| ?{SIGN}(?:\^| (?=..$))))(?P<cents>[0-9]{{2}})(?![.,]?[0-9])"
+    rf"(?:[.,]?\^|(?P<sign>{SIGN}| ?{SIGN}(?:\^| (?=..$))))"
+    r"(?P<cents>[0-9]{2})(?![.,]?[0-9]| ?%)"
 )
+_NOTE_AFTER_SIGN = re.compile(rf"(?<={SIGN})\^[0-9]$")
+_AMBIGUOUS = re.compile("[1-9][0-9]{0,2}[.,][0-9]{3}")
 _FRACTION = re.compile("[¼-¾⅐-⅞]")
 
 
@@ -56,11 +59,9 @@ def amount_in(text: str, language: str | None) -> Amount:
     ('27.90', '4.50')
     """
     text = _SUPERSCRIPT.sub(lambda digits: f"^{digits[0].translate(_AS_DIGITS)}", text)
-    text = _with_cents(_POWER_OF_UNIT.sub("^", _TYPED_NOTE.sub("", text)), language)
-    found = [
-        Amount(text[: it.start()][-_REACH:], it[0], text[it.end() :][:_REACH], language)
-        for it in islice(NUMERAL.finditer(text), 3)
-    ]
+    text = with_cents(_POWER_OF_UNIT.sub("^", _TYPED_NOTE.sub("", text)), language)
+    text = _NOTE_AFTER_SIGN.sub("", text)
+    found = [_around(match, language) for match in islice(NUMERAL.finditer(text), 3)]
     if not found:
         raise UnreadableError("it holds no number")
     if len(found) == 2 and _is_repeated(*found) and not re.search("[-(]", text):
@@ -74,16 +75,36 @@ def amount_in(text: str, language: str | None) -> Amount:
     return found[0]
 
 
-def _with_cents(text: str, language: str | None) -> str:
-    """Read "$19^99" and "27€90". With no currency, raised digits may be a power or a note."""
-    if not (match := _SPLIT_CENTS.search(text)):
-        return text
-    around = Amount(text[: match.start()], match[0], text[match.end() :], language)
-    sign = (match["sign"] or "").strip(" ^")
-    if bool(sign) == bool(around.leading or around.trailing):
-        return text
-    mark = "," if "." in match["whole"] else "."
-    return f"{around.before}{match['whole']}{mark}{match['cents']}{sign}{around.after}"
+def with_cents(text: str, language: str | None) -> str:
+    """Write out "$19^99" and "27€90". With no currency, raised digits may be a power or a note."""
+
+    def joined(match: re.Match[str]) -> str:
+        around = _around(match, language)
+        sign = (match["sign"] or "").strip(" ^")
+        if bool(sign) == bool(around.leading or around.trailing):
+            return match[0]
+        return f"{match['whole']}{',' if '.' in match['whole'] else '.'}{match['cents']}{sign}"
+
+    return _SPLIT_CENTS.sub(joined, text)
+
+
+def with_its_currency(cut: str, whole: str, language: str | None) -> str:
+    """Give back to a numeral the mark that it had in a text, if that may settle its separator.
+
+    >>> with_its_currency("45.000", "From Rp 45.000 a night", "en")
+    'Rp 45.000'
+    """
+    numeral = _AMBIGUOUS.fullmatch(cut.strip())
+    if not numeral or not (match := re.search(re.escape(numeral[0]), plain_digits(whole))):
+        return cut
+    amount = _around(match, language)
+    return f"{amount.leading} {amount.numeral} {'' if amount.leading else amount.trailing}".strip()
+
+
+def _around(match: re.Match[str], language: str | None) -> Amount:
+    text, (start, end) = match.string, match.span()
+    before, after = text[max(start - _REACH, 0) : start], text[end : end + _REACH]
+    return Amount(before, match[0], after, language)
 
 
 def _is_repeated(one: Amount, other: Amount) -> bool:

@@ -19,7 +19,7 @@ _TOKENS = {
 }
 _DRESS = re.compile(r"^(?:https?://(?:www\.)?schema\.org/|schema:)|[\s_\ufe0e\ufe0f-]|[.!]+$")
 _CLAUSE_END = re.compile(r"[();!|·、。]|[.,](?!\d)| [-–—] ")
-_COUNT = re.compile(r"\d[\d.,]*")
+_COUNT = re.compile(r"\d{1,3}(?:[.,]\d{3})+(?!\d)|\d+")
 _LABELS = (Concept.STOCK, Concept.IN_STOCK)
 _MAX_LENGTH = 200
 
@@ -53,8 +53,9 @@ def _stock(text: str) -> bool | None:
     label, colon, answer = text.partition(":")
     if colon and any(is_just(it, without(Concept.FILLER, label)) for it in _LABELS):
         answer = answer.strip()
-        if _COUNT.fullmatch(count := without(Concept.FILLER, answer).replace(" ", "")):
-            return _is_positive(count)
+        count = _COUNT.match(answer)
+        if count and not without(Concept.FILLER, answer[count.end() :]):
+            return _is_positive(count[0])
         return _stock(answer) if (word := _word(answer)) is None else word
     clauses = [clause for clause in _CLAUSE_END.split(text) if re.search(r"\w", clause)]
     if "?" in text or not clauses or (first := _clause(clauses[0])) is None:

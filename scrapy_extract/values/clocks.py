@@ -9,6 +9,7 @@ from itertools import accumulate
 from typing import NamedTuple
 
 from scrapy_extract.values import cldr
+from scrapy_extract.values.currencies import SIGN
 from scrapy_extract.values.lexicon import Concept, says
 from scrapy_extract.values.locales import UnreadableError
 from scrapy_extract.values.zones import Zone, take_zone
@@ -16,7 +17,7 @@ from scrapy_extract.values.zones import Zone, take_zone
 #: These stand in the text for the date, and for the clock once it is found.
 DATE, _CLOCK_PLACE = "\x01", "\x02"
 
-_HOUR_WORDS = ("h", "uhr", "u", "時", "时", "點", "点", "시")
+_HOUR_WORDS = ("h", "hs", "uhr", "u", "時", "时", "點", "点", "시")
 _MINUTE_WORDS = ("m", "min", "分", "분")
 _SECOND_WORDS = ("s", "秒", "초")
 #: What joins a date and a clock in English, or follows one, and what CLDR lacks of other languages.
@@ -33,6 +34,8 @@ _PART_OF_HOUR = re.compile(
     rf"(?i)\b(?:past|to|till?|until|half|halb|viertel|vor|nach|bis) {_CLOCK_PLACE}"
     rf"|{_CLOCK_PLACE}.{{0,5}}(?:半|刻|반|\b(?:demie?|quart|moins|media|cuarto|menos|meia|mezza)\b)"
 )
+# As in "9:24 pm • 2 min read".
+_COUNT_APART = re.compile(rf"[•·|] ?[0-9]+ {cldr.LETTER}{{3,}}[^0-9•·|{DATE}]*(?=$|[•·|])")
 _UNCERTAIN = "its time of day is not certain"
 _HOURS_A_DAY = 24
 #: The hours by which a time may lie outside its day period, as "5 in the evening" does.
@@ -71,6 +74,8 @@ def clock_in(text: str, language: str | None, home: str | None) -> Clock:
     """
     words = _words(language)
     text, zone = take_zone(text, language, home, words.known)
+    if re.search("[0-9]:[0-9]", text):
+        text = _COUNT_APART.sub("", text)
     matches = list(words.clock.finditer(text))
     if len(matches) > 1:
         raise UnreadableError("it holds more than one time, or other numbers")
@@ -82,7 +87,12 @@ def clock_in(text: str, language: str | None, home: str | None) -> Clock:
         raise UnreadableError("its time of day cannot be read")
     hour, minute, second = (int(match[name] or 0) for name in ("hour", "minute", "second"))
     spans = _day_period(f"{before}{_CLOCK_PLACE}{after}", hour, words)
-    if not spans and not match["minute"] and not match["unit"]:
+    # As in "ore 18" and "kl. 18".
+    is_announced = hour > 12 and words.filler.fullmatch("".join(before.split()[-1:]).strip("."))
+    # "3 h ago" is a length of time, and "$5.30" a price.
+    is_hour = match["unit"] and (hour > 12 or not _WORD.search(words.filler.sub("", after)))
+    is_price = re.search(f"{SIGN} ?$", before) or re.match(f" ?{SIGN}", after)
+    if is_price or not (spans or match["minute"] or is_hour or is_announced):
         raise UnreadableError("its time of day cannot be read")
     if not match["minute"] and _PART_OF_HOUR.search(f"{before}{_CLOCK_PLACE}{after}"):
         raise UnreadableError("a part of its time is in words")
@@ -100,6 +110,8 @@ def _without_clock(text: str, words: _Words) -> time:
         raise UnreadableError("its time of day cannot be read")
     periods = [words.periods.get(cldr.word_key(it)) for it in words.period.findall(text)]
     if periods and all(spans and _NOON in spans for spans in periods):
+        if says(Concept.HALF, text):
+            raise UnreadableError("a part of its time is in words")
         return time(12)
     before, _, after = words.filler.sub(" ", text).partition(DATE)
     following = _WORD.search(after)

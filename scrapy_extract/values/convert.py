@@ -6,7 +6,7 @@ from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
 from copy import deepcopy
 from dataclasses import dataclass
-from datetime import date, datetime, timezone
+from datetime import date, datetime, timezone, tzinfo
 from decimal import Decimal
 from functools import partial
 from typing import Any, TypeVar
@@ -34,6 +34,7 @@ KINDS = (*NUMERIC_KINDS, *DATE_KINDS, "currency", "currency_code", "bool", "minu
 
 UNLISTED = "its text is not listed in the field's 'map'"
 
+_SOURCE_SET = re.compile(r"\s[0-9.]+[wx](?:,|$)")
 _DATE_PARTS = ("%[Yycxs]", "%[mbBjcxs]", "%[djcxs]")
 
 _T = TypeVar("_T")
@@ -64,6 +65,8 @@ class Conversion:
             raise ConfigError(
                 f"format {self.format!r} lacks a year, month or day; write it like '%d/%m/%Y'"
             )
+        elif self.format and len(set(parts := re.findall("%[^%]", self.format))) < len(parts):
+            raise ConfigError(f"format {self.format!r} has a part twice")
 
     def apply(
         self,
@@ -163,7 +166,7 @@ class Conversion:
             if isinstance(value, date):
                 moment = datetime.fromisoformat(value.isoformat())
             elif self.format:
-                moment = _read_formatted(_text(value), self.format)
+                moment = _read_formatted(_text(value), self.format, zone)
             else:
                 entry = dates.get(_text(value)) or parse(_text(value))
                 moment = entry.read(order_of(entry), year_may_lead=year_may_lead)
@@ -248,10 +251,10 @@ def _spelling(value: Any) -> str:
     return re.sub(r"[\s_-]|^https?://schema.org/", "", str(value).casefold())
 
 
-def _read_formatted(text: str, date_format: str) -> datetime:
+def _read_formatted(text: str, date_format: str, zone: tzinfo | None) -> datetime:
     try:
         if date_format == "%s":
-            return datetime.fromtimestamp(float(text), timezone.utc)
+            return datetime.fromtimestamp(float(text), zone or timezone.utc)
         return datetime.strptime(plain_digits(text), date_format)
     except (ValueError, OverflowError, OSError):
         raise UnreadableError(f"it does not fit the format {date_format!r}") from None
@@ -267,6 +270,8 @@ def _read_url(value: Any, base_url: str) -> str:
         scheme = urlsplit(url).scheme
     except ValueError as error:
         raise UnreadableError(str(error)) from None
+    if _SOURCE_SET.search(url):
+        raise UnreadableError("it is a list of an image's sizes, not an address")
     if scheme in ("javascript", "vbscript"):
         raise UnreadableError("it is a script, not an address")
     return url

@@ -15,13 +15,13 @@ SIGN = "[$¢-¥֏؋৲৳૱௹฿៛₠-⃀﷼￠￡￥￦]"
 
 #: Marks that shops write, and that CLDR has only as variants which babel leaves out.
 _INFORMAL = {
-    "AED": "Dh Dhs", "BDT": "Tk টকা", "BHD": "BD", "BYN": "руб р", "CHF": "Fr SFr",
-    "CNY": "元 RMB", "DKK": "Kr Dkr", "EGP": "LE E£", "HUF": "Ft", "INR": "Rs रु रू र",
-    "IRR": "﷼", "ISK": "Kr Ikr", "JOD": "JD", "KES": "KSh", "KWD": "KD", "KZT": "тг тңг",
-    "MAD": "Dh DH Dhs", "MXN": "Mex$", "NOK": "Kr Nkr", "NPR": "Rs NRs रु रू", "OMR": "RO",
-    "PKR": "Rs", "QAR": "QR", "RSD": "din дин", "RUB": "руб р Р", "SAR": "SR", "SEK": "Kr Skr",
-    "SGD": "S$", "TRY": "TL", "TWD": "元 NT$ NTD", "UAH": "грн", "USD": "U$S", "VND": "đ Đ VNĐ",
-    "CAD": "C$", "DEM": "DM", "IRT": "تومان Toman", "XAF": "CFA", "XOF": "CFA FCFA",
+    "AED": "Dh Dhs", "BDT": "Tk টকা", "BHD": "BD", "BYN": "руб р", "CAD": "C$ CDN CDN$",
+    "CHF": "Fr SFr", "CNY": "元 RMB", "DEM": "DM", "DKK": "Kr Dkr", "EGP": "LE E£", "HUF": "Ft",
+    "INR": "Rs रु रू र", "IRR": "﷼", "IRT": "تومان Toman", "ISK": "Kr Ikr", "JOD": "JD",
+    "KES": "KSh", "KWD": "KD", "KZT": "тг тңг", "MAD": "Dh DH Dhs", "MXN": "Mex$", "NOK": "Kr Nkr",
+    "NPR": "Rs NRs रु रू", "OMR": "RO", "PKR": "Rs", "QAR": "QR", "RSD": "din дин",
+    "RUB": "руб р Р", "SAR": "SR", "SEK": "Kr Skr", "SGD": "S$", "TRY": "TL", "TWD": "元 NT$ NTD",
+    "UAH": "грн", "USD": "U$S U$D dlls", "VND": "đ Đ VNĐ", "XAF": "CFA", "XOF": "CFA FCFA",
 }  # fmt: skip
 _LONGEST_MARK = 44
 #: Codes that are likelier to be words.

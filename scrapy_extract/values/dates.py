@@ -13,6 +13,7 @@ from scrapy_extract.values.locales import UnreadableError, plain_digits
 _MAX_LENGTH = 300
 # A time with no seconds and no "T" may be followed by the end of a range, and not by an offset.
 _ISO = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}(?:$|T| [0-9]{2}:[0-9]{2}(?:$|:[0-9]{2}(?!.*:.*:)))")
+_BASIC_ISO = re.compile(r"^(\d{4})(\d\d)(\d\d)T(\d\d)(\d\d)(\d\d)")
 _RANGE_MARK = r"[-—~〜&/]"
 _SHORT_WORDS = rf"(?: ?(?:{cldr.LETTER}|[/']){{1,8}}\.?){{1,3}}"
 _EARLIER_DAY = re.compile(
@@ -27,6 +28,7 @@ _YEAR_DIGITS = re.compile("(?<![0-9+-])[0-9]{4}(?![0-9])")
 #: Where a year of two digits is likelier to be of the Buddhist, Persian or Taiwanese calendar.
 _OWN_CALENDARS = ("th", "fa", "ne", "zh_Hant_TW")
 _ERA_BEFORE = re.compile(r"(?:(?<![A-Za-z])[A-Z][. ]?|令和|平成|昭和|民[國国])$")
+_LUNAR = re.compile("农历|農曆|阴历|旧暦|음력")
 _BUDDHIST_LEAD, _BUDDHIST_YEARS = 543, range(2400, 2700)
 _SOLAR_AND_HIJRI_YEARS, _NEPALI_YEARS = range(1300, 1500), range(2060, 2200)
 
@@ -46,6 +48,7 @@ class Date:
         #: What it is under each order of day, month and year, or under "" if it names its month.
         self.readings: dict[str, datetime] = {}
         self.separator = ""
+        text = _BASIC_ISO.sub(r"\1-\2-\3T\4:\5:\6", text)
         if _ISO.match(text) and "1600" <= text < "2060":
             with suppress(ValueError):
                 self.readings = {"": datetime.fromisoformat(text.replace("Z", "+00:00"))}
@@ -102,6 +105,8 @@ def _gregorian(day: Day, text: str, language: str | None) -> dict[str, datetime]
     has_own_calendar = is_thai or any(name in locales for name in _OWN_CALENDARS)
     if day.has_short_year and (has_own_calendar or _ERA_BEFORE.search(text[: day.start])):
         raise UnreadableError("its year may be of another calendar")
+    if _LUNAR.search(text):
+        raise UnreadableError("it is a day of the lunar calendar")
     readings = {}
     for order, (year, month, number) in day.parts.items():
         year -= _BUDDHIST_LEAD if is_thai and year in _BUDDHIST_YEARS else 0

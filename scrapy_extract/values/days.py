@@ -22,7 +22,8 @@ _YEAR = r"(?<![0-9:])(?P<year>[12][0-9]{3})(?![0-9:])"
 _SHORT_YEAR = (
     r"(?P<short>(?<=[/'])[0-9]{2}(?![0-9:])|(?<=[^0-9]-)[0-9]{2}(?![0-9:])"
     r"|(?<=-[0-9]-)[0-9]{2}(?![0-9:])|(?<=-[0-9]{2}-)[0-9]{2}(?![0-9:])"
-    r"|(?<![0-9-])(?<!- )[0-9]{2}(?= ?(?:$|[,|·(]|[^0-9.-]{1,6}[0-9]{1,2}:[0-9]{2})))"
+    r"|(?<![0-9-])(?<!- )[0-9]{2}"
+    r"(?= ?(?:$|[|·(]|,(?! ?[0-9])|,? ?(?:at )?[0-9]{1,2}(?:[:h][0-9]{2}| ?[ap]\.?m))))"
 )
 # As C and Twitter write it: "Jun 17 14:05:09 +0800 2025".
 _CLOCK_INSIDE = r"(?P<inside> [0-9]{2}:[0-9]{2}:[0-9]{2}(?: [A-Z+-][A-Z0-9]{1,4})? )"
@@ -65,8 +66,9 @@ def days_in(text: str, language: str | None, *, in_any_language: bool = False) -
         return list(_worded(text, _months(cldr.world(), is_own=False)))
     months = _months(cldr.with_english(language), is_own=True)
     found = list(_numeric(text, language))
-    worded = (it for it in _worded(text, months) if not any(_overlap(it, own) for own in found[:9]))
-    return [*found, *worded]
+    # In Chinese, "6月" is also the name of a month.
+    starts = {day.start for day in found}
+    return [*found, *(day for day in _worded(text, months) if day.start not in starts)]
 
 
 def dates_in(text: str, language: str | None) -> dict[date, tuple[int, int]]:
@@ -85,10 +87,6 @@ def has_day_and_month(text: str, language: str | None) -> bool:
         or re.match(r"\.? [0-9]{1,2}\b(?![:.][0-9])", text[match.end() :])
         for match in _months(cldr.with_english(language), is_own=True).name.finditer(text)
     )
-
-
-def _overlap(one: Day, other: Day) -> bool:
-    return one.start < other.end and other.start < one.end
 
 
 def _numeric(text: str, language: str | None) -> Iterator[Day]:

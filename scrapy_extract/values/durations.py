@@ -5,7 +5,7 @@ import unicodedata
 from collections import defaultdict
 from decimal import Decimal
 from fractions import Fraction
-from functools import cache, lru_cache
+from functools import lru_cache
 
 from scrapy_extract.values import cldr
 from scrapy_extract.values.locales import UnreadableError, plain_digits
@@ -29,7 +29,7 @@ _ISO = re.compile(
 _ON_A_CLOCK = re.compile(r"([0-9]{1,4}):([0-5][0-9])(?::([0-5][0-9]))?")
 _QUANTITY = re.compile(
     r"(?:(?P<whole>[0-9]{1,9}) ?)??(?P<part>[¼½¾⅓⅔]|(?<![0-9])[1-3][/⁄][2-4])"
-    r"|(?P<number>[0-9]{1,9}(?:[.,][0-9]{1,2})?)(?![.,]?[0-9])"
+    r"|(?P<number>[0-9]{1,9}(?:[.,][0-9]{1,2})?|(?<!\S)\.[0-9]{1,2})(?![.,]?[0-9])"
 )
 _MAX_LENGTH = 300
 
@@ -68,24 +68,35 @@ def _in_words(text: str, language: str | None) -> Fraction:
         or re.match("[-<>]|PT?[0-9]", text)
     ):
         raise UnreadableError("it is no length of time")
-    # "An hour and 10 minutes" begins with a unit that has no number.
+    # "An hour and 10 minutes" and "Overnight + 10 min" begin with a part that has no number.
     label = text[: matches[0].start()].rpartition(":")[2]
-    if any(_unit_starting(word, language)[0] for word in label.split() if len(word) > 2):
+    joining = _joining_words(language) - {""}
+    is_second = any(cldr.word_key(it) in (*joining, "to", "or") for it in label.split()[1:][-1:])
+    if is_second or _names_unit(label, language):
         raise UnreadableError("a part of its length is in words")
     ends = [*(match.start() for match in matches[1:]), len(text)]
     total, larger = Fraction(), None
     for match, end in zip(matches, ends, strict=True):
         unit, rest = _unit_starting(text[match.end() : end], language)
+        # Recipes spell a unit out for screen readers, and then abbreviate it.
+        again, beyond = _unit_starting(rest, language)
+        rest = beyond if unit and again == unit else rest
         if not unit and larger == _MINUTES_IN["hour"] and not rest and len(match[0]) == 2:
             unit = _MINUTES_IN["minute"]
-        is_joined = end == len(text) or cldr.word_key(rest).strip(",") in _joining_words()
+        is_joined = end == len(text) or cldr.word_key(rest).strip(",") in _joining_words(language)
         if not unit or not is_joined or (larger and _quantity(match) * unit >= larger):
             raise UnreadableError("it is a range, or holds more than a length of time")
         total, larger = total + _quantity(match) * unit, unit
     # "1 hour and a half", but "5 min read".
-    if larger and larger > 1 and re.match(rf"[ .,]*{cldr.LETTER}", rest):
+    following = re.match(rf"[ .,]*({cldr.LETTER}+|\+)", rest)
+    if following and (larger != 1 or cldr.word_key(following[1]) in joining):
         raise UnreadableError("the words after it may add to its length")
     return total
+
+
+def _names_unit(text: str, language: str | None) -> bool:
+    found = _units(cldr.with_english(language))[0].findall(text)
+    return any(len(word) > 2 for word in found)
 
 
 def _on_a_clock(clock: re.Match[str], language: str | None) -> Fraction:
@@ -133,8 +144,8 @@ def _units(locales: cldr.Locales) -> tuple[re.Pattern[str], dict[str, set[str]]]
     return re.compile(cldr.any_of(word for word, _ in words), re.IGNORECASE), dict(units)
 
 
-@cache
-def _joining_words() -> set[str]:
-    """Give "and" in the world's languages."""
-    patterns = cldr.entries(cldr.world(), "list_patterns", "standard", "2")
-    return {"", "&", "+", *(cldr.word_key(re.sub(r"\{.\}", "", it)) for _, it in patterns)}
+@lru_cache(maxsize=64)
+def _joining_words(language: str | None) -> set[str]:
+    """Give the words for "and"."""
+    patterns = cldr.entries(cldr.with_english(language), "list_patterns", "standard", "2")
+    return {"", "&", "+", "plus", *(cldr.word_key(re.sub(r"\{.\}", "", it)) for _, it in patterns)}

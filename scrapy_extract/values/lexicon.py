@@ -38,6 +38,7 @@ class Concept(Enum):
     #: Short words that follow a price, and do not change it.
     PER = auto()
     MINUS = auto()
+    HALF = auto()
     #: What follows a date of publication.
     BYLINE = auto()
     #: What stands in for a time of day.
@@ -74,6 +75,7 @@ _WORDS = {
         "PER": "per, each, ea, off, only, now, sale, new, net, inc, incl, ex, excl, up, and, or, "
         "to, for, in, pair, set, pack, box, pc, pcs, pp, pw, pm, pa, pcm, mo, obo, ono, msrp, rrp",
         "MINUS": "minus, negative",
+        "HALF": "half",
         "BYLINE": "by, in, posted, published, updated, written",
         "UNDECIDED": "tbd, tba, tbc, all day, to be *",
     },
@@ -112,6 +114,7 @@ _WORDS = {
         "LATER": "bientôt",
         "PER": "par, ttc, ht",
         "MINUS": "moins",
+        "HALF": "demi, demie",
         "BYLINE": "par",
     },
     "es": {
@@ -130,6 +133,7 @@ _WORDS = {
         "LATER": "pronto, próximamente",
         "PER": "por, cada, ud",
         "MINUS": "menos",
+        "HALF": "medio",
         "BYLINE": "por",
     },
     "it": {
@@ -199,6 +203,7 @@ _WORDS = {
         "FILLER": "шт",
         "PER": "за, шт",
         "MINUS": "минус",
+        "HALF": "половиной",
     },
     "ja": {
         "PRICE": "価格",

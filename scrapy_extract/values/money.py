@@ -4,6 +4,7 @@ import re
 from collections.abc import Collection, Iterator
 from urllib.parse import urlsplit
 
+from scrapy_extract.values import cldr
 from scrapy_extract.values.currencies import (
     SIGN,
     codes_of,
@@ -20,6 +21,7 @@ from scrapy_extract.values.locales import UnreadableError, find_locale, plain_di
 
 _AMOUNT = re.compile(r"[-(]? ?[0-9](?:[0-9.,' ٫٬^]*[0-9])?(?:[.,:]?-+)?")
 _SIGNED = re.compile(rf"[A-Za-z]*{SIGN}")
+_WORD_AFTER = re.compile(rf"[0-9][ (]*((?:{cldr.LETTER}|\.(?=[A-Z]))+)")
 _MAX_LENGTH = 1000
 #: Countries whose domains are sold to all the world.
 _VANITY_DOMAINS = frozenset("AC AI AM CC CO FM GG IO LA LY ME NU SH SO TK TO TV WS".split())
@@ -54,12 +56,27 @@ class Money:
         """
         mark = self.mark(text)
         codes = set.intersection(*(codes_of(it, self._language) for it in self._marks(text)))
+        # "$5 (CAD)", "$5 US" and "$ 50 dólares" say more than their mark.
+        for named in self._named_in(plain_digits(text[:_MAX_LENGTH]), mark, codes):
+            codes = codes & named
         for left in self._evidence(mark, codes & users().keys()):
             if len(left) == 1:
                 return left.pop()
             if left:
                 break
         raise UnreadableError(f"nothing settles which currency {mark!r} is; set 'locale'")
+
+    def _named_in(self, text: str, mark: str, codes: set[str]) -> Iterator[set[str]]:
+        """Yield the currencies that each of a text's other words stands for."""
+        yield from ({it} for it in re.findall(r"\b[A-Z]{3}\b", text) if it in codes)
+        for word in _WORD_AFTER.findall(text.replace(mark, "")):
+            country = word.replace(".", "")
+            names = cldr.entries(["en"], "currency_names")
+            adjectives = {code for (code,), name in names if name.startswith(f"{word} ")}
+            if named := {it for it in codes if it[:2] == country} or codes & adjectives:
+                yield named
+            elif len(word) > 2 and not is_doubtful(word.upper()) and codes_of(word, self._language):
+                yield codes_of(word, self._language)
 
     def _evidence(self, mark: str, codes: set[str]) -> Iterator[set[str]]:
         """Yield those of a mark's currencies that each source speaks for, the surest first."""

@@ -20,9 +20,9 @@ _INFORMAL = {
     3: "tsd",
     5: "lac",
     6: "mio mn",
-    7: "crs",
     9: "bn mrd",
-    None: "k к К dozen grand mill mkr mnkr mdkr tkr teur meur tsek msek mnok mdkk tỉ",
+    None: """k к К crs dozen grand mill thou mkr mnkr mdkr tkr teur meur tsek msek mnok mdkk mdp mdd
+        tỉ ngàn الف 角 毛""",
 }
 #: CLDR has no names for the hundredths of a currency.
 _HUNDREDTHS = frozenset(
@@ -32,11 +32,13 @@ _HUNDREDTHS = frozenset(
 _WORD = re.compile(f"{cldr.LETTER}+|[¢￠]")
 # As in "39 de miliarde" and "3 millions d'euros".
 _OF = re.compile("^(?:d[ei] |d'|of )")
+_SUBUNIT_BEFORE = re.compile(r"\b(?:USc|ZAc|GBp|GBX) ?$")
+_WORDS_LOOKED_AT = 4
 #: The length from which a word is known by its stem, and the length of its ending.
 _STEM, _ENDING = 6, 3
 #: A word of up to this length may be an abbreviation.
 _SHORT_WORD = 4
-#: A scaled number is short, as "12.50" is. A longer one before "Cr" is a bank's credit.
+#: A scaled number is short, as "12.50" is. "2,500.50 Cr" and "50.00 Cr" are a bank's credits.
 _SCALED_LENGTH = 5
 
 _ABBREVIATED = "the number is abbreviated"
@@ -53,14 +55,18 @@ def factor_of(amount: Amount) -> Decimal:
     before = re.search(f"({cldr.LETTER}+) ?$", amount.before)
     if before and before[1] in _leading_words(cldr.lineage(amount.language)):
         raise UnreadableError(_ABBREVIATED)
-    after = _OF.sub("", amount.after.lstrip(") "))
+    after = _OF.sub("", amount.after.lstrip(") ").removeprefix("-"))
+    if _SUBUNIT_BEFORE.search(amount.before) or _has_part_in_words(after):
+        raise UnreadableError("a part of it is in words, or in a smaller unit")
     if not (match := _WORD.match(after)):
         return Decimal(1)
     word, own = match[0], cldr.with_english(amount.language)
     if word.casefold() in _HUNDREDTHS and not amount.leading:
         return Decimal("0.01")
     scale = _scale_starting(word, own)
-    if not scale and not amount.trailing and not _is_unit(word, own):
+    # CLDR knows "mil" as a Swedish mile, which no page means by it.
+    is_measure = _is_unit(word, own) and not amount.leading and word != "mil"
+    if not scale and not amount.trailing and not is_measure:
         scale = _foreign_scale(word, amount)
     rest = after[len(scale.word if scale else word) :].lstrip(". ")
     if scale and len(amount.trailing) <= len(scale.word):
@@ -68,6 +74,12 @@ def factor_of(amount: Amount) -> Decimal:
     if not amount.trailing and _may_be_scale(word, amount, rest):
         raise UnreadableError(f"{word!r} may change what the number is worth")
     return Decimal(1)
+
+
+def _has_part_in_words(after: str) -> bool:
+    """As in "1 and a half", and "5 dollars and fifty cents"."""
+    later = [word.casefold() for word in _WORD.findall(after)[1:_WORDS_LOOKED_AT]]
+    return any(word in _HUNDREDTHS or says(Concept.HALF, word) for word in later)
 
 
 def _understood(scale: _Scale, amount: Amount, rest: str) -> Decimal:
@@ -78,8 +90,8 @@ def _understood(scale: _Scale, amount: Amount, rest: str) -> Decimal:
     if cldr.is_unspaced(scale.word):
         is_sure = is_money or not following
     else:
-        is_sure = len(scale.word) > (1 if is_money else _SHORT_WORD - 1)
-        is_sure &= len(amount.numeral) <= _SCALED_LENGTH
+        is_sure = len(scale.word) > (2 if scale.word.isascii() and not is_money else 1)
+        is_sure &= len(amount.numeral) <= _SCALED_LENGTH and not amount.numeral.endswith(".00")
     known = (cldr.with_english(amount.language), cldr.world())
     is_chained = following and any(_scale_starting(following[0], locales) for locales in known)
     if scale.power is None or is_chained or not is_sure:
@@ -97,7 +109,10 @@ def _may_be_scale(word: str, amount: Amount, rest: str) -> bool:
         return not has_leading
     if word in ("m", "b", "t") and not rest.startswith(("^", "/")):
         return has_leading or is_between or (is_glued and word != "t")
-    if has_leading and word in ("MM", "mm", "L"):
+    if has_leading and (word in ("MM", "mm", "L") or (is_glued and word == "w")):
+        return True
+    # As in "50 т.р.", and "1.2w人" for 12,000 people.
+    if (is_between and len(word) == 1) or (word[0] == "w" and cldr.is_unspaced(word[1:])):
         return True
     if _is_unit(word, own) or any(says(it, word) for it in (Concept.PER, Concept.EXTRA)):
         return False

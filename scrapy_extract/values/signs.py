@@ -32,6 +32,9 @@ def sign_of(amount: Amount, *, is_scaled: bool) -> Sign:
     before = (
         _MARK.join(amount.before.rsplit(amount.leading, 1)) if amount.leading else amount.before
     )
+    is_only_cents = re.fullmatch("[.,]..", amount.numeral) and (amount.leading or amount.trailing)
+    if is_only_cents and before.endswith("-"):
+        raise UnreadableError("its dash may be a minus, or stand for a zero")
     if _MINUS.search(before):
         return Sign(is_negative=True)
     if _OPENED.fullmatch(before):

@@ -17,17 +17,20 @@ _OFFSET = r"(?P<sign>[-+]) ?(?P<hours>[0-9]{1,2})(?:[:.]?(?P<minutes>[0-9]{2}))?
 _BARE_OFFSET = re.compile(_OFFSET)
 # With no name before it, "-12:00" is the end of a range, unless a program has written the time.
 _BY_A_PROGRAM = re.compile(r"(?::[0-9]{2}:[0-9]{2}(?:\.[0-9]+)? ?|T[0-9]{2}:[0-9]{2})$")
+_DOTTED = re.compile(r"\b(?:[A-Z]\.){1,3}[TZ]\b\.?")
+_ALSO_AUSTRALIAN = re.compile(r"\b[EC][SD]?T\b|(?<!n )\b(?:Eastern|Central)\b(?! Eu)")
 _IANA = re.compile(r"\b[A-Z][a-z]+(?:/[A-Z][\w-]+){1,2}")
 _ABBREVIATION = re.compile(r"(?<![^\W\d_])[^\W\d_]{1,5}(?![^\W\d_])")
 # "London time", "Ortszeit Berlin": a zone that is not known by this name.
 _UNKNOWN_REGION = re.compile(
-    r"(?i:(?<!local)(?<=\w) time\b(?!:)|heure d|hora d|horário d|времен|\bмск\b)|\w时间|\w時間"
+    r"(?i:(?<!local)(?<=\w) time\b(?!:)|heure d|hora d|horário d|времен)|\w时间|\w時間"
 )
 #: Abbreviations that tzdata has for one zone, and that people also use for another.
 _SHARED = ("AST", "BST", "CST", "IST", "SST")
 
 #: The locales whose abbreviations are met on pages in any language.
 _ABBREVIATING = ("en", "en_AU", "en_GB", "en_SG", "de", "fr_CA", "pt")
+_INFORMAL = {"北京时间": "China", "北京時間": "China", "мск": "Moscow"}
 _AMERICAN = ("Eastern", "Central", "Mountain", "Pacific")
 _MOST_HOURS = 14
 #: The share of a region's zones that must agree.
@@ -60,6 +63,9 @@ def take_zone(
     """Take a text's zone out of it. ``home`` is the IANA name of the field's own zone."""
     territory = cldr.table("zone_territories").get(home) or _likely_territory(language)
     zones: list[Zone] = []
+    text = _DOTTED.sub(lambda letters: letters[0].replace(".", ""), text)
+    if territory == "AU" and _ALSO_AUSTRALIAN.search(text):
+        raise UnreadableError(_UNCERTAIN)
 
     def take(pattern: re.Pattern[str], read: Callable[[re.Match[str]], Zone | None]) -> None:
         nonlocal text
@@ -150,10 +156,14 @@ def _abbreviated(
         zone = partial(_by_abbreviation, name, territory)
     elif regions := _regions_by_letters(language).get(name):
         zone = partial(_in_region, regions, territory)
+    # "10 AM WEST HALL" names a room.
+    if zone and follows and re.match(" [A-Z]{3}", match.string[match.end() :]):
+        raise UnreadableError(_UNCERTAIN)
     if zone and (follows or after[:1].isdigit()):
         return zone
     looks_like_one = match[0].isupper() and (len(name) == 3 or name[1:].endswith(("T", "Z")))
-    if (zone and len(name) > 2) or (looks_like_one and before[-1:].isdigit()):
+    is_state = len(name) == 2 and match.string[: match.start()].endswith(", ")
+    if (zone and not is_state and len(name) > 1) or (looks_like_one and before[-1:].isdigit()):
         raise UnreadableError(_UNCERTAIN)
     return None
 
@@ -194,7 +204,7 @@ _Regions = set[tuple[str, str]]
 
 @lru_cache(maxsize=64)
 def _regions(language: str | None) -> tuple[re.Pattern[str], dict[str, _Regions]]:
-    named = [("北京时间", "China", "standard"), ("北京時間", "China", "standard")]
+    named = [(name, region, "standard") for name, region in _INFORMAL.items()]
     named += [it for it in _names(cldr.with_english(language)) if not _is_abbreviation(it[0])]
     names = cldr.any_of(name for name, _, _ in named)
     regions: dict[str, _Regions] = defaultdict(set)

@@ -19,6 +19,7 @@ HEADER, ROW = "<th>Name<th>Price", "<td>Tin<td>4"
     "rows",
     [
         ("<td colspan=2>Price list", HEADER, ROW),
+        ("<td colspan=100%>Price list", HEADER, ROW),
         ("<td>Price list<td>", "", HEADER, ROW),
         (HEADER, ROW, HEADER, "<td> <td>&nbsp;"),
         (HEADER, "<th colspan=2>Kitchen", ROW),
@@ -99,8 +100,8 @@ def test_rows_with_their_own_headings_lose_none_to_a_header():
 
 
 def test_a_hidden_column_with_its_own_header_is_kept():
-    html = table(f"<th hidden>Id{HEADER}", f"<td hidden>7{ROW}")
-    assert read(html) == [{"Id": "7", "Name": "Tin", "Price": "4"}]
+    html = table(f"<th hidden>Id{HEADER}", f"<td hidden>7{ROW}", "<td>Total<td>4")
+    assert read(html)[0] == {"Id": "7", "Name": "Tin", "Price": "4"}
 
 
 def test_a_header_keeps_its_units_and_is_found_by_a_name_copied_with_its_mark():
@@ -118,6 +119,9 @@ def test_a_header_keeps_its_units_and_is_found_by_a_name_copied_with_its_mark():
         (("<td><td>2024<td>2023", "<th>Sales<td>3<td>40"), ["column_1", "2024", "2023"], 1),
         (("<td>Ann<td>1990<td>1994", "<td>Bo<td>1994<td>1998"), None, 2),
         (("<td>Colour<td>Green", "<td>Weight<td>2 kg", "<td>Height<td>18 cm"), None, 3),
+        (("<td><b>Ann</b><td><b>500</b>", "<td>Bo<td>300"), None, 2),
+        (("<td>Rent<td>1800<td>1950", "<td>Food<td>400<td>420"), None, 2),
+        (("<th>x[0]<th>x[1]<th>y*", "<td>1<td>2<td>3"), ["x[0]", "x[1]", "y"], 1),
         (("<td>Colour:<td>Green", "<td>Pages:<td>320"), None, 2),
         (("<td>Tea<td>Weight", "<td>Assam<td>250 g", "<td>Mate<td>80 g"), ["Tea", "Weight"], 2),
     ],
@@ -126,3 +130,23 @@ def test_which_rows_are_the_header(rows, names, count):
     records = read(table(*rows))
     assert len(records) == count
     assert list(records[0]) == (names or [f"column_{n + 1}" for n in range(len(records[0]))])
+
+
+def test_a_later_header_with_other_names_begins_new_columns():
+    html = table("<th>Name<th>2023", "<td>Tin<td>1", "<th>Name<th>2024", "<td>Pot<td>2")
+    assert read(html) == [
+        {"Name": "Tin", "2023": "1", "2024": None},
+        {"Name": "Pot", "2023": None, "2024": "2"},
+    ]
+
+
+def test_links_with_the_words_of_their_header_are_data():
+    html = table("<th>Agenda<th>Minutes", "<td><a href=1>Agenda</a><td><a href=2>Minutes</a>")
+    assert read(html, {"name": "u", "column": "Agenda", "selector": "a::attr(href)"}) == [
+        {"u": "1"}
+    ]
+
+
+def test_a_filter_in_the_header_is_no_part_of_a_name():
+    html = f"<table><thead><tr>{HEADER}<tr><th><select><option>All</select><th></thead><tr>{ROW}</table>"
+    assert read(html) == [{"Name": "Tin", "Price": "4"}]

@@ -23,6 +23,8 @@ def text(html, selector="p", **keys):
     "html",
     [
         f"<ul><li class=r><div><h3>Mate</h3></li><li class=r><div>{CHAI}</div></li></ul>",
+        f"<ul><li class=r><h3>Mate</h3><div></li><li class=r><td>{CHAI}</li></ul>",
+        f"<div class=r><div class=clear /><h3>Mate</h3></div><div class=r>{CHAI}</div></p>",
         f"<ol><li class=r><h3>Mate</h3><span>new<li class=r>{CHAI}</ol>",
         f"<dl><dd class=r><h3>Mate</h3><label>new<dd class=r>{CHAI}</dl>",
         f"<table><tr class=r><td><h3>Mate</h3><label>new<tr class=r><td>{CHAI}</table>",
@@ -34,6 +36,14 @@ def text(html, selector="p", **keys):
 )
 def test_a_record_ends_where_a_browser_ends_it(html):
     assert run(html, NAME, PRICE, base=".r") == APART
+
+
+def test_an_unclosed_link_stays_in_its_own_record():
+    fields = {"name": "name"}, {"name": "url", "selector": "a::attr(href)"}
+    assert run("<ul><li><a href=/1>Mate<li>Chai</ul>", *fields, base="li") == [
+        {"name": "Mate", "url": "/1"},
+        {"name": "Chai", "url": None},
+    ]
 
 
 def test_paragraphs_and_headings_end_where_a_browser_ends_them():
@@ -69,6 +79,7 @@ def test_a_page_that_both_parsers_nest_alike_shares_the_responses_tree(body):
     [
         ("<p>Tin <svg><title>Add</title><desc>A heart</desc></svg>", "Tin"),
         ("<p><ruby>煎<rp>(</rp><rt>せん</rt><rp>)</rp></ruby>茶", "煎茶"),
+        ("<p><ruby><rb>煎<rt>せん<rb>茶<rt>ちゃ</ruby>", "煎茶"),
         ("<p>Kräuter&shy;tee", "Kräutertee"),
         ("<p>Tin<template><b>{{ name }}</b></template>", "Tin"),
         ("<body><template><p>{{ name }}</p></template><p>Tin", "Tin"),

@@ -1,6 +1,7 @@
 """A table as rows of cells, with each merged cell in every place that it covers."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator
 from itertools import islice
 
@@ -11,8 +12,10 @@ from scrapy_extract.selectors.text import Element, is_hidden, text_of
 
 #: Cells that merging may add to a table.
 MAX_SPANNED_CELLS = 1_000_000
+#: The columns at which browsers cut a span.
+_WIDEST_SPAN = 1000
 _MAY_HIDE = etree.XPath("boolean(descendant::*/@hidden | descendant::*/@style[contains(.,'none')])")
-_SECTIONS = ("table", "thead", "tbody", "tfoot")
+SECTIONS = ("table", "thead", "tbody", "tfoot")
 Cells = list[Element | None]
 
 
@@ -44,7 +47,7 @@ def check_size(added_cells: int) -> None:
 
 
 def laid_out(table: Element, max_rows: int | None) -> dict[Element, Cells]:
-    """Map each row to its cells. A hidden cell has a column only if every row leaves it one."""
+    """Map each row to its cells. A hidden cell has a column only if most rows leave it one."""
 
     def grid(skips_hidden: bool) -> dict[Element, Cells]:
         rows = islice(_grid(table, skips_hidden=skips_hidden), max_rows)
@@ -54,12 +57,15 @@ def laid_out(table: Element, max_rows: int | None) -> dict[Element, Cells]:
     if not _MAY_HIDE(table):
         return whole
     # Each row's width, and the places of its hidden cells.
-    layouts = {
+    layouts = Counter(
         (len(cells), *(at for at, it in enumerate(cells) if it is not None and _takes_no_room(it)))
         for cells in whole.values()
         if not is_banner(cells, len(cells))
-    }
+    )
     hiding = [layout for layout in layouts if len(layout) > 1]
+    header = next(iter(layouts), ())
+    if header in hiding and layouts[header] * 2 > layouts.total():
+        return whole
     shifts = len({tuple(places) for _, *places in hiding}) > 1 or any(
         (width - len(places),) in layouts for width, *places in hiding
     )
@@ -77,7 +83,7 @@ def _grid(table: Element, *, skips_hidden: bool) -> Iterator[tuple[Element, Cell
     section = None
     for row in _own(table, ("tr",)):
         # A cell never spans out of its <thead> or <tbody>.
-        if (parent := next(row.iterancestors(*_SECTIONS), None)) is not section:
+        if (parent := next(row.iterancestors(*SECTIONS), None)) is not section:
             section, hanging = parent, {}
         own = [it for it in _own(row, ("td", "th")) if not (skips_hidden and _takes_no_room(it))]
         if not hanging and not any(cell.get("colspan") or cell.get("rowspan") for cell in own):
@@ -88,11 +94,11 @@ def _grid(table: Element, *, skips_hidden: bool) -> Iterator[tuple[Element, Cell
         index = 0
         for cell in own:
             across, down = span(cell, "colspan") or 1, span(cell, "rowspan")
-            # Browsers cut a span at 1,000 columns. One that also runs down is refused.
-            check_size(spanned + len(placed) + (across * down if across > 1000 else 0))
+            # A span that is too wide and also runs down is refused.
+            check_size(spanned + len(placed) + (across * down if across > _WIDEST_SPAN else 0))
             while index in placed:
                 index += 1
-            for place in range(index, index + min(across, 1000)):
+            for place in range(index, index + min(across, _WIDEST_SPAN)):
                 placed[place] = cell
                 if down != 1:
                     # A rowspan of 0 reaches the section's end, and counts down past 1.

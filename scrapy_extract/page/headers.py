@@ -12,15 +12,20 @@ _TYPED_NOTE = re.compile(r"(?<=.)(?:\[(?:[a-z]+ )?\d{1,3}\]|(?<![*†‡])[*†�
 _YEAR = re.compile(r"(?:1[6-9]|20)\d\d(?:[-–/]\d\d(?:\d\d)?)?")
 #: The rows under a first row that tell whether it is a header.
 _ROWS_COMPARED = 5
+_DECADE = 10
 
 
 def header_text(cell: Element | None) -> str:
-    text = "" if cell is None else text_of(cell, lambda it: is_hidden(it) or is_note(it))
+    text = "" if cell is None else text_of(cell, _is_no_part_of_a_name)
     return _TYPED_NOTE.sub("", text).strip() or text
 
 
+def _is_no_part_of_a_name(element: Element) -> bool:
+    return element.tag == "select" or is_hidden(element) or is_note(element)
+
+
 def column_key(name: str) -> str:
-    return re.sub(r"[\s_]+", "", _TYPED_NOTE.sub("", name)).casefold().strip(":")
+    return re.sub(r"[\s_]+", "", name).casefold().strip(":")
 
 
 def count_titles(rows: list[Element], grid: dict[Element, Cells], width: int) -> int:
@@ -87,7 +92,7 @@ def _continues(above: Cells, row: Element) -> bool:
 
 
 def _is_total(cells: Cells, below: Cells) -> bool:
-    """A row of <th> that has figures where the body has them is data, set in bold."""
+    """A bold row that has figures where the body has them is data."""
     return not _are_years(cells) and any(
         _has_figures(own) and _has_figures(other) for own, other in zip(cells, below, strict=False)
     )
@@ -107,8 +112,8 @@ def _are_years(cells: Cells) -> bool:
     years = [int(text[:4]) for text in texts if _YEAR.fullmatch(text)]
     steps = {later - earlier for earlier, later in pairwise(years)}
     others = (text for text in map(header_text, cells) if not _YEAR.fullmatch(text))
-    is_steady = bool(steps) and (min(steps) > 0 or max(steps) < 0)
-    return is_steady and not any(re.search(r"\d", text) for text in others)
+    is_steady = all(0 < it <= _DECADE for it in steps) or all(0 < -it <= _DECADE for it in steps)
+    return bool(steps) and is_steady and not any(re.search(r"\d", text) for text in others)
 
 
 def _is_labels_and_values(first: Cells, below: list[Cells]) -> bool:
@@ -132,7 +137,7 @@ def _reads_as_header(first: Cells, below: list[Cells]) -> bool:
     if all(map(_is_bold, filled)) and not all(
         _is_bold(cell) for cell in below[0] if cell is not None
     ):
-        return bool(filled)
+        return bool(filled) and not _is_total(first, below[0])
     if any(re.search(r"\d", cell_text(cell)) for cell in filled):
         return False
     if _is_labels_and_values(first, below):

@@ -4,6 +4,7 @@ Most pages give no cause for doubt, and keep the tree that the spider's callback
 """
 
 import re
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
@@ -13,25 +14,33 @@ from lxml.html import HTMLParser
 from lxml.html.defs import empty_tags
 
 from scrapy_extract.page.document import storable
+from scrapy_extract.page.grid import SECTIONS
 from scrapy_extract.selectors.text import Element
 
 _HEADINGS = ("h1", "h2", "h3", "h4", "h5", "h6")
 #: The elements whose nesting decides which record a value belongs to.
 _CONTAINERS = frozenset(
-    {*_HEADINGS, *"article dd div dl dt li ol option section table td th tr ul".split()}
+    {*_HEADINGS, *"article dd div dl dt li ol option rp rt section table td th tr ul".split()}
 )
 #: A stray end tag for one of these moves no text, though the two parsers treat it differently.
 _HARMLESS = frozenset({*empty_tags, "body", "form", "head", "html", "p", "tbody"})
-_SECTIONS = ("table", "thead", "tbody", "tfoot")
-_BOXES = ("ul", "ol", "dl", *_SECTIONS)
+_BOXES = ("ul", "ol", "dl", "ruby", *SECTIONS)
 #: The parents that an entry of a list or a table may have.
 _PARENTS = {
     **dict.fromkeys(("dt", "dd"), ("dl", "div")),
     **dict.fromkeys(("td", "th"), ("tr",)),
+    **dict.fromkeys(("rb", "rp", "rt"), ("ruby", "rtc")),
     "li": ("ul", "ol", "menu"),
-    "tr": _SECTIONS,
+    "tr": SECTIONS,
 }
 _PARAGRAPH_IN_ANOTHER = etree.XPath("boolean(descendant::p/descendant::p)", regexp=False)
+# Scripts are matched only to be passed over.
+_SELF_CLOSED = re.compile(
+    r"""<(?P<tag>[a-z][\w:-]*)(?:\s[^<>]*["'\s]|\s)?/>|<script\b.*?(?:</script|$)""",
+    re.DOTALL | re.IGNORECASE,
+)
+_START_TAG = re.compile(r"<(\w+)[ />]")
+_ROW_PARTS = {"tbody", "tr", "td", "th"}
 _CLOSED_EARLY = re.compile(r"Unexpected end tag : ([\w-]+)")
 #: libxml2 logs no more errors than this.
 _FULL_LOG = 100
@@ -57,7 +66,7 @@ def _has_misplaced_entry(root: Element) -> bool:
     """End tags of entries are optional, so libxml2 logs nothing when one swallows the next."""
     for box in root.iter(*_BOXES, *_HEADINGS):
         parent = box.tag
-        if parent in _SECTIONS and next(box.iterchildren("td", "th"), None) is not None:
+        if parent in SECTIONS and next(box.iterchildren("td", "th"), None) is not None:
             return True
         # Whatever an entry has swallowed comes last in it, and so last in its list.
         node = box
@@ -71,31 +80,43 @@ def _has_misplaced_entry(root: Element) -> bool:
 
 def browser_tree(text: str, root: Element, tags: set[str]) -> Element | None:
     """Parse ``text`` as a browser does, if that nests ``tags`` otherwise than ``root`` has them."""
-    import turbohtml
-
-    top: Any = turbohtml.parse(text, allow_declarative_shadow_roots=False).root
     # As XML, so that no script's text passes for tags. Spans show where text falls between them.
     outline = re.compile(rf"<(/?(?:{'|'.join(sorted(tags))})|span)(?: [^>]*)?(?<!/)>").findall
-    ours, theirs = outline(etree.tostring(root, encoding="unicode")), outline(top.inner_xml)
-    # A browser drops the cells of a fragment that has no table, and all that follows <script/>.
-    if ours == theirs or _count(theirs) < _count(ours):
+    ours = etree.tostring(root, encoding="unicode")
+    if (wanted := outline(ours)) == outline(_parsed(text).inner_xml):
         return None
-    # Selectors are mostly written for the page's source, which has no such <tbody>.
-    for body in top.select("tbody"):
-        if body.source_line is None:
-            body.unwrap()
+    # A browser leaves <div/> open, and then gives a record all those after it.
+    top = _parsed(_SELF_CLOSED.sub(_with_end_tag, text))
+    if wanted == outline(theirs := top.inner_xml) or _loses_records(ours, theirs, root):
+        return None
     return _as_lxml(top)
 
 
-def _count(outline: list[str]) -> int:
-    return sum(tag in _CONTAINERS for tag in outline)
+def _parsed(text: str) -> Any:
+    import turbohtml
+
+    return turbohtml.parse(text, allow_declarative_shadow_roots=False).root
+
+
+def _with_end_tag(match: re.Match[str]) -> str:
+    is_open = match["tag"] and match["tag"].lower() not in empty_tags
+    return f"{match[0][:-2]}></{match['tag']}>" if is_open else match[0]
+
+
+def _loses_records(ours: str, theirs: str, root: Element) -> bool:
+    """A browser drops the rows of a fragment that has no table, and the body of a frameset."""
+    lost = Counter(_START_TAG.findall(ours)) - Counter(_START_TAG.findall(theirs))
+    is_fragment = lost["tr"] > 1 or any(it.tag in _ROW_PARTS for it in root.xpath("body/*[1]"))
+    return is_fragment or not _CONTAINERS.isdisjoint(lost.keys() - _ROW_PARTS)
 
 
 def _as_lxml(top: Any) -> Element | None:
     from turbohtml import Comment, Element, Text
 
     builder = etree.TreeBuilder(parser=HTMLParser())
+    #: Each open element's name, if it is kept, and its children that are still to come.
     opened: list[tuple[str, Iterator[Any]]] = [("", iter([top]))]
+    homes: dict[tuple[int, int], tuple[int, Iterator[Any]]] = {}
     while opened:
         name, children = opened[-1]
         node = next(children, None)
@@ -111,9 +132,18 @@ def _as_lxml(top: Any) -> Element | None:
         elif len(opened) > _BROWSER_DEPTH:
             return None
         elif isinstance(node, Element) and _NAME.fullmatch(name := node.tag.lower()):
-            keys = filter(_NAME.fullmatch, node.attrs)
-            builder.start(name, {it.lower(): storable(node.attr(it) or "") for it in keys})
-            opened.append((name, iter(node.children)))
+            if node.source_line is None:
+                # Selectors are mostly written for the page's source, which has no such <tbody>.
+                is_kept = name != "tbody"
+            else:
+                # A browser repeats an unclosed <a> or <b> in every record after its own.
+                place = node.source_line, node.source_col or 0
+                depth, home = homes.setdefault(place, (len(opened) - 1, children))
+                is_kept = depth < len(opened) and opened[depth][1] is home
+            if is_kept:
+                keys = filter(_NAME.fullmatch, node.attrs)
+                builder.start(name, {it.lower(): storable(node.attr(it) or "") for it in keys})
+            opened.append((name if is_kept else "", iter(node.children)))
         else:
             # A template's content, or an element with a name that lxml cannot hold.
             opened.append(("", iter(node.children)))

@@ -17,8 +17,12 @@ BLOCKS = frozenset(
     summary table tbody td textarea tfoot th thead title tr ul""".split()
 )
 UNSEEN = frozenset({"script", "style", "template"})
-#: A picture's tooltip and a word's reading aid, with the element that makes them so.
-_ANNOTATIONS = {"title": "svg", "desc": "svg", "rt": "ruby", "rp": "ruby", "rtc": "ruby"}
+#: A picture's tooltip, a word's reading and a formula's source, with the element that holds them.
+_ANNOTATIONS = {
+    **dict.fromkeys(("title", "desc"), "svg"),
+    **dict.fromkeys(("rt", "rp", "rtc"), "ruby"),
+    "annotation": "math",
+}
 _NOT_TEXT = UNSEEN | _ANNOTATIONS.keys()
 _PLAIN_INLINE = frozenset("a b em font i small span strong time u".split())
 SOFT_HYPHEN = "\xad"
@@ -66,7 +70,8 @@ def is_unseen(element: Element) -> bool:
     """Tell whether an element's content is no part of the text around it."""
     if holder := _ANNOTATIONS.get(tag := str(element.tag)):
         return next(element.iterancestors(holder), None) is not None
-    return tag in UNSEEN
+    # A shadow root is written as a template, and is shown.
+    return tag in UNSEEN and not element.get("shadowrootmode")
 
 
 def pieces(

@@ -12,7 +12,7 @@ from typing import Any
 
 from lxml import etree
 
-from scrapy_extract.selectors.text import Element
+from scrapy_extract.selectors.text import Element, is_unseen
 
 
 class Tree:
@@ -63,9 +63,8 @@ class Tree:
 
     @cached_property
     def _in_templates(self) -> set[Element]:
-        # A shadow root is written as a template, and is shown.
         templates = () if self.is_xml else self.root.iter("template")
-        return set(forward((it for it in templates if not it.get("shadowrootmode")), " "))
+        return set(forward(filter(is_unseen, templates), " "))
 
     def positions(
         self, elements: list[Element], *, of_type: bool, from_end: bool

@@ -66,6 +66,19 @@ def test_a_value_that_needs_the_script_to_run_is_rejected(written):
     )
 
 
+@pytest.mark.parametrize(
+    "before", ["// old = {v: 1}\n", "/* old = {v: 1} */", "s = 'a={v: 1}';", "log = []; all = {};"]
+)
+def test_comments_strings_and_empty_beginnings_are_passed_over(before):
+    assert from_script(f"{before} log.push({{v: 5}})") == (5, [])
+
+
+def test_a_path_through_or_a_condition_on_an_expression_is_rejected():
+    assert from_script("a = {v: offer}", jmespath="v.price") == (None, ["offer"])
+    value, rejected = from_script("a = [{v: 1, ok: isOk}, {v: 2, ok: true}]", jmespath="[?ok].v")
+    assert (value, len(rejected)) == (None, 1)
+
+
 def test_a_script_that_is_cut_short_is_refused():
     script = """{a: [1, .5, 'x', /* note */ true, // more
         null], b: function () { return "}" }, c: {d: undefined}}"""
@@ -127,6 +140,8 @@ def test_an_entity_described_twice_is_one_and_different_ones_are_not_mixed():
     shop = {"@type": "Store", "@id": "#s", "name": "Crumb"}
     assert stated(ld(shop, shop | {"phone": "1"}), "Store", "phone") == ["1"]
     branches = ld(shop | {"town": "Ely"}, shop | {"town": "Rye", "phone": "1"})
+    linked = ld(*(shop | {"brand": {"@id": it}, "@context": "@id"} for it in ("#x", "#y")))
+    assert stated(linked, "Store", 'brand."@id"') == ["#x", "#y"]
     assert stated(branches, "Store", "[town, phone]") == [["Ely", None], ["Rye", "1"]]
 
 
@@ -138,10 +153,11 @@ def test_an_image_object_is_a_url():
 
 
 def test_repeated_opengraph_tags_come_with_multiple():
-    html = "".join(f'<meta property="og:image" content="{name}">' for name in "aba")
+    html = "".join(f'<meta property="og:image" content="{name}">' for name in "ab")
     assert stated(html, "opengraph", "image") == ["a"]
     field = {"name": "v", "input": "metadata", "selector": "opengraph.image", "multiple": True}
     assert run(html, field) == [{"v": ["a", "b"]}]
+    assert run(html, field | {"selector": "opengraph.image == 'a'"}) == [{"v": [True]}]
 
 
 def test_microdata_values():
@@ -180,9 +196,10 @@ def test_json_lines_are_a_list_of_records(project, site):
     site.pages = {
         "/two": Answer('{"a": 1}\r\n\r\n{"a": 2}\r\n', kind="text/plain"),
         "/one": Answer('{"a": 3}\n', kind=lines),
+        "/plain": Answer('{"a": 5}\n{"a"\n{"a": 6}', kind="text/plain"),
         "/cut": Answer('{"a": 4}\n{"a": ', kind=lines),
     }
     schema = {"input": "json", "baseSelector": "[*]", "fields": [{"name": "a"}]}
     result = project.crawl(site.urls(), {"type": "schema", "schema": schema})
-    assert sorted(item["a"] for item in result.items) == [1, 2, 3, 4]
-    assert [reject["raw"] for reject in result.rejects] == ['{"a": ']
+    assert sorted(item["a"] for item in result.items) == [1, 2, 3, 4, 5, 6]
+    assert sorted(reject["raw"] for reject in result.rejects) == ['{"a"', '{"a": ']

@@ -100,6 +100,11 @@ def test_replace_join_and_exclude(field, expected):
     assert read(html, {"selector": "i", **field}) == (expected, [])
 
 
+def test_a_helper_keeps_raised_cents_apart_for_the_field_that_converts_it():
+    fields = {"name": "text", "output": False}, {"name": "fee", "expression": "text", "as": "float"}
+    assert run("<p>$24<sup>95</sup></p>", *fields, base="p") == [{"fee": 24.95}]
+
+
 def test_a_field_from_the_page_is_in_every_record_and_makes_none():
     html = '<html lang="en"><h1>Teas</h1><ul><li><b>Tin</b><li><b>Pot</b><li></ul>'
     fields = [
@@ -138,6 +143,25 @@ def test_where_works_on_a_table_with_no_fields_and_rejects_what_it_cannot_judge(
     ]
     assert SchemaStrategy(schema | {"where": "Cups > `5`"}).run(page) == []
     assert [reject.raw["Name"] for reject in page.rejects] == ["Tin", "Pot"]
+
+
+def test_where_does_not_judge_by_a_value_that_was_withheld():
+    page = Page("<p><b>Tin</b><i>maybe</i></p>")
+    fields = [NAME, {"name": "off", "selector": "i", "as": "bool"}]
+    assert SchemaStrategy({"baseSelector": "p", "fields": fields, "where": "!off"}).run(page) == []
+    assert [reject.kind for reject in page.rejects] == ["value", "record"]
+
+
+def test_a_crawl_watches_a_schema_whose_only_output_is_computed(project, site):
+    site.pages = {"/": "<p><b>Tin</b></p>"}
+    fields = [NAME | {"output": False}, {"name": "size", "expression": "length(name)"}]
+    strategy = {"type": "schema", "schema": {"baseSelector": "p", "fields": fields}}
+    assert project.crawl(site.urls(), strategy).items == [{"size": 3}]
+
+
+def test_digits_around_an_excluded_part_stay_apart():
+    field = {"selector": "i", "exclude": "u", "as": "int"}
+    assert read("<b>Tin</b><i>12<u> for </u>99</i>", field) == (None, ["12 99"])
 
 
 @pytest.mark.parametrize(

@@ -20,6 +20,7 @@ from scrapy_extract.page.jsontext import leaves
 from scrapy_extract.page.page import Page
 from scrapy_extract.page.surroundings import ALONE, FORMER, STRUCK
 from scrapy_extract.record import Record
+from scrapy_extract.schema.fields import GIVES_TEXT
 from scrapy_extract.schema.keys import LOCATION_KEYS, VALUE_KEYS
 from scrapy_extract.schema.profile import USUAL_FILL, FieldProfile, Profile, is_former
 from scrapy_extract.schema.schema import (
@@ -237,6 +238,8 @@ class _Mender:
         old = {entry["name"]: entry for entry in declared_fields(self.schema)}.get(name, {})
         new = self.found[name]
         kept = {key: own for key, own in old.items() if key not in LOCATION_KEYS}
+        if GIVES_TEXT.search(str(new.get("selector"))):
+            kept.pop("exclude", None)
         if self.are_texts:
             is_shown = new.keys().isdisjoint(("attribute", "input", "jmespath"))
             if old.get("struck") is False and is_shown:

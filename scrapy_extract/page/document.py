@@ -179,8 +179,9 @@ def without_parts(element: Element, parts: Collection[Element]) -> Element:
     copy = deepcopy(element)
     pairs = zip(element.iterdescendants(), copy.iterdescendants(), strict=True)
     for twin in [twin for own, twin in pairs if own in parts]:
-        # The words on both sides of a block stay apart.
-        twin.tail = storable(" " * (twin.tag in BLOCKS) + (twin.tail or ""))
+        # The words around a block, and the digits around anything, stay apart.
+        is_gap = twin.tag in BLOCKS or (twin.tail or "")[:1].isdigit()
+        twin.tail = storable(" " * is_gap + (twin.tail or ""))
         twin.tag = "excluded"
     etree.strip_elements(copy, "excluded", with_tail=False)
     return copy

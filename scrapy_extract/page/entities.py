@@ -9,7 +9,8 @@ from urllib.parse import urljoin
 
 # References form a graph, and following all of them would never end.
 _MAX_HOPS = 3
-_MAX_LINKED = 200
+#: The values that are walked in the entities which one entity refers to.
+_MAX_LINKED = 600
 #: The different entities under one ``@id`` that a further one is compared with.
 _NAMESAKES_COMPARED = 20
 
@@ -65,10 +66,14 @@ def _is_reference(value: Any) -> bool:
 def _agree(entity: Entity, other: Entity) -> bool:
     """Sites reuse one ``@id`` for different things, which must stay apart."""
     shared = (entity.keys() & other.keys()) - {"@id", "@context", "id"}
-    return all(
-        entity[key] == other[key] or _is_reference(entity[key]) or _is_reference(other[key])
-        for key in shared
-    )
+    return all(_is_same(entity[key], other[key]) for key in shared)
+
+
+def _is_same(value: Any, other: Any) -> bool:
+    is_linked = _is_reference(value) or _is_reference(other)
+    if is_linked and isinstance(value, dict) and isinstance(other, dict):
+        return value.get("@id") == other.get("@id")
+    return bool(value == other)
 
 
 class _Graph:
@@ -118,16 +123,21 @@ class _Graph:
 
     def resolved(self, entity: Entity) -> Entity:
         self._linked = 0
-        resolved: Entity = self._resolve(entity, (id(entity),)) if self._by_id else entity
-        return resolved
+        return self._resolve_members(entity, (id(entity),)) if self._by_id else entity
 
     def _resolve(self, value: Any, trail: tuple[int, ...]) -> Any:
+        if not isinstance(value, list | dict):
+            return value
+        if len(trail) > 1:
+            self._linked += len(value)
+            if self._linked > _MAX_LINKED:
+                return value
         if isinstance(value, list):
             return [self._resolve(entry, trail) for entry in value]
-        if not isinstance(value, dict):
-            return value
-        if (whole := self._whole(value)) is not value and id(whole) not in trail:
-            self._linked += len(trail) > 1
-            if len(trail) == 1 or (len(trail) <= _MAX_HOPS and self._linked <= _MAX_LINKED):
-                value, trail = whole, (*trail, id(whole))
-        return {name: self._resolve(member, trail) for name, member in value.items()}
+        whole = self._whole(value)
+        if whole is not value and id(whole) not in trail and len(trail) <= _MAX_HOPS:
+            return self._resolve_members(whole, (*trail, id(whole)))
+        return self._resolve_members(value, trail)
+
+    def _resolve_members(self, entity: Entity, trail: tuple[int, ...]) -> Entity:
+        return {name: self._resolve(member, trail) for name, member in entity.items()}

@@ -27,6 +27,7 @@ _CONSTANTS = {
 }
 _CLOSERS = {"{": "}", "[": "]", "(": ")"}
 _MAX_DEPTH = 200
+_SOURCE_SHOWN = 200
 
 
 @dataclass(frozen=True)
@@ -34,6 +35,10 @@ class Expression:
     """A value that only running the script would give, such as a variable or a call."""
 
     source: str
+
+    def get(self, _: str) -> "Expression":
+        """JMESPath calls this for a member, which is as little known as the whole."""
+        return self
 
 
 def without_expressions(data: Any, found: list[Expression]) -> Any:
@@ -74,7 +79,7 @@ class _Reader:
             return self._object(depth)
         if self.token == "[":
             return self._array(depth)
-        if self.token in ("(", "/", ",", "}", "]", ""):
+        if self.token in ("(", "/", ",", "}", "]", "", "'", '"', "`"):
             return Expression(self.token)
         value = _scalar(self.token)
         self._advance()
@@ -129,7 +134,7 @@ class _Reader:
         opened: list[str] = []
         previous = ":" if self.start == start else ")"
         while opened or self.token not in (",", "}", "]"):
-            if not self.token:
+            if self.token in ("", "'", '"', "`"):
                 raise ValueError("it is cut short, or its brackets do not match")
             if self.token in _CLOSERS:
                 opened.append(_CLOSERS[self.token])
@@ -140,7 +145,7 @@ class _Reader:
                 self._end = pattern.end() if pattern else self._end
             previous = self.token
             self._advance()
-        return Expression(self._text[start : self.start].strip()[:200])
+        return Expression(self._text[start : self.start].strip()[:_SOURCE_SHOWN])
 
 
 def _key(token: str) -> str | None:
@@ -155,7 +160,7 @@ def _scalar(token: str) -> Any:
     if len(token) > 1 and token[0] in "\"'`":
         return Expression(token) if token[0] == "`" and "${" in token else _unquoted(token)
     # "010" is eight to a script and ten to a person, and a code would lose its zero.
-    if re.match(r"[-+]?\.?\d", token) and not re.fullmatch(r"[-+]?0+[1-9]\d+", token):
+    if re.match(r"[-+]?\.?\d", token) and not re.fullmatch(r"[-+]?0\d\d+", token):
         with suppress(ValueError):
             return int(token, 0 if token[1:2].isalpha() else 10)
         with suppress(ValueError):

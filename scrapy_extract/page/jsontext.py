@@ -15,9 +15,13 @@ Path = tuple[str | int, ...]
 _DEEPEST_PATH = 12
 _BACKTICK = r"\u0060"
 _SURROGATE_ESCAPE = re.compile(r"\\u[dD][89a-fA-F]")
-_WRAPPER = re.compile(r"(?:\s|//|/\*|\*/|<!--|<!\[CDATA\[)*")
-_JSON_PARSE = re.compile(r"""JSON\.parse\(\s*(?=["'`])""")
-_ASSIGNED = re.compile(r"[=(]\s*(?=[{\[])")
+_WRAPPER = re.compile(r"^(?:\s|//|/\*|\*/|<!--|<!\[CDATA\[)+")
+# Strings and comments are matched only to be passed over.
+_CANDIDATE = re.compile(
+    r"""(?P<quoted>JSON\.parse\(\s*(?=["'`]))|(?P<assigned>[=(]\s*(?=[{\[]))"""
+    r"""|"(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)*'|(?<!\S)//[^\n]*|/\*(?:.*?\*/|.*)""",
+    re.DOTALL,
+)
 _OPENING = re.compile(r"[{\[]")
 _ANOTHER = re.compile(r"[\s,;]*(?=\{)")
 _DECODER = json.JSONDecoder(strict=False, parse_constant=lambda _: None, parse_float=finite)
@@ -48,7 +52,7 @@ def loads_lines(text: str) -> tuple[list[Any], list[str]]:
 
 
 def loads_script(text: str) -> Any:
-    """Parse JSON, or the first object or array that a script assigns.
+    """Parse JSON, or the first object or array that a script assigns and that is not empty.
 
     A value that only running the script would give is an :class:`Expression`.
     """
@@ -72,17 +76,23 @@ def loads_all(text: str) -> Iterator[Any]:
 
 
 def _first_literal(text: str) -> tuple[Any, int]:
-    start = _WRAPPER.match(text).end()  # type: ignore[union-attr]
+    start = len(text) - len(_WRAPPER.sub("", text))
     if text.startswith(("{", "["), start):
         return _literal_at(text, start)
-    assigned, quoted = _ASSIGNED.search(text, start), _JSON_PARSE.search(text, start)
-    if quoted and (not assigned or quoted.start() < assigned.start()):
-        inner, end = parse_literal(text, quoted.end())
-        if not isinstance(inner, str):
-            raise ValueError("its JSON is put together by the script")
-        return loads(inner), end
-    if assigned:
-        return _literal_at(text, assigned.end())
+    empty = None
+    for match in _CANDIDATE.finditer(text):
+        if match["quoted"]:
+            inner, end = parse_literal(text, match.end())
+            if not isinstance(inner, str):
+                raise ValueError("its JSON is put together by the script")
+            return loads(inner), end
+        if match["assigned"]:
+            # As in "dataLayer = []; dataLayer.push({...})".
+            if (found := _literal_at(text, match.end()))[0]:
+                return found
+            empty = empty or found
+    if empty:
+        return empty
     if opening := _OPENING.search(text, start):
         return _literal_at(text, opening.start())
     raise ValueError("it holds no object or array")

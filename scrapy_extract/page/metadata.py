@@ -18,6 +18,7 @@ _SCHEMA_PREFIX = re.compile(r"^(?:https?://(?:www\.)?schema\.org/|schema:)")
 _OPENGRAPH = ("og:", "product:", "article:", "book:", "profile:", "music:", "video:")
 #: The keys under which JSON-LD wraps a plain value or a list.
 _WRAPPERS = ("@value", "@list", "@set")
+_KEYWORDS = ("@type", "@id", "@graph", *_WRAPPERS)
 #: schema.org's own context lets a page leave out the "@" of these.
 _ALIASES = {"type": "@type", "id": "@id"}
 _MAX_DEPTH = 100
@@ -108,8 +109,8 @@ class _Tidier:
 
     def _object(self, members: dict[str, Any], aliases: dict[str, str], depth: int) -> Any:
         if "@context" in members:
-            declared = leaves(members["@context"])
-            aliases = aliases | {str(path[-1]): it for path, it in declared if _is_keyword(it)}
+            declared = (leaf for leaf in leaves(members["@context"]) if leaf[0])
+            aliases = aliases | {str(path[-1]): it for path, it in declared if it in _KEYWORDS}
         for alias in aliases.keys() & members.keys():
             # A "type" that begins in lower case, and an "id" that is a number, are properties.
             if alias not in _ALIASES or re.match(r"[\[']*[A-Z#/]|\w+:", str(members[alias])):
@@ -120,10 +121,6 @@ class _Tidier:
             _SCHEMA_PREFIX.sub("", key): self.tidied(entry, aliases, depth + 1)
             for key, entry in members.items()
         }
-
-
-def _is_keyword(value: Any) -> bool:
-    return value in ("@type", "@id", "@graph", *_WRAPPERS)
 
 
 def _unescaped(text: str) -> str:
@@ -141,12 +138,12 @@ def _without_prefixes(item: Any) -> Any:
 
 def _opengraph(root: Element) -> dict[str, list[str]]:
     """Map each OpenGraph name to all that it is given."""
-    found: dict[str, dict[str, None]] = defaultdict(dict)
+    found = defaultdict(list)
     for meta in root.iter("meta"):
         name = (meta.get("property") or meta.get("name") or "").strip().lower()
         if name.startswith(_OPENGRAPH) and (content := meta.get("content", "").strip()):
-            found[name.removeprefix("og:")][content] = None
-    return {name: list(contents) for name, contents in found.items()}
+            found[name.removeprefix("og:")].append(content)
+    return dict(found)
 
 
 def stated_currencies(view: dict[str, Any]) -> set[str]:

@@ -3,7 +3,6 @@
 import re
 from collections import defaultdict
 from contextlib import suppress
-from itertools import islice
 from typing import Any
 from urllib.parse import urljoin
 
@@ -25,6 +24,7 @@ _VALUES = {"data": "value", "meter": "value", "time": "datetime"}
 _HAS_ITEMS = etree.XPath("boolean(descendant-or-self::*/@itemscope)")
 _AMOUNT = re.compile("(?i)price$|count$")
 _AMBIGUOUS = re.compile(r"[0-9]{1,3}\.[0-9]{3}")
+_FEW_SIBLINGS = 10
 #: The elements that ``itemref`` may lead to, as a multiple of those on the page.
 _REFERRED_SHARE = 10
 
@@ -116,7 +116,8 @@ class _Reader:
 
     def _as_shown(self, element: Element, text: str) -> str:
         """A bare "1.499" would pass for a program's, but this one is written for readers."""
-        around = "".join(map(text_of, islice(element.iterancestors(), 1)))
+        parent = element.getparent()
+        around = text if parent is None or len(parent) > _FEW_SIBLINGS else text_of(parent)
         try:
             number = Number(around, self._origin.language)
         except UnreadableError:

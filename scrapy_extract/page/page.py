@@ -150,7 +150,8 @@ class Page:
             data = jsontext.loads(self._text)
         except ValueError as error:
             values, broken = jsontext.loads_lines(self._text)
-            if values and (is_lines or not broken):
+            are_objects = all(isinstance(it, dict) for it in values) and len(values) > len(broken)
+            if values and (is_lines or are_objects or not broken):
                 self.report(Reject("record", "its JSON is broken", line[:1000]) for line in broken)
                 return values
             if "json" in content_type:
@@ -177,10 +178,8 @@ class Page:
         parsed = self._parsed("html")
         document.speed_up(parsed)
         root = document.with_strays_in_body(parsed)
-        # A browser reads XHTML as XML, in which <div/> is closed.
         tags = html5.doubted_tags(parsed)
-        is_doubted = tags and "xhtml" not in self._header("Content-Type")
-        if is_doubted and (rebuilt := html5.browser_tree(self._text, root, tags)) is not None:
+        if tags and (rebuilt := html5.browser_tree(self._text, root, tags)) is not None:
             document.speed_up(rebuilt)
             return rebuilt, None
         return root, document.cut_short(parsed)

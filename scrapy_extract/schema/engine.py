@@ -14,17 +14,18 @@ from typing import Any
 from lxml import etree
 
 from scrapy_extract.page.javascript import Expression, without_expressions
-from scrapy_extract.page.metadata import stated_currencies, with_repeats
+from scrapy_extract.page.metadata import stated_currencies
 from scrapy_extract.page.page import Page
 from scrapy_extract.record import Record, Reject, is_blank
 from scrapy_extract.schema.columns import Columns
 from scrapy_extract.schema.fields import Field
-from scrapy_extract.schema.matches import with_strike, without_excluded
+from scrapy_extract.schema.matches import with_repeated_tags, with_strike, without_excluded
 from scrapy_extract.schema.sieve import Sieve
 from scrapy_extract.schema.steps import Step, read_text
 from scrapy_extract.selectors.select import Scopes, Selector
 from scrapy_extract.selectors.text import Element, text_of, texts_of
 from scrapy_extract.selectors.tree import Tree
+from scrapy_extract.serialize import to_json
 
 #: Timeouts after which a pattern is not tried on the rest of the page.
 _MAX_TIMEOUTS = 3
@@ -72,7 +73,8 @@ class Run:
     def start_of(self, field: Field, scopes: Scopes) -> tuple[list[int] | None, Scopes]:
         """Give the scopes that a field's selector starts from, and the records that have one."""
         if field.reads_metadata:
-            return None, Scopes([self.page.view("metadata")] * len(scopes.nodes), self.tree)
+            page = self.page.whole if field.reads_page else self.page
+            return None, Scopes([page.view("metadata")] * len(scopes.nodes), self.tree)
         if field.reads_page:
             is_narrowed = self.page.whole is not self.page
             tree = self.page.whole.tree() if is_narrowed and not field.is_json else self.tree
@@ -203,9 +205,9 @@ class Run:
         if not is_list and field.struck is None:
             nodes = scopes.first(selector) if selector else scopes.nodes
             return self._from_nodes(field, nodes, scopes.tree)
-        if field.is_json:
-            scopes = Scopes(list(map(with_repeats, scopes.nodes)), scopes.tree)
         groups = selector.all(scopes) if selector else [[node] for node in scopes.nodes]
+        if selector and field.is_json and field.shape == "value":
+            groups = with_repeated_tags(groups, selector, scopes)
         if field.struck is not None:
             groups = [self._by_strike(field, group) for group in groups]
         if not is_list:
@@ -298,10 +300,16 @@ def _joined(field: Field, values: list[Any]) -> list[Any]:
     if (joiner := field.joiner) is None:
         return values
     texts = (
-        joiner.join(str(it) for it in own if not is_blank(it)) if isinstance(own, list) else own
+        joiner.join(_as_text(it) for it in own if not is_blank(it))
+        if isinstance(own, list)
+        else own
         for own in values
     )
     return [None if text == "" else text for text in texts]
+
+
+def _as_text(value: Any) -> str:
+    return to_json(value) if isinstance(value, bool | dict | list) else str(value)
 
 
 def _raw(value: Any) -> Any:

@@ -75,6 +75,8 @@ class Parent:
     is_table: bool = False
     specs: tuple[FieldSpec, ...] = ()
     is_script: bool = False
+    #: Whether its JSON stands inside an HTML page, in a script or in the metadata.
+    is_embedded: bool = False
 
 
 class FieldError(ConfigError):
@@ -165,8 +167,7 @@ def _located(field: Field, source: Mapping[str, Any], types: list[str], parent: 
         raise ConfigError(unknown("input", source["input"], ["metadata"]))
     reads_page = source.get("from") == "page"
     if reads_page:
-        is_json = parent.is_json and not parent.is_script
-        parent = Parent(selectors=("html",), is_json=is_json)
+        parent = Parent(selectors=("html",), is_json=parent.is_json and not parent.is_embedded)
     is_json = parent.is_json or bool(source.get("input"))
     texts, column = selector_texts(source.get("selector")), source.get("column")
     is_plain = field.shape == "value"
@@ -192,7 +193,7 @@ def _located(field: Field, source: Mapping[str, Any], types: list[str], parent: 
         is_json=is_json,
         is_data=is_json or "json" in types,
         reads_metadata=bool(source.get("input")),
-        reads_page=reads_page and not source.get("input"),
+        reads_page=reads_page,
         reads_attribute="attribute" in types,
         reads_script=parent.is_script or "json" in types,
         multiple=bool(source.get("multiple")) and field.joiner is None,
@@ -223,6 +224,7 @@ def _with_children(
         parent.is_table and stays,
         spec.children if spec else (),
         field.reads_script or opens_script,
+        parent.is_embedded or opens_script or (field.reads_metadata and not parent.is_json),
     )
     return replace(
         field,

@@ -1,11 +1,13 @@
-"""Narrowing what a selector has matched, by ``struck`` and ``exclude``."""
+"""Narrowing what a selector has matched, by ``struck`` and ``exclude``, or widening it."""
 
+import operator
 from collections.abc import Iterable
 from typing import Any
 
 from lxml import etree
 
 from scrapy_extract.page.document import without_parts
+from scrapy_extract.page.metadata import with_repeats
 from scrapy_extract.selectors.select import Scopes, Selector
 from scrapy_extract.selectors.text import Element, is_struck, strikes_out, text_of
 from scrapy_extract.selectors.tree import Tree
@@ -36,3 +38,14 @@ def without_excluded(nodes: list[Any], selectors: Iterable[Selector], tree: Tree
         for own, found in zip(parts.values(), selector.elements(scopes), strict=True):
             own.update(found)
     return [without_parts(node, parts[node]) if etree.iselement(node) else node for node in nodes]
+
+
+def with_repeated_tags(
+    groups: list[list[Any]], selector: Selector, scopes: Scopes
+) -> list[list[Any]]:
+    """Where a selector has found an OpenGraph tag's first value, give all its values."""
+    repeats = list(map(with_repeats, scopes.nodes))
+    if all(map(operator.is_, repeats, scopes.nodes)):
+        return groups
+    longer = selector.all(Scopes(repeats, scopes.tree))
+    return [more if more[:1] == own else own for own, more in zip(groups, longer, strict=True)]

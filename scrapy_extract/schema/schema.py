@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from itertools import compress
 from typing import Any, NamedTuple
@@ -124,7 +124,7 @@ class Schema:
             raise plan
         self.names = list(dict.fromkeys(field.name for field in plan.fields))
         self.warnings = warnings_of(plan.fields)
-        self._sieve = Sieve(plan.fields, self._where())
+        self._sieve = Sieve(plan.fields, self._checked_where())
         #: The names of the fields that are delivered.
         self.outputs = [name for name in self.names if name not in self._sieve.helpers]
         if not self.outputs and not self.is_table:
@@ -206,14 +206,14 @@ class Schema:
         }
         return {name: texts.get(name) or None for name in table.names}
 
-    def _where(self) -> Callable[[dict[str, Any]], Any] | None:
-        if not (text := self.source.get("where")):
-            return None
+    def _checked_where(self) -> str | None:
         has_all_columns = self.is_table and not self.source.get("fields")
-        try:
-            return compile_expression(text, None if has_all_columns else self.names)
-        except ConfigError as error:
-            raise ConfigError(f"where: {error}".replace("earlier field", "field")) from None
+        if where := self.source.get("where"):
+            try:
+                compile_expression(where, None if has_all_columns else self.names)
+            except ConfigError as error:
+                raise ConfigError(f"where: {error}".replace("earlier field", "field")) from None
+        return where
 
     def _try_plan(self, specs: tuple[FieldSpec, ...], *, is_json: bool) -> Plan | ConfigError:
         try:
@@ -249,9 +249,10 @@ def is_computed(entry: Mapping[str, Any]) -> bool:
 
 def as_written(schema: Mapping[str, Any]) -> Schema:
     """Compile a schema that gives texts as the page has them."""
+    shaping = {*VALUE_KEYS, "output"}
     plain = {
         key: [
-            {name: value for name, value in entry.items() if name not in VALUE_KEYS}
+            {name: value for name, value in entry.items() if name not in shaping}
             | ({"multiple": True} if "join" in entry else {})
             for entry in schema.get(key) or ()
             if not is_computed(entry)

@@ -1,19 +1,20 @@
 """Which records and fields are delivered: ``where``, ``required`` and ``output``."""
 
-from collections.abc import Callable, Iterable
+import re
+from collections.abc import Sequence
 from typing import Any, TypeVar
 
 from scrapy_extract.record import Record, Reject, is_blank
+from scrapy_extract.schema.expressions import compile_expression
 from scrapy_extract.schema.fields import Field
 
 _Row = TypeVar("_Row", bound=dict[str, Any])
 
 
 class Sieve:
-    def __init__(
-        self, fields: Iterable[Field], where: Callable[[dict[str, Any]], Any] | None = None
-    ) -> None:
-        self._where = where
+    def __init__(self, fields: Sequence[Field], where: str | None = None) -> None:
+        self._where = compile_expression(where, None) if where else None
+        self._tested = set(re.findall(r'\w+|(?<=")[^"]+(?=")', where or ""))
         self._required = [field for field in fields if field.is_required]
         self.helpers = {field.name for field in fields if not field.is_output}
 
@@ -22,6 +23,10 @@ class Sieve:
 
     def wants(self, row: Record, rejects: list[Reject]) -> bool:
         """Tell whether ``where`` is true of a record. One that it cannot judge is rejected."""
+        if unread := sorted(row.withheld & self._tested):
+            reason = f"'where' needs a value that was withheld: {', '.join(unread)}"
+            rejects.append(Reject("record", reason, dict(row)))
+            return False
         try:
             verdict = self._where(row) if self._where else True
         except (TypeError, ValueError, ArithmeticError) as error:

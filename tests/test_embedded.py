@@ -185,9 +185,9 @@ def test_a_microdata_price_that_is_shown_is_written_for_readers(shown, lang, pri
     assert stated(html, "Offer", "price", lang, **{"as": "float"}) == ([price] if price else [])
 
 
-def test_microdata_past_its_depth_is_reported():
+def test_microdata_past_its_depth_is_listed_apart_and_reported():
     page = Page('<div itemscope itemprop=a itemtype="http://schema.org/A">' * 2000 + "x")
-    assert len(page.view("metadata")["A"]) == 51
+    assert len(page.view("metadata")["A"]) == 2000
     assert "nested too deeply" in page.rejects[0].reason
 
 

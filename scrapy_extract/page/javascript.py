@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
-_SPACE = r"(?:\s+|//[^\n]*|/\*.*?\*/)*"
+_SPACE = r"(?:\s+|//[^\n]*|/\*.*?(?:\*/|$))*"
 _STRING = r"""(?:"[^"\\]*(?:\\.[^"\\]*)*"|'[^'\\]*(?:\\.[^'\\]*)*'|`[^`\\]*(?:\\.[^`\\]*)*`)"""
 _TOKEN = re.compile(
     rf"{_SPACE}(?P<text>{_STRING}|[-+]?\.?\d(?:[\w.]|(?<=[eE])[-+])*"

@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from contextlib import suppress
+from itertools import islice
 from typing import Any
 from urllib.parse import urljoin
 
@@ -36,23 +37,11 @@ def microdata(root: Element, origin: Origin, max_depth: int) -> tuple[list[Item]
     if not _HAS_ITEMS(root):
         return [], True
     reader = _Reader(root, origin, max_depth)
-    referred = {name for own in root.xpath("//@itemref") for name in own.split()}
-    items = [
-        reader.item(element, 0)
-        for element in _scopes(root)
-        if element.get("itemprop") is None
-        or not (element.get("id") in referred or _is_in_item(element))
-    ]
-    return items, reader.is_whole
-
-
-def _scopes(root: Element) -> list[Element]:
-    found: list[Element] = root.xpath("descendant-or-self::*[@itemscope]")
-    return found
-
-
-def _is_in_item(element: Element) -> bool:
-    return any(it.get("itemscope") is not None for it in element.iterancestors())
+    scopes: list[Element] = root.xpath("descendant-or-self::*[@itemscope]")
+    # One that calls itself a property stands alone if no other item turns out to hold it.
+    by_rank = sorted(scopes, key=lambda scope: scope.get("itemprop") is not None)
+    items = {scope: reader.item(scope, 0) for scope in by_rank if scope not in reader.read}
+    return [items[scope] for scope in scopes if scope in items], reader.is_whole
 
 
 class _Reader:
@@ -61,6 +50,7 @@ class _Reader:
         self._by_id = {it.get("id"): it for it in reversed(root.xpath("//*[@id]"))}
         self._visits_left = int(root.xpath("count(//*)")) * _REFERRED_SHARE
         self._open: set[Element] = set()
+        self.read: set[Element] = set()
         self.is_whole = True
 
     def item(self, scope: Element, depth: int) -> Item:
@@ -71,8 +61,9 @@ class _Reader:
             item["@id"] = identifier
         if depth >= self._max_depth or scope in self._open:
             self.is_whole &= scope in self._open
-            return item
+            return {}
         self._open.add(scope)
+        self.read.add(scope)
         properties = defaultdict(list)
         for element in self._properties(scope):
             for name in element.get("itemprop", "").split():
@@ -117,7 +108,8 @@ class _Reader:
     def _as_shown(self, element: Element, text: str) -> str:
         """A bare "1.499" would pass for a program's, but this one is written for readers."""
         parent = element.getparent()
-        around = text if parent is None or len(parent) > _FEW_SIBLINGS else text_of(parent)
+        is_small = parent is not None and next(islice(parent, _FEW_SIBLINGS, None), None) is None
+        around = text_of(parent) if parent is not None and is_small else text
         try:
             number = Number(around, self._origin.language)
         except UnreadableError:

@@ -194,7 +194,7 @@ def test_microdata_past_its_depth_is_listed_apart_and_reported():
 def test_json_lines_are_a_list_of_records(project, site):
     lines = "application/x-ndjson"
     site.pages = {
-        "/two": Answer('{"a": 1}\r\n\r\n{"a": 2}\r\n', kind="text/plain"),
+        "/two": Answer('{"a": 1}\r{"a": 2}\r\n\r\n', kind="text/plain"),
         "/one": Answer('{"a": 3}\n', kind=lines),
         "/plain": Answer('{"a": 5}\n{"a"\n{"a": 6}', kind="text/plain"),
         "/cut": Answer('{"a": 4}\n{"a": ', kind=lines),

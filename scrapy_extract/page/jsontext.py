@@ -43,7 +43,7 @@ def loads(text: str) -> Any:
 def loads_lines(text: str) -> tuple[list[Any], list[str]]:
     """Parse JSON Lines. Give the values, and the lines that are broken."""
     values, broken = [], []
-    for line in filter(str.strip, text.split("\n")):
+    for line in filter(str.strip, re.split("[\r\n]", text)):
         try:
             values.append(loads(line))
         except ValueError:

@@ -279,6 +279,8 @@ def _nth_filter(name: str, arguments: list[Any]) -> Filter:
     )
 
     def keep(elements: list[Element], tree: Tree) -> list[Element]:
+        if not among and not stride:
+            return tree.at_position(elements, start, of_type="type" in name, from_end=from_end)
         if among:
             place = _positions_among(among, elements, tree, from_end)
             elements = [element for element in elements if element in place]

@@ -24,6 +24,7 @@ class Tree:
         #: Keeps visited nodes alive: lxml builds a new Python object for a node that nobody holds.
         self.held: set[Element | None] = set()
         self._positions: dict[tuple[bool, bool], dict[Element, int]] = defaultdict(dict)
+        self._grouped: dict[tuple[bool, bool], tuple[list[Element], dict[int, list[Element]]]] = {}
         self._tagged: dict[tuple[Element, str | None], list[Element]] = {}
         self._classed: dict[tuple[Element, str | None], dict[str | None, list[Element]]] = {}
 
@@ -77,6 +78,19 @@ class Tree:
             siblings = [element] if parent is None else parent.iterchildren(tag, reversed=from_end)
             known.update(zip(siblings, count(1)))
         return known
+
+    def at_position(
+        self, elements: list[Element], position: int, *, of_type: bool, from_end: bool
+    ) -> list[Element]:
+        """Keep those at one place among their siblings. A table's columns all ask of one list."""
+        last, groups = self._grouped.get((of_type, from_end), (None, {}))
+        if last is not elements:
+            places = self.positions(elements, of_type=of_type, from_end=from_end)
+            groups = defaultdict(list)
+            for element in elements:
+                groups[places[element]].append(element)
+            self._grouped[of_type, from_end] = elements, groups
+        return groups.get(position, [])
 
     @cached_property
     def order(self) -> dict[Element, int]:

@@ -8,6 +8,7 @@ import threading
 import time
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
+from datetime import datetime
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 
@@ -161,18 +162,17 @@ class StandInModel(_Server):
 
 def read_book(call):
     """Read a book's page from the demo shop, in either design."""
-    from dateutil.parser import parse
-
     title = re.search(r"^# (The .+)", call.text, re.MULTILINE)
     if not title:
         return []
     price = re.search(r"£([\d.]+)", call.text)
     published = re.search(r"Published\W+(\w+ \w+,? \d{4})", call.text)[1]
+    form = "%d %B %Y" if published[0].isdigit() else "%b %d, %Y"
     record = {
         "title": title[1],
         "price": price and float(price[1]),
         "isbn": re.search(r"979-[\d-]+", call.text)[0],
-        "published": parse(published).date().isoformat(),
+        "published": datetime.strptime(published, form).date().isoformat(),
         "tags": re.findall(r"(?:^- |\[)([a-z]+)(?:$|\])", call.text, re.MULTILINE),
         "summary": "A tale of the sea and of the people who wait ashore for it.",
     }

@@ -45,6 +45,9 @@ def table(text):
     en | <b class=sr-only>24 dollars and 95 cents</b><b aria-hidden=true>$24.95</b> | 24.95
     en | <b class=sr-only>$24.00</b><b aria-hidden=true>$24</b> | 24
     en | $5 + $5 | -
+    en | <s>$29.00</s> FREE! | -
+    en | Was <s>$29.00</s> each | 29.00
+    en | <s>29</s> euros | 29
     en | <b class=price>$20</b> <b class=percent>15% off</b> | -
     en | <b class=price>$49 <small>12 months</small></b> | -
     en | <a href="#replies">[12]</a> | 12
@@ -323,6 +326,7 @@ def test_timezone_is_for_times_that_give_none():
     en | March 5-17, 2024 | -
     en | March 5-17 | -
     en | 17 Jun 10 am | -
+    en | <s>17 June 2025</s> postponed | -
     en | March 5, 10 to 11:30 am | -
     en | March 5, 12, 19 | -
     th | 17/6/68 | -

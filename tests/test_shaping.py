@@ -100,9 +100,13 @@ def test_replace_join_and_exclude(field, expected):
     assert read(html, {"selector": "i", **field}) == (expected, [])
 
 
-def test_a_helper_keeps_raised_cents_apart_for_the_field_that_converts_it():
-    fields = {"name": "text", "output": False}, {"name": "fee", "expression": "text", "as": "float"}
-    assert run("<p>$24<sup>95</sup></p>", *fields, base="p") == [{"fee": 24.95}]
+@pytest.mark.parametrize("is_output", [False, True])
+def test_raised_cents_stay_apart_for_a_computed_field_that_converts_them(is_output):
+    text, fee = (
+        {"name": "t", "output": is_output},
+        {"name": "fee", "expression": "t", "as": "float"},
+    )
+    assert run("<p>$24<sup>95</sup></p>", text, fee, base="p")[0]["fee"] == 24.95
 
 
 def test_a_field_from_the_page_is_in_every_record_and_makes_none():

@@ -80,6 +80,7 @@ def test_a_page_that_both_parsers_nest_alike_shares_the_responses_tree(body):
         ("<p>Tin <svg><title>Add</title><desc>A heart</desc></svg>", "Tin"),
         ("<p><ruby>煎<rp>(</rp><rt>せん</rt><rp>)</rp></ruby>茶", "煎茶"),
         ("<p><ruby><rb>煎<rt>せん<rb>茶<rt>ちゃ</ruby>", "煎茶"),
+        ("<p>Tin<iframe>No frames</iframe>", "Tin"),
         ("<p>Kräuter&shy;tee", "Kräutertee"),
         ("<p>Tin<template><b>{{ name }}</b></template>", "Tin"),
         ("<body><template><p>{{ name }}</p></template><p>Tin", "Tin"),

@@ -18,6 +18,7 @@ from scrapy_extract.selectors.text import (
     is_for_screen_readers,
     is_struck,
     is_unseen,
+    not_live,
     one_line,
     text_of,
 )
@@ -189,3 +190,18 @@ def _is_price(element: Element) -> bool:
     return any(
         says(Concept.PRICE, f"{it.get('class', '')} {it.get('itemprop', '')}") for it in nearby
     )
+
+
+def is_withdrawn(element: Element) -> bool:
+    """Tell whether words have taken the place of struck-out figures, as in "<s>$29</s> Free"."""
+    if not len(element) or not (is_dead := not_live(element)) or is_struck(element):
+        return False
+    whole, live = text_of(element), text_of(element, is_dead)
+    if re.search(r"\d", live) or not (ending := re.search(r"\d\D*$", whole[-_REACH:])):
+        return False
+    words = (word for word in re.findall(r"[^\W\d_]{3,}", ending[0]) if word in live)
+    return not all(_is_label(word) or mark_starting(word, None) for word in words)
+
+
+def _is_label(word: str) -> bool:
+    return any(says(it, word) for it in (Concept.FORMER, Concept.PER, Concept.EXTRA, Concept.PRICE))

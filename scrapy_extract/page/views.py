@@ -30,7 +30,7 @@ def to_text(root: Element, *, is_xml: bool = False) -> str:
         lines = list(root.itertext(etree.Element))
     else:
         lines = "".join(
-            pieces(root, _BREAK, lambda element: element.tag in ("svg", "iframe"), carets=True)
+            pieces(root, _BREAK, lambda element: element.tag == "svg", carets=True)
         ).split(_BREAK)
     return "\n".join(filter(None, map(one_line, lines)))
 

@@ -114,7 +114,7 @@ class Run:
         has_own_fields = not all(it.reads_page or it.shape in _UNREAD for it in fields)
         for field in fields:
             if field.compute:
-                values = self._computed(field, field.compute, rows.records)
+                values = self._computed(field, field.compute, self._inputs(field, rows, scopes))
             elif field.shape == "constant":
                 values = [deepcopy(field.constant) for _ in scopes.nodes]
             else:
@@ -131,6 +131,14 @@ class Run:
                         record.withhold(field.name)
             seen.add(field.name)
         return rows
+
+    def _inputs(self, field: Field, rows: _Rows, scopes: Scopes) -> list[Record]:
+        records = [record.copy() for record in rows.records] if field.inputs else rows.records
+        for own in field.inputs:
+            texts = Run(self.page, self.tree).values(own, scopes)
+            for record, text in zip(records, texts, strict=True):
+                record[own.name] = record[own.name] if text is None else text
+        return records
 
     def _computed(self, field: Field, compute: Step, records: list[Record]) -> list[Any]:
         return _joined(field, self._stepped(field, self._step(field, compute, records)))

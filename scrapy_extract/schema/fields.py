@@ -53,6 +53,8 @@ class Field:
     constant: Any = None
     children: tuple["Field", ...] = ()
     compute: Step | None = None
+    #: The earlier fields whose text it converts, read again as helpers are.
+    inputs: tuple["Field", ...] = ()
     is_required: bool = False
     is_output: bool = True
     #: What to warn of: its keys that do nothing.
@@ -94,6 +96,7 @@ def compile_fields(
     sources: Iterable[Any], parent: Parent, earlier: Iterable[Field] = ()
 ) -> tuple[Field, ...]:
     fields: list[Field] = []
+    compiled: list[Mapping[str, Any]] = []
     for index, source in enumerate(sources):
         name = source.get("name") if isinstance(source, Mapping) else None
         path = f"{parent.path}{name or f'[{index}]'}"
@@ -105,14 +108,29 @@ def compile_fields(
                 raise ConfigError("it has no 'name'")
             if any(field.name == name for field in fields):
                 raise ConfigError("the name is used twice")
-            fields.append(
-                _compile(source, path, parent, [field.name for field in (*earlier, *fields)])
-            )
+            field = _compile(source, path, parent, [it.name for it in (*earlier, *fields)])
+            fields.append(replace(field, inputs=_inputs(field, source, compiled, parent)))
+            compiled.append(source)
         except FieldError:
             raise
         except ConfigError as error:
             raise FieldError(f"field {path!r}: {error}") from None
     return tuple(fields)
+
+
+def _inputs(
+    field: Field, source: Mapping[str, Any], earlier: list[Mapping[str, Any]], parent: Parent
+) -> tuple[Field, ...]:
+    """The plain text of "$24<sup>95</sup>" is "$2495", which must not become a number."""
+    if not field.compute or not field.conversion or parent.is_json:
+        return ()
+    names = re.findall(r"\w+", source.get("expression") or "")
+    helpers = (
+        _compile({**it, "output": False}, parent.path + it["name"], parent, names)
+        for it in earlier
+        if it["name"] in names and _types(it)[0] in ("text", "regex") and it.get("output", True)
+    )
+    return tuple(it for it in helpers if it.shape == "value" and not (it.conversion or it.lookup))
 
 
 def _compile(source: Mapping[str, Any], path: str, parent: Parent, earlier: list[str]) -> Field:

@@ -9,7 +9,7 @@ import regex
 from lxml import etree
 
 from scrapy_extract.errors import ConfigError, unknown
-from scrapy_extract.page.figures import figures_of
+from scrapy_extract.page.figures import figures_of, is_withdrawn
 from scrapy_extract.page.javascript import without_expressions
 from scrapy_extract.page.jsontext import loads_script
 from scrapy_extract.page.page import Page
@@ -122,6 +122,8 @@ def _text(field: Mapping[str, Any], conversion: Conversion | None, *, in_table: 
     def step(node: Any, _: Page) -> Any:
         if not isinstance(node, _Element):
             return node
+        if has_figures and kind and field.get("struck") is None and is_withdrawn(node):
+            raise ValueError("its figures are struck out, and words stand in their place")
         is_dead = not_live(node) if is_live else None
         if is_dead and skips_hidden:
             return read(node, lambda it: is_hidden(it) or is_dead(it))

@@ -23,7 +23,7 @@ _ANNOTATIONS = {
     **dict.fromkeys(("rt", "rp", "rtc"), "ruby"),
     "annotation": "math",
 }
-_NOT_TEXT = UNSEEN | _ANNOTATIONS.keys()
+_NOT_TEXT = UNSEEN | _ANNOTATIONS.keys() | {"iframe"}
 _PLAIN_INLINE = frozenset("a b em font i small span strong time u".split())
 SOFT_HYPHEN = "\xad"
 
@@ -71,7 +71,7 @@ def is_unseen(element: Element) -> bool:
     if holder := _ANNOTATIONS.get(tag := str(element.tag)):
         return next(element.iterancestors(holder), None) is not None
     # A shadow root is written as a template, and is shown.
-    return tag in UNSEEN and not element.get("shadowrootmode")
+    return tag in _NOT_TEXT and not element.get("shadowrootmode")
 
 
 def pieces(

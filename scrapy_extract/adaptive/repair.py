@@ -29,6 +29,7 @@ from scrapy_extract.schema.schema import (
     as_written,
     declared_fields,
     load_schema,
+    with_entries,
 )
 from scrapy_extract.selectors.select import Scopes
 from scrapy_extract.selectors.text import Element
@@ -211,7 +212,7 @@ class _Mender:
 
     def under(self, start: dict[str, Any], broken: Collection[str]) -> Repair:
         """Choose each field's entry under one base selector."""
-        renewed = _with_entries(start, {name: self._renewed(name) for name in self.found})
+        renewed = with_entries(start, {name: self._renewed(name) for name in self.found})
         before, after = self.agreement(start), self.agreement(renewed)
         values, new_values = self._values(start), self._values(renewed)
         outcome, entries = Repair({}), {}
@@ -231,7 +232,7 @@ class _Mender:
                 if any(values[name]) and "fields" not in entry:
                     kept = (key for key in entry if key not in LOCATION_KEYS or key == "multiple")
                     entries[name] = {key: entry[key] for key in kept} | {"selector": []}
-        outcome.schema = _with_entries(start, entries)
+        outcome.schema = with_entries(start, entries)
         return outcome
 
     def _renewed(self, name: str) -> dict[str, Any]:
@@ -276,11 +277,6 @@ class _Mender:
         selector = str(entry.get("selector")).lstrip("./")
         is_named = "column" in entry or re.search(r"[.#\[=]", selector)
         return not (is_moved and is_named and not any(map(known.is_odd, values)))
-
-
-def _with_entries(schema: Mapping[str, Any], entries: Mapping[str, Any]) -> dict[str, Any]:
-    keys = (key for key in ("baseFields", "fields") if schema.get(key))
-    return {**schema, **{key: [entries.get(it["name"], it) for it in schema[key]] for key in keys}}
 
 
 def _guessed_profile(schema: dict[str, Any]) -> Profile:

@@ -54,6 +54,12 @@ def declared_fields(schema: Mapping[str, Any]) -> list[Any]:
     return [*(schema.get("baseFields") or ()), *(schema.get("fields") or ())]
 
 
+def with_entries(schema: Mapping[str, Any], entries: Mapping[str, Any]) -> dict[str, Any]:
+    """Copy a schema, with these entries in place of the fields of their names."""
+    keys = (key for key in ("baseFields", "fields") if schema.get(key))
+    return {**schema, **{key: [entries.get(it["name"], it) for it in schema[key]] for key in keys}}
+
+
 def load_schema(source: SchemaSource) -> dict[str, Any]:
     """Read a schema from a file or JSON text, or copy one that is already a dict."""
     loaded: Any = source

@@ -219,3 +219,18 @@ def test_a_list_that_loses_most_of_its_records_is_a_drift(crawl):
         pages, {"baseSelector": ".book", "fields": [{"name": "title", "selector": "h2"}]}
     )
     assert "the record count has fallen" in result.log
+
+
+def test_a_field_with_exclude_is_repaired():
+    def page(name, numbers):
+        cards = (
+            f'<li><h3 class="{name}">{truth(n)["title"]} <small>new</small></h3><b>£{n}.50</b></li>'
+            for n in numbers
+        )
+        return Page(f"<ul>{''.join(cards)}</ul>")
+
+    rows = [{"title": truth(n)["title"], "price": f"£{n}.50"} for n in range(1, 7)]
+    schema = learn_schema([(page("name", range(1, 7)), rows[:3])])
+    schema["fields"][0] = {"name": "title", "selector": "h3.name", "exclude": "small"}
+    changed = page("title", range(1, 7))
+    assert SchemaStrategy(repair_schema(schema, [changed])).run(changed) == rows

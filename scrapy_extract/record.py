@@ -103,3 +103,8 @@ def is_blank(value: Any) -> bool:
     if isinstance(value, dict):
         return all(map(is_blank, value.values()))
     return isinstance(value, list) and all(map(is_blank, value))
+
+
+def as_list(value: Any) -> list[Any]:
+    """Give a list's entries, or any other value as the only entry."""
+    return value if isinstance(value, list) else [value]

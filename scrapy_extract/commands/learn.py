@@ -6,6 +6,7 @@ from typing import Any
 from scrapy_extract.commands.base import typed_path
 from scrapy_extract.commands.schemas import SchemaCommand
 from scrapy_extract.errors import ConfigError
+from scrapy_extract.record import as_list
 
 
 class Command(SchemaCommand):
@@ -66,7 +67,7 @@ def _records(text: str) -> list[dict[str, Any]]:
     data = parse_json(
         text if is_inline else read_text(typed_path(text)), "--example" if is_inline else text
     )
-    records = data if isinstance(data, list) else [data]
+    records = as_list(data)
     if not all(isinstance(record, dict) for record in records):
         raise ConfigError(
             """--example must be like '{"title": "Dune"}', or a list of such records"""

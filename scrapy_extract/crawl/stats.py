@@ -8,7 +8,7 @@ from typing import Any
 from scrapy_extract.context import Context
 from scrapy_extract.crawl.rejects import RejectsFile
 from scrapy_extract.files import safe_name
-from scrapy_extract.record import Record, Reject, is_blank
+from scrapy_extract.record import Record, Reject, as_list, is_blank
 from scrapy_extract.strategies.base import Strategy
 
 _SAMPLES = 5
@@ -145,11 +145,7 @@ def _count_filled(records: list[Any], path: str = "") -> Iterator[tuple[str, int
         ]
         yield f"{path}{name}", len(values)
         if values and isinstance(values[0], dict | list) and not path:
-            members = [
-                entry
-                for value in values
-                for entry in (value if isinstance(value, list) else [value])
-            ]
+            members = [entry for value in values for entry in as_list(value)]
             # Objects with no fixed keys would make a stat of every key.
             objects = [entry for entry in members if isinstance(entry, dict)]
             if (

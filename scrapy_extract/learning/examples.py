@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from scrapy_extract.errors import LearningError
 from scrapy_extract.page.index import PageIndex
 from scrapy_extract.page.page import Page
-from scrapy_extract.record import is_blank
+from scrapy_extract.record import as_list, is_blank
 from scrapy_extract.values.convert import NUMERIC_KINDS
 from scrapy_extract.values.currencies import marks_of
 from scrapy_extract.values.matching import (
@@ -113,7 +113,7 @@ def _read_column(
     entries = [
         (example, entry)
         for example, value in column
-        for entry in (value if isinstance(value, list) else [value])
+        for entry in as_list(value)
         if not is_blank(entry)
     ]
     if any(isinstance(entry, Mapping) for _, entry in entries):

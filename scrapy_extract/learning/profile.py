@@ -14,7 +14,7 @@ from scrapy_extract.page.page import Page
 from scrapy_extract.page.prose import lead_of, opening_paragraph
 from scrapy_extract.page.structure import frame_of, hashed, pack, widened
 from scrapy_extract.page.surroundings import label_of
-from scrapy_extract.record import is_blank
+from scrapy_extract.record import as_list, is_blank
 from scrapy_extract.schema.profile import IN_ASIDE, VALUE_LENGTH, FieldProfile, Profile, location_of
 from scrapy_extract.schema.schema import Schema, as_written, declared_fields
 from scrapy_extract.schema.sighting import Sighting, shape_of
@@ -92,7 +92,7 @@ def _merged(known: Iterable[_T], new: Iterable[_T], count: int = _KEPT) -> list[
 
 
 def _texts(value: Any) -> Iterator[str]:
-    entries = value if isinstance(value, list) else [value]
+    entries = as_list(value)
     return (str(entry) for entry in entries if not isinstance(entry, dict | list | bool | None))
 
 

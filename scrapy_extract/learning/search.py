@@ -15,7 +15,7 @@ from scrapy_extract.learning.examples import LONGEST_CHOICE, ExampleField, Examp
 from scrapy_extract.learning.training import TrainingRecords
 from scrapy_extract.learning.weights import TIES, WEIGHTS, Candidate
 from scrapy_extract.page.furniture import is_aside
-from scrapy_extract.record import is_blank
+from scrapy_extract.record import as_list, is_blank
 from scrapy_extract.selectors.tree import up_to
 from scrapy_extract.userregex import TIMEOUT
 from scrapy_extract.values.convert import NUMERIC_KINDS
@@ -137,7 +137,7 @@ class Search:
         if self.field.is_list or "selector" not in keys or self.training.is_data(keys):
             return {}
         found = self.training.read(keys | {"multiple": True})
-        crowded = [len(set(map(str, _listed(found[place])))) > 1 for place in self.given]
+        crowded = [len(set(map(str, as_list(found[place])))) > 1 for place in self.given]
         doubts = {"first_of_several": (sum(crowded) / len(crowded) * 4 + any(crowded)) / 5}
         if keys.get("struck") and self.training.nodes[0].getparent() is None:
             # On a page with no sale, the first struck-out match may be a recommendation's.
@@ -190,7 +190,7 @@ class Search:
     def _cases(self, texts: list[Any]) -> Iterator[tuple[Any, ExampleValue]]:
         """Pair the texts that a location gives with the values that they should become."""
         for place, wanted in self.given.items():
-            own = _listed(texts[place])
+            own = as_list(texts[place])
             if texts[place] is not None and len(own) == len(wanted):
                 yield from islice(zip(own, wanted, strict=True), 3)
 
@@ -234,7 +234,7 @@ class Search:
 
     def _joined(self, first: Rule, second: Rule) -> Rule:
 
-        selectors = [*_listed(first.keys["selector"]), second.keys["selector"]]
+        selectors = [*as_list(first.keys["selector"]), second.keys["selector"]]
         pairs = zip(first.values, second.values, strict=True)
         return self._judged(
             max(first.found, second.found).to(first.keys | {"selector": selectors}, fallback=1),
@@ -259,17 +259,13 @@ def cut(location: Location, pattern: Candidate[str], texts: list[Any]) -> Refine
             return None
         return match[1] if match else None
 
-    steps = [*_listed(location.proposal.get("type", [])), "regex"]
+    steps = [*as_list(location.proposal.get("type", [])), "regex"]
     keys = {"type": steps if steps[1:] else "regex", "pattern": pattern.proposal}
     return location.plus(pattern, 1).to(location.proposal | keys, cut=1), list(map(apply, texts))
 
 
 def _split(text: Any, separator: str) -> list[str] | None:
     return [part.strip() for part in str(text or "").split(separator) if part.strip()] or None
-
-
-def _listed(value: Any) -> list[Any]:
-    return value if isinstance(value, list) else [value]
 
 
 def _order(value: Any) -> str:

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from scrapy_extract.fields import FieldSpec
 from scrapy_extract.llm.prompt import QUOTE
 from scrapy_extract.llm.source_text import SourceText
-from scrapy_extract.record import Reject, is_blank
+from scrapy_extract.record import Reject, as_list, is_blank
 
 logger = logging.getLogger(__name__)
 
@@ -113,7 +113,7 @@ class GroundingCheck:
     ) -> Iterator[_Value]:
         for spec in specs:
             path, held = prefix + spec.name, row.get(spec.name)
-            for entry in held if isinstance(held, list) else [held]:
+            for entry in as_list(held):
                 if isinstance(entry, dict):
                     yield from self._weigh(
                         spec.children or tuple(map(FieldSpec, entry)), entry, evidence, f"{path}."

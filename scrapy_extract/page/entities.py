@@ -7,6 +7,8 @@ from contextlib import suppress
 from typing import Any
 from urllib.parse import urljoin
 
+from scrapy_extract.record import as_list
+
 # References form a graph, and following all of them would never end.
 _MAX_HOPS = 3
 #: The values that are walked in the entities which one entity refers to.
@@ -38,13 +40,9 @@ def _spelling_rank(name: str) -> tuple[bool, bool, bool]:
 
 
 def _short_types(entity: Entity) -> dict[str, str]:
-    written = (name for name in _listed(entity.get("@type")) if isinstance(name, str))
+    written = (name for name in as_list(entity.get("@type")) if isinstance(name, str))
     names = (re.split("[/#:]", name.rstrip("/"))[-1] for name in written)
     return {name.casefold(): name[:1].upper() + name[1:] for name in names if name}
-
-
-def _listed(value: Any) -> list[Any]:
-    return value if isinstance(value, list) else [value]
 
 
 def _entities(value: Any) -> Iterator[Entity]:
@@ -115,10 +113,10 @@ class _Graph:
         return next((it for it in namesakes if _agree(entity, it)), entity)
 
     def main_entities(self, blocks: list[Any]) -> set[int]:
-        outermost = [it for block in blocks for it in _listed(block) if isinstance(it, dict)]
-        graphs = [it for own in outermost for it in _listed(own.get("@graph"))]
+        outermost = [it for block in blocks for it in as_list(block) if isinstance(it, dict)]
+        graphs = [it for own in outermost for it in as_list(own.get("@graph"))]
         outermost += [it for it in graphs if isinstance(it, dict)]
-        mains = (it for holder in outermost for it in _listed(holder.get("mainEntity")))
+        mains = (it for holder in outermost for it in as_list(holder.get("mainEntity")))
         return {id(self._whole(it)) for it in mains if isinstance(it, dict)}
 
     def resolved(self, entity: Entity) -> Entity:

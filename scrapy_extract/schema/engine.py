@@ -16,7 +16,7 @@ from lxml import etree
 from scrapy_extract.page.javascript import Expression, without_expressions
 from scrapy_extract.page.metadata import stated_currencies
 from scrapy_extract.page.page import Page
-from scrapy_extract.record import Record, Reject, is_blank
+from scrapy_extract.record import Record, Reject, as_list, is_blank
 from scrapy_extract.schema.columns import Columns
 from scrapy_extract.schema.fields import Field
 from scrapy_extract.schema.matches import with_repeated_tags, with_strike, without_excluded
@@ -301,7 +301,7 @@ class Run:
 
 def _flattened(entries: list[Any]) -> list[Any]:
     """With ``multiple``, a step that gives a list adds its entries to the one list."""
-    return [inner for entry in entries for inner in (entry if isinstance(entry, list) else [entry])]
+    return [inner for entry in entries for inner in as_list(entry)]
 
 
 def _joined(field: Field, values: list[Any]) -> list[Any]:

@@ -8,6 +8,7 @@ from typing import Any
 
 from scrapy_extract.errors import ConfigError, unknown
 from scrapy_extract.fields import FieldSpec
+from scrapy_extract.record import as_list
 from scrapy_extract.schema.expressions import ARITHMETIC, compile_expression
 from scrapy_extract.schema.keys import FIELD_KEYS, LOCATION_KEYS, check_keys, idle_keys
 from scrapy_extract.schema.steps import STEP_NAMES, Step, compile_replacements, compile_steps
@@ -263,7 +264,7 @@ def _types(source: Mapping[str, Any]) -> list[str]:
             if source.get("fields")
             else [step for key, step in implied.items() if source.get(key)] or ["text"]
         )
-    types = written if isinstance(written, list) else [written]
+    types = as_list(written)
     known = STEP_NAMES if len(types) > 1 else (*STEP_NAMES, *SHAPES)
     for name in types:
         if name in KINDS:

@@ -14,7 +14,7 @@ from scrapy_extract.page.javascript import without_expressions
 from scrapy_extract.page.jsontext import loads_script
 from scrapy_extract.page.page import Page
 from scrapy_extract.page.views import to_html, to_markdown
-from scrapy_extract.record import Reject
+from scrapy_extract.record import Reject, as_list
 from scrapy_extract.schema.expressions import ARITHMETIC
 from scrapy_extract.selectors.css import attribute_of
 from scrapy_extract.selectors.select import JmesPath
@@ -52,7 +52,7 @@ def compile_steps(
             _on_text(lambda text: [part.strip() for part in text.split(separator) if part.strip()])
         )
     transforms = field.get("transform") or []
-    for transform in transforms if isinstance(transforms, list) else [transforms]:
+    for transform in as_list(transforms):
         if callable(transform):
             steps.append(lambda value, _, call=transform: call(value))  # type: ignore[misc]
         elif isinstance(transform, str) and transform in TRANSFORMS:

@@ -11,6 +11,7 @@ from lxml import etree
 from lxml.html import defs
 
 from scrapy_extract.errors import ConfigError
+from scrapy_extract.record import as_list
 from scrapy_extract.selectors import css
 from scrapy_extract.selectors.syntax import masked, rewrite, split_list
 from scrapy_extract.selectors.text import UNSEEN, Element, one_line, pieces
@@ -254,7 +255,7 @@ class JmesPath(Selector):
             return None
 
     def all(self, scopes: Scopes) -> list[list[Any]]:
-        lists = (found if isinstance(found, list) else [found] for found in self.first(scopes))
+        lists = (as_list(found) for found in self.first(scopes))
         return [[entry for entry in found if entry is not None] for found in lists]
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from scrapy_extract.fields import FieldSpec
-from scrapy_extract.record import Origin, Record, Reject, is_blank
+from scrapy_extract.record import Origin, Record, Reject, as_list, is_blank
 from scrapy_extract.values.convert import Conversion
 
 
@@ -46,7 +46,7 @@ def _shaped(spec: FieldSpec, value: Any, field: str, rejects: list[Reject]) -> A
     if isinstance(value, tuple | set):
         value = list(value)
     if spec.many:
-        return value if isinstance(value, list) else [value]
+        return as_list(value)
     if not isinstance(value, list):
         return value
     if len(value) > 1:

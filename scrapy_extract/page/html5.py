@@ -83,13 +83,15 @@ def browser_tree(text: str, root: Element, tags: set[str]) -> Element | None:
     # As XML, so that no script's text passes for tags. Spans show where text falls between them.
     outline = re.compile(rf"<(/?(?:{'|'.join(sorted(tags))})|span)(?: [^>]*)?(?<!/)>").findall
     ours = etree.tostring(root, encoding="unicode")
-    if (wanted := outline(ours)) == outline(_parsed(text).inner_xml):
+    wanted, top = outline(ours), _parsed(text)
+    if wanted == outline(theirs := top.inner_xml):
         return None
     # A browser leaves <div/> open, and then gives a record all those after it.
-    top = _parsed(_SELF_CLOSED.sub(_with_end_tag, text))
-    if wanted == outline(theirs := top.inner_xml) or _loses_records(ours, theirs, root):
-        return None
-    return _as_lxml(top)
+    if (closed := _SELF_CLOSED.sub(_with_end_tag, text)) != text:
+        top = _parsed(closed)
+        if wanted == outline(theirs := top.inner_xml):
+            return None
+    return None if _loses_records(ours, theirs, root) else _as_lxml(top)
 
 
 def _parsed(text: str) -> Any:

@@ -43,19 +43,15 @@ class Money:
         >>> Money("", "en", None).mark("MSRP 249 kr")
         'kr'
         """
-        marks = self._marks(text)
-        # "$5 CAD" names one currency twice.
-        if len(marks) > 1 and not set.intersection(*(codes_of(it, self._language) for it in marks)):
-            raise UnreadableError("it names more than one currency")
-        return marks[0]
+        return self._marks(text)[0]
 
     def code(self, text: str) -> str:
         """
         >>> Money("https://shop.example.ca/", "en", None).code("$5")
         'CAD'
         """
-        mark = self.mark(text)
-        codes = set.intersection(*(codes_of(it, self._language) for it in self._marks(text)))
+        marks = self._marks(text)
+        mark, codes = marks[0], self._shared_codes(marks)
         # "$5 (CAD)", "$5 US" and "$ 50 dólares" say more than their mark.
         for named in self._named_in(plain_digits(text[:_MAX_LENGTH]), mark, codes):
             codes = codes & named
@@ -105,7 +101,13 @@ class Money:
         marks = sorted(dict.fromkeys(filter(None, marks)), key=lambda it: not re.search(SIGN, it))
         if not marks:
             raise UnreadableError("it names no currency")
+        # "$5 CAD" names one currency twice.
+        if len(marks) > 1 and not self._shared_codes(marks):
+            raise UnreadableError("it names more than one currency")
         return marks
+
+    def _shared_codes(self, marks: list[str]) -> set[str]:
+        return set.intersection(*(codes_of(it, self._language) for it in marks))
 
     def _beside_amounts(self, text: str) -> Iterator[str]:
         local = used_in(self._chosen) | used_in(self._declared) | used_in(self._host)

@@ -22,7 +22,7 @@ def _own_folder(tmp_path, monkeypatch):
 
 @pytest.fixture
 def project(tmp_path):
-    return Project(tmp_path / "project")
+    return Project(tmp_path / "project", forks=not os.environ.get("EXTRACT_TESTS_NO_FORK"))
 
 
 @pytest.fixture

@@ -10,6 +10,8 @@ from itertools import count
 from pathlib import Path
 from textwrap import dedent, indent
 
+from tests.forked import Forked
+
 SETTINGS = """
 BOT_NAME = "shop"
 SPIDER_MODULES = ["shop.spider"]
@@ -110,14 +112,14 @@ class Running:
             for name, value in os.environ.items()
             if not name.startswith(("OPENAI_", "SCRAPY_"))
         }
+        env = clean | {"STATS_FILE": str(self._files["stats"]), **dict(env)}
+        arguments, cwd = list(map(str, arguments)), cwd or project.root
         with self._files["out"].open("w") as out, self._files["log"].open("w") as log:
-            self.process = subprocess.Popen(
-                [sys.executable, "-B", "-m", "scrapy", *map(str, arguments)],
-                cwd=cwd or project.root,
-                env=clean | {"STATS_FILE": str(self._files["stats"]), **dict(env)},
-                stdout=out,
-                stderr=log,
-            )
+            if project.forks:
+                self.process = Forked(arguments, cwd, env, out.name, log.name)
+            else:
+                command = [sys.executable, "-B", "-m", "scrapy", *arguments]
+                self.process = subprocess.Popen(command, cwd=cwd, env=env, stdout=out, stderr=log)
 
     def log(self):
         return self._files["log"].read_text("utf-8")
@@ -142,8 +144,8 @@ class Running:
 
 
 class Project:
-    def __init__(self, root):
-        self.root = Path(root)
+    def __init__(self, root, forks=False):
+        self.root, self.forks = Path(root), forks
         self.state = self.root / ".scrapy" / "extract"
         self._numbers = count()
         self.write("scrapy.cfg", "[settings]\ndefault = shop.settings\n")

@@ -259,7 +259,7 @@ def test_a_bad_setting_stops_the_start_with_one_message(project, site, settings,
 
 
 def test_heavy_libraries_stay_unloaded_in_a_schema_crawl(project, site):
-    site.pages = {"/": products(1)}
+    site.pages, project.forks = {"/": products(1)}, False
     heavy = {
         "openai",
         "tiktoken",

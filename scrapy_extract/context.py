@@ -10,7 +10,7 @@ from scrapy.http import Response
 from scrapy.settings import BaseSettings
 
 from scrapy_extract.errors import ConfigError, FatalError
-from scrapy_extract.files import project_path
+from scrapy_extract.files import project_path, safe_name
 from scrapy_extract.settings import Config
 from scrapy_extract.store.base import RunState, Store
 from scrapy_extract.store.local import LocalRun, LocalStore
@@ -36,11 +36,18 @@ class Event:
 class Context:
     """Settings, storage and counters. A strategy outside a crawl has one of its own."""
 
-    def __init__(self, settings: BaseSettings, spider: str | None = None) -> None:
+    def __init__(
+        self, settings: BaseSettings, spider: str | None = None, *, is_trial: bool = False
+    ) -> None:
         self.config = Config.from_settings(settings)
         #: The spider's name, or None outside a crawl.
         self.spider = spider
+        #: Whether this only tries a callback, and so leaves the state of real crawls alone.
+        self.is_trial = is_trial
         self.events: list[Event] = []
+        self.on_event: Callable[[Event], None] = lambda _: None
+        #: What closed the spider, if a fault did.
+        self.fatal: FatalError | None = None
         #: The extension replaces these two with Scrapy's stats and its way to close a spider.
         self.count: Callable[[str, Any], None] = lambda key, amount: None
         self.stop: Callable[[FatalError], None] = lambda _: None
@@ -59,8 +66,11 @@ class Context:
 
     def announce(self, event: Event) -> None:
         self.events.append(event)
-        if event.kind in ("drift", "repair"):
-            self.count(f"extract/{event.strategy}/{event.kind}s", 1)
+        self.on_event(event)
+
+    @property
+    def spider_folder(self) -> Path:
+        return self.config.folder / safe_name(self.spider or "spider")
 
     @cached_property
     def store(self) -> Store:
@@ -74,8 +84,10 @@ class Context:
 
     @cached_property
     def run(self) -> RunState:
-        job = self._settings.get("JOBDIR") if self.spider else None
-        if self._redis and self.spider:
+        if not self.spider or self.is_trial:
+            return LocalRun()
+        job = self._settings.get("JOBDIR")
+        if self._redis:
             from scrapy_extract.store.redis import RedisRun
 
             name = f"{self._settings.get('BOT_NAME')}:{self.spider}"

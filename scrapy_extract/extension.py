@@ -2,6 +2,7 @@
 
 import logging
 from contextlib import suppress
+from functools import partial
 from typing import Any
 from weakref import WeakKeyDictionary
 
@@ -14,28 +15,23 @@ from scrapy.utils.asyncio import create_looping_call
 from scrapy.utils.defer import deferred_from_coro
 
 from scrapy_extract.context import Context
+from scrapy_extract.crawl.command import SHOWING, TRYING, command_of
 from scrapy_extract.crawl.details import Details
+from scrapy_extract.crawl.extractor import Extractor
 from scrapy_extract.crawl.feeds import check_appended_feeds
-from scrapy_extract.crawl.follow import (
-    ROW_KEY,
-    is_followed,
-    is_later_page,
-    may_come_back,
-    pass_duplicate_filter,
-)
-from scrapy_extract.crawl.pages import Pages
-from scrapy_extract.crawl.responses import is_page, page_of
-from scrapy_extract.crawl.resume import RETRY_KEY, Resume
+from scrapy_extract.crawl.follow import RETRY_KEY, ROW_KEY, Miss, pass_duplicate_filter
+from scrapy_extract.crawl.intent import Intent
+from scrapy_extract.crawl.responses import is_page
+from scrapy_extract.crawl.resume import Resume
 from scrapy_extract.crawl.retry import RetryQueue
 from scrapy_extract.crawl.startup import explain_failed_start
 from scrapy_extract.crawl.stats import CrawlStats
 from scrapy_extract.crawl.summary import model_usage, summarize
+from scrapy_extract.crawl.tracker import Tracker
 from scrapy_extract.crawl.visit import Visit
 from scrapy_extract.errors import ConfigError, ExtractError, FatalError, PageError
 from scrapy_extract.files import project_path
-from scrapy_extract.page.blocks import BLOCK_PAGE, is_block_page
-from scrapy_extract.page.page import Page
-from scrapy_extract.record import Record, Reject
+from scrapy_extract.record import Record
 from scrapy_extract.settings import STRATEGY_SETTINGS, misspelt_settings
 from scrapy_extract.strategies.base import Strategy
 from scrapy_extract.strategies.registry import Strategies
@@ -72,51 +68,50 @@ async def extract(response: Response, strategy: str | None = None) -> list[Recor
         raise ConfigError(
             f"no strategy applies to {response.url}; name one: extract(response, name)"
         )
-    return await extension.extract(response, chosen, visit)
+    extension.tracker.excuse(response.request)
+    return await extension.extractor.extract(response, chosen, visit)
 
 
 class Extension:
-    """Reads the settings once, runs strategies on responses, and keeps the account."""
+    """Reads the settings once, and joins the parts of a crawl to Scrapy's signals."""
 
-    def __init__(self, crawler: Crawler) -> None:
+    def __init__(self, crawler: Crawler, *, is_trial: bool = False) -> None:
         assert crawler.stats
-        self.crawler = crawler
-        self.stats = crawler.stats
-        self.context = Context(
-            crawler.settings, crawler.spider.name if crawler.spider else crawler.spidercls.name
-        )
-        check_appended_feeds(crawler)
-        self.context.count = self.stats.inc_value
-        self.context.stop = self.stop
-        self.context.fetch = self._fetch
-        self.strategies = Strategies(crawler.settings, self.context)
-        self.crawl_stats = CrawlStats(self.context, self.strategies.by_name.values())
-        self.resume = Resume(crawler)
-        self.context.run  # noqa: B018  (a store that cannot be reached stops the start)
-        self._fatal: FatalError | None = None
+        assert crawler.spider
+        self.crawler, self.stats, settings = crawler, crawler.stats, crawler.settings
+        self.context = context = Context(settings, crawler.spider.name, is_trial=is_trial)
+        context.count, context.stop = self.stats.inc_value, self.stop
+        context.fetch, context.fetch_again = self._fetch, self._fetch_again
+        self.resume = Resume(crawler, is_trial=is_trial)
+        if not is_trial:
+            check_appended_feeds(crawler)
+        self.strategies = Strategies(settings, context)
+        context.run  # noqa: B018  (a store that cannot be reached stops the start)
+        self.crawl_stats = CrawlStats(context, self.strategies.by_name.values())
+        self.crawl_stats.send = partial(crawler.signals.send_catch_log, spider=crawler.spider)
         self.retries = RetryQueue(self.crawl_stats, self.resume)
-        self._pages = Pages(self.context, crawler.settings)
+        self.intent = Intent(self.strategies, crawler.spider, extract)
+        self.tracker = Tracker(crawler, self.intent, self.retries)
+        self.extractor = Extractor(settings, self.crawl_stats, self.retries)
         self.details = Details(
-            crawler.settings, self.strategies, self.crawl_stats, self.retries, self._extract_detail
+            settings, self.strategies, self.crawl_stats, self.retries, self._extract_detail
         )
-        self.context.fetch_again = self._fetch_again
-        if self.context.config.retry:
+        if context.config.retry and not is_trial:
             self.resume.retry_from(self.crawl_stats.rejects.of_last_crawl())
         self._progress = create_looping_call(self._log_progress)
         crawler.signals.connect(self._spider_opened, signals.spider_opened)
         crawler.signals.connect(self._spider_closed, signals.spider_closed)
-        crawler.signals.connect(self.details.scheduled, signals.request_scheduled)
         crawler.signals.connect(pass_duplicate_filter, signals.request_scheduled)
-        if not crawler.settings.get("JOBDIR"):
-            crawler.signals.connect(self.retries.enqueue, signals.request_scheduled)
-            crawler.signals.connect(self.retries.dequeue, signals.request_dropped)
+        crawler.signals.connect(self.tracker.scheduled, signals.request_scheduled)
+        crawler.signals.connect(self.tracker.dropped, signals.request_dropped)
 
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> "Extension":
-        if not is_wanted(crawler.settings):
+        command = command_of(crawler)
+        if not is_wanted(crawler.settings) or command in SHOWING:
             raise NotConfigured
         try:
-            return cls(crawler)
+            return cls(crawler, is_trial=command in TRYING)
         # Scrapy would take NotConfigured as leave to crawl on, and extract nothing.
         except (ExtractError, NotConfigured) as error:
             raise explain_failed_start(error, crawler.settings) from None
@@ -129,62 +124,11 @@ class Extension:
             raise NotConfigured
         return extension
 
-    async def extract(self, response: Response, strategy: Strategy, visit: Visit) -> list[Record]:
-        """Run a strategy. What goes wrong goes to the rejects, and never stops the callback."""
-        rejects: list[Reject] = []
-        records: list[Record] = []
-        filtered, request = 0, response.request
-        assert request
-        try:
-            page = page_of(response, self.context.config.max_page_bytes)
-            page.on_reject = rejects.append
-            records = strategy.finish(page, await strategy.arun(page.narrow(strategy.scope)))
-            filtered = page.filtered
-            if strategy.paging.is_on:
-                records = self._pages.follow(request, page, strategy, records, visit)
-            if is_followed(request) and not (records or rejects or filtered):
-                rejects += _why_empty(request, page)
-        except ExtractError as error:
-            rejects.append(Reject("page", str(error)))
-            if isinstance(error, FatalError):
-                self.stop(error)
-        except Exception as error:
-            logger.exception("Strategy %r failed on %s", strategy.name, response.url)
-            rejects.append(Reject("page", f"{type(error).__name__}: {error}"))
-        for reject in rejects:
-            if reject.kind == "page":
-                self.fail(response, visit, strategy.name, reject)
-            elif reject.kind != "empty":
-                self.crawl_stats.reject(strategy.name, response.url, reject)
-            elif ROW_KEY not in request.meta:
-                # A detail page is not held, as its row goes to the feed at once.
-                self.retries.hold(visit, request, strategy.name, reject)
-        records = visit.undelivered(records)
-        visit.filtered += filtered
-        has_failed = any(reject.kind == "page" for reject in rejects)
-        self.crawl_stats.page(strategy.name, records, failed=has_failed, filtered=filtered)
-        return records
-
-    async def _extract_detail(
-        self, response: Response, strategy: Strategy
-    ) -> tuple[list[Record], bool]:
-        visit = visit_of(response) or Visit(response.url)
-        visit.is_due, visit.needs_rerun = False, True
-        records = await self.extract(response, strategy, visit)
-        return records, bool(visit.failures or visit.delivered or visit.filtered)
-
-    def fail(self, response: Response, visit: Visit, strategy: str, reject: Reject) -> None:
-        assert response.request
-        self.retries.fail(visit, response.request, strategy, reject)
-        if not self._fatal:
-            message = "Strategy %r could not extract all of %s: %s"
-            logger.warning(message, strategy, response.url, reject.reason)
-
     def attach(self, request: Request, response: Response) -> Visit:
         visit = Visit(response.url)
         _visits[request] = self, visit
         if not 200 <= response.status < 300:
-            self.carry_over(request, f"HTTP {response.status}", may_come_back(response.status))
+            self.tracker.failed(request, Miss.of_status(response.status))
         elif self.resume.is_repeat(request):
             visit.wants_callback = False
             request.meta["extract"] = False
@@ -195,22 +139,20 @@ class Extension:
                 del request.meta[RETRY_KEY]
         return visit
 
-    def carry_over(self, request: Request, cause: str, is_passing: bool = True) -> None:
-        """List a retry or a next page that could not be fetched. A row's page has an errback."""
-        if ROW_KEY in request.meta:
-            return
-        if is_later_page(request) and not is_passing:
-            reject = Reject("empty", f"the next page was not fetched: {cause}")
-            self.crawl_stats.reject(self._name_for(request), request.url, reject)
-        elif is_later_page(request) or RETRY_KEY in request.meta:
-            self.retries.not_fetched(request, self._name_for(request), cause)
-
     def stop(self, error: FatalError) -> None:
-        if not self._fatal:
-            self._fatal = error
+        if not self.context.fatal:
+            self.context.fatal = error
             logger.error("Closing the spider (%s): %s", error.reason, error)
             assert self.crawler.engine
             deferred_from_coro(self.crawler.engine.close_spider_async(reason=error.reason))
+
+    async def _extract_detail(
+        self, response: Response, strategy: Strategy
+    ) -> tuple[list[Record], bool]:
+        visit = visit_of(response) or Visit(response.url)
+        visit.is_due, visit.needs_rerun = False, True
+        records = await self.extractor.extract(response, strategy, visit)
+        return records, bool(visit.failures or visit.delivered or visit.filtered)
 
     async def _fetch(self, url: str) -> Response:
         assert self.crawler.engine
@@ -231,6 +173,7 @@ class Extension:
         if any(strategy.detail for strategy in self.strategies.by_name.values()):
             self.details.open(spider)
         self.crawl_stats.open()
+        self.retries.carry_over()
         interval = self.crawler.settings.getfloat("LOGSTATS_INTERVAL")
         if interval and model_usage(self.stats.get_stats()):
             self._progress.start(interval, now=False)
@@ -242,40 +185,28 @@ class Extension:
         if self._progress.running:
             self._progress.stop()
         self.retries.close()
-        self.details.close()
-        for request in list(self.retries.queued):
-            if self._fatal or RETRY_KEY in request.meta or is_followed(request):
-                cause = f"the spider closed ({reason})"
-                self.retries.not_fetched(request, self._name_for(request), cause)
+        if not self.context.is_trial:
+            self.tracker.close(reason, is_fatal=bool(self.context.fatal))
         for strategy in self.strategies.by_name.values():
             with suppress(FatalError):
                 await strategy.close()
-        stats = self.stats.get_stats()
-        for level, line in summarize(self.crawl_stats, stats, is_partial=self.resume.is_partial):
-            logger.log(level, "%s", line)
         is_over = reason == "finished" and not self.resume.owes_pages
         self.context.close(finished=is_over)
         self.resume.close(finished=is_over)
-        if self.crawl_stats.rejects.path.exists():
-            with suppress(OSError):
+        if not self.context.is_trial:
+            self._sum_up(reason)
+
+    def _sum_up(self, reason: str) -> None:
+        stats = self.stats.get_stats()
+        for level, line in summarize(self.crawl_stats, stats, is_partial=self.resume.is_partial):
+            logger.log(level, "%s", line)
+        with suppress(OSError):
+            if self.crawl_stats.rejects.path.exists():
                 self.crawl_stats.rejects.make_current()
         if self.context.config.report:
             from scrapy_extract.report.render import write_report
 
             write_report(project_path(self.context.config.report), self.crawl_stats, stats, reason)
-
-    def _name_for(self, request: Request) -> str:
-        with suppress(ConfigError, TimeoutError):
-            if strategy := self.strategies.choose(request.url, request.meta.get("extract")):
-                return strategy.name
-        return next(iter(self.strategies.by_name))
-
-
-def _why_empty(request: Request, page: Page) -> list[Reject]:
-    """Account for a followed page with no record. A row's page is listed with its row."""
-    if is_block_page(page):
-        return [Reject("page", BLOCK_PAGE)]
-    return [] if ROW_KEY in request.meta else [Reject("empty", "the next page gave no record")]
 
 
 def is_wanted(settings: Any) -> bool:

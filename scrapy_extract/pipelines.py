@@ -80,7 +80,10 @@ class ExtractPipeline:
             is_new = self._extension.context.run.is_new(key)
         except FatalError as error:
             self._extension.stop(error)
-            self._drop(record, f"it could not be checked for duplicates: {error}")
+            self._extension.retries.withhold(
+                record, f"it could not be checked for duplicates: {error}"
+            )
+            raise DropItem(str(error), log_level="DEBUG") from None
         if not is_new:
             self._drop(record, f"a duplicate by {', '.join(strategy.unique)}")
 

@@ -8,10 +8,10 @@ from scrapy.crawler import Crawler
 from scrapy.exceptions import CloseSpider
 from scrapy.http import Response
 
+from scrapy_extract.crawl.responses import is_page
 from scrapy_extract.crawl.visit import Visit
 from scrapy_extract.extension import Extension, visit_of
 from scrapy_extract.llm.backlog import Backlog
-from scrapy_extract.record import Reject
 
 
 class ExtractSpiderMiddleware:
@@ -31,21 +31,22 @@ class ExtractSpiderMiddleware:
         self, response: Response, result: AsyncIterator[Any] | None
     ) -> AsyncIterator[Any]:
         visit = visit_of(response) or Visit(response.url)
-        follow = self._extension.details.follow
         try:
             if result is not None and visit.wants_callback:
                 async for entry in result:
                     # The callback has refused this response, and a better one is to come.
                     visit.is_due &= not _is_retry_of(response, entry)
-                    yield follow(response, entry)
+                    visit.has_output = True
+                    yield self._passed_on(response, entry)
             if visit.is_due and visit.strategy:
                 visit.is_due = False
-                for record in await self._extension.extract(response, visit.strategy, visit):
-                    yield follow(response, record)
+                extractor = self._extension.extractor
+                for record in await extractor.extract(response, visit.strategy, visit):
+                    yield self._passed_on(response, record)
             while visit.requests:
                 yield visit.requests.pop()
         finally:
-            self._leave(visit)
+            self._leave(response, visit)
 
     def process_spider_exception(
         self, response: Response, exception: Exception
@@ -53,26 +54,35 @@ class ExtractSpiderMiddleware:
         if isinstance(exception, NotImplementedError) and self._has_no_callback(response):
             return self.process_spider_output(response, None)
         visit = visit_of(response) or Visit(response.url)
-        if visit.is_due and visit.strategy:
-            cause = (
-                "closed the spider"
-                if isinstance(exception, CloseSpider)
-                else f"raised {type(exception).__name__}"
-            )
-            visit.is_due, visit.needs_rerun = False, True
-            self._extension.fail(
-                response, visit, visit.strategy.name, Reject("page", f"the callback {cause} first")
-            )
-            self._extension.crawl_stats.page(visit.strategy.name, [], failed=True)
+        if response.request and is_page(response):
+            self._note_failure(response.request, visit, exception)
         # The next page is wanted even so, and the error is still Scrapy's to log.
         while visit.requests and self._extension.crawler.engine:
             self._extension.crawler.engine.crawl(visit.requests.pop())
-        self._leave(visit)
+        self._leave(response, visit)
         return None
 
-    def _leave(self, visit: Visit) -> None:
+    def _note_failure(self, request: Request, visit: Visit, exception: Exception) -> None:
+        is_closing = isinstance(exception, CloseSpider)
+        due = visit.strategy.name if visit.strategy and visit.is_due else None
+        if not (visit.strategy or visit.needs_rerun or visit.has_output):
+            due = self._extension.intent.by_callback(request)
+        # A callback that has given its items and then closes the spider has lost nothing.
+        if due or not (is_closing and visit.has_output):
+            cause = "closed the spider" if is_closing else f"raised {type(exception).__name__}"
+            self._extension.extractor.callback_failed(request, visit, cause, due)
+
+    def _passed_on(self, response: Response, entry: Any) -> Any:
+        entry = self._extension.details.follow(response, entry)
+        if isinstance(entry, Request):
+            self._extension.tracker.yielded(entry)
+        return entry
+
+    def _leave(self, response: Response, visit: Visit) -> None:
         self._backlog.release(visit)
         self._extension.retries.settle(visit)
+        if response.request:
+            self._extension.tracker.settle(response.request)
 
     def _has_no_callback(self, response: Response) -> bool:
         spider = self._extension.crawler.spider

@@ -68,7 +68,7 @@ def test_empty_pages_under_ever_new_folders_cost_few_calls(crawl, model):
         {f"/{name}/care": framed(f"<h1>Care of {name}</h1><p>Water it.</p>") for name in names}
     )
     assert len(model.calls) <= 8
-    assert len(result.rejects) + len(model.calls) == 60
+    assert len(result.rejects) == 60
 
 
 def test_empty_answers_do_not_condemn_a_template(crawl, model):

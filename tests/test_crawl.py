@@ -23,12 +23,13 @@ def test_a_spider_needs_no_callback(project, site):
         "pages": 3,
         "empty_pages": 1,
         "records": 3,
-        "rejected": 0,
+        "rejected": 1,
         "filled/name": 3,
         "filled/price": 2,
     }
     assert {key: result.stats[f"extract/default/{key}"] for key in expected} == expected
     assert "3 records from 3 pages (1 empty). Filled: name 100%, price 66%" in result.log
+    assert "3 requests: 2 with records, 1 empty" in result.log
     assert "ERROR" not in result.log
 
 
@@ -297,6 +298,6 @@ def test_a_url_that_is_redirected_off_its_route_is_listed(project, site):
     site.pages = {"/p/old": Answer(status=301, headers={"Location": "/new"}), "/new": products(1)}
     routes = {"EXTRACT_STRATEGIES": {"p": BY_SCHEMA}, "EXTRACT_ROUTES": {"/p/": "p"}}
     result = project.crawl([f"{site.url}/p/old"], **routes)
-    assert [(it["kind"], it["url"], it["raw"]) for it in result.rejects] == [
+    assert [(it["kind"], it["url"], it["redirected_to"]) for it in result.rejects] == [
         ("empty", f"{site.url}/p/old", f"{site.url}/new")
     ]

@@ -121,6 +121,17 @@ def test_when_redis_goes_the_crawl_closes_and_spends_nothing_more(project, site,
     assert len(result.items) + len(result.rejects) == 60
 
 
+@pytest.mark.parametrize("how", [{}, {"JOBDIR": "job"}], ids=["rejects", "job"])
+def test_records_that_redis_could_not_check_are_delivered_later(project, site, redis, how):
+    site.pages = {f"/{n}": products(n) for n in range(40)}
+    site.pages["/9"] = lambda: redis.kill() or products(9)
+    strategy = BY_SCHEMA | {"unique": ["name"], "on_drift": "off"}
+    first = project.crawl(site.urls(), strategy, EXTRACT_STORE=redis.url, **how)
+    assert any(line["kind"] == "record" for line in first.rejects)
+    second = project.crawl(None, strategy, **how or {"EXTRACT_RETRY": True})
+    assert names(first.items + second.items) == list(range(40))
+
+
 @pytest.mark.parametrize("part", ["unique", "counters"])
 def test_a_run_whose_keys_are_lost_closes(project, site, model, redis, part):
     def script(call):

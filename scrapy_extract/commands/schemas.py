@@ -48,7 +48,7 @@ class SchemaCommand(SourcesCommand):
         records = []
         for page in pages:
             records += (found := strategy.run(page))
-            crawl_stats.page(strategy.name, found, failed=False)
+            crawl_stats.page(strategy.name, page.url, found, empty_pages=not found)
         print(
             f"Wrote {opts.output}. Records: {len(records):,}. Pages: "
             f"{len(pages):,}.\n\n{_table(strategy.field_names(), records)}"

@@ -4,29 +4,33 @@ from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from types import MethodType
 from typing import Any
-from uuid import uuid4
 
 from scrapy import Request, Spider
-from scrapy.exceptions import IgnoreRequest
 from scrapy.http import Response
 from scrapy.settings import BaseSettings
 from scrapy.spidermiddlewares.httperror import HttpError
 from twisted.python.failure import Failure
 
 from scrapy_extract.crawl.carried import packed, unpacked
-from scrapy_extract.crawl.follow import ROW_KEY, Follower, is_later_page, may_come_back
+from scrapy_extract.crawl.follow import (
+    NOT_A_PAGE,
+    RETRY_KEY,
+    ROW_KEY,
+    Follower,
+    Miss,
+    is_later_page,
+)
 from scrapy_extract.crawl.join import is_replacement, joined
 from scrapy_extract.crawl.responses import is_page
-from scrapy_extract.crawl.resume import RETRY_KEY
 from scrapy_extract.crawl.retry import RetryQueue
 from scrapy_extract.crawl.stats import CrawlStats
+from scrapy_extract.crawl.tally import Tally
 from scrapy_extract.page.structure import may_lead_to
 from scrapy_extract.record import Record, Reject
 from scrapy_extract.strategies.base import Strategy
 from scrapy_extract.strategies.registry import Strategies
 from scrapy_extract.values.convert import Conversion
 
-_TICKET_KEY = "_extract_ticket"
 _AS_IT_IS = "its row is delivered as it is"
 
 #: Gives a response's records by a strategy, and whether a lack of them is accounted for.
@@ -46,8 +50,6 @@ class Details:
         self._extract, self._follower = extract, Follower(settings)
         self._longest_url = settings.getint("URLLENGTH_LIMIT")
         self._handlers: dict[str, Any] = {}
-        #: Requests that have yet to reach the scheduler. A spider middleware may drop them.
-        self._unscheduled: dict[str, Request] = {}
 
     def open(self, spider: Spider) -> None:
         """A queue on disk or in Redis keeps a callback by its name on the spider."""
@@ -73,35 +75,24 @@ class Details:
         row.followed += (strategy.name,)
         origin = row.borrowed.get(strategy.detail_field, row.origin)
         (url,) = Conversion("url").apply([str(link or "")], origin, "", [])
-        meta = {"extract": strategy.detail, ROW_KEY: packed(row), _TICKET_KEY: uuid4().hex}
+        meta = {"extract": strategy.detail, ROW_KEY: packed(row)}
         with suppress(ValueError):  # Scrapy refuses some addresses, such as one with a bad port.
             if url and response.request and may_lead_to(response.url, url):
                 request = self._follower.detail(response.request, url, meta, **self._handlers)
                 if not 0 < self._longest_url < len(request.url):
-                    self._unscheduled[meta[_TICKET_KEY]] = request
                     return request
         reason = f"it is no link that can be requested, so {_AS_IT_IS}"
         reject = Reject("value", reason, link, strategy.detail_field)
         self._crawl_stats.reject(strategy.name, row.url, reject)
         return row
 
-    def scheduled(self, request: Request) -> None:
-        self._unscheduled.pop(request.meta.pop(_TICKET_KEY, ""), None)
-
-    def close(self) -> None:
-        for request in self._unscheduled.values():
-            cause = "a spider middleware, such as that of DEPTH_LIMIT, dropped the request"
-            self._retries.not_fetched(request, request.meta["extract"], cause)
-
     async def _merged(self, response: Response) -> list[Record]:
         assert response.request
         request = response.request
         if not 200 <= response.status < 300:
-            return self._not_fetched(
-                request, f"HTTP {response.status}", may_come_back(response.status)
-            )
+            return self._not_fetched(request, Miss.of_status(response.status))
         if not is_page(response):
-            return self._not_fetched(request, "it is not a page", False)
+            return self._not_fetched(request, NOT_A_PAGE)
         strategy, row = self._strategies[request.meta["extract"]], unpacked(request.meta[ROW_KEY])
         records, is_settled = await self._extract(response, strategy)
         if not (records or is_settled):
@@ -116,22 +107,19 @@ class Details:
     def _failed(self, failure: Failure) -> list[Record]:
         request, error = failure.request, failure.value  # type: ignore[attr-defined]
         if isinstance(error, HttpError):
-            status = error.response.status
-            return self._not_fetched(request, f"HTTP {status}", may_come_back(status))
-        # robots.txt and allowed_domains will say the same tomorrow.
-        is_refused = isinstance(error, IgnoreRequest | FileNotFoundError)
-        cause = (str(error) or "a middleware ignored it") if is_refused else type(error).__name__
-        return self._not_fetched(request, cause, not is_refused)
+            return self._not_fetched(request, Miss.of_status(error.response.status))
+        return self._not_fetched(request, Miss.of_error(error))
 
-    def _not_fetched(self, request: Request, cause: str, is_passing: bool) -> list[Record]:
-        if is_passing:
-            self._retries.not_fetched(request, request.meta["extract"], cause)
+    def _not_fetched(self, request: Request, miss: Miss) -> list[Record]:
+        if miss.is_passing:
+            self._retries.not_fetched(request, request.meta["extract"], miss)
             return []
-        return self._as_it_is(request, f"not fetched ({cause})")
+        self._crawl_stats.add(request.meta["extract"], request.url, Tally(skipped_pages=1))
+        return self._as_it_is(request, f"not fetched ({miss.cause})")
 
     def _as_it_is(self, request: Request, cause: str) -> list[Record]:
         # The first page of several, or an earlier try, may have delivered the row.
         is_due = not is_later_page(request) and not request.meta.get(RETRY_KEY, {}).get("delivered")
         reject = Reject("empty", f"{cause}, so {_AS_IT_IS}" if is_due else cause)
-        self._crawl_stats.reject(request.meta["extract"], request.url, reject)
+        self._crawl_stats.reject_page(request.meta["extract"], request, reject)
         return [unpacked(request.meta[ROW_KEY])] if is_due else []

@@ -1,10 +1,11 @@
 """The requests that the options ``next`` and ``detail`` make."""
 
-from typing import Any
+from typing import Any, NamedTuple
 from urllib.parse import urlsplit
 from uuid import uuid4
 
 from scrapy import Request
+from scrapy.exceptions import IgnoreRequest
 from scrapy.http import Headers
 from scrapy.settings import BaseSettings
 
@@ -14,9 +15,11 @@ from scrapy_extract.serialize import digest
 PAGE_KEY, ROW_KEY = "_extract_page", "_extract_row"
 #: The meta key of a request that is to pass the duplicate filter, and no other filter.
 UNFILTERED_KEY = "_extract_unfiltered"
+#: The meta key of what earlier tries of a page have delivered.
+RETRY_KEY = "_extract_retry"
 
 #: What Scrapy notes in meta about one download, which is not true of the next.
-_OF_ONE_DOWNLOAD = (
+OF_ONE_DOWNLOAD = (
     "depth download_latency download_slot is_start_request link_text "
     "playwright_page redirect_reasons redirect_times redirect_ttl redirect_urls retry_times"
 ).split()
@@ -37,8 +40,25 @@ _OF_ONE_REQUEST = (
 _PASSING_STATUSES = (401, 403, 407, 408, 425, 429)
 
 
-def may_come_back(status: int) -> bool:
-    return status >= 500 or status in _PASSING_STATUSES
+class Miss(NamedTuple):
+    """Why a request gave no page, and whether a later try may give one."""
+
+    cause: str
+    is_passing: bool
+
+    @classmethod
+    def of_status(cls, status: int) -> "Miss":
+        return cls(f"HTTP {status}", status >= 500 or status in _PASSING_STATUSES)
+
+    @classmethod
+    def of_error(cls, error: object) -> "Miss":
+        # robots.txt and allowed_domains will say the same tomorrow.
+        if isinstance(error, IgnoreRequest | FileNotFoundError):
+            return cls(str(error) or "a middleware ignored it", False)
+        return cls(type(error).__name__, True)
+
+
+NOT_A_PAGE = Miss("it is not a page", False)
 
 
 def is_later_page(request: Request) -> bool:
@@ -73,7 +93,7 @@ class Follower:
         self._keeps_cookies = settings.getbool("COOKIES_ENABLED")
 
     def next_page(self, source: Request, url: str, meta: dict[str, Any]) -> Request:
-        left_out = [*_OF_ONE_DOWNLOAD, *(() if _is_same_origin(source, url) else _CREDENTIALS)]
+        left_out = [*OF_ONE_DOWNLOAD, *(() if _is_same_origin(source, url) else _CREDENTIALS)]
         kept = {
             key: value
             for key, value in source.meta.items()

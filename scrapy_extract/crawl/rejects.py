@@ -17,7 +17,8 @@ logger = logging.getLogger(__name__)
 class RejectsFile:
     """``rejects.jsonl``. Crawls add to it, and each line says which crawl wrote it."""
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, *, is_trial: bool = False) -> None:
+        self._is_trial = is_trial
         self.path = folder / "rejects.jsonl"
         self._last_crawl = folder / "last-crawl"
         self._crawl = datetime.now(timezone.utc).isoformat()
@@ -25,6 +26,9 @@ class RejectsFile:
 
     def write(self, line: dict[str, Any]) -> None:
         text = to_json(line | {"crawl": self._crawl, "version": 1})
+        if self._is_trial:
+            logger.warning("Withheld: %s", text)
+            return
         try:
             # After a crash the last line may be cut short, and must not swallow this one.
             gap = "" if self._is_current or ends_with_newline(self.path) else "\n"

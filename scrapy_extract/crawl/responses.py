@@ -13,15 +13,16 @@ _SITEMAP = re.compile(r"\s*(?:<[?!][^>]*>\s*)*<(?:\w+:)?(?:urlset|sitemapindex)[
 _CONTROL = re.compile("[\x00-\x08\x0e-\x1a\x1c-\x1f]")
 
 
+def asks_for_site_file(request: Request) -> bool:
+    is_sitemap = getattr(request.callback, "__name__", "") == "_parse_sitemap"
+    return is_sitemap or urlsplit(request.url).path == "/robots.txt"
+
+
 def is_site_file(request: Request, response: Response) -> bool:
     """Tell whether this is robots.txt or a sitemap."""
-    if (
-        getattr(request.callback, "__name__", "") == "_parse_sitemap"
-        or urlsplit(response.url).path == "/robots.txt"
-    ):
-        return True
-    return isinstance(response, TextResponse) and bool(
-        _SITEMAP.match(response.body[:1000].decode("utf-8-sig", "ignore"))
+    return asks_for_site_file(request) or (
+        isinstance(response, TextResponse)
+        and bool(_SITEMAP.match(response.body[:1000].decode("utf-8-sig", "ignore")))
     )
 
 

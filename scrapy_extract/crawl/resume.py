@@ -2,10 +2,8 @@
 
 import logging
 import pickle
-import re
 from collections import Counter
 from collections.abc import AsyncIterator, Iterable
-from decimal import Decimal
 from pathlib import Path
 from typing import Any
 
@@ -13,29 +11,35 @@ from scrapy import Request, Spider
 from scrapy.crawler import Crawler
 from scrapy.utils.request import request_from_dict
 
-from scrapy_extract.crawl.follow import PAGE_KEY, ROW_KEY, is_followed
-from scrapy_extract.errors import ConfigError
+from scrapy_extract.crawl.carried import packed, unpacked
+from scrapy_extract.crawl.follow import RETRY_KEY
+from scrapy_extract.crawl.storable import storable
+from scrapy_extract.errors import ConfigError, PageError
 from scrapy_extract.files import replacing
-from scrapy_extract.serialize import to_plain
+from scrapy_extract.record import Record
 
 logger = logging.getLogger(__name__)
 
 FORMAT_VERSION = 1
 START_KEY = "_extract_start"
-RETRY_KEY = "_extract_retry"
-_PROXY_SECRETS = re.compile(r"(?<=://).*@|^(?!.*://).*@|\?.*")
 
 
 class Resume:
     """The start pages that are done and the pages that are owed, kept in ``JOBDIR``."""
 
-    def __init__(self, crawler: Crawler) -> None:
+    def __init__(self, crawler: Crawler, *, is_trial: bool) -> None:
         self._crawler = crawler
         job = crawler.settings.get("JOBDIR")
-        self._path = Path(job, "extract-pages.pickle") if job else None
+        self._path = Path(job, "extract-pages.pickle") if job and not is_trial else None
         self._done: set[str] = set()
         self._owed: list[dict[str, Any]] = []
         self._failed: list[dict[str, Any]] = []
+        #: Downloads that failed. A dead link must not keep a job from ever starting afresh.
+        self._unanswered: list[dict[str, Any]] = []
+        self._owed_records: list[str] = []
+        self._failed_records: list[str] = []
+        #: The last crawl's lines of pages that EXTRACT_RETRY cannot fetch.
+        self.not_retried: list[dict[str, Any]] = []
         #: Requests that take the place of the spider's own start.
         self.instead: list[dict[str, Any]] | None = None
         if self._path and self._path.exists():
@@ -44,12 +48,13 @@ class Resume:
             if saved["version"] > FORMAT_VERSION:
                 raise ConfigError(f"JOBDIR: {self._path} comes from a newer scrapy-extract")
             self._done, self._owed = saved["done"], saved["failed"]
+            self._owed_records = saved.get("records", [])
         #: Whether this crawl only completes an earlier one.
         self.is_partial = bool(self._done or self._owed)
 
     @property
     def owes_pages(self) -> bool:
-        return bool(self._owed or self._failed)
+        return bool(self._owed or self._failed or self._failed_records)
 
     @property
     def _spider(self) -> Spider:
@@ -57,21 +62,28 @@ class Resume:
         return self._crawler.spider
 
     def retry_from(self, rejects: Iterable[dict[str, Any]]) -> None:
-        self.instead = [
-            {"url": line["url"], **line["retry"]} for line in rejects if "retry" in line
-        ]
-        self.is_partial = True
+        self.instead, self.is_partial = [], True
+        # The rejects name the records that JOBDIR owes too.
+        self._owed_records = []
+        for line in rejects:
+            if "record" in line.get("retry", ()):
+                self._owed_records.append(line["retry"]["record"])
+            elif "retry" in line:
+                self.instead.append({"url": line["url"], **line["retry"]})
+            elif "no_retry" in line:
+                self.not_retried.append(line)
         logger.info(
             "EXTRACT_RETRY: fetching the %d pages that the last crawl left", len(self.instead)
         )
 
     async def start(self, start: AsyncIterator[Any]) -> AsyncIterator[Any]:
+        while self._owed_records:
+            yield unpacked(self._owed_records.pop())
         owed = self._owed or self.instead or []
         while owed:
             request = request_from_dict(owed.pop() | {"dont_filter": True}, spider=self._spider)
-            if is_followed(request):
-                # The HTTP cache would give the error or the block page again.
-                request.meta["dont_cache"] = True
+            # The HTTP cache would give the error or the block page again.
+            request.meta["dont_cache"] = True
             yield request
         if self.instead is not None:
             return
@@ -97,51 +109,39 @@ class Resume:
         self._done.add(tag)
         return False
 
-    def add(self, request: Request, so_far: dict[str, Any]) -> dict[str, Any] | None:
-        """Remember a failed page, and return what ``rejects.jsonl`` needs to fetch it again."""
+    def add(
+        self, request: Request, so_far: dict[str, Any], *, keeps_job_open: bool = True
+    ) -> dict[str, Any]:
+        """Remember a failed page. Give its line's ``retry``, or ``no_retry`` with the cause."""
         try:
             saved = request.to_dict(spider=self._spider)
             saved["meta"] = request.meta | {RETRY_KEY: so_far}
             if self._path:
-                self._failed.append(pickle.loads(pickle.dumps(saved)))
+                failed = self._failed if keeps_job_open else self._unanswered
+                failed.append(pickle.loads(pickle.dumps(saved)))
+            return {"retry": storable(request, saved)}
+        except PageError as error:
+            return {"no_retry": str(error)}
         except (ValueError, TypeError, AttributeError, pickle.PicklingError) as error:
-            logger.warning(
-                "%s cannot be tried again, as its request cannot be saved: %s", request.url, error
-            )
-            return None
-        # Headers, cookies, bodies and most of meta may hold secrets, which stay out of the rejects.
-        if request.method != "GET":
-            return None
-        meta = {
-            key: value
-            for key, value in saved["meta"].items()
-            if key in (RETRY_KEY, PAGE_KEY, ROW_KEY, "extract", "rule") or isinstance(value, bool)
-        }
-        # Without its proxy it would go out directly. One from the environment is found anew.
-        if (proxy := request.meta.get("proxy")) and not request.meta.get("_scheme_proxy"):
-            meta["proxy"] = _PROXY_SECRETS.sub("", proxy)
-        return {
-            "url": request.url,
-            "callback": saved["callback"],
-            **({"errback": saved["errback"]} if ROW_KEY in meta else {}),
-            "cb_kwargs": to_plain(_with_numbers(request.cb_kwargs)),
-            "meta": meta,
-        }
+            # Scrapy's message would quote the callback, and pickle's the value.
+            return {"no_retry": f"its request cannot be saved ({type(error).__name__})"}
+
+    def add_record(self, record: Record) -> dict[str, Any]:
+        """Remember a sound record that could not be delivered, and give its line's ``retry``."""
+        saved = record.copy()
+        # An enum comes back as text. A borrowed value is given its type again.
+        saved.borrowed = dict.fromkeys(record, record.origin) | dict(record.borrowed)
+        self._failed_records.append(packed(saved))
+        return {"retry": {"record": self._failed_records[-1]}}
 
     def close(self, *, finished: bool) -> None:
         if self._path:
             # After a crawl that is over, the start pages are wanted afresh.
-            done, failed = set() if finished else self._done, self._owed + self._failed
+            state = {
+                "version": FORMAT_VERSION,
+                "done": set() if finished else self._done,
+                "failed": [] if finished else self._owed + self._failed + self._unanswered,
+                "records": self._owed_records + self._failed_records,
+            }
             with replacing(self._path) as file:
-                pickle.dump(
-                    {"version": FORMAT_VERSION, "done": done, "failed": failed}, file, protocol=4
-                )
-
-
-def _with_numbers(value: Any) -> Any:
-    """Keep decimals as JSON numbers. As text, they would be read in the page's language."""
-    if isinstance(value, dict):
-        return {key: _with_numbers(entry) for key, entry in value.items()}
-    if isinstance(value, list):
-        return [_with_numbers(entry) for entry in value]
-    return float(value) if isinstance(value, Decimal) else value
+                pickle.dump(state, file, protocol=4)

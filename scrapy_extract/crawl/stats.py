@@ -1,14 +1,19 @@
 """The account of a crawl: what was extracted, and what was withheld."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field, replace
 from typing import Any
 
-from scrapy_extract.context import Context
+from scrapy import Request
+
+from scrapy_extract import signals
+from scrapy_extract.context import Context, Event
 from scrapy_extract.crawl.rejects import RejectsFile
-from scrapy_extract.files import safe_name
-from scrapy_extract.record import Record, Reject, as_list, is_blank
+from scrapy_extract.crawl.rows import shown_row
+from scrapy_extract.crawl.tally import Tally
+from scrapy_extract.page.structure import site_of
+from scrapy_extract.record import Record, Reject
 from scrapy_extract.strategies.base import Strategy
 
 _SAMPLES = 5
@@ -17,39 +22,19 @@ _MAX_SLICES = 60
 
 
 @dataclass
-class Slice:
-    """A stretch of the crawl."""
-
-    pages: int = 0
-    records: int = 0
-    filled: Counter[str] = field(default_factory=Counter)
-
-    def add(self, other: "Slice") -> "Slice":
-        self.pages += other.pages
-        self.records += other.records
-        self.filled.update(other.filled)
-        return self
-
-
-@dataclass
 class StrategyStats:
-    """One strategy's account, in memory that does not grow with the crawl."""
+    """One strategy's account, in memory that grows with its sites and not with their pages."""
 
-    total: Slice = field(default_factory=Slice)
-    timeline: list[Slice] = field(default_factory=list)
+    total: Tally = field(default_factory=Tally)
+    sites: dict[str, Tally] = field(default_factory=lambda: defaultdict(Tally))
+    timeline: list[Tally] = field(default_factory=list)
     samples: list[Record] = field(default_factory=list)
     optional: list[str] = field(default_factory=list)
-    empty_pages: int = 0
-    failed_pages: int = 0
-    skipped_pages: int = 0
-    #: The records that a schema's ``where`` left out.
-    filtered: int = 0
     reasons: Counter[tuple[str, str | None, str]] = field(default_factory=Counter)
     examples: dict[tuple[str, str | None, str], tuple[str, Any]] = field(default_factory=dict)
     _pages_a_slice: int = 1
 
-    def add(self, page: Slice) -> None:
-        self.total.add(page)
+    def extend_timeline(self, page: Tally) -> None:
         if self.timeline and self.timeline[-1].pages < self._pages_a_slice:
             self.timeline[-1].add(page)
             return
@@ -65,7 +50,10 @@ class CrawlStats:
     def __init__(self, context: Context, strategies: Iterable[Strategy]) -> None:
         self.context = context
         self.by_strategy: dict[str, StrategyStats] = defaultdict(StrategyStats)
-        self.rejects = RejectsFile(context.config.folder / safe_name(context.spider or "spider"))
+        self.rejects = RejectsFile(context.spider_folder, is_trial=context.is_trial)
+        #: The extension replaces this with its way to send a signal.
+        self.send: Callable[..., object] = lambda signal, **arguments: None
+        context.on_event = self._announce
         for strategy in strategies:
             counts = self.by_strategy[strategy.name]
             counts.total.filled.update(dict.fromkeys(strategy.field_names(), 0))
@@ -74,59 +62,32 @@ class CrawlStats:
     def open(self) -> None:
         """Put every stat at zero, so that a monitor never finds one missing."""
         for name, counts in self.by_strategy.items():
-            counters = (
-                "pages",
-                "empty_pages",
-                "records",
-                "filtered",
-                "rejected",
-                "failed_pages",
-                "unfetched_pages",
-                "drifts",
-                "repairs",
-            )
-            for key in (*counters, *(f"filled/{own}" for own in counts.total.filled)):
+            for key, _ in counts.total.stats():
                 self.context.count(f"extract/{name}/{key}", 0)
 
-    def page(
-        self, strategy: str, records: list[Record], *, failed: bool, filtered: int = 0
-    ) -> None:
+    def add(self, strategy: str, url: str, tally: Tally) -> None:
         counts = self.by_strategy[strategy]
-        filled = Counter(dict(_count_filled(records)))
-        counts.add(Slice(1, len(records), filled))
-        counts.samples += [
-            record.copy() for record in records[: min(2, _SAMPLES - len(counts.samples))]
-        ]
-        is_empty = not records and not failed and not filtered
-        counts.filtered += filtered
-        counts.failed_pages += failed
-        counts.empty_pages += is_empty
-        amounts = {
-            "pages": 1,
-            "records": len(records),
-            "filtered": filtered,
-            "empty_pages": int(is_empty),
-            "failed_pages": int(failed),
-        }
-        for key, amount in (
-            amounts | {f"filled/{name}": count for name, count in filled.items()}
-        ).items():
-            self.context.count(f"extract/{strategy}/{key}", amount)
+        counts.total.add(tally)
+        counts.sites[site_of(url)].add(tally)
+        for key, amount in tally.stats():
+            if amount or key.startswith("filled/"):
+                self.context.count(f"extract/{strategy}/{key}", amount)
 
-    def skip(self, strategy: str) -> None:
-        self.by_strategy[strategy].skipped_pages += 1
-        self.context.count(f"extract/{strategy}/skipped_pages", 1)
+    def page(self, strategy: str, url: str, records: list[Record], **counts: int) -> None:
+        """Count a page that the strategy ran on."""
+        own, tally = self.by_strategy[strategy], Tally.of(records, pages=1, **counts)
+        self.add(strategy, url, tally)
+        own.extend_timeline(tally)
+        own.samples += [it.copy() for it in records[: min(2, _SAMPLES - len(own.samples))]]
 
-    def reject(
-        self, strategy: str, url: str, reject: Reject, retry: dict[str, Any] | None = None
-    ) -> None:
+    def reject(self, strategy: str, url: str, reject: Reject, **more: Any) -> None:
         counts = self.by_strategy[strategy]
         key = (reject.kind, reject.field, reject.reason)
         if key not in counts.reasons and len(counts.reasons) >= _MAX_REASONS:
             key = (reject.kind, None, "other reasons")
         counts.reasons[key] += 1
         counts.examples.setdefault(key, (url, reject.raw))
-        self.context.count(f"extract/{strategy}/rejected", 1)
+        self.add(strategy, more.get("redirected_to", url), Tally(rejected=1))
         line = {
             "url": url,
             "strategy": strategy,
@@ -135,24 +96,22 @@ class CrawlStats:
             "reason": reject.reason,
             "raw": reject.raw,
         }
-        self.rejects.write(line | {"retry": retry} if retry else line)
+        self.rejects.write(line | more)
+        self.send(signals.rejected, reject=reject, strategy=strategy, url=url)
 
+    def reject_page(self, strategy: str, request: Request, reject: Reject, **more: Any) -> None:
+        """List a page by the URL that was asked for, with the row that came along."""
+        asked = request.meta.get("redirect_urls", [request.url])[0]
+        if asked != request.url:
+            more["redirected_to"] = request.url
+        if (row := shown_row(request)) is not None:
+            reject = replace(reject, raw=row)
+        self.reject(strategy, asked, reject, **more)
 
-def _count_filled(records: list[Any], path: str = "") -> Iterator[tuple[str, int]]:
-    for name in dict.fromkeys(name for record in records for name in record):
-        values = [
-            value
-            for record in records
-            if not is_blank(value := record.get(name)) and (path or name not in record.unfilled)
-        ]
-        yield f"{path}{name}", len(values)
-        if values and isinstance(values[0], dict | list) and not path:
-            members = [entry for value in values for entry in as_list(value)]
-            # Objects with no fixed keys would make a stat of every key.
-            objects = [entry for entry in members if isinstance(entry, dict)]
-            if (
-                objects
-                and len(objects[0]) <= 30
-                and all(entry.keys() == objects[0].keys() for entry in objects)
-            ):
-                yield from _count_filled(objects, f"{name}.")
+    def _announce(self, event: Event) -> None:
+        if event.kind == "learned":
+            return
+        is_drift = event.kind == "drift"
+        self.add(event.strategy, event.url, Tally(drifts=1) if is_drift else Tally(repairs=1))
+        arguments = {name: value for name, value in vars(event).items() if name != "kind"}
+        self.send(signals.drift_detected if is_drift else signals.schema_repaired, **arguments)

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from scrapy_extract.crawl.stats import CrawlStats, StrategyStats
+from scrapy_extract.crawl.tally import Tally
 from scrapy_extract.files import shown
 
 _REASONS_SHOWN = 5
@@ -64,24 +65,39 @@ def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
+def ends(tally: Tally) -> str:
+    """Say how the requests ended.
+
+    >>> ends(Tally(pages=5, empty_pages=1, unfetched_pages=2))
+    '7 requests: 4 with records, 1 empty, 2 not fetched'
+    """
+    counts = {
+        "with records": tally.good_pages,
+        "empty": tally.empty_pages,
+        "failed": tally.failed_pages,
+        "not fetched": tally.unfetched_pages,
+        "skipped": tally.skipped_pages,
+    }
+    parts = ", ".join(f"{count:,} {word}" for word, count in counts.items() if count)
+    return f"{counted(tally.requests, 'request')}: {parts}"
+
+
 def _strategy(name: str, counts: StrategyStats) -> Iterator[tuple[int, str]]:
     total = counts.total
     label = f"Strategy {name!r}"
-    others = {
-        "empty": counts.empty_pages,
-        "failed": counts.failed_pages,
-        "skipped as errors or not pages": counts.skipped_pages,
-    }
+    others = {"empty": total.empty_pages, "failed": total.failed_pages}
     details = ", ".join(f"{count:,} {word}" for word, count in others.items() if count)
     pages = counted(total.pages, "page") + (f" ({details})" if details else "")
-    if counts.filtered:
-        pages += f", and {counts.filtered:,} left out by 'where'"
+    if total.filtered:
+        pages += f", and {total.filtered:,} left out by 'where'"
+    if total.good_pages < total.requests:
+        yield logging.INFO, f"{label}: {ends(total)}"
     if not total.pages:
         yield (
             logging.WARNING,
             f"{label} NEVER MATCHED a page: it ran on {pages}. Check the URLs and the routes.",
         )
-    elif not total.records and counts.filtered:
+    elif not total.records and total.filtered:
         yield logging.WARNING, f"{label}: no record from {pages}"
     elif not total.records:
         yield (

@@ -33,6 +33,9 @@ class Visit:
     requests: list[Request] = field(default_factory=list)
     #: The records that a schema's ``where`` left out.
     filtered: int = 0
+    #: The strategy that gave it records, and whether the callback has yielded anything.
+    extracted_by: str | None = None
+    has_output: bool = False
 
     def so_far(self) -> dict[str, Any]:
         """Give what a retry must know of this try and the earlier ones."""

@@ -1,0 +1,108 @@
+"""Running a strategy on a response, and accounting for what comes of it."""
+
+import logging
+from dataclasses import replace
+
+from scrapy import Request
+from scrapy.http import Response
+from scrapy.settings import BaseSettings
+
+from scrapy_extract.crawl.follow import ROW_KEY, is_later_page
+from scrapy_extract.crawl.pages import Pages
+from scrapy_extract.crawl.responses import page_of
+from scrapy_extract.crawl.retry import RetryQueue
+from scrapy_extract.crawl.stats import CrawlStats
+from scrapy_extract.crawl.tally import Tally
+from scrapy_extract.crawl.visit import Visit
+from scrapy_extract.errors import ExtractError, FatalError
+from scrapy_extract.page.blocks import BLOCK_PAGE, is_block_page
+from scrapy_extract.record import Record, Reject
+from scrapy_extract.strategies.base import Strategy
+
+logger = logging.getLogger(__name__)
+
+
+class Extractor:
+    def __init__(
+        self, settings: BaseSettings, crawl_stats: CrawlStats, retries: RetryQueue
+    ) -> None:
+        self._crawl_stats, self._retries = crawl_stats, retries
+        self._context = crawl_stats.context
+        self._pages = Pages(self._context, settings)
+
+    async def extract(self, response: Response, strategy: Strategy, visit: Visit) -> list[Record]:
+        """Run a strategy. What goes wrong goes to the rejects, and never stops the callback."""
+        rejects: list[Reject] = []
+        records: list[Record] = []
+        filtered, request = 0, response.request
+        assert request
+        try:
+            page = page_of(response, self._context.config.max_page_bytes)
+            page.on_reject = rejects.append
+            records = strategy.finish(page, await strategy.arun(page.narrow(strategy.scope)))
+            filtered = page.filtered
+            if strategy.paging.is_on:
+                records = self._pages.follow(request, page, strategy, records, visit)
+            if not (records or rejects or filtered) and is_block_page(page):
+                rejects.append(Reject("page", BLOCK_PAGE))
+        except ExtractError as error:
+            rejects.append(Reject("page", str(error)))
+            if isinstance(error, FatalError):
+                self._context.stop(error)
+        except Exception as error:
+            logger.exception("Strategy %r failed on %s", strategy.name, response.url)
+            rejects.append(Reject("page", f"{type(error).__name__}: {error}"))
+        for reject in rejects:
+            if reject.kind == "page":
+                self._fail(request, visit, strategy.name, reject)
+            elif reject.kind != "empty" or records:
+                self._crawl_stats.reject(strategy.name, response.url, reject)
+        has_failed = any(reject.kind == "page" for reject in rejects)
+        is_empty = not (records or filtered or has_failed)
+        if is_empty:
+            self._list_empty(request, visit, strategy.name, rejects)
+        elif not has_failed:
+            visit.extracted_by = strategy.name
+        records = visit.undelivered(records)
+        visit.filtered += filtered
+        counts = {"empty_pages": is_empty, "failed_pages": has_failed, "filtered": filtered}
+        self._crawl_stats.page(strategy.name, response.url, records, **counts)
+        return records
+
+    def callback_failed(self, request: Request, visit: Visit, cause: str, due: str | None) -> None:
+        """List a page whose callback ended before its records were out. ``due`` had yet to run."""
+        reject = Reject("page", f"the callback {cause}")
+        if due:
+            visit.is_due, visit.needs_rerun = False, True
+            first = replace(reject, reason=f"{reject.reason} first")
+            self._fail(request, visit, due, first)
+            self._crawl_stats.page(due, visit.url, [], failed_pages=1)
+        elif visit.extracted_by and not visit.failures:
+            self._crawl_stats.add(visit.extracted_by, visit.url, Tally(failed_pages=1))
+            if visit.has_output:
+                why = "the callback had given some of its output, which would come twice"
+                self._crawl_stats.reject_page(visit.extracted_by, request, reject, no_retry=why)
+            else:
+                visit.found.clear()
+                self._fail(request, visit, visit.extracted_by, reject)
+        visit.extracted_by = None
+
+    def _list_empty(
+        self, request: Request, visit: Visit, strategy: str, rejects: list[Reject]
+    ) -> None:
+        # A detail page is listed as its row goes to the feed.
+        if ROW_KEY in request.meta:
+            return
+        if own := next((reject for reject in rejects if reject.kind == "empty"), None):
+            self._retries.hold(visit, request, strategy, own)
+            return
+        subject = "the next page" if is_later_page(request) else "it"
+        is_withheld = any(reject.kind == "record" for reject in rejects)
+        reason = "all its records were withheld" if is_withheld else f"{subject} gave no record"
+        self._crawl_stats.reject_page(strategy, request, Reject("empty", reason))
+
+    def _fail(self, request: Request, visit: Visit, strategy: str, reject: Reject) -> None:
+        self._retries.fail(visit, request, strategy, reject)
+        if not self._context.fatal:
+            message = "Strategy %r could not extract all of %s: %s"
+            logger.warning(message, strategy, visit.url, reject.reason)

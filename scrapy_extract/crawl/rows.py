@@ -1,0 +1,33 @@
+"""The rows that a request carries from an earlier page."""
+
+from typing import Any
+
+from itemadapter import ItemAdapter, is_item
+from scrapy import Request
+
+from scrapy_extract.crawl.carried import unpacked
+from scrapy_extract.crawl.follow import ROW_KEY
+from scrapy_extract.record import Record
+from scrapy_extract.secrecy import without_secrets
+
+
+def rows_of(request: Request) -> dict[str, Any]:
+    """Find the items in ``cb_kwargs``, and in meta those that cannot be a middleware's options."""
+    in_meta = {
+        key: value
+        for key, value in request.meta.items()
+        if isinstance(value, Record) or (key in ("item", "row") and is_item(value))
+    }
+    return in_meta | {key: value for key, value in request.cb_kwargs.items() if is_item(value)}
+
+
+def shown_row(request: Request) -> Any:
+    """Give what the rejects show of a request: its one row, or else all that it hands on."""
+    if ROW_KEY in request.meta:
+        return dict(unpacked(request.meta[ROW_KEY]))
+    rows = {
+        key: row if isinstance(row, dict) else ItemAdapter(row).asdict()
+        for key, row in rows_of(request).items()
+    }
+    handed = without_secrets(request.cb_kwargs | rows)
+    return next(iter(handed.values())) if len(handed) == len(rows) == 1 else handed or None

@@ -1,0 +1,139 @@
+"""Following requests through Scrapy, so that none that was meant for a strategy just vanishes."""
+
+from collections.abc import Callable
+from itertools import count
+from typing import NamedTuple
+from weakref import WeakSet
+
+from scrapy import Request
+from scrapy.crawler import Crawler
+from scrapy.downloadermiddlewares.offsite import OffsiteMiddleware
+from scrapy.http.request import NO_CALLBACK
+
+from scrapy_extract.context import PAGES_HELD
+from scrapy_extract.crawl.follow import ROW_KEY, Miss
+from scrapy_extract.crawl.intent import Intent
+from scrapy_extract.crawl.retry import RetryQueue
+from scrapy_extract.crawl.rows import rows_of
+
+_TICKET_KEY = "_extract_ticket"
+
+_BY_SPIDER_MIDDLEWARE = Miss("a spider middleware, such as that of DEPTH_LIMIT, dropped it", True)
+_BY_DOWNLOADER_MIDDLEWARE = Miss("a downloader middleware dropped it, as in a redirect loop", True)
+_OFFSITE = Miss("it leads outside allowed_domains", False)
+_DUPLICATE = Miss("it leads to a page that was requested before", False)
+
+
+class _Failure(NamedTuple):
+    request: Request
+    #: The request as it failed. The spider may change the other's meta.
+    copy: Request
+    strategy: str
+    miss: Miss
+
+
+class Tracker:
+    """Scrapy has no signal for a request that a middleware drops.
+
+    So a request gets a ticket before each chain of middlewares, and gives it back after. A
+    redirect or a retry has its request's meta, and so gives the ticket back in its place.
+    """
+
+    def __init__(self, crawler: Crawler, intent: Intent, retries: RetryQueue) -> None:
+        self._crawler, self._intent, self._retries = crawler, intent, retries
+        self._numbers = count()
+        self._tickets: dict[int, tuple[Request, Miss]] = {}
+        #: By URL, the failures that the spider has yet to see, and may answer with a retry.
+        self._failures: dict[str, list[_Failure]] = {}
+        #: Weak, so that requests which went to a queue on disk or in Redis drop out.
+        self._queued: WeakSet[Request] = WeakSet()
+        self._has_lasting_queue = bool(crawler.settings.get("JOBDIR"))
+
+    def yielded(self, request: Request) -> None:
+        self._note_retry(request)
+        if ROW_KEY in request.meta or rows_of(request):
+            self._issue(request, _BY_SPIDER_MIDDLEWARE)
+
+    def scheduled(self, request: Request) -> None:
+        self._note_retry(request)
+        had_ticket = self.arrived(request)
+        if self._is_offsite(request):
+            if had_ticket:
+                self._list(request, _OFFSITE)
+        elif not self._has_lasting_queue:
+            self._queued.add(request)
+
+    def dropped(self, request: Request) -> None:
+        self._queued.discard(request)
+        # Any other duplicate is just a second link to a page.
+        if "redirect_urls" in request.meta or rows_of(request):
+            self._list(request, _DUPLICATE)
+
+    def downloading(self, request: Request) -> None:
+        self._queued.discard(request)
+        # A row's page has an errback of ours.
+        if ROW_KEY not in request.meta and request.callback is not NO_CALLBACK:
+            self._issue(request, _BY_DOWNLOADER_MIDDLEWARE)
+
+    def arrived(self, request: Request) -> bool:
+        """Take a request's ticket back, and tell whether it had one."""
+        return bool(self._tickets.pop(request.meta.pop(_TICKET_KEY, None), None))
+
+    def failed(self, request: Request, miss: Miss) -> None:
+        """Note that there is no page. It is listed once the spider has not asked for it again."""
+        if ROW_KEY not in request.meta and (strategy := self._intent.of(request)):
+            failure = _Failure(request, request.copy(), strategy, miss)
+            self._failures.setdefault(request.url, []).append(failure)
+            if len(self._failures) > PAGES_HELD:
+                self.settle(next(iter(self._failures.values()))[0].request)
+
+    def settle(self, request: Request) -> None:
+        if failure := self._take(request.url, lambda other: other is request):
+            self._retries.not_fetched(failure.copy, failure.strategy, failure.miss)
+
+    def excuse(self, request: Request) -> None:
+        """Forget a failure, as the callback extracts the response all the same."""
+        self._take(request.url, lambda other: other is request)
+
+    def close(self, reason: str, *, is_fatal: bool) -> None:
+        for failure in [it for failures in self._failures.values() for it in failures]:
+            self.settle(failure.request)
+        for request, miss in self._tickets.values():
+            self._list(request, miss)
+        for request in list(self._queued):
+            # After a fault of ours, a retry must also go through the pages that only hold links.
+            if strategy := self._intent.of(request) or (is_fatal and self._intent.first):
+                miss = Miss(f"the spider closed ({reason})", True)
+                self._retries.not_fetched(request, strategy, miss)
+
+    def _issue(self, request: Request, miss: Miss) -> None:
+        self.arrived(request)
+        number = request.meta[_TICKET_KEY] = next(self._numbers)
+        self._tickets[number] = request, miss
+
+    def _list(self, request: Request, miss: Miss) -> None:
+        if strategy := self._intent.of(request):
+            self._retries.not_fetched(request, strategy, miss)
+
+    def _note_retry(self, request: Request) -> None:
+        if request.dont_filter:
+            self._take(request.url, lambda other: other.cb_kwargs == request.cb_kwargs)
+
+    def _take(self, url: str, is_wanted: Callable[[Request], bool]) -> _Failure | None:
+        failures = self._failures.get(url, [])
+        for place, failure in enumerate(failures):
+            if is_wanted(failure.request):
+                del failures[place]
+                if not failures:
+                    del self._failures[url]
+                return failure
+        return None
+
+    def _is_offsite(self, request: Request) -> bool:
+        spider = self._crawler.spider
+        if request.dont_filter or request.meta.get("allow_offsite"):
+            return False
+        if not spider or not getattr(spider, "allowed_domains", None):
+            return False
+        offsite = self._crawler.get_downloader_middleware(OffsiteMiddleware)
+        return bool(offsite and not offsite.should_follow(request, spider))

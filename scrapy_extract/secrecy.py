@@ -1,0 +1,72 @@
+"""Telling what may be a secret, which must not be written to the rejects or to a fixture."""
+
+import re
+from collections.abc import Iterator, Mapping
+from typing import Any
+from urllib.parse import parse_qsl, urlencode, urlsplit
+
+from scrapy_extract.record import Record
+
+HIDDEN = "hidden"
+
+_WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
+_SECRET_WORD = re.compile(
+    r"\w*(?:pass(?:word|wd|phrase)|secret|token|apikey|credential|cookie|sess(?:ion)?id|[cx]srf)s?"
+    r"|pass|pwd|keys?|o?auth|authorization|session|sid|sig|signature|bearer|jwt|otp"
+)
+_CREDENTIAL = re.compile(r"^(?:Bearer|Basic) \S+$|://[^/\s]*@|^[^/\s:]+:[^/\s]+@")
+_LONG_RUN = re.compile(r"[A-Za-z0-9]{16,}|[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
+
+
+def is_secret_name(name: object) -> bool:
+    """
+    >>> [is_secret_name(it) for it in ("X-Api-Key", "accessToken", "author", "keywords")]
+    [True, True, False, False]
+    """
+    return any(_SECRET_WORD.fullmatch(word.lower()) for word in _WORD.findall(str(name)))
+
+
+def looks_secret(text: str) -> bool:
+    """Tell whether a text holds a login, or is as long and as random as a key."""
+    if _CREDENTIAL.search(text):
+        return True
+    if "://" in text:
+        return any(is_secret_name(name) for name, _ in parse_qsl(text.partition("?")[2]))
+    return any(not (run.isalpha() or run.isdigit()) for run in _LONG_RUN.findall(text))
+
+
+def secrets_in(value: Any, *, by_looks: bool, name: object = "") -> Iterator[Any]:
+    """Yield the secrets in nested data. A record came from a page, and so has none."""
+    if isinstance(value, Record | bool) or value is None:
+        return
+    if is_secret_name(name) or (by_looks and isinstance(value, str) and looks_secret(value)):
+        yield value
+    elif isinstance(value, Mapping):
+        for key, entry in value.items():
+            yield from secrets_in(entry, by_looks=by_looks, name=key)
+    elif isinstance(value, list | tuple):
+        for entry in value:
+            yield from secrets_in(entry, by_looks=by_looks)
+
+
+def without_secrets(value: Any) -> Any:
+    """Hide what nested data holds under a secret's name."""
+    if isinstance(value, Mapping) and not isinstance(value, Record):
+        return {
+            key: HIDDEN if is_secret_name(key) else without_secrets(entry)
+            for key, entry in value.items()
+        }
+    return list(map(without_secrets, value)) if isinstance(value, list | tuple) else value
+
+
+def public_url(url: str) -> str:
+    """
+    >>> public_url("https://jo:hunter22@shop.example/tea?page=2&api_key=abc")
+    'https://shop.example/tea?page=2&api_key=hidden'
+    """
+    parts = urlsplit(url)
+    query = parse_qsl(parts.query, keep_blank_values=True)
+    if any(is_secret_name(name) for name, _ in query):
+        hidden = [(name, HIDDEN if is_secret_name(name) else value) for name, value in query]
+        parts = parts._replace(query=urlencode(hidden))
+    return parts._replace(netloc=parts.netloc.rpartition("@")[2]).geturl()

@@ -1,0 +1,209 @@
+"""Each request that is meant for a strategy ends as records, or as a line in the rejects."""
+
+import re
+from collections import Counter
+from random import Random
+
+import pytest
+
+from tests.pages import BY_SCHEMA, names, products
+from tests.servers import Answer, free_port
+
+BLOCK_PAGE = "<title>Just a moment...</title><h1>Checking your browser</h1>Verify you are human"
+LISTING = {
+    "type": "schema",
+    "schema": {
+        "baseSelector": "li",
+        "fields": [{"name": "url", "selector": "a::attr(href)", "as": "url"}, {"name": "row"}],
+    },
+}
+BY_HAND = """
+async def parse(self, response):
+    for row in await extract(response, "listing"):
+        yield response.follow(row["url"], self.parse_product, cb_kwargs={"row": row})
+
+async def parse_product(self, response, row):
+    for product in await extract(response, "product"):
+        yield row | product
+"""
+BY_ROUTE = "def parse(self, response):\n    yield from response.follow_all(css='li a')"
+
+
+def moved(target):
+    return Answer(status=302, headers={"Location": target})
+
+
+def listing(urls):
+    return "".join(f'<li><a href="{url}">Row {n}</a></li>' for n, url in enumerate(urls))
+
+
+#: What may go wrong with a page, and the words of its line.
+FAULTS = {
+    "empty": (lambda n: "<p>Nothing here today, but do come back.</p>", "no record"),
+    "blocked": (lambda n: BLOCK_PAGE, "block page"),
+    "gone": (lambda n: Answer(status=404), "HTTP 404"),
+    "busy": (lambda n: Answer(status=503), "HTTP 503"),
+    "forbidden": (lambda n: Answer(status=403), "HTTP 403"),
+    "cut": (lambda n: Answer("<p", headers={"Content-Length": 99}), "not fetched"),
+    "refused": (lambda n: moved(f"http://127.0.0.1:{free_port()}/p/{n}"), "not fetched"),
+    "binary": (
+        lambda n: Answer(b"\x89PNG\r\n\x1a\n\x00\x01", kind="image/png"),
+        "not (a page|text)",
+    ),
+    "home": (lambda n: moved("/"), "requested before|off its route|no record"),
+    "loop": (lambda n: moved(f"/p/{n}"), "requested before|redirect"),
+    "offsite": (lambda n: moved("http://localhost:1/"), "allowed_domains|offsite"),
+}
+PASSING = ("blocked", "busy", "forbidden", "cut")
+
+
+@pytest.mark.parametrize("way", ["route", "by hand", "detail"])
+@pytest.mark.parametrize("seed", range(3))
+def test_under_random_faults_the_counts_add_up(project, site, seed, way):
+    rng = Random(seed)
+    fates = [rng.choice([*FAULTS, *["fine"] * 5]) for _ in range(50)]
+    pages = {f"/p/{n}": products(n) for n in range(len(fates))}
+    faulty = {f"/p/{n}": FAULTS[it][0](n) for n, it in enumerate(fates) if it != "fine"}
+    site.pages = {"/": listing(pages)} | pages | faulty
+    body = {"route": BY_ROUTE, "by hand": BY_HAND, "detail": ""}[way]
+    project.spider([f"{site.url}/"], f"allowed_domains = ['127.0.0.1']\n{body}")
+    strategies = {
+        "listing": LISTING | {"detail": "product" * (way == "detail")},
+        "product": BY_SCHEMA,
+    }
+    routes = {"route": {"/p/": "product"}, "by hand": {}, "detail": {"/$": "listing"}}[way]
+    result = project.crawl(EXTRACT_STRATEGIES=strategies, EXTRACT_ROUTES=routes, RETRY_TIMES=1)
+
+    fine = [n for n, fate in enumerate(fates) if fate == "fine"]
+    assert names(it for it in result.items if "name" in it) == fine
+    lines = {line["url"].removeprefix(site.url): line for line in result.rejects}
+    assert (lines.keys(), len(result.rejects)) == (faulty.keys(), len(faulty))
+    for path, line in lines.items():
+        number = int(path.removeprefix("/p/"))
+        assert re.search(FAULTS[fates[number]][1], line["reason"])
+        assert way == "route" or line["raw"]["row"] == f"Row {number}"
+
+    count = lambda name: result.stats[f"extract/product/{name}"]  # noqa: E731
+    kinds = Counter(line["kind"] for line in result.rejects)
+    assert count("requests") == len(fates)
+    assert count("pages") + count("unfetched_pages") + count("skipped_pages") == len(fates)
+    assert count("empty_pages") + count("skipped_pages") == kinds["empty"]
+    assert count("failed_pages") + count("unfetched_pages") == kinds["page"]
+    total, parts = re.search(r"'product': (\d+) requests: (.*)", result.log).groups()
+    assert int(total) == sum(map(int, re.findall(r"\d+", parts))) == len(fates)
+
+    site.pages |= pages
+    retried = project.crawl(None, None, "-sEXTRACT_RETRY=1").items
+    assert set(names(retried)) >= {n for n, fate in enumerate(fates) if fate in PASSING}
+    assert not set(names(retried)) & set(fine)
+
+
+def by_hand(project, site, body=BY_HAND, **settings):
+    project.spider([f"{site.url}/"], body)
+    return project.crawl(EXTRACT_STRATEGIES={"listing": LISTING, "product": BY_SCHEMA}, **settings)
+
+
+def test_a_row_whose_request_is_filtered_is_listed(project, site):
+    site.pages = {"/": listing(["/1", "/1", "/" + "x" * 99]), "/1": products(1)}
+    result = by_hand(project, site, URLLENGTH_LIMIT=80)
+    assert sorted(it["raw"]["row"] for it in result.rejects) == ["Row 1", "Row 2"]
+
+
+def test_a_list_that_is_extracted_by_hand_is_listed_when_it_fails(project, site):
+    site.pages = {"/": Answer(status=403)}
+    assert [(it["strategy"], it["kind"]) for it in by_hand(project, site).rejects] == [
+        ("listing", "page")
+    ]
+
+
+@pytest.mark.parametrize("place", ["    for product in", "        yield row |"])
+def test_a_row_whose_callback_raises_is_listed_and_retried(project, site, place):
+    site.pages = {"/": listing(["/1"]), "/1": products(1)}
+    indent = place.removesuffix(place.lstrip())
+    (line,) = by_hand(project, site, BY_HAND.replace(place, f"{indent}1 / 0\n{place}")).rejects
+    assert (line["raw"]["row"], "ZeroDivisionError" in line["reason"]) == ("Row 0", True)
+    assert names(by_hand(project, site, EXTRACT_RETRY=True).items) == [1]
+
+
+@pytest.mark.parametrize("first", [Answer(status=403), Answer("<p", headers={"Content-Length": 9})])
+def test_a_failure_that_the_errback_retries_is_not_listed(project, site, first):
+    answers = iter([first, products(1)])
+    site.pages = {"/": lambda: next(answers)}
+    body = f"""
+        async def start(self):
+            yield scrapy.Request("{site.url}/", errback=self.again)
+
+        def again(self, failure):
+            yield scrapy.Request(failure.request.url, dont_filter=True)
+    """
+    project.spider([], body)
+    result = project.crawl(None, BY_SCHEMA, RETRY_ENABLED=False)
+    assert (names(result.items), result.rejects) == ([1], [])
+
+
+def test_a_request_that_no_strategy_waits_for_is_not_listed(project, site):
+    routes = {"EXTRACT_STRATEGIES": {"p": BY_SCHEMA}, "EXTRACT_ROUTES": {"/p/": "p"}}
+    assert project.crawl([f"{site.url}/about"], **routes).rejects == []
+
+
+def test_pages_that_a_closing_spider_leaves_can_be_fetched_later(project, site):
+    site.pages = {f"/{n}": products(n) for n in range(30)}
+    site.pages["/"] = listing(site.pages)
+    project.spider([f"{site.url}/"], BY_ROUTE)
+    first = project.crawl(None, BY_SCHEMA, CLOSESPIDER_ITEMCOUNT=3, CONCURRENT_REQUESTS=1)
+    assert len(first.items) < 30
+    assert names(first.items + project.crawl(None, BY_SCHEMA, EXTRACT_RETRY=True).items) == [
+        *range(30)
+    ]
+
+
+def test_a_dead_link_does_not_keep_a_job_from_starting_afresh(project, site):
+    site.pages = {"/": products(1), "/dead": Answer(status=403)}
+    for _ in range(2):
+        assert names(project.crawl(site.urls(), BY_SCHEMA, JOBDIR="job").items) == [1]
+
+
+def fail_then_retry(project, site, arguments):
+    answers = iter([Answer(status=403), products(1)])
+    site.pages = {"/": lambda: next(answers)}
+    body = f"""
+        async def start(self):
+            yield scrapy.Request("{site.url}/", {arguments})
+
+        def parse(self, response, **more):
+            yield {{"region": response.meta["region"], "in": response.request.headers["Accept-Language"].decode()}}
+    """
+    project.spider([], body)
+    return project.crawl(None, BY_SCHEMA), project.crawl(None, None, "-sEXTRACT_RETRY=1")
+
+
+def test_a_retry_keeps_its_meta_and_its_language(project, site):
+    arguments = (
+        "meta={'region': ['de', 7]}, headers={'Accept-Language': 'de', 'X-Shop': 'hunter22'}"
+    )
+    first, second = fail_then_retry(project, site, arguments)
+    assert {"region": ["de", 7], "in": "de"} in second.items
+    assert "hunter22" not in str(first.rejects)
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        "meta={'http_pass': 'hunter22'}",
+        "meta={'vendor': {'apiKey': 'hunter22'}}",
+        "meta={'via': 'http://jo:hunter22@127.0.0.1:1'}",
+        "meta={'who': 'hunter22f9c04e1b77d2'}",
+        "meta={'wait': object()}",
+        "cb_kwargs={'token': 'hunter22'}",
+        "cb_kwargs={'login': {'password': 'hunter22'}}",
+        "cookies={'currency': 'hunter22'}",
+        "method='POST', body='hunter22'",
+    ],
+)
+def test_a_request_that_cannot_be_stored_whole_is_not_sent_and_stays_listed(
+    project, site, arguments
+):
+    first, second = fail_then_retry(project, site, arguments)
+    assert len(site.hits) == second.stats["extract/default/unfetched_pages"] == 1
+    assert second.rejects[0]["reason"] == f"not retried: {first.rejects[0]['no_retry']}"
+    assert "hunter22" not in str(project.rejects())

@@ -32,6 +32,9 @@ def explain_failed_start(error: Exception, settings: BaseSettings) -> ConfigErro
     logger.error("Cannot start: %s", error)
     if settings.get("LOG_FILE") or not settings.getbool("LOG_ENABLED"):
         print(f"Cannot start: {error}", file=sys.stderr)
+    # The `scrapy` command is about to end. A program of the user's goes on, with its own logging.
+    if "scrapy.cmdline" not in sys.modules:
+        return ConfigError(str(error))
     for name in ("asyncio", "twisted", "scrapy.crawler"):
         logging.getLogger(name).addFilter(_is_news)
     if not is_asyncio_available():

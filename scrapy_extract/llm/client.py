@@ -1,7 +1,6 @@
 """One attempt at one call. Only this module knows openai."""
 
 import asyncio
-import logging
 import os
 from contextlib import suppress
 from typing import Any
@@ -11,9 +10,12 @@ from scrapy_extract.llm.endpoint import OPENAI_URL, Endpoint
 from scrapy_extract.llm.faults import Cause, Fault, fault_in
 from scrapy_extract.llm.prompt import Question
 from scrapy_extract.llm.replies import Reply, reply_in
+from scrapy_extract.quiet import quietened
 from scrapy_extract.settings import Config
 
 _CAP_NAMES = ("max_tokens", "max_completion_tokens")
+#: These log 19 lines a call, with headers and bodies.
+_TALKATIVE = ("openai", "httpx2", "httpcore2")
 #: A server that refuses even this limit has no room left beside the prompt.
 _LOWEST_CAP = 256
 #: The causes that close the spider, with the reason and what to say.
@@ -79,9 +81,6 @@ class Client:
     def __init__(self, endpoint: Endpoint) -> None:
         import openai
 
-        # They log 19 lines a call, with headers and bodies.
-        for name in ("openai", "httpx2", "httpcore2"):
-            logging.getLogger(name).setLevel(logging.WARNING)
         self._endpoint = endpoint
         self._cap_name = _CAP_NAMES[endpoint.url == OPENAI_URL]
         #: By text, as the highest limit that a server takes may depend on the prompt's length.
@@ -119,7 +118,7 @@ class Client:
         )
         try:
             # openai's own timeout is for each read, which a dripping reply outlasts.
-            with suppress(asyncio.TimeoutError):
+            with suppress(asyncio.TimeoutError), quietened(*_TALKATIVE):
                 response = (await asyncio.wait_for(request, config.llm_timeout)).http_response
         except openai.APIStatusError as error:
             response = error.response
@@ -160,7 +159,8 @@ class Client:
         return PageError(f"the model's server refused the request ({said})")
 
     async def close(self) -> None:
-        await self._openai.close()
+        with quietened(*_TALKATIVE):
+            await self._openai.close()
 
 
 def _format(question: Question, mode: str) -> dict[str, Any]:

@@ -1,7 +1,6 @@
 """Sentence embeddings from an ONNX model. This needs the ``semantic`` extra."""
 
 import json
-import logging
 import threading
 from functools import cache
 from importlib.util import find_spec
@@ -10,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from scrapy_extract.errors import ConfigError
 from scrapy_extract.files import project_path
+from scrapy_extract.quiet import quietened
 
 if TYPE_CHECKING:
     import numpy as np
@@ -82,10 +82,9 @@ class Embedder:
 def load_embedder(model: str = DEFAULT_MODEL) -> Embedder:
     """Load a model from the hub or a folder, once a process."""
     require_extra()
-    for name in ("httpx2", "httpcore2", "httpx", "httpcore", "filelock"):
-        logging.getLogger(name).setLevel(logging.WARNING)
     try:
-        return Embedder(model)
+        with quietened("httpx2", "httpcore2", "httpx", "httpcore", "filelock"):
+            return Embedder(model)
     except Exception as error:  # The hub, the tokenizer and the runtime each have their own errors.
         raise ConfigError(
             f"cannot load the embedding model {model!r}: {str(error).splitlines()[0]}"

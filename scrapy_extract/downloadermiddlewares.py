@@ -7,11 +7,13 @@ from scrapy.http.request import NO_CALLBACK
 
 from scrapy_extract.crawl.follow import NOT_A_PAGE, Miss, restore_filters
 from scrapy_extract.crawl.responses import is_page, is_site_file
+from scrapy_extract.crawl.rows import rows_of
 from scrapy_extract.crawl.visit import Visit
 from scrapy_extract.errors import ConfigError
 from scrapy_extract.extension import Extension
 from scrapy_extract.llm.backlog import Backlog
-from scrapy_extract.record import Reject
+from scrapy_extract.provenance import Derived
+from scrapy_extract.record import Record, Reject
 
 
 class ExtractDownloaderMiddleware:
@@ -42,6 +44,8 @@ class ExtractDownloaderMiddleware:
         # A middleware nearer the downloader may have tied the response to a request of its own.
         tied = response.request or request
         visit = self._extension.attach(tied, response)
+        if any(isinstance(row, Record) for row in rows_of(request).values()):
+            visit.derived = Derived()
         wish = request.meta.get("extract")
         try:
             visit.strategy = self._extension.strategies.choose(response.url, wish)
@@ -66,5 +70,6 @@ class ExtractDownloaderMiddleware:
         if meant := self._extension.intent.left_route(request, chosen):
             self._extension.retries.skip(request, meant, "it was redirected off its route")
         visit.is_due = bool(chosen) and is_page(response)
+        self._extension.provenance.has_extracted |= visit.is_due
         if chosen and not visit.is_due:
             self._tracker.failed(request, NOT_A_PAGE)

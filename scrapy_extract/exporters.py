@@ -1,22 +1,27 @@
-"""Feed exporters that lose nothing, and that write text as text."""
+"""Feed exporters that lose nothing of extracted items, and leave the others to Scrapy."""
 
 import codecs
 import csv
 import re
+import shutil
 import tempfile
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager, nullcontext
 from enum import Enum
-from io import TextIOWrapper
+from functools import partial
+from io import BytesIO, StringIO, TextIOWrapper
 from itertools import islice
 from pathlib import Path
 from typing import IO, Any
 
 from itemadapter import ItemAdapter, is_item
 from scrapy import exporters
+from scrapy.crawler import Crawler
 from scrapy.utils.python import to_bytes
+from scrapy.utils.serialize import ScrapyJSONEncoder
 
 from scrapy_extract.files import ends_with_newline, replacing
+from scrapy_extract.provenance import IS_EXTRACTED, Provenance
 from scrapy_extract.serialize import Encoder, to_json
 
 _FORMULA_START = re.compile(r"\s*[-=+@＝＋－＠]|[\t\r]")
@@ -52,6 +57,12 @@ def _cells_of_any_length() -> Iterator[None]:
         csv.field_size_limit(usual)
 
 
+def _for_reading(writer: Any) -> dict[str, Any]:
+    """With the user's QUOTE_NONNUMERIC, a reader would take every bare cell for a number."""
+    is_bare = writer.dialect.quoting == csv.QUOTE_NONE
+    return {"dialect": writer.dialect, "quoting": csv.QUOTE_NONE if is_bare else csv.QUOTE_MINIMAL}
+
+
 def _plain(name: str) -> str:
     return re.sub(r"[\s_]", "", name).casefold()
 
@@ -77,6 +88,7 @@ class CsvItemExporter(exporters.BaseItemExporter):
 
     Rows go straight to a local file, whose header is widened at the end if a new
     column turned up. For other storages they wait in a temporary file.
+    Until the crawl has extracted anything, Scrapy's own exporter writes them.
     """
 
     def __init__(
@@ -87,6 +99,14 @@ class CsvItemExporter(exporters.BaseItemExporter):
         errors: str | None = None,
         **kwargs: Any,
     ) -> None:
+        joiner = "," if join_multivalued is None else join_multivalued
+        options = {"join_multivalued": joiner, "errors": errors, **kwargs}
+        self._scrapys: Callable[..., exporters.CsvItemExporter] = partial(
+            exporters.CsvItemExporter, include_headers_line=include_headers_line, **options
+        )
+        self._usual_cell = self._scrapys(BytesIO()).serialize_field
+        self._usual: exporters.CsvItemExporter | None = None
+        self._provenance: Provenance | None = None
         super().__init__(dont_fail=True, **kwargs)
         self._file = file
         self._wants_header = include_headers_line
@@ -110,11 +130,24 @@ class CsvItemExporter(exporters.BaseItemExporter):
         #: When appending: the rows above the file's header, and its columns in any spelling.
         self._titles = 0
         self._places: dict[str, int] = {}
-        self._is_appending = bool(self._path and self._wants_header and self._path.stat().st_size)
+        self._start = self._path.stat().st_size if self._path else 0
         self._spool = None if self._path or chosen else tempfile.TemporaryFile()  # noqa: SIM115
         self._stream: TextIOWrapper | None = None
 
+    @classmethod
+    def from_crawler(cls, crawler: Crawler, *arguments: Any, **options: Any) -> "CsvItemExporter":
+        exporter = cls(*arguments, **options)
+        exporter._provenance = Provenance.of(crawler)
+        return exporter
+
+    @property
+    def _is_bystander(self) -> bool:
+        return bool(self._provenance and not self._provenance.has_extracted)
+
     def serialize_field(self, field: Mapping[str, Any], name: str, value: Any) -> Any:
+        if not IS_EXTRACTED.get():
+            value = self._usual_cell(field, name, value)
+            return value.decode(self._text["encoding"]) if isinstance(value, bytes) else value
         value = super().serialize_field(field, name, value)
         if isinstance(value, Enum):
             value = value.value
@@ -127,17 +160,25 @@ class CsvItemExporter(exporters.BaseItemExporter):
         return spreadsheet_safe(value) if isinstance(value, str) else value
 
     def export_item(self, item: Any) -> None:
+        if self._is_bystander:
+            self._usual = self._usual or self._scrapys(self._spool or self._file)
+            self._usual.export_item(item)
+            return
+        self._take_over()
         adapter = ItemAdapter(item)
         chosen = self.fields_to_export or adapter.field_names()
         names = chosen.items() if isinstance(chosen, Mapping) else ((name, name) for name in chosen)
         cells = {
-            spreadsheet_safe(str(column)): self.serialize_field(
-                adapter.get_field_meta(name), column, adapter[name]
-            )
+            (
+                spreadsheet_safe(str(column)) if IS_EXTRACTED.get() else str(column)
+            ): self.serialize_field(adapter.get_field_meta(name), column, adapter[name])
             if name in adapter
             else None
             for name, column in names
         }
+        self._write_row(cells)
+
+    def _write_row(self, cells: dict[str, Any]) -> None:
         self._open(cells)
         row = [cells.pop(column, None) for column in self._columns]
         for name in list(cells) if self._places else ():
@@ -150,6 +191,9 @@ class CsvItemExporter(exporters.BaseItemExporter):
         self._writer.writerow([*row, *cells.values()])
 
     def finish_exporting(self) -> None:
+        if self._usual or self._is_bystander:
+            self._finish_as_scrapy()
+            return
         stream = self._open(())
         if not self._spool and self._columns:
             self._write_header()
@@ -164,6 +208,37 @@ class CsvItemExporter(exporters.BaseItemExporter):
             with replacing(self._path) as wider, self._path.open("rb") as narrower:
                 self._copy(narrower, wider, skip=self._wants_header)
 
+    def _finish_as_scrapy(self) -> None:
+        if self._usual:
+            self._usual.finish_exporting()
+        if self._spool:
+            with self._spool:
+                self._spool.seek(0)
+                shutil.copyfileobj(self._spool, self._file)
+
+    @_cells_of_any_length()
+    def _rewritable_rows(self, usual: exporters.CsvItemExporter) -> list[dict[str, str]]:
+        target = self._spool or self._file
+        target.flush()
+        with self._path.open("rb") if self._path else nullcontext(target) as written:
+            written.seek(self._start)
+            text = written.read().decode(self._text["encoding"])
+        target.seek(self._start)
+        target.truncate()
+        return list(csv.DictReader(StringIO(text, newline=""), **_for_reading(usual.csv_writer)))
+
+    def _take_over(self) -> None:
+        """Write again what Scrapy's exporter has written, so that all rows have one header."""
+        usual, self._usual = self._usual, None
+        if not usual:
+            return
+        usual.finish_exporting()
+        if self._wants_header and (self._spool or self._path):
+            for cells in self._rewritable_rows(usual):
+                self._write_row(cells)
+        else:
+            self._written = len(self._columns) or None
+
     def _wrap(self, file: Any) -> TextIOWrapper:
         return TextIOWrapper(file, write_through=True, **self._text)  # type: ignore[arg-type]
 
@@ -175,7 +250,7 @@ class CsvItemExporter(exporters.BaseItemExporter):
 
     def _open(self, names: Iterable[str]) -> TextIOWrapper:
         if not self._stream:
-            if self._path and self._is_appending:
+            if self._path and self._wants_header and self._start:
                 self._adopt_header(self._path, set(names))
             self._stream = self._wrap(self._spool or self._file)
             self._writer = csv.writer(self._stream, **self._kwargs)
@@ -206,10 +281,7 @@ class CsvItemExporter(exporters.BaseItemExporter):
                 read.append(line)
                 yield line
 
-        dialect = self._writer.dialect
-        # With the user's QUOTE_NONNUMERIC, a reader would take every bare cell for a number.
-        quoting: Any = csv.QUOTE_NONE if dialect.quoting == csv.QUOTE_NONE else csv.QUOTE_MINIMAL
-        for row in csv.reader(noted(), dialect, quoting=quoting):
+        for row in csv.reader(noted(), **_for_reading(self._writer)):
             if row:
                 yield len(row), "".join(read)
             read.clear()
@@ -231,12 +303,17 @@ class CsvItemExporter(exporters.BaseItemExporter):
         writing.detach()
 
 
+class _ItemEncoder(Encoder):
+    def default(self, o: Any) -> Any:
+        return super().default(o) if IS_EXTRACTED.get() else ScrapyJSONEncoder.default(self, o)
+
+
 class JsonLinesItemExporter(exporters.JsonLinesItemExporter):
     """Also writes enums, URLs and time zones."""
 
     def __init__(self, file: Any, **kwargs: Any) -> None:
         super().__init__(file, **kwargs)
-        self.encoder = Encoder(**self._kwargs)
+        self.encoder = _ItemEncoder(**self._kwargs)
 
     def export_item(self, item: Any) -> None:
         # A plain dict has no serializers, and looking for them takes as long as the encoding.
@@ -251,13 +328,16 @@ class JsonItemExporter(exporters.JsonItemExporter):
 
     def __init__(self, file: Any, **kwargs: Any) -> None:
         super().__init__(file, **kwargs)
-        self.encoder = Encoder(**self._kwargs)
+        self.encoder = _ItemEncoder(**self._kwargs)
 
 
 class XmlItemExporter(exporters.XmlItemExporter):
     """Stays well formed when a key, such as a table's header, is not an XML name."""
 
     def _export_xml_field(self, name: str, serialized_value: Any, depth: int) -> None:
+        if not IS_EXTRACTED.get():
+            super()._export_xml_field(name, serialized_value, depth)
+            return
         value = serialized_value.value if isinstance(serialized_value, Enum) else serialized_value
         if isinstance(value, str) or value is None:
             value = _NOT_XML.sub("\ufffd", value or "")

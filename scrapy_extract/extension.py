@@ -31,6 +31,7 @@ from scrapy_extract.crawl.tracker import Tracker
 from scrapy_extract.crawl.visit import Visit
 from scrapy_extract.errors import ConfigError, ExtractError, FatalError, PageError
 from scrapy_extract.files import project_path
+from scrapy_extract.provenance import Derived, Provenance
 from scrapy_extract.record import Record
 from scrapy_extract.settings import STRATEGY_SETTINGS, misspelt_settings
 from scrapy_extract.strategies.base import Strategy
@@ -68,6 +69,8 @@ async def extract(response: Response, strategy: str | None = None) -> list[Recor
         raise ConfigError(
             f"no strategy applies to {response.url}; name one: extract(response, name)"
         )
+    visit.derived = visit.derived or Derived()
+    extension.provenance.has_extracted = True
     extension.tracker.excuse(response.request)
     return await extension.extractor.extract(response, chosen, visit)
 
@@ -82,6 +85,7 @@ class Extension:
         self.context = context = Context(settings, crawler.spider.name, is_trial=is_trial)
         context.count, context.stop = self.stats.inc_value, self.stop
         context.fetch, context.fetch_again = self._fetch, self._fetch_again
+        self.provenance = Provenance.of(crawler)
         self.resume = Resume(crawler, is_trial=is_trial)
         if not is_trial:
             check_appended_feeds(crawler)

@@ -9,6 +9,8 @@ from itemadapter import ItemAdapter
 
 from scrapy_extract.fields import describe
 
+_PROCESSORS = {"input_processor", "output_processor"}
+
 Report = Callable[[str, Any], None]
 
 
@@ -30,6 +32,15 @@ def build_item(item: type, values: Mapping[str, Any], on_unknown: Report, path: 
         name: None for name in getattr(values, "withheld", ()) if known.get(name, "") is None
     }
     return _construct(item, known, withheld)
+
+
+def with_processors(item: type) -> list[str]:
+    """List the fields that have an ItemLoader's processors."""
+    return [
+        spec.name
+        for spec in describe(item)
+        if ItemAdapter.get_field_meta_from_class(item, spec.name).keys() & _PROCESSORS
+    ]
 
 
 def _build_nested(item: type, value: Any, on_unknown: Report, path: str) -> Any:

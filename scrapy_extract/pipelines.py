@@ -1,5 +1,6 @@
 """The item pipeline, which turns records into the user's Items."""
 
+import logging
 from typing import Any, NoReturn
 
 from scrapy.crawler import Crawler
@@ -7,11 +8,18 @@ from scrapy.exceptions import DropItem
 
 from scrapy_extract.errors import FatalError
 from scrapy_extract.extension import Extension
-from scrapy_extract.items import build_item
+from scrapy_extract.items import build_item, with_processors
 from scrapy_extract.record import Record, Reject, is_blank
 from scrapy_extract.serialize import digest
 from scrapy_extract.strategies.base import Strategy
 from scrapy_extract.values.annotations import apply_types
+
+logger = logging.getLogger(__name__)
+
+_NO_PROCESSORS = (
+    "Records are already clean and typed, so the input and output processors of %s (%s) are not "
+    "applied. To apply them, pass the records of extract() to an ItemLoader."
+)
 
 
 class ExtractPipeline:
@@ -19,12 +27,16 @@ class ExtractPipeline:
 
     def __init__(self, extension: Extension) -> None:
         self._extension = extension
+        for item in {it.item for it in extension.strategies.by_name.values() if it.item}:
+            if names := with_processors(item):
+                logger.warning(_NO_PROCESSORS, item.__name__, ", ".join(names))
 
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> "ExtractPipeline":
         return cls(Extension.of(crawler))
 
     def process_item(self, item: Any) -> Any:
+        self._extension.provenance.enter(item)
         if not isinstance(item, Record):
             return item
         strategies = self._extension.strategies

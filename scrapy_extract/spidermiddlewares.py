@@ -7,17 +7,26 @@ from scrapy import Request, Spider
 from scrapy.crawler import Crawler
 from scrapy.exceptions import CloseSpider
 from scrapy.http import Response
+from scrapy.utils.asyncgen import as_async_generator
+from scrapy.utils.defer import ensure_awaitable
+from scrapy.utils.misc import arg_to_iter
 
+from scrapy_extract.crawl.command import command_of
+from scrapy_extract.crawl.contracts import Callback, Contracts
 from scrapy_extract.crawl.responses import is_page
 from scrapy_extract.crawl.visit import Visit
 from scrapy_extract.extension import Extension, visit_of
 from scrapy_extract.llm.backlog import Backlog
+from scrapy_extract.record import Record
 
 
 class ExtractSpiderMiddleware:
     def __init__(self, extension: Extension) -> None:
         self._extension = extension
         self._backlog = extension.context.shared(Backlog)
+        spider = extension.crawler.spider
+        is_check = command_of(extension.crawler) == "check"
+        self._contracts = Contracts(spider, self.output_of) if spider and is_check else None
 
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> "ExtractSpiderMiddleware":
@@ -26,6 +35,15 @@ class ExtractSpiderMiddleware:
     async def process_start(self, start: AsyncIterator[Any]) -> AsyncIterator[Any]:
         async for entry in self._extension.resume.start(start):
             yield entry
+
+    def process_spider_input(self, response: Response) -> None:
+        if self._contracts and response.request:
+            self._contracts.prepare(response.request)
+
+    async def output_of(self, callback: Callback, response: Response) -> list[Any]:
+        """Give a callback's output with the records, to a caller that passes no middleware."""
+        output = None if _is_missing(callback) else _called(callback, response)
+        return [entry async for entry in self.process_spider_output(response, output)]
 
     async def process_spider_output(
         self, response: Response, result: AsyncIterator[Any] | None
@@ -37,6 +55,8 @@ class ExtractSpiderMiddleware:
                     # The callback has refused this response, and a better one is to come.
                     visit.is_due &= not _is_retry_of(response, entry)
                     visit.has_output = True
+                    if visit.derived and not isinstance(entry, Request | Record):
+                        self._extension.provenance.derive(entry, visit.derived)
                     yield self._passed_on(response, entry)
             if visit.is_due and visit.strategy:
                 visit.is_due = False
@@ -87,7 +107,19 @@ class ExtractSpiderMiddleware:
     def _has_no_callback(self, response: Response) -> bool:
         spider = self._extension.crawler.spider
         callback = response.request and response.request.callback
-        return getattr(callback or (spider and spider.parse), "__func__", None) is Spider.parse
+        return _is_missing(callback or (spider and spider.parse))
+
+
+def _is_missing(callback: object) -> bool:
+    return getattr(callback, "__func__", None) is Spider.parse
+
+
+async def _called(callback: Callback, response: Response) -> AsyncIterator[Any]:
+    output = await ensure_awaitable(callback(response, **response.cb_kwargs))
+    if not isinstance(output, AsyncIterator):
+        output = as_async_generator(arg_to_iter(output))
+    async for entry in output:
+        yield entry
 
 
 def _is_retry_of(response: Response, entry: Any) -> bool:

@@ -17,11 +17,16 @@ WHOLE = [
 ]
 
 
+def yielding(items):
+    """A callback whose items count as extracted, as it has called extract()."""
+    return f"async def parse(self, response):\n    await extract(response)\n    return {items!r}"
+
+
 @pytest.fixture
 def export(project, site):
     def crawl(items, *arguments, **settings):
         site.pages = {"/": "<p>No records</p>"}
-        project.spider(site.urls(), f"def parse(self, response):\n    yield from {items!r}")
+        project.spider(site.urls(), yielding(items))
         return project.crawl(None, BY_SCHEMA, *arguments, **settings)
 
     return crawl
@@ -143,7 +148,7 @@ def test_the_users_quoting_holds_through_compression(project, site):
         "postprocessing": ["scrapy.extensions.postprocessing.GzipPlugin"],
         "item_export_kwargs": {"quoting": csv.QUOTE_NONNUMERIC},
     }
-    project.spider(site.urls(), f"def parse(self, response):\n    yield from {items!r}")
+    project.spider(site.urls(), yielding(items))
     project.configure(EXTRACT_STRATEGY=BY_SCHEMA, FEEDS={"out.csv.gz": feed})
     project.scrapy("runspider", "shop/spider.py")
     text = gzip.decompress((project.root / "out.csv.gz").read_bytes()).decode()

@@ -6,6 +6,7 @@ from typing import Any
 
 from scrapy import Request
 
+from scrapy_extract.provenance import Derived
 from scrapy_extract.record import Record, Reject
 from scrapy_extract.serialize import digest
 from scrapy_extract.strategies.base import Strategy
@@ -36,6 +37,8 @@ class Visit:
     #: The strategy that gave it records, and whether the callback has yielded anything.
     extracted_by: str | None = None
     has_output: bool = False
+    #: What the callback has yielded since it was handed a record, or called ``extract()``.
+    derived: Derived | None = None
 
     def so_far(self) -> dict[str, Any]:
         """Give what a retry must know of this try and the earlier ones."""

@@ -82,7 +82,8 @@ class SchemaStrategy(Strategy):
         site = self._sites.pop(name)
         self._controller.alarms.close(site)
         own = site.templates[_OWN]
-        if not self._checker and not own.has_drifted and own.profile["pages"]:
+        is_sound = not own.has_drifted and own.profile["pages"] and not self.context.is_trial
+        if is_sound and not self._checker:
             self.context.store.put(self._profile_key(name), to_json(own.profile))
 
     def field_names(self) -> list[str]:

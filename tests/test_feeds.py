@@ -5,7 +5,7 @@ import json
 import pytest
 from lxml import etree
 
-from scrapy_extract.exporters import spreadsheet_safe
+from scrapy_extract.exporters.cells import spreadsheet_safe
 from tests.pages import BY_SCHEMA, products
 from tests.project import read_csv
 

@@ -1,4 +1,4 @@
-"""Feed exporters that lose nothing of extracted items, and leave the others to Scrapy."""
+"""CSV feeds."""
 
 import codecs
 import csv
@@ -17,34 +17,14 @@ from typing import IO, Any
 from itemadapter import ItemAdapter, is_item
 from scrapy import exporters
 from scrapy.crawler import Crawler
-from scrapy.utils.python import to_bytes
-from scrapy.utils.serialize import ScrapyJSONEncoder
 
+from scrapy_extract.exporters.cells import spreadsheet_safe
 from scrapy_extract.files import ends_with_newline, replacing
 from scrapy_extract.provenance import IS_EXTRACTED, Provenance
-from scrapy_extract.serialize import Encoder, to_json
+from scrapy_extract.serialize import to_json
 
-_FORMULA_START = re.compile(r"\s*[-=+@＝＋－＠]|[\t\r]")
-_NOT_A_FORMULA = re.compile(
-    r"""\s*(?:
-        [-+]\ ?(?:[A-Z]{0,3}[$¢-¥₠-⃀]\ ?)?\.?\d[\d.,'\s]*(?:[eE][-+]?\d+)?
-            (?:[%‰°$¢-¥₠-⃀]|[^\W\d]{1,5}){0,2}  # an amount
-        | \+\ ?\(?\d[\d\s()./-]{5,}(?:(?:x|ext\.?)\ ?\d+)?  # a phone number
-        | @[\w.-]+(?:@[\w.-]+)?  # a handle
-        | [-+@]+
-    )\s*""",
-    re.VERBOSE,
-)
 _TOP_LINES = 20
 _LONGEST_CELL = 2**31 - 1
-_NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
-
-
-def spreadsheet_safe(text: str) -> str:
-    """Put an apostrophe before a cell that a spreadsheet would run."""
-    if _FORMULA_START.match(text) and not (len(text) < 100 and _NOT_A_FORMULA.fullmatch(text)):
-        return f"'{text}"
-    return text
 
 
 @contextmanager
@@ -301,52 +281,3 @@ class CsvItemExporter(exporters.BaseItemExporter):
             writing.write(cells + padding + text[len(cells) :])
         reading.detach()
         writing.detach()
-
-
-class _ItemEncoder(Encoder):
-    def default(self, o: Any) -> Any:
-        return super().default(o) if IS_EXTRACTED.get() else ScrapyJSONEncoder.default(self, o)
-
-
-class JsonLinesItemExporter(exporters.JsonLinesItemExporter):
-    """Also writes enums, URLs and time zones."""
-
-    def __init__(self, file: Any, **kwargs: Any) -> None:
-        super().__init__(file, **kwargs)
-        self.encoder = _ItemEncoder(**self._kwargs)
-
-    def export_item(self, item: Any) -> None:
-        # A plain dict has no serializers, and looking for them takes as long as the encoding.
-        if type(item) is dict and self.fields_to_export is None:
-            self.file.write(to_bytes(self.encoder.encode(item) + "\n", self.encoding))
-        else:
-            super().export_item(item)
-
-
-class JsonItemExporter(exporters.JsonItemExporter):
-    """Also writes enums, URLs and time zones."""
-
-    def __init__(self, file: Any, **kwargs: Any) -> None:
-        super().__init__(file, **kwargs)
-        self.encoder = _ItemEncoder(**self._kwargs)
-
-
-class XmlItemExporter(exporters.XmlItemExporter):
-    """Stays well formed when a key, such as a table's header, is not an XML name."""
-
-    def _export_xml_field(self, name: str, serialized_value: Any, depth: int) -> None:
-        if not IS_EXTRACTED.get():
-            super()._export_xml_field(name, serialized_value, depth)
-            return
-        value = serialized_value.value if isinstance(serialized_value, Enum) else serialized_value
-        if isinstance(value, str) or value is None:
-            value = _NOT_XML.sub("\ufffd", value or "")
-        elif is_item(value):
-            value = ItemAdapter(value).asdict()
-        tag = "".join(
-            char if (f"_{char}".isidentifier() and char not in "ªµº") or char in ".-" else "_"
-            for char in str(name)
-        )
-        super()._export_xml_field(
-            tag if tag[:1].isalpha() or tag[:1] == "_" else f"_{tag}", value, depth
-        )

@@ -45,11 +45,12 @@ class Forked:
     def __init__(self, *arguments):
         self._process = _CONTEXT.Process(target=_run, args=arguments, daemon=True)
         self._process.start()
+        self.pid = self._process.pid
 
     def send_signal(self, number):
         if self._process.is_alive():
             with suppress(ProcessLookupError):
-                os.kill(self._process.pid, number)
+                os.kill(self.pid, number)
 
     def kill(self):
         self.send_signal(SIGKILL)

@@ -51,16 +51,20 @@ def test_three_workers_learn_once_though_one_is_killed_while_it_learns(project, 
     site.pages, site.delay = shop_pages(range(1, 121)), 0.05
     strategy = {"type": "auto", "fields": ["title", "isbn"], "unique": ["isbn"]}
     as_workers(project, redis, EXTRACT_STRATEGY=strategy, EXTRACT_LLM_CACHE=False, **model.settings)
+    with (project.root / "shop/settings.py").open("a") as settings:
+        settings.write("import os\nEXTRACT_LLM_HEADERS = {'X-Worker': os.getpid()}\n")
     killed = threading.Event()
     model.script = lambda call: (call.number != 2 or killed.wait(60)) and read_book(call)
-    redis.client.rpush("urls", *(json.dumps({"url": url}) for url in site.urls()[:4]))
-    victim = project.start("crawl", "test")
+    workers = [project.start("crawl", "test") for _ in range(3)]
+    wait_until(lambda: redis.client.zcard("scrapy-extract:1:run:shop:test:workers") == 3)
+    redis.client.rpush("urls", *(json.dumps({"url": url}) for url in site.urls()))
     wait_until(lambda: len(model.calls) == 2)
-    # The victim now holds the template's lock. Its pages are queued again, as a user would.
+    # The one that asks holds the template's lock. Its pages are queued again, as a user would.
+    (victim,) = (it for it in workers if str(it.process.pid) == model.calls[1].headers["x-worker"])
     victim.process.kill()
     killed.set()
     redis.client.rpush("urls", *(json.dumps({"url": url}) for url in site.urls()))
-    results = [worker.wait() for worker in [project.start("crawl", "test") for _ in range(2)]]
+    results = [worker.wait() for worker in workers if worker is not victim]
     victim.wait()
     isbns = [
         item["isbn"] for path in project.root.glob("worker-*.jsonl") for item in read_lines(path)
@@ -203,3 +207,16 @@ def test_a_worker_drops_a_schema_as_soon_as_another_has_retired_it(model, redis)
 
     model.script = nursery.reader(truth)
     assert asyncio.run(share()) == [truth(30)]
+
+
+@pytest.mark.parametrize("policy", ["volatile-lru", "noeviction"])
+def test_the_cache_leaves_room_for_the_run(project, site, model, redis, policy):
+    redis.client.config_set("maxmemory", redis.client.info()["used_memory"] * 4)
+    redis.client.config_set("maxmemory-policy", policy)
+    site.pages = {f"/{n}": sentences(n, 99) for n in range(60)}
+    model.script = lambda call: f'{{"records": {json.dumps(read_products(call))}{" " * 100_000}}}'
+    strategy = BY_MODEL | {"unique": ["name"]}
+    result = project.crawl(site.urls(), strategy, EXTRACT_STORE=redis.url, **model.settings)
+    assert (result.reason, names(result.items)) == ("finished", [*range(60), 99])
+    assert 0 < len(redis.client.keys("*:cache:*")) < 60
+    assert result.log.count("half its maxmemory") == 1

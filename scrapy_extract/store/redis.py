@@ -1,6 +1,7 @@
 """State in Redis, shared by the workers of a crawl."""
 
 import asyncio
+import logging
 import threading
 from collections import defaultdict
 from collections.abc import AsyncIterator, Iterator
@@ -15,12 +16,16 @@ from redis.retry import Retry
 from scrapy_extract.errors import FatalError
 from scrapy_extract.store.base import RunState, Store
 
+logger = logging.getLogger(__name__)
+
 PREFIX = "scrapy-extract:1"
 #: Seconds after a worker's last heartbeat until its locks, and its place in the run, lapse.
 LOCK_SECONDS = 6
 WORKER_SECONDS = 30
 #: Seconds that a stopped crawl with a persistent queue has to resume its run.
 RESUME_SECONDS = 3600
+#: The share of the server's memory above which the cache stops growing.
+_CACHE_SHARE = 0.5
 _ERRORS = (redis.RedisError, redis.exceptions.RedisClusterException)
 
 # Each script has one key, as a cluster may keep a run's keys on different servers.
@@ -38,6 +43,14 @@ return redis.call('ZCARD', KEYS[1])
 _IF_SIGNED = """
 if redis.call(ARGV[1], KEYS[1], ARGV[2]) == 0 then return false end
 return redis.call(ARGV[3], KEYS[1], unpack(ARGV, 4))
+"""
+# A server that is full evicts the keys that expire, which are the run's. Some hide their INFO.
+_IF_ROOM = """
+local info = tostring(redis.pcall('INFO', 'memory'))
+local used = tonumber(string.match(info, 'used_memory:(%d+)') or 0)
+local limit = tonumber(string.match(info, '%smaxmemory:(%d+)') or 0)
+if limit > 0 and used + #ARGV[1] > limit * ARGV[2] then return false end
+return redis.call('SET', KEYS[1], ARGV[1])
 """
 _THROTTLE = """
 local clock = redis.call('TIME')
@@ -92,6 +105,8 @@ class _Connected:
 
 
 class RedisStore(_Connected, Store):
+    _has_warned = False
+
     def get(self, key: str) -> str | None:
         with self._redis() as client:
             value: str | None = client.get(f"{PREFIX}:cache:{key}")
@@ -99,7 +114,10 @@ class RedisStore(_Connected, Store):
 
     def put(self, key: str, value: str) -> None:
         with self._redis() as client:
-            client.set(f"{PREFIX}:cache:{key}", value)
+            is_stored = client.eval(_IF_ROOM, 1, f"{PREFIX}:cache:{key}", value, _CACHE_SHARE)
+        if not is_stored and not self._has_warned:
+            self._has_warned = True
+            logger.warning("Redis has used half its maxmemory, so nothing more is cached in it")
 
     def read_schemas(self, group: str) -> dict[str, str]:
         with self._redis() as client:

@@ -219,3 +219,29 @@ def test_cards_of_another_class_are_not_lost(crawl, model):
         pages[path] = pages[path].replace('class="book"', 'class="promo"', 1)
     assert len(crawl(pages, CONCURRENT_REQUESTS=1).items) == 400
     assert len(model.calls) <= 8
+
+
+def test_frozen_schemas_answer_with_no_model_and_are_never_changed(project, site, crawl, model):
+    def stored():
+        return {path: path.read_bytes() for path in project.state.glob("schemas/**/*.json")}
+
+    frozen = AUTO | {"frozen": True}
+    assert (
+        "no schema for these fields is stored"
+        in crawl(shop_pages([1]), frozen).rejects[0]["reason"]
+    )
+    crawl(shop_pages(range(1, 11)))
+    before = stored()
+    site.pages = shop_pages(range(11, 21)) | shop_pages(range(21, 31), redesigned=True)
+    result = project.crawl(site.urls(), frozen, CONCURRENT_REQUESTS=1)
+    assert books(it for it in result.items if it["price"]) == list(range(11, 21))
+    assert {line["url"] for line in result.rejects} == set(site.urls()[10:])
+    assert (result.stats["extract/default/drifts"], stored()) == (1, before)
+
+
+def test_a_frozen_schema_leaves_only_its_generated_fields_to_the_model(crawl, model):
+    strategy = {"type": "auto", "fields": ["title", "isbn", "summary"], "many": False}
+    crawl(shop_pages(range(1, 11)), strategy)
+    result = crawl(shop_pages(range(11, 14)), strategy | {"frozen": True})
+    assert [{"title", "summary"} & {*call.fields} for call in model.calls] == [{"summary"}] * 3
+    assert all(all(item.values()) for item in result.items)

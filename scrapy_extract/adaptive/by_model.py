@@ -167,15 +167,21 @@ class ModelLabeller(Labeller):
                 return await self.label(site, reading, run)
         if not health or not _may_answer(reading):
             return None
-        records = health.deliver(withholds=True)
-        if template.generated:
-            with self.working():
-                # In a list, only the other fields would say which row a summary belongs to.
-                if len(records) > 1:
-                    return await self._model.ask(page)
-                for row in (await self._model.ask(page, template.generated))[:1]:
-                    records[0].update(row)
-        return list(records)
+        records: Rows = list(health.deliver(withholds=True))
+        if not template.generated:
+            return records
+        with self.working():
+            return await with_generated(self._model, page, template, records)
+
+
+async def with_generated(model: Model, page: Page, template: Template, records: Rows) -> Rows:
+    """Add the fields that stay with the model."""
+    # In a list, only the other fields would say which row a summary belongs to.
+    if len(records) > 1:
+        return await model.ask(page)
+    for row in (await model.ask(page, template.generated))[:1]:
+        records[0].update(row)
+    return records
 
 
 def _text_of(page: Page) -> Passage:

@@ -65,11 +65,14 @@ class Seeds:
             async with context.run.lock(f"{group}/examples"):
                 if site in self._failures:
                     raise self._failures[site]
-                saved = stored.load(context.store, group) if site not in self._schemas else ()
-                own = {name: it for name, it in saved if it and name.startswith(self._stem)}
                 if site not in self._schemas:
+                    own = self.stored(context, group)
                     self._schemas[site] = own or await self._fetch(context, strategy, site)
         return self._schemas[site]
+
+    def stored(self, context: Context, group: str) -> _Schemas:
+        saved = stored.load(context.store, group)
+        return {name: it for name, it in saved if it and name.startswith(self._stem)}
 
     async def _fetch(self, context: Context, strategy: str, site: str) -> _Schemas:
         urls, pages = [url for url in self._records if site_of(url) == site], {}

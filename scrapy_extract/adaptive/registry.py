@@ -118,6 +118,7 @@ class Site:
     ) -> None:
         self.group, self.specs, self.is_shared, self._context = group, specs, is_shared, context
         self.templates: dict[str, Template] = {}
+        self.is_read_only = context.is_trial
         self.empty = EmptyPages()
         #: The URLs of pages that gave no record, and are fetched again if more is learned.
         self.held: list[str] = []
@@ -213,6 +214,8 @@ class Site:
             ready = [it for it in found.values() if it.parent in {own.name for own in ready}]
 
     def save(self, template: Template) -> str:
+        if self.is_read_only:
+            return "no file, as nothing is stored in this run"
         if not self.is_shared:
             return stored.save(self._context.store, self.group, "proposed", template.schema)
         about = {name: getattr(template, name) for name in _STORED}
@@ -222,7 +225,8 @@ class Site:
 
     def save_empty_pages(self) -> None:
         about = self.empty.dump() | {"fields": self._fields}
-        stored.save(self._context.store, self.group, _EMPTY_PAGES, {"template": about})
+        if not self.is_read_only:
+            stored.save(self._context.store, self.group, _EMPTY_PAGES, {"template": about})
 
     def share(self) -> None:
         self._revision = uuid4().hex

@@ -10,6 +10,7 @@ from scrapy_extract.adaptive.by_model import ModelLabeller
 from scrapy_extract.adaptive.by_profile import ProfileLabeller
 from scrapy_extract.adaptive.controller import Controller
 from scrapy_extract.adaptive.examples import Seeds
+from scrapy_extract.adaptive.frozen import FrozenLabeller
 from scrapy_extract.adaptive.labellers import Labeller, Rows
 from scrapy_extract.adaptive.registry import Site
 from scrapy_extract.blocking import in_thread, wait_for
@@ -34,7 +35,12 @@ class AutoStrategy(Strategy):
     input = LLMStrategy.input
 
     def __init__(
-        self, *, examples: str | None = None, many: bool | None = None, **options: Any
+        self,
+        *,
+        examples: str | None = None,
+        many: bool | None = None,
+        frozen: bool = False,
+        **options: Any,
     ) -> None:
         for option in options.keys() - set(self.options()):
             raise ConfigError(unknown("option", option, self.options()))
@@ -49,6 +55,10 @@ class AutoStrategy(Strategy):
         with blaming("examples"):
             specs = self._llm.task.specs
             self._seeds = Seeds(str(examples), specs, self._many, self.scope) if examples else None
+        with blaming("frozen"):
+            self.frozen = as_bool(frozen)
+            if self.frozen and not specs:
+                raise ConfigError("it needs 'item', 'fields', 'json_schema' or 'examples'")
         self._sites: dict[str, Site] = {}
         self._seeded: dict[str, object] = {}
 
@@ -62,7 +72,8 @@ class AutoStrategy(Strategy):
         return self._llm
 
     def open(self) -> None:
-        self.uses_model = self._has_model
+        # Frozen schemas need a model, and so its key, only for fields that they leave to it.
+        self.uses_model = self._has_model and not self.frozen
         if self.uses_model:
             self.reader.open()
         elif self.context.spider and not is_asyncio_available():
@@ -108,6 +119,8 @@ class AutoStrategy(Strategy):
 
     async def _site(self, page: Page) -> Site:
         name = site_of(page.url)
+        if self.frozen:
+            return self._frozen_site(name)
         seeds = await self._seeds.schemas(self.context, self.name, page) if self._seeds else None
         if not seeds and not self._has_model:
             raise PageError(f"the examples have no page of {name}, and no model is set")
@@ -119,6 +132,23 @@ class AutoStrategy(Strategy):
             if name in self._sites:
                 site.share()
             self._sites[name], self._seeded[name] = site, seeds
+        return self._sites[name]
+
+    def stored_site(self, name: str) -> Site | None:
+        """Give the schemas that are stored for a site and for these fields, if there are any."""
+        group = stored.group_of(self.name, name)
+        site = Site(self.context, group, self.reader.task.specs, is_shared=True)
+        site.load(self._seeds.stored(self.context, group) if self._seeds else {}, only_seeds=False)
+        site.is_read_only = True
+        return site if site.templates else None
+
+    def _frozen_site(self, name: str) -> Site:
+        if name not in self._sites:
+            if not (site := self.stored_site(name)):
+                raise PageError(
+                    f"no schema for these fields is stored for {name}, and it is frozen"
+                )
+            self._sites[name] = site
         return self._sites[name]
 
     def generated(self) -> list[str]:
@@ -144,6 +174,9 @@ class AutoStrategy(Strategy):
 
     @cached_property
     def _controller(self) -> Controller:
+        if self.frozen:
+            frozen = FrozenLabeller(self if self._has_model else None, self.context)
+            return Controller(self.context, self.name, frozen, "warn")
         labeller: Labeller = ProfileLabeller()
         if self._has_model:
             labeller = ModelLabeller(self, self.context, self.reader.task.specs, self._many)

@@ -18,9 +18,10 @@ from scrapy_extract.context import Context
 from scrapy_extract.crawl.command import SHOWING, TRYING, command_of
 from scrapy_extract.crawl.details import Details
 from scrapy_extract.crawl.extractor import Extractor
-from scrapy_extract.crawl.feeds import check_appended_feeds
+from scrapy_extract.crawl.feeds import check_appended_feeds, unstored_feeds
 from scrapy_extract.crawl.follow import RETRY_KEY, ROW_KEY, Miss, pass_duplicate_filter
 from scrapy_extract.crawl.intent import Intent
+from scrapy_extract.crawl.outcome import OutcomeFile
 from scrapy_extract.crawl.responses import is_page
 from scrapy_extract.crawl.resume import Resume
 from scrapy_extract.crawl.retry import RetryQueue
@@ -28,6 +29,7 @@ from scrapy_extract.crawl.startup import explain_failed_start
 from scrapy_extract.crawl.stats import CrawlStats
 from scrapy_extract.crawl.summary import model_usage, summarize
 from scrapy_extract.crawl.tracker import Tracker
+from scrapy_extract.crawl.verdict import shortfalls
 from scrapy_extract.crawl.visit import Visit
 from scrapy_extract.errors import ConfigError, ExtractError, FatalError, PageError
 from scrapy_extract.files import project_path
@@ -87,6 +89,11 @@ class Extension:
         context.fetch, context.fetch_again = self._fetch, self._fetch_again
         self.provenance = Provenance.of(crawler)
         self.resume = Resume(crawler, is_trial=is_trial)
+        is_crawl = not is_trial and not command_of(crawler)
+        self._outcome = OutcomeFile(
+            context.spider_folder if is_crawl else None,
+            is_partial=self.resume.is_partial or context.config.retry,
+        )
         if not is_trial:
             check_appended_feeds(crawler)
         self.strategies = Strategies(settings, context)
@@ -105,6 +112,8 @@ class Extension:
         self._progress = create_looping_call(self._log_progress)
         crawler.signals.connect(self._spider_opened, signals.spider_opened)
         crawler.signals.connect(self._spider_closed, signals.spider_closed)
+        crawler.signals.connect(self._outcome.item_failed, signals.item_error)
+        crawler.signals.connect(self._engine_stopped, signals.engine_stopped)
         crawler.signals.connect(pass_duplicate_filter, signals.request_scheduled)
         crawler.signals.connect(self.tracker.scheduled, signals.request_scheduled)
         crawler.signals.connect(self.tracker.dropped, signals.request_dropped)
@@ -182,6 +191,9 @@ class Extension:
         if interval and model_usage(self.stats.get_stats()):
             self._progress.start(interval, now=False)
 
+    def _engine_stopped(self) -> None:
+        self._outcome.feeds_failed(unstored_feeds(self.crawler.settings, self.stats.get_stats()))
+
     def _log_progress(self) -> None:
         logger.info("%s", model_usage(self.stats.get_stats()))
 
@@ -204,6 +216,10 @@ class Extension:
         stats = self.stats.get_stats()
         for level, line in summarize(self.crawl_stats, stats, is_partial=self.resume.is_partial):
             logger.log(level, "%s", line)
+        outcome = self._outcome.close(reason, self.crawl_stats.by_strategy)
+        for name, own in outcome.strategies.items():
+            for shortfall in shortfalls(own):
+                logger.error("Strategy %r falls short: %s", name, shortfall)
         with suppress(OSError):
             if self.crawl_stats.rejects.path.exists():
                 self.crawl_stats.rejects.make_current()

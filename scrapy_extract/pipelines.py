@@ -44,7 +44,17 @@ class ExtractPipeline:
         if not names.keys() <= strategies.by_name.keys():
             return dict(item)
         # A row that was joined with its detail page answers to the options of both.
-        sources = [strategies[name] for name in names]
+        record = None
+        try:
+            record, built = self._checked(item, [strategies[name] for name in names])
+            return built
+        finally:
+            for name in names:
+                self._extension.crawl_stats.item(name, record)
+
+    def _checked(self, item: Record, sources: list[Strategy]) -> tuple[Record, Any]:
+        """Give the typed record and its Item, or drop it."""
+        strategies = self._extension.strategies
         chain = strategies.with_details(sources[0].name) if item.followed else sources
         typing = next((it for it in reversed(chain) if it.item), None)
         record = self._typed(item, typing, sources) if typing else item
@@ -54,7 +64,7 @@ class ExtractPipeline:
         built = self._build(record, typing.item) if typing and typing.item else dict(record)
         for strategy in (it for it in sources if it.unique):
             self._check_unique(record, strategy)
-        return built
+        return record, built
 
     def _typed(self, record: Record, typing: Strategy, sources: list[Strategy]) -> Record:
         """Values from another page or another strategy have not met this Item class yet."""

@@ -2,7 +2,9 @@ import json
 
 from playwright.sync_api import sync_playwright
 
-from tests.pages import shop_pages
+from tests.pages import BY_SCHEMA, products, shop_pages
+from tests.project import PROXIED
+from tests.servers import Answer
 from tests.test_drift import BY_HAND
 
 MARKUP = "<img src=x onerror=document.title='run'><script>document.title='run'</script>"
@@ -49,3 +51,25 @@ def test_the_report_of_a_command_shows_the_models_cost(project, site, model):
         "r.html",
     )
     assert f"${result.stats['extract/llm/cost_usd']:.4f}" in (project.root / "r.html").read_text()
+
+
+def test_many_sites_are_listed_worst_first(project, site, chromium):
+    bodies = {
+        "fine": products(1),
+        "unpriced": '<p class="p"><b>Widget 2</b></p>',
+        "blocked": Answer(status=403),
+    }
+    site.pages = {f"http://{name}.example/": body for name, body in bodies.items()}
+    project.crawl(site.pages, BY_SCHEMA, env={"SITE": site.url}, EXTRACT_REPORT="r.html", **PROXIED)
+    with (
+        sync_playwright() as playwright,
+        playwright.chromium.launch(executable_path=chromium) as browser,
+    ):
+        page = browser.new_page()
+        page.goto((project.root / "r.html").as_uri())
+        rows = [" ".join(it.split()) for it in page.locator(".sites tr").all_inner_texts()]
+    assert rows[1:] == [
+        "blocked.example 0% 1 0 1 not fetched.",
+        "unpriced.example 50% 1 1 price never.",
+        "fine.example 100% 1 1",
+    ]

@@ -13,19 +13,13 @@ from scrapy.exceptions import UsageError
 from scrapy_extract.errors import ExtractError
 
 
-class SourcesCommand(ScrapyCommand):
+class BaseCommand(ScrapyCommand):
     default_settings: ClassVar[dict[str, Any]] = {
         "LOG_LEVEL": "WARNING",
         "LOG_FORMAT": "%(levelname)s: %(message)s",
     }
 
-    def add_options(self, parser: ArgumentParser) -> None:
-        super().add_options(parser)
-        parser.add_argument("--report", metavar="FILE", help="write an HTML report to FILE")
-
     def run(self, args: list[str], opts: Namespace) -> None:
-        if not args:
-            raise UsageError("give at least one URL, file or folder")
         if option := next((arg for arg in args if arg.startswith("-")), None):
             raise UsageError(f"unknown option {option}")
         try:
@@ -40,6 +34,11 @@ class SourcesCommand(ScrapyCommand):
         print(f"Error: {message}", file=sys.stderr)
         self.exitcode = 1
 
+
+class SourcesCommand(BaseCommand):
+    def add_report_option(self, parser: ArgumentParser) -> None:
+        parser.add_argument("--report", metavar="FILE", help="write an HTML report to FILE")
+
     def crawl(
         self, sources: list[str], handle: Any, settings: dict[str, Any] | None = None
     ) -> Crawler:
@@ -48,6 +47,8 @@ class SourcesCommand(ScrapyCommand):
 
         assert self.settings is not None
         assert self.crawler_process
+        if not sources:
+            raise UsageError("give at least one URL, file or folder")
         urls = source_urls(sources)
         # A look at a few pages must not write to the project's feeds, databases or job.
         isolated: dict[str, Any] = {

@@ -33,6 +33,7 @@ class Command(SourcesCommand):
 
     def add_options(self, parser: ArgumentParser) -> None:
         super().add_options(parser)
+        self.add_report_option(parser)
         way = parser.add_mutually_exclusive_group()
         way.add_argument(
             "--type",

@@ -22,9 +22,9 @@ class Command(SchemaCommand):
         from scrapy_extract.adaptive.repair import repair
         from scrapy_extract.schema.schema import Schema
 
-        path, *sources = args
-        if not sources:
+        if len(args) < 2:
             raise UsageError("give the schema's file, and then at least one URL, file or folder")
+        path, *sources = args
         schema = Schema(typed_path(path)).source
         pages = self.fetch_pages(sources)
         outcome = repair(schema, pages)

@@ -17,6 +17,7 @@ _CELL_WIDTH = 32
 class SchemaCommand(SourcesCommand):
     def add_options(self, parser: ArgumentParser) -> None:
         super().add_options(parser)
+        self.add_report_option(parser)
         parser.add_argument(
             "-o", "--output", metavar="FILE", required=True, help="write the schema to FILE"
         )

@@ -1,9 +1,12 @@
-"""Refusing, before the crawl, a CSV file that appending would garble."""
+"""Checks of the feeds: before the crawl that appending is safe, and after it that they are there."""
 
 import re
+from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 from scrapy.crawler import Crawler
+from scrapy.settings import BaseSettings
 from w3lib.url import file_uri_to_path
 
 from scrapy_extract.errors import ConfigError
@@ -24,6 +27,16 @@ def check_appended_feeds(crawler: Crawler) -> None:
             _check_encoding(
                 path, given.get("encoding", settings["FEED_EXPORT_ENCODING"]) or "utf-8"
             )
+
+
+def unstored_feeds(settings: BaseSettings, stats: Mapping[str, Any]) -> int:
+    def count(outcome: str) -> int:
+        return sum(n for key, n in stats.items() if key.startswith(f"feedexport/{outcome}_count"))
+
+    # A feed that cannot even be opened is counted neither way.
+    feeds = settings.getdict("FEEDS").values() if stats.get("item_scraped_count") else ()
+    due = sum(not (feed.get("item_classes") or feed.get("item_filter")) for feed in feeds)
+    return max(count("failed"), due - count("success"))
 
 
 def _check_encoding(path: Path, encoding: str) -> None:

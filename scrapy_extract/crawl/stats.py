@@ -15,6 +15,7 @@ from scrapy_extract.crawl.tally import Tally
 from scrapy_extract.page.structure import site_of
 from scrapy_extract.record import Record, Reject
 from scrapy_extract.strategies.base import Strategy
+from scrapy_extract.strategies.expect import Expectation
 
 _SAMPLES = 5
 _MAX_REASONS = 200
@@ -29,7 +30,11 @@ class StrategyStats:
     sites: dict[str, Tally] = field(default_factory=lambda: defaultdict(Tally))
     timeline: list[Tally] = field(default_factory=list)
     samples: list[Record] = field(default_factory=list)
+    #: The records that passed the pipeline, once any has reached it.
+    items: Tally | None = None
+    declared: list[str] = field(default_factory=list)
     optional: list[str] = field(default_factory=list)
+    expect: Expectation = field(default_factory=Expectation)
     reasons: Counter[tuple[str, str | None, str]] = field(default_factory=Counter)
     examples: dict[tuple[str, str | None, str], tuple[str, Any]] = field(default_factory=dict)
     _pages_a_slice: int = 1
@@ -56,8 +61,9 @@ class CrawlStats:
         context.on_event = self._announce
         for strategy in strategies:
             counts = self.by_strategy[strategy.name]
-            counts.total.filled.update(dict.fromkeys(strategy.field_names(), 0))
-            counts.optional = strategy.optional_names()
+            counts.declared, counts.optional = strategy.field_names(), strategy.optional_names()
+            counts.total.filled.update(dict.fromkeys(counts.declared, 0))
+            counts.expect = strategy.expect
 
     def open(self) -> None:
         """Put every stat at zero, so that a monitor never finds one missing."""
@@ -79,6 +85,16 @@ class CrawlStats:
         self.add(strategy, url, tally)
         own.extend_timeline(tally)
         own.samples += [it.copy() for it in records[: min(2, _SAMPLES - len(own.samples))]]
+
+    def item(self, strategy: str, record: Record | None) -> None:
+        """Count a record that passed the pipeline, or with None note that one did not."""
+        own = self.by_strategy[strategy]
+        own.items = own.items or Tally()
+        if record is not None:
+            own.items.records += 1
+            # Counting every field of every item would cost as much as extracting it.
+            if own.expect.filled:
+                own.items.filled.update(Tally.of([record]).filled)
 
     def reject(self, strategy: str, url: str, reject: Reject, **more: Any) -> None:
         counts = self.by_strategy[strategy]

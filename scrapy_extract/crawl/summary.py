@@ -79,7 +79,7 @@ def ends(tally: Tally) -> str:
         "skipped": tally.skipped_pages,
     }
     parts = ", ".join(f"{count:,} {word}" for word, count in counts.items() if count)
-    return f"{counted(tally.requests, 'request')}: {parts}"
+    return counted(tally.requests, "request") + (f": {parts}" if parts else "")
 
 
 def _strategy(name: str, counts: StrategyStats) -> Iterator[tuple[int, str]]:
@@ -115,8 +115,7 @@ def _strategy(name: str, counts: StrategyStats) -> Iterator[tuple[int, str]]:
             logging.INFO,
             f"{label}: {counted(total.records, 'record')} from {pages}. Filled: {rates}",
         )
-        never_filled = (field for field, count in total.filled.items() if not count)
-        for field in (it for it in never_filled if it not in counts.optional):
+        for field in total.never_filled(counts.optional):
             yield (
                 logging.WARNING,
                 f"{label}: the field {field!r} NEVER MATCHED in {counted(total.records, 'record')}",

@@ -1,7 +1,7 @@
 """The counts of a strategy, of one of its sites, or of a stretch of the crawl."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from dataclasses import dataclass, field, fields
 from typing import Any
 
@@ -49,6 +49,10 @@ class Tally:
 
     def rate(self, name: str) -> float:
         return self.filled[name] / self.records if self.records else 0
+
+    def never_filled(self, optional: Container[str]) -> list[str]:
+        unfilled = (name for name, count in self.filled.items() if self.records and not count)
+        return [name for name in unfilled if name not in optional]
 
     def add(self, other: "Tally") -> "Tally":
         for name in COUNTS:

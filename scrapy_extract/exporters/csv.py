@@ -5,10 +5,9 @@ import csv
 import re
 import shutil
 import tempfile
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, nullcontext
 from enum import Enum
-from functools import partial
 from io import BytesIO, StringIO, TextIOWrapper
 from itertools import islice
 from pathlib import Path
@@ -81,8 +80,9 @@ class CsvItemExporter(exporters.BaseItemExporter):
     ) -> None:
         joiner = "," if join_multivalued is None else join_multivalued
         options = {"join_multivalued": joiner, "errors": errors, **kwargs}
-        self._scrapys: Callable[..., exporters.CsvItemExporter] = partial(
-            exporters.CsvItemExporter, include_headers_line=include_headers_line, **options
+        options["include_headers_line"] = include_headers_line
+        self._scrapys: Callable[[Any], exporters.CsvItemExporter] = lambda target: (
+            exporters.CsvItemExporter(target, **options)
         )
         self._usual_cell = self._scrapys(BytesIO()).serialize_field
         self._usual: exporters.CsvItemExporter | None = None

@@ -11,13 +11,17 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from scrapy_extract.context import Event
 from scrapy_extract.crawl.stats import CrawlStats
+from scrapy_extract.crawl.summary import ends
+from scrapy_extract.crawl.verdict import percent
 from scrapy_extract.files import write_text
+from scrapy_extract.report.sites import worst_first
 from scrapy_extract.schema.schema import declared_fields
 from scrapy_extract.serialize import to_json
 
 logger = logging.getLogger(__name__)
 
 _CELL_LENGTH = 160
+_SITES_SHOWN = 500
 
 
 def write_report(
@@ -29,12 +33,20 @@ def write_report(
         undefined=StrictUndefined,
         trim_blocks=True,
     )
-    environment.filters |= {"cell": _cell, "number": "{:,}".format, "changes": _changes}
+    environment.filters |= {
+        "cell": _cell,
+        "number": "{:,}".format,
+        "changes": _changes,
+        "percent": percent,
+        "ends": ends,
+    }
     html = environment.get_template("report.html").render(
         spider=crawl_stats.context.spider or "schema",
         closed_at=datetime.now(timezone.utc).strftime("%Y-%m-%d %H:%M UTC"),
         reason=reason,
+        sites_shown=_SITES_SHOWN,
         by_strategy=crawl_stats.by_strategy,
+        sites=worst_first(crawl_stats.by_strategy),
         events=crawl_stats.context.events,
         stats=stats,
         records=sum(counts.total.records for counts in crawl_stats.by_strategy.values()),

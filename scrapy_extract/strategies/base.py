@@ -20,6 +20,7 @@ from scrapy_extract.page.tokens import token_counter
 from scrapy_extract.record import Record
 from scrapy_extract.selectors.select import compile_selector
 from scrapy_extract.settings import Config, as_class, as_names, as_number, blaming
+from scrapy_extract.strategies.expect import Expectation
 from scrapy_extract.strategies.paging import Paging
 from scrapy_extract.values.annotations import apply_types
 
@@ -54,6 +55,7 @@ class Strategy:
     #: Whether its fields are its own choice, so that an Item class may leave some out.
     has_own_fields = False
     paging = Paging(False)
+    expect = Expectation()
     _overrides: Mapping[str, Any] = {}
     _settings: Mapping[str, Any] = {}
 
@@ -70,6 +72,7 @@ class Strategy:
         max_pages: int | None = None,
         detail: Any = None,
         detail_field: str | None = None,
+        expect: Mapping[str, Any] | None = None,
         chunker: Any = None,
         chunk_tokens: int | None = None,
         chunk_overlap: int | None = None,
@@ -106,6 +109,8 @@ class Strategy:
             if max_pages is not None:
                 self.max_pages = as_number(max_pages, int, positive=True)
         self.detail, self.detail_field = detail or self.detail, detail_field or self.detail_field
+        with blaming("expect"):
+            self.expect = Expectation.of(expect) if expect else self.expect
         self._settings = settings or {}
         self.override(
             chunker=chunker,

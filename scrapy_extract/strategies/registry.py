@@ -138,7 +138,11 @@ class Strategies:
                 for name in (*other.field_names(), other.url_field)
                 if name
             ]
-        for option in ("required", "unique"):
-            for name in getattr(strategy, option):
+        expected = [
+            name if name in known else name.partition(".")[0] for name in strategy.expect.filled
+        ]
+        named = {"required": strategy.required, "unique": strategy.unique, "expect": expected}
+        for option, names in named.items():
+            for name in names:
                 if known and name not in known:
                     raise ConfigError(f"{option}: {unknown('field', name, dict.fromkeys(known))}")

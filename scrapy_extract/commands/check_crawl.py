@@ -1,0 +1,66 @@
+"""``scrapy check-crawl``."""
+
+from argparse import ArgumentParser, ArgumentTypeError, Namespace
+
+from scrapy.exceptions import UsageError
+
+from scrapy_extract.commands.base import BaseCommand
+from scrapy_extract.errors import ConfigError
+
+
+class Command(BaseCommand):
+    def syntax(self) -> str:
+        return "SPIDER [options]"
+
+    def short_desc(self) -> str:
+        return "Tell whether a spider's last crawl was sound, and exit with 1 if not"
+
+    def add_options(self, parser: ArgumentParser) -> None:
+        super().add_options(parser)
+        parser.add_argument(
+            "--failed",
+            metavar="SHARE",
+            type=share,
+            help="the share of pages that may fail, such as 0.01 (default: none may)",
+        )
+        parser.add_argument(
+            "--fall",
+            metavar="SHARE",
+            type=share,
+            help="the fall from the crawl before that is too much (default: 0.5; 1 allows any)",
+        )
+
+    def execute(self, args: list[str], opts: Namespace) -> None:
+        from scrapy_extract.context import Context
+        from scrapy_extract.crawl.outcome import read_outcome
+        from scrapy_extract.crawl.summary import counted, ends
+        from scrapy_extract.crawl.verdict import Tolerance, problems
+        from scrapy_extract.files import shown
+        from scrapy_extract.project import spider_names, spider_settings
+
+        if len(args) != 1:
+            raise UsageError("give one spider's name")
+        assert self.settings is not None
+        # A spider that was deployed elsewhere, or run from a file, is not in the project.
+        is_known = args[0] in spider_names(self.settings)
+        settings = spider_settings(self.settings, args[0]) if is_known else self.settings
+        folder = Context(settings, args[0]).spider_folder
+        if not (outcome := read_outcome(folder)):
+            raise ConfigError(f"no crawl of {args[0]!r} is recorded in {shown(folder)}")
+        print(f"The last crawl of {args[0]!r} started at {outcome.started}.")
+        for name, own in outcome.strategies.items():
+            if own.total.requests:
+                records = counted(own.total.records, "record")
+                print(f"Strategy {name!r}: {records} from {ends(own.total)}.")
+        given = {name: it for name in ("failed", "fall") if (it := vars(opts)[name]) is not None}
+        found = list(problems(outcome, Tolerance(**given)))
+        print(f"\n{counted(len(found), 'problem')}:" if found else "\nNo problem found.")
+        for problem in found:
+            print(f"- {problem}")
+        self.exitcode = int(bool(found))
+
+
+def share(text: str) -> float:
+    if not 0 <= float(text) <= 1:
+        raise ArgumentTypeError("it must be from 0 to 1, such as 0.05")
+    return float(text)

@@ -1,0 +1,103 @@
+"""What is wrong with a crawl, as sentences."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from math import floor
+
+from scrapy_extract.crawl.outcome import Outcome, Yield
+from scrapy_extract.crawl.summary import counted
+from scrapy_extract.crawl.tally import Tally
+
+#: Below this many records, a half is lost by chance. Losing them all still counts.
+_FEWEST_COMPARED = 4
+#: A field that few records had comes and goes, as a former price does with a sale.
+_USUAL_RATE = 0.5
+
+
+@dataclass(frozen=True)
+class Tolerance:
+    #: The share of a strategy's requests that may fail.
+    failed: float = 0
+    #: The share by which records, or a field's fill rate, must fall to be a problem.
+    fall: float = 0.5
+
+
+def problems(outcome: Outcome, tolerance: Tolerance) -> Iterator[str]:
+    if outcome.reason is None:
+        yield "The crawl has not closed: it is still running, was killed, or could not start."
+        return
+    if outcome.reason != "finished":
+        yield f"The crawl closed with the reason {outcome.reason!r}."
+    if not any(own.total.records for own in outcome.strategies.values()):
+        yield "The crawl gave no record."
+    if outcome.delivery_errors:
+        yield f"{counted(outcome.delivery_errors, 'error')} in pipelines or feeds; see the log."
+    for name, own in outcome.strategies.items():
+        found = [*_faults(own, tolerance), *shortfalls(own)]
+        if name in outcome.before:
+            found += _falls(own, outcome.before[name], tolerance.fall)
+        yield from (f"Strategy {name!r}: {problem}." for problem in found)
+
+
+def shortfalls(own: Yield) -> Iterator[str]:
+    """Hold what a strategy delivered against its ``expect``."""
+    given = own.items or own.total
+    if given.records < own.expect.records:
+        yield f"{counted(given.records, 'record')}, where {own.expect.records:,} are expected"
+    for name, share in own.expect.filled.items():
+        if given.rate(name) < share:
+            rate = percent(given.rate(name))
+            yield f"{name!r} is filled in {rate} of the records, where {percent(share)} is expected"
+
+
+def percent(share: float) -> str:
+    """Round down, so that a share just short of a limit does not read as the limit.
+
+    >>> percent(0.9499), percent(0.95), percent(1)
+    ('94.9%', '95%', '100%')
+    """
+    return f"{floor(round(share * 1000, 6)) / 10:g}%"
+
+
+def _faults(own: Yield, tolerance: Tolerance) -> Iterator[str]:
+    total = own.total
+    if total.lost_pages > total.requests * tolerance.failed:
+        pages = counted(total.requests, "page")
+        yield f"{total.lost_pages:,} of {pages} failed or were not fetched"
+    if total.requests and not (total.records or total.filtered):
+        yield f"no record from {counted(total.requests, 'page')}"
+    elif total.records and own.items and not own.items.records:
+        yield "all its records were rejected"
+    for site, tally in own.sites.items():
+        if tally.drifts:
+            outcome = "and was repaired" if tally.repairs >= tally.drifts else "with no repair"
+            yield f"a drift was found on {site}, {outcome}"
+    for name in total.never_filled(own.optional):
+        yield f"the field {name!r} never matched in {counted(total.records, 'record')}"
+
+
+def _falls(own: Yield, before: Yield, share: float) -> list[str]:
+    falls = list(_fall(own.total, before.total, share))
+    if own.items and before.items and not falls:
+        counts = Tally(records=own.items.records), Tally(records=before.items.records)
+        falls += _fall(*counts, share)
+    # One shop of many can break and leave the totals almost as they were.
+    for site, tally in own.sites.items() if len(own.sites) > 1 else ():
+        if site in before.sites:
+            falls += (f"on {site}, {fall}" for fall in _fall(tally, before.sites[site], share))
+    return falls
+
+
+def _fall(now: Tally, before: Tally, share: float) -> Iterator[str]:
+    def has_fallen(new: float, old: float) -> bool:
+        is_telling = before.records >= _FEWEST_COMPARED or not new
+        return is_telling and share < 1 and new < old and new <= old * (1 - share)
+
+    if has_fallen(now.records, before.records):
+        yield f"the records fell from {before.records:,} to {now.records:,}"
+    for name in before.filled if now.records else ():
+        old, new = before.rate(name), now.rate(name)
+        # On a site of a few pages, only a field that all had says anything.
+        is_usual = old >= (_USUAL_RATE if before.records >= _FEWEST_COMPARED else 1)
+        if is_usual and "." not in name and has_fallen(new, old):
+            yield f"the fill rate of {name!r} fell from {percent(old)} to {percent(new)}"

@@ -4,6 +4,8 @@ import json
 import os
 import re
 import shutil
+import sys
+import zipfile
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -24,6 +26,19 @@ def project_path(path: str | os.PathLike[str]) -> Path:
     return Path(closest_scrapy_cfg()).parent / Path(path).expanduser()
 
 
+def packed(path: Path) -> Path | zipfile.Path | None:
+    """Find a project's file or folder in the egg that the project was deployed as, if it was."""
+    path = path.absolute()
+    for egg in (Path(entry).absolute() for entry in sys.path if entry.endswith(".egg")):
+        # A path made from ``__file__`` leads into the egg. A relative one starts at its top.
+        for top in filter(path.is_relative_to, (egg, project_path("").absolute())):
+            inner = path.relative_to(top).as_posix()
+            found = (zipfile.Path(egg) if zipfile.is_zipfile(egg) else egg) / inner
+            if found.exists():
+                return found
+    return None
+
+
 def read_text(location: str | os.PathLike[str]) -> str:
     """Read a project file, or ``package:path/file`` inside an installed package."""
     package, colon, inner = str(location).partition(":")
@@ -31,14 +46,18 @@ def read_text(location: str | os.PathLike[str]) -> str:
     # One letter before the colon is a Windows drive.
     in_package = colon and len(package) > 1 and package.replace(".", "_").isidentifier()
     try:
-        data = (resources.files(package) / inner if in_package else path).read_bytes()
+        data = (
+            resources.files(package) / inner if in_package else packed(path) or path
+        ).read_bytes()
     except ImportError as error:
         raise ConfigError(f"cannot read {location}: {error}") from None
     except OSError as error:
         match = near_miss(path.name, (other.name for other in path.parent.glob("*")))
         hint = f"; did you mean {match!r}?" if match and match != path.name else ""
+        if any(entry.endswith(".egg") for entry in sys.path):
+            hint += ". An egg holds only the data files that its setup.py lists in package_data"
         raise ConfigError(
-            f"cannot read {error.filename or location}: {error.strerror}{hint}"
+            f"cannot read {error.filename or location}: {error.strerror or 'No such file'}{hint}"
         ) from None
     return TextResponse("about:blank", body=data).text
 

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from scrapy_extract.errors import ConfigError
-from scrapy_extract.files import shown, write_text
+from scrapy_extract.files import packed, shown, write_text
 from scrapy_extract.store.base import RunState, Store
 
 logger = logging.getLogger(__name__)
@@ -82,8 +82,15 @@ class LocalStore(Store):
             self._complain(error)
 
     def read_schemas(self, group: str) -> dict[str, str]:
-        paths = sorted((self._folder / "schemas" / group).glob("*.json"))
-        return {path.stem: path.read_text("utf-8-sig", errors="replace") for path in paths}
+        folder = self._folder / "schemas" / group
+        # What a deployed project has learned since lies beside what its egg holds.
+        places = [it for it in (packed(folder), folder) if it and it.is_dir()]
+        files = {it.name: it for place in places for it in place.iterdir()}
+        return {
+            name.removesuffix(".json"): files[name].read_bytes().decode("utf-8-sig", "replace")
+            for name in sorted(files)
+            if name.endswith(".json")
+        }
 
     def write_schema(self, group: str, name: str, text: str) -> str:
         path = self._folder / "schemas" / group / f"{name}.json"

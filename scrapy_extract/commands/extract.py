@@ -211,25 +211,16 @@ class Command(SourcesCommand):
         return definition | {"detail": self._with_details(detail, depth + 1)}
 
     def _named(self, name: Any, place: str) -> dict[str, Any]:
-        """Give the options of a strategy from the settings, of a type, or of JSON."""
-        from scrapy_extract.settings import as_dict, as_options, blaming
-        from scrapy_extract.strategies.registry import TYPES
+        from scrapy_extract.strategies.definitions import Definitions
 
         assert self.settings is not None
-        with blaming(place):
-            named = as_dict(self.settings.get("EXTRACT_STRATEGIES") or {})
-            if default := self.settings.get("EXTRACT_STRATEGY"):
-                named["default"] = (
-                    named.get(default, default) if isinstance(default, str) else default
-                )
-            if not isinstance(name, str):
-                return as_options(name)
-            if re.fullmatch(r"[\w-]*", name) and name not in (*named, *TYPES):
-                raise ConfigError(
-                    f"{unknown('strategy', name, [*named, *TYPES])} (a spider's "
-                    "custom_settings are not read)"
-                )
-            return as_options(named.get(name, name))
+        definitions = Definitions(self.settings)
+        try:
+            return definitions.options(name)
+        except ConfigError as error:
+            is_name = isinstance(name, str) and "{" not in name
+            hint = " (a spider's custom_settings are not read)" if is_name else ""
+            raise ConfigError(f"{place}: {error}{hint}") from None
 
 
 def _explain(response: Response, records: list[Any]) -> None:

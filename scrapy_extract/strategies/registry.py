@@ -8,21 +8,9 @@ from scrapy.settings import BaseSettings
 
 from scrapy_extract.context import Context
 from scrapy_extract.errors import ConfigError, unknown
-from scrapy_extract.settings import as_class, as_dict, as_options, blaming
+from scrapy_extract.settings import as_class, as_options, blaming
 from scrapy_extract.strategies.base import Strategy
-from scrapy_extract.userregex import TIMEOUT, compile_pattern
-
-# Import paths, so that a crawl loads only the strategies that it uses.
-TYPES = {
-    "product": "scrapy_extract.strategies.builtin.ProductStrategy",
-    "article": "scrapy_extract.strategies.builtin.ArticleStrategy",
-    "list": "scrapy_extract.strategies.builtin.ListStrategy",
-    "schema": "scrapy_extract.strategies.schema.SchemaStrategy",
-    "regex": "scrapy_extract.strategies.regex.RegexStrategy",
-    "llm": "scrapy_extract.strategies.llm.LLMStrategy",
-    "semantic": "scrapy_extract.strategies.semantic.SemanticStrategy",
-    "auto": "scrapy_extract.strategies.auto.AutoStrategy",
-}
+from scrapy_extract.strategies.definitions import DETAIL, TYPES, Definitions
 
 
 def build_strategy(definition: Any) -> Strategy:
@@ -48,30 +36,9 @@ class Strategies:
     """A crawl's strategies by name, and its routes."""
 
     def __init__(self, settings: BaseSettings, context: Context) -> None:
-        with blaming("EXTRACT_STRATEGIES"):
-            definitions = as_dict(settings.get("EXTRACT_STRATEGIES") or {})
-        places = {name: f"EXTRACT_STRATEGIES[{name!r}]" for name in definitions}
-        default = settings.get("EXTRACT_STRATEGY")
-        self.default: str | None = None
-        if isinstance(default, str) and default in definitions:
-            self.default = default
-        elif default:
-            if "default" in definitions:
-                raise ConfigError(
-                    "EXTRACT_STRATEGIES: the name 'default' belongs to EXTRACT_STRATEGY"
-                )
-            if (
-                definitions
-                and isinstance(default, str)
-                and default.isidentifier()
-                and default not in TYPES
-            ):
-                raise ConfigError(f"EXTRACT_STRATEGY: {unknown('strategy', default, definitions)}")
-            self.default, definitions["default"], places["default"] = (
-                "default",
-                default,
-                "EXTRACT_STRATEGY",
-            )
+        self._definitions = Definitions(settings)
+        definitions, places = self._definitions.by_name, self._definitions.places
+        self.default = self._definitions.default
         self.by_name: dict[str, Strategy] = {}
         for name, definition in definitions.items():
             with blaming(places[name]):
@@ -81,11 +48,8 @@ class Strategies:
                 for strategy in self.with_details(name):
                     self._check_field_names(strategy)
         with blaming("EXTRACT_ROUTES"):
-            routes = as_dict(settings.get("EXTRACT_ROUTES") or {})
-            self._routes = [
-                (compile_pattern(pattern), name and self[name].name)
-                for pattern, name in routes.items()
-            ]
+            for _, name in self._definitions.routes:
+                self.choose("", name or False)
 
     def _add(self, name: str, definition: Any, named: Collection[str], context: Context) -> None:
         strategy = self.by_name[name] = build_strategy(definition)
@@ -97,7 +61,7 @@ class Strategies:
         with blaming("detail"):
             if isinstance(detail, str) and detail.isidentifier() and detail not in TYPES:
                 raise ConfigError(unknown("strategy", detail, [*named, *TYPES]))
-            strategy.detail = f"{name}.detail"
+            strategy.detail = name + DETAIL
             self._add(strategy.detail, detail, named, context)
 
     def with_details(self, name: str) -> list[Strategy]:
@@ -117,10 +81,7 @@ class Strategies:
     def choose(self, url: str, wish: object = None) -> Strategy | None:
         """Pick by ``meta["extract"]``, else by the first route that matches, else the default."""
         if wish is None or wish is True:
-            wish = next(
-                (name for pattern, name in self._routes if pattern.search(url, timeout=TIMEOUT)),
-                self.default,
-            )
+            wish = self._definitions.route(url)
         return self[wish] if wish else None
 
     def _check_field_names(self, strategy: Strategy) -> None:

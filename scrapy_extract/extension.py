@@ -110,8 +110,8 @@ class Extension:
         if context.config.retry and not is_trial:
             self.resume.retry_from(self.crawl_stats.rejects.of_last_crawl())
         self._progress = create_looping_call(self._log_progress)
-        crawler.signals.connect(self._spider_opened, signals.spider_opened)
-        crawler.signals.connect(self._spider_closed, signals.spider_closed)
+        crawler.signals.connect(self.spider_opened, signals.spider_opened)
+        crawler.signals.connect(self.spider_closed, signals.spider_closed)
         crawler.signals.connect(self._outcome.item_failed, signals.item_error)
         crawler.signals.connect(self._engine_stopped, signals.engine_stopped)
         crawler.signals.connect(pass_duplicate_filter, signals.request_scheduled)
@@ -182,7 +182,7 @@ class Extension:
         for request in self.retries.release(urls):
             self.crawler.engine.crawl(request)
 
-    def _spider_opened(self, spider: Spider) -> None:
+    def spider_opened(self, spider: Spider) -> None:
         if any(strategy.detail for strategy in self.strategies.by_name.values()):
             self.details.open(spider)
         self.crawl_stats.open()
@@ -197,7 +197,7 @@ class Extension:
     def _log_progress(self) -> None:
         logger.info("%s", model_usage(self.stats.get_stats()))
 
-    async def _spider_closed(self, reason: str) -> None:
+    async def spider_closed(self, reason: str) -> None:
         if self._progress.running:
             self._progress.stop()
         self.retries.close()

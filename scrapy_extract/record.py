@@ -97,6 +97,10 @@ class Reject:
     raw: Any = None
     field: str | None = None
 
+    def __str__(self) -> str:
+        what = "no record" if self.kind == "empty" else f"withheld {self.field or f'a {self.kind}'}"
+        return f"{what}: {self.reason}"
+
 
 def is_blank(value: Any) -> bool:
     """Tell whether a value says nothing. Zero and False say something."""

@@ -77,15 +77,15 @@ def test_an_egg_with_its_schemas_under_scrapyd(project, site, model, scrapyd):
         "scrapy.cfg",
         f"[settings]\ndefault = shop.settings\n[deploy]\nurl = {scrapyd.url}/\nproject = shop\n",
     )
-    body = f"""
-        custom_settings = {{
-            "EXTRACT_STRATEGIES": {{
-                "0": {{"type": "schema", "schema": "shop/schemas/p.json"}},
-                "1": {{"type": "schema", "schema": "shop:schemas/p.json"}},
-                "2": {{"type": "schema", "schema": Path(__file__).parent / "schemas/p.json"}},
-            }},
-            "EXTRACT_ROUTES": {{rf"\\d/{{n}}$": n for n in "012"}},
-        }}
+    body = """
+        custom_settings = {
+            "EXTRACT_STRATEGIES": {
+                "0": {"type": "schema", "schema": "shop/schemas/p.json"},
+                "1": {"type": "schema", "schema": "shop:schemas/p.json"},
+                "2": {"type": "schema", "schema": Path(__file__).parent / "schemas/p.json"},
+            },
+            "EXTRACT_ROUTES": {rf"\\d/{n}$": n for n in "012"},
+        }
     """
     project.spider(site.urls(), body, imports="from pathlib import Path")
     project.configure(EXTRACT_STRATEGY=auto | {"frozen": True}, EXTRACT_STORE="shop/learned")

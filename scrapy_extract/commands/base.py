@@ -9,6 +9,7 @@ from typing import Any, ClassVar
 from scrapy.commands import ScrapyCommand
 from scrapy.crawler import Crawler
 from scrapy.exceptions import UsageError
+from scrapy.settings import BaseSettings
 
 from scrapy_extract.errors import ExtractError
 
@@ -40,7 +41,11 @@ class SourcesCommand(BaseCommand):
         parser.add_argument("--report", metavar="FILE", help="write an HTML report to FILE")
 
     def crawl(
-        self, sources: list[str], handle: Any, settings: dict[str, Any] | None = None
+        self,
+        sources: list[str],
+        handle: Any,
+        settings: dict[str, Any] | None = None,
+        base: BaseSettings | None = None,
     ) -> Crawler:
         """Fetch the sources with the project's settings, and pass each response to ``handle``."""
         from scrapy_extract.commands.sources import SourcesSpider, source_urls
@@ -70,7 +75,8 @@ class SourcesCommand(BaseCommand):
                 "AUTOTHROTTLE_ENABLED": False,
             }
         crawler = self.crawler_process.create_crawler(SourcesSpider)
-        addons = self.settings.getdict("ADDONS")
+        crawler.settings.update(base or {})
+        addons = crawler.settings.getdict("ADDONS")
         if not any("scrapy_extract" in str(addon) for addon in addons):
             isolated["ADDONS"] = addons | {"scrapy_extract.Addon": 500}
         for name, value in (isolated | (settings or {})).items():

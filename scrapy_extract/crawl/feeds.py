@@ -1,4 +1,4 @@
-"""Checks of the feeds: before the crawl that appending is safe, and after it that they are there."""
+"""Checking that appending to a feed is safe, and after the crawl that each feed was stored."""
 
 import re
 from collections.abc import Mapping

@@ -73,7 +73,7 @@ class AutoStrategy(Strategy):
 
     def open(self) -> None:
         # Frozen schemas need a model, and so its key, only for fields that they leave to it.
-        self.uses_model = self._has_model and not self.frozen
+        self.uses_model = self.has_model and not self.frozen
         if self.uses_model:
             self.reader.open()
         elif self.context.spider and not is_asyncio_available():
@@ -106,8 +106,8 @@ class AutoStrategy(Strategy):
     def field_names(self) -> list[str]:
         return self._llm.field_names()
 
-    @property
-    def _has_model(self) -> bool:
+    @cached_property
+    def has_model(self) -> bool:
         return not self._seeds or bool(self.reader.config.llm_model)
 
     async def ask(self, page: Page, only: Container[str] | None = None) -> Rows:
@@ -122,13 +122,13 @@ class AutoStrategy(Strategy):
         if self.frozen:
             return self._frozen_site(name)
         seeds = await self._seeds.schemas(self.context, self.name, page) if self._seeds else None
-        if not seeds and not self._has_model:
+        if not seeds and not self.has_model:
             raise PageError(f"the examples have no page of {name}, and no model is set")
         # Outside a crawl, each example page that the caller passes teaches the schemas anew.
         if name not in self._sites or self._seeded[name] is not seeds:
             group = stored.group_of(self.name, name)
             site = Site(self.context, group, self.reader.task.specs, is_shared=True)
-            site.load(seeds or {}, only_seeds=not self._has_model)
+            site.load(seeds or {}, only_seeds=not self.has_model)
             if name in self._sites:
                 site.share()
             self._sites[name], self._seeded[name] = site, seeds
@@ -175,9 +175,9 @@ class AutoStrategy(Strategy):
     @cached_property
     def _controller(self) -> Controller:
         if self.frozen:
-            frozen = FrozenLabeller(self if self._has_model else None, self.context)
+            frozen = FrozenLabeller(self if self.has_model else None, self.context)
             return Controller(self.context, self.name, frozen, "warn")
         labeller: Labeller = ProfileLabeller()
-        if self._has_model:
+        if self.has_model:
             labeller = ModelLabeller(self, self.context, self.reader.task.specs, self._many)
         return Controller(self.context, self.name, labeller, "repair")

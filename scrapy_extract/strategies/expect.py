@@ -26,7 +26,9 @@ class Expectation:
         with blaming("records"):
             records = as_number(given.get("records", 0), int)
         with blaming("filled"):
-            filled = {str(key): as_number(it) for key, it in as_dict(given.get("filled", {})).items()}
+            filled = {
+                str(key): as_number(it) for key, it in as_dict(given.get("filled", {})).items()
+            }
             for name in (name for name, share in filled.items() if share > 1):
                 raise ConfigError(f"{name} must be a share from 0 to 1, such as 0.95")
         return cls(records, filled)

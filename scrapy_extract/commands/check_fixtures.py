@@ -1,0 +1,56 @@
+"""``scrapy check-fixtures``."""
+
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+from scrapy_extract.commands.base import BaseCommand
+from scrapy_extract.errors import ConfigError, ExtractError
+
+_LINES_SHOWN = 20
+
+
+class Command(BaseCommand):
+    def syntax(self) -> str:
+        return "[FOLDER...] [--update]"
+
+    def short_desc(self) -> str:
+        return "Tell whether saved pages still give their records, and exit with 1 if not"
+
+    def add_options(self, parser: ArgumentParser) -> None:
+        super().add_options(parser)
+        parser.add_argument(
+            "--update", action="store_true", help="save the records that the pages give now"
+        )
+
+    def execute(self, args: list[str], opts: Namespace) -> None:
+        from scrapy_extract.crawl.summary import counted
+        from scrapy_extract.files import project_path, shown
+        from scrapy_extract.fixtures.check import check_fixture
+        from scrapy_extract.fixtures.fixture import FOLDER, find_fixtures
+
+        assert self.settings is not None
+        folders = []
+        for root in [Path(arg).absolute() for arg in args] or [project_path(FOLDER)]:
+            if not (found := find_fixtures(root)):
+                raise ConfigError(f"{shown(root)} holds no fixture; see scrapy save-fixture")
+            folders += found
+        changed = broken = 0
+        for folder in folders:
+            try:
+                lines = check_fixture(folder, self.settings, update=opts.update)
+                changed += bool(lines)
+            except Exception as error:  # A strategy of the user's own may raise anything.
+                cause = error if isinstance(error, ExtractError) else repr(error)
+                lines, broken = [f"cannot be checked: {cause}"], broken + 1
+            if len(lines) > _LINES_SHOWN:
+                lines[_LINES_SHOWN:] = [f"and {len(lines) - _LINES_SHOWN:,} more"]
+            if lines:
+                print(shown(folder), *lines, sep="\n  ")
+        counts = {
+            "unchanged": len(folders) - changed - broken,
+            "updated" if opts.update else "changed": changed,
+            "not checked": broken,
+        }
+        parts = ", ".join(f"{count:,} {word}" for word, count in counts.items() if count)
+        print(f"{counted(len(folders), 'fixture')}: {parts}.")
+        self.exitcode = int(bool(broken or (changed and not opts.update)))

@@ -1,0 +1,87 @@
+"""``scrapy save-fixture``."""
+
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+from typing import Any
+
+from scrapy.exceptions import UsageError
+from scrapy.http import Response
+from w3lib.url import file_uri_to_path
+
+from scrapy_extract.commands.base import SourcesCommand
+from scrapy_extract.errors import ConfigError, ExtractError
+
+
+class Command(SourcesCommand):
+    def syntax(self) -> str:
+        return "SOURCE... [--strategy NAME] [--spider NAME] [options]"
+
+    def short_desc(self) -> str:
+        return "Save pages with their records, for check-fixtures and pytest"
+
+    def add_options(self, parser: ArgumentParser) -> None:
+        super().add_options(parser)
+        parser.add_argument(
+            "--strategy",
+            metavar="NAME",
+            help="a strategy from the settings, or a type (default: the one that the URL gets)",
+        )
+        parser.add_argument("--spider", metavar="NAME", help="use this spider's own settings too")
+        parser.add_argument("--url", help="the address of the page, if SOURCE is a saved file")
+
+    def execute(self, args: list[str], opts: Namespace) -> None:
+        from scrapy_extract.project import spider_settings
+        from scrapy_extract.strategies.definitions import Definitions
+
+        assert self.settings is not None
+        if opts.url and not (len(args) == 1 and Path(args[0]).is_file() and "://" in opts.url):
+            raise UsageError("--url is the whole address of one saved file")
+        if "{" in (opts.strategy or ""):
+            raise UsageError("--strategy takes a name, as a fixture checks the project's settings")
+        own = spider_settings(self.settings, opts.spider)
+        if opts.strategy:
+            Definitions(own).options(opts.strategy)
+        responses: list[Response] = []
+
+        async def keep(response: Response) -> list[Any]:
+            self.page_of(response)
+            responses.append(response)
+            return []
+
+        self.crawl(args, keep, base=own)
+        for response in sorted(responses, key=lambda it: it.meta["position"]):
+            try:
+                self._save(response, own, opts)
+            except ExtractError as error:
+                self.fail(f"{_address(response.url)} is not saved: {error}")
+
+    def _save(self, response: Response, settings: Any, opts: Namespace) -> None:
+        from scrapy_extract.crawl.summary import counted
+        from scrapy_extract.files import project_path, shown
+        from scrapy_extract.fixtures.capture import capture
+        from scrapy_extract.fixtures.fixture import FOLDER
+        from scrapy_extract.fixtures.replay import Replay
+        from scrapy_extract.strategies.definitions import Definitions
+
+        url = opts.url or response.url
+        if not (strategy := opts.strategy or Definitions(settings).route(url)):
+            raise ConfigError("no strategy applies to it; name one with --strategy or --spider")
+        url = _address(url) if url.startswith("file:") else url
+        replay = Replay(
+            capture(response, url, strategy, opts.spider, settings), settings, is_live=True
+        )
+        replay.result.save(folder := replay.result.folder_in(project_path(FOLDER)))
+        print(f"Saved {shown(folder)} with {counted(len(replay.result.records), 'record')}.")
+        for line in dict.fromkeys(map(str, replay.rejects)):
+            print(f"  {line}")
+
+
+def _address(url: str) -> str:
+    """Give a URL without its secrets, and a file's without the folders of this machine."""
+    from scrapy_extract.secrecy import public_url
+
+    if not url.startswith("file:"):
+        return public_url(url)
+    path, here = Path(file_uri_to_path(url)), Path.cwd()
+    parts = path.relative_to(here).parts if path.is_relative_to(here) else path.parts[-2:]
+    return "file:///" + "/".join(parts).lstrip("/")

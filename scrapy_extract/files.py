@@ -78,10 +78,10 @@ def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     return dict(pairs)
 
 
-def read_json_lines(location: str | os.PathLike[str]) -> list[Any]:
+def parse_json_lines(text: str, location: str) -> list[Any]:
     return [
         parse_json(line, f"{location}, line {number},")
-        for number, line in enumerate(StringIO(read_text(location), newline=None), 1)
+        for number, line in enumerate(StringIO(text, newline=None), 1)
         if line.strip()
     ]
 

@@ -95,9 +95,9 @@ def test_the_page_settles_what_a_cell_means(cell, shown, later, value):
 def test_auto_learns_from_a_sheet(project, site, encoding):
     site.pages = shop_pages(range(1, 9))
     sheet = f"""Our books, £
-URL;Title;Price;Published;Tags
-{site.url}/book/1;The Amber Orchard;12,13;31.07.1990;history, science
-{site.url}/book/2;The Hollow Lantern;19,26;27.02.1991;cooking, mystery, history
+URL;Title;Price;Published;Tags;Remarks
+{site.url}/book/1;The Amber Orchard;12,13;31.07.1990;history, science;signed
+{site.url}/book/2;The Hollow Lantern;1,926E+01;27.02.1991;cooking, mystery, history
 """
     project.write("books.csv", sheet.encode(encoding))
     result = project.crawl(

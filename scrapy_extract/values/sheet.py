@@ -2,16 +2,20 @@
 
 import csv
 import json
+import logging
 import re
 from collections.abc import Iterator
 from contextlib import suppress
+from decimal import Decimal
 from io import StringIO
 from typing import Any, NamedTuple
 
-from scrapy_extract.errors import ConfigError, unknown
+from scrapy_extract.errors import ConfigError, near_miss, unknown
 from scrapy_extract.fields import FieldSpec
 from scrapy_extract.values.cells import Cell
 from scrapy_extract.values.matching import letters_and_digits
+
+logger = logging.getLogger(__name__)
 
 #: The columns that may name a row's page. The first is for rows that have a ``url`` of their own.
 PAGE_COLUMNS = ("page_url", "url")
@@ -19,7 +23,9 @@ PAGE_COLUMNS = ("page_url", "url")
 _SEPARATORS = ",;\t|"
 _TOP_ROWS = 20
 _NO_NAME = re.compile(r"[\W\d]*|.*://.*|sep=.?", re.DOTALL)
-_ROUNDED = re.compile(r"\d(?:[.,]\d+)?E\+\d\d", re.IGNORECASE)
+_EXPONENT = re.compile(r"-?\d(?:[.,]\d+)?E[-+](\d\d)")
+#: From this exponent on, a spreadsheet has shortened a code such as an ISBN, and lost its digits.
+_ROUNDED_FROM = 11
 #: The ways of keeping a spreadsheet from taking a text for a formula or a number.
 _GUARDED = re.compile(r"""'(?=[-=+@\d])(.*)|="(.*)\"""", re.DOTALL)
 _WORKBOOKS = (".xls", ".xlsx", ".ods", ".numbers")
@@ -50,8 +56,11 @@ def read_sheet(location: str, text: str, specs: tuple[FieldSpec, ...] = ()) -> l
     for name in filter(None, names):
         if names.count(name) > 1:
             raise ConfigError(f"{location} has two columns for {name!r}")
-        if specs and name not in known.values():
-            raise ConfigError(f"{location}: {unknown('field', name, [it.name for it in specs])}")
+    unused = [name for name in names if specs and name and name not in known.values()]
+    for name in unused:
+        if near_miss(name, known.values()):
+            raise ConfigError(f"{location}: {unknown('field', name, known.values())}")
+        logger.warning("%s: the column %r is no field, and is not used", location, name)
     lists = {spec.name for spec in specs if spec.many}
     found = []
     for number, cells in rows:
@@ -59,10 +68,13 @@ def read_sheet(location: str, text: str, specs: tuple[FieldSpec, ...] = ()) -> l
         for column, cell in ((column, cell) for column, cell in enumerate(cells) if cell):
             if column >= len(names) or not names[column]:
                 raise ConfigError(f"{place} has {cell!r} in a column with no name")
-            if _ROUNDED.fullmatch(cell):
+            if (number_parts := _EXPONENT.fullmatch(cell)) and int(
+                number_parts[1]
+            ) >= _ROUNDED_FROM:
                 cause = "a long number that the spreadsheet has rounded. Format its column as text"
                 raise ConfigError(f"{place} has {cell!r}, {cause}")
-            values[names[column]] = _value(cell, is_list=names[column] in lists)
+            if names[column] not in unused:
+                values[names[column]] = _value(cell, is_list=names[column] in lists)
         found.append(Row(number, values))
     return found
 
@@ -117,6 +129,8 @@ def _value(cell: str, *, is_list: bool) -> Any:
     if guarded := _GUARDED.fullmatch(cell):
         text = guarded[1] or guarded[2]
         return [text] if is_list else text
+    if _EXPONENT.fullmatch(cell):
+        cell = f"{Decimal(cell.replace(',', '.')).normalize():f}"
     if cell.lower() in ("true", "false"):
         return cell.lower() == "true"
     # A feed writes a list or an object into its cell as JSON.

@@ -14,6 +14,8 @@ from scrapy_extract import ConfigError, Page, SchemaStrategy, learn_schema
 from scrapy_extract.values.sheet import read_sheet
 from tests.pages import shop_pages, truth
 
+pytestmark = pytest.mark.filterwarnings("error::scrapy_extract.LearningWarning")
+
 ROWS = [
     {"title": "Tea, green", "unit_price": "4,50"},
     {"title": 'The "Uva"; 2', "unit_price": "12"},

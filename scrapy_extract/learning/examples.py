@@ -12,7 +12,6 @@ from scrapy_extract.errors import LearningError
 from scrapy_extract.page.index import PageIndex
 from scrapy_extract.page.page import Page
 from scrapy_extract.record import as_list, is_blank
-from scrapy_extract.values.cells import Cell, best_reading
 from scrapy_extract.values.convert import NUMERIC_KINDS
 from scrapy_extract.values.currencies import marks_of
 from scrapy_extract.values.matching import (
@@ -154,16 +153,15 @@ def _as_wanted(entries: list[tuple[Example, Any]]) -> list[ExampleValue]:
     kinds = {kind_of_type(value) for value in values}
     if kinds and None not in kinds and (len(kinds) == 1 or kinds <= set(NUMERIC_KINDS)):
         return [ExampleValue(value, min(map(str, kinds))) for value in values]
+    literal = [ExampleValue(str(value).strip()) for value in values]
+    texts = [wanted.value for wanted in literal]
+    typed = (retyped(texts) or as_days(texts)) if literal else None
+    if not typed:
+        return literal
 
     def score(candidates: list[ExampleValue]) -> int:
         pairs = zip(entries, candidates, strict=True)
         return sum(example.index.holds(wanted) for (example, _), wanted in pairs)
 
-    literal = [ExampleValue(str(value).strip()) for value in values]
-    texts = [wanted.value for wanted in literal]
-    if any(isinstance(value, Cell) for value in values):
-        return best_reading(texts, [it.index.page.view("text") for it, _ in entries], score)
-    if not (typed := (retyped(texts) or as_days(texts)) if literal else None):
-        return literal
     # A link that is absolute here may be relative on the next page.
     return typed if score(typed) + (typed[0].kind == "url") > score(literal) else literal

@@ -11,6 +11,7 @@ from scrapy_extract.errors import LearningError, LearningWarning
 from scrapy_extract.learning.builtin import found_as, labels_for, reading
 from scrapy_extract.learning.candidates.embedded import to_block
 from scrapy_extract.learning.candidates.markup import Markup
+from scrapy_extract.learning.cells import with_cells_read
 from scrapy_extract.learning.examples import Example, Examples, Key, LabelledPage, read_examples
 from scrapy_extract.learning.induce import Induced, for_data, for_lists, for_pages
 from scrapy_extract.learning.profile import profile_from
@@ -111,6 +112,7 @@ def learn(
     choices: Collection[str] = (),
 ) -> Learned:
     """Derive a schema with its profile, and run it on the examples."""
+    labelled = with_cells_read(labelled)
     learned = derive(labelled, many=many, noisy_labels=noisy_labels, choices=choices)
     schema = Schema(learned.schema)
     profile, total = profile_from(schema, labelled), Agreement()

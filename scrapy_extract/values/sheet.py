@@ -12,7 +12,6 @@ from typing import Any, NamedTuple
 
 from scrapy_extract.errors import ConfigError, near_miss, unknown
 from scrapy_extract.fields import FieldSpec
-from scrapy_extract.values.cells import Cell
 from scrapy_extract.values.matching import letters_and_digits
 
 logger = logging.getLogger(__name__)
@@ -29,6 +28,12 @@ _ROUNDED_FROM = 11
 #: The ways of keeping a spreadsheet from taking a text for a formula or a number.
 _GUARDED = re.compile(r"""'(?=[-=+@\d])(.*)|="(.*)\"""", re.DOTALL)
 _WORKBOOKS = (".xls", ".xlsx", ".ods", ".numbers")
+
+
+class Cell(str):
+    """A text from a CSV file, which does not say whether it is a number, a date or a code."""
+
+    __slots__ = ()
 
 
 class Row(NamedTuple):
@@ -140,4 +145,4 @@ def _value(cell: str, *, is_list: bool) -> Any:
     if not is_list:
         return Cell(cell)
     separator = next((mark for mark in "\n|;" if mark in cell), ",")
-    return [Cell(part.strip()) for part in cell.split(separator) if part.strip()]
+    return [part.strip() for part in cell.split(separator) if part.strip()]

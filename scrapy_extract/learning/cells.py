@@ -1,0 +1,93 @@
+"""What a spreadsheet's cell may have been, before the spreadsheet spelled it in its own way."""
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from datetime import date, datetime
+from decimal import Decimal
+from typing import Any
+
+from scrapy_extract.learning.examples import LabelledPage
+from scrapy_extract.page.index import PageIndex
+from scrapy_extract.values.matching import ExampleValue, as_days
+from scrapy_extract.values.sheet import Cell
+
+_GROUP_MARKS = " \u00a0\u202f'’"
+_MIDNIGHT = re.compile(r"[ T](?:0?0:00(?::00)?|12:00(?::00)? AM)$")
+_DAY_MARKS = re.compile(r"[-./, ]+")
+_DAY_ORDERS = ("%Y %m %d", "%d %m %Y", "%m %d %Y", "%d %m %y", "%m %d %y", "%d %b %y", "%d %b %Y")
+
+Column = list[ExampleValue]
+
+
+def with_cells_read(labelled: Sequence[LabelledPage]) -> Sequence[LabelledPage]:
+    """Put values in the place of the cells of a CSV file."""
+    if not any(
+        isinstance(it, Cell)
+        for _, rows in labelled
+        for row in rows
+        if isinstance(row, Mapping)
+        for it in row.values()
+    ):
+        return labelled
+    pages = [(PageIndex(page), [dict(row) for row in rows]) for page, rows in labelled]
+    columns: dict[str, list[tuple[PageIndex, dict[str, Any]]]] = defaultdict(list)
+    for index, rows in pages:
+        for row in rows:
+            for name in (name for name, value in row.items() if isinstance(value, Cell)):
+                columns[name].append((index, row))
+    for name, column in columns.items():
+        reading = _best_reading([str(row[name]) for _, row in column], [it for it, _ in column])
+        for (_, row), wanted in zip(column, reading, strict=True):
+            row[name] = wanted.value
+    return [LabelledPage(index.page, rows) for index, rows in pages]
+
+
+def _best_reading(cells: list[str], indexes: list[PageIndex]) -> Column:
+    """Read a column in the way that its pages, one for each cell, bear out best."""
+
+    def score(reading: Column) -> int:
+        return sum(index.holds(wanted) for index, wanted in zip(indexes, reading, strict=True))
+
+    readings = [_only_best(list(_as_days(cells)), score), as_days(cells)]
+    numbers = _only_best(list(_as_numbers(cells)), score)
+    if all(cell.isascii() and cell.isdigit() for cell in cells):
+        # A spreadsheet drops the zeros of "12.00" and of "01067". Other digits may be a code.
+        pairs = [(cell, it.page.view("text")) for cell, it in zip(cells, indexes, strict=True)]
+        has_cents = any(_shown(rf"{cell}[.,]00?", text) for cell, text in pairs)
+        codes = (_shown(cell, text) or _shown(f"0+{cell}", text) or cell for cell, text in pairs)
+        readings.append(numbers if has_cents else list(map(ExampleValue, codes)))
+    else:
+        readings.append(numbers)
+    return max(filter(None, [*readings, list(map(ExampleValue, cells))]), key=score)
+
+
+def _shown(pattern: str, page: str) -> str | None:
+    found = re.search(rf"(?<![\d.,]){pattern}(?![.,]?\d)", page)
+    return found[0] if found else None
+
+
+def _only_best(readings: list[Column], score: Callable[[Column], int]) -> Column:
+    """Give nothing where the pages bear out two readings alike, as they may both of 05/03/2026."""
+    best = max(map(score, readings), default=0)
+    winners = [reading for reading in readings if best and score(reading) == best]
+    return winners[0] if winners and all(it == winners[0] for it in winners) else []
+
+
+def _as_numbers(cells: list[str]) -> Iterator[Column]:
+    for point, group in (".,", ",."):
+        number = (
+            rf"-?(?:0|[1-9]\d*|[1-9]\d{{0,2}}(?:[{group}{_GROUP_MARKS}]\d{{3}})+)(?:[{point}]\d+)?"
+        )
+        if all(re.fullmatch(number, cell, re.ASCII) for cell in cells):
+            digits = (re.sub(rf"[^-\d{point}]", "", cell).replace(point, ".") for cell in cells)
+            yield [ExampleValue(Decimal(text), "decimal") for text in digits]
+
+
+def _as_days(cells: list[str]) -> Iterator[Column]:
+    texts = [_DAY_MARKS.sub(" ", _MIDNIGHT.sub("", cell)).strip() for cell in cells]
+    for order in _DAY_ORDERS:
+        with suppress(ValueError):
+            days: list[date] = [datetime.strptime(text, order).date() for text in texts]
+            yield [ExampleValue(day, "date") for day in days]

@@ -18,6 +18,7 @@ TEAS = [
 ]
 TEAS_A_PAGE = 8
 
+HOME = '<h1>Harbour Books</h1><p><a href="/teas">Teas</a> <a href="/news">News</a></p>'
 ABOUT = """<h1>About us</h1>
 <p>We are a small shop by the harbour, and have sold second-hand books for forty years.</p>
 <p>Parcels leave every weekday by courier, and most arrive within three days.</p>
@@ -158,9 +159,7 @@ class Shop(ThreadingHTTPServer):
             return "application/xml", f"<urlset>{entries}</urlset>"
         if section == "api":
             return "application/json", json.dumps({"books": [book(n) for n in numbers]})
-        main = {"": "<h1>Harbour Books</h1>", "about": ABOUT, "live": LIVE, "news": NEWS}.get(
-            section
-        )
+        main = {"": HOME, "about": ABOUT, "live": LIVE, "news": NEWS}.get(section)
         return "text/html", layout(main) if main else ""
 
 

@@ -69,3 +69,15 @@ class TestStored:
     def test_the_rejects_name_the_page_to_retry(self, crawl):
         pages = {f"/{n}": sentences(n) for n in (1, 2)}
         assert names(crawl(pages, UNIQUE, EXTRACT_RETRY=True).items) == [2]
+
+
+def test_a_crawls_health_is_compared_with_the_next(project, crawl):
+    project.write(".scrapy/extract/test/health.json", (STORED / "2/health.json").read_bytes())
+    assert project.scrapy("check-crawl", "test").code == 0
+    crawl({"/1": sentences(1)}, BY_MODEL)
+    assert "the records fell from 6 to 1" in project.scrapy("check-crawl", "test").out
+
+
+def test_a_fixture_with_its_replies(project):
+    project.configure(EXTRACT_STRATEGY=BY_MODEL)
+    assert project.scrapy("check-fixtures", STORED / "2/fixtures").code == 0

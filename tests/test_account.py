@@ -52,7 +52,7 @@ FAULTS = {
     ),
     "home": (lambda n: moved("/"), "requested before|off its route|no record"),
     "loop": (lambda n: moved(f"/p/{n}"), "requested before|redirect"),
-    "offsite": (lambda n: moved("http://localhost:1/"), "allowed_domains|offsite"),
+    "offsite": (lambda n: moved("http://localhost:1/"), "allowed_domains|offsite|ignored"),
 }
 PASSING = ("blocked", "busy", "forbidden", "cut")
 

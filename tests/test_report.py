@@ -70,6 +70,6 @@ def test_many_sites_are_listed_worst_first(project, site, chromium):
         rows = [" ".join(it.split()) for it in page.locator(".sites tr").all_inner_texts()]
     assert rows[1:] == [
         "blocked.example 0% 1 0 1 not fetched.",
-        "unpriced.example 50% 1 1 price never.",
+        "unpriced.example 50% 1 1 price is never filled.",
         "fine.example 100% 1 1",
     ]

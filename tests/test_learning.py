@@ -249,3 +249,13 @@ def test_a_pattern_does_not_rest_on_a_name_that_one_example_has():
     examples = [(page("Reyes, Okafor"), "Reyes"), (page("Lund"), "Lund"), (page("Sato"), "Sato")]
     schema = learn_schema([(sample, [{"chair": chair}]) for sample, chair in examples])
     assert SchemaStrategy(schema).run(page("Marsh, Idris")) == [{"chair": "Marsh"}]
+
+
+@pytest.mark.parametrize("words", ["Notify me when available", "Benachrichtigen wenn verfügbar"])
+def test_a_stock_word_inside_a_phrase_does_not_overrule_the_example(words):
+    page = '<h1>{}</h1><p class="stock">{}</p>'.format
+    stock = {"Dune": ("In stock", True), "Emma": (words, False)}
+    schema = learn_schema(
+        [(page(it, text), {"title": it, "in_stock": flag}) for it, (text, flag) in stock.items()]
+    )
+    assert SchemaStrategy(schema).run(page("Kim", words)) == [{"title": "Kim", "in_stock": False}]

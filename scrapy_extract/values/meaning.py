@@ -5,9 +5,15 @@ from typing import Any
 
 from scrapy_extract.values.booleans import read_bool
 from scrapy_extract.values.currencies import marks_of
-from scrapy_extract.values.lexicon import Concept, says, stock_in, words_of
+from scrapy_extract.values.lexicon import Concept, is_just, says, stock_in, words_of
 from scrapy_extract.values.locales import UnreadableError
 from scrapy_extract.values.matching import letters_and_digits
+
+
+def _is_plain_offer(text: str) -> bool:
+    with suppress(UnreadableError):
+        return is_just(Concept.BUY, text) or read_bool(text)
+    return False
 
 
 def meaning(field: str, text: Any, value: Any) -> bool | None:
@@ -17,7 +23,9 @@ def meaning(field: str, text: Any, value: Any) -> bool | None:
         if says(Concept.STOCK, field) or says(Concept.SOLD_OUT, field):
             said = stock_in(str(text))
         if said is not None:
-            return (said != says(Concept.SOLD_OUT, field)) == value
+            agrees = (said != says(Concept.SOLD_OUT, field)) == value
+            # "Notify me when available" has the word, and is no ground to overrule an example.
+            return None if said and not agrees and not _is_plain_offer(str(text)) else agrees
         with suppress(UnreadableError):
             return read_bool(text) == value
         return value if words_of(str(text)) == words_of(field) - {"has"} else None

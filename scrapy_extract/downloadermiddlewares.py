@@ -12,7 +12,6 @@ from scrapy_extract.crawl.visit import Visit
 from scrapy_extract.errors import ConfigError
 from scrapy_extract.extension import Extension
 from scrapy_extract.llm.backlog import Backlog
-from scrapy_extract.provenance import Derived
 from scrapy_extract.record import Record, Reject
 
 
@@ -32,44 +31,49 @@ class ExtractDownloaderMiddleware:
         restore_filters(request)
 
     def process_exception(self, request: Request, exception: Exception) -> None:
-        self._tracker.arrived(request)
-        self._tracker.failed(request, Miss.of_error(exception))
+        if self._tracker.arrived(request):
+            self._tracker.failed(request, Miss.of_error(exception))
         if not request.errback:
             self._tracker.settle(request)
 
     async def process_response(self, request: Request, response: Response) -> Response:
+        is_tracked = self._tracker.arrived(request)
         if request.callback is NO_CALLBACK:
             return response
-        self._tracker.arrived(request)
         # A middleware nearer the downloader may have tied the response to a request of its own.
         tied = response.request or request
+        if is_tracked and not 200 <= response.status < 300:
+            self._tracker.failed(tied, Miss.of_status(response.status))
+        elif is_tracked:
+            self._extension.resume.answered.add(request)
         visit = self._extension.attach(tied, response)
-        if any(isinstance(row, Record) for row in rows_of(request).values()):
-            visit.derived = Derived()
+        visit.has_records = any(isinstance(row, Record) for row in rows_of(request).values())
         wish = request.meta.get("extract")
         try:
             visit.strategy = self._extension.strategies.choose(response.url, wish)
         except (ConfigError, TimeoutError) as error:
             cause = f'meta["extract"]: {error}' if wish else "a pattern in EXTRACT_ROUTES timed out"
-            name, crawl_stats = str(wish or "default"), self._extension.crawl_stats
+            name = str(wish or "default")
             self._tracker.excuse(tied)
-            crawl_stats.page(name, response.url, [], failed_pages=1)
-            crawl_stats.reject_page(name, request, Reject("page", cause), no_retry=cause)
+            self._extension.crawl_stats.page(name, response.url, [], failed_pages=1)
+            self._extension.retries.give_up(request, name, Reject("page", cause), cause)
             return response
         if is_site_file(request, response) and not wish:
             return response
         if 200 <= response.status < 300:
-            self._decide(tied, response, visit)
+            self._decide(tied, response, visit, is_tracked=is_tracked)
         await self._backlog.admit(
             visit, needs_model=visit.is_due and bool(visit.strategy and visit.strategy.uses_model)
         )
         return response
 
-    def _decide(self, request: Request, response: Response, visit: Visit) -> None:
+    def _decide(
+        self, request: Request, response: Response, visit: Visit, *, is_tracked: bool
+    ) -> None:
         chosen = visit.strategy.name if visit.strategy else None
-        if meant := self._extension.intent.left_route(request, chosen):
+        if is_tracked and (meant := self._extension.intent.left_route(request, chosen)):
             self._extension.retries.skip(request, meant, "it was redirected off its route")
         visit.is_due = bool(chosen) and is_page(response)
         self._extension.provenance.has_extracted |= visit.is_due
-        if chosen and not visit.is_due:
+        if is_tracked and chosen and not visit.is_due:
             self._tracker.failed(request, NOT_A_PAGE)

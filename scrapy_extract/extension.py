@@ -19,7 +19,7 @@ from scrapy_extract.crawl.command import SHOWING, TRYING, command_of
 from scrapy_extract.crawl.details import Details
 from scrapy_extract.crawl.extractor import Extractor
 from scrapy_extract.crawl.feeds import check_appended_feeds, unstored_feeds
-from scrapy_extract.crawl.follow import RETRY_KEY, ROW_KEY, Miss, pass_duplicate_filter
+from scrapy_extract.crawl.follow import RETRY_KEY, ROW_KEY, pass_duplicate_filter
 from scrapy_extract.crawl.intent import Intent
 from scrapy_extract.crawl.outcome import OutcomeFile
 from scrapy_extract.crawl.responses import is_page
@@ -33,7 +33,7 @@ from scrapy_extract.crawl.verdict import shortfalls
 from scrapy_extract.crawl.visit import Visit
 from scrapy_extract.errors import ConfigError, ExtractError, FatalError, PageError
 from scrapy_extract.files import project_path
-from scrapy_extract.provenance import Derived, Provenance
+from scrapy_extract.provenance import Provenance
 from scrapy_extract.record import Record
 from scrapy_extract.settings import STRATEGY_SETTINGS, misspelt_settings
 from scrapy_extract.strategies.base import Strategy
@@ -71,8 +71,7 @@ async def extract(response: Response, strategy: str | None = None) -> list[Recor
         raise ConfigError(
             f"no strategy applies to {response.url}; name one: extract(response, name)"
         )
-    visit.derived = visit.derived or Derived()
-    extension.provenance.has_extracted = True
+    visit.has_records = extension.provenance.has_extracted = True
     extension.tracker.excuse(response.request)
     return await extension.extractor.extract(response, chosen, visit)
 
@@ -88,7 +87,7 @@ class Extension:
         context.count, context.stop = self.stats.inc_value, self.stop
         context.fetch, context.fetch_again = self._fetch, self._fetch_again
         self.provenance = Provenance.of(crawler)
-        self.resume = Resume(crawler, is_trial=is_trial)
+        self.resume = Resume(crawler, context)
         is_crawl = not is_trial and not command_of(crawler)
         self._outcome = OutcomeFile(
             context.spider_folder if is_crawl else None,
@@ -102,13 +101,13 @@ class Extension:
         self.crawl_stats.send = partial(crawler.signals.send_catch_log, spider=crawler.spider)
         self.retries = RetryQueue(self.crawl_stats, self.resume)
         self.intent = Intent(self.strategies, crawler.spider, extract)
-        self.tracker = Tracker(crawler, self.intent, self.retries)
+        self.tracker = Tracker(crawler, self.intent, self.retries, self.resume)
         self.extractor = Extractor(settings, self.crawl_stats, self.retries)
         self.details = Details(
             settings, self.strategies, self.crawl_stats, self.retries, self._extract_detail
         )
         if context.config.retry and not is_trial:
-            self.resume.retry_from(self.crawl_stats.rejects.of_last_crawl())
+            self.resume.retry_from(self.crawl_stats.rejects)
         self._progress = create_looping_call(self._log_progress)
         crawler.signals.connect(self.spider_opened, signals.spider_opened)
         crawler.signals.connect(self.spider_closed, signals.spider_closed)
@@ -140,12 +139,10 @@ class Extension:
     def attach(self, request: Request, response: Response) -> Visit:
         visit = Visit(response.url)
         _visits[request] = self, visit
-        if not 200 <= response.status < 300:
-            self.tracker.failed(request, Miss.of_status(response.status))
-        elif self.resume.is_repeat(request):
+        if 200 <= response.status < 300 and self.resume.is_repeat(request):
             visit.wants_callback = False
             request.meta["extract"] = False
-        if so_far := request.meta.get(RETRY_KEY):
+        elif so_far := request.meta.get(RETRY_KEY):
             visit.carry_on(so_far)
             # A row's request still has an errback to meet. Any other's meta may be handed on.
             if ROW_KEY not in request.meta:
@@ -202,7 +199,8 @@ class Extension:
             self._progress.stop()
         self.retries.close()
         if not self.context.is_trial:
-            self.tracker.close(reason, is_fatal=bool(self.context.fatal))
+            is_extracting = bool(self.context.fatal) or self.provenance.has_extracted
+            self.tracker.close(reason, is_extracting=is_extracting)
         for strategy in self.strategies.by_name.values():
             with suppress(FatalError):
                 await strategy.close()
@@ -216,13 +214,16 @@ class Extension:
         stats = self.stats.get_stats()
         for level, line in summarize(self.crawl_stats, stats, is_partial=self.resume.is_partial):
             logger.log(level, "%s", line)
-        outcome = self._outcome.close(reason, self.crawl_stats.by_strategy)
+        outcome = self._outcome.close(
+            reason, self.crawl_stats.by_strategy, leaves_unlisted=self.resume.leaves_unlisted
+        )
         for name, own in outcome.strategies.items():
             for shortfall in shortfalls(own):
                 logger.error("Strategy %r falls short: %s", name, shortfall)
         with suppress(OSError):
             if self.crawl_stats.rejects.path.exists():
                 self.crawl_stats.rejects.make_current()
+                self.resume.answered.save(self.crawl_stats.rejects.crawl)
         if self.context.config.report:
             from scrapy_extract.report.render import write_report
 

@@ -26,7 +26,7 @@ def project_path(path: str | os.PathLike[str]) -> Path:
     return Path(closest_scrapy_cfg()).parent / Path(path).expanduser()
 
 
-def packed(path: Path) -> Path | zipfile.Path | None:
+def in_egg(path: Path) -> Path | zipfile.Path | None:
     """Find a project's file or folder in the egg that the project was deployed as, if it was."""
     path = path.absolute()
     for egg in (Path(entry).absolute() for entry in sys.path if entry.endswith(".egg")):
@@ -47,7 +47,7 @@ def read_text(location: str | os.PathLike[str]) -> str:
     in_package = colon and len(package) > 1 and package.replace(".", "_").isidentifier()
     try:
         data = (
-            resources.files(package) / inner if in_package else packed(path) or path
+            resources.files(package) / inner if in_package else in_egg(path) or path
         ).read_bytes()
     except ImportError as error:
         raise ConfigError(f"cannot read {location}: {error}") from None

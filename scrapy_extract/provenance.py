@@ -13,8 +13,8 @@ from scrapy_extract.record import Record
 IS_EXTRACTED = ContextVar("is_extracted", default=True)
 
 
-class Derived:
-    """What a callback made with records in hand. While it is kept, their ids stay theirs."""
+class Handmade:
+    """What a callback made with no record in hand. While it is kept, their ids stay theirs."""
 
     def __init__(self) -> None:
         self.items: list[Any] = []
@@ -24,21 +24,20 @@ class Provenance:
     def __init__(self) -> None:
         #: Whether any response has been given to a strategy so far.
         self.has_extracted = False
-        self._derived: WeakValueDictionary[int, Derived] = WeakValueDictionary()
+        self._handmade: WeakValueDictionary[int, Handmade] = WeakValueDictionary()
 
     @classmethod
     def of(cls, crawler: Crawler) -> "Provenance":
         return _by_crawler.setdefault(crawler, cls())
 
-    def derive(self, item: Any, derived: Derived) -> None:
-        """An item that a callback builds from records holds a page's text, as they do."""
-        derived.items.append(item)
-        self._derived[id(item)] = derived
+    def note_handmade(self, item: Any, handmade: Handmade) -> None:
+        handmade.items.append(item)
+        self._handmade[id(item)] = handmade
 
     def enter(self, item: Any) -> None:
-        is_extracted = isinstance(item, Record) or id(item) in self._derived
-        self.has_extracted |= is_extracted
-        IS_EXTRACTED.set(is_extracted)
+        """An item of unknown origin may be a middleware's copy of a record, with a page's text."""
+        self.has_extracted |= isinstance(item, Record)
+        IS_EXTRACTED.set(self.has_extracted and id(item) not in self._handmade)
 
 
 _by_crawler: WeakKeyDictionary[Crawler, Provenance] = WeakKeyDictionary()

@@ -3,18 +3,25 @@
 import re
 from collections.abc import Iterator, Mapping
 from typing import Any
-from urllib.parse import parse_qsl, urlencode, urlsplit
+
+from itemadapter import ItemAdapter, is_item
 
 from scrapy_extract.record import Record
 
 HIDDEN = "hidden"
+#: A shorter text in a URL or a page is an ordinary word or number, as in "?key=teas".
+SHORTEST_SECRET = 8
 
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 _SECRET_WORD = re.compile(
     r"\w*(?:pass(?:word|wd|phrase)|secret|token|apikey|credential|cookie|sess(?:ion)?id|[cx]srf)s?"
     r"|pass|pwd|keys?|o?auth|authorization|session|sid|sig|signature|bearer|jwt|otp"
 )
+#: A "page_token" is a place in a list.
+_OF_PAGING = {"page", "next", "cursor", "continuation", "sort"}
 _CREDENTIAL = re.compile(r"^(?:Bearer|Basic) \S+$|://[^/\s]*@|^[^/\s:]+:[^/\s]+@")
+_LOGIN = re.compile(r"(?<=://)[^/?#]*@")
+_PARAMETER = re.compile(r"(?<=[?&;])([^=&;#?]{1,40})=([^&;#]*)")
 _LONG_RUN = re.compile(r"[A-Za-z0-9]{16,}|[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 
 
@@ -23,7 +30,8 @@ def is_secret_name(name: object) -> bool:
     >>> [is_secret_name(it) for it in ("X-Api-Key", "accessToken", "author", "keywords")]
     [True, True, False, False]
     """
-    return any(_SECRET_WORD.fullmatch(word.lower()) for word in _WORD.findall(str(name)))
+    words = [word.lower() for word in _WORD.findall(str(name))]
+    return any(map(_SECRET_WORD.fullmatch, words)) and _OF_PAGING.isdisjoint(words)
 
 
 def looks_secret(text: str) -> bool:
@@ -31,7 +39,7 @@ def looks_secret(text: str) -> bool:
     if _CREDENTIAL.search(text):
         return True
     if "://" in text:
-        return any(is_secret_name(name) for name, _ in parse_qsl(text.partition("?")[2]))
+        return public_url(text) != text
     return any(not (run.isalpha() or run.isdigit()) for run in _LONG_RUN.findall(text))
 
 
@@ -41,8 +49,8 @@ def secrets_in(value: Any, *, by_looks: bool, name: object = "") -> Iterator[Any
         return
     if is_secret_name(name) or (by_looks and isinstance(value, str) and looks_secret(value)):
         yield value
-    elif isinstance(value, Mapping):
-        for key, entry in value.items():
+    elif isinstance(value, Mapping) or is_item(value):
+        for key, entry in (value if isinstance(value, Mapping) else ItemAdapter(value)).items():
             yield from secrets_in(entry, by_looks=by_looks, name=key)
     elif isinstance(value, list | tuple):
         for entry in value:
@@ -51,22 +59,22 @@ def secrets_in(value: Any, *, by_looks: bool, name: object = "") -> Iterator[Any
 
 def without_secrets(value: Any) -> Any:
     """Hide what nested data holds under a secret's name."""
-    if isinstance(value, Mapping) and not isinstance(value, Record):
+    if is_item(value) and not isinstance(value, Record):
         return {
             key: HIDDEN if is_secret_name(key) else without_secrets(entry)
-            for key, entry in value.items()
+            for key, entry in ItemAdapter(value).items()
         }
     return list(map(without_secrets, value)) if isinstance(value, list | tuple) else value
 
 
 def public_url(url: str) -> str:
     """
-    >>> public_url("https://jo:hunter22@shop.example/tea?page=2&api_key=abc")
+    >>> public_url("https://jo:hunter22@shop.example/tea?page=2&api_key=f9c04e1b")
     'https://shop.example/tea?page=2&api_key=hidden'
     """
-    parts = urlsplit(url)
-    query = parse_qsl(parts.query, keep_blank_values=True)
-    if any(is_secret_name(name) for name, _ in query):
-        hidden = [(name, HIDDEN if is_secret_name(name) else value) for name, value in query]
-        parts = parts._replace(query=urlencode(hidden))
-    return parts._replace(netloc=parts.netloc.rpartition("@")[2]).geturl()
+
+    def hide(parameter: re.Match[str]) -> str:
+        is_secret = is_secret_name(parameter[1]) and len(parameter[2]) >= SHORTEST_SECRET
+        return f"{parameter[1]}={HIDDEN}" if is_secret else parameter[0]
+
+    return _PARAMETER.sub(hide, _LOGIN.sub("", url))

@@ -13,6 +13,7 @@ from scrapy.utils.misc import arg_to_iter
 
 from scrapy_extract.crawl.command import command_of
 from scrapy_extract.crawl.contracts import Callback, Contracts
+from scrapy_extract.crawl.repeats import refuses_response
 from scrapy_extract.crawl.responses import is_page
 from scrapy_extract.crawl.visit import Visit
 from scrapy_extract.extension import Extension, visit_of
@@ -52,11 +53,7 @@ class ExtractSpiderMiddleware:
         try:
             if result is not None and visit.wants_callback:
                 async for entry in result:
-                    # The callback has refused this response, and a better one is to come.
-                    visit.is_due &= not _is_retry_of(response, entry)
-                    visit.has_output = True
-                    if visit.derived and not isinstance(entry, Request | Record):
-                        self._extension.provenance.derive(entry, visit.derived)
+                    self._note_output(response, visit, entry)
                     yield self._passed_on(response, entry)
             if visit.is_due and visit.strategy:
                 visit.is_due = False
@@ -81,6 +78,16 @@ class ExtractSpiderMiddleware:
             self._extension.crawler.engine.crawl(visit.requests.pop())
         self._leave(response, visit)
         return None
+
+    def _note_output(self, response: Response, visit: Visit, entry: Any) -> None:
+        visit.has_output = True
+        if not isinstance(entry, Request):
+            if not (visit.has_records or isinstance(entry, Record)):
+                self._extension.provenance.note_handmade(entry, visit.handmade)
+        elif response.request and refuses_response(response.request, entry):
+            # A better response is to come.
+            visit.is_due = False
+            self._extension.retries.take_back(visit)
 
     def _note_failure(self, request: Request, visit: Visit, exception: Exception) -> None:
         is_closing = isinstance(exception, CloseSpider)
@@ -120,11 +127,3 @@ async def _called(callback: Callback, response: Response) -> AsyncIterator[Any]:
         output = as_async_generator(arg_to_iter(output))
     async for entry in output:
         yield entry
-
-
-def _is_retry_of(response: Response, entry: Any) -> bool:
-    """Tell whether this is what Scrapy's ``get_retry_request`` makes of the response's request."""
-    request = response.request
-    if not isinstance(entry, Request) or not request or entry.url != request.url:
-        return False
-    return bool(entry.meta.get("retry_times", 0) > request.meta.get("retry_times", 0))

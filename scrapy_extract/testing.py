@@ -82,6 +82,7 @@ async def _run(
     extension = Extension(crawler, is_trial=True)
     # There is no engine. A fault that would close the spider is in the rejects.
     extension.context.stop, extension.context.fetch = lambda _: None, None
+    extension.context.fetch_again = lambda _: None
     request = response.request or Request(response.url)
     chosen = getattr(spider, callback) if isinstance(callback, str) else callback
     request = request.replace(callback=chosen or request.callback)

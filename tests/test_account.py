@@ -62,7 +62,8 @@ PASSING = ("blocked", "busy", "forbidden", "cut")
 def test_under_random_faults_the_counts_add_up(project, site, seed, way):
     rng = Random(seed)
     fates = [rng.choice([*FAULTS, *["fine"] * 5]) for _ in range(50)]
-    pages = {f"/p/{n}": products(n) for n in range(len(fates))}
+    home = '<nav><li><a href="/">Home</a></nav>' * (way == "route")
+    pages = {f"/p/{n}": home + products(n) for n in range(len(fates))}
     faulty = {f"/p/{n}": FAULTS[it][0](n) for n, it in enumerate(fates) if it != "fine"}
     site.pages = {"/": listing(pages)} | pages | faulty
     body = {"route": BY_ROUTE, "by hand": BY_HAND, "detail": ""}[way]
@@ -95,7 +96,7 @@ def test_under_random_faults_the_counts_add_up(project, site, seed, way):
     site.pages |= pages
     retried = project.crawl(None, None, "-sEXTRACT_RETRY=1").items
     assert set(names(retried)) >= {n for n, fate in enumerate(fates) if fate in PASSING}
-    assert not set(names(retried)) & set(fine)
+    assert max(Counter(names(retried) + fine).values()) == 1
 
 
 def by_hand(project, site, body=BY_HAND, **settings):
@@ -171,16 +172,14 @@ def fail_then_retry(project, site, arguments):
             yield scrapy.Request("{site.url}/", {arguments})
 
         def parse(self, response, **more):
-            yield {{"region": response.meta["region"], "in": response.request.headers["Accept-Language"].decode()}}
+            yield {{"region": response.meta["region"], "in": response.request.headers["X-Store"].decode()}}
     """
     project.spider([], body)
     return project.crawl(None, BY_SCHEMA), project.crawl(None, None, "-sEXTRACT_RETRY=1")
 
 
-def test_a_retry_keeps_its_meta_and_its_language(project, site):
-    arguments = (
-        "meta={'region': ['de', 7]}, headers={'Accept-Language': 'de', 'X-Shop': 'hunter22'}"
-    )
+def test_a_retry_keeps_its_meta_and_its_headers(project, site):
+    arguments = "meta={'region': ['de', 7]}, headers={'X-Store': 'de', 'X-Api-Key': 'hunter22'}"
     first, second = fail_then_retry(project, site, arguments)
     assert {"region": ["de", 7], "in": "de"} in second.items
     assert "hunter22" not in str(first.rejects)
@@ -196,6 +195,8 @@ def test_a_retry_keeps_its_meta_and_its_language(project, site):
         "meta={'wait': object()}",
         "cb_kwargs={'token': 'hunter22'}",
         "cb_kwargs={'login': {'password': 'hunter22'}}",
+        "cb_kwargs={'loader': object()}",
+        "cb_kwargs={'login': type('Login', (scrapy.Item,), {'password': scrapy.Field()})(password='hunter22')}",
         "cookies={'currency': 'hunter22'}",
         "method='POST', body='hunter22'",
     ],
@@ -207,3 +208,92 @@ def test_a_request_that_cannot_be_stored_whole_is_not_sent_and_stays_listed(
     assert len(site.hits) == second.stats["extract/default/unfetched_pages"] == 1
     assert second.rejects[0]["reason"] == f"not retried: {first.rejects[0]['no_retry']}"
     assert "hunter22" not in str(project.rejects())
+
+
+def in_turn(*answers):
+    remaining = iter(answers)
+    return lambda: next(remaining, answers[-1])
+
+
+def test_a_key_in_a_url_is_not_written(project, site):
+    site.pages = {"/?api_key=hunter22": Answer(status=403)}
+    (line,) = project.crawl(site.urls(), BY_SCHEMA).rejects
+    assert ("hunter22" in str(line), line["no_retry"]) == (False, "its URL may hold a secret")
+
+
+def test_a_retried_row_keeps_its_types(project, site):
+    site.pages = {"/": '<li><a href="/1">4.50</a>', "/1": in_turn(Answer(status=403), products(1))}
+    fields = [LISTING["schema"]["fields"][0], {"name": "row", "as": "decimal"}]
+    typed = LISTING | {"schema": LISTING["schema"] | {"fields": fields}}
+    project.spider([f"{site.url}/"], BY_HAND)
+    project.crawl(EXTRACT_STRATEGIES={"listing": typed, "product": BY_SCHEMA})
+    assert project.crawl(None, None, "-sEXTRACT_RETRY=1").items[0]["row"] == "4.50"
+
+
+@pytest.mark.parametrize("first", [BLOCK_PAGE, "<p>Loading</p>"])
+def test_a_page_that_the_callback_extracts_and_sends_back_counts_once(project, site, first):
+    site.pages = {"/": in_turn(first, products(1))}
+    body = """
+        async def parse(self, response):
+            return await extract(response) or [response.request.replace(dont_filter=True)]
+    """
+    project.spider(site.urls(), body)
+    result = project.crawl(None, BY_SCHEMA)
+    assert (result.rejects, result.stats["extract/default/requests"]) == ([], 1)
+
+
+@pytest.mark.parametrize(("change", "kept"), [("", [2]), ("meta={'region': 'de'}", [1, 2])])
+def test_the_same_request_again_is_a_retry_and_another_view_is_not(project, site, change, kept):
+    site.pages = {"/": in_turn(products(1), products(2))}
+    body = f"""
+        def parse(self, response):
+            if "Widget 1" in response.text:
+                yield scrapy.Request(response.url, dont_filter=True, {change})
+    """
+    project.spider(site.urls(), body)
+    assert names(project.crawl(None, BY_SCHEMA).items) == kept
+
+
+def test_another_post_to_the_same_url_is_no_retry(project, site):
+    site.pages = {"/": in_turn(Answer("<p", headers={"Content-Length": 9}), products(2))}
+    body = f"""
+        async def start(self):
+            yield scrapy.Request("{site.url}/", method="POST", body="1", errback=self.go_on)
+
+        def go_on(self, failure):
+            yield failure.request.replace(body="2", dont_filter=True)
+    """
+    project.spider([], body)
+    assert len(project.crawl(None, BY_SCHEMA, RETRY_ENABLED=False).rejects) == 1
+
+
+def test_what_a_callback_downloads_itself_is_not_listed(project, site):
+    site.pages = {"/": products(1)}
+    body = """
+        async def parse(self, response):
+            await self.crawler.engine.download_async(response.follow("/gone"))
+    """
+    project.spider(site.urls(), body)
+    assert project.crawl(None, BY_SCHEMA).rejects == []
+
+
+def test_a_resumed_job_asks_once_for_a_start_page_that_failed(project, site):
+    site.pages = {
+        "/1": in_turn(Answer(status=403), products(1)),
+        "/2": in_turn(BLOCK_PAGE, products(2)),
+    }
+    project.spider(
+        site.urls(), "async def parse(self, response):\n    return await extract(response)"
+    )
+    project.crawl(None, BY_SCHEMA, JOBDIR="job")
+    assert (names(project.crawl().items), len(site.hits)) == ([1, 2], 4)
+
+
+def test_rows_that_a_job_cannot_keep_on_disk_are_listed(project, site):
+    site.pages = {f"/{n}": products(n) for n in range(20)}
+    site.pages["/"] = listing(site.pages)
+    body = BY_HAND.replace("self.parse_product", "lambda *a, **k: self.parse_product(*a, **k)")
+    result = by_hand(
+        project, site, body, JOBDIR="job", CLOSESPIDER_ITEMCOUNT=2, CONCURRENT_REQUESTS=1
+    )
+    assert len(result.rejects) == 20 - len(result.items) > 0

@@ -138,3 +138,18 @@ def test_a_block_page_is_not_saved_and_no_fixture_is_no_success(project, site):
 def test_a_long_text_is_shown_where_it_differs():
     (line,) = differences([{"body": "a" * 500 + "old"}], [{"body": "a" * 500 + "new"}])
     assert line == f'record 1, body: was …{"a" * 30}old", is …{"a" * 30}new"'
+
+
+def test_only_secrets_are_hidden(project, site):
+    code, token = "AB12CD34EF56GH78", "f9c04e1b77d2a8c35e60"
+    page = f'<div class="products" data-key="{code}"><p class="p"><b>{code}</b></p></div>'
+    site.pages = {"/key-rings/": f'{page}<input name="csrf" type="hidden" value="{token}">'}
+    strategy = BY_SCHEMA | {"scope": ".products"}
+    project.configure(
+        EXTRACT_STRATEGIES={"products": strategy}, EXTRACT_ROUTES={"/key-rings/": "products"}
+    )
+    project.scrapy("save-fixture", *site.urls())
+    assert (
+        code in saved(project).read_text(),
+        token in saved(project, "page.html").read_text(),
+    ) == (True, False)

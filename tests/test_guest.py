@@ -174,3 +174,28 @@ def test_the_start_names_the_processors_that_are_not_applied(project, site):
     project.write("shop/items.py", item)
     result = project.crawl(site.urls(), BY_SCHEMA | {"item": "shop.items.Product"})
     assert "the input and output processors of Product (name) are not applied" in result.log
+
+
+def test_a_spider_that_extracts_late_loses_no_column_and_guards_a_copied_record(project, site):
+    site.pages = {"/": "<p>Links</p>", "/p": '<p class="p"><b>=A1</b></p>'}
+    body = """
+        def parse(self, response):
+            if response.url.endswith("/"):
+                yield from [{"a": 1}, {"a": 2, "late": 3}, response.follow("/p")]
+    """
+    middleware = """
+        from scrapy.spidermiddlewares.base import BaseSpiderMiddleware
+
+        class Copy(BaseSpiderMiddleware):
+            def get_processed_item(self, item, response):
+                return {**item}
+    """
+    project.spider([f"{site.url}/"], body)
+    project.write("shop/copy.py", middleware)
+    project.crawl(None, None, "-o", "out.csv", SPIDER_MIDDLEWARES={"shop.copy.Copy": 500}, **ROUTED)
+    assert (project.root / "out.csv").read_text().split() == [
+        "a,late,name,price",
+        "1,,,",
+        "2,3,,",
+        ",,'=A1,",
+    ]

@@ -165,3 +165,23 @@ def test_the_signals(project, site):
     strategy = {"type": "schema", "schema": BY_HAND, "on_drift": "repair"}
     lines = project.crawl(None, strategy, CONCURRENT_REQUESTS=1).out.splitlines()
     assert lines == ["rejected empty default /gone test", "drift /book/9 True", "repair True"]
+
+
+def test_a_site_that_is_no_longer_reached_fails(project, site):
+    site.pages = {f"http://shop{n}.example/": products(*range(5)) for n in range(3)}
+    for urls in (list(site.pages), list(site.pages)[1:]):
+        project.crawl(urls, QUIET, env={"SITE": site.url}, **PROXIED)
+    assert (
+        "on shop0.example, the records fell from 5 to 0"
+        in project.scrapy("check-crawl", "test").out
+    )
+
+
+def test_no_retry_mends_a_crawl_whose_start_was_cut_short(project, site):
+    site.pages = {"/": products(1)}
+    project.spider(
+        [], f"async def start(self):\n    yield scrapy.Request('{site.url}/')\n    1 / 0"
+    )
+    for arguments in ([], ["-sEXTRACT_RETRY=1"]):
+        project.crawl(None, QUIET, *arguments)
+        assert "pages that no retry can fetch" in project.scrapy("check-crawl", "test").out

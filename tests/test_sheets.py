@@ -147,3 +147,13 @@ def test_on_a_list_the_url_is_each_rows_link(project, site):
     project.scrapy("learn-schema", *site.urls(), "-o", "s.json", "--example", "e.csv")
     lines = project.scrapy("extract", *site.urls(), "--schema", "s.json").out.splitlines()
     assert json.loads(lines[-1]) == {"title": truth(20)["title"], "url": f"{site.url}/book/20"}
+
+
+def test_a_header_may_have_a_year_and_a_column_of_row_numbers():
+    text = "#,title,author,place,2024\n1,Dune,Herbert,Arrakis,good\n2,Emma,Austen,Highbury,fair"
+    assert read(text)[0] == {
+        "title": "Dune",
+        "author": "Herbert",
+        "place": "Arrakis",
+        "2024": "good",
+    }

@@ -96,3 +96,9 @@ def test_an_error_of_the_callback_or_of_the_settings_is_raised():
         run_callback(ByHand, page(products(1)), "parse_product")
     with pytest.raises(ConfigError, match="no strategy is set"):
         run_callback(Spider("bare"), page(""))
+
+
+def test_auto_asks_its_model_and_stores_no_schema(model):
+    settings = model.settings | {"EXTRACT_STRATEGY": BY_MODEL | {"type": "auto"}}
+    output = run_callback(Spider("asking"), page(products(1, 2, 3)), settings=settings)
+    assert (len(output.items), output.rejects, list(Path().glob("**/schemas"))) == (3, [], [])

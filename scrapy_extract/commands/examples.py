@@ -34,7 +34,7 @@ class GivenExamples:
         rows, (own, url) = read_sheet(location, text), PAGE_COLUMNS
         # On a list's page, a row's "url" is its own link.
         names_pages = any(url in it and (not sources or it[url] in sources) for _, it in rows)
-        column = own if any(own in values for _, values in rows) else url * names_pages
+        column = own if any(own in values for _, values in rows) else url if names_pages else None
         for page, records in by_page(location, rows, column).items() if column else ():
             self._named.setdefault(page, []).extend(records)
         if not column:

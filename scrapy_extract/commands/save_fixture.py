@@ -70,8 +70,9 @@ class Command(SourcesCommand):
         replay = Replay(
             capture(response, url, strategy, opts.spider, settings), settings, is_live=True
         )
-        replay.result.save(folder := replay.result.folder_in(project_path(FOLDER)))
-        print(f"Saved {shown(folder)} with {counted(len(replay.result.records), 'record')}.")
+        today = replay.run()
+        today.save(folder := today.folder_in(project_path(FOLDER)))
+        print(f"Saved {shown(folder)} with {counted(len(today.records), 'record')}.")
         for line in dict.fromkeys(map(str, replay.rejects)):
             print(f"  {line}")
 

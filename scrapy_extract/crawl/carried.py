@@ -4,10 +4,12 @@ import json
 from collections.abc import Callable
 from datetime import date, datetime
 from decimal import Decimal
+from functools import lru_cache
 from typing import Any
 
 from scrapy_extract.errors import PageError
 from scrapy_extract.record import Origin, Record
+from scrapy_extract.secrecy import public_url
 from scrapy_extract.serialize import to_plain
 
 FORMAT_VERSION = 1
@@ -26,8 +28,8 @@ def packed(record: Record) -> str:
         "values": _tagged(record),
         "strategy": record.strategy,
         "followed": record.followed,
-        "origin": record.origin,
-        "borrowed": dict(record.borrowed),
+        "origin": _public(record.origin),
+        "borrowed": {name: _public(origin) for name, origin in record.borrowed.items()},
         "unfilled": sorted(record.unfilled),
         "withheld": sorted(record.withheld),
     }
@@ -48,6 +50,12 @@ def unpacked(text: str) -> Record:
     record.borrowed = {name: Origin(*origin) for name, origin in state["borrowed"].items()}
     record.unfilled, record.withheld = frozenset(state["unfilled"]), frozenset(state["withheld"])
     return record
+
+
+@lru_cache(maxsize=64)
+def _public(origin: Origin) -> Origin:
+    """The text may end in the rejects, where the key in a list page's address must not."""
+    return Origin(public_url(origin.url), public_url(origin.base_url), origin.language)
 
 
 def _tagged(value: Any) -> Any:

@@ -81,7 +81,7 @@ class Extractor:
             self._crawl_stats.add(visit.extracted_by, visit.url, Tally(failed_pages=1))
             if visit.has_output:
                 why = "the callback had given some of its output, which would come twice"
-                self._crawl_stats.reject_page(visit.extracted_by, request, reject, no_retry=why)
+                self._retries.give_up(request, visit.extracted_by, reject, why)
             else:
                 visit.found.clear()
                 self._fail(request, visit, visit.extracted_by, reject)
@@ -99,7 +99,7 @@ class Extractor:
         subject = "the next page" if is_later_page(request) else "it"
         is_withheld = any(reject.kind == "record" for reject in rejects)
         reason = "all its records were withheld" if is_withheld else f"{subject} gave no record"
-        self._crawl_stats.reject_page(strategy, request, Reject("empty", reason))
+        self._retries.empty(visit, request, strategy, Reject("empty", reason))
 
     def _fail(self, request: Request, visit: Visit, strategy: str, reject: Reject) -> None:
         self._retries.fail(visit, request, strategy, reject)

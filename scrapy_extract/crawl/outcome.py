@@ -69,6 +69,9 @@ class Outcome:
     strategies: dict[str, Yield] = field(default_factory=dict)
     #: The feeds that could not be stored, and the items that a pipeline raised an error on.
     delivery_errors: int = 0
+    #: Whether it left pages that no retry can fetch, and whether a crawl that it completes did.
+    leaves_unlisted: bool = True
+    has_gaps: bool = False
     #: The strategies of the last crawl before it that finished.
     before: dict[str, Yield] = field(default_factory=dict)
 
@@ -102,10 +105,11 @@ class OutcomeFile:
             )
             last = self._folder = None
         if last:
-            is_whole = last.reason == "finished" and not is_partial
+            is_whole = last.reason == "finished" and not (last.has_gaps or is_partial)
             self._outcome.before = last.strategies if is_whole else last.before
         if last and is_partial:
             self._earlier, self._outcome.strategies = last, last.strategies
+            self._outcome.has_gaps = last.has_gaps or last.leaves_unlisted
             self._outcome.delivery_errors = last.delivery_errors
         with suppress(OSError):
             self._write()
@@ -120,7 +124,9 @@ class OutcomeFile:
             if count:
                 self._write()
 
-    def close(self, reason: str, by_strategy: Mapping[str, StrategyStats]) -> Outcome:
+    def close(
+        self, reason: str, by_strategy: Mapping[str, StrategyStats], *, leaves_unlisted: bool
+    ) -> Outcome:
         yields = {name: Yield.of(counts) for name, counts in by_strategy.items()}
         if earlier := self._earlier:
             is_mended = earlier.reason == "extract_drift"
@@ -129,6 +135,7 @@ class OutcomeFile:
                     earlier.strategies[name], is_mended=is_mended
                 )
         self._outcome.reason, self._outcome.strategies = reason, yields
+        self._outcome.leaves_unlisted = leaves_unlisted
         try:
             self._write()
         except OSError as error:

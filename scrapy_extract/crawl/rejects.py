@@ -21,11 +21,11 @@ class RejectsFile:
         self._is_trial = is_trial
         self.path = folder / "rejects.jsonl"
         self._last_crawl = folder / "last-crawl"
-        self._crawl = datetime.now(timezone.utc).isoformat()
+        self.crawl = datetime.now(timezone.utc).isoformat()
         self._is_current = False
 
     def write(self, line: dict[str, Any]) -> None:
-        text = to_json(line | {"crawl": self._crawl, "version": 1})
+        text = to_json(line | {"crawl": self.crawl, "version": 1})
         if self._is_trial:
             logger.warning("Withheld: %s", text)
             return
@@ -42,13 +42,15 @@ class RejectsFile:
     def make_current(self) -> None:
         """Note that this crawl is the last, whose failed pages EXTRACT_RETRY fetches."""
         if not self._is_current:
-            write_text(self._last_crawl, self._crawl)
+            write_text(self._last_crawl, self.crawl)
             self._is_current = True
 
+    def last_crawl(self) -> str:
+        return self._last_crawl.read_text() if self._last_crawl.exists() else ""
+
     def of_last_crawl(self) -> Iterator[dict[str, Any]]:
-        if not self._last_crawl.exists() or not self.path.exists():
+        if not (crawl := self.last_crawl()) or not self.path.exists():
             return
-        crawl = self._last_crawl.read_text()
         with self.path.open("rb") as file:
             for line in file:
                 # A crash may have cut a line short.

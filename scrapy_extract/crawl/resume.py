@@ -3,7 +3,8 @@
 import logging
 import pickle
 from collections import Counter
-from collections.abc import AsyncIterator, Iterable
+from collections.abc import AsyncIterator
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -11,9 +12,12 @@ from scrapy import Request, Spider
 from scrapy.crawler import Crawler
 from scrapy.utils.request import request_from_dict
 
+from scrapy_extract.context import Context
+from scrapy_extract.crawl.answered import Answered
 from scrapy_extract.crawl.carried import packed, unpacked
 from scrapy_extract.crawl.follow import RETRY_KEY
-from scrapy_extract.crawl.storable import storable
+from scrapy_extract.crawl.rejects import RejectsFile
+from scrapy_extract.crawl.storable import restored, storable
 from scrapy_extract.errors import ConfigError, PageError
 from scrapy_extract.files import replacing
 from scrapy_extract.record import Record
@@ -22,15 +26,19 @@ logger = logging.getLogger(__name__)
 
 FORMAT_VERSION = 1
 START_KEY = "_extract_start"
+_UNSAVABLE = (ValueError, TypeError, AttributeError, pickle.PicklingError)
 
 
 class Resume:
     """The start pages that are done and the pages that are owed, kept in ``JOBDIR``."""
 
-    def __init__(self, crawler: Crawler, *, is_trial: bool) -> None:
+    def __init__(self, crawler: Crawler, context: Context) -> None:
         self._crawler = crawler
         job = crawler.settings.get("JOBDIR")
-        self._path = Path(job, "extract-pages.pickle") if job and not is_trial else None
+        self._path = Path(job, "extract-pages.pickle") if job and not context.is_trial else None
+        self.answered = Answered(crawler, context.spider_folder)
+        #: Whether a page is lost that the job could not save, and whether the start was used up.
+        self.has_lost_pages = self._has_started_all = False
         self._done: set[str] = set()
         self._owed: list[dict[str, Any]] = []
         self._failed: list[dict[str, Any]] = []
@@ -57,19 +65,25 @@ class Resume:
         return bool(self._owed or self._failed or self._failed_records)
 
     @property
+    def leaves_unlisted(self) -> bool:
+        """Whether pages are missing that neither a retry nor a resumed job would fetch."""
+        return self.has_lost_pages if self._path else not self._has_started_all
+
+    @property
     def _spider(self) -> Spider:
         assert self._crawler.spider
         return self._crawler.spider
 
-    def retry_from(self, rejects: Iterable[dict[str, Any]]) -> None:
+    def retry_from(self, rejects: RejectsFile) -> None:
+        self.answered.load(rejects.last_crawl())
         self.instead, self.is_partial = [], True
         # The rejects name the records that JOBDIR owes too.
         self._owed_records = []
-        for line in rejects:
+        for line in rejects.of_last_crawl():
             if "record" in line.get("retry", ()):
                 self._owed_records.append(line["retry"]["record"])
             elif "retry" in line:
-                self.instead.append({"url": line["url"], **line["retry"]})
+                self.instead.append(restored(line))
             elif "no_retry" in line:
                 self.not_retried.append(line)
         logger.info(
@@ -80,13 +94,20 @@ class Resume:
         while self._owed_records:
             yield unpacked(self._owed_records.pop())
         owed = self._owed or self.instead or []
+        owed_starts = {request["meta"].get(START_KEY) for request in owed}
         while owed:
             request = request_from_dict(owed.pop() | {"dont_filter": True}, spider=self._spider)
             # The HTTP cache would give the error or the block page again.
             request.meta["dont_cache"] = True
+            if self.instead is not None:
+                self.answered.claim(request)
             yield request
-        if self.instead is not None:
-            return
+        if self.instead is None:
+            async for entry in self._not_done(start, owed_starts):
+                yield entry
+        self._has_started_all = True
+
+    async def _not_done(self, start: AsyncIterator[Any], owed: set[str]) -> AsyncIterator[Any]:
         seen: Counter[bytes] = Counter()
         async for entry in start:
             # Start requests pass the duplicate filter, so a resumed crawl would extract them again.
@@ -95,7 +116,7 @@ class Resume:
                 fingerprint = self._crawler.request_fingerprinter.fingerprint(entry)
                 seen[fingerprint] += 1
                 entry.meta[START_KEY] = tag = f"{fingerprint.hex()}:{seen[fingerprint]}"
-                if tag in self._done:
+                if tag in self._done or tag in owed:
                     continue
             yield entry
 
@@ -122,9 +143,16 @@ class Resume:
             return {"retry": storable(request, saved)}
         except PageError as error:
             return {"no_retry": str(error)}
-        except (ValueError, TypeError, AttributeError, pickle.PicklingError) as error:
+        except _UNSAVABLE as error:
+            self.has_lost_pages = True
             # Scrapy's message would quote the callback, and pickle's the value.
             return {"no_retry": f"its request cannot be saved ({type(error).__name__})"}
+
+    def is_queued_on_disk(self, request: Request) -> bool:
+        """Scrapy keeps a request in memory if it cannot be pickled."""
+        with suppress(*_UNSAVABLE):
+            return bool(self._path and pickle.dumps(request.to_dict(spider=self._spider)))
+        return False
 
     def add_record(self, record: Record) -> dict[str, Any]:
         """Remember a sound record that could not be delivered, and give its line's ``retry``."""

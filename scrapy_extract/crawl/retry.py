@@ -23,10 +23,30 @@ class RetryQueue:
         visit.failures.append((strategy, reject))
         self._failed[visit] = request
 
+    def empty(self, visit: Visit, request: Request, strategy: str, reject: Reject) -> None:
+        visit.empties.append((strategy, reject))
+        self._failed[visit] = request
+
+    def take_back(self, visit: Visit) -> None:
+        """Forget how a page ended, as its callback has asked for it again."""
+        self._failed.pop(visit, None)
+        if visit.url in self._held and self._held[visit.url][0] is visit:
+            visit.empties.append(self._held.pop(visit.url)[2:])
+        for strategy in {strategy for strategy, _ in visit.failures}:
+            self._crawl_stats.add(strategy, visit.url, Tally(pages=-1, failed_pages=-1))
+        for strategy, _ in visit.empties:
+            self._crawl_stats.add(strategy, visit.url, Tally(pages=-1, empty_pages=-1))
+        visit.failures, visit.empties = [], []
+
+    def give_up(self, request: Request, strategy: str, reject: Reject, cause: str) -> None:
+        """List a failed page that must not be tried again."""
+        self._resume.has_lost_pages = True
+        self._crawl_stats.reject_page(strategy, request, reject, no_retry=cause)
+
     def hold(self, visit: Visit, request: Request, strategy: str, reject: Reject) -> None:
         """Keep a page that gave no record, in case its strategy learns to read it."""
         if visit.is_retry or visit.url in self._held:
-            self._crawl_stats.reject_page(strategy, request, reject)
+            self.empty(visit, request, strategy, reject)
             return
         self._held[visit.url] = visit, request, strategy, reject
         # Pages beyond these are listed at once, oldest first, and not fetched again.
@@ -49,11 +69,13 @@ class RetryQueue:
 
     def settle(self, visit: Visit) -> None:
         """List a visit's failures. Only when its callback has ended are all its records known."""
-        if request := self._failed.pop(visit, None):
-            retry = self._resume.add(request, visit.so_far())
-            for strategy, reject in visit.failures:
-                self._crawl_stats.reject_page(strategy, request, reject, **retry)
-                retry = {}
+        if not (request := self._failed.pop(visit, None)):
+            return
+        retry = self._resume.add(request, visit.so_far()) if visit.failures else {}
+        for strategy, reject in (*visit.failures, *visit.empties):
+            self._crawl_stats.reject_page(strategy, request, reject, **retry)
+            retry = {}
+        visit.failures, visit.empties = [], []
 
     def not_fetched(self, request: Request, strategy: str, miss: Miss) -> None:
         reason = f"not fetched: {miss.cause}"

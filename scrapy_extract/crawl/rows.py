@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from itemadapter import ItemAdapter, is_item
+from itemadapter import is_item
 from scrapy import Request
 
 from scrapy_extract.crawl.carried import unpacked
@@ -25,9 +25,6 @@ def shown_row(request: Request) -> Any:
     """Give what the rejects show of a request: its one row, or else all that it hands on."""
     if ROW_KEY in request.meta:
         return dict(unpacked(request.meta[ROW_KEY]))
-    rows = {
-        key: row if isinstance(row, dict) else ItemAdapter(row).asdict()
-        for key, row in rows_of(request).items()
-    }
+    rows = rows_of(request)
     handed = without_secrets(request.cb_kwargs | rows)
     return next(iter(handed.values())) if len(handed) == len(rows) == 1 else handed or None

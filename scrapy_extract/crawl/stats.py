@@ -14,6 +14,7 @@ from scrapy_extract.crawl.rows import shown_row
 from scrapy_extract.crawl.tally import Tally
 from scrapy_extract.page.structure import site_of
 from scrapy_extract.record import Record, Reject
+from scrapy_extract.secrecy import public_url
 from scrapy_extract.strategies.base import Strategy
 from scrapy_extract.strategies.expect import Expectation
 
@@ -97,7 +98,7 @@ class CrawlStats:
                 own.items.filled.update(Tally.of([record]).filled)
 
     def reject(self, strategy: str, url: str, reject: Reject, **more: Any) -> None:
-        counts = self.by_strategy[strategy]
+        counts, url = self.by_strategy[strategy], public_url(url)
         key = (reject.kind, reject.field, reject.reason)
         if key not in counts.reasons and len(counts.reasons) >= _MAX_REASONS:
             key = (reject.kind, None, "other reasons")
@@ -119,7 +120,7 @@ class CrawlStats:
         """List a page by the URL that was asked for, with the row that came along."""
         asked = request.meta.get("redirect_urls", [request.url])[0]
         if asked != request.url:
-            more["redirected_to"] = request.url
+            more["redirected_to"] = public_url(request.url)
         if (row := shown_row(request)) is not None:
             reject = replace(reject, raw=row)
         self.reject(strategy, asked, reject, **more)

@@ -1,21 +1,26 @@
 """A request as the rejects keep it: whole, and with no secret."""
 
 import re
+from datetime import date
 from decimal import Decimal
+from enum import Enum
 from typing import Any
 
+from itemadapter import ItemAdapter, is_item
 from scrapy import Request
 
+from scrapy_extract.crawl.carried import packed, unpacked
 from scrapy_extract.crawl.follow import OF_ONE_DOWNLOAD, PAGE_KEY, RETRY_KEY, ROW_KEY
 from scrapy_extract.errors import PageError
 from scrapy_extract.record import Record
-from scrapy_extract.secrecy import secrets_in
+from scrapy_extract.secrecy import is_secret_name, looks_secret, public_url, secrets_in
 from scrapy_extract.serialize import to_plain
 
 _OWN_KEYS = (RETRY_KEY, PAGE_KEY, ROW_KEY, "extract")
 _PROXY_SECRETS = re.compile(r"(?<=://).*@|^(?!.*://).*@|\?.*")
-#: These choose a page's language or form. Any other header may hold a key.
-_HEADERS_KEPT = ("Accept", "Accept-Language", "X-Requested-With")
+#: Scrapy's middlewares set these anew.
+_HEADERS_LEFT_OUT = ("Accept-Encoding", "User-Agent", "If-None-Match", "If-Modified-Since")
+_PLAIN = str | int | float | Decimal | date | Enum | Record | None
 
 
 def storable(request: Request, saved: dict[str, Any]) -> dict[str, Any]:
@@ -24,43 +29,78 @@ def storable(request: Request, saved: dict[str, Any]) -> dict[str, Any]:
         raise PageError(f"the body of a {request.method} may hold a secret")
     if request.cookies:
         raise PageError("its own cookies may hold a secret")
-    for key, value in request.cb_kwargs.items():
-        if any(secrets_in(value, by_looks=False, name=key)):
-            raise PageError(f"cb_kwargs[{key!r}] may hold a secret")
-    headers = request.headers.to_unicode_dict()
+    if public_url(request.url) != request.url:
+        raise PageError("its URL may hold a secret")
+    # A key with an underscore is a middleware's own note.
+    left_out = (*_OWN_KEYS, *OF_ONE_DOWNLOAD, "proxy")
+    meta = {
+        key: value
+        for key, value in saved["meta"].items()
+        if key not in left_out and not str(key).startswith("_")
+    }
+    places = {"cb_kwargs": request.cb_kwargs, "meta": meta}
+    kept = {place: _checked(place, values) for place, values in places.items()}
     return {
         "url": request.url,
         "callback": saved["callback"],
         "errback": saved["errback"],
-        "headers": {name: headers[name] for name in _HEADERS_KEPT if name in headers},
-        "cb_kwargs": to_plain(_with_numbers(request.cb_kwargs)),
-        "meta": _meta(saved["meta"]),
+        "headers": _headers(request),
+        "cb_kwargs": kept["cb_kwargs"],
+        "meta": kept["meta"] | _own_meta(saved["meta"]),
+        "rows": [
+            [place, key, packed(value)]
+            for place, values in places.items()
+            for key, value in values.items()
+            if isinstance(value, Record)
+        ],
     }
 
 
-def _meta(meta: dict[str, Any]) -> dict[str, Any]:
+def restored(line: dict[str, Any]) -> dict[str, Any]:
+    """Give the request of a line in the rejects as a dict, with its rows as records again."""
+    saved = {"url": line["url"], **line["retry"]}
+    for place, key, text in saved.pop("rows", ()):
+        saved[place][key] = unpacked(text)
+    return saved
+
+
+def _checked(place: str, values: dict[str, Any]) -> Any:
+    for key, value in values.items():
+        # An id in a row that a spider has built looks like a key too.
+        if any(secrets_in(value, by_looks=place == "meta", name=key)):
+            raise PageError(f"{place}[{key!r}] may hold a secret")
+        if not _is_json(value, takes_items=place == "cb_kwargs"):
+            raise PageError(f"{place}[{key!r}] cannot be written as JSON")
+    return to_plain(_with_numbers(values))
+
+
+def _own_meta(meta: dict[str, Any]) -> dict[str, Any]:
     kept = {key: value for key, value in meta.items() if key in _OWN_KEYS}
     # Without its proxy it would go out directly. One from the environment is found anew.
     if "proxy" in meta and not meta.get("_scheme_proxy"):
         kept["proxy"] = meta["proxy"] and _PROXY_SECRETS.sub("", meta["proxy"])
-    for key, value in meta.items():
-        # A key with an underscore is a middleware's own note.
-        if key in (*_OWN_KEYS, *OF_ONE_DOWNLOAD, "proxy") or str(key).startswith("_"):
-            continue
-        if any(secrets_in(value, by_looks=True, name=key)):
-            raise PageError(f"meta[{key!r}] may hold a secret")
-        if not _is_json(value):
-            raise PageError(f"meta[{key!r}] cannot be written as JSON")
-        kept[key] = to_plain(_with_numbers(value))
     return kept
 
 
-def _is_json(value: Any) -> bool:
-    if type(value) is dict:
-        return all(isinstance(key, str) and _is_json(entry) for key, entry in value.items())
-    if isinstance(value, list | tuple):
-        return all(map(_is_json, value))
-    return value is None or isinstance(value, str | int | float | Decimal | Record)
+def _headers(request: Request) -> dict[str, str]:
+    """A header may choose the region, and so the prices."""
+    headers = {str(name): value for name, value in request.headers.to_unicode_dict().items()}
+    return {
+        name: value
+        for name, value in headers.items()
+        if name not in _HEADERS_LEFT_OUT and not (is_secret_name(name) or looks_secret(value))
+    }
+
+
+def _is_json(value: Any, *, takes_items: bool) -> bool:
+    if isinstance(value, _PLAIN):
+        return True
+    if type(value) is dict or (takes_items and is_item(value)):
+        entries = ItemAdapter(value)
+        has_text_keys = all(isinstance(key, str) for key in entries)
+        return has_text_keys and _is_json(list(entries.values()), takes_items=takes_items)
+    is_list = isinstance(value, list | tuple)
+    return is_list and all(_is_json(entry, takes_items=takes_items) for entry in value)
 
 
 def _with_numbers(value: Any) -> Any:

@@ -1,6 +1,7 @@
 """Following requests through Scrapy, so that none that was meant for a strategy just vanishes."""
 
 from collections.abc import Callable
+from functools import partial
 from itertools import count
 from typing import NamedTuple
 from weakref import WeakSet
@@ -8,17 +9,21 @@ from weakref import WeakSet
 from scrapy import Request
 from scrapy.crawler import Crawler
 from scrapy.downloadermiddlewares.offsite import OffsiteMiddleware
-from scrapy.http.request import NO_CALLBACK
+from scrapy.exceptions import IgnoreRequest
 
 from scrapy_extract.context import PAGES_HELD
 from scrapy_extract.crawl.follow import ROW_KEY, Miss
 from scrapy_extract.crawl.intent import Intent
+from scrapy_extract.crawl.repeats import asks_the_same
+from scrapy_extract.crawl.resume import Resume
 from scrapy_extract.crawl.retry import RetryQueue
 from scrapy_extract.crawl.rows import rows_of
 
 _TICKET_KEY = "_extract_ticket"
+#: Stands in a ticket's place while a request is queued, as another worker may take it.
+_SCHEDULED = 0
 
-_BY_SPIDER_MIDDLEWARE = Miss("a spider middleware, such as that of DEPTH_LIMIT, dropped it", True)
+_BY_SPIDER_MIDDLEWARE = "a spider middleware, such as that of DEPTH_LIMIT, dropped it"
 _BY_DOWNLOADER_MIDDLEWARE = Miss("a downloader middleware dropped it, as in a redirect loop", True)
 _OFFSITE = Miss("it leads outside allowed_domains", False)
 _DUPLICATE = Miss("it leads to a page that was requested before", False)
@@ -39,28 +44,36 @@ class Tracker:
     redirect or a retry has its request's meta, and so gives the ticket back in its place.
     """
 
-    def __init__(self, crawler: Crawler, intent: Intent, retries: RetryQueue) -> None:
-        self._crawler, self._intent, self._retries = crawler, intent, retries
-        self._numbers = count()
-        self._tickets: dict[int, tuple[Request, Miss]] = {}
+    def __init__(
+        self, crawler: Crawler, intent: Intent, retries: RetryQueue, resume: Resume
+    ) -> None:
+        self._crawler, self._intent, self._retries, self._resume = crawler, intent, retries, resume
+        self._numbers = count(1)
+        self._tickets: dict[int, tuple[Request, Miss | None]] = {}
+        #: By URL, the ticket of the last download that has an errback.
+        self._watched: dict[str, int] = {}
         #: By URL, the failures that the spider has yet to see, and may answer with a retry.
         self._failures: dict[str, list[_Failure]] = {}
         #: Weak, so that requests which went to a queue on disk or in Redis drop out.
         self._queued: WeakSet[Request] = WeakSet()
-        self._has_lasting_queue = bool(crawler.settings.get("JOBDIR"))
 
     def yielded(self, request: Request) -> None:
         self._note_retry(request)
         if ROW_KEY in request.meta or rows_of(request):
-            self._issue(request, _BY_SPIDER_MIDDLEWARE)
+            # The spider's own limits will say the same tomorrow. A row of ours must not be lost.
+            self._issue(request, Miss(_BY_SPIDER_MIDDLEWARE, ROW_KEY in request.meta))
 
     def scheduled(self, request: Request) -> None:
-        self._note_retry(request)
         had_ticket = self.arrived(request)
+        self._note_retry(request)
         if self._is_offsite(request):
             if had_ticket:
                 self._list(request, _OFFSITE)
-        elif not self._has_lasting_queue:
+        elif not request.dont_filter and self._resume.answered.was_earlier(request):
+            self.dropped(request)
+            raise IgnoreRequest("the crawl that this one retries has requested it")
+        else:
+            request.meta[_TICKET_KEY] = _SCHEDULED
             self._queued.add(request)
 
     def dropped(self, request: Request) -> None:
@@ -71,17 +84,19 @@ class Tracker:
 
     def downloading(self, request: Request) -> None:
         self._queued.discard(request)
-        # A row's page has an errback of ours.
-        if ROW_KEY not in request.meta and request.callback is not NO_CALLBACK:
+        # What a spider downloads past the scheduler is its own affair. A row has our errback.
+        if request.meta.get(_TICKET_KEY) == _SCHEDULED and ROW_KEY not in request.meta:
             self._issue(request, _BY_DOWNLOADER_MIDDLEWARE)
+            if request.errback:
+                self._watched[request.url] = request.meta[_TICKET_KEY]
 
     def arrived(self, request: Request) -> bool:
         """Take a request's ticket back, and tell whether it had one."""
-        return bool(self._tickets.pop(request.meta.pop(_TICKET_KEY, None), None))
+        return self._take_back(request.meta.pop(_TICKET_KEY, _SCHEDULED))
 
     def failed(self, request: Request, miss: Miss) -> None:
         """Note that there is no page. It is listed once the spider has not asked for it again."""
-        if ROW_KEY not in request.meta and (strategy := self._intent.of(request)):
+        if strategy := self._intent.of(request):
             failure = _Failure(request, request.copy(), strategy, miss)
             self._failures.setdefault(request.url, []).append(failure)
             if len(self._failures) > PAGES_HELD:
@@ -95,16 +110,23 @@ class Tracker:
         """Forget a failure, as the callback extracts the response all the same."""
         self._take(request.url, lambda other: other is request)
 
-    def close(self, reason: str, *, is_fatal: bool) -> None:
+    def close(self, reason: str, *, is_extracting: bool) -> None:
         for failure in [it for failures in self._failures.values() for it in failures]:
             self.settle(failure.request)
         for request, miss in self._tickets.values():
-            self._list(request, miss)
-        for request in list(self._queued):
-            # After a fault of ours, a retry must also go through the pages that only hold links.
-            if strategy := self._intent.of(request) or (is_fatal and self._intent.first):
-                miss = Miss(f"the spider closed ({reason})", True)
+            if miss:
+                self._list(request, miss)
+        miss = Miss(f"the spider closed ({reason})", True)
+        for request in [it for it in self._queued if not self._resume.is_queued_on_disk(it)]:
+            # A retry must also go through the pages that only hold links.
+            if strategy := self._intent.of(request) or (is_extracting and self._intent.first):
                 self._retries.not_fetched(request, strategy, miss)
+
+    def _take_back(self, number: int) -> bool:
+        request, _ = self._tickets.pop(number, (None, None))
+        if request and self._watched.get(request.url) == number:
+            del self._watched[request.url]
+        return bool(request)
 
     def _issue(self, request: Request, miss: Miss) -> None:
         self.arrived(request)
@@ -116,8 +138,12 @@ class Tracker:
             self._retries.not_fetched(request, strategy, miss)
 
     def _note_retry(self, request: Request) -> None:
-        if request.dont_filter:
-            self._take(request.url, lambda other: other.cb_kwargs == request.cb_kwargs)
+        if not request.dont_filter or self._take(request.url, partial(asks_the_same, request)):
+            return
+        number = self._watched.get(request.url)
+        if number and asks_the_same(request, self._tickets[number][0]):
+            # It may yet arrive, so the ticket stays, with nothing to list.
+            self._tickets[number] = self._tickets[number][0], None
 
     def _take(self, url: str, is_wanted: Callable[[Request], bool]) -> _Failure | None:
         failures = self._failures.get(url, [])

@@ -28,6 +28,10 @@ def problems(outcome: Outcome, tolerance: Tolerance) -> Iterator[str]:
         return
     if outcome.reason != "finished":
         yield f"The crawl closed with the reason {outcome.reason!r}."
+    elif outcome.leaves_unlisted:
+        yield "The crawl left pages that no retry can fetch, as when start() raises an error."
+    if outcome.has_gaps:
+        yield "The run that this one completes left pages that no retry can fetch. Crawl afresh."
     if not any(own.total.records for own in outcome.strategies.values()):
         yield "The crawl gave no record."
     if outcome.delivery_errors:
@@ -82,9 +86,10 @@ def _falls(own: Yield, before: Yield, share: float) -> list[str]:
         counts = Tally(records=own.items.records), Tally(records=before.items.records)
         falls += _fall(*counts, share)
     # One shop of many can break and leave the totals almost as they were.
-    for site, tally in own.sites.items() if len(own.sites) > 1 else ():
-        if site in before.sites:
-            falls += (f"on {site}, {fall}" for fall in _fall(tally, before.sites[site], share))
+    for site, earlier in before.sites.items() if len(before.sites) > 1 else ():
+        if site in own.sites or earlier.records >= _FEWEST_COMPARED:
+            now = own.sites.get(site, Tally())
+            falls += (f"on {site}, {fall}" for fall in _fall(now, earlier, share))
     return falls
 
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from scrapy import Request
 
-from scrapy_extract.provenance import Derived
+from scrapy_extract.provenance import Handmade
 from scrapy_extract.record import Record, Reject
 from scrapy_extract.serialize import digest
 from scrapy_extract.strategies.base import Strategy
@@ -29,6 +29,7 @@ class Visit:
     delivered: Counter[str] = field(default_factory=Counter)
     found: Counter[str] = field(default_factory=Counter)
     failures: list[tuple[str, Reject]] = field(default_factory=list)
+    empties: list[tuple[str, Reject]] = field(default_factory=list)
     #: The strategies that have looked for its next page, and the requests that they made.
     paged: set[str] = field(default_factory=set)
     requests: list[Request] = field(default_factory=list)
@@ -37,8 +38,9 @@ class Visit:
     #: The strategy that gave it records, and whether the callback has yielded anything.
     extracted_by: str | None = None
     has_output: bool = False
-    #: What the callback has yielded since it was handed a record, or called ``extract()``.
-    derived: Derived | None = None
+    #: Whether the callback was handed a record, or has called ``extract()``.
+    has_records: bool = False
+    handmade: Handmade = field(default_factory=Handmade)
 
     def so_far(self) -> dict[str, Any]:
         """Give what a retry must know of this try and the earlier ones."""

@@ -5,10 +5,10 @@ import csv
 import re
 import shutil
 import tempfile
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, nullcontext
 from enum import Enum
-from io import BytesIO, StringIO, TextIOWrapper
+from io import TextIOWrapper
 from itertools import islice
 from pathlib import Path
 from typing import IO, Any
@@ -18,6 +18,7 @@ from scrapy import exporters
 from scrapy.crawler import Crawler
 
 from scrapy_extract.exporters.cells import spreadsheet_safe
+from scrapy_extract.exporters.usual_csv import UsualCsv, for_reading
 from scrapy_extract.files import ends_with_newline, replacing
 from scrapy_extract.provenance import IS_EXTRACTED, Provenance
 from scrapy_extract.serialize import to_json
@@ -34,12 +35,6 @@ def _cells_of_any_length() -> Iterator[None]:
         yield
     finally:
         csv.field_size_limit(usual)
-
-
-def _for_reading(writer: Any) -> dict[str, Any]:
-    """With the user's QUOTE_NONNUMERIC, a reader would take every bare cell for a number."""
-    is_bare = writer.dialect.quoting == csv.QUOTE_NONE
-    return {"dialect": writer.dialect, "quoting": csv.QUOTE_NONE if is_bare else csv.QUOTE_MINIMAL}
 
 
 def _plain(name: str) -> str:
@@ -78,14 +73,10 @@ class CsvItemExporter(exporters.BaseItemExporter):
         errors: str | None = None,
         **kwargs: Any,
     ) -> None:
-        joiner = "," if join_multivalued is None else join_multivalued
-        options = {"join_multivalued": joiner, "errors": errors, **kwargs}
-        options["include_headers_line"] = include_headers_line
-        self._scrapys: Callable[[Any], exporters.CsvItemExporter] = lambda target: (
-            exporters.CsvItemExporter(target, **options)
-        )
-        self._usual_cell = self._scrapys(BytesIO()).serialize_field
-        self._usual: exporters.CsvItemExporter | None = None
+        options = {"include_headers_line": include_headers_line, "errors": errors, **kwargs}
+        if join_multivalued is not None:
+            options["join_multivalued"] = join_multivalued
+        self._usual = UsualCsv(options)
         self._provenance: Provenance | None = None
         super().__init__(dont_fail=True, **kwargs)
         self._file = file
@@ -126,7 +117,7 @@ class CsvItemExporter(exporters.BaseItemExporter):
 
     def serialize_field(self, field: Mapping[str, Any], name: str, value: Any) -> Any:
         if not IS_EXTRACTED.get():
-            value = self._usual_cell(field, name, value)
+            value = self._usual.cell(field, name, value)
             return value.decode(self._text["encoding"]) if isinstance(value, bytes) else value
         value = super().serialize_field(field, name, value)
         if isinstance(value, Enum):
@@ -141,10 +132,10 @@ class CsvItemExporter(exporters.BaseItemExporter):
 
     def export_item(self, item: Any) -> None:
         if self._is_bystander:
-            self._usual = self._usual or self._scrapys(self._spool or self._file)
-            self._usual.export_item(item)
+            self._usual.export(item, self._spool or self._file)
             return
-        self._take_over()
+        if self._usual.is_open:
+            self._take_over()
         adapter = ItemAdapter(item)
         chosen = self.fields_to_export or adapter.field_names()
         names = chosen.items() if isinstance(chosen, Mapping) else ((name, name) for name in chosen)
@@ -171,7 +162,7 @@ class CsvItemExporter(exporters.BaseItemExporter):
         self._writer.writerow([*row, *cells.values()])
 
     def finish_exporting(self) -> None:
-        if self._usual or self._is_bystander:
+        if self._usual.is_open or self._is_bystander:
             self._finish_as_scrapy()
             return
         stream = self._open(())
@@ -189,35 +180,28 @@ class CsvItemExporter(exporters.BaseItemExporter):
                 self._copy(narrower, wider, skip=self._wants_header)
 
     def _finish_as_scrapy(self) -> None:
-        if self._usual:
-            self._usual.finish_exporting()
+        self._usual.close()
         if self._spool:
             with self._spool:
                 self._spool.seek(0)
                 shutil.copyfileobj(self._spool, self._file)
 
     @_cells_of_any_length()
-    def _rewritable_rows(self, usual: exporters.CsvItemExporter) -> list[dict[str, str]]:
-        target = self._spool or self._file
-        target.flush()
-        with self._path.open("rb") if self._path else nullcontext(target) as written:
-            written.seek(self._start)
-            text = written.read().decode(self._text["encoding"])
-        target.seek(self._start)
-        target.truncate()
-        return list(csv.DictReader(StringIO(text, newline=""), **_for_reading(usual.csv_writer)))
-
     def _take_over(self) -> None:
         """Write again what Scrapy's exporter has written, so that all rows have one header."""
-        usual, self._usual = self._usual, None
-        if not usual:
-            return
-        usual.finish_exporting()
         if self._wants_header and (self._spool or self._path):
-            for cells in self._rewritable_rows(usual):
+            target = self._spool or self._file
+            target.flush()
+            with self._path.open("rb") if self._path else nullcontext(target) as written:
+                written.seek(self._start)
+                text = written.read().decode(self._text["encoding"])
+            target.seek(self._start)
+            target.truncate()
+            for cells in self._usual.rows(text):
                 self._write_row(cells)
         else:
             self._written = len(self._columns) or None
+        self._usual.close()
 
     def _wrap(self, file: Any) -> TextIOWrapper:
         return TextIOWrapper(file, write_through=True, **self._text)  # type: ignore[arg-type]
@@ -261,7 +245,7 @@ class CsvItemExporter(exporters.BaseItemExporter):
                 read.append(line)
                 yield line
 
-        for row in csv.reader(noted(), **_for_reading(self._writer)):
+        for row in csv.reader(noted(), **for_reading(self._writer)):
             if row:
                 yield len(row), "".join(read)
             read.clear()

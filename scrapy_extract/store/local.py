@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from scrapy_extract.errors import ConfigError
-from scrapy_extract.files import packed, shown, write_text
+from scrapy_extract.files import in_egg, shown, write_text
 from scrapy_extract.store.base import RunState, Store
 
 logger = logging.getLogger(__name__)
@@ -84,7 +84,7 @@ class LocalStore(Store):
     def read_schemas(self, group: str) -> dict[str, str]:
         folder = self._folder / "schemas" / group
         # What a deployed project has learned since lies beside what its egg holds.
-        places = [it for it in (packed(folder), folder) if it and it.is_dir()]
+        places = [it for it in (in_egg(folder), folder) if it and it.is_dir()]
         files = {it.name: it for place in places for it in place.iterdir()}
         return {
             name.removesuffix(".json"): files[name].read_bytes().decode("utf-8-sig", "replace")

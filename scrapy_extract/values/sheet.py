@@ -21,8 +21,8 @@ PAGE_COLUMNS = ("page_url", "url")
 
 _SEPARATORS = ",;\t|"
 _TOP_ROWS = 20
-_NO_NAME = re.compile(r"[\W\d]*|.*://.*|sep=.?", re.DOTALL)
-_EXPONENT = re.compile(r"-?\d(?:[.,]\d+)?E[-+](\d\d)")
+_NO_NAME = re.compile(r"[\W\d]*|sep=.?", re.DOTALL)
+_EXPONENT = re.compile(r"-?\d(?:[.,]\d+)?E([-+]\d\d)")
 #: From this exponent on, a spreadsheet has shortened a code such as an ISBN, and lost its digits.
 _ROUNDED_FROM = 11
 #: The ways of keeping a spreadsheet from taking a text for a formula or a number.
@@ -61,7 +61,11 @@ def read_sheet(location: str, text: str, specs: tuple[FieldSpec, ...] = ()) -> l
     for name in filter(None, names):
         if names.count(name) > 1:
             raise ConfigError(f"{location} has two columns for {name!r}")
-    unused = [name for name in names if specs and name and name not in known.values()]
+
+    def is_wanted(name: str) -> bool:
+        return name in known.values() if specs else bool(letters_and_digits(name))
+
+    unused = [name for name in names if name and not is_wanted(name)]
     for name in unused:
         if near_miss(name, known.values()):
             raise ConfigError(f"{location}: {unknown('field', name, known.values())}")
@@ -111,7 +115,8 @@ def _layouts(
         for place, (_, header) in enumerate(table[:_TOP_ROWS]):
             titles, rows = list(filter(None, header)), table[place + 1 :]
             is_unsplit = len(titles) == 1 and any(mark in titles[0] for mark in _SEPARATORS)
-            if rows and not is_unsplit and not any(map(_NO_NAME.fullmatch, titles)):
+            are_names = sum(bool(_NO_NAME.fullmatch(it)) for it in titles) * 2 < len(titles)
+            if rows and are_names and not is_unsplit and "://" not in "".join(titles):
                 named = sum(letters_and_digits(title) in known for title in titles)
                 fitting = sum(len(row) == len(header) for _, row in rows)
                 covered = sum(sum(map(bool, row)) <= len(titles) for _, row in rows) / len(rows)

@@ -1,5 +1,6 @@
 import json
 from datetime import date
+from decimal import Decimal
 
 import pytest
 
@@ -259,3 +260,22 @@ def test_a_stock_word_inside_a_phrase_does_not_overrule_the_example(words):
         [(page(it, text), {"title": it, "in_stock": flag}) for it, (text, flag) in stock.items()]
     )
     assert SchemaStrategy(schema).run(page("Kim", words)) == [{"title": "Kim", "in_stock": False}]
+
+
+@pytest.mark.parametrize("kind", [str, Decimal])
+@pytest.mark.parametrize("form", ["{} €", "${}", "Price: {} €"])
+def test_no_pattern_cuts_a_price_out_of_a_text_that_is_none(form, kind):
+    texts = [
+        *map(form.format, ["25", "40", "19<sup>99</sup>"]),
+        "2 for 30 €",
+        "10 – 20 €",
+        "20 % off",
+    ]
+    page = "<ul>" + "".join(
+        f"<li><h3>Tea {chr(65 + n)}</h3><span class=p>{it}</span>" for n, it in enumerate(texts)
+    )
+    schema = learn_schema(
+        [(page, [{"name": "Tea A", "price": kind(25)}, {"name": "Tea B", "price": kind(40)}])]
+    )
+    prices = [record["price"] for record in SchemaStrategy(schema).run(page)]
+    assert prices == [25, 40, Decimal("19.99"), None, None, None]

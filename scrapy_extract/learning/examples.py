@@ -12,6 +12,7 @@ from scrapy_extract.errors import LearningError
 from scrapy_extract.page.index import PageIndex
 from scrapy_extract.page.page import Page
 from scrapy_extract.record import as_list, is_blank
+from scrapy_extract.selectors.text import text_of
 from scrapy_extract.values.convert import NUMERIC_KINDS
 from scrapy_extract.values.currencies import marks_of
 from scrapy_extract.values.matching import (
@@ -21,6 +22,7 @@ from scrapy_extract.values.matching import (
     letters_and_digits,
     retyped,
 )
+from scrapy_extract.values.types import value_type
 
 #: The keys that lead to a field: one, or more inside nested objects.
 Key = tuple[str, ...]
@@ -146,6 +148,13 @@ def _read_column(
         example.wanted.pop(key, None)
 
 
+def _is_price(entry: tuple[Example, Any], wanted: ExampleValue) -> bool:
+    """Cut out of "$25" as text, the "25" would be cut out of "2 for $30" too."""
+    shown = [it for it in entry[0].index.spots(wanted) if not it.attribute]
+    texts = (text_of(it.element) for it in shown if not it.is_whole)
+    return not any(it.is_whole for it in shown) and any(value_type(it) == "money" for it in texts)
+
+
 def _as_wanted(entries: list[tuple[Example, Any]]) -> list[ExampleValue]:
     values = [value.value if isinstance(value, Enum) else value for _, value in entries]
     if any(isinstance(it, float | Decimal) and not isfinite(it) for it in values):
@@ -163,5 +172,7 @@ def _as_wanted(entries: list[tuple[Example, Any]]) -> list[ExampleValue]:
         pairs = zip(entries, candidates, strict=True)
         return sum(example.index.holds(wanted) for (example, _), wanted in pairs)
 
+    if typed[0].kind in NUMERIC_KINDS and all(map(_is_price, entries, literal)):
+        return [ExampleValue(Decimal(text), "decimal") for text in texts]
     # A link that is absolute here may be relative on the next page.
     return typed if score(typed) + (typed[0].kind == "url") > score(literal) else literal

@@ -1,6 +1,7 @@
 """Adding what a page shows of its records to a schema's profile."""
 
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from itertools import islice
@@ -87,6 +88,10 @@ def varied_rows(sighting: Sighting, rows: Iterable[int]) -> list[int]:
         return rows[:_VALUES_KEPT]
     by_shape = {shape_of(sighting.found.nodes[row]): row for row in reversed(rows)}
     return sorted({*rows[:_VALUES_KEPT], *list(by_shape.values())[:_SHAPES_KEPT]})
+
+
+def _is_currency_sign(unit: str) -> bool:
+    return any(unicodedata.category(character) == "Sc" for character in unit)
 
 
 def _merged(known: Iterable[_T], new: Iterable[_T], count: int = _KEPT) -> list[_T]:
@@ -186,6 +191,9 @@ def _add_witnesses(known: FieldProfile, sighting: Sighting, name: str, rows: lis
     paths = (" ".join(around.path) for around in seen)
     known.paths = list(dict.fromkeys([*known.paths, *paths]))[-_KEPT:]
     units = sighting.units(name) if rows else {}
+    if units and all(_is_currency_sign(units[row]) for row in rows if row in units):
+        # Other rows may have other currencies. Their "20% off" is no price.
+        units = {row: unit for row, unit in units.items() if not unit or _is_currency_sign(unit)}
     known.units = sorted({*known.units, *units.values()})[:_KEPT]
     known.matches = _merged(known.matches, (around.matches for around in seen))
     known.ranks = _merged(known.ranks, (around.rank for around in seen))

@@ -48,6 +48,8 @@ class Rule:
     wrong: float
     #: Its cost, with that of its misses and of its odd values in unlabelled records.
     total: float = 0
+    #: The records whose text it finds, and cannot read as a number.
+    refused: frozenset[int] = frozenset()
 
     @property
     def keys(self) -> dict[str, Any]:
@@ -96,7 +98,11 @@ class Search:
 
     def refinements(self, location: Location, texts: list[Any]) -> Iterator[Refinement]:
         """Yield the texts as they are, then split, then cut by each pattern that fits."""
-        yield self._converted(location, texts)
+        yield (whole := self._converted(location, texts))
+        # A pattern that no example needs could only cut a number out of a text that the
+        # conversion refuses, such as "2 for $30".
+        if self._kind in NUMERIC_KINDS and len(self._judged(*whole).right) == len(self.given):
+            return
         for separator in ",;|/" if self.field.is_list else "":
             if any(isinstance(texts[at], str) and separator in texts[at] for at in self.given):
                 parts = [_split(text, separator) for text in texts]
@@ -126,8 +132,12 @@ class Search:
 
     def _rules(self, location: Location, bound: float) -> Iterator[Rule]:
         doubts = None
-        for found, values in self.refinements(location, self.training.read(location.proposal)):
+        texts = self.training.read(location.proposal)
+        for found, values in self.refinements(location, texts):
             rule = self._judged(found, values)
+            if self._kind in NUMERIC_KINDS and not found.has("cut"):
+                unread = (at for at, text in enumerate(texts) if text and values[at] is None)
+                rule = replace(rule, refused=frozenset(unread))
             if rule.right and found.cost < bound and (not self._needs_ties or self.is_tied(rule)):
                 doubts = self._doubts(location.proposal) if doubts is None else doubts
                 yield replace(rule, found=found.to(found.proposal, **doubts))
@@ -164,7 +174,8 @@ class Search:
     def _better(self, best: Rule | None, rule: Rule) -> Rule:
         missed = len(self.given) - len(rule.right) + rule.wrong / 2
         evidence = {"missed_example": missed / (max(len(self.given) / 2, 1) ** self.noisy_labels)}
-        if others := [value for at, value in enumerate(rule.values) if at not in self.labels]:
+        unjudged = rule.refused.union(self.labels)
+        if others := [value for at, value in enumerate(rule.values) if at not in unjudged]:
             gap = _OPTIONAL_GAP if len(self.given) < len(self.labels) else _GAP
             faults = [gap if value is None else 1 - self._likeness(value) for value in others]
             evidence["odd_values"] = sum(faults) / len(faults)

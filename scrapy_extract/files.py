@@ -1,6 +1,7 @@
 """Reading the user's files, and writing ours safely."""
 
 import json
+import logging
 import os
 import re
 import shutil
@@ -19,6 +20,12 @@ from scrapy.http import TextResponse
 from scrapy.utils.conf import closest_scrapy_cfg
 
 from scrapy_extract.errors import ConfigError, near_miss
+
+logger = logging.getLogger(__name__)
+
+_NOT_UNICODE = (
+    "%s was read as %s, which is a guess. If letters or signs are wrong, save it as UTF-8"
+)
 
 
 def project_path(path: str | os.PathLike[str]) -> Path:
@@ -59,7 +66,10 @@ def read_text(location: str | os.PathLike[str]) -> str:
         raise ConfigError(
             f"cannot read {error.filename or location}: {error.strerror or 'No such file'}{hint}"
         ) from None
-    return TextResponse("about:blank", body=data).text
+    file = TextResponse("about:blank", body=data)
+    if not (data.isascii() or file.encoding.lower().startswith("utf")):
+        logger.warning(_NOT_UNICODE, location, file.encoding)
+    return file.text
 
 
 def parse_json(text: str, source: object) -> Any:

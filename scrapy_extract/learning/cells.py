@@ -10,11 +10,14 @@ from typing import Any
 
 from scrapy_extract.learning.examples import LabelledPage
 from scrapy_extract.page.index import PageIndex
+from scrapy_extract.values.convert import Conversion
 from scrapy_extract.values.matching import ExampleValue, as_days
 from scrapy_extract.values.sheet import Cell
 
 _GROUP_MARKS = " \u00a0\u202f'’"
 _MIDNIGHT = re.compile(r"[ T](?:0?0:00(?::00)?|12:00(?::00)? AM)$")
+_DAY = re.compile(r"\d\d?[-./]\d\d?[-./]\d{4}")
+_LONE_DIGIT = re.compile(r"\b\d\b")
 _DAY_MARKS = re.compile(r"[-./, ]+")
 _DAY_ORDERS = ("%Y %m %d", "%d %m %Y", "%m %d %Y", "%d %m %y", "%m %d %y", "%d %b %y", "%d %b %Y")
 
@@ -50,17 +53,29 @@ def _best_reading(cells: list[str], indexes: list[PageIndex]) -> Column:
     def score(reading: Column) -> int:
         return sum(index.holds(wanted) for index, wanted in zip(indexes, reading, strict=True))
 
-    readings = [_only_best(list(_as_days(cells)), score), as_days(cells)]
+    # The zeros of "03/05/2026" go too. As the page writes it, its language gives the order.
+    padded = [_LONE_DIGIT.sub(r"0\g<0>", cell) if _DAY.fullmatch(cell) else cell for cell in cells]
+    days = Conversion("date").apply(padded, indexes[0].origin, "", [])
+    is_as_shown = all(days) and score(list(map(ExampleValue, padded))) == len(cells)
+    readings = [
+        [ExampleValue(day, "date") for day in days]
+        if is_as_shown and all(map(_DAY.fullmatch, cells))
+        else None
+    ]
+    readings += [_only_best(list(_as_days(cells)), score), as_days(cells)]
     numbers = _only_best(list(_as_numbers(cells)), score)
     if all(cell.isascii() and cell.isdigit() for cell in cells):
         # A spreadsheet drops the zeros of "12.00" and of "01067". Other digits may be a code.
         pairs = [(cell, it.page.view("text")) for cell, it in zip(cells, indexes, strict=True)]
-        has_cents = any(_shown(rf"{cell}[.,]00?", text) for cell, text in pairs)
+        has_cents = any(_shown(r"\D?".join(cell) + "[.,]00?", text) for cell, text in pairs)
         codes = (_shown(cell, text) or _shown(f"0+{cell}", text) or cell for cell, text in pairs)
         readings.append(numbers if has_cents else list(map(ExampleValue, codes)))
     else:
         readings.append(numbers)
-    return max(filter(None, [*readings, list(map(ExampleValue, cells))]), key=score)
+    return max(
+        filter(None, [*readings, *(list(map(ExampleValue, it)) for it in (cells, padded))]),
+        key=score,
+    )
 
 
 def _shown(pattern: str, page: str) -> str | None:

@@ -11,6 +11,7 @@ from scrapy.crawler import Crawler
 from scrapy.exceptions import NotConfigured
 from scrapy.http import Response
 from scrapy.http.request import NO_CALLBACK
+from scrapy.settings import Settings
 from scrapy.utils.asyncio import create_looping_call
 from scrapy.utils.defer import deferred_from_coro
 
@@ -126,6 +127,8 @@ class Extension:
             return cls(crawler, is_trial=command in TRYING)
         # Scrapy would take NotConfigured as leave to crawl on, and extract nothing.
         except (ExtractError, NotConfigured) as error:
+            if not command:
+                _note_failed_start(crawler)
             raise explain_failed_start(error, crawler.settings) from None
 
     @classmethod
@@ -228,6 +231,13 @@ class Extension:
             from scrapy_extract.report.render import write_report
 
             write_report(project_path(self.context.config.report), self.crawl_stats, stats, reason)
+
+
+def _note_failed_start(crawler: Crawler) -> None:
+    """Keep ``check-crawl`` from reporting on the crawl before, whichever setting is wrong."""
+    assert crawler.spider
+    own = Settings({"EXTRACT_DIR": crawler.settings.get("EXTRACT_DIR")})
+    OutcomeFile(Context(own, crawler.spider.name).spider_folder, is_partial=False)
 
 
 def is_wanted(settings: Any) -> bool:

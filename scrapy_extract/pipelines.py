@@ -1,8 +1,10 @@
 """The item pipeline, which turns records into the user's Items."""
 
 import logging
+from contextvars import ContextVar
 from typing import Any, NoReturn
 
+from scrapy import signals
 from scrapy.crawler import Crawler
 from scrapy.exceptions import DropItem
 
@@ -16,6 +18,9 @@ from scrapy_extract.values.annotations import apply_types
 
 logger = logging.getLogger(__name__)
 
+#: The strategies and the record of the item that is on its way through the later pipelines.
+_PASSED: ContextVar[tuple[list[str], Record] | None] = ContextVar("passed", default=None)
+
 _NO_PROCESSORS = (
     "Records are already clean and typed, so the input and output processors of %s (%s) are not "
     "applied. To apply them, pass the records of extract() to an ItemLoader."
@@ -27,6 +32,8 @@ class ExtractPipeline:
 
     def __init__(self, extension: Extension) -> None:
         self._extension = extension
+        for signal in (signals.item_dropped, signals.item_error):
+            extension.crawler.signals.connect(self._take_back, signal)
         for item in {it.item for it in extension.strategies.by_name.values() if it.item}:
             if names := with_processors(item):
                 logger.warning(_NO_PROCESSORS, item.__name__, ", ".join(names))
@@ -37,6 +44,7 @@ class ExtractPipeline:
 
     def process_item(self, item: Any) -> Any:
         self._extension.provenance.enter(item)
+        _PASSED.set(None)
         if not isinstance(item, Record):
             return item
         strategies = self._extension.strategies
@@ -47,10 +55,17 @@ class ExtractPipeline:
         record = None
         try:
             record, built = self._checked(item, [strategies[name] for name in names])
+            _PASSED.set((list(names), record))
             return built
         finally:
             for name in names:
                 self._extension.crawl_stats.item(name, record)
+
+    def _take_back(self) -> None:
+        """A later pipeline has dropped the item, so ``expect`` must not count it."""
+        if passed := _PASSED.get():
+            for name in passed[0]:
+                self._extension.crawl_stats.item(name, passed[1], change=-1)
 
     def _checked(self, item: Record, sources: list[Strategy]) -> tuple[Record, Any]:
         """Give the typed record and its Item, or drop it."""
@@ -106,7 +121,7 @@ class ExtractPipeline:
                 record, f"it could not be checked for duplicates: {error}"
             )
             raise DropItem(str(error), log_level="DEBUG") from None
-        if not is_new:
+        if not (is_new and self._extension.resume.answered.is_new_record(key)):
             self._drop(record, f"a duplicate by {', '.join(strategy.unique)}")
 
     def _report(self, record: Record, reject: Reject) -> None:

@@ -14,12 +14,13 @@ SHORTEST_SECRET = 8
 
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 _SECRET_WORD = re.compile(
-    r"\w*(?:pass(?:word|wd|phrase)|secret|token|apikey|credential|cookie|sess(?:ion)?id|[cx]srf)s?"
+    r"\w*(?:pass(?:word|wd|phrase)|secret|token|apikey|credential|cookie|sess(?:ion)?id|[cx]srf|nonce)s?"
     r"|pass|pwd|keys?|o?auth|authorization|session|sid|sig|signature|bearer|jwt|otp"
 )
 #: A "page_token" is a place in a list.
 _OF_PAGING = {"page", "next", "cursor", "continuation", "sort"}
 _CREDENTIAL = re.compile(r"^(?:Bearer|Basic) \S+$|://[^/\s]*@|^[^/\s:]+:[^/\s]+@")
+_OF_AN_ID = re.compile(r"(?i:(?:^|[_-])(?:id|uuid|guid|sku|hash))$|Id$")
 _LOGIN = re.compile(r"(?<=://)[^/?#]*@")
 _PARAMETER = re.compile(r"(?<=[?&;])([^=&;#?]{1,40})=([^&;#]*)")
 _LONG_RUN = re.compile(r"[A-Za-z0-9]{16,}|[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
@@ -31,7 +32,8 @@ def is_secret_name(name: object) -> bool:
     [True, True, False, False]
     """
     words = [word.lower() for word in _WORD.findall(str(name))]
-    return any(map(_SECRET_WORD.fullmatch, words)) and _OF_PAGING.isdisjoint(words)
+    found = set(filter(_SECRET_WORD.fullmatch, words))
+    return bool(found if _OF_PAGING.isdisjoint(words) else found - {"token", "key"})
 
 
 def looks_secret(text: str) -> bool:
@@ -47,7 +49,12 @@ def secrets_in(value: Any, *, by_looks: bool, name: object = "") -> Iterator[Any
     """Yield the secrets in nested data. A record came from a page, and so has none."""
     if isinstance(value, Record | bool) or value is None:
         return
-    if is_secret_name(name) or (by_looks and isinstance(value, str) and looks_secret(value)):
+    is_text = isinstance(value, str)
+    if (
+        is_secret_name(name)
+        or (is_text and public_url(value) != value)
+        or (is_text and by_looks and looks_secret(value) and not _OF_AN_ID.search(str(name)))
+    ):
         yield value
     elif isinstance(value, Mapping) or is_item(value):
         for key, entry in (value if isinstance(value, Mapping) else ItemAdapter(value)).items():
@@ -64,6 +71,8 @@ def without_secrets(value: Any) -> Any:
             key: HIDDEN if is_secret_name(key) else without_secrets(entry)
             for key, entry in ItemAdapter(value).items()
         }
+    if isinstance(value, str):
+        return public_url(value)
     return list(map(without_secrets, value)) if isinstance(value, list | tuple) else value
 
 
@@ -72,6 +81,9 @@ def public_url(url: str) -> str:
     >>> public_url("https://jo:hunter22@shop.example/tea?page=2&api_key=f9c04e1b")
     'https://shop.example/tea?page=2&api_key=hidden'
     """
+
+    if "://" not in url:
+        return url
 
     def hide(parameter: re.Match[str]) -> str:
         is_secret = is_secret_name(parameter[1]) and len(parameter[2]) >= SHORTEST_SECRET

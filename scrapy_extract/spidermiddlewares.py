@@ -13,6 +13,7 @@ from scrapy.utils.misc import arg_to_iter
 
 from scrapy_extract.crawl.command import command_of
 from scrapy_extract.crawl.contracts import Callback, Contracts
+from scrapy_extract.crawl.follow import Miss
 from scrapy_extract.crawl.repeats import refuses_response
 from scrapy_extract.crawl.responses import is_page
 from scrapy_extract.crawl.visit import Visit
@@ -98,6 +99,10 @@ class ExtractSpiderMiddleware:
         if due or not (is_closing and visit.has_output):
             cause = "closed the spider" if is_closing else f"raised {type(exception).__name__}"
             self._extension.extractor.callback_failed(request, visit, cause, due)
+        is_for_links = not (due or visit.strategy or visit.has_records or visit.handmade.items)
+        if is_for_links and not is_closing:
+            miss = Miss(f"its links, as the callback raised {type(exception).__name__}", True)
+            self._extension.tracker.failed(request, miss)
 
     def _passed_on(self, response: Response, entry: Any) -> Any:
         entry = self._extension.details.follow(response, entry)

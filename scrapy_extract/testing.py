@@ -84,10 +84,15 @@ async def _run(
     extension.context.stop, extension.context.fetch = lambda _: None, None
     extension.context.fetch_again = lambda _: None
     request = response.request or Request(response.url)
-    chosen = getattr(spider, callback) if isinstance(callback, str) else callback
-    request = request.replace(callback=chosen or request.callback)
-    response, pipeline = response.replace(request=request), ExtractPipeline(extension)
     extension.spider_opened(spider)
+    chosen = callback or request.callback
+    # A request from an earlier call has the methods of that call's spider.
+    if isinstance(getattr(chosen, "__self__", None), Spider):
+        chosen = getattr(spider, getattr(chosen, "__name__", ""), chosen)
+    request = request.replace(
+        callback=getattr(spider, chosen) if isinstance(chosen, str) else chosen
+    )
+    response, pipeline = response.replace(request=request), ExtractPipeline(extension)
     try:
         await ExtractDownloaderMiddleware(extension).process_response(request, response)
         # As in a crawl, a CrawlSpider's rules come before its parse().

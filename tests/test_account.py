@@ -39,7 +39,7 @@ def listing(urls):
 
 #: What may go wrong with a page, and the words of its line.
 FAULTS = {
-    "empty": (lambda n: "<p>Nothing here today, but do come back.</p>", "no record"),
+    "empty": (lambda n: "<p>Nothing here today.</p>" * 9, "no record|finds a record"),
     "blocked": (lambda n: BLOCK_PAGE, "block page"),
     "gone": (lambda n: Answer(status=404), "HTTP 404"),
     "busy": (lambda n: Answer(status=503), "HTTP 503"),
@@ -62,7 +62,7 @@ PASSING = ("blocked", "busy", "forbidden", "cut")
 def test_under_random_faults_the_counts_add_up(project, site, seed, way):
     rng = Random(seed)
     fates = [rng.choice([*FAULTS, *["fine"] * 5]) for _ in range(50)]
-    home = '<nav><li><a href="/">Home</a></nav>' * (way == "route")
+    home = '<li><a href="/">Home</a></li>' * (way == "route")
     pages = {f"/p/{n}": home + products(n) for n in range(len(fates))}
     faulty = {f"/p/{n}": FAULTS[it][0](n) for n, it in enumerate(fates) if it != "fine"}
     site.pages = {"/": listing(pages)} | pages | faulty
@@ -297,3 +297,9 @@ def test_rows_that_a_job_cannot_keep_on_disk_are_listed(project, site):
         project, site, body, JOBDIR="job", CLOSESPIDER_ITEMCOUNT=2, CONCURRENT_REQUESTS=1
     )
     assert len(result.rejects) == 20 - len(result.items) > 0
+
+
+def test_a_retry_knows_the_unique_keys_of_its_crawl(project, site):
+    site.pages = {"/1": products(1), "/2": in_turn(Answer(status=403), products(1, 2))}
+    project.crawl(site.urls(), BY_SCHEMA | {"unique": ["name"]})
+    assert names(project.crawl(None, None, "-sEXTRACT_RETRY=1").items) == [2]

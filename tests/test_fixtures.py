@@ -153,3 +153,11 @@ def test_only_secrets_are_hidden(project, site):
         code in saved(project).read_text(),
         token in saved(project, "page.html").read_text(),
     ) == (True, False)
+
+
+def test_a_route_that_no_longer_matches_is_noticed(project, site):
+    site.pages = {"/p/1": products(1)}
+    project.configure(EXTRACT_STRATEGIES={"p": BY_SCHEMA}, EXTRACT_ROUTES={"/p/": "p"})
+    project.scrapy("save-fixture", *site.urls())
+    project.configure(EXTRACT_STRATEGIES={"p": BY_SCHEMA}, EXTRACT_ROUTES={"/products/": "p"})
+    assert "no longer gets the strategy 'p'" in project.scrapy("check-fixtures").out

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.pages import BY_SCHEMA, PRODUCTS, products, shop_pages
+from tests.pages import BY_SCHEMA, PRODUCTS, names, products, shop_pages
 from tests.project import PROXIED
 from tests.servers import Answer, wait_until
 from tests.test_account import BLOCK_PAGE, LISTING, listing
@@ -182,6 +182,37 @@ def test_no_retry_mends_a_crawl_whose_start_was_cut_short(project, site):
     project.spider(
         [], f"async def start(self):\n    yield scrapy.Request('{site.url}/')\n    1 / 0"
     )
-    for arguments in ([], ["-sEXTRACT_RETRY=1"]):
-        project.crawl(None, QUIET, *arguments)
-        assert "pages that no retry can fetch" in project.scrapy("check-crawl", "test").out
+    project.crawl(None, QUIET)
+    assert project.scrapy("check-crawl", "test").code == 1
+    project.crawl(None, QUIET, EXTRACT_RETRY=True)
+    assert "pages that no retry can fetch" in project.scrapy("check-crawl", "test").out
+
+
+@pytest.mark.parametrize("fault", [Answer(status=403), "<p>Boom</p>"])
+def test_a_page_of_links_that_fails_is_a_problem_until_it_is_retried(project, site, fault):
+    site.pages = {"/a": fault, "/b": listing(["/p/2"]), "/p/1": products(1), "/p/2": products(2)}
+    body = "def parse(self, response):\n    assert 'Boom' not in response.text\n    yield from response.follow_all(css='a')"
+    project.spider(site.urls()[:2], body)
+    project.crawl(EXTRACT_STRATEGIES={"p": QUIET}, EXTRACT_ROUTES={"/p/": "p"})
+    assert "Following links: 1 of 2 pages failed" in project.scrapy("check-crawl", "test").out
+    site.pages["/a"] = listing(["/p/1", "/p/2"])
+    assert names(project.crawl(None, None, "-sEXTRACT_RETRY=1").items) == [1]
+    assert project.scrapy("check-crawl", "test").code == 0
+
+
+def test_items_that_a_later_pipeline_drops_do_not_meet_the_expectation(project, check):
+    drop = "from scrapy.exceptions import DropItem\nclass Drop:\n    def process_item(self, item):\n        if '1' in item['name']:\n            raise DropItem('no')\n        return item"
+    project.write("shop/drop.py", drop)
+    result = check(
+        {"/": products(1, 2, 3)},
+        QUIET | {"expect": {"records": 3}},
+        ITEM_PIPELINES={"shop.drop.Drop": 300},
+    )
+    assert "2 records, where 3 are expected" in result.out
+
+
+def test_an_old_crawl_and_a_misspelt_setting_fail(project, check):
+    assert check({"/": products(1)}, QUIET, "--hours", "1").code == 0
+    assert "No crawl has started" in project.scrapy("check-crawl", "test", "--hours", "0").out
+    project.crawl(None, None, "-sEXTRACT_STRATEGYY=1")
+    assert "could not start" in project.scrapy("check-crawl", "test").out

@@ -6,7 +6,16 @@ from pathlib import Path
 import pytest
 
 from scrapy_extract import SchemaStrategy, repair_schema
-from tests.pages import BY_MODEL, names, sentences, shop_page, shop_pages, truth
+from tests.pages import (
+    BY_MODEL,
+    BY_SCHEMA,
+    names,
+    products,
+    sentences,
+    shop_page,
+    shop_pages,
+    truth,
+)
 from tests.project import PROXIED
 from tests.servers import read_book
 
@@ -81,3 +90,12 @@ def test_a_crawls_health_is_compared_with_the_next(project, crawl):
 def test_a_fixture_with_its_replies(project):
     project.configure(EXTRACT_STRATEGY=BY_MODEL)
     assert project.scrapy("check-fixtures", STORED / "2/fixtures").code == 0
+
+
+def test_a_retry_knows_what_its_crawl_had(project, site):
+    shutil.copytree(STORED / "2/retry", project.state / "test")
+    site.pages = {f"{HOST}/2": products(1, 2) + '<a href="/1">Back</a>'}
+    project.spider([], "def parse(self, response):\n    yield from response.follow_all(css='a')")
+    strategy = BY_SCHEMA | {"unique": ["name"]}
+    result = project.crawl(None, strategy, env={"SITE": site.url}, EXTRACT_RETRY=True, **PROXIED)
+    assert (names(result.items), site.hits) == ([2], [f"{HOST}/2"])

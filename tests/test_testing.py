@@ -102,3 +102,13 @@ def test_auto_asks_its_model_and_stores_no_schema(model):
     settings = model.settings | {"EXTRACT_STRATEGY": BY_MODEL | {"type": "auto"}}
     output = run_callback(Spider("asking"), page(products(1, 2, 3)), settings=settings)
     assert (len(output.items), output.rejects, list(Path().glob("**/schemas"))) == (3, [], [])
+
+
+def test_a_detail_page_that_is_gone_gives_its_row_and_a_reject():
+    class Lister(Spider):
+        name = "lister"
+        custom_settings = {"EXTRACT_STRATEGY": LISTING | {"detail": BY_SCHEMA}}
+
+    (request,) = run_callback(Lister, page(listing(["/1"]))).requests
+    output = run_callback(Lister, response_to(request, "Gone").replace(status=404))
+    assert (output.items[0]["row"], [it.kind for it in output.rejects]) == ("Row 0", ["empty"])

@@ -9,6 +9,8 @@ from scrapy_extract.errors import ConfigError
 
 
 class Command(BaseCommand):
+    requires_crawler_process = False
+
     def syntax(self) -> str:
         return "SPIDER [options]"
 
@@ -30,8 +32,13 @@ class Command(BaseCommand):
             help="the fall from the crawl before that is too much (default: 0.5; 1 allows any)",
         )
 
+        parser.add_argument(
+            "--hours", metavar="N", type=float, help="fail if no crawl started in the last N hours"
+        )
+
     def execute(self, args: list[str], opts: Namespace) -> None:
         from scrapy_extract.context import Context
+        from scrapy_extract.crawl.follow import LINKS
         from scrapy_extract.crawl.outcome import read_outcome
         from scrapy_extract.crawl.summary import counted, ends
         from scrapy_extract.crawl.verdict import Tolerance, problems
@@ -49,10 +56,12 @@ class Command(BaseCommand):
             raise ConfigError(f"no crawl of {args[0]!r} is recorded in {shown(folder)}")
         print(f"The last crawl of {args[0]!r} started at {outcome.started}.")
         for name, own in outcome.strategies.items():
-            if own.total.requests:
+            if own.total.requests and name != LINKS:
                 records = counted(own.total.records, "record")
                 print(f"Strategy {name!r}: {records} from {ends(own.total)}.")
-        given = {name: it for name in ("failed", "fall") if (it := vars(opts)[name]) is not None}
+        given = {
+            name: it for name in ("failed", "fall", "hours") if (it := vars(opts)[name]) is not None
+        }
         found = list(problems(outcome, Tolerance(**given)))
         print(f"\n{counted(len(found), 'problem')}:" if found else "\nNo problem found.")
         for problem in found:

@@ -10,6 +10,8 @@ _LINES_SHOWN = 20
 
 
 class Command(BaseCommand):
+    requires_crawler_process = False
+
     def syntax(self) -> str:
         return "[FOLDER...] [--update]"
 

@@ -1,4 +1,4 @@
-"""The requests that a crawl got a page for, which its retry must not follow links back to."""
+"""The pages and the ``unique`` records that a crawl has had, which its retry must not repeat."""
 
 import json
 from contextlib import suppress
@@ -15,7 +15,7 @@ _KEY_BYTES = 8
 
 
 class Answered:
-    """The file is a line of JSON that names the crawl, and then a short key for each request."""
+    """The file is a line of JSON that names the crawl, and then a short key for each of them."""
 
     def __init__(self, crawler: Crawler, folder: Path) -> None:
         self._crawler, self._path = crawler, folder / "answered"
@@ -31,6 +31,11 @@ class Answered:
 
     def was_earlier(self, request: Request) -> bool:
         return bool(self._earlier) and self._key(request) in self._earlier
+
+    def is_new_record(self, key: bytes) -> bool:
+        """Keep a key of ``unique``, and tell whether the crawl that is retried lacked it."""
+        self._keys += key[:_KEY_BYTES]
+        return key[:_KEY_BYTES] not in self._earlier
 
     def load(self, crawl: str) -> None:
         with suppress(OSError, ValueError), self._path.open("rb") as file:

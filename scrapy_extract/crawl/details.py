@@ -18,6 +18,7 @@ from scrapy_extract.crawl.follow import (
     ROW_KEY,
     Follower,
     Miss,
+    asked_url,
     is_later_page,
 )
 from scrapy_extract.crawl.join import is_replacement, joined
@@ -114,7 +115,7 @@ class Details:
         if miss.is_passing:
             self._retries.not_fetched(request, request.meta["extract"], miss)
             return []
-        self._crawl_stats.add(request.meta["extract"], request.url, Tally(skipped_pages=1))
+        self._crawl_stats.add(request.meta["extract"], asked_url(request), Tally(skipped_pages=1))
         return self._as_it_is(request, f"not fetched ({miss.cause})")
 
     def _as_it_is(self, request: Request, cause: str) -> list[Record]:

@@ -18,6 +18,9 @@ UNFILTERED_KEY = "_extract_unfiltered"
 #: The meta key of what earlier tries of a page have delivered.
 RETRY_KEY = "_extract_retry"
 
+#: Stands for the strategy of a page that has none, and is only there for its links.
+LINKS = "(links)"
+
 #: What Scrapy notes in meta about one download, which is not true of the next.
 OF_ONE_DOWNLOAD = (
     "depth download_latency download_slot is_start_request link_text "
@@ -59,6 +62,11 @@ class Miss(NamedTuple):
 
 
 NOT_A_PAGE = Miss("it is not a page", False)
+
+
+def asked_url(request: Request) -> str:
+    """Give the URL before any redirect."""
+    return str(request.meta.get("redirect_urls", [request.url])[0])
 
 
 def is_later_page(request: Request) -> bool:

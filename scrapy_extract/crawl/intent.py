@@ -8,7 +8,7 @@ from typing import Any
 from scrapy import Request, Spider
 from scrapy.http.request import NO_CALLBACK
 
-from scrapy_extract.crawl.follow import RETRY_KEY, is_followed
+from scrapy_extract.crawl.follow import LINKS, RETRY_KEY, is_followed
 from scrapy_extract.crawl.responses import asks_for_site_file
 from scrapy_extract.crawl.rows import rows_of
 from scrapy_extract.errors import ConfigError
@@ -19,19 +19,20 @@ from scrapy_extract.strategies.registry import Strategies
 class Intent:
     def __init__(self, strategies: Strategies, spider: Spider, extract: Callable[..., Any]) -> None:
         self._strategies, self._spider, self._extract = strategies, spider, extract
-        self.first = next(iter(strategies.by_name))
 
     def of(self, request: Request) -> str | None:
         """Name the strategy, or give None for a request that no strategy waits for."""
         wish = request.meta.get("extract")
-        if request.callback is NO_CALLBACK or (asks_for_site_file(request) and not wish):
+        if request.callback is NO_CALLBACK:
             return None
+        if asks_for_site_file(request) and not wish:
+            return LINKS if RETRY_KEY in request.meta else None
         for url in (*request.meta.get("redirect_urls", ())[:1], request.url):
             with suppress(ConfigError, TimeoutError):
                 if strategy := self._strategies.choose(url, wish):
                     return strategy.name
         is_owed = is_followed(request) or RETRY_KEY in request.meta
-        return self.by_callback(request) or (self.first if is_owed else None)
+        return self.by_callback(request) or (LINKS if is_owed else None)
 
     def by_callback(self, request: Request) -> str | None:
         """Name the strategy that its callback may call for, or that of a record which it gets."""
@@ -60,4 +61,6 @@ class Intent:
         if not code or not is_imported:
             return None
         names = (it for it in code.co_consts if it in self._strategies.by_name)
-        return next(names, self.first if "extract" in code.co_names else None)
+        return next(
+            names, next(iter(self._strategies.by_name)) if "extract" in code.co_names else None
+        )

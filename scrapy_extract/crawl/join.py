@@ -5,6 +5,7 @@ from urllib.parse import urlsplit
 
 from scrapy import Request
 
+from scrapy_extract.crawl.follow import asked_url
 from scrapy_extract.record import Record
 
 #: These say something only of the price that they were read with.
@@ -23,8 +24,7 @@ def joined(row: Record, detail: Record) -> Record:
 
 def is_replacement(request: Request, row: Record, detail: Record) -> bool:
     """Tell whether a link was redirected to a thing of another name, as for goods that are gone."""
-    asked = request.meta.get("redirect_urls", [request.url])[0]
-    if _last_part(asked) == _last_part(request.url):
+    if _last_part(asked_url(request)) == _last_part(request.url):
         return False
     names = (row.get("title"), detail.get("name") or detail.get("title"))
     own, other = (_words(str(name or "")[:_LONGEST_NAME]) for name in names)

@@ -140,7 +140,7 @@ class Resume:
             if self._path:
                 failed = self._failed if keeps_job_open else self._unanswered
                 failed.append(pickle.loads(pickle.dumps(saved)))
-            return {"retry": storable(request, saved)}
+            return {"retry": storable(request, saved, self._crawler.settings)}
         except PageError as error:
             return {"no_retry": str(error)}
         except _UNSAVABLE as error:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from scrapy import Request
 
 from scrapy_extract.context import PAGES_HELD
-from scrapy_extract.crawl.follow import RETRY_KEY, Miss, is_followed
+from scrapy_extract.crawl.follow import RETRY_KEY, Miss, asked_url, is_followed
 from scrapy_extract.crawl.resume import Resume
 from scrapy_extract.crawl.stats import CrawlStats
 from scrapy_extract.crawl.tally import Tally
@@ -89,7 +89,7 @@ class RetryQueue:
 
     def skip(self, request: Request, strategy: str, reason: str) -> None:
         """List a request that gave its strategy no page, and would give none tomorrow."""
-        self._crawl_stats.add(strategy, request.url, Tally(skipped_pages=1))
+        self._crawl_stats.add(strategy, asked_url(request), Tally(skipped_pages=1))
         self._crawl_stats.reject_page(strategy, request, Reject("empty", reason))
 
     def withhold(self, record: Record, reason: str) -> None:

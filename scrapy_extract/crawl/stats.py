@@ -9,6 +9,7 @@ from scrapy import Request
 
 from scrapy_extract import signals
 from scrapy_extract.context import Context, Event
+from scrapy_extract.crawl.follow import asked_url
 from scrapy_extract.crawl.rejects import RejectsFile
 from scrapy_extract.crawl.rows import shown_row
 from scrapy_extract.crawl.tally import Tally
@@ -87,15 +88,16 @@ class CrawlStats:
         own.extend_timeline(tally)
         own.samples += [it.copy() for it in records[: min(2, _SAMPLES - len(own.samples))]]
 
-    def item(self, strategy: str, record: Record | None) -> None:
-        """Count a record that passed the pipeline, or with None note that one did not."""
+    def item(self, strategy: str, record: Record | None, change: int = 1) -> None:
+        """Count a record that passed our pipeline, or with None note that one did not."""
         own = self.by_strategy[strategy]
         own.items = own.items or Tally()
         if record is not None:
-            own.items.records += 1
+            own.items.records += change
             # Counting every field of every item would cost as much as extracting it.
             if own.expect.filled:
-                own.items.filled.update(Tally.of([record]).filled)
+                filled = Tally.of([record]).filled
+                own.items.filled.update({name: count * change for name, count in filled.items()})
 
     def reject(self, strategy: str, url: str, reject: Reject, **more: Any) -> None:
         counts, url = self.by_strategy[strategy], public_url(url)
@@ -118,7 +120,7 @@ class CrawlStats:
 
     def reject_page(self, strategy: str, request: Request, reject: Reject, **more: Any) -> None:
         """List a page by the URL that was asked for, with the row that came along."""
-        asked = request.meta.get("redirect_urls", [request.url])[0]
+        asked = asked_url(request)
         if asked != request.url:
             more["redirected_to"] = public_url(request.url)
         if (row := shown_row(request)) is not None:

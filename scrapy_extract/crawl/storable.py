@@ -8,6 +8,8 @@ from typing import Any
 
 from itemadapter import ItemAdapter, is_item
 from scrapy import Request
+from scrapy.http import Headers
+from scrapy.settings import BaseSettings
 
 from scrapy_extract.crawl.carried import packed, unpacked
 from scrapy_extract.crawl.follow import OF_ONE_DOWNLOAD, PAGE_KEY, RETRY_KEY, ROW_KEY
@@ -23,11 +25,12 @@ _HEADERS_LEFT_OUT = ("Accept-Encoding", "User-Agent", "If-None-Match", "If-Modif
 _PLAIN = str | int | float | Decimal | date | Enum | Record | None
 
 
-def storable(request: Request, saved: dict[str, Any]) -> dict[str, Any]:
+def storable(request: Request, saved: dict[str, Any], settings: BaseSettings) -> dict[str, Any]:
     """Reduce ``saved``, the request as a dict, to JSON, or raise PageError with the obstacle."""
     if request.method != "GET":
         raise PageError(f"the body of a {request.method} may hold a secret")
-    if request.cookies:
+    has_jar = settings.getbool("COOKIES_ENABLED") and not request.meta.get("dont_merge_cookies")
+    if request.cookies or ("Cookie" in request.headers and not has_jar):
         raise PageError("its own cookies may hold a secret")
     if public_url(request.url) != request.url:
         raise PageError("its URL may hold a secret")
@@ -38,13 +41,16 @@ def storable(request: Request, saved: dict[str, Any]) -> dict[str, Any]:
         for key, value in saved["meta"].items()
         if key not in left_out and not str(key).startswith("_")
     }
+    # What the settings gave it, they give anew. The user may have changed them for the retry.
+    if meta.get("download_timeout") == settings.getfloat("DOWNLOAD_TIMEOUT"):
+        del meta["download_timeout"]
     places = {"cb_kwargs": request.cb_kwargs, "meta": meta}
     kept = {place: _checked(place, values) for place, values in places.items()}
     return {
         "url": request.url,
         "callback": saved["callback"],
         "errback": saved["errback"],
-        "headers": _headers(request),
+        "headers": _headers(request, Headers(settings.getdict("DEFAULT_REQUEST_HEADERS"))),
         "cb_kwargs": kept["cb_kwargs"],
         "meta": kept["meta"] | _own_meta(saved["meta"]),
         "rows": [
@@ -82,9 +88,10 @@ def _own_meta(meta: dict[str, Any]) -> dict[str, Any]:
     return kept
 
 
-def _headers(request: Request) -> dict[str, str]:
+def _headers(request: Request, defaults: Headers) -> dict[str, str]:
     """A header may choose the region, and so the prices."""
-    headers = {str(name): value for name, value in request.headers.to_unicode_dict().items()}
+    own = {name: it for name, it in request.headers.items() if it != defaults.getlist(name)}
+    headers = {str(name): value for name, value in Headers(own).to_unicode_dict().items()}
     return {
         name: value
         for name, value in headers.items()

@@ -4,6 +4,7 @@ import logging
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from scrapy_extract.crawl.follow import LINKS
 from scrapy_extract.crawl.stats import CrawlStats, StrategyStats
 from scrapy_extract.crawl.tally import Tally
 from scrapy_extract.files import shown
@@ -17,8 +18,9 @@ def summarize(
     """Yield log levels and lines."""
     for name, counts in crawl_stats.by_strategy.items():
         # A crawl that completes an earlier one may have no page left for a strategy.
-        if counts.total.pages or counts.reasons or not is_partial:
+        if name != LINKS and (counts.total.pages or not is_partial):
             yield from _strategy(name, counts)
+        yield from _withheld(name, counts)
     repaired = {
         (event.strategy, event.url)
         for event in crawl_stats.context.events
@@ -61,6 +63,10 @@ def model_usage(stats: Mapping[str, Any]) -> str | None:
     )
 
 
+def label_of(strategy: str) -> str:
+    return "Following links" if strategy == LINKS else f"Strategy {strategy!r}"
+
+
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
@@ -84,7 +90,7 @@ def ends(tally: Tally) -> str:
 
 def _strategy(name: str, counts: StrategyStats) -> Iterator[tuple[int, str]]:
     total = counts.total
-    label = f"Strategy {name!r}"
+    label = label_of(name)
     others = {"empty": total.empty_pages, "failed": total.failed_pages}
     details = ", ".join(f"{count:,} {word}" for word, count in others.items() if count)
     pages = counted(total.pages, "page") + (f" ({details})" if details else "")
@@ -102,8 +108,8 @@ def _strategy(name: str, counts: StrategyStats) -> Iterator[tuple[int, str]]:
     elif not total.records:
         yield (
             logging.ERROR,
-            f"{label} NEVER MATCHED: no record in {pages}. See why with: "
-            f"scrapy extract URL --strategy {name} --explain",
+            f"{label} NEVER MATCHED: no record in {pages}. See why with: scrapy extract URL "
+            f"--explain, and --schema FILE or --strategy {name}",
         )
     else:
         rates = ", ".join(
@@ -120,14 +126,19 @@ def _strategy(name: str, counts: StrategyStats) -> Iterator[tuple[int, str]]:
                 logging.WARNING,
                 f"{label}: the field {field!r} NEVER MATCHED in {counted(total.records, 'record')}",
             )
+
+
+def _withheld(name: str, counts: StrategyStats) -> Iterator[tuple[int, str]]:
+    label = label_of(name)
     for key, count in counts.reasons.most_common(_REASONS_SHOWN):
         kind, withheld_field, reason = key
         url, raw = counts.examples[key]
-        what = counted(count, "empty page" if kind == "empty" else kind) + (
+        what = counted(count, "page" if kind == "empty" else kind) + (
             f" of {withheld_field!r}" if withheld_field else ""
         )
         example = f"{repr(raw)[:80]} at {url}" if kind == "value" and raw is not None else url
+        verb = "got no record from" if kind == "empty" else "withheld"
         yield (
             logging.ERROR if kind == "page" else logging.WARNING,
-            f"{label} withheld {what}: {reason} (such as {example})",
+            f"{label} {verb} {what}: {reason} (such as {example})",
         )

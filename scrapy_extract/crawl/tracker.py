@@ -12,18 +12,19 @@ from scrapy.downloadermiddlewares.offsite import OffsiteMiddleware
 from scrapy.exceptions import IgnoreRequest
 
 from scrapy_extract.context import PAGES_HELD
-from scrapy_extract.crawl.follow import ROW_KEY, Miss
+from scrapy_extract.crawl.follow import LINKS, ROW_KEY, Miss
 from scrapy_extract.crawl.intent import Intent
 from scrapy_extract.crawl.repeats import asks_the_same
 from scrapy_extract.crawl.resume import Resume
 from scrapy_extract.crawl.retry import RetryQueue
 from scrapy_extract.crawl.rows import rows_of
+from scrapy_extract.provenance import Provenance
 
 _TICKET_KEY = "_extract_ticket"
 #: Stands in a ticket's place while a request is queued, as another worker may take it.
 _SCHEDULED = 0
 
-_BY_SPIDER_MIDDLEWARE = "a spider middleware, such as that of DEPTH_LIMIT, dropped it"
+_BY_SPIDER_MIDDLEWARE = "a spider middleware, as for DEPTH_LIMIT or URLLENGTH_LIMIT, dropped it"
 _BY_DOWNLOADER_MIDDLEWARE = Miss("a downloader middleware dropped it, as in a redirect loop", True)
 _OFFSITE = Miss("it leads outside allowed_domains", False)
 _DUPLICATE = Miss("it leads to a page that was requested before", False)
@@ -47,7 +48,9 @@ class Tracker:
     def __init__(
         self, crawler: Crawler, intent: Intent, retries: RetryQueue, resume: Resume
     ) -> None:
+        self._provenance = Provenance.of(crawler)
         self._crawler, self._intent, self._retries, self._resume = crawler, intent, retries, resume
+        self._longest_url = crawler.settings.getint("URLLENGTH_LIMIT")
         self._numbers = count(1)
         self._tickets: dict[int, tuple[Request, Miss | None]] = {}
         #: By URL, the ticket of the last download that has an errback.
@@ -59,7 +62,7 @@ class Tracker:
 
     def yielded(self, request: Request) -> None:
         self._note_retry(request)
-        if ROW_KEY in request.meta or rows_of(request):
+        if ROW_KEY in request.meta or rows_of(request) or 0 < self._longest_url < len(request.url):
             # The spider's own limits will say the same tomorrow. A row of ours must not be lost.
             self._issue(request, Miss(_BY_SPIDER_MIDDLEWARE, ROW_KEY in request.meta))
 
@@ -96,14 +99,24 @@ class Tracker:
 
     def failed(self, request: Request, miss: Miss) -> None:
         """Note that there is no page. It is listed once the spider has not asked for it again."""
-        if strategy := self._intent.of(request):
+        # The records of a whole category may hang on a page that has no strategy itself.
+        may_hold_links = miss.is_passing and request.meta.get("extract") is not False
+        if strategy := self._intent.of(request) or (may_hold_links and LINKS):
             failure = _Failure(request, request.copy(), strategy, miss)
             self._failures.setdefault(request.url, []).append(failure)
             if len(self._failures) > PAGES_HELD:
-                self.settle(next(iter(self._failures.values()))[0].request)
+                self._settle(next(iter(self._failures.values()))[0].request)
 
     def settle(self, request: Request) -> None:
-        if failure := self._take(request.url, lambda other: other is request):
+        """List a failure. That of a page of links waits to see whether the crawl extracts."""
+        if request.url in self._failures and (
+            self._provenance.has_extracted or self._intent.of(request)
+        ):
+            self._settle(request)
+
+    def _settle(self, request: Request) -> None:
+        failure = self._take(request.url, lambda other: other is request)
+        if failure and (self._provenance.has_extracted or self._intent.of(failure.copy)):
             self._retries.not_fetched(failure.copy, failure.strategy, failure.miss)
 
     def excuse(self, request: Request) -> None:
@@ -112,14 +125,14 @@ class Tracker:
 
     def close(self, reason: str, *, is_extracting: bool) -> None:
         for failure in [it for failures in self._failures.values() for it in failures]:
-            self.settle(failure.request)
+            self._settle(failure.request)
         for request, miss in self._tickets.values():
             if miss:
                 self._list(request, miss)
         miss = Miss(f"the spider closed ({reason})", True)
         for request in [it for it in self._queued if not self._resume.is_queued_on_disk(it)]:
             # A retry must also go through the pages that only hold links.
-            if strategy := self._intent.of(request) or (is_extracting and self._intent.first):
+            if strategy := self._intent.of(request) or (is_extracting and LINKS):
                 self._retries.not_fetched(request, strategy, miss)
 
     def _take_back(self, number: int) -> bool:

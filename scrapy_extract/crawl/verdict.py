@@ -2,10 +2,12 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from math import floor
+from datetime import datetime, timezone
+from math import floor, inf
 
+from scrapy_extract.crawl.follow import LINKS
 from scrapy_extract.crawl.outcome import Outcome, Yield
-from scrapy_extract.crawl.summary import counted
+from scrapy_extract.crawl.summary import counted, label_of
 from scrapy_extract.crawl.tally import Tally
 
 #: Below this many records, a half is lost by chance. Losing them all still counts.
@@ -20,9 +22,14 @@ class Tolerance:
     failed: float = 0
     #: The share by which records, or a field's fill rate, must fall to be a problem.
     fall: float = 0.5
+    #: The hours within which the crawl must have started.
+    hours: float = inf
 
 
 def problems(outcome: Outcome, tolerance: Tolerance) -> Iterator[str]:
+    age = datetime.now(timezone.utc) - datetime.fromisoformat(outcome.started)
+    if age.total_seconds() > tolerance.hours * 3600:
+        yield f"No crawl has started in the last {tolerance.hours:g} hours."
     if outcome.reason is None:
         yield "The crawl has not closed: it is still running, was killed, or could not start."
         return
@@ -36,11 +43,15 @@ def problems(outcome: Outcome, tolerance: Tolerance) -> Iterator[str]:
         yield "The crawl gave no record."
     if outcome.delivery_errors:
         yield f"{counted(outcome.delivery_errors, 'error')} in pipelines or feeds; see the log."
+    everything = sum(own.total.requests for own in outcome.strategies.values())
     for name, own in outcome.strategies.items():
-        found = [*_faults(own, tolerance), *shortfalls(own)]
+        # Pages of links are counted only when they fail.
+        requests = everything if name == LINKS else own.total.requests
+        found = list(_failures(own.total, requests, tolerance))
+        found += [*_faults(own), *shortfalls(own)] if name != LINKS else []
         if name in outcome.before:
             found += _falls(own, outcome.before[name], tolerance.fall)
-        yield from (f"Strategy {name!r}: {problem}." for problem in found)
+        yield from (f"{label_of(name)}: {problem}." for problem in found)
 
 
 def shortfalls(own: Yield) -> Iterator[str]:
@@ -63,16 +74,20 @@ def percent(share: float) -> str:
     return f"{floor(round(share * 1000, 6)) / 10:g}%"
 
 
-def _faults(own: Yield, tolerance: Tolerance) -> Iterator[str]:
+def _failures(total: Tally, requests: int, tolerance: Tolerance) -> Iterator[str]:
+    if total.lost_pages > requests * tolerance.failed:
+        yield f"{total.lost_pages:,} of {counted(requests, 'page')} failed or were not fetched"
+
+
+def _faults(own: Yield) -> Iterator[str]:
     total = own.total
-    if total.lost_pages > total.requests * tolerance.failed:
-        pages = counted(total.requests, "page")
-        yield f"{total.lost_pages:,} of {pages} failed or were not fetched"
     if total.requests and not (total.records or total.filtered):
         yield f"no record from {counted(total.requests, 'page')}"
     elif total.records and own.items and not own.items.records:
-        yield "all its records were rejected"
+        yield "all its records were rejected or dropped"
     for site, tally in own.sites.items():
+        if total.records and tally.skipped_pages == tally.requests >= _FEWEST_COMPARED:
+            yield f"none of the {tally.requests:,} requests to {site} gave a page"
         if tally.drifts:
             outcome = "and was repaired" if tally.repairs >= tally.drifts else "with no repair"
             yield f"a drift was found on {site}, {outcome}"

@@ -10,6 +10,7 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from scrapy_extract.context import Event
+from scrapy_extract.crawl.follow import LINKS
 from scrapy_extract.crawl.stats import CrawlStats
 from scrapy_extract.crawl.summary import ends
 from scrapy_extract.crawl.verdict import percent
@@ -44,6 +45,7 @@ def write_report(
         spider=crawl_stats.context.spider or "schema",
         closed_at=datetime.now(timezone.utc).strftime("%Y-%m-%d %H:%M UTC"),
         reason=reason,
+        links=LINKS,
         sites_shown=_SITES_SHOWN,
         by_strategy=crawl_stats.by_strategy,
         sites=worst_first(crawl_stats.by_strategy),

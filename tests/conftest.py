@@ -9,6 +9,12 @@ from tests.project import Project
 from tests.servers import Site, StandInModel, redis_server
 
 
+@pytest.hookimpl(optionalhook=True)
+def pytest_xdist_auto_num_workers():
+    """A third of the tests' time is spent waiting for servers."""
+    return (os.cpu_count() or 1) * 3 // 2
+
+
 def missing(what):
     if os.environ.get("EXTRACT_TESTS_NO_SKIP"):
         pytest.fail(f"{what}, and EXTRACT_TESTS_NO_SKIP is set")

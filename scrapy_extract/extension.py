@@ -202,8 +202,7 @@ class Extension:
             self._progress.stop()
         self.retries.close()
         if not self.context.is_trial:
-            is_extracting = bool(self.context.fatal) or self.provenance.has_extracted
-            self.tracker.close(reason, is_extracting=is_extracting)
+            self.tracker.close(reason, is_fatal=bool(self.context.fatal))
         for strategy in self.strategies.by_name.values():
             with suppress(FatalError):
                 await strategy.close()

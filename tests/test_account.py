@@ -303,3 +303,16 @@ def test_a_retry_knows_the_unique_keys_of_its_crawl(project, site):
     site.pages = {"/1": products(1), "/2": in_turn(Answer(status=403), products(1, 2))}
     project.crawl(site.urls(), BY_SCHEMA | {"unique": ["name"]})
     assert names(project.crawl(None, None, "-sEXTRACT_RETRY=1").items) == [2]
+
+
+def test_a_retry_takes_the_next_pages_that_another_region_had(project, site):
+    first = products(1, 2) + '<a rel="next" href="/2">Next</a>'
+    site.pages = {"/": in_turn(Answer(status=403), first), "/2": products(3, 4)}
+    body = f"""
+        async def start(self):
+            for region in ("de", "fr"):
+                yield scrapy.Request("{site.url}/", headers={{"X-Region": region}}, dont_filter=True)
+    """
+    project.spider([], body)
+    project.crawl(None, BY_SCHEMA | {"next": True})
+    assert names(project.crawl(None, None, "-sEXTRACT_RETRY=1").items) == [1, 2, 3, 4]

@@ -60,7 +60,7 @@ class Intent:
         is_imported = "scrapy_extract" in known or any(it is self._extract for it in known.values())
         if not code or not is_imported:
             return None
-        names = (it for it in code.co_consts if it in self._strategies.by_name)
-        return next(
-            names, next(iter(self._strategies.by_name)) if "extract" in code.co_names else None
-        )
+        names = [name for name in self._strategies.by_name if name in code.co_consts]
+        if not names and "extract" in code.co_names:
+            names = list(self._strategies.by_name)
+        return next(iter(names), None)

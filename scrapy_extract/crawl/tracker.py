@@ -12,7 +12,7 @@ from scrapy.downloadermiddlewares.offsite import OffsiteMiddleware
 from scrapy.exceptions import IgnoreRequest
 
 from scrapy_extract.context import PAGES_HELD
-from scrapy_extract.crawl.follow import LINKS, ROW_KEY, Miss
+from scrapy_extract.crawl.follow import LINKS, ROW_KEY, Miss, is_later_page
 from scrapy_extract.crawl.intent import Intent
 from scrapy_extract.crawl.repeats import asks_the_same
 from scrapy_extract.crawl.resume import Resume
@@ -72,7 +72,7 @@ class Tracker:
         if self._is_offsite(request):
             if had_ticket:
                 self._list(request, _OFFSITE)
-        elif not request.dont_filter and self._resume.answered.was_earlier(request):
+        elif self._is_repeat(request):
             self.dropped(request)
             raise IgnoreRequest("the crawl that this one retries has requested it")
         else:
@@ -109,21 +109,19 @@ class Tracker:
 
     def settle(self, request: Request) -> None:
         """List a failure. That of a page of links waits to see whether the crawl extracts."""
-        if request.url in self._failures and (
-            self._provenance.has_extracted or self._intent.of(request)
-        ):
+        if request.url in self._failures and (self._is_extracting or self._intent.of(request)):
             self._settle(request)
 
     def _settle(self, request: Request) -> None:
         failure = self._take(request.url, lambda other: other is request)
-        if failure and (self._provenance.has_extracted or self._intent.of(failure.copy)):
+        if failure and (self._is_extracting or self._intent.of(failure.copy)):
             self._retries.not_fetched(failure.copy, failure.strategy, failure.miss)
 
     def excuse(self, request: Request) -> None:
         """Forget a failure, as the callback extracts the response all the same."""
         self._take(request.url, lambda other: other is request)
 
-    def close(self, reason: str, *, is_extracting: bool) -> None:
+    def close(self, reason: str, *, is_fatal: bool) -> None:
         for failure in [it for failures in self._failures.values() for it in failures]:
             self._settle(failure.request)
         for request, miss in self._tickets.values():
@@ -132,8 +130,19 @@ class Tracker:
         miss = Miss(f"the spider closed ({reason})", True)
         for request in [it for it in self._queued if not self._resume.is_queued_on_disk(it)]:
             # A retry must also go through the pages that only hold links.
-            if strategy := self._intent.of(request) or (is_extracting and LINKS):
+            if strategy := self._intent.of(request) or (
+                (is_fatal or self._is_extracting) and LINKS
+            ):
                 self._retries.not_fetched(request, strategy, miss)
+
+    @property
+    def _is_extracting(self) -> bool:
+        return self._provenance.has_extracted or self._resume.is_partial
+
+    def _is_repeat(self, request: Request) -> bool:
+        # Two regions may have next pages at one address, so those are told apart by their rows.
+        is_filtered = not (request.dont_filter or is_later_page(request))
+        return is_filtered and self._resume.answered.was_earlier(request)
 
     def _take_back(self, number: int) -> bool:
         request, _ = self._tickets.pop(number, (None, None))

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from datetime import date, datetime
 from decimal import Decimal
@@ -10,6 +10,7 @@ from typing import Any
 
 from scrapy_extract.learning.examples import LabelledPage
 from scrapy_extract.page.index import PageIndex
+from scrapy_extract.record import Origin
 from scrapy_extract.values.convert import Conversion
 from scrapy_extract.values.matching import ExampleValue, as_days
 from scrapy_extract.values.sheet import Cell
@@ -26,13 +27,8 @@ Column = list[ExampleValue]
 
 def with_cells_read(labelled: Sequence[LabelledPage]) -> Sequence[LabelledPage]:
     """Put values in the place of the cells of a CSV file."""
-    if not any(
-        isinstance(it, Cell)
-        for _, rows in labelled
-        for row in rows
-        if isinstance(row, Mapping)
-        for it in row.values()
-    ):
+    given = (row for _, rows in labelled for row in rows if isinstance(row, Mapping))
+    if not any(isinstance(value, Cell) for row in given for value in row.values()):
         return labelled
     pages = [(PageIndex(page), [dict(row) for row in rows]) for page, rows in labelled]
     columns: dict[str, list[tuple[PageIndex, dict[str, Any]]]] = defaultdict(list)
@@ -53,29 +49,39 @@ def _best_reading(cells: list[str], indexes: list[PageIndex]) -> Column:
     def score(reading: Column) -> int:
         return sum(index.holds(wanted) for index, wanted in zip(indexes, reading, strict=True))
 
-    # The zeros of "03/05/2026" go too. As the page writes it, its language gives the order.
-    padded = [_LONE_DIGIT.sub(r"0\g<0>", cell) if _DAY.fullmatch(cell) else cell for cell in cells]
-    days = Conversion("date").apply(padded, indexes[0].origin, "", [])
-    is_as_shown = all(days) and score(list(map(ExampleValue, padded))) == len(cells)
-    readings = [
-        [ExampleValue(day, "date") for day in days]
-        if is_as_shown and all(map(_DAY.fullmatch, cells))
-        else None
-    ]
-    readings += [_only_best(list(_as_days(cells)), score), as_days(cells)]
-    numbers = _only_best(list(_as_numbers(cells)), score)
     if all(cell.isascii() and cell.isdigit() for cell in cells):
-        # A spreadsheet drops the zeros of "12.00" and of "01067". Other digits may be a code.
-        pairs = [(cell, it.page.view("text")) for cell, it in zip(cells, indexes, strict=True)]
-        has_cents = any(_shown(r"\D?".join(cell) + "[.,]00?", text) for cell, text in pairs)
-        codes = (_shown(cell, text) or _shown(f"0+{cell}", text) or cell for cell, text in pairs)
-        readings.append(numbers if has_cents else list(map(ExampleValue, codes)))
+        readings = [_as_whole_numbers(cells, [index.page.view("text") for index in indexes])]
     else:
-        readings.append(numbers)
-    return max(
-        filter(None, [*readings, *(list(map(ExampleValue, it)) for it in (cells, padded))]),
-        key=score,
+        readings = [
+            _as_shown_days(cells, indexes[0].origin, score),
+            _only_best(list(_as_days(cells)), score),
+            as_days(cells) or [],
+            _only_best(list(_as_numbers(cells)), score),
+        ]
+    return max(filter(None, [*readings, _as_texts(cells)]), key=score)
+
+
+def _as_texts(cells: Iterable[str]) -> Column:
+    return list(map(ExampleValue, cells))
+
+
+def _as_whole_numbers(cells: list[str], pages: list[str]) -> Column:
+    """A spreadsheet drops the zeros of "12.00" and of "01067". Other digits may be a code."""
+    pairs = list(zip(cells, pages, strict=True))
+    if any(_shown(r"\D?".join(cell) + "[.,]00?", page) for cell, page in pairs):
+        return [ExampleValue(Decimal(cell), "decimal") for cell in cells]
+    return _as_texts(
+        _shown(cell, page) or _shown(f"0+{cell}", page) or cell for cell, page in pairs
     )
+
+
+def _as_shown_days(cells: list[str], origin: Origin, score: Callable[[Column], int]) -> Column:
+    """It drops those of "03/05/2026" too. Where the page has that, its language gives the order."""
+    padded = [_LONE_DIGIT.sub(r"0\g<0>", cell) for cell in cells if _DAY.fullmatch(cell)]
+    if len(padded) < len(cells) or score(_as_texts(padded)) < len(cells):
+        return []
+    days = Conversion("date").apply(padded, origin, "", [])
+    return [ExampleValue(day, "date") for day in days] if all(days) else _as_texts(padded)
 
 
 def _shown(pattern: str, page: str) -> str | None:

@@ -10,6 +10,8 @@ from tests.pages import BY_SCHEMA, names, products
 from tests.servers import Answer, free_port
 
 BLOCK_PAGE = "<title>Just a moment...</title><h1>Checking your browser</h1>Verify you are human"
+#: Seconds for a page of a site that a spider cannot finish before it closes.
+SLOW = 0.05
 LISTING = {
     "type": "schema",
     "schema": {
@@ -149,6 +151,7 @@ def test_a_request_that_no_strategy_waits_for_is_not_listed(project, site):
 
 def test_pages_that_a_closing_spider_leaves_can_be_fetched_later(project, site):
     site.pages = {f"/{n}": products(n) for n in range(30)}
+    site.delay = SLOW
     site.pages["/"] = listing(site.pages)
     project.spider([f"{site.url}/"], BY_ROUTE)
     first = project.crawl(None, BY_SCHEMA, CLOSESPIDER_ITEMCOUNT=3, CONCURRENT_REQUESTS=1)
@@ -291,6 +294,7 @@ def test_a_resumed_job_asks_once_for_a_start_page_that_failed(project, site):
 
 def test_rows_that_a_job_cannot_keep_on_disk_are_listed(project, site):
     site.pages = {f"/{n}": products(n) for n in range(20)}
+    site.delay = SLOW
     site.pages["/"] = listing(site.pages)
     body = BY_HAND.replace("self.parse_product", "lambda *a, **k: self.parse_product(*a, **k)")
     result = by_hand(

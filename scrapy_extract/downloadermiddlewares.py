@@ -6,13 +6,13 @@ from scrapy.http import Response
 from scrapy.http.request import NO_CALLBACK
 
 from scrapy_extract.crawl.follow import NOT_A_PAGE, Miss, restore_filters
-from scrapy_extract.crawl.responses import is_page, is_site_file
-from scrapy_extract.crawl.rows import rows_of
+from scrapy_extract.crawl.responses import is_page, is_site_file, is_success
+from scrapy_extract.crawl.rows import records_of
 from scrapy_extract.crawl.visit import Visit
 from scrapy_extract.errors import ConfigError
 from scrapy_extract.extension import Extension
 from scrapy_extract.llm.backlog import Backlog
-from scrapy_extract.record import Record, Reject
+from scrapy_extract.record import Reject
 
 
 class ExtractDownloaderMiddleware:
@@ -42,12 +42,12 @@ class ExtractDownloaderMiddleware:
             return response
         # A middleware nearer the downloader may have tied the response to a request of its own.
         tied = response.request or request
-        if is_tracked and not 200 <= response.status < 300:
+        if is_tracked and not is_success(response):
             self._tracker.failed(tied, Miss.of_status(response.status))
         elif is_tracked:
             self._extension.resume.answered.add(request)
         visit = self._extension.attach(tied, response)
-        visit.has_records = any(isinstance(row, Record) for row in rows_of(request).values())
+        visit.has_records = bool(records_of(request))
         wish = request.meta.get("extract")
         try:
             visit.strategy = self._extension.strategies.choose(response.url, wish)
@@ -60,7 +60,7 @@ class ExtractDownloaderMiddleware:
             return response
         if is_site_file(request, response) and not wish:
             return response
-        if 200 <= response.status < 300:
+        if is_success(response):
             self._decide(tied, response, visit, is_tracked=is_tracked)
         await self._backlog.admit(
             visit, needs_model=visit.is_due and bool(visit.strategy and visit.strategy.uses_model)

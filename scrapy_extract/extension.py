@@ -23,7 +23,7 @@ from scrapy_extract.crawl.feeds import check_appended_feeds, unstored_feeds
 from scrapy_extract.crawl.follow import RETRY_KEY, ROW_KEY, pass_duplicate_filter
 from scrapy_extract.crawl.intent import Intent
 from scrapy_extract.crawl.outcome import OutcomeFile
-from scrapy_extract.crawl.responses import is_page
+from scrapy_extract.crawl.responses import is_page, is_success
 from scrapy_extract.crawl.resume import Resume
 from scrapy_extract.crawl.retry import RetryQueue
 from scrapy_extract.crawl.startup import explain_failed_start
@@ -142,7 +142,7 @@ class Extension:
     def attach(self, request: Request, response: Response) -> Visit:
         visit = Visit(response.url)
         _visits[request] = self, visit
-        if 200 <= response.status < 300 and self.resume.is_repeat(request):
+        if is_success(response) and self.resume.is_repeat(request):
             visit.wants_callback = False
             request.meta["extract"] = False
         elif so_far := request.meta.get(RETRY_KEY):

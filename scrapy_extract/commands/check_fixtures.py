@@ -25,7 +25,7 @@ class Command(BaseCommand):
         )
 
     def execute(self, args: list[str], opts: Namespace) -> None:
-        from scrapy_extract.crawl.summary import counted
+        from scrapy_extract.crawl.summary import breakdown, counted
         from scrapy_extract.files import project_path, shown
         from scrapy_extract.fixtures.check import check_fixture
         from scrapy_extract.fixtures.fixture import FOLDER, find_fixtures
@@ -53,6 +53,5 @@ class Command(BaseCommand):
             "updated" if opts.update else "changed": changed,
             "not checked": broken,
         }
-        parts = ", ".join(f"{count:,} {word}" for word, count in counts.items() if count)
-        print(f"{counted(len(folders), 'fixture')}: {parts}.")
+        print(f"{counted(len(folders), 'fixture')}: {breakdown(counts)}.")
         self.exitcode = int(bool(broken or (changed and not opts.update)))

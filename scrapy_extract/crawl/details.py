@@ -22,7 +22,7 @@ from scrapy_extract.crawl.follow import (
     is_later_page,
 )
 from scrapy_extract.crawl.join import is_replacement, joined
-from scrapy_extract.crawl.responses import is_page
+from scrapy_extract.crawl.responses import is_page, is_success
 from scrapy_extract.crawl.retry import RetryQueue
 from scrapy_extract.crawl.stats import CrawlStats
 from scrapy_extract.crawl.tally import Tally
@@ -90,7 +90,7 @@ class Details:
     async def _merged(self, response: Response) -> list[Record]:
         assert response.request
         request = response.request
-        if not 200 <= response.status < 300:
+        if not is_success(response):
             return self._not_fetched(request, Miss.of_status(response.status))
         if not is_page(response):
             return self._not_fetched(request, NOT_A_PAGE)

@@ -8,11 +8,10 @@ from typing import Any
 from scrapy import Request, Spider
 from scrapy.http.request import NO_CALLBACK
 
-from scrapy_extract.crawl.follow import LINKS, RETRY_KEY, is_followed
+from scrapy_extract.crawl.follow import LINKS, RETRY_KEY, asked_url, is_followed
 from scrapy_extract.crawl.responses import asks_for_site_file
-from scrapy_extract.crawl.rows import rows_of
+from scrapy_extract.crawl.rows import records_of
 from scrapy_extract.errors import ConfigError
-from scrapy_extract.record import Record
 from scrapy_extract.strategies.registry import Strategies
 
 
@@ -36,7 +35,7 @@ class Intent:
 
     def by_callback(self, request: Request) -> str | None:
         """Name the strategy that its callback may call for, or that of a record which it gets."""
-        rows = [row for row in rows_of(request).values() if isinstance(row, Record)]
+        rows = records_of(request)
         own = (row.strategy for row in rows if row.strategy in self._strategies.by_name)
         return self._named_in_callback(request) or next(own, None)
 
@@ -45,7 +44,7 @@ class Intent:
         if "redirect_urls" not in request.meta or request.meta.get("extract") not in (None, True):
             return None
         with suppress(TimeoutError):
-            meant = self._strategies.choose(request.meta["redirect_urls"][0])
+            meant = self._strategies.choose(asked_url(request))
             # The default strategy is for whatever has no route, so a route is no loss to it.
             if meant and meant.name != chosen:
                 return None if chosen and meant.name == self._strategies.default else meant.name

@@ -26,9 +26,13 @@ def is_site_file(request: Request, response: Response) -> bool:
     )
 
 
+def is_success(response: Response) -> bool:
+    return 200 <= response.status < 300
+
+
 def is_page(response: Response) -> bool:
     """Tell whether this is neither an error page nor a binary file, whatever its label says."""
-    if not 200 <= response.status < 300 or not isinstance(response, TextResponse):
+    if not is_success(response) or not isinstance(response, TextResponse):
         return False
     start = response.body[:1000].decode(response.encoding, "ignore")
     return not start.startswith("%PDF-") and (

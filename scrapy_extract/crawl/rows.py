@@ -21,6 +21,10 @@ def rows_of(request: Request) -> dict[str, Any]:
     return in_meta | {key: value for key, value in request.cb_kwargs.items() if is_item(value)}
 
 
+def records_of(request: Request) -> list[Record]:
+    return [row for row in rows_of(request).values() if isinstance(row, Record)]
+
+
 def shown_row(request: Request) -> Any:
     """Give what the rejects show of a request: its one row, or else all that it hands on."""
     if ROW_KEY in request.meta:

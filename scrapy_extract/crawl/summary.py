@@ -71,6 +71,11 @@ def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
+def breakdown(counts: Mapping[str, int]) -> str:
+    """List the counts that are not zero, each before its word."""
+    return ", ".join(f"{count:,} {word}" for word, count in counts.items() if count)
+
+
 def ends(tally: Tally) -> str:
     """Say how the requests ended.
 
@@ -84,15 +89,14 @@ def ends(tally: Tally) -> str:
         "not fetched": tally.unfetched_pages,
         "skipped": tally.skipped_pages,
     }
-    parts = ", ".join(f"{count:,} {word}" for word, count in counts.items() if count)
+    parts = breakdown(counts)
     return counted(tally.requests, "request") + (f": {parts}" if parts else "")
 
 
 def _strategy(name: str, counts: StrategyStats) -> Iterator[tuple[int, str]]:
     total = counts.total
     label = label_of(name)
-    others = {"empty": total.empty_pages, "failed": total.failed_pages}
-    details = ", ".join(f"{count:,} {word}" for word, count in others.items() if count)
+    details = breakdown({"empty": total.empty_pages, "failed": total.failed_pages})
     pages = counted(total.pages, "page") + (f" ({details})" if details else "")
     if total.filtered:
         pages += f", and {total.filtered:,} left out by 'where'"

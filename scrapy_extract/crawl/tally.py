@@ -47,6 +47,10 @@ class Tally:
         """The pages that may well hold records, and wait in the rejects."""
         return self.failed_pages + self.unfetched_pages
 
+    @property
+    def has_open_drift(self) -> bool:
+        return self.drifts > self.repairs
+
     def rate(self, name: str) -> float:
         return self.filled[name] / self.records if self.records else 0
 

@@ -89,7 +89,7 @@ def _faults(own: Yield) -> Iterator[str]:
         if total.records and tally.skipped_pages == tally.requests >= _FEWEST_COMPARED:
             yield f"none of the {tally.requests:,} requests to {site} gave a page"
         if tally.drifts:
-            outcome = "and was repaired" if tally.repairs >= tally.drifts else "with no repair"
+            outcome = "with no repair" if tally.has_open_drift else "and was repaired"
             yield f"a drift was found on {site}, {outcome}"
     for name in total.never_filled(own.optional):
         yield f"the field {name!r} never matched in {counted(total.records, 'record')}"

@@ -16,10 +16,6 @@ class SiteHealth(NamedTuple):
     #: The share that it gave of the values which its requests should have given.
     score: float
 
-    @property
-    def has_open_drift(self) -> bool:
-        return self.tally.drifts > self.tally.repairs
-
 
 def worst_first(by_strategy: Mapping[str, StrategyStats]) -> list[SiteHealth]:
     """Give nothing for a crawl of one site, whose health is that of its strategies."""
@@ -29,7 +25,9 @@ def worst_first(by_strategy: Mapping[str, StrategyStats]) -> list[SiteHealth]:
         for site, tally in counts.sites.items()
         if tally.requests
     ]
-    sites.sort(key=lambda it: (it.score > 0, not it.has_open_drift, it.score, -it.tally.requests))
+    sites.sort(
+        key=lambda it: (it.score > 0, not it.tally.has_open_drift, it.score, -it.tally.requests)
+    )
     return sites if len({it.site for it in sites}) > 1 else []
 
 

@@ -51,7 +51,6 @@ class ExtractPipeline:
         names = dict.fromkeys((*item.followed, item.strategy))
         if not names.keys() <= strategies.by_name.keys():
             return dict(item)
-        # A row that was joined with its detail page answers to the options of both.
         record = None
         try:
             record, built = self._checked(item, [strategies[name] for name in names])
@@ -70,6 +69,7 @@ class ExtractPipeline:
     def _checked(self, item: Record, sources: list[Strategy]) -> tuple[Record, Any]:
         """Give the typed record and its Item, or drop it."""
         strategies = self._extension.strategies
+        # A row that was joined with its detail page answers to the options of both.
         chain = strategies.with_details(sources[0].name) if item.followed else sources
         typing = next((it for it in reversed(chain) if it.item), None)
         record = self._typed(item, typing, sources) if typing else item

@@ -101,7 +101,7 @@ class Tracker:
         """Note that there is no page. It is listed once the spider has not asked for it again."""
         # The records of a whole category may hang on a page that has no strategy itself.
         may_hold_links = miss.is_passing and request.meta.get("extract") is not False
-        if strategy := self._intent.of(request) or (may_hold_links and LINKS):
+        if strategy := self._strategy_of(request, or_links=may_hold_links):
             failure = _Failure(request, request.copy(), strategy, miss)
             self._failures.setdefault(request.url, []).append(failure)
             if len(self._failures) > PAGES_HELD:
@@ -130,14 +130,15 @@ class Tracker:
         miss = Miss(f"the spider closed ({reason})", True)
         for request in [it for it in self._queued if not self._resume.is_queued_on_disk(it)]:
             # A retry must also go through the pages that only hold links.
-            if strategy := self._intent.of(request) or (
-                (is_fatal or self._is_extracting) and LINKS
-            ):
+            if strategy := self._strategy_of(request, or_links=is_fatal or self._is_extracting):
                 self._retries.not_fetched(request, strategy, miss)
 
     @property
     def _is_extracting(self) -> bool:
         return self._provenance.has_extracted or self._resume.is_partial
+
+    def _strategy_of(self, request: Request, *, or_links: bool) -> str | None:
+        return self._intent.of(request) or (LINKS if or_links else None)
 
     def _is_repeat(self, request: Request) -> bool:
         # Two regions may have next pages at one address, so those are told apart by their rows.

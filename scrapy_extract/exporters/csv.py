@@ -139,10 +139,11 @@ class CsvItemExporter(exporters.BaseItemExporter):
         adapter = ItemAdapter(item)
         chosen = self.fields_to_export or adapter.field_names()
         names = chosen.items() if isinstance(chosen, Mapping) else ((name, name) for name in chosen)
+        heading = spreadsheet_safe if IS_EXTRACTED.get() else str
         cells = {
-            (
-                spreadsheet_safe(str(column)) if IS_EXTRACTED.get() else str(column)
-            ): self.serialize_field(adapter.get_field_meta(name), column, adapter[name])
+            heading(str(column)): self.serialize_field(
+                adapter.get_field_meta(name), column, adapter[name]
+            )
             if name in adapter
             else None
             for name, column in names

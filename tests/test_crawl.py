@@ -241,6 +241,7 @@ def test_the_summary_is_loud_about_what_never_matched(project, site):
             {"EXTRACT_STRATEGIES": {"book": BY_SCHEMA}, "EXTRACT_ROUTES": {"/": "boks"}},
             "EXTRACT_ROUTES: unknown strategy 'boks'; did you mean 'book'?",
         ),
+        ({"EXTRACT_STRATEGY": BY_SCHEMA, "EXTRACT_ROUTES": {"/": True}}, "unknown strategy True"),
         ({"EXTRACT_ROUTES": {"/": "book"}}, "EXTRACT_ROUTES: unknown strategy 'book'"),
         (
             {

@@ -48,8 +48,8 @@ class Strategies:
                 for strategy in self.with_details(name):
                     self._check_field_names(strategy)
         with blaming("EXTRACT_ROUTES"):
-            for _, name in self._definitions.routes:
-                self.choose("", name or False)
+            for name in filter(None, (name for _, name in self._definitions.routes)):
+                self[name]  # An unknown name stops the start.
 
     def _add(self, name: str, definition: Any, named: Collection[str], context: Context) -> None:
         strategy = self.by_name[name] = build_strategy(definition)

@@ -15,9 +15,6 @@ class Expectation:
     #: Fields, with the share of records that must have a value there.
     filled: dict[str, float] = field(default_factory=dict)
 
-    def __bool__(self) -> bool:
-        return bool(self.records or self.filled)
-
     @classmethod
     def of(cls, option: Any) -> "Expectation":
         given = as_dict(option)

@@ -77,9 +77,8 @@ def read_sheet(location: str, text: str, specs: tuple[FieldSpec, ...] = ()) -> l
         for column, cell in ((column, cell) for column, cell in enumerate(cells) if cell):
             if column >= len(names) or not names[column]:
                 raise ConfigError(f"{place} has {cell!r} in a column with no name")
-            if (number_parts := _EXPONENT.fullmatch(cell)) and int(
-                number_parts[1]
-            ) >= _ROUNDED_FROM:
+            exponent = _EXPONENT.fullmatch(cell)
+            if exponent and int(exponent[1]) >= _ROUNDED_FROM:
                 cause = "a long number that the spreadsheet has rounded. Format its column as text"
                 raise ConfigError(f"{place} has {cell!r}, {cause}")
             if names[column] not in unused:

@@ -4,8 +4,9 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from scrapy_extract.adaptive.repair import repair_schema
     from scrapy_extract.addon import Addon
+    from scrapy_extract.builtin.pager import next_page
+    from scrapy_extract.drift.repair import repair_schema
     from scrapy_extract.errors import (
         ConfigError,
         ExtractError,
@@ -15,9 +16,7 @@ if TYPE_CHECKING:
         PageError,
     )
     from scrapy_extract.extension import extract
-    from scrapy_extract.generate import agenerate_schema, generate_pattern, generate_schema
     from scrapy_extract.learning.learn import learn_schema
-    from scrapy_extract.locate.pager import next_page
     from scrapy_extract.page.chunkers import Chunker
     from scrapy_extract.page.page import Page
     from scrapy_extract.patterns.builtin import Pattern
@@ -25,6 +24,11 @@ if TYPE_CHECKING:
     from scrapy_extract.strategies.auto import AutoStrategy
     from scrapy_extract.strategies.base import Strategy
     from scrapy_extract.strategies.builtin import ArticleStrategy, ListStrategy, ProductStrategy
+    from scrapy_extract.strategies.generate import (
+        agenerate_schema,
+        generate_pattern,
+        generate_schema,
+    )
     from scrapy_extract.strategies.llm import LLMStrategy
     from scrapy_extract.strategies.regex import RegexStrategy
     from scrapy_extract.strategies.schema import SchemaStrategy
@@ -53,13 +57,13 @@ _MODULES = {
     "SchemaStrategy": "strategies.schema",
     "SemanticStrategy": "strategies.semantic",
     "Strategy": "strategies.base",
-    "agenerate_schema": "generate",
+    "agenerate_schema": "strategies.generate",
     "extract": "extension",
-    "generate_pattern": "generate",
-    "generate_schema": "generate",
+    "generate_pattern": "strategies.generate",
+    "generate_schema": "strategies.generate",
     "learn_schema": "learning.learn",
-    "next_page": "locate.pager",
-    "repair_schema": "adaptive.repair",
+    "next_page": "builtin.pager",
+    "repair_schema": "drift.repair",
 }
 
 __all__ = [

@@ -10,7 +10,7 @@ from scrapy.http import Response
 from scrapy.settings import BaseSettings
 
 from scrapy_extract.errors import ConfigError, FatalError
-from scrapy_extract.files import project_path, safe_name
+from scrapy_extract.runtime.files import project_path, safe_name
 from scrapy_extract.settings import Config
 from scrapy_extract.store.base import RunState, Store
 from scrapy_extract.store.local import LocalRun, LocalStore

@@ -21,21 +21,21 @@ from scrapy_extract.crawl.details import Details
 from scrapy_extract.crawl.extractor import Extractor
 from scrapy_extract.crawl.feeds import check_appended_feeds, unstored_feeds
 from scrapy_extract.crawl.follow import RETRY_KEY, ROW_KEY, pass_duplicate_filter
-from scrapy_extract.crawl.intent import Intent
+from scrapy_extract.crawl.health import shortfalls
 from scrapy_extract.crawl.outcome import OutcomeFile
 from scrapy_extract.crawl.responses import is_page, is_success
 from scrapy_extract.crawl.resume import Resume
 from scrapy_extract.crawl.retry import RetryQueue
+from scrapy_extract.crawl.routing import Intent
 from scrapy_extract.crawl.startup import explain_failed_start
 from scrapy_extract.crawl.stats import CrawlStats
 from scrapy_extract.crawl.summary import model_usage, summarize
 from scrapy_extract.crawl.tracker import Tracker
-from scrapy_extract.crawl.verdict import shortfalls
 from scrapy_extract.crawl.visit import Visit
 from scrapy_extract.errors import ConfigError, ExtractError, FatalError, PageError
-from scrapy_extract.files import project_path
-from scrapy_extract.provenance import Provenance
+from scrapy_extract.exporters.provenance import Provenance
 from scrapy_extract.record import Record
+from scrapy_extract.runtime.files import project_path
 from scrapy_extract.settings import STRATEGY_SETTINGS, misspelt_settings
 from scrapy_extract.strategies.base import Strategy
 from scrapy_extract.strategies.registry import Strategies

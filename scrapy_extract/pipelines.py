@@ -11,8 +11,7 @@ from scrapy.exceptions import DropItem
 from scrapy_extract.errors import FatalError
 from scrapy_extract.extension import Extension
 from scrapy_extract.items import build_item, with_processors
-from scrapy_extract.record import Record, Reject, is_blank
-from scrapy_extract.serialize import digest
+from scrapy_extract.record import Record, Reject, digest, is_blank
 from scrapy_extract.strategies.base import Strategy
 from scrapy_extract.values.annotations import apply_types
 

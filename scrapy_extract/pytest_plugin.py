@@ -28,7 +28,7 @@ class _DifferenceError(Exception):
 class FixtureTest(pytest.Item):
     def runtest(self) -> None:
         from scrapy_extract.fixtures.check import check_fixture
-        from scrapy_extract.project import settings_here
+        from scrapy_extract.settings import settings_here
 
         with pytest.MonkeyPatch.context() as patch:
             # The project is found as `scrapy` would find it from the fixture's folder.

@@ -1,6 +1,7 @@
 """The ``EXTRACT_*`` settings, read and checked once."""
 
 import math
+import os
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, fields, replace
@@ -8,12 +9,13 @@ from pathlib import Path
 from typing import Any
 
 from scrapy.exceptions import NotConfigured
-from scrapy.settings import BaseSettings
+from scrapy.settings import BaseSettings, Settings
+from scrapy.spiderloader import get_spider_loader
 from scrapy.utils.misc import load_object
-from scrapy.utils.project import data_path
+from scrapy.utils.project import ENVVAR, data_path, get_project_settings
 
 from scrapy_extract.errors import ConfigError, near_miss, unknown
-from scrapy_extract.files import parse_json, project_path
+from scrapy_extract.runtime.files import parse_json, project_path
 
 STRATEGY_SETTINGS = ("EXTRACT_STRATEGY", "EXTRACT_STRATEGIES", "EXTRACT_ROUTES")
 
@@ -191,3 +193,28 @@ def _checked(name: str, value: Any) -> Any:
     if kind is str:
         return str(value).strip()
     return value if kind is Any else as_dict(value)
+
+
+def settings_here() -> Settings:
+    """Give the settings of the project around the working folder, and leave no trace of it."""
+    was_set = ENVVAR in os.environ
+    try:
+        return get_project_settings()
+    finally:
+        if not was_set:
+            os.environ.pop(ENVVAR, None)
+
+
+def spider_names(settings: BaseSettings) -> list[str]:
+    return get_spider_loader(settings).list()
+
+
+def spider_settings(settings: BaseSettings, spider: str | None) -> BaseSettings:
+    """Give a copy of the project's settings, with the named spider's own."""
+    own = settings.copy()
+    if spider:
+        loader = get_spider_loader(settings)
+        if spider not in loader.list():
+            raise ConfigError(unknown("spider", spider, loader.list()))
+        loader.load(spider).update_settings(own)
+    return own

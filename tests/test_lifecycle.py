@@ -5,7 +5,7 @@ from random import Random
 
 import pytest
 
-from scrapy_extract.adaptive.lifecycle import (
+from scrapy_extract.drift.lifecycle import (
     MAX_LABELS,
     PATIENCE,
     Action,

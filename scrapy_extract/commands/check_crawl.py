@@ -39,11 +39,11 @@ class Command(BaseCommand):
     def execute(self, args: list[str], opts: Namespace) -> None:
         from scrapy_extract.context import Context
         from scrapy_extract.crawl.follow import LINKS
+        from scrapy_extract.crawl.health import Tolerance, problems
         from scrapy_extract.crawl.outcome import read_outcome
         from scrapy_extract.crawl.summary import counted, ends
-        from scrapy_extract.crawl.verdict import Tolerance, problems
-        from scrapy_extract.files import shown
-        from scrapy_extract.project import spider_names, spider_settings
+        from scrapy_extract.runtime.files import shown
+        from scrapy_extract.settings import spider_names, spider_settings
 
         if len(args) != 1:
             raise UsageError("give one spider's name")

@@ -26,9 +26,9 @@ class Command(BaseCommand):
 
     def execute(self, args: list[str], opts: Namespace) -> None:
         from scrapy_extract.crawl.summary import breakdown, counted
-        from scrapy_extract.files import project_path, shown
         from scrapy_extract.fixtures.check import check_fixture
         from scrapy_extract.fixtures.fixture import FOLDER, find_fixtures
+        from scrapy_extract.runtime.files import project_path, shown
 
         assert self.settings is not None
         folders = []

@@ -176,7 +176,7 @@ class Command(SourcesCommand):
         )
 
     def _definition(self, opts: Namespace) -> dict[str, Any]:
-        from scrapy_extract.locate.kinds import FINDERS
+        from scrapy_extract.builtin.kinds import FINDERS
         from scrapy_extract.schema.schema import load_schema
 
         definition: dict[str, Any]

@@ -37,8 +37,8 @@ class Command(SchemaCommand):
         self, args: list[str], opts: Namespace
     ) -> tuple[dict[str, Any], dict[str, Any], list[Any]]:
         from scrapy_extract.commands.examples import GivenExamples
-        from scrapy_extract.generate import generate_schema
         from scrapy_extract.learning.learn import learn, learn_unaided
+        from scrapy_extract.strategies.generate import generate_schema
 
         assert self.settings is not None
         examples = GivenExamples(opts.example or [], args)

@@ -19,7 +19,7 @@ class Command(SchemaCommand):
     def make(
         self, args: list[str], opts: Namespace
     ) -> tuple[dict[str, Any], dict[str, Any], list[Any]]:
-        from scrapy_extract.adaptive.repair import repair
+        from scrapy_extract.drift.repair import repair
         from scrapy_extract.schema.schema import Schema
 
         if len(args) < 2:

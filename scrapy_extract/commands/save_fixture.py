@@ -30,7 +30,7 @@ class Command(SourcesCommand):
         parser.add_argument("--url", help="the address of the page, if SOURCE is a saved file")
 
     def execute(self, args: list[str], opts: Namespace) -> None:
-        from scrapy_extract.project import spider_settings
+        from scrapy_extract.settings import spider_settings
         from scrapy_extract.strategies.definitions import Definitions
 
         assert self.settings is not None
@@ -57,10 +57,10 @@ class Command(SourcesCommand):
 
     def _save(self, response: Response, settings: Any, opts: Namespace) -> None:
         from scrapy_extract.crawl.summary import counted
-        from scrapy_extract.files import project_path, shown
         from scrapy_extract.fixtures.capture import capture
         from scrapy_extract.fixtures.fixture import FOLDER
         from scrapy_extract.fixtures.replay import Replay
+        from scrapy_extract.runtime.files import project_path, shown
         from scrapy_extract.strategies.definitions import Definitions
 
         url = opts.url or response.url
@@ -79,7 +79,7 @@ class Command(SourcesCommand):
 
 def _address(url: str) -> str:
     """Give a URL without its secrets, and a file's without the folders of this machine."""
-    from scrapy_extract.secrecy import public_url
+    from scrapy_extract.crawl.redact import public_url
 
     if not url.startswith("file:"):
         return public_url(url)

@@ -31,7 +31,7 @@ class SchemaCommand(SourcesCommand):
     def execute(self, args: list[str], opts: Namespace) -> None:
         from scrapy_extract.context import Context, Event
         from scrapy_extract.crawl.stats import CrawlStats
-        from scrapy_extract.files import write_text
+        from scrapy_extract.runtime.files import write_text
         from scrapy_extract.schema.stored import schema_text
         from scrapy_extract.strategies.schema import SchemaStrategy
 

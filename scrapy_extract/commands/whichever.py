@@ -2,8 +2,8 @@
 
 import sys
 
-from scrapy_extract.locate.findings import Findings
-from scrapy_extract.locate.kinds import findings_of, kind_of
+from scrapy_extract.builtin.findings import Findings
+from scrapy_extract.builtin.kinds import findings_of, kind_of
 from scrapy_extract.page.page import Page
 from scrapy_extract.strategies.builtin import BuiltInStrategy
 

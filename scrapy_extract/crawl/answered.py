@@ -8,7 +8,7 @@ from pathlib import Path
 from scrapy import Request
 from scrapy.crawler import Crawler
 
-from scrapy_extract.files import replacing
+from scrapy_extract.runtime.files import replacing
 
 FORMAT_VERSION = 1
 _KEY_BYTES = 8

@@ -11,7 +11,6 @@ from scrapy.settings import BaseSettings
 from scrapy.spidermiddlewares.httperror import HttpError
 from twisted.python.failure import Failure
 
-from scrapy_extract.crawl.carried import packed, unpacked
 from scrapy_extract.crawl.follow import (
     NOT_A_PAGE,
     RETRY_KEY,
@@ -22,6 +21,7 @@ from scrapy_extract.crawl.follow import (
     is_later_page,
 )
 from scrapy_extract.crawl.join import is_replacement, joined
+from scrapy_extract.crawl.record_codec import packed, unpacked
 from scrapy_extract.crawl.responses import is_page, is_success
 from scrapy_extract.crawl.retry import RetryQueue
 from scrapy_extract.crawl.stats import CrawlStats

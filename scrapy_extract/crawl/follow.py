@@ -9,7 +9,7 @@ from scrapy.exceptions import IgnoreRequest
 from scrapy.http import Headers
 from scrapy.settings import BaseSettings
 
-from scrapy_extract.serialize import digest
+from scrapy_extract.record import digest
 
 #: The meta keys of a next page's place in its run of pages, and of a detail page's row.
 PAGE_KEY, ROW_KEY = "_extract_page", "_extract_row"

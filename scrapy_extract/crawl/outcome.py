@@ -12,7 +12,7 @@ from typing import Any
 from scrapy_extract.crawl.stats import StrategyStats
 from scrapy_extract.crawl.tally import Tally
 from scrapy_extract.errors import ConfigError
-from scrapy_extract.files import shown, write_text
+from scrapy_extract.runtime.files import shown, write_text
 from scrapy_extract.strategies.expect import Expectation
 
 logger = logging.getLogger(__name__)

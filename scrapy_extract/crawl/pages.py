@@ -5,13 +5,12 @@ from typing import Any, NamedTuple
 from scrapy import Request
 from scrapy.settings import BaseSettings
 
+from scrapy_extract.builtin.addresses import plain_address
 from scrapy_extract.context import Context
 from scrapy_extract.crawl.follow import PAGE_KEY, UNFILTERED_KEY, Follower
 from scrapy_extract.crawl.visit import Visit
-from scrapy_extract.locate.addresses import plain_address
 from scrapy_extract.page.page import Page
-from scrapy_extract.record import Record, Reject
-from scrapy_extract.serialize import digest
+from scrapy_extract.record import Record, Reject, digest
 from scrapy_extract.strategies.base import Strategy
 
 _KEY_BYTES = 6

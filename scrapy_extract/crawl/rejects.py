@@ -8,8 +8,8 @@ from datetime import datetime, timezone
 from pathlib import Path
 from typing import Any
 
-from scrapy_extract.files import ends_with_newline, write_text
-from scrapy_extract.serialize import to_json
+from scrapy_extract.record import to_json
+from scrapy_extract.runtime.files import ends_with_newline, write_text
 
 logger = logging.getLogger(__name__)
 

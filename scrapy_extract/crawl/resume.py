@@ -14,13 +14,13 @@ from scrapy.utils.request import request_from_dict
 
 from scrapy_extract.context import Context
 from scrapy_extract.crawl.answered import Answered
-from scrapy_extract.crawl.carried import packed, unpacked
 from scrapy_extract.crawl.follow import RETRY_KEY
+from scrapy_extract.crawl.record_codec import packed, unpacked
 from scrapy_extract.crawl.rejects import RejectsFile
 from scrapy_extract.crawl.storable import restored, storable
 from scrapy_extract.errors import ConfigError, PageError
-from scrapy_extract.files import replacing
 from scrapy_extract.record import Record
+from scrapy_extract.runtime.files import replacing
 
 logger = logging.getLogger(__name__)
 

@@ -5,10 +5,10 @@ from typing import Any
 from itemadapter import is_item
 from scrapy import Request
 
-from scrapy_extract.crawl.carried import unpacked
 from scrapy_extract.crawl.follow import ROW_KEY
+from scrapy_extract.crawl.record_codec import unpacked
+from scrapy_extract.crawl.redact import without_secrets
 from scrapy_extract.record import Record
-from scrapy_extract.secrecy import without_secrets
 
 
 def rows_of(request: Request) -> dict[str, Any]:

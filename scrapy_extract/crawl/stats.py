@@ -10,12 +10,12 @@ from scrapy import Request
 from scrapy_extract import signals
 from scrapy_extract.context import Context, Event
 from scrapy_extract.crawl.follow import asked_url
+from scrapy_extract.crawl.redact import public_url
 from scrapy_extract.crawl.rejects import RejectsFile
 from scrapy_extract.crawl.rows import shown_row
 from scrapy_extract.crawl.tally import Tally
 from scrapy_extract.page.structure import site_of
 from scrapy_extract.record import Record, Reject
-from scrapy_extract.secrecy import public_url
 from scrapy_extract.strategies.base import Strategy
 from scrapy_extract.strategies.expect import Expectation
 

@@ -11,12 +11,11 @@ from scrapy import Request
 from scrapy.http import Headers
 from scrapy.settings import BaseSettings
 
-from scrapy_extract.crawl.carried import packed, unpacked
 from scrapy_extract.crawl.follow import OF_ONE_DOWNLOAD, PAGE_KEY, RETRY_KEY, ROW_KEY
+from scrapy_extract.crawl.record_codec import packed, unpacked
+from scrapy_extract.crawl.redact import is_secret_name, looks_secret, public_url, secrets_in
 from scrapy_extract.errors import PageError
-from scrapy_extract.record import Record
-from scrapy_extract.secrecy import is_secret_name, looks_secret, public_url, secrets_in
-from scrapy_extract.serialize import to_plain
+from scrapy_extract.record import Record, to_plain
 
 _OWN_KEYS = (RETRY_KEY, PAGE_KEY, ROW_KEY, "extract")
 _PROXY_SECRETS = re.compile(r"(?<=://).*@|^(?!.*://).*@|\?.*")

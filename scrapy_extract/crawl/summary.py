@@ -7,7 +7,7 @@ from typing import Any
 from scrapy_extract.crawl.follow import LINKS
 from scrapy_extract.crawl.stats import CrawlStats, StrategyStats
 from scrapy_extract.crawl.tally import Tally
-from scrapy_extract.files import shown
+from scrapy_extract.runtime.files import shown
 
 _REASONS_SHOWN = 5
 

@@ -13,12 +13,12 @@ from scrapy.exceptions import IgnoreRequest
 
 from scrapy_extract.context import PAGES_HELD
 from scrapy_extract.crawl.follow import LINKS, ROW_KEY, Miss, is_later_page
-from scrapy_extract.crawl.intent import Intent
 from scrapy_extract.crawl.repeats import asks_the_same
 from scrapy_extract.crawl.resume import Resume
 from scrapy_extract.crawl.retry import RetryQueue
+from scrapy_extract.crawl.routing import Intent
 from scrapy_extract.crawl.rows import rows_of
-from scrapy_extract.provenance import Provenance
+from scrapy_extract.exporters.provenance import Provenance
 
 _TICKET_KEY = "_extract_ticket"
 #: Stands in a ticket's place while a request is queued, as another worker may take it.

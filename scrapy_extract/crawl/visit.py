@@ -6,9 +6,8 @@ from typing import Any
 
 from scrapy import Request
 
-from scrapy_extract.provenance import Handmade
-from scrapy_extract.record import Record, Reject
-from scrapy_extract.serialize import digest
+from scrapy_extract.exporters.provenance import Handmade
+from scrapy_extract.record import Record, Reject, digest
 from scrapy_extract.strategies.base import Strategy
 
 

@@ -18,10 +18,10 @@ from scrapy import exporters
 from scrapy.crawler import Crawler
 
 from scrapy_extract.exporters.cells import spreadsheet_safe
+from scrapy_extract.exporters.provenance import IS_EXTRACTED, Provenance
 from scrapy_extract.exporters.usual_csv import UsualCsv, for_reading
-from scrapy_extract.files import ends_with_newline, replacing
-from scrapy_extract.provenance import IS_EXTRACTED, Provenance
-from scrapy_extract.serialize import to_json
+from scrapy_extract.record import to_json
+from scrapy_extract.runtime.files import ends_with_newline, replacing
 
 _TOP_LINES = 20
 _LONGEST_CELL = 2**31 - 1

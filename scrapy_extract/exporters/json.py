@@ -6,8 +6,8 @@ from scrapy import exporters
 from scrapy.utils.python import to_bytes
 from scrapy.utils.serialize import ScrapyJSONEncoder
 
-from scrapy_extract.provenance import IS_EXTRACTED
-from scrapy_extract.serialize import Encoder
+from scrapy_extract.exporters.provenance import IS_EXTRACTED
+from scrapy_extract.record import Encoder
 
 
 class _ItemEncoder(Encoder):

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from typing import Any
 
+from scrapy_extract.builtin.kinds import FINDERS, SINGLE_KINDS, findings_of, kind_of
 from scrapy_extract.errors import LearningError
 from scrapy_extract.learning.examples import LabelledPage
-from scrapy_extract.locate.kinds import FINDERS, SINGLE_KINDS, findings_of, kind_of
 from scrapy_extract.page.page import Page
 from scrapy_extract.record import as_list, is_blank
 from scrapy_extract.values.lexicon import Concept, says, words_of

@@ -7,6 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
+from scrapy_extract.builtin.kinds import SINGLE_KINDS, findings_of
 from scrapy_extract.errors import LearningError, LearningWarning
 from scrapy_extract.learning.builtin import found_as, labels_for, reading
 from scrapy_extract.learning.candidates.embedded import to_block
@@ -16,7 +17,6 @@ from scrapy_extract.learning.examples import Example, Examples, Key, LabelledPag
 from scrapy_extract.learning.induce import Induced, for_data, for_lists, for_pages
 from scrapy_extract.learning.profile import profile_from
 from scrapy_extract.learning.training import TrainingRecords
-from scrapy_extract.locate.kinds import SINGLE_KINDS, findings_of
 from scrapy_extract.page.index import PageIndex
 from scrapy_extract.page.jsontext import leaves
 from scrapy_extract.page.page import Page

@@ -17,7 +17,7 @@ from scrapy_extract.learning.weights import TIES, WEIGHTS, Candidate
 from scrapy_extract.page.furniture import is_aside
 from scrapy_extract.record import as_list, is_blank
 from scrapy_extract.selectors.tree import up_to
-from scrapy_extract.userregex import TIMEOUT
+from scrapy_extract.selectors.userregex import TIMEOUT
 from scrapy_extract.values.convert import NUMERIC_KINDS
 from scrapy_extract.values.matching import ExampleValue, loose, same
 from scrapy_extract.values.styles import style_of

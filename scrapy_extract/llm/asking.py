@@ -6,9 +6,9 @@ from typing import Any
 
 from scrapy_extract.context import Context
 from scrapy_extract.errors import ExtractError
-from scrapy_extract.fields import FieldSpec
+from scrapy_extract.items import FieldSpec
 from scrapy_extract.llm.briefing import Briefing
-from scrapy_extract.llm.claims import Row, values_of
+from scrapy_extract.llm.checks.claims import Row, values_of
 from scrapy_extract.llm.client import TooLongError
 from scrapy_extract.llm.first_briefing import FirstBriefing
 from scrapy_extract.llm.json_schema import from_json_schema

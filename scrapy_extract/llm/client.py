@@ -10,7 +10,7 @@ from scrapy_extract.llm.endpoint import OPENAI_URL, Endpoint
 from scrapy_extract.llm.faults import Cause, Fault, fault_in
 from scrapy_extract.llm.prompt import Question
 from scrapy_extract.llm.replies import Reply, reply_in
-from scrapy_extract.quiet import quietened
+from scrapy_extract.runtime.log import quietened
 from scrapy_extract.settings import Config
 
 _CAP_NAMES = ("max_tokens", "max_completion_tokens")

@@ -5,7 +5,7 @@ import logging
 from scrapy_extract.context import Context
 from scrapy_extract.llm.endpoint import Endpoint
 from scrapy_extract.llm.prompt import Question
-from scrapy_extract.serialize import digest
+from scrapy_extract.record import digest
 from scrapy_extract.settings import REPLY_FORMATS, Config
 
 logger = logging.getLogger(__name__)

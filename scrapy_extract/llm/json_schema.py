@@ -7,7 +7,7 @@ from functools import reduce
 from typing import Any
 
 from scrapy_extract.errors import ConfigError
-from scrapy_extract.fields import FieldSpec
+from scrapy_extract.items import FieldSpec
 from scrapy_extract.llm.wanted import MAX_DEPTH
 
 _KINDS = {"integer": "int", "number": "float", "boolean": "bool", "string": "text"}

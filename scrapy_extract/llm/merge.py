@@ -5,7 +5,7 @@ from collections.abc import Container
 from typing import Any
 
 from scrapy_extract.llm.briefing import Briefing
-from scrapy_extract.llm.claims import Row, values_of
+from scrapy_extract.llm.checks.claims import Row, values_of
 from scrapy_extract.llm.wanted import QUOTE, WORDS
 from scrapy_extract.page.chunks import Chunk
 from scrapy_extract.record import is_blank

@@ -12,7 +12,7 @@ from scrapy_extract.llm.client import TooLongError
 from scrapy_extract.llm.endpoint import Endpoint
 from scrapy_extract.llm.prompt import BadReplyError, Question
 from scrapy_extract.llm.scheduler import CallScheduler
-from scrapy_extract.serialize import digest
+from scrapy_extract.record import digest
 from scrapy_extract.settings import Config
 
 _T = TypeVar("_T")

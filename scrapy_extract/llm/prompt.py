@@ -6,7 +6,7 @@ from copy import deepcopy
 from dataclasses import dataclass, replace
 from typing import Any
 
-from scrapy_extract.fields import FieldSpec
+from scrapy_extract.items import FieldSpec
 from scrapy_extract.llm.wanted import WORDS, described, wants_words
 from scrapy_extract.page.jsontext import loads
 from scrapy_extract.record import Origin

@@ -3,21 +3,21 @@
 from collections.abc import Iterable
 from copy import deepcopy
 
-from scrapy_extract.blocking import in_thread
 from scrapy_extract.errors import ExtractError
 from scrapy_extract.llm.asking import Part, already_answered, ask_all
 from scrapy_extract.llm.briefing import Briefing
-from scrapy_extract.llm.claims import Row, claims_in, unasked_in, values_of, words_in
+from scrapy_extract.llm.checks.claims import Row, claims_in, unasked_in, values_of, words_in
+from scrapy_extract.llm.checks.placement import Placement
+from scrapy_extract.llm.checks.recommendations import recommended
+from scrapy_extract.llm.checks.rows import check_inner_rows, check_rows, unanswered
+from scrapy_extract.llm.checks.visibility import StandingCheck
 from scrapy_extract.llm.merge import Answered, merge_many
 from scrapy_extract.llm.model import Model
-from scrapy_extract.llm.placement import Placement
-from scrapy_extract.llm.recommendations import recommended
-from scrapy_extract.llm.rows import check_inner_rows, check_rows, unanswered
-from scrapy_extract.llm.standing import StandingCheck
 from scrapy_extract.llm.subject import merge_one
 from scrapy_extract.page.chunks import Chunk
 from scrapy_extract.page.outline import Outline
 from scrapy_extract.record import Record, Reject
+from scrapy_extract.runtime.blocking import in_thread
 from scrapy_extract.selectors.text import Element
 from scrapy_extract.values.passage import Passage
 

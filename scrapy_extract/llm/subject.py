@@ -3,7 +3,7 @@
 from typing import Any
 
 from scrapy_extract.llm.briefing import Briefing
-from scrapy_extract.llm.claims import Row, is_wordy, values_of
+from scrapy_extract.llm.checks.claims import Row, is_wordy, values_of
 from scrapy_extract.llm.merge import Answered, agree, complete, copied
 from scrapy_extract.llm.wanted import QUOTE
 from scrapy_extract.page.chunks import Chunk

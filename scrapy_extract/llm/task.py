@@ -3,8 +3,8 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from scrapy_extract.fields import FieldSpec
-from scrapy_extract.llm.grounding import GroundingCheck
+from scrapy_extract.items import FieldSpec
+from scrapy_extract.llm.checks.grounding import GroundingCheck
 from scrapy_extract.llm.prompt import Question, system_prompt
 from scrapy_extract.llm.wanted import QUOTE, strict_schema
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from scrapy_extract.fields import FieldSpec
+from scrapy_extract.items import FieldSpec
 from scrapy_extract.settings import as_names
 
 #: Levels of objects that are asked for. Strict schemas allow ten, lists included.

@@ -8,10 +8,10 @@ from lxml import etree
 from scrapy_extract.page import views
 from scrapy_extract.page.brief import Brief
 from scrapy_extract.page.display import is_named_former
-from scrapy_extract.page.document import storable
 from scrapy_extract.page.furniture import clutter_in
 from scrapy_extract.page.icons import name_icons
 from scrapy_extract.page.links import References
+from scrapy_extract.page.parse import storable
 from scrapy_extract.page.pictures import picture_of
 from scrapy_extract.page.spacing import part_values
 from scrapy_extract.record import Origin, Reject

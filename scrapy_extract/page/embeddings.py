@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from scrapy_extract.errors import ConfigError
-from scrapy_extract.files import project_path
-from scrapy_extract.quiet import quietened
+from scrapy_extract.runtime.files import project_path
+from scrapy_extract.runtime.log import quietened
 
 if TYPE_CHECKING:
     import numpy as np

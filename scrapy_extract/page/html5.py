@@ -13,8 +13,8 @@ from lxml import etree
 from lxml.html import HTMLParser
 from lxml.html.defs import empty_tags
 
-from scrapy_extract.page.document import storable
 from scrapy_extract.page.grid import SECTIONS
+from scrapy_extract.page.parse import storable
 from scrapy_extract.selectors.text import Element
 
 _HEADINGS = ("h1", "h2", "h3", "h4", "h5", "h6")

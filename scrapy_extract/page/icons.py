@@ -2,7 +2,7 @@
 
 import re
 
-from scrapy_extract.page.document import storable
+from scrapy_extract.page.parse import storable
 from scrapy_extract.selectors.text import Element, one_line, text_of
 
 _RATING = re.compile(r"(?<![a-z])(?:rating|stars?)(?![a-z])", re.IGNORECASE)

@@ -12,7 +12,7 @@ from lxml import etree
 from scrapy.http import HtmlResponse, Response, TextResponse
 
 from scrapy_extract.errors import ConfigError, PageError, unknown
-from scrapy_extract.page import document, html5, jsontext, views
+from scrapy_extract.page import html5, jsontext, parse, views
 from scrapy_extract.page.compact import CompactView
 from scrapy_extract.page.main import MainContent
 from scrapy_extract.page.metadata import metadata
@@ -117,7 +117,7 @@ class Page:
             raise PageError("'scope' is a CSS or XPath selector, and the page is JSON")
         if scope not in self._narrowed:
             found = compile_selector(scope, relative=False).in_document(self.tree())
-            root = document.holding([node for node in found if etree.iselement(node)])
+            root = parse.holding([node for node in found if etree.iselement(node)])
             part = self._narrowed[scope] = Page(views.to_html(root, self.kind), self.url)
             vars(part).update(root=root, origin=self.origin, kind=self.kind, rejects=self.rejects)
             part.on_reject, part._whole, part.is_emptied = self.on_reject, self, not found
@@ -184,20 +184,20 @@ class Page:
     def _parse_xml(self) -> tuple[Element, str | None]:
         root = self._parsed("xml")
         # After one bad entity, libxml2 drops even the good ones.
-        if (declared := document.declared_entities(root)) or document.has_errors(root):
-            text = document.with_xml_entities(self._text, declared)
+        if (declared := parse.declared_entities(root)) or parse.has_errors(root):
+            text = parse.with_xml_entities(self._text, declared)
             root = parsel.Selector(text, type="xml").root
-        return document.without_default_namespace(root), document.cut_short(root)
+        return parse.without_default_namespace(root), parse.cut_short(root)
 
     def _parse_html(self) -> tuple[Element, str | None]:
         parsed = self._parsed("html")
-        document.speed_up(parsed)
-        root = document.with_strays_in_body(parsed)
+        parse.speed_up(parsed)
+        root = parse.with_strays_in_body(parsed)
         tags = html5.doubted_tags(parsed)
         if tags and (rebuilt := html5.browser_tree(self._text, root, tags)) is not None:
-            document.speed_up(rebuilt)
+            parse.speed_up(rebuilt)
             return rebuilt, None
-        return root, document.cut_short(parsed)
+        return root, parse.cut_short(parsed)
 
     def tree(self) -> Tree:
         return Tree(self.root, is_xml=self.kind == "xml")

@@ -7,8 +7,8 @@ from typing import Any
 
 from lxml import etree
 
-from scrapy_extract.page.document import storable
 from scrapy_extract.page.furniture import clutter_in
+from scrapy_extract.page.parse import storable
 from scrapy_extract.page.spacing import part_values
 from scrapy_extract.record import Reject
 from scrapy_extract.selectors.text import (

@@ -11,13 +11,13 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from scrapy_extract.context import Event
 from scrapy_extract.crawl.follow import LINKS
+from scrapy_extract.crawl.health import percent
 from scrapy_extract.crawl.stats import CrawlStats
 from scrapy_extract.crawl.summary import ends
-from scrapy_extract.crawl.verdict import percent
-from scrapy_extract.files import write_text
+from scrapy_extract.record import to_json
 from scrapy_extract.report.sites import worst_first
+from scrapy_extract.runtime.files import write_text
 from scrapy_extract.schema.schema import declared_fields
-from scrapy_extract.serialize import to_json
 
 logger = logging.getLogger(__name__)
 

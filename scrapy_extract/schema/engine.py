@@ -16,7 +16,7 @@ from lxml import etree
 from scrapy_extract.page.javascript import Expression, without_expressions
 from scrapy_extract.page.metadata import stated_currencies
 from scrapy_extract.page.page import Page
-from scrapy_extract.record import Record, Reject, as_list, is_blank
+from scrapy_extract.record import Record, Reject, as_list, is_blank, to_json
 from scrapy_extract.schema.columns import Columns
 from scrapy_extract.schema.fields import Field
 from scrapy_extract.schema.matches import with_repeated_tags, with_strike, without_excluded
@@ -25,7 +25,6 @@ from scrapy_extract.schema.steps import Step, read_text
 from scrapy_extract.selectors.select import Scopes, Selector
 from scrapy_extract.selectors.text import Element, text_of, texts_of
 from scrapy_extract.selectors.tree import Tree
-from scrapy_extract.serialize import to_json
 
 #: Timeouts after which a pattern is not tried on the rest of the page.
 _MAX_TIMEOUTS = 3
@@ -97,7 +96,7 @@ class Run:
         if field.input == "metadata":
             return page.view("metadata")
         # Most schemas never need the built-in priors, which take a while to load.
-        from scrapy_extract.locate.kinds import findings_of
+        from scrapy_extract.builtin.kinds import findings_of
 
         findings = findings_of(page.whole, field.input)
         sources = [selector.text.strip('"') for selector in field.selectors]

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from scrapy_extract.errors import ConfigError, unknown
-from scrapy_extract.fields import FieldSpec
+from scrapy_extract.items import FieldSpec
 from scrapy_extract.record import as_list
 from scrapy_extract.schema.expressions import ARITHMETIC, compile_expression
 from scrapy_extract.schema.keys import FIELD_KEYS, LOCATION_KEYS, check_keys, idle_keys

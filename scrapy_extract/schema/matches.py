@@ -6,8 +6,8 @@ from typing import Any
 
 from lxml import etree
 
-from scrapy_extract.page.document import without_parts
 from scrapy_extract.page.metadata import with_repeats
+from scrapy_extract.page.parse import without_parts
 from scrapy_extract.selectors.select import Scopes, Selector
 from scrapy_extract.selectors.text import Element, is_struck, strikes_out, text_of
 from scrapy_extract.selectors.tree import Tree

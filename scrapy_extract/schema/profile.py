@@ -13,9 +13,9 @@ from scrapy_extract.page.surroundings import (
     STRUCK,
     qualifiers_in,
 )
+from scrapy_extract.record import digest
 from scrapy_extract.schema.keys import LOCATION_KEYS
 from scrapy_extract.schema.schema import declared_fields, is_computed
-from scrapy_extract.serialize import digest
 from scrapy_extract.values.lexicon import Concept, says
 from scrapy_extract.values.types import TYPED_SORTS, Likeness, is_foreign
 

@@ -9,15 +9,15 @@ from typing import Any, NamedTuple
 
 from lxml import etree
 
-from scrapy_extract.collector import collection_paused
 from scrapy_extract.errors import ConfigError, PageError, unknown
-from scrapy_extract.fields import FieldSpec
-from scrapy_extract.files import parse_json, read_text
-from scrapy_extract.page.document import with_implied_tbody
+from scrapy_extract.items import FieldSpec
 from scrapy_extract.page.figures import figures_of
 from scrapy_extract.page.grid import cell_text
 from scrapy_extract.page.page import Page
+from scrapy_extract.page.parse import with_implied_tbody
 from scrapy_extract.record import Record, Reject
+from scrapy_extract.runtime.files import parse_json, read_text
+from scrapy_extract.runtime.gc_pause import collection_paused
 from scrapy_extract.schema.engine import Run
 from scrapy_extract.schema.expressions import ARITHMETIC, compile_expression
 from scrapy_extract.schema.fields import (

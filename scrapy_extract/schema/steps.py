@@ -19,7 +19,7 @@ from scrapy_extract.schema.expressions import ARITHMETIC
 from scrapy_extract.selectors.css import attribute_of
 from scrapy_extract.selectors.select import JmesPath
 from scrapy_extract.selectors.text import is_hidden, not_live, text_of
-from scrapy_extract.userregex import TIMEOUT, compile_pattern
+from scrapy_extract.selectors.userregex import TIMEOUT, compile_pattern
 from scrapy_extract.values.amounts import with_its_currency
 from scrapy_extract.values.convert import DATE_KINDS, NUMERIC_KINDS, Conversion
 

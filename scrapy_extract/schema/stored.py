@@ -6,10 +6,10 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from scrapy_extract.errors import ConfigError
-from scrapy_extract.files import safe_name
+from scrapy_extract.record import to_plain
+from scrapy_extract.runtime.files import safe_name
 from scrapy_extract.schema.profile import Profile
 from scrapy_extract.schema.schema import Schema
-from scrapy_extract.serialize import to_plain
 from scrapy_extract.store.base import Store
 
 logger = logging.getLogger(__name__)

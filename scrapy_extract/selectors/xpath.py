@@ -8,7 +8,7 @@ from lxml import etree
 from parsel.csstranslator import HTMLTranslator
 
 from scrapy_extract.selectors.syntax import masked, rewrite
-from scrapy_extract.userregex import TIMEOUT
+from scrapy_extract.selectors.userregex import TIMEOUT
 
 _NAMESPACES = {"re": "urn:scrapy-extract:regex", "set": "http://exslt.org/sets"}
 _PREFIXED_NAME = r"(?<![\w.-])(?<![^:]:)[A-Za-z_][\w.-]*:[A-Za-z_][\w.-]*(?![\w.-]*\()"

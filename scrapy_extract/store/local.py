@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from scrapy_extract.errors import ConfigError
-from scrapy_extract.files import in_egg, shown, write_text
+from scrapy_extract.runtime.files import in_egg, shown, write_text
 from scrapy_extract.store.base import RunState, Store
 
 logger = logging.getLogger(__name__)

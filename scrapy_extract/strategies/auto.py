@@ -6,19 +6,19 @@ from typing import Any
 
 from scrapy.utils.asyncio import is_asyncio_available
 
-from scrapy_extract.adaptive.by_model import ModelLabeller
-from scrapy_extract.adaptive.by_profile import ProfileLabeller
-from scrapy_extract.adaptive.controller import Controller
-from scrapy_extract.adaptive.examples import Seeds
-from scrapy_extract.adaptive.frozen import FrozenLabeller
-from scrapy_extract.adaptive.labellers import Labeller, Rows
-from scrapy_extract.adaptive.registry import Site
-from scrapy_extract.blocking import in_thread, wait_for
+from scrapy_extract.drift.by_model import ModelLabeller
+from scrapy_extract.drift.by_profile import ProfileLabeller
+from scrapy_extract.drift.controller import Controller
+from scrapy_extract.drift.examples import Seeds
+from scrapy_extract.drift.frozen import FrozenLabeller
+from scrapy_extract.drift.labellers import Labeller, Rows
+from scrapy_extract.drift.registry import Site
 from scrapy_extract.errors import ConfigError, PageError, unknown
 from scrapy_extract.llm.backlog import Backlog
 from scrapy_extract.page.page import Page, PageSource
 from scrapy_extract.page.structure import site_of
 from scrapy_extract.record import Record
+from scrapy_extract.runtime.blocking import in_thread, wait_for
 from scrapy_extract.schema import stored
 from scrapy_extract.settings import as_bool, blaming
 from scrapy_extract.strategies.base import Strategy

@@ -9,15 +9,15 @@ from typing import Any
 from itemadapter import ItemAdapter
 from scrapy.utils.project import get_project_settings
 
-from scrapy_extract.blocking import wait_for
 from scrapy_extract.context import Context
 from scrapy_extract.errors import ConfigError, unknown
-from scrapy_extract.fields import FieldSpec, describe
+from scrapy_extract.items import FieldSpec, describe
 from scrapy_extract.page.chunkers import build_chunker
 from scrapy_extract.page.chunks import Chunk, Packer
 from scrapy_extract.page.page import VIEWS, Page, PageSource
 from scrapy_extract.page.tokens import token_counter
 from scrapy_extract.record import Record
+from scrapy_extract.runtime.blocking import wait_for
 from scrapy_extract.selectors.select import compile_selector
 from scrapy_extract.settings import Config, as_class, as_names, as_number, blaming
 from scrapy_extract.strategies.expect import Expectation

@@ -6,15 +6,15 @@ from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
-from scrapy_extract.blocking import in_thread
+from scrapy_extract.builtin.article import reading as article
+from scrapy_extract.builtin.findings import Findings
+from scrapy_extract.builtin.kinds import findings_of, kind_of
+from scrapy_extract.builtin.product import reading as product
 from scrapy_extract.errors import ConfigError, unknown
-from scrapy_extract.locate.article import reading as article
-from scrapy_extract.locate.findings import Findings
-from scrapy_extract.locate.kinds import findings_of, kind_of
-from scrapy_extract.locate.product import reading as product
 from scrapy_extract.page.blocks import BLOCK_PAGE, is_block_page
 from scrapy_extract.page.page import Page, PageSource
 from scrapy_extract.record import Record, Reject, as_list
+from scrapy_extract.runtime.blocking import in_thread
 from scrapy_extract.settings import as_names, blaming
 from scrapy_extract.strategies.base import Strategy
 from scrapy_extract.values.matching import letters_and_digits

@@ -7,23 +7,22 @@ from contextlib import suppress
 from functools import cached_property
 from typing import Any
 
-from scrapy_extract.adaptive.alarms import ON_DRIFT
-from scrapy_extract.adaptive.by_profile import ProfileLabeller
-from scrapy_extract.adaptive.checker import Checker
-from scrapy_extract.adaptive.controller import Controller
-from scrapy_extract.adaptive.labellers import Runner
-from scrapy_extract.adaptive.lifecycle import Active
-from scrapy_extract.adaptive.registry import Site, Template
-from scrapy_extract.blocking import at_once, in_thread, without_waiting
+from scrapy_extract.drift.alarms import ON_DRIFT
+from scrapy_extract.drift.by_profile import ProfileLabeller
+from scrapy_extract.drift.checker import Checker
+from scrapy_extract.drift.controller import Controller
+from scrapy_extract.drift.labellers import Runner
+from scrapy_extract.drift.lifecycle import Active
+from scrapy_extract.drift.registry import Site, Template
 from scrapy_extract.errors import ConfigError, unknown
 from scrapy_extract.page.page import Page, PageSource
 from scrapy_extract.page.structure import site_of
-from scrapy_extract.record import Record
+from scrapy_extract.record import Record, digest, to_json
+from scrapy_extract.runtime.blocking import at_once, in_thread, without_waiting
 from scrapy_extract.schema import stored
 from scrapy_extract.schema.explain import explain
 from scrapy_extract.schema.profile import Profile
 from scrapy_extract.schema.schema import Schema, SchemaSource
-from scrapy_extract.serialize import digest, to_json
 from scrapy_extract.settings import blaming
 from scrapy_extract.strategies.base import Strategy
 

@@ -4,7 +4,6 @@ import re
 from collections import defaultdict
 from typing import Any, Literal, get_args
 
-from scrapy_extract.blocking import in_thread
 from scrapy_extract.errors import ConfigError, PageError, unknown
 from scrapy_extract.page.chunkers import Blocks
 from scrapy_extract.page.chunks import Packer
@@ -12,6 +11,7 @@ from scrapy_extract.page.embeddings import DEFAULT_MODEL, load_embedder, require
 from scrapy_extract.page.page import Page, PageSource
 from scrapy_extract.page.tokens import estimate
 from scrapy_extract.record import Record
+from scrapy_extract.runtime.blocking import in_thread
 from scrapy_extract.settings import as_number, blaming
 from scrapy_extract.strategies.base import Strategy
 

@@ -8,8 +8,7 @@ from itertools import islice
 from operator import add
 from typing import Any
 
-from scrapy_extract.record import Origin, is_blank
-from scrapy_extract.serialize import to_json, to_plain
+from scrapy_extract.record import Origin, is_blank, to_json, to_plain
 from scrapy_extract.values.matching import as_days, loose, retyped, same
 
 #: The name under which records that only one side has are counted, as a fault of that key.

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from scrapy_extract.fields import FieldSpec
+from scrapy_extract.items import FieldSpec
 from scrapy_extract.record import Origin, Record, Reject, as_list, is_blank
 from scrapy_extract.values.convert import Conversion
 

@@ -14,7 +14,6 @@ from urllib.parse import urljoin, urlsplit
 
 from scrapy_extract.errors import ConfigError, unknown
 from scrapy_extract.record import Origin, Reject, is_blank
-from scrapy_extract.values.booleans import read_bool
 from scrapy_extract.values.dates import Date, shared_order
 from scrapy_extract.values.durations import read_minutes
 from scrapy_extract.values.locales import (
@@ -26,6 +25,7 @@ from scrapy_extract.values.locales import (
 )
 from scrapy_extract.values.money import Money
 from scrapy_extract.values.numbers import Number, style_among
+from scrapy_extract.values.stock import read_bool
 from scrapy_extract.values.zones import localized, zone_named
 
 NUMERIC_KINDS = ("int", "float", "decimal")

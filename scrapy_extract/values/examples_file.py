@@ -5,9 +5,9 @@ from copy import deepcopy
 from typing import Any
 
 from scrapy_extract.errors import ConfigError, unknown
-from scrapy_extract.fields import FieldSpec
-from scrapy_extract.files import parse_json_lines, read_text
+from scrapy_extract.items import FieldSpec
 from scrapy_extract.record import Origin
+from scrapy_extract.runtime.files import parse_json_lines, read_text
 from scrapy_extract.values.annotations import apply_types
 from scrapy_extract.values.sheet import PAGE_COLUMNS, by_page, is_sheet, read_sheet
 

@@ -3,11 +3,11 @@
 from contextlib import suppress
 from typing import Any
 
-from scrapy_extract.values.booleans import read_bool
 from scrapy_extract.values.currencies import marks_of
 from scrapy_extract.values.lexicon import Concept, is_just, says, stock_in, words_of
 from scrapy_extract.values.locales import UnreadableError
 from scrapy_extract.values.matching import letters_and_digits
+from scrapy_extract.values.stock import read_bool
 
 
 def _is_plain_offer(text: str) -> bool:

@@ -11,7 +11,7 @@ from io import StringIO
 from typing import Any, NamedTuple
 
 from scrapy_extract.errors import ConfigError, near_miss, unknown
-from scrapy_extract.fields import FieldSpec
+from scrapy_extract.items import FieldSpec
 from scrapy_extract.values.matching import letters_and_digits
 
 logger = logging.getLogger(__name__)

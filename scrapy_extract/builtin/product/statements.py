@@ -1,0 +1,78 @@
+"""What one source says of a product, in the same shape whatever the source."""
+
+import re
+from dataclasses import dataclass, field
+from decimal import Decimal
+from typing import Any
+
+from scrapy_extract.builtin import stated
+from scrapy_extract.values.lexicon import stock_in
+from scrapy_extract.values.stock import IN_STOCK, NOT_IN_STOCK
+
+#: The sources, which are also the names of their evidence.
+SOURCES = MARKUP, OPENGRAPH, PLATFORM, STATE = "markup", "opengraph", "platform", "state"
+AVAILABLE, SOLD_OUT = "InStock", "OutOfStock"
+
+_AVAILABILITIES = {name.lower(): name for name in (*IN_STOCK, *NOT_IN_STOCK)} | {
+    "oos": SOLD_OUT,
+    "onbackorder": "BackOrder",
+    "availablefororder": "BackOrder",
+}
+
+
+@dataclass
+class Offer:
+    """The terms of a product, or of one of its variants."""
+
+    name: str | None = None
+    sku: str | None = None
+    gtin: str | None = None
+    price: Decimal | None = None
+    regular_price: Decimal | None = None
+    #: The upper end, where ``price`` is only the lowest of several.
+    highest_price: Decimal | None = None
+    #: What ``price`` is if the source counts in cents, which it does not say.
+    other_reading: Decimal | None = None
+    currency: str | None = None
+    availability: str | None = None
+    #: Whether the page's URL asks for this one.
+    is_selected: bool = False
+
+
+@dataclass
+class Statement:
+    source: str
+    sku: str | None = None
+    #: A code that may be the shop's, such as an id or the maker's part number.
+    other_code: str | None = None
+    gtin: str | None = None
+    brand: str | None = None
+    description: str | None = None
+    images: list[str] = field(default_factory=list)
+    rating: Decimal | None = None
+    review_count: int | None = None
+    offers: list[Offer] = field(default_factory=list)
+
+    @property
+    def terms(self) -> list[Offer]:
+        """The offers that the page is about: the selected one, or else all."""
+        selected = [offer for offer in self.offers if offer.is_selected]
+        return selected if len(selected) == 1 else self.offers
+
+
+def availability_of(value: Any) -> str | None:
+    """
+    >>> availability_of("http://schema.org/PreOrder"), availability_of("out of stock")
+    ('PreOrder', 'OutOfStock')
+    """
+    if isinstance(value, dict):
+        value = value.get("@id") or value.get("name")
+    if isinstance(value, bool):
+        return AVAILABLE if value else SOLD_OUT
+    text = re.split("[/:]", (stated.text(value) or "").rstrip("/"))[-1]
+    known = _AVAILABILITIES.get(re.sub(r"[\s_-]", "", text.lower()))
+    return known or (None if (answer := stock_in(text)) is None else availability_of(answer))
+
+
+def is_in_stock(availability: str | None) -> bool | None:
+    return None if availability is None else availability in IN_STOCK

@@ -1,0 +1,182 @@
+"""Whether a sum of money is a price: what its look, its words and its neighbours say."""
+
+import re
+from collections.abc import Iterator, Sequence
+from decimal import Decimal
+from itertools import pairwise
+
+from scrapy_extract.builtin import wording
+from scrapy_extract.builtin.amounts import ShownAmount
+from scrapy_extract.builtin.layout import Part
+from scrapy_extract.builtin.ranking import FAIR, HINT, SURE
+from scrapy_extract.selectors.tree import signature
+from scrapy_extract.values.lexicon import Concept, says
+from scrapy_extract.values.numerals import NUMBER
+
+SUM_WEIGHTS = {
+    "called_price": FAIR,
+    "stands_alone": HINT,
+    "beside_a_former_price": HINT,
+    "with_its_tax": FAIR,
+    "struck": -2 * SURE,
+    "former": -2 * SURE,
+    "untaxed": -2 * SURE,
+    "above_a_lower_price": -HINT,
+    "charge_or_saving": -SURE,
+    "for_a_part": -SURE,
+    "conditional": -SURE,
+    "in_a_sentence": -FAIR - HINT,
+    "other_label": -FAIR + HINT / 2,
+    "no_currency": -HINT,
+}
+
+_DASH = "(?:[-–—~〜]|to|bis|à|a|до)"
+#: A range may have its currency's mark at only one end.
+_LOWER_END = re.compile(rf"(?:^|[(:] ?)({NUMBER}) ?{_DASH}$")
+_UPPER_END = re.compile(rf"{_DASH} ?({NUMBER})\)?$")
+#: The texts within which two sums stand side by side, and within which nothing parts them.
+_BESIDE, _NEXT = 5, 2
+#: The words of a label such as "Our price", and those beyond which a sum is in a sentence.
+_LABEL, _SENTENCE = 2, 4
+#: The least share of its former price that a thing costs, and the least that is usual.
+_LEAST_SHARE, _USUAL_SHARE = Decimal("0.05"), Decimal("0.3")
+_HIGHEST_TAX = Decimal("1.3")
+
+
+def evidence_of(amounts: Sequence[ShownAmount], at: int) -> dict[str, float]:
+    """Weigh one of a run of sums, by the names in SUM_WEIGHTS."""
+    amount, beside = amounts[at], list(_beside(amounts, at))
+    lower = [it for it in beside if _is_lower(it, amount) and _may_be_price(it)]
+    is_labelled = says(Concept.PRICE, wording.label_of(amount))
+    words = wording.words_around(amount)
+    evidence: dict[str, float] = {
+        "called_price": is_labelled or says(Concept.PRICE, amount.names),
+        "stands_alone": not words,
+        "beside_a_former_price": former_beside(amounts, at) is not None,
+        "struck": Part.STRUCK in amount.part,
+        # With no lower price beside it, a "regular price" is the one to pay.
+        "former": any(_is_former(amount, it) for it in lower),
+        "untaxed": any(_lacks_the_tax(amount, it) for it in beside),
+        "above_a_lower_price": bool(lower),
+        "charge_or_saving": wording.as_charge(amount),
+        "for_a_part": wording.is_for_a_part(amount),
+        "conditional": wording.is_conditional(amount),
+        "in_a_sentence": min(max(words - is_labelled * _LABEL - 1, 0) / _SENTENCE, 1),
+        "other_label": wording.has_other_label(amount),
+        "no_currency": not amount.mark,
+    }
+    if any(_lacks_the_tax(it, amount) for it in beside):
+        # The words around it, and the lower sum beside it, are then about the tax.
+        said = ("charge_or_saving", "in_a_sentence", "other_label", "above_a_lower_price")
+        evidence |= dict.fromkeys(said, 0) | {"with_its_tax": 1, "stands_alone": 1}
+    return evidence
+
+
+def is_plain(evidence: dict[str, float]) -> bool:
+    """Tell whether no unknown words stand around a sum."""
+    return bool(evidence["called_price"]) or not evidence["in_a_sentence"]
+
+
+def former_beside(amounts: Sequence[ShownAmount], at: int) -> Decimal | None:
+    """Give the higher price that is struck out or called former, just beside this one."""
+    amount = amounts[at]
+    higher = [
+        it
+        for it in _beside(amounts, at)
+        if _is_lower(amount, it)
+        and it.is_option == amount.is_option
+        and Part.HIDDEN not in it.part & ~amount.part
+        and not wording.is_for_a_part(it)
+    ]
+    # A former price belongs to the nearest price that holds.
+    rivals = [it for it in _beside(amounts, at) if _may_be_price(it) and it.value != amount.value]
+    higher = [it for it in higher if not any(_is_nearer(it, own, amount) for own in rivals)]
+    struck = [it for it in higher if Part.STRUCK in it.part]
+    former = struck or [it for it in higher if _is_former(it, amount)]
+    nearest = min(former, key=lambda it: abs(it.position - amount.position), default=None)
+    return nearest.value if nearest else None
+
+
+def range_at(amounts: Sequence[ShownAmount], at: int) -> str | None:
+    """Give the text of the range of prices, if this sum is one end of one."""
+    amount = amounts[at]
+    for low, high in pairwise(amounts[max(at - 1, 0) : at + 2]):
+        is_joined = re.search(rf"(?:^|[\s\d]|{re.escape(low.mark)}){_DASH}$", high.before)
+        is_near = high.position - low.position < _BESIDE and low.part == high.part
+        if is_joined and is_near and _is_lower(low, high):
+            return f"{low.text} – {high.text}"
+    if amount.is_led_up_to and (lower := _LOWER_END.search(amount.before)):
+        return f"{lower[1]} – {amount.text}"
+    if amount.runs_on and (upper := _UPPER_END.match(amount.after)):
+        return f"{amount.text} – {upper[1]}"
+    return None
+
+
+def _beside(amounts: Sequence[ShownAmount], at: int) -> Iterator[ShownAmount]:
+    own = amounts[at]
+    for other in (*amounts[max(at - 2, 0) : at], *amounts[at + 1 : at + 3]):
+        parent = own.box.getparent()
+        are_siblings = parent is other.box.getparent() and parent is not None
+        is_close = other.box is own.box or (
+            are_siblings and not (own.part ^ other.part) & Part.ASIDE
+        )
+        if is_close and abs(other.position - own.position) <= _BESIDE:
+            yield other
+
+
+def _is_nearer(former: ShownAmount, one: ShownAmount, other: ShownAmount) -> bool:
+    distances = [abs(former.position - it.position) for it in (one, other)]
+    share_a_box = (
+        one.element.getparent() is former.element.getparent() is not other.element.getparent()
+    )
+    return _is_lower(one, former) and (distances[0] < distances[1] or share_a_box)
+
+
+def _is_lower(one: ShownAmount, other: ShownAmount) -> bool:
+    is_comparable = one.mark == other.mark or not one.mark or not other.mark
+    if not (is_comparable and one.value and other.value):
+        return False
+    return other.value * _LEAST_SHARE < one.value < other.value
+
+
+def _may_be_price(amount: ShownAmount) -> bool:
+    if amount.is_option or amount.part & (Part.STRUCK | Part.HIDDEN):
+        return False
+    tests = (wording.is_for_a_part, wording.is_conditional, wording.has_other_label)
+    is_untaxed = says(Concept.UNTAXED, f"{wording.own_words(amount)} | {amount.after}")
+    is_other = is_untaxed or any(test(amount) for test in tests)
+    return not is_other and wording.as_charge(amount) <= wording.HINTED
+
+
+def _is_former(higher: ShownAmount, lower: ShownAmount) -> bool:
+    if _lacks_the_tax(lower, higher):
+        return False
+    return wording.is_called_former(higher) or _are_a_pair(higher, lower)
+
+
+def _are_a_pair(higher: ShownAmount, lower: ShownAmount) -> bool:
+    """Of two prices with not a word between them, a style sheet strikes the higher one out."""
+    first, second = sorted((higher, lower), key=lambda it: it.position)
+    between = second.before.replace(first.mark, "")
+    has_words = first.runs_on or second.runs_on or re.search(r"[^\W\d]|-$", between)
+    # A style sheet cannot tell like boxes apart, such as the options of a size.
+    are_alike = signature(first.element)[:2] == signature(second.element)[:2]
+    distance = second.position - first.position
+    # With no text known before it, the second stands under a heading or in a far box.
+    are_apart = distance > (_NEXT if second.before else 0) or first.part != second.part
+    is_other = first.is_option or wording.as_charge(higher) > wording.HINTED
+    if has_words or are_alike or are_apart or is_other:
+        return False
+    return higher.mark == lower.mark and (lower.value or 0) > (higher.value or 0) * _USUAL_SHARE
+
+
+def _lacks_the_tax(lower: ShownAmount, higher: ShownAmount) -> bool:
+    """The words between two sums may be about either, but the tax is always on the higher."""
+    if not (
+        lower.value and higher.value and lower.value < higher.value <= lower.value * _HIGHEST_TAX
+    ):
+        return False
+    if (lower.part | higher.part) & Part.STRUCK or says(Concept.FORMER, wording.label_of(higher)):
+        return False
+    around_lower = f"{lower.before} | {lower.after} | {lower.own_names}"
+    return says(Concept.UNTAXED, around_lower) or says(Concept.TAXED, wording.own_words(higher))

@@ -1,0 +1,178 @@
+"""What a page calls itself: a product's name, or an article's title."""
+
+import html
+import re
+from collections.abc import Iterable, Iterator
+from functools import lru_cache
+
+from scrapy_extract.builtin.layout import Layout, Part
+from scrapy_extract.builtin.ranking import (
+    FAIR,
+    HINT,
+    STRONG,
+    SURE,
+    Candidate,
+    Choice,
+    Ranker,
+    any_will_do,
+)
+from scrapy_extract.page.classes import class_words
+from scrapy_extract.page.structure import site_of
+from scrapy_extract.selectors.text import Element, is_for_screen_readers, one_line, text_of
+from scrapy_extract.values.matching import letters_and_digits
+from scrapy_extract.values.types import is_unfilled
+
+_WEIGHTS = {
+    "top_heading": STRONG,
+    "only_top_heading": HINT,
+    "shown": FAIR,
+    "named_title": HINT,
+    "stated": STRONG,
+    "shared_title": STRONG - HINT / 4,
+    "window_title": STRONG - HINT / 4,
+    "like_a_stated_title": STRONG,
+    "site_name": -2 * SURE,
+    "aside": -STRONG,
+    "hidden": -HINT,
+    "leads_elsewhere": -STRONG,
+}
+_RANKER: Ranker[str] = Ranker(_WEIGHTS, letters_and_digits, any_will_do)
+
+_SEPARATOR = re.compile(r"(\s+[-–—:/»«>~·•]{1,2}\s+|\s*[|｜]\s*|:\s+)")
+_KICKER = re.compile(
+    r"kicker|eyebrow|(?:over|top|roof)-?line|(?:pre|super|sur)-?title|dachzeile", re.IGNORECASE
+)
+_TITLE_WORDS = frozenset({"title", "headline", "name", "heading"})
+_LONGEST_TITLE, _HEADINGS_READ = 400, 40
+_SHORTEST_SITE_NAME = 3
+
+
+def title_of(layout: Layout, stated: Iterable[str]) -> Choice[str] | None:
+    """Weigh the headings against the head's titles and those ``stated`` by the page's entities."""
+    names = site_names(layout)
+    window = next(layout.root.iter("title"), None)
+    written = {
+        "stated": list(stated),
+        "shared_title": [layout.meta("og:title") or layout.meta("twitter:title")],
+        "window_title": [] if window is None else [one_line(window.text or "")],
+    }
+    unseen = [
+        Candidate(title, {source: 1, "site_name": letters_and_digits(title) in names})
+        for source, texts in written.items()
+        for text in texts
+        if (title := _without_site(one_line(html.unescape(text)), names)) and not is_unfilled(title)
+    ]
+    titles = [it.value for it in unseen if not it.evidence["site_name"]]
+    shown = list(_shown(layout, titles, names))
+    # The heading is the title in the page's own words, so it stands for the titles like it.
+    headings = [it.value for it in shown if it.evidence["top_heading"]]
+    keys = {letters_and_digits(it.value) for it in shown}
+    unseen = [
+        it
+        for it in unseen
+        if letters_and_digits(it.value) in keys or not any(is_alike(it.value, h) for h in headings)
+    ]
+    return _RANKER.choose([*shown, *unseen]).choice
+
+
+def _shown(layout: Layout, titles: list[str], names: set[str]) -> Iterator[Candidate[str]]:
+    tops = [it for it in layout.root.iter("h1") if layout.index.size(it)][:_HEADINGS_READ]
+    for element in dict.fromkeys([*tops, *_showing(layout, titles)]):
+        # A heading may hold a badge or a word for screen readers beside the title.
+        pieces = (it.text for it in layout.nodes[slice(*layout.index.extents[element])])
+        text = next((it for it in pieces if it in titles), None) or _heading_text(layout, element)
+        if not letters_and_digits(text) or len(text) > _LONGEST_TITLE or is_unfilled(text):
+            continue
+        part, links = layout.part(element), [*element.iter("a"), *element.iterancestors("a")]
+        linked = sum(layout.index.size(link) for link in links if layout.target(link))
+        is_top = element.tag == "h1" or any(True for _ in element.iterancestors("h1"))
+        evidence = {
+            "top_heading": is_top,
+            "only_top_heading": is_top and len(tops) == 1,
+            "shown": 1,
+            "named_title": not _TITLE_WORDS.isdisjoint(class_words(element, 0)),
+            "like_a_stated_title": max((_likeness(text, it) for it in titles), default=0),
+            "site_name": letters_and_digits(text) in names or "logo" in class_words(element, 1),
+            "aside": bool(part & Part.FURNITURE) or bool(part & Part.ASIDE) / 2,
+            "hidden": Part.HIDDEN in part,
+            "leads_elsewhere": bool(layout.page.url) and linked >= layout.index.size(element),
+        }
+        yield Candidate(text, evidence, element)
+
+
+def _heading_text(layout: Layout, heading: Element) -> str:
+    """A heading may also hold a kicker, a brand or a code, in a box of its own."""
+    boxes = [it for it in heading.iterchildren("*") if layout.index.size(it)]
+    is_boxed = sum(map(layout.index.size, boxes)) == layout.index.size(heading)
+    longest = max(boxes, key=layout.index.size, default=None)
+    are_unlike = len({it.get("class") for it in boxes}) == len(boxes) > 1
+    is_named = longest is not None and not _TITLE_WORDS.isdisjoint(class_words(longest, 0))
+    if longest is not None and is_boxed and (len(boxes) == 1 or (are_unlike and is_named)):
+        return (
+            _heading_text(layout, longest)
+            if len(boxes) > 1 or len(longest) > 1
+            else text_of(longest)
+        )
+
+    def is_beside(element: Element) -> bool:
+        return is_for_screen_readers(element) or bool(_KICKER.search(element.get("class", "")))
+
+    return text_of(heading, is_beside).lstrip(": ") or text_of(heading)
+
+
+def _showing(layout: Layout, titles: list[str]) -> Iterator[Element]:
+    """Yield the elements that hold just one of these titles, or just its beginning."""
+    forms = {it for title in titles for it in (title, _SEPARATOR.split(title)[0])}
+    lengths = {len(form) for form in forms}
+    keys = {letters_and_digits(form) for form in forms}
+    for node in layout.nodes:
+        is_heading = node.parent.tag in ("h2", "h3")
+        if (is_heading or len(node.text) in lengths) and letters_and_digits(node.text) in keys:
+            is_trail = "breadcrumb" in class_words(node.parent, 3)
+            if node.parent.tag not in ("title", "option", "body") and not is_trail:
+                yield node.parent
+
+
+def site_names(layout: Layout) -> set[str]:
+    """The names by which the site goes, as letters and digits."""
+    host = site_of(layout.page.url) if layout.page.url else ""
+    owners = layout.entities("WebSite", "NewsMediaOrganization", "Organization")
+    names: list[object] = [layout.meta("og:site_name"), layout.meta("application-name"), host]
+    names += [*host.split(".")[:-1], *(it.get("name") for it in owners)]
+    keys = (letters_and_digits(name) for name in names if isinstance(name, str))
+    return {key for key in keys if len(key) >= _SHORTEST_SITE_NAME}
+
+
+def _without_site(title: str, names: set[str]) -> str:
+    """
+    >>> _without_site("Tea - a history | Books | The Daily Leaf", {"dailyleaf"})
+    'Tea - a history'
+    """
+    pieces = _SEPARATOR.split(title)
+
+    def is_site(piece: str) -> bool:
+        key = letters_and_digits(piece)
+        return any(
+            (name in key and len(name) * 3 > len(key)) or (key in name and len(key) * 3 > len(name))
+            for name in names
+        )
+
+    if len(pieces) > 1 and is_site(pieces[0]) and not is_site(pieces[-1]):
+        pieces = pieces[2:]
+    end = next((at for at in range(2, len(pieces), 2) if is_site(pieces[at])), len(pieces) + 1)
+    # A bar hardly ever stands inside a title.
+    return max(re.split(r"\s*[|｜]\s*", "".join(pieces[: end - 1])), key=len).strip()
+
+
+@lru_cache(maxsize=1024)
+def _likeness(one: str, other: str) -> float:
+    """Give 1 for the same title, less for one cut short or reworded, and 0 for another."""
+    short, long = sorted(map(letters_and_digits, (one, other)), key=len)
+    if short in long:
+        return min(2 * len(short) / (len(long) or 1), 1)
+    few, many = sorted((set(re.findall(r"\w+", it.casefold())) for it in (one, other)), key=len)
+    return len(few & many) / max(len(few), len(many) / 2, 1)
+
+
+def is_alike(one: str, other: str) -> bool:
+    return _likeness(one, other) > 1 / 2

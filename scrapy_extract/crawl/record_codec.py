@@ -1,0 +1,81 @@
+"""A record as text that keeps its types, to travel with a request through any queue."""
+
+import json
+from collections.abc import Callable
+from datetime import date, datetime
+from decimal import Decimal
+from functools import lru_cache
+from typing import Any
+
+from scrapy_extract.crawl.redact import public_url
+from scrapy_extract.errors import PageError
+from scrapy_extract.record import Origin, Record, to_plain
+
+FORMAT_VERSION = 1
+
+#: A datetime is a date too, so it comes first.
+_TYPES: dict[str, tuple[type, Callable[[str], Any]]] = {
+    "datetime": (datetime, datetime.fromisoformat),
+    "date": (date, date.fromisoformat),
+    "decimal": (Decimal, Decimal),
+}
+
+
+def packed(record: Record) -> str:
+    state = {
+        "version": FORMAT_VERSION,
+        "values": _tagged(record),
+        "strategy": record.strategy,
+        "followed": record.followed,
+        "origin": _public(record.origin),
+        "borrowed": {name: _public(origin) for name, origin in record.borrowed.items()},
+        "unfilled": sorted(record.unfilled),
+        "withheld": sorted(record.withheld),
+    }
+    return json.dumps(state)
+
+
+def unpacked(text: str) -> Record:
+    """
+    >>> unpacked(packed(Record(price=Decimal("4.50"), days=[date(2026, 3, 5)])))
+    {'price': Decimal('4.50'), 'days': [datetime.date(2026, 3, 5)]}
+    """
+    state = json.loads(text)
+    if state["version"] > FORMAT_VERSION:
+        raise PageError("its row was saved by a newer scrapy-extract")
+    record = Record(_untagged(state["values"]))
+    record.strategy, record.followed = state["strategy"], tuple(state["followed"])
+    record.origin = Origin(*state["origin"])
+    record.borrowed = {name: Origin(*origin) for name, origin in state["borrowed"].items()}
+    record.unfilled, record.withheld = frozenset(state["unfilled"]), frozenset(state["withheld"])
+    return record
+
+
+@lru_cache(maxsize=64)
+def _public(origin: Origin) -> Origin:
+    """The text may end in the rejects, where the key in a list page's address must not."""
+    return Origin(public_url(origin.url), public_url(origin.base_url), origin.language)
+
+
+def _tagged(value: Any) -> Any:
+    """Every JSON object in the result is one tag, so that a page's own keys are never one."""
+    if isinstance(value, dict):
+        return {"dict": [[str(key), _tagged(entry)] for key, entry in value.items()]}
+    if isinstance(value, list | tuple | set):
+        return list(map(_tagged, value))
+    for name, (kind, _) in _TYPES.items():
+        if isinstance(value, kind):
+            return {name: str(value)}
+    plain = to_plain(value)
+    return _tagged(plain) if isinstance(plain, dict | list) else plain
+
+
+def _untagged(value: Any) -> Any:
+    if isinstance(value, list):
+        return list(map(_untagged, value))
+    if not isinstance(value, dict):
+        return value
+    ((name, content),) = value.items()
+    if name == "dict":
+        return {key: _untagged(entry) for key, entry in content}
+    return _TYPES[name][1](content)

@@ -1,0 +1,267 @@
+"""What is known of each site's page templates, and how it is stored and shared."""
+
+import json
+import zlib
+from base64 import b64decode, b64encode
+from collections import defaultdict
+from collections.abc import AsyncIterator, Mapping
+from contextlib import asynccontextmanager, nullcontext
+from dataclasses import asdict, astuple, dataclass, field
+from itertools import count
+from typing import Any, get_args
+from uuid import uuid4
+
+from scrapy_extract.context import Context
+from scrapy_extract.drift.checker import Checker
+from scrapy_extract.drift.health import Health
+from scrapy_extract.drift.lifecycle import Active, Learning, Misses, Retired, State, Suspect
+from scrapy_extract.drift.sampling import Curiosity, EmptyPages
+from scrapy_extract.items import FieldSpec
+from scrapy_extract.learning.examples import LabelledPage
+from scrapy_extract.llm.wanted import WORDS
+from scrapy_extract.page.page import Page
+from scrapy_extract.page.structure import (
+    SAME_TEMPLATE,
+    pack,
+    similarity,
+    structure_of,
+    unpack,
+    url_shape,
+)
+from scrapy_extract.record import Origin, digest, to_json, to_plain
+from scrapy_extract.runtime.blocking import Gate
+from scrapy_extract.schema import stored
+from scrapy_extract.schema.schema import Schema
+
+#: Pages of further templates are left to the labeller.
+MAX_TEMPLATES = 40
+_TEMPLATES_TRIED = 5
+#: How the names of templates that the examples taught begin.
+FROM_EXAMPLES = "examples-"
+
+_STATES = {state.__name__: state for state in get_args(State)}
+_EMPTY_PAGES = "empty-pages"
+
+
+@dataclass
+class KeptPage:
+    """A labelled page, compressed until it is needed again."""
+
+    body: str
+    origin: Origin
+    rows: list[dict[str, Any]]
+
+    @classmethod
+    def of(cls, labelled: LabelledPage) -> "KeptPage":
+        body = zlib.compress(labelled.page.view("html").encode(errors="replace"))
+        rows = [
+            {**row, WORDS: dict(words)} if (words := getattr(row, "words", None)) else row
+            for row in labelled.rows
+        ]
+        return cls(b64encode(body).decode(), labelled.page.origin, to_plain(rows))
+
+    def restored(self) -> LabelledPage:
+        origin = Origin(*self.origin)
+        page = Page(zlib.decompress(b64decode(self.body)).decode(), origin.url)
+        page.origin, page.on_reject = origin, lambda _: None
+        return LabelledPage(page, self.rows)
+
+
+@dataclass
+class Watch:
+    """What one worker has seen of a template in this crawl."""
+
+    misses: Misses = field(default_factory=Misses)
+    #: The first page of the present run of misses, its faults, and the template that mends them.
+    url: str = ""
+    faults: dict[str, str] = field(default_factory=dict)
+    successor: str = ""
+    curiosity: Curiosity = field(default_factory=Curiosity)
+    #: The checker, and the schema that it was compiled from.
+    compiled: tuple[dict[str, Any], Checker] | None = None
+
+
+@dataclass
+class Template:
+    name: str
+    state: State = field(default_factory=Learning)
+    schema: dict[str, Any] = field(default_factory=dict)
+    #: The template that this one mends or varies, which is never changed for it.
+    parent: str = ""
+    #: The fields that stay with the model.
+    generated: list[str] = field(default_factory=list)
+    #: The fields that a repair could not find.
+    lost: list[str] = field(default_factory=list)
+    has_drifted: bool = False
+    # What follows is not stored beyond the run.
+    mended: list[str] = field(default_factory=list)
+    #: The packed markup of its labelled pages, and those pages until it is confirmed.
+    structure: str = ""
+    labelled: list[KeptPage] = field(default_factory=list)
+    #: For a field's ``map``: texts with the value that one label gave them.
+    unlisted: list[list[Any]] = field(default_factory=list)
+
+    @property
+    def profile(self) -> dict[str, Any]:
+        return self.schema.get("profile") or {}
+
+
+_STORED = ("parent", "generated", "lost", "has_drifted")
+
+
+class Site:
+    """A site's templates, oldest first. Shared ones are stored, and known to every worker."""
+
+    def __init__(
+        self, context: Context, group: str, specs: tuple[FieldSpec, ...], *, is_shared: bool
+    ) -> None:
+        self.group, self.specs, self.is_shared, self._context = group, specs, is_shared, context
+        self.templates: dict[str, Template] = {}
+        self.is_read_only = context.is_trial
+        self.empty = EmptyPages()
+        #: The URLs of pages that gave no record, and are fetched again if more is learned.
+        self.held: list[str] = []
+        #: Pages pass one at a time, so that none passes on trust while another is labelled.
+        self.gate = Gate()
+        self._watches: dict[str, Watch] = defaultdict(Watch)
+        self._revision = ""
+        self._unusable: set[str] = set()
+
+        # What was learned for other fields, or for fields described otherwise, does not apply.
+        self._fields = {it.name: _short([it.kind, it.many, it.description], 6) for it in specs}
+
+    def watch(self, template: Template) -> Watch:
+        return self._watches[template.name]
+
+    @property
+    def frame(self) -> str:
+        return max((it.profile.get("frame", "") for it in [*self.templates.values()]), default="")
+
+    def first_of(self, template: Template | None) -> Template:
+        """Give the template that a line of repairs began with."""
+        assert template
+        parent = self.templates.get(template.parent)
+        return self.first_of(parent) if parent else template
+
+    def templates_for(self, page: Page) -> list[Template]:
+        usable = [it for it in self.templates.values() if not isinstance(it.state, Retired)]
+        if not self.is_shared:
+            return usable
+        structure, shape = structure_of(page), url_shape(page.url)
+        shares = {
+            it.name: share
+            for it in usable
+            for share in [similarity(unpack(it.profile.get("structure", it.structure)), structure)]
+            if share >= SAME_TEMPLATE or shape in it.profile.get("urls", ())
+        }
+        nearest = sorted(shares, key=shares.__getitem__)[-_TEMPLATES_TRIED:]
+        return [template for template in usable if template.name in nearest]
+
+    def check(self, template: Template, page: Page) -> Health:
+        watch, source = self.watch(template), template.schema
+        if not watch.compiled or watch.compiled[0] is not source:
+            watch.compiled = source, Checker(Schema(source, self.specs))
+        return watch.compiled[1].check(page)
+
+    def pupil(self, page: Page, parent: Template | None) -> Template | None:
+        """Give the unconfirmed template that a page belongs to, or a new one."""
+        structure, origin = structure_of(page), parent.name if parent else ""
+        for other in reversed(self.templates.values()):
+            is_alike = similarity(unpack(other.structure), structure) >= SAME_TEMPLATE
+            is_settled = isinstance(other.state, Active | Suspect | Retired)
+            if other.parent == origin and is_alike and not is_settled:
+                return other
+        if len(self.templates) >= MAX_TEMPLATES:
+            return None
+        names = (f"template-{_short([pack(structure), self._fields, n], 8)}" for n in count())
+        name = next(it for it in names if it not in self._unusable and it not in self.templates)
+        return self.templates.setdefault(name, Template(name, parent=origin))
+
+    @asynccontextmanager
+    async def turn(self) -> AsyncIterator[bool]:
+        """Wait to be the one worker that labels, and tell whether anything changed meanwhile."""
+        revision = self._revision
+        async with self._context.run.lock(self.group) if self.is_shared else nullcontext():
+            self.refresh()
+            yield revision != self._revision
+
+    def load(self, seeds: Mapping[str, dict[str, Any]], *, only_seeds: bool) -> None:
+        """Start from the schemas that examples taught, and from what earlier crawls stored."""
+        found = {name: _restored(name, schema) for name, schema in seeds.items()}
+        for template in found.values():
+            taught = {entry["name"] for entry in template.schema["fields"]}
+            template.generated = [name for name in self._fields if name not in taught]
+        for name, saved in stored.load(self._context.store, self.group):
+            about = (saved or {}).get("template")
+            if saved is None:
+                self._unusable.add(name)
+            elif isinstance(about, dict) and about.get("fields") == self._fields:
+                try:
+                    if "baseSelector" not in saved:
+                        self.empty.load(about)
+                    elif not name.startswith(FROM_EXAMPLES):
+                        found[name] = _restored(name, saved)
+                except (KeyError, TypeError, ValueError):
+                    stored.report_unusable(self.group, name, "its 'template' is damaged")
+                    self._unusable.add(name)
+        # A repair comes after what it mends, and goes with the examples that taught that.
+        roots = (it for it in found.values() if it.parent not in found)
+        ready = [it for it in roots if not it.parent.startswith(FROM_EXAMPLES)]
+        ready = [found[name] for name in seeds] if only_seeds else ready
+        while ready:
+            self.templates |= {template.name: template for template in ready}
+            ready = [it for it in found.values() if it.parent in {own.name for own in ready}]
+
+    def save(self, template: Template) -> str:
+        if self.is_read_only:
+            return "no file, as nothing is stored in this run"
+        if not self.is_shared:
+            return stored.save(self._context.store, self.group, "proposed", template.schema)
+        about = {name: getattr(template, name) for name in _STORED}
+        about |= {"is_retired": isinstance(template.state, Retired), "fields": self._fields}
+        schema = template.schema | {"template": about}
+        return stored.save(self._context.store, self.group, template.name, schema)
+
+    def save_empty_pages(self) -> None:
+        about = self.empty.dump() | {"fields": self._fields}
+        if not self.is_read_only:
+            stored.save(self._context.store, self.group, _EMPTY_PAGES, {"template": about})
+
+    def share(self) -> None:
+        self._revision = uuid4().hex
+        if self.is_shared:
+            templates = [
+                asdict(it) | {"state": [type(it.state).__name__, *astuple(it.state)]}
+                for it in self.templates.values()
+            ]
+            self._context.run.remember(self.group, to_json([templates, self.empty.dump()]))
+            self._context.run.remember(f"{self.group}/revision", self._revision)
+
+    def refresh(self) -> None:
+        """Take over what other workers have learned."""
+        revision = self._context.run.recall(f"{self.group}/revision") if self.is_shared else None
+        is_newer = revision not in (None, self._revision)
+        if is_newer and (text := self._context.run.recall(self.group)):
+            templates, empty = json.loads(text)
+            self._revision, self.templates = str(revision), {}
+            self.empty.load(empty)
+            for saved in templates:
+                saved["state"] = _STATES[saved["state"][0]](*saved["state"][1:])
+                saved["labelled"] = [KeptPage(**page) for page in saved["labelled"]]
+                self.templates[saved["name"]] = Template(**saved)
+
+
+def _short(data: object, length: int) -> str:
+    return digest(data).hex()[:length]
+
+
+def _restored(name: str, saved: dict[str, Any]) -> Template:
+    about = saved.get("template", {})
+    schema = {key: own for key, own in saved.items() if key not in ("template", "version")}
+    # Format 1 kept the confirmed markup beside the profile, and had another word for "generated".
+    structure = pack(unpack(schema["profile"]["structure"]) | unpack(about.get("familiar", "")))
+    schema["profile"] = schema["profile"] | {"structure": structure}
+    known = {"generated": about.get("written", [])}
+    known |= {key: about[key] for key in _STORED if key in about}
+    state = Retired() if about.get("is_retired") else Active()
+    return Template(name, state, schema, structure=structure, **known)

@@ -1,0 +1,1 @@
+"""Checking the values that a model gives against the page."""

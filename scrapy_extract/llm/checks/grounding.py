@@ -1,0 +1,155 @@
+"""Withholding what a model says that the page does not."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable
+from decimal import Decimal
+
+from scrapy_extract.items import FieldSpec
+from scrapy_extract.llm.checks.claims import Claim, Row, claims_in, is_wordy, unasked_in, values_of
+from scrapy_extract.llm.checks.conversions import follows
+from scrapy_extract.llm.checks.flags import words_contradict
+from scrapy_extract.llm.wanted import QUOTE
+from scrapy_extract.record import Reject, is_blank
+from scrapy_extract.values.currencies import marks_of
+from scrapy_extract.values.lexicon import Concept, is_just, says
+from scrapy_extract.values.passage import Passage
+from scrapy_extract.values.types import value_type
+
+_ON_EVERY_PAGE = (Concept.NAME, Concept.PRICE, Concept.SKU, Concept.GTIN, Concept.BRAND)
+#: These are no value even where the page writes them, unlike "None" or "Unknown".
+_NO_VALUE = re.compile(r"[nN] ?[/.] ?[aA]\.?|null|NULL|undefined|NaN|nan|[-–—?]+")
+_LONGEST_PLACEHOLDER = 30
+#: The words at a description's start that say what a field is, and not where it stands.
+_HEAD_WORDS = 3
+#: A number up to this may be a score that the model gives. A larger one is an id or a count.
+_HIGHEST_SCORE = 100
+
+
+class GroundingCheck:
+    """Tells copied fields from those that a model writes, and checks the copied ones."""
+
+    def __init__(self, generated: Iterable[str] | None, instruction: str) -> None:
+        self._generated = None if generated is None else set(generated)
+        self._instruction = instruction
+        #: For each written field, how many more of its values were on the page than were not.
+        self._lead_of_copies: Counter[str] = Counter()
+
+    def is_written(self, spec: FieldSpec, path: str) -> bool:
+        """Tell whether a field is the model's own words or judgement."""
+        if spec.kind in ("bool", "choice"):
+            return True
+        if self._generated is not None:
+            return any(path == name or path.startswith(f"{name}.") for name in self._generated)
+        if spec.kind in ("url", "date", "datetime") or _is_on_every_page(spec):
+            return False
+        is_described_so = spec.kind in (None, "text") and says(Concept.WRITTEN, spec.description)
+        return says(Concept.WRITTEN, spec.name) or is_described_so
+
+    def is_never_copied(self, spec: FieldSpec) -> bool:
+        """Tell a summary from a category, which a model may write but a page often shows."""
+        is_declared = self._generated is not None and spec.name in self._generated
+        is_rarely_shown = self._lead_of_copies[spec.name] <= 0
+        return is_declared or (self.is_written(spec, spec.name) and is_rarely_shown)
+
+    def supports(self, claim: Claim, passage: Passage) -> bool | None:
+        """Tell whether a text bears a value out, or None if it is not to be found in one."""
+        spec, value = claim.spec, claim.value
+        if spec.kind in ("bool", "choice") or isinstance(value, bool):
+            # A cell's words may come with those of its column's header.
+            is_quoted = all(map(passage.holds, filter(None, claim.words.split(": "))))
+            return is_quoted and not words_contradict(claim) if claim.words else None
+        if self.is_written(spec, claim.path) and (self._generated or _may_be_written(claim)):
+            return None
+        is_held = passage.holds(value) or _holds_for_field(claim, passage)
+        return is_held or follows(claim, passage, self._instruction)
+
+    def check(
+        self, row: Row, specs: tuple[FieldSpec, ...], chunk: Passage, title: Passage
+    ) -> tuple[bool, list[Reject]]:
+        """Take what was invented out of a row, and tell whether the rest is a record."""
+        given = values_of(row)
+        rejects = [
+            claim.withhold("it stands for a missing value")
+            for claim in list(claims_in(row, specs))
+            if _is_placeholder(claim, chunk)
+        ]
+        verdicts = {claim: self.supports(claim, chunk) for claim in claims_in(row, specs)}
+        for claim in (it for it, verdict in verdicts.items() if verdict is None):
+            self._lead_of_copies[claim.path] += 1 if chunk.holds(claim.value) else -1
+        found = [claim for claim, verdict in verdicts.items() if verdict]
+        # The title may give a value, but a record that only it supports is no part's own.
+        invented = [
+            it for it, own in verdicts.items() if own is False and not self.supports(it, title)
+        ]
+        if not verdicts and not rejects and unasked_in(given, (*specs, QUOTE)):
+            return False, [Reject("record", "it has none of the fields that were asked for", given)]
+        if verdicts and not self._has_footing(row, specs, found, invented, chunk):
+            return False, [Reject("record", "the page does not hold this record", given)]
+        return bool(verdicts), rejects + [claim.withhold(_reason(claim)) for claim in invented]
+
+    def _has_footing(
+        self,
+        row: Row,
+        specs: tuple[FieldSpec, ...],
+        found: list[Claim],
+        invented: list[Claim],
+        chunk: Passage,
+    ) -> bool:
+        if found:
+            # A number turns up somewhere by chance, so it cannot vouch for invented words.
+            return any(map(_is_telling, found)) or not any(map(_is_telling, invented))
+        if invented:
+            return False
+        if quote := row.get(QUOTE.name):
+            return chunk.holds(quote)
+        # Written fields alone make a record, unless one that the page must give is empty.
+        return not any(_is_on_every_page(it) and is_blank(row.get(it.name)) for it in specs)
+
+
+def _is_on_every_page(spec: FieldSpec) -> bool:
+    return any(says(concept, spec.name) for concept in _ON_EVERY_PAGE)
+
+
+def _may_be_written(claim: Claim) -> bool:
+    value, spec = claim.value, claim.spec
+    if isinstance(value, int | float | Decimal):
+        return -_HIGHEST_SCORE <= value <= _HIGHEST_SCORE
+    words = str(value).split()
+    if all(map(str.istitle, words)) and len(words) > 1:
+        # A proper name is no field's own words just because it is "who started the topic".
+        head = " ".join([spec.name, *spec.description.split()[:_HEAD_WORDS]])
+        return says(Concept.WRITTEN, head) and not says(Concept.AUTHOR, spec.name)
+    return len(words) > 1 or value_type(value) not in ("url", "code")
+
+
+def _holds_for_field(claim: Claim, passage: Passage) -> bool:
+    """An id may be a short number in a link, and a discount of "-$5" is one of 5."""
+    name, value = claim.spec.name, claim.value
+    if (says(Concept.NAME, name) or says(Concept.SKU, name)) and str(value).isdigit():
+        return passage.links_to(value)
+    return says(Concept.EXTRA, name) and isinstance(value, int | float) and passage.holds(-value)
+
+
+def _is_placeholder(claim: Claim, chunk: Passage) -> bool:
+    text = claim.value.strip() if isinstance(claim.value, str) else ""
+    if claim.spec.kind == "choice" or not 0 < len(text) <= _LONGEST_PLACEHOLDER:
+        return False
+    return bool(_NO_VALUE.fullmatch(text)) or (
+        is_just(Concept.ABSENT, text)
+        and text not in re.findall(rf"(?<!\w){re.escape(text)}(?!\w)", chunk.text)
+    )
+
+
+def _is_telling(claim: Claim) -> bool:
+    return is_wordy(claim.value) and not marks_of(claim.value) and claim.spec.kind != "choice"
+
+
+def _reason(claim: Claim) -> str:
+    if claim.words:
+        return f"the page does not bear it out with the words {claim.words!r}"
+    is_words = value_type(claim.value) in ("words", "prose") and _is_telling(claim)
+    advice = "; if the model is to write this field, list it in 'generated'"
+    return "the page does not hold this value" + advice * (
+        is_words and not _is_on_every_page(claim.spec)
+    )

@@ -20,7 +20,7 @@ from scrapy_extract import LearningError, SchemaStrategy, learn_schema, repair_s
 from scrapy_extract.context import Context
 from scrapy_extract.values.passage import without_link_targets
 from scrapy_extract.values.phrases import squeeze
-from tests import messy
+from tests.support import messy
 
 MESSY_SEEDS = range(100)
 RECIPE = {

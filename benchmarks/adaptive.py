@@ -5,9 +5,9 @@ from benchmarks.pages import by_hand
 from benchmarks.timing import show
 from benchmarks.workloads import WORKLOADS
 from scrapy_extract import learn_schema
-from tests import nursery
-from tests.project import PROXIED
-from tests.servers import Site, StandInModel
+from tests.support import nursery
+from tests.support.project import PROXIED
+from tests.support.servers import Site, StandInModel
 
 HABITS = {"tree": "Standard", "shrub": "Bushy", "climber": "Trailing"}
 PROPERTIES = {

@@ -11,8 +11,8 @@ from benchmarks.corpus import page_of
 from benchmarks.crawls import new_project
 from benchmarks.timing import show
 from scrapy_extract import ArticleStrategy, ListStrategy, Page, ProductStrategy, next_page
-from tests.project import PROXIED, read_csv
-from tests.servers import Site
+from tests.support.project import PROXIED, read_csv
+from tests.support.servers import Site
 
 STOCK = {True: "InStock", False: "OutOfStock", None: None}
 

@@ -8,9 +8,9 @@ from pathlib import Path
 
 from benchmarks.timing import show
 from benchmarks.workloads import WORKLOADS
-from tests.pages import BY_MODEL, BY_SCHEMA, products, sentences
-from tests.project import Project
-from tests.servers import Site, StandInModel, redis_server
+from tests.support.pages import BY_MODEL, BY_SCHEMA, products, sentences
+from tests.support.project import Project
+from tests.support.servers import Site, StandInModel, redis_server
 
 LAZY_START = """
 async def start(self):

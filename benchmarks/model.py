@@ -14,7 +14,7 @@ from scrapy_extract import LLMStrategy
 from scrapy_extract.page.jsontext import leaves
 from scrapy_extract.record import is_blank
 from scrapy_extract.values.passage import Passage
-from tests.servers import StandInModel
+from tests.support.servers import StandInModel
 
 SETS = ("structured", "detail", "shops")
 #: Their labels are the syntax of the metadata, such as "@type", which no model is asked for.

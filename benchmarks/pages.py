@@ -11,7 +11,7 @@ from benchmarks.corpus import html_of
 from benchmarks.timing import cpu_seconds, show
 from benchmarks.workloads import BASELINES, WORKLOADS, build
 from scrapy_extract import LLMStrategy, Page, RegexStrategy, SchemaStrategy, learn_schema
-from tests.servers import StandInModel
+from tests.support.servers import StandInModel
 
 URL = "https://shop.example/"
 HAS_PEER = bool(find_spec("crawl4ai"))

@@ -10,8 +10,8 @@ from w3lib.url import safe_url_string
 from benchmarks.corpus import page_of
 from benchmarks.crawls import new_project
 from scrapy_extract import LearningError, SchemaStrategy, learn_schema
-from tests.project import PROXIED
-from tests.servers import Site, StandInModel
+from tests.support.project import PROXIED
+from tests.support.servers import Site, StandInModel
 
 EXAMPLES = 3
 KINDS = ("product", "category")

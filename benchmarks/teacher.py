@@ -6,7 +6,7 @@ from random import Random
 from benchmarks.corpus import examples_of, html_of, page_of
 from benchmarks.crawls import new_project
 from scrapy_extract import Page
-from tests.servers import Site, StandInModel
+from tests.support.servers import Site, StandInModel
 
 ERROR_RATE = 0.1
 

@@ -5,8 +5,8 @@ import pytest
 
 from scrapy_extract import ConfigError, LLMStrategy, Page
 from scrapy_extract.page.embeddings import load_embedder
-from tests.project import Project
-from tests.servers import Site, StandInModel, redis_server
+from tests.support.project import Project
+from tests.support.servers import Site, StandInModel, redis_server
 
 
 @pytest.hookimpl(optionalhook=True)

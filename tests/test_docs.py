@@ -13,7 +13,7 @@ from example_project.demo_shop import Shop
 from scrapy_extract.context import Context
 from scrapy_extract.settings import SETTINGS
 from scrapy_extract.strategies.registry import Strategies
-from tests.project import read_csv
+from tests.support.project import read_csv
 
 ROOT = Path(__file__).parent.parent
 PAGES = [

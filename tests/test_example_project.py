@@ -6,8 +6,8 @@ from pathlib import Path
 import pytest
 
 from example_project.demo_shop import TEAS, Shop, tea
-from tests.pages import truth
-from tests.servers import read_book
+from tests.support.pages import truth
+from tests.support.servers import read_book
 
 EXAMPLE = Path(__file__).parent.parent / "example_project"
 

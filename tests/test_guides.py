@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from example_project.demo_shop import Shop
-from tests.scrapyd import BIN, Scrapyd
+from tests.support.scrapyd import BIN, Scrapyd
 
 DOCS = Path(__file__).parent.parent / "docs"
 #: A block of code, and the paragraph before it.

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from scrapy_extract import SchemaStrategy, repair_schema
-from tests.pages import (
+from tests.support.pages import (
     BY_MODEL,
     BY_SCHEMA,
     names,
@@ -16,8 +16,8 @@ from tests.pages import (
     shop_pages,
     truth,
 )
-from tests.project import PROXIED
-from tests.servers import read_book
+from tests.support.project import PROXIED
+from tests.support.servers import read_book
 
 STORED = Path(__file__).parent / "stored"
 HOST = "http://shop.example"

@@ -12,8 +12,7 @@ from scrapy.spiders import CrawlSpider, Rule
 
 from scrapy_extract import ConfigError, extract
 from scrapy_extract.testing import run_callback
-from tests.pages import BY_MODEL, BY_SCHEMA, products, sentences
-from tests.test_account import LISTING, listing
+from tests.support.pages import BY_MODEL, BY_SCHEMA, LISTING, listing, products, sentences
 
 URL = "https://shop.example/"
 

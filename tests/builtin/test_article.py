@@ -1,0 +1,160 @@
+"""The article strategy, and the main view."""
+
+from datetime import date, datetime, timedelta, timezone
+
+import pytest
+
+from scrapy_extract import ArticleStrategy, ConfigError, Page
+from tests.support.news import FRAME, PARAGRAPHS, TEXT, TITLE, URL, page
+from tests.support.shop import BUY, cards, script
+
+
+def read(*arguments, **keys):
+    [record] = ArticleStrategy().run(page(*arguments, **keys))
+    return record
+
+
+def entity(**keys):
+    return script({"@type": "NewsArticle", "headline": TITLE} | keys)
+
+
+def test_a_whole_record():
+    head = entity(
+        author=[{"@type": "Person", "name": "A. Penn"}, {"@type": "Person", "name": "B. Scribe"}],
+        datePublished="2026-03-05T09:30:00+01:00",
+        dateModified="2026-03-06",
+        description="Two weeks late.",
+        image={"url": "/frost.jpg"},
+    )
+    assert read("<p>By A. Penn and B. Scribe</p>", head, lang="en_gb") == {
+        "url": URL,
+        "title": TITLE,
+        "authors": ["A. Penn", "B. Scribe"],
+        "published": datetime(2026, 3, 5, 9, 30, tzinfo=timezone(timedelta(hours=1))),
+        "modified": date(2026, 3, 6),
+        "description": "Two weeks late.",
+        "body": "\n\n".join(PARAGRAPHS),
+        "image": "https://news.example/frost.jpg",
+        "language": "en-GB",
+    }
+
+
+def test_the_body_as_markdown_and_the_main_view():
+    own = page(
+        text=f'{TEXT}<h2>Prices</h2><p>See <a href="/prices">the <b>list</b></a> for more on this.</p>'
+    )
+    [record] = ArticleStrategy(body="markdown").run(own)
+    for text in (record["body"], own.view("main")):
+        assert "\n\n## Prices\n\n" in text
+        assert "(https://news.example/prices)" in text
+        assert "Privacy" not in text
+    with pytest.raises(ConfigError, match="body"):
+        ArticleStrategy(body="html")
+
+
+def test_lists_and_tables_in_a_plain_body():
+    more = "<ul><li>Sencha, steamed</li><li>Hojicha, roasted</li></ul><table><tr><td>Uji</td><td>40</td></tr></table>"
+    assert read(text=TEXT + more + TEXT.replace("hills", "dales"))["body"].split("\n\n")[4:6] == [
+        "Sencha, steamed\nHojicha, roasted",
+        "Uji | 40",
+    ]
+
+
+def test_the_shared_tree_is_left_as_it_was():
+    own = page()
+    before = own.root.xpath("count(//*)")
+    ArticleStrategy().run(own)
+    assert own.root.xpath("count(//*)") == before
+
+
+@pytest.mark.parametrize(
+    "heading",
+    [
+        f'<h1 class="logo">The Daily Leaf</h1><h2>{TITLE}</h2>',
+        f'<h1><span class="kicker">Japan</span> {TITLE}</h1>',
+        f'<h1><span class="a">Japan</span><span class="headline">{TITLE}</span></h1>',
+        "",
+    ],
+)
+def test_the_title(heading):
+    assert read(heading=heading)["title"] == TITLE
+
+
+@pytest.mark.parametrize(
+    ("byline", "head", "authors"),
+    [
+        ("<p>By A. Penn</p>", "", ["A. Penn"]),
+        ('<p class="byline">By A. Penn, B. Scribe and C. Reader | 5 March 2026</p>', "", ["A. Penn", "B. Scribe", "C. Reader"]),
+        ('<p>By <a href="/author/a">A. Penn</a> and <a href="/author/b">B. Scribe</a></p>', "", ["A. Penn", "B. Scribe"]),
+        ("<p>05.03.2026 13:30 von A. Penn</p>", "", ["A. Penn"]),
+        ("", '<meta name="author" content="A. Penn">', ["A. Penn"]),
+        ("", '<meta property="article:author" content="https://social.example/leaf">', []),
+        ("<p>By A. Penn</p>", entity(author={"@type": "Organization", "name": "The Daily Leaf"}), ["A. Penn"]),
+        ('<figure><figcaption>Photo by <a href="/p">C. Lens</a></figcaption></figure>', "", []),
+        ('<p class="byline">By A. Penn, Senior Farming Correspondent</p>', "", ["A. Penn"]),
+        ('<p class="byline">By A. Penn</p>', '<meta name="author" content="Theme Works">', ["A. Penn"]),
+        ('<div class="author"><a href="/@a">A. Penn</a> <button>Follow</button></div>', "", ["A. Penn"]),
+        ("<p>By now the frost has gone</p>", "", []),
+    ],
+)  # fmt: skip
+def test_authors(byline, head, authors):
+    assert read(byline, head)["authors"] == authors
+
+
+@pytest.mark.parametrize(
+    ("byline", "lang", "published", "modified"),
+    [
+        ("<p>5 March 2026</p>", "en", date(2026, 3, 5), None),
+        ('<time datetime="2026-03-05T09:30">An hour ago</time>', "en", datetime(2026, 3, 5, 9, 30), None),
+        ("<p>Published March 5, 2026. Updated March 9, 2026</p>", "en", date(2026, 3, 5), date(2026, 3, 9)),
+        ("<p>Updated: 9 March 2026</p>", "en", None, date(2026, 3, 9)),
+        ("<p>05.03.2026, 13:30 Uhr</p>", "de", datetime(2026, 3, 5, 13, 30), None),
+        ("<p>2026年3月5日</p>", "ja", date(2026, 3, 5), None),
+        ("", "en", None, None),
+    ],
+)  # fmt: skip
+def test_dates(byline, lang, published, modified):
+    record = read(byline, lang=lang)
+    assert (record["published"], record["modified"]) == (published, modified)
+
+
+def test_a_date_in_the_address():
+    assert read(url="https://news.example/2026/03/05/tea")["published"] == date(2026, 3, 5)
+
+
+def test_comments_give_neither_author_nor_date():
+    comment = '<li><b class="author">A. Reader</b> <time datetime="2026-04-01">1 April</time><p>Well put.</p></li>'
+    record = read(after=f'<ol class="comments">{comment * 3}</ol>')
+    assert (record["authors"], record["published"]) == ([], None)
+    assert "Well put" not in record["body"]
+
+
+def test_dates_that_conflict_are_withheld():
+    own = page(
+        head='<meta name="pubdate" content="2026-03-05"><meta name="dc.issued" content="2025-01-01">'
+    )
+    assert ArticleStrategy().run(own)[0]["published"] is None
+    assert [reject.field for reject in own.rejects] == ["published"]
+
+
+TEASERS = "".join(
+    f'<article class="teaser"><h2><a href="/story/{n}">Story number {n}</a></h2><time>{n + 1} March 2026</time><p>{text}</p></article>'
+    for n, text in enumerate(PARAGRAPHS)
+)
+
+
+@pytest.mark.parametrize(
+    ("main", "url"),
+    [
+        (f'<h1>Sencha</h1><p class="price">$4.50</p>{BUY}{TEXT}', URL),
+        (f"<h1>Teas</h1><ul>{cards(*['$3.00'] * 8)}</ul>{TEXT}", URL),
+        (f"<h1>World</h1>{TEASERS}", URL),
+        (f"<h1>Privacy</h1>{TEXT}", "https://news.example/privacy"),
+        ("<h1>Page not found</h1><p>Try the search.</p>", URL),
+    ],
+)
+def test_a_page_of_another_kind_gives_nothing(main, url):
+    assert (
+        ArticleStrategy().run(Page(FRAME.format(main=main, head="", title="", lang="en"), url))
+        == []
+    )

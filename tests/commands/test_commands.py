@@ -1,0 +1,201 @@
+import fcntl
+import gzip
+import json
+import os
+import pty
+import struct
+import subprocess
+import sys
+import termios
+from contextlib import suppress
+
+import pytest
+
+from tests.support.pages import BY_SCHEMA, PRODUCTS, names, products, sentences, shop_pages, truth
+from tests.support.project import read_csv
+from tests.support.servers import read_book
+
+
+def records(result):
+    return [json.loads(line) for line in result.out.splitlines()]
+
+
+@pytest.fixture
+def outside(project, tmp_path):
+    """Run scrapy in a folder that is not a project."""
+    (tmp_path / "s.json").write_text(json.dumps(PRODUCTS))
+    return lambda *arguments: project.scrapy(*arguments, cwd=tmp_path)
+
+
+def test_urls_files_and_folders(outside, site, tmp_path):
+    site.pages = {"/": products(1)}
+    (tmp_path / "pages").mkdir()
+    (tmp_path / "pages/a.html").write_bytes(products(2).encode("utf-16"))
+    (tmp_path / "pages/b.html.gz").write_bytes(gzip.compress(products(3).encode()))
+    (tmp_path / "saved page").write_bytes(products(4).replace("$", "£").encode("cp1252"))
+    result = outside("extract", "pages", "saved page", "--schema", "s.json")
+    assert [record["price"] for record in records(result)] == ["$12", "$13", "£14"]
+    assert (result.code, result.log) == (0, "")
+    outside("extract", site.url + "/", "--schema", "s.json", "-O", "out.csv")
+    assert read_csv(tmp_path / "out.csv") == [{"name": "Widget 1", "price": "$11"}]
+
+
+@pytest.mark.parametrize(
+    ("source", "schema", "words"),
+    [
+        ("/gone", "s.json", "HTTP 404"),
+        ("/empty", "s.json", "NEVER MATCHED"),
+        ("/empty", "z.json", "did you mean 's.json'"),
+        (None, "s.json", "neither a file"),
+    ],
+)
+def test_the_exit_code_is_0_only_on_success(outside, site, source, schema, words):
+    site.pages = {"/empty": "<p>x</p>"}
+    result = outside("extract", site.url + source if source else "nowhere.html", "--schema", schema)
+    assert result.code == 1
+    assert words in result.log
+    assert "Traceback" not in result.log
+
+
+def test_a_named_strategy_runs_without_the_projects_pipelines_and_feeds(project, site):
+    site.pages = {"/": products(1)}
+    project.configure(
+        EXTRACT_STRATEGIES={"p": BY_SCHEMA},
+        ITEM_PIPELINES={"shop.Database": 1},
+        FEEDS={"live.csv": {"format": "csv"}},
+    )
+    assert names(records(project.scrapy("extract", site.url + "/", "--strategy", "p"))) == [1]
+    assert not (project.root / "live.csv").exists()
+
+
+def test_explain_says_where_each_match_stopped(outside, site):
+    site.pages = {"/": products(1)}
+    fields = [
+        {"name": "name", "selector": "b"},
+        {"name": "deep", "selector": "b > u.x"},
+        {"name": "link", "selector": "b", "attribute": "href"},
+        {"name": "day", "selector": "i", "as": "date"},
+    ]
+    strategy = json.dumps({"type": "schema", "schema": PRODUCTS | {"fields": fields}})
+    log = outside("extract", site.url + "/", "--strategy", strategy, "--explain").log
+    for words in (
+        "name: 1 of 1 filled, such as 'Widget 1'",
+        "'b' matched 1, then '> u.x' matched nothing",
+        "it matched <b>",
+        "'$11' was withheld",
+    ):
+        assert words in log
+
+
+def test_views_and_patterns(outside, site):
+    site.pages = {"/": '<h1>Hi</h1><a href="/x">desk@shop.example</a>'}
+    assert (
+        outside("extract", site.url + "/", "--view", "markdown").out
+        == f"# Hi\n\n[desk@shop.example]({site.url}/x)\n"
+    )
+    assert [
+        record["value"]
+        for record in records(outside("extract", site.url + "/", "--regex", "email,url"))
+    ] == ["desk@shop.example"]
+
+
+def test_a_terminal_gets_a_progress_bar(outside, tmp_path):
+    for number in range(6):
+        (tmp_path / f"{number}.html").write_text(products(number))
+    reader, terminal = pty.openpty()
+    fcntl.ioctl(terminal, termios.TIOCSWINSZ, struct.pack("4H", 24, 80, 0, 0))
+    files = [f"{number}.html" for number in range(6)]
+    subprocess.run(
+        [sys.executable, "-m", "scrapy", "extract", *files, "--schema", "s.json"],
+        stderr=terminal,
+        stdout=subprocess.DEVNULL,
+        check=True,
+    )
+    os.close(terminal)
+    shown = b""
+    with suppress(OSError):
+        shown = os.read(reader, 9999)
+    os.close(reader)
+    assert b"0/6" in shown
+
+
+def test_fields_ask_the_model_and_a_dry_run_does_not(project, site, model):
+    site.pages = {"/": sentences(1)}
+    project.configure(
+        **model.settings | {"EXTRACT_LLM_MODEL": "gpt-4o-mini", "EXTRACT_TOKENIZER": "estimate"}
+    )
+    estimate = project.scrapy("extract", site.url + "/", "--fields", "name,price", "--dry-run")
+    assert "Calls: 1." in estimate.out
+    assert "about $0.0" in estimate.out
+    assert model.calls == []
+    assert names(records(project.scrapy("extract", site.url + "/", "--fields", "name,price"))) == [
+        1
+    ]
+
+
+def test_learn_then_repair_then_extract(outside, site, tmp_path):
+    site.pages = shop_pages([1, 2, 3])
+    learned = outside(
+        "learn-schema",
+        *site.urls(),
+        "--example",
+        json.dumps(truth(2)),
+        "--example",
+        json.dumps(truth(1)),
+        "-o",
+        "old.json",
+        "--report",
+        "r.html",
+    )
+    assert truth(3)["title"] in learned.out
+    assert "3/3 filled" in learned.out
+    assert "ISBN" in (tmp_path / "r.html").read_text()
+    site.pages = shop_pages([7, 8], redesigned=True)
+    assert outside("repair-schema", "old.json", *site.urls(), "-o", "old.json").code == 1
+    assert outside("repair-schema", "old.json", *site.urls(), "-o", "new.json").code == 0
+    assert records(outside("extract", site.urls()[0], "--schema", "new.json")) == [truth(7)]
+
+
+def test_an_example_that_is_not_there_writes_no_schema(outside, site, tmp_path):
+    site.pages = shop_pages([1])
+    result = outside(
+        "learn-schema", *site.urls(), "--example", '{"title": "The Amber Orchid"}', "-o", "new.json"
+    )
+    assert result.code == 1
+    assert "the nearest text is 'The Amber Orchard'" in result.log
+    assert not (tmp_path / "new.json").exists()
+
+
+def test_learn_schema_fails_where_the_schema_misses_its_examples(outside, tmp_path):
+    (tmp_path / "a.html").write_text('<h1>Fern</h1><div aria-hidden="true"></div>')
+    result = outside(
+        "learn-schema",
+        "a.html",
+        "--example",
+        '{"name": "Fern", "in_stock": true}',
+        "-o",
+        "new.json",
+    )
+    assert result.code == 1
+    assert "'in_stock' is left empty" in result.log
+
+
+def test_a_table_schema_that_gives_nothing_is_not_called_healthy(outside, tmp_path):
+    (tmp_path / "t.json").write_text('{"type": "table", "baseSelector": "table.prices"}')
+    (tmp_path / "a.html").write_text('<table class="rates"><tr><th>Plant<tr><td>Fern</table>')
+    result = outside("repair-schema", "t.json", "a.html", "-o", "new.json")
+    assert (result.code, (tmp_path / "new.json").exists()) == (1, False)
+
+
+def test_learn_from_field_names(project, site, model):
+    site.pages, model.script = shop_pages([1, 2]), read_book
+    project.configure(**model.settings)
+    assert (
+        project.scrapy("learn-schema", *site.urls(), "--fields", "title,isbn", "-o", "s.json").code
+        == 0
+    )
+    assert json.loads((project.root / "s.json").read_text())["fields"][0] == {
+        "name": "title",
+        "selector": "h1",
+    }
+    assert len(model.calls) == 2

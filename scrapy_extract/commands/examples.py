@@ -4,13 +4,13 @@ from typing import Any
 
 from scrapy_extract.commands.base import typed_path
 from scrapy_extract.errors import ConfigError
+from scrapy_extract.learning.example_files import PAGE_COLUMNS, by_page, is_sheet, read_sheet
 from scrapy_extract.learning.examples import LabelledPage
 from scrapy_extract.page.jsontext import leaves
 from scrapy_extract.page.page import Page
 from scrapy_extract.record import as_list
 from scrapy_extract.runtime.files import parse_json, read_text
 from scrapy_extract.values.matching import loose
-from scrapy_extract.values.sheet import PAGE_COLUMNS, by_page, is_sheet, read_sheet
 
 _Records = list[dict[str, Any]]
 

@@ -10,6 +10,7 @@ from scrapy_extract.context import Context, Event
 from scrapy_extract.drift.registry import FROM_EXAMPLES
 from scrapy_extract.errors import FatalError, LearningError, PageError
 from scrapy_extract.items import FieldSpec
+from scrapy_extract.learning.example_files import read_examples_file
 from scrapy_extract.learning.examples import LabelledPage
 from scrapy_extract.learning.learn import learn
 from scrapy_extract.page.page import Page
@@ -23,7 +24,6 @@ from scrapy_extract.page.structure import (
 from scrapy_extract.record import digest
 from scrapy_extract.runtime.blocking import in_thread
 from scrapy_extract.schema import stored
-from scrapy_extract.values.examples_file import read_examples_file
 
 logger = logging.getLogger(__name__)
 

@@ -8,12 +8,12 @@ from datetime import date, datetime
 from decimal import Decimal
 from typing import Any
 
+from scrapy_extract.learning.example_files import Cell
 from scrapy_extract.learning.examples import LabelledPage
 from scrapy_extract.page.index import PageIndex
 from scrapy_extract.record import Origin
 from scrapy_extract.values.convert import Conversion
 from scrapy_extract.values.matching import ExampleValue, as_days
-from scrapy_extract.values.sheet import Cell
 
 _GROUP_MARKS = " \u00a0\u202f'’"
 _MIDNIGHT = re.compile(r"[ T](?:0?0:00(?::00)?|12:00(?::00)? AM)$")

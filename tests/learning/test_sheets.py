@@ -11,7 +11,7 @@ import pytest
 
 from example_project.demo_shop import catalogue_page
 from scrapy_extract import ConfigError, Page, SchemaStrategy, learn_schema
-from scrapy_extract.values.sheet import read_sheet
+from scrapy_extract.learning.example_files import read_sheet
 from tests.support.pages import shop_pages, truth
 
 pytestmark = pytest.mark.filterwarnings("error::scrapy_extract.LearningWarning")

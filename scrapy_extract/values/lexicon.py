@@ -1,18 +1,26 @@
-"""Words that hint at what a text is, by language.
+"""Words that hint at what a text is, in the page's language.
 
-A word is evidence to be weighed with the page's structure. A page in another language is judged
-by its structure alone, and its class names, which are mostly English anyway.
+Each language has a file in ``words/``, with a line for each concept. Commas part the phrases. A
+star stands for the rest of a word, as in German compounds. A space may be left out on the page,
+and is needed before a capital inside a word, as in "MwSt".
+
+A text is read with its language's words plus English, and with all words if the language is None.
 """
 
 import re
 import unicodedata
-from enum import Enum, auto
+from configparser import ConfigParser
+from enum import IntEnum, auto
 from functools import cache, lru_cache
+from importlib.resources import files
 
-from scrapy_extract.values.words import WORDS
+#: The language of a text that may be in any, such as a field's name.
+ANY_LANGUAGE = None
 
 
-class Concept(Enum):
+class Concept(IntEnum):
+    """What a phrase means. Its name in lower case is the key in the word files."""
+
     PRICE = auto()
     #: A price that no longer holds.
     FORMER = auto()
@@ -82,20 +90,50 @@ class Concept(Enum):
     ABSENT = auto()
 
 
+_ENGLISH = "en"
+#: The start of a tag such as "de-AT". Some tags, and a template's "{{ lang }}", name no language.
+_LANGUAGE_TAG = re.compile(r"(?!und|mul|zxx)[a-z]{2,3}(?![a-z])")
+#: Other codes that pages give for a language that has a file.
+_ALIASES = {"nb": "no", "nn": "no", "iw": "he", "in": "id", "ua": "uk", "cz": "cs", "jp": "ja"}
 #: From this character on, scripts put no spaces between words.
 _UNSPACED = "\u0e00"
 _SHORTEST_WORD = 3
+_WORD = re.compile(r"[^\W\d_]+|\d+")
+_CAMEL_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])")
 
 
-@lru_cache(maxsize=8192)
-def _spaced(text: str) -> str:
-    """Give a text or a class name as lower-case words with one space between them."""
-    text = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", unicodedata.normalize("NFKC", text))
-    return " ".join(re.findall(r"[^\W\d_]+|\d+", text.casefold()))
+@lru_cache(maxsize=16384)
+def says(concept: Concept, text: str, language: str | None = None) -> bool:
+    """Tell whether a text or a class name has a phrase of a concept, as whole words.
+
+    >>> says(Concept.EXTRA, "Versandkosten:", "de-AT"), says(Concept.FORMER, "oldPrice", "de-AT")
+    (True, True)
+    >>> says(Concept.EXTRA, "Versandkosten:", "en"), says(Concept.FORMER, "goldPrice", "en")
+    (False, False)
+    """
+    return bool(text and _pattern(concept, language).search(_spaced(text)))
+
+
+def is_just(concept: Concept, text: str, language: str | None = None) -> bool:
+    """Tell whether a text is one phrase of a concept, and nothing more."""
+    return bool(_pattern(concept, language).fullmatch(_spaced(text)))
+
+
+def without(concept: Concept, text: str, language: str | None = None) -> str:
+    """Return a text's words in lower case, less the phrases of a concept."""
+    return " ".join(_pattern(concept, language).sub(" ", _spaced(text)).split())
+
+
+def is_named(field: str, text: str, language: str | None = None) -> bool:
+    """Tell whether a label or a class name, on a page in this language, is about a field."""
+    if says(Concept.STOCK, field, ANY_LANGUAGE):
+        return says(Concept.STOCK, text, language)
+    return not words_of(field).isdisjoint(words_of(text))
 
 
 def words_of(text: str) -> set[str]:
-    """
+    """Return the words of a text or a class name, without short ones and plural endings.
+
     >>> sorted(words_of("productPrices größe-xl"))
     ['grösse', 'price', 'product']
     """
@@ -106,56 +144,74 @@ def words_of(text: str) -> set[str]:
     }
 
 
-def _phrases(concept: Concept, language: str) -> list[str]:
-    return list(filter(None, WORDS[language].get(concept.name, "").split(", ")))
+@lru_cache(maxsize=1024)
+def phrases(concept: Concept, language: str | None) -> tuple[str, ...]:
+    """Return a concept's phrases as the word files have them."""
+    lines = (_words(code).get(concept.name.lower(), "") for code in languages_for(language))
+    found = (phrase.strip() for line in lines for phrase in line.split(","))
+    return tuple(dict.fromkeys(filter(None, found)))
 
 
-@cache
-def _pattern(concept: Concept, languages: tuple[str, ...] = tuple(WORDS)) -> re.Pattern[str]:
-    phrases = [phrase for language in languages for phrase in _phrases(concept, language)]
-    spaced = "|".join(it.casefold().replace(" ", " ?") for it in phrases if it < _UNSPACED)
-    options = [rf"\b(?:{spaced or '(?!)'})\b", *(it for it in phrases if it >= _UNSPACED)]
-    return re.compile("|".join(options).replace("*", r"\w*"))
+def languages_for(language: str | None) -> tuple[str, ...]:
+    """Return the codes of the word files that a page is read with.
 
-
-def says(concept: Concept, text: str) -> bool:
+    >>> languages_for("de-AT"), languages_for("nb_NO"), languages_for("tlh")
+    (('de', 'en'), ('no', 'en'), ('en',))
     """
-    >>> says(Concept.EXTRA, "Versandkosten:"), says(Concept.FORMER, "oldPrice")
-    (True, True)
-    """
-    return bool(text and _pattern(concept).search(_spaced(text)))
+    tag = _LANGUAGE_TAG.match((language or "").strip().lower())
+    if not tag:
+        return _languages()
+    code = _ALIASES.get(tag[0], tag[0])
+    return (code, _ENGLISH) if code != _ENGLISH and code in _languages() else (_ENGLISH,)
 
 
-def is_just(concept: Concept, text: str) -> bool:
-    """Tell whether a text is one phrase of a concept, and nothing more."""
-    return bool(_pattern(concept).fullmatch(_spaced(text)))
-
-
-def without(concept: Concept, text: str) -> str:
-    return _pattern(concept).sub(" ", _spaced(text)).strip()
-
-
-def stock_in(text: str) -> bool | None:
+def stock_in(text: str, language: str | None = None) -> bool | None:
     """Tell whether a text says that goods are in stock, that they are not, or neither."""
-    if says(Concept.SOLD_OUT, text):
+    if says(Concept.SOLD_OUT, text, language):
         return False
-    return says(Concept.IN_STOCK, text) or says(Concept.BUY, text) or None
+    return says(Concept.IN_STOCK, text, language) or says(Concept.BUY, text, language) or None
 
 
 def stock_phrases(seen: str) -> dict[str, bool]:
     """Map the usual words for in stock and sold out, in the language of a text that has one."""
-    concepts = (Concept.IN_STOCK, Concept.BUY, Concept.SOLD_OUT)
     return {
         phrase: concept is Concept.IN_STOCK
-        for language in WORDS
-        if any(_pattern(concept, (language,)).search(_spaced(seen)) for concept in concepts)
+        for code in _languages()
+        if stock_in(seen, code) is not None
+        and (code == _ENGLISH) == (stock_in(seen, _ENGLISH) is not None)
         for concept in (Concept.IN_STOCK, Concept.SOLD_OUT)
-        for phrase in _phrases(concept, language)
+        for phrase in phrases(concept, code)
+        if code == _ENGLISH or phrase not in phrases(concept, _ENGLISH)
     }
 
 
-def is_named(field: str, text: str) -> bool:
-    """Tell whether a label or a class name is about a field."""
-    if says(Concept.STOCK, field):
-        return says(Concept.STOCK, text)
-    return not words_of(field).isdisjoint(words_of(text))
+@cache
+def _languages() -> tuple[str, ...]:
+    names = (file.name for file in (files(__package__) / "words").iterdir())
+    return tuple(sorted(name.removesuffix(".ini") for name in names if name.endswith(".ini")))
+
+
+@cache
+def _words(code: str) -> dict[str, str]:
+    parser = ConfigParser(interpolation=None)
+    parser.read_string((files(__package__) / "words" / f"{code}.ini").read_text("utf-8"))
+    [section] = parser.sections()
+    return dict(parser[section])
+
+
+@lru_cache(maxsize=1024)
+def _pattern(concept: Concept, language: str | None) -> re.Pattern[str]:
+    # The longest first, or "without" would take "item" out of "item code" and leave the rest.
+    known = sorted(map(str.casefold, phrases(concept, language)), key=len, reverse=True)
+    spaced = "|".join(phrase.replace(" ", " ?") for phrase in known if phrase < _UNSPACED)
+    unspaced = [phrase for phrase in known if phrase >= _UNSPACED]
+    return re.compile("|".join([rf"\b(?:{spaced or '(?!)'})\b", *unspaced]).replace("*", r"\w*"))
+
+
+@lru_cache(maxsize=8192)
+def _spaced(text: str) -> str:
+    """Return a text or a class name as lower-case words with one space between them."""
+    text = unicodedata.normalize("NFKC", text)
+    if not text.islower():
+        text = _CAMEL_HUMP.sub(" ", text)
+    return " ".join(_WORD.findall(text.casefold()))

@@ -19,8 +19,8 @@ from scrapy_extract.page.index import PageIndex
 from scrapy_extract.page.jsontext import expressions, leaves
 from scrapy_extract.page.metadata import is_subject
 from scrapy_extract.page.surroundings import Label, label_of
+from scrapy_extract.runtime.userregex import TIMEOUT
 from scrapy_extract.selectors.text import BLOCKS, UNSEEN, Element, not_live, text_of
-from scrapy_extract.selectors.userregex import TIMEOUT
 from scrapy_extract.values.days import dates_in
 from scrapy_extract.values.locales import UnreadableError
 from scrapy_extract.values.matching import loose

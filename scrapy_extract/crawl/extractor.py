@@ -15,7 +15,7 @@ from scrapy_extract.crawl.stats import CrawlStats
 from scrapy_extract.crawl.tally import Tally
 from scrapy_extract.crawl.visit import Visit
 from scrapy_extract.errors import ExtractError, FatalError
-from scrapy_extract.page.blocks import BLOCK_PAGE, is_block_page
+from scrapy_extract.page.structure import BLOCK_PAGE, is_block_page
 from scrapy_extract.record import Record, Reject
 from scrapy_extract.strategies.base import Strategy
 

@@ -6,26 +6,26 @@ from typing import Any, Protocol
 
 from scrapy_extract.context import Context
 from scrapy_extract.drift.health import Health
-from scrapy_extract.drift.labellers import Labeller, Pages, Reading, Rows, Runner
+from scrapy_extract.drift.labellers import Labeller, Pages, ProfileLabeller, Reading, Rows, Runner
 from scrapy_extract.drift.lifecycle import Active, Unlearnable
 from scrapy_extract.drift.registry import Site, Template
 from scrapy_extract.drift.repair import Repair, agreement, mend
 from scrapy_extract.drift.sampling import is_routine_audit, surprises
 from scrapy_extract.errors import PageError
 from scrapy_extract.items import FieldSpec
+from scrapy_extract.learning.agreement import RECORDS, Agreement, paired
 from scrapy_extract.learning.examples import LONGEST_CHOICE, LabelledPage
 from scrapy_extract.learning.learn import learn
 from scrapy_extract.learning.profile import profile_from
 from scrapy_extract.llm.backlog import Backlog
 from scrapy_extract.llm.wanted import WORDS
-from scrapy_extract.page.blocks import BLOCK_PAGE, is_block_page
 from scrapy_extract.page.display import Display
 from scrapy_extract.page.jsontext import leaves
 from scrapy_extract.page.outline import Outline
 from scrapy_extract.page.page import Page
+from scrapy_extract.page.structure import BLOCK_PAGE, is_block_page
 from scrapy_extract.record import Origin, Record, Reject, is_blank, to_plain
 from scrapy_extract.schema.schema import Schema, as_written
-from scrapy_extract.values.agreement import RECORDS, Agreement, paired
 from scrapy_extract.values.annotations import apply_types
 from scrapy_extract.values.matching import same
 from scrapy_extract.values.meaning import meaning
@@ -216,3 +216,23 @@ def _extend_maps(template: Template, health: Health, rows: dict[int, dict[str, A
                 elif not any(own[:2] == [name, text] for own in template.unlisted):
                     template.unlisted = [*template.unlisted, [name, text, value]][-_UNLISTED_KEPT:]
     template.schema = template.schema | {"fields": fields}
+
+
+class FrozenLabeller(ProfileLabeller):
+    empty_reason = "no stored schema finds a record, and 'frozen' learns none"
+
+    def __init__(self, model: Model | None, context: Context) -> None:
+        super().__init__()
+        self._model, self._context = model, context
+
+    def wants(self, site: Site, reading: Reading) -> bool:
+        return False
+
+    async def deliver(
+        self, site: Site, reading: Reading, rows: Rows | None, run: Runner
+    ) -> Rows | None:
+        records = await super().deliver(site, reading, rows, run)
+        if not (records and self._model and reading.template and reading.template.generated):
+            return records
+        with self._context.shared(Backlog).working():
+            return await with_generated(self._model, reading.page, reading.template, records)

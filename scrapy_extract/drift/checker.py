@@ -20,18 +20,17 @@ from scrapy_extract.drift.health import (
     Health,
 )
 from scrapy_extract.drift.value_checks import ELSEWHERE, Witness
+from scrapy_extract.learning.agreement import RECORDS
 from scrapy_extract.learning.builtin import bears_out
-from scrapy_extract.page.blocks import is_block_page
 from scrapy_extract.page.furniture import is_aside
 from scrapy_extract.page.page import Page
-from scrapy_extract.page.structure import SAME_TEMPLATE, similarity, unpack
+from scrapy_extract.page.structure import SAME_TEMPLATE, is_block_page, similarity, unpack
 from scrapy_extract.page.surroundings import ALONE, Surroundings, box_of, shows_former_amount
 from scrapy_extract.record import Reject
 from scrapy_extract.schema.profile import IN_ASIDE, USUAL_FILL, VALUE_LENGTH, VARIED, Profile
 from scrapy_extract.schema.schema import Schema, declared_fields
 from scrapy_extract.schema.sighting import Sighting, shape_of
 from scrapy_extract.selectors.select import Scopes
-from scrapy_extract.values.agreement import RECORDS
 from scrapy_extract.values.convert import UNLISTED
 from scrapy_extract.values.types import is_unfilled
 

@@ -7,9 +7,15 @@ from functools import cached_property
 from itertools import chain
 
 from scrapy_extract.drift.value_checks import ELSEWHERE, IN_RANGE
-from scrapy_extract.page.blocks import BLOCK_PAGE
 from scrapy_extract.page.page import Page
-from scrapy_extract.page.structure import ANY_FOLDER, Structure, new_texts, shape_among, unpack
+from scrapy_extract.page.structure import (
+    ANY_FOLDER,
+    BLOCK_PAGE,
+    Structure,
+    new_texts,
+    shape_among,
+    unpack,
+)
 from scrapy_extract.record import Record, Reject
 from scrapy_extract.schema.profile import VALUE_LENGTH, Profile
 from scrapy_extract.schema.sighting import Sighting

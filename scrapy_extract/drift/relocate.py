@@ -15,9 +15,9 @@ from scrapy_extract.page.index import PageIndex
 from scrapy_extract.page.page import Page
 from scrapy_extract.page.prose import lead_of, opening_paragraph
 from scrapy_extract.page.structure import unpack
+from scrapy_extract.runtime.userregex import compile_pattern
 from scrapy_extract.schema.profile import USUAL_FILL, VALUE_LENGTH, VARIED, Profile
 from scrapy_extract.selectors.text import Element, text_of
-from scrapy_extract.selectors.userregex import compile_pattern
 from scrapy_extract.values.matching import ExampleValue, loose
 
 _ROWS_READ = 12

@@ -13,6 +13,7 @@ from scrapy_extract.drift.health import Health
 from scrapy_extract.drift.relocate import locate
 from scrapy_extract.drift.value_checks import MOVED
 from scrapy_extract.errors import ConfigError, LearningError, LearningWarning
+from scrapy_extract.learning.agreement import RECORDS, Agreement, compare
 from scrapy_extract.learning.examples import LabelledPage
 from scrapy_extract.learning.learn import derive
 from scrapy_extract.learning.profile import profile_from
@@ -33,7 +34,6 @@ from scrapy_extract.schema.schema import (
 )
 from scrapy_extract.selectors.select import Scopes
 from scrapy_extract.selectors.text import Element
-from scrapy_extract.values.agreement import RECORDS, Agreement, compare
 from scrapy_extract.values.annotations import apply_types
 from scrapy_extract.values.convert import NUMERIC_KINDS, Lookup
 from scrapy_extract.values.lexicon import words_of

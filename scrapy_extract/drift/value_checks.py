@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
+from scrapy_extract.learning.agreement import corroborates
 from scrapy_extract.page.surroundings import (
     ASIDE,
     FORMER,
@@ -18,7 +19,6 @@ from scrapy_extract.record import Record
 from scrapy_extract.schema.fields import OUTWARD
 from scrapy_extract.schema.profile import FieldProfile, Profile, is_contested, is_former
 from scrapy_extract.schema.sighting import Sighting
-from scrapy_extract.values.agreement import corroborates
 from scrapy_extract.values.lexicon import is_named
 from scrapy_extract.values.matching import loose
 

@@ -5,15 +5,14 @@ from itertools import compress, islice
 
 from scrapy_extract.learning.candidates.names import names
 from scrapy_extract.learning.examples import Examples, Key
-from scrapy_extract.learning.search import Rule
-from scrapy_extract.learning.training import TrainingRecords
+from scrapy_extract.learning.search import Rule, TrainingRecords
 from scrapy_extract.learning.weights import Candidate, propose
 from scrapy_extract.page.furniture import is_aside
 from scrapy_extract.page.index import PageIndex
 from scrapy_extract.selectors.select import Scopes, compile_selector
+from scrapy_extract.selectors.syntax import css_tag, place_of, position
 from scrapy_extract.selectors.text import Element
 from scrapy_extract.selectors.tree import links_back
-from scrapy_extract.selectors.writing import css_tag, place_of, position
 from scrapy_extract.values.lexicon import Concept, says
 from scrapy_extract.values.types import Likeness, is_unfilled
 

@@ -15,8 +15,8 @@ from scrapy_extract.learning.weights import propose
 from scrapy_extract.page.classes import class_words, is_generated
 from scrapy_extract.page.index import Occurrence, PageIndex, TextNode
 from scrapy_extract.page.surroundings import is_marked_label
+from scrapy_extract.selectors.syntax import css_tag
 from scrapy_extract.selectors.text import Element
-from scrapy_extract.selectors.writing import css_tag
 from scrapy_extract.values.convert import Lookup
 from scrapy_extract.values.currencies import mark_in, marks_of
 from scrapy_extract.values.lexicon import Concept, is_named, says, stock_in, stock_phrases

@@ -12,14 +12,13 @@ from scrapy_extract.learning.bases import COST_SHARE, Families, rated_bases
 from scrapy_extract.learning.examples import Example, Examples, Key
 from scrapy_extract.learning.records import levels, similar_elements
 from scrapy_extract.learning.rules import few, rules_for
-from scrapy_extract.learning.search import Rule
-from scrapy_extract.learning.training import TrainingRecords
+from scrapy_extract.learning.search import Rule, TrainingRecords
 from scrapy_extract.page.index import Occurrence
 from scrapy_extract.page.jsontext import Path, is_entry, to_every_entry
 from scrapy_extract.selectors.select import JmesPath, Scopes, compile_selector
+from scrapy_extract.selectors.syntax import css_tag
 from scrapy_extract.selectors.text import Element
 from scrapy_extract.selectors.tree import signature, up_to
-from scrapy_extract.selectors.writing import css_tag
 
 _UNLABELLED_RECORDS = 40
 _EXAMPLES_USED, _EXAMPLES_READ = 9, 300

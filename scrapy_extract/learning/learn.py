@@ -9,14 +9,14 @@ from typing import Any
 
 from scrapy_extract.builtin.kinds import SINGLE_KINDS, findings_of
 from scrapy_extract.errors import LearningError, LearningWarning
+from scrapy_extract.learning.agreement import RECORDS, Agreement, compare
 from scrapy_extract.learning.builtin import found_as, labels_for, reading
-from scrapy_extract.learning.candidates.embedded import to_block
-from scrapy_extract.learning.candidates.markup import Markup
+from scrapy_extract.learning.candidates.markup import Markup, to_block
 from scrapy_extract.learning.cells import with_cells_read
 from scrapy_extract.learning.examples import Example, Examples, Key, LabelledPage, read_examples
 from scrapy_extract.learning.induce import Induced, for_data, for_lists, for_pages
 from scrapy_extract.learning.profile import profile_from
-from scrapy_extract.learning.training import TrainingRecords
+from scrapy_extract.learning.search import TrainingRecords
 from scrapy_extract.page.index import PageIndex
 from scrapy_extract.page.jsontext import leaves
 from scrapy_extract.page.page import Page
@@ -25,7 +25,6 @@ from scrapy_extract.schema.keys import FIELD_KEYS
 from scrapy_extract.schema.schema import Schema
 from scrapy_extract.schema.sighting import Sighting
 from scrapy_extract.selectors.select import Scopes
-from scrapy_extract.values.agreement import RECORDS, Agreement, compare
 from scrapy_extract.values.currencies import marks_of
 from scrapy_extract.values.lexicon import Concept, says
 from scrapy_extract.values.matching import ExampleValue, letters_and_digits

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator
 from itertools import islice
 from typing import Any, TypeVar
 
+from scrapy_extract.learning.agreement import compare, corroborates, paired
 from scrapy_extract.learning.builtin import witness_of
 from scrapy_extract.learning.examples import LabelledPage
 from scrapy_extract.page.classes import class_words
@@ -20,10 +21,9 @@ from scrapy_extract.record import as_list, is_blank
 from scrapy_extract.schema.profile import IN_ASIDE, VALUE_LENGTH, FieldProfile, Profile, location_of
 from scrapy_extract.schema.schema import Schema, as_written, declared_fields
 from scrapy_extract.schema.sighting import Sighting, shape_of
+from scrapy_extract.selectors.syntax import tag_of
 from scrapy_extract.selectors.text import Element, text_of
 from scrapy_extract.selectors.tree import up_to
-from scrapy_extract.selectors.writing import tag_of
-from scrapy_extract.values.agreement import compare, corroborates, paired
 from scrapy_extract.values.lexicon import Concept, is_named, says
 from scrapy_extract.values.matching import loose, same
 from scrapy_extract.values.types import TYPED_SORTS, outline, value_type

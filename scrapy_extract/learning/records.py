@@ -9,9 +9,9 @@ from itertools import islice
 from scrapy_extract.page.classes import stable_classes
 from scrapy_extract.page.furniture import aside_among, is_aside
 from scrapy_extract.page.index import Occurrence, PageIndex
+from scrapy_extract.selectors.syntax import tag_of
 from scrapy_extract.selectors.text import Element
 from scrapy_extract.selectors.tree import common_ancestor, up_to
-from scrapy_extract.selectors.writing import tag_of
 
 #: One example record: its page, and the spots of each of its fields.
 Located = tuple[PageIndex, dict[str, list[Occurrence]]]

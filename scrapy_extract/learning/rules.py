@@ -5,18 +5,16 @@ from collections.abc import Iterator, Sequence
 from itertools import product
 from typing import Any, TypeVar
 
-from scrapy_extract.learning.candidates.embedded import in_block
-from scrapy_extract.learning.candidates.markup import Location, Markup, doubts_about
+from scrapy_extract.learning.candidates.markup import Location, Markup, doubts_about, in_block
 from scrapy_extract.learning.coded import CodedSearch
 from scrapy_extract.learning.examples import Example, Examples, Key
 from scrapy_extract.learning.records import nearest
-from scrapy_extract.learning.search import Rule, Search
-from scrapy_extract.learning.training import TrainingRecords
+from scrapy_extract.learning.search import Rule, Search, TrainingRecords
 from scrapy_extract.page.index import DataBlock, Occurrence, PageIndex
 from scrapy_extract.page.jsontext import leaves
+from scrapy_extract.selectors.syntax import css_tag
 from scrapy_extract.selectors.text import BLOCKS, Element, is_struck
 from scrapy_extract.selectors.tree import signature, up_to
-from scrapy_extract.selectors.writing import css_tag
 from scrapy_extract.values.lexicon import is_named
 from scrapy_extract.values.matching import ExampleValue
 from scrapy_extract.values.meaning import meaning

@@ -19,9 +19,14 @@ from scrapy_extract.page.page import Page
 from scrapy_extract.record import Record, Reject, as_list, is_blank, to_json
 from scrapy_extract.schema.columns import Columns
 from scrapy_extract.schema.fields import Field
-from scrapy_extract.schema.matches import with_repeated_tags, with_strike, without_excluded
 from scrapy_extract.schema.sieve import Sieve
-from scrapy_extract.schema.steps import Step, read_text
+from scrapy_extract.schema.steps import (
+    Step,
+    read_text,
+    with_repeated_tags,
+    with_strike,
+    without_excluded,
+)
 from scrapy_extract.selectors.select import Scopes, Selector
 from scrapy_extract.selectors.text import Element, text_of, texts_of
 from scrapy_extract.selectors.tree import Tree

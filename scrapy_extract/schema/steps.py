@@ -1,7 +1,8 @@
 """The steps that turn what a selector found into a value."""
 
+import operator
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from functools import partial
 from typing import Any
 
@@ -12,14 +13,24 @@ from scrapy_extract.errors import ConfigError, unknown
 from scrapy_extract.page.figures import figures_of, is_withdrawn
 from scrapy_extract.page.javascript import without_expressions
 from scrapy_extract.page.jsontext import loads_script
+from scrapy_extract.page.metadata import with_repeats
 from scrapy_extract.page.page import Page
+from scrapy_extract.page.parse import without_parts
 from scrapy_extract.page.views import to_html, to_markdown
 from scrapy_extract.record import Reject, as_list
+from scrapy_extract.runtime.userregex import TIMEOUT, compile_pattern
 from scrapy_extract.schema.expressions import ARITHMETIC
 from scrapy_extract.selectors.css import attribute_of
-from scrapy_extract.selectors.select import JmesPath
-from scrapy_extract.selectors.text import is_hidden, not_live, text_of
-from scrapy_extract.selectors.userregex import TIMEOUT, compile_pattern
+from scrapy_extract.selectors.select import JmesPath, Scopes, Selector
+from scrapy_extract.selectors.text import (
+    Element,
+    is_hidden,
+    is_struck,
+    not_live,
+    strikes_out,
+    text_of,
+)
+from scrapy_extract.selectors.tree import Tree
 from scrapy_extract.values.amounts import with_its_currency
 from scrapy_extract.values.convert import DATE_KINDS, NUMERIC_KINDS, Conversion
 
@@ -196,3 +207,41 @@ def _json(field: Mapping[str, Any]) -> Step:
         return found
 
     return step
+
+
+def with_strike(nodes: list[Any], *, struck: bool) -> list[Any]:
+    """Keep the struck-out elements among these and inside them, or else those with live text."""
+    if not struck:
+        return [node for node in nodes if not etree.iselement(node) or not _is_all_struck(node)]
+    return [
+        inner
+        for node in filter(etree.iselement, nodes)
+        for inner in ([node] if is_struck(node) else filter(strikes_out, node.iter(etree.Element)))
+    ]
+
+
+def _is_all_struck(element: Element) -> bool:
+    return is_struck(element) or (
+        len(element) > 0 and not text_of(element, strikes_out) and bool(text_of(element))
+    )
+
+
+def without_excluded(nodes: list[Any], selectors: Iterable[Selector], tree: Tree) -> list[Any]:
+    """Replace each element by a copy without the parts that these selectors find in it."""
+    parts: dict[Element, set[Element]] = {node: set() for node in nodes if etree.iselement(node)}
+    scopes = Scopes(list(parts), tree)
+    for selector in selectors if parts else ():
+        for own, found in zip(parts.values(), selector.elements(scopes), strict=True):
+            own.update(found)
+    return [without_parts(node, parts[node]) if etree.iselement(node) else node for node in nodes]
+
+
+def with_repeated_tags(
+    groups: list[list[Any]], selector: Selector, scopes: Scopes
+) -> list[list[Any]]:
+    """Where a selector has found an OpenGraph tag's first value, give all its values."""
+    repeats = list(map(with_repeats, scopes.nodes))
+    if all(map(operator.is_, repeats, scopes.nodes)):
+        return groups
+    longer = selector.all(Scopes(repeats, scopes.tree))
+    return [more if more[:1] == own else own for own, more in zip(groups, longer, strict=True)]

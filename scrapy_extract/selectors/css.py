@@ -11,9 +11,9 @@ from cssselect2 import parser
 from lxml import etree
 from tinycss2.nth import parse_nth
 
+from scrapy_extract.selectors.syntax import xpath_literal
 from scrapy_extract.selectors.text import Element, text_of
 from scrapy_extract.selectors.tree import Tree, forward, links_back, preceded_by
-from scrapy_extract.selectors.xpath import xpath_literal
 
 Filter = Callable[[list[Element], Tree], list[Element]]
 

@@ -13,10 +13,15 @@ from lxml.html import defs
 from scrapy_extract.errors import ConfigError
 from scrapy_extract.record import as_list
 from scrapy_extract.selectors import css
-from scrapy_extract.selectors.syntax import masked, rewrite, split_list
+from scrapy_extract.selectors.syntax import (
+    compile_xpath,
+    looks_like_xpath,
+    masked,
+    rewrite,
+    split_list,
+)
 from scrapy_extract.selectors.text import UNSEEN, Element, one_line, pieces
 from scrapy_extract.selectors.tree import Tree, common_ancestor, forward
-from scrapy_extract.selectors.xpath import compile_xpath, looks_like_xpath
 
 _PSEUDO_ELEMENT = re.compile(r"""(\s*)::(?:text|attr\(\s*["']?([^\s"')]+)["']?\s*\))$""")
 _ENDS_IN_TEXT = re.compile(r"^\.?/.*(?:text\(\)\]?(?:\[[^\]]*\])*|/@[\w:-]+)$")

@@ -6,12 +6,10 @@ from typing import Any
 
 from scrapy.utils.asyncio import is_asyncio_available
 
-from scrapy_extract.drift.by_model import ModelLabeller
-from scrapy_extract.drift.by_profile import ProfileLabeller
+from scrapy_extract.drift.by_model import FrozenLabeller, ModelLabeller
 from scrapy_extract.drift.controller import Controller
 from scrapy_extract.drift.examples import Seeds
-from scrapy_extract.drift.frozen import FrozenLabeller
-from scrapy_extract.drift.labellers import Labeller, Rows
+from scrapy_extract.drift.labellers import Labeller, ProfileLabeller, Rows
 from scrapy_extract.drift.registry import Site
 from scrapy_extract.errors import ConfigError, PageError, unknown
 from scrapy_extract.llm.backlog import Backlog

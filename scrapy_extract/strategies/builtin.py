@@ -11,8 +11,8 @@ from scrapy_extract.builtin.findings import Findings
 from scrapy_extract.builtin.kinds import findings_of, kind_of
 from scrapy_extract.builtin.product import reading as product
 from scrapy_extract.errors import ConfigError, unknown
-from scrapy_extract.page.blocks import BLOCK_PAGE, is_block_page
 from scrapy_extract.page.page import Page, PageSource
+from scrapy_extract.page.structure import BLOCK_PAGE, is_block_page
 from scrapy_extract.record import Record, Reject, as_list
 from scrapy_extract.runtime.blocking import in_thread
 from scrapy_extract.settings import as_names, blaming

@@ -5,7 +5,7 @@ from typing import Any
 from scrapy.settings import BaseSettings
 
 from scrapy_extract.errors import ConfigError, unknown
-from scrapy_extract.selectors.userregex import TIMEOUT, compile_pattern
+from scrapy_extract.runtime.userregex import TIMEOUT, compile_pattern
 from scrapy_extract.settings import as_dict, as_options, blaming
 
 # Import paths, so that a crawl loads only the strategies that it uses.

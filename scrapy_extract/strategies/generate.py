@@ -8,16 +8,16 @@ from typing import Any
 import regex
 
 from scrapy_extract.errors import ConfigError, LearningError, PageError
+from scrapy_extract.learning.agreement import Agreement, compare
 from scrapy_extract.learning.examples import LabelledPage
 from scrapy_extract.learning.learn import learn
 from scrapy_extract.llm.prompt import BadReplyError, Question, json_in
 from scrapy_extract.llm.wanted import strict_object
 from scrapy_extract.page.page import Page
 from scrapy_extract.runtime.blocking import wait_for
+from scrapy_extract.runtime.userregex import TIMEOUT, compile_pattern
 from scrapy_extract.schema.schema import Schema
-from scrapy_extract.selectors.userregex import TIMEOUT, compile_pattern
 from scrapy_extract.strategies.llm import LLMStrategy
-from scrapy_extract.values.agreement import Agreement, compare
 
 logger = logging.getLogger(__name__)
 

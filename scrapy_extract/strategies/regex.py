@@ -14,7 +14,7 @@ from scrapy_extract.page.page import Page, PageSource
 from scrapy_extract.patterns.builtin import NAMES, Pattern, find
 from scrapy_extract.record import Record, Reject
 from scrapy_extract.runtime.gc_pause import collection_paused
-from scrapy_extract.selectors.userregex import TIMEOUT, compile_pattern
+from scrapy_extract.runtime.userregex import TIMEOUT, compile_pattern
 from scrapy_extract.settings import as_dict, as_names, blaming
 from scrapy_extract.strategies.base import Strategy
 

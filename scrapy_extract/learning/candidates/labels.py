@@ -6,14 +6,13 @@ from itertools import islice, takewhile
 
 from lxml import etree
 
-from scrapy_extract.learning.candidates.anchors import Anchors, Selectors
+from scrapy_extract.learning.candidates.names import Anchors, Selectors
 from scrapy_extract.learning.weights import Candidate, propose
 from scrapy_extract.page.index import PageIndex, TextNode
 from scrapy_extract.page.surroundings import LABEL_TAGS, LONGEST_LABEL, is_marked_label
+from scrapy_extract.selectors.syntax import tag_of, xpath_literal
 from scrapy_extract.selectors.text import BLOCKS, Element, text_of
 from scrapy_extract.selectors.tree import previous_of, up_to
-from scrapy_extract.selectors.writing import tag_of
-from scrapy_extract.selectors.xpath import xpath_literal
 from scrapy_extract.values.lexicon import is_named
 from scrapy_extract.values.matching import ExampleValue, letters_and_digits, loose
 

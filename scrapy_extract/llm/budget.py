@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cache
 
 from scrapy_extract.errors import FatalError
-from scrapy_extract.llm.endpoint import is_local
+from scrapy_extract.llm.client import is_local
 from scrapy_extract.settings import Config
 from scrapy_extract.store.base import RunState
 

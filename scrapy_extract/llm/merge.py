@@ -4,13 +4,15 @@ from collections import Counter
 from collections.abc import Container
 from typing import Any
 
-from scrapy_extract.llm.briefing import Briefing
-from scrapy_extract.llm.checks.claims import Row, values_of
+from scrapy_extract.llm.checks.claims import Row, is_wordy, values_of
+from scrapy_extract.llm.prompt import Briefing
 from scrapy_extract.llm.wanted import QUOTE, WORDS
 from scrapy_extract.page.chunks import Chunk
-from scrapy_extract.record import is_blank
-from scrapy_extract.values.passage import Passage
+from scrapy_extract.record import Reject, as_list, is_blank
+from scrapy_extract.values.matching import letters_and_digits
+from scrapy_extract.values.passage import Passage, without_link_targets
 from scrapy_extract.values.phrases import squeeze
+from scrapy_extract.values.types import value_type
 
 Answered = tuple[Chunk, list[Row]]
 
@@ -135,3 +137,125 @@ def _in_both(one: Any, other: Any) -> list[Any]:
     if isinstance(one, dict | list):
         return [leaf for leaf in _leaves(one) if leaf in _leaves(other)]
     return _leaves(min(one, other, key=lambda value: len(str(value))))
+
+
+#: Characters from which a text may run on into the next chunk, and from which it surely does.
+_PARAGRAPH, _BODY = 200, 1000
+#: Letters by which a text's end is found, and letters that may stand between two of its parts.
+_EDGE, _WIDEST_GAP = 30, 600
+
+
+def merge_one(
+    briefing: Briefing, answers: list[Answered], refused: list[Reject], *, has_failed: bool
+) -> tuple[list[Row], list[Reject]]:
+    """Make one record of all chunks. Where they disagree, the earlier one wins.
+
+    ``refused`` is what the chunks did not hold, and ``has_failed`` says that one got no reply.
+    """
+    written = briefing.task.written
+    rejects = [
+        Reject("record", "a second record, while 'many' is off", values_of(row))
+        for _, rows in answers
+        for row in rows[1:]
+    ]
+    parts = [(chunk, rows[0]) for chunk, rows in answers if rows]
+    title = Passage(briefing.title, briefing.page.origin)
+    names = [_name(copied(row, written)) for _, row in parts]
+    titled = (
+        row for (_, row), name in zip(parts, names, strict=True) if name and title.count(row[name])
+    )
+    subject = copied(next(titled, parts[0][1]), written) if parts else {}
+    record: Row = {}
+    ends: dict[str, Chunk] = {}
+    for chunk, row in parts:
+        own = copied(row, written)
+        if _is_another_thing(own, copied(record, written) | subject, briefing.task.many):
+            rejects.append(
+                Reject("record", "this part of the page is about another thing", values_of(row))
+            )
+            continue
+        for name, text in own.items():
+            if name in ends and _runs_on(record.get(name), text, briefing.view, ends[name], chunk):
+                record[name] = row[name] = _joined(record[name], text)
+            ends[name] = chunk
+        rejects += [
+            Reject("value", "an earlier part of the page gave another value", value, name)
+            for name, value in complete(record, row)
+            if name.partition(".")[0] in own.keys() - {QUOTE.name}
+        ]
+    for name, text in copied(record, written).items():
+        is_cut = _is_text(text, _BODY) and has_failed
+        if is_cut or (_is_text(text, _PARAGRAPH) and name in _with_lost_text(refused)):
+            rejects.append(Reject("value", "a part of this text is missing", text, name))
+            record[name] = None
+    return [record] if record else [], rejects
+
+
+def _name(values: Row) -> str | None:
+    """Give the field that says what a record is about: the first with a few words or a code."""
+    return next(
+        (
+            name
+            for name, it in values.items()
+            if is_wordy(it) and value_type(it) in ("words", "code")
+        ),
+        None,
+    )
+
+
+def _is_another_thing(own: Row, known: Row, many: bool | None) -> bool:
+    both = {
+        name: value
+        for name, value in own.items()
+        if name in known
+        and not isinstance(value, list | dict)
+        and not _is_text(value, _PARAGRAPH)
+        and not _is_text(known[name], _PARAGRAPH)
+    }
+    # Where a page may be a list, rows of one name are told apart by any other value.
+    if (name := _name(both)) and many is False:
+        short, long = sorted((str(own[name]), str(known[name])), key=len)
+        is_titled = long.startswith(short) and long[len(short) :].lstrip()[:1] in "|-–—:·("
+        return not agree(short, long) and not is_titled
+    return not all(agree(value, known[name]) for name, value in both.items())
+
+
+def _is_text(value: Any, length: int) -> bool:
+    return isinstance(value, str) and len(value) >= length and value_type(value) != "url"
+
+
+def _with_lost_text(refused: list[Reject]) -> set[str]:
+    """Name the fields for which some chunk's long text was withheld, alone or with its record."""
+    values = (it.raw if isinstance(it.raw, dict) else {it.field or "": it.raw} for it in refused)
+    return {
+        name
+        for own in values
+        for name, it in own.items()
+        if any(_is_text(text, _PARAGRAPH) for text in as_list(it))
+    }
+
+
+def _runs_on(head: Any, tail: Any, view: str, earlier: Chunk, later: Chunk) -> bool:
+    """Tell whether one chunk's text goes on in a later one's, and is not just another."""
+    if not (_is_text(head, 1) and _is_text(tail, 1) and _is_text(head + tail, _PARAGRAPH)):
+        return False
+    if _is_text(head, _BODY) and _is_text(tail, _BODY):
+        return True
+    text = letters_and_digits(without_link_targets(view[earlier.start : later.end]))
+    cut = len(letters_and_digits(without_link_targets(view[earlier.start : later.start])))
+    end = text.rfind(letters_and_digits(head)[-_EDGE:], 0, len(letters_and_digits(earlier)))
+    start = text.find(letters_and_digits(tail)[:_EDGE], cut)
+    return min(end, start) >= 0 and start - end <= _WIDEST_GAP
+
+
+def _joined(head: str, tail: str) -> str:
+    """Give the words that both chunks had once."""
+    ours, theirs = head.split(), tail.split()
+    sizes = range(min(len(ours), len(theirs)), 0, -1)
+    shared = next((it for it in sizes if ours[-it] == theirs[0] and ours[-it:] == theirs[:it]), 0)
+    if len("".join(theirs[:shared])) < _EDGE and shared < len(theirs):
+        return f"{head}\n\n{tail}"
+    rest = tail
+    for word in theirs[:shared]:
+        rest = rest.lstrip().removeprefix(word)
+    return head + rest

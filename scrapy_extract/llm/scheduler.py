@@ -1,7 +1,9 @@
 """The one gate that all of a crawl's model calls pass."""
 
 import asyncio
+import logging
 import random
+import time
 from contextlib import suppress
 
 from scrapy_extract.context import Context
@@ -10,19 +12,84 @@ from scrapy_extract.llm.budget import Budget, Reservation, allowance, cost
 from scrapy_extract.llm.client import (
     AdjustedError,
     Client,
+    Endpoint,
     FormatError,
     RateError,
     RefusedError,
+    Reply,
     TooLongError,
     TransientError,
 )
-from scrapy_extract.llm.endpoint import Endpoint
-from scrapy_extract.llm.formats import Formats
-from scrapy_extract.llm.pause import Pause
 from scrapy_extract.llm.prompt import Question
-from scrapy_extract.llm.replies import Reply
-from scrapy_extract.page.tokens import token_counter
-from scrapy_extract.settings import Config
+from scrapy_extract.page.chunks import token_counter
+from scrapy_extract.record import digest
+from scrapy_extract.settings import REPLY_FORMATS, Config
+
+logger = logging.getLogger(__name__)
+
+
+class Formats:
+    def __init__(self, context: Context) -> None:
+        self._context = context
+        self._known: dict[str, str] = {}
+
+    def choices(self, question: Question, endpoint: Endpoint, config: Config) -> tuple[str, ...]:
+        """List the formats to try, in order."""
+        possible = _possible(question)
+        if config.llm_format != "auto":
+            return (config.llm_format if config.llm_format in possible else possible[0],)
+        return possible[possible.index(self._first(question, endpoint)) :]
+
+    def remember(self, question: Question, endpoint: Endpoint, taken: str) -> None:
+        if REPLY_FORMATS.index(taken) > REPLY_FORMATS.index(self._first(question, endpoint)):
+            logger.info("%s takes these fields only with the format %r", endpoint.address, taken)
+            self._known[key := _key(question, endpoint)] = taken
+            self._context.store.put(key, taken)
+
+    def _first(self, question: Question, endpoint: Endpoint) -> str:
+        if (key := _key(question, endpoint)) not in self._known:
+            self._known[key] = self._context.store.get(key) or _possible(question)[0]
+        return self._known[key]
+
+
+def _possible(question: Question) -> tuple[str, ...]:
+    return REPLY_FORMATS if question.schema else REPLY_FORMATS[1:]
+
+
+def _key(question: Question, endpoint: Endpoint) -> str:
+    """A server may refuse one schema, such as a large one, and take others."""
+    return f"format:{digest([endpoint.address, endpoint.model, question.schema]).hex()}"
+
+
+#: Where the server names no wait, it doubles between these seconds.
+_SHORTEST_STEP, _LONGEST_STEP = 1, 20
+
+
+class Pause:
+    def __init__(self) -> None:
+        self._until = 0.0
+        self._refused_since: float | None = None
+
+    @property
+    def seconds_left(self) -> float:
+        return self._until - time.monotonic()
+
+    @property
+    def seconds_refused(self) -> float:
+        """How long no call has been let through."""
+        return 0 if self._refused_since is None else time.monotonic() - self._refused_since
+
+    def extend(self, wait: float | None) -> None:
+        if wait is None:
+            wait = min(max(self.seconds_refused, _SHORTEST_STEP), _LONGEST_STEP)
+        # A server may name no wait at all again and again.
+        wait = max(wait, min(self.seconds_refused / 2, _LONGEST_STEP))
+        self._refused_since = self._refused_since or time.monotonic()
+        self._until = max(self._until, time.monotonic() + wait)
+
+    def note_success(self) -> None:
+        self._refused_since = None
+
 
 #: Pages in a row whose calls may fail before the server counts as down.
 _FAILURES_TO_CLOSE = 3

@@ -1,9 +1,13 @@
 """The fields that a model is asked for, in words and as a strict schema."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
+from functools import reduce
 from typing import Any
 
+from scrapy_extract.errors import ConfigError
 from scrapy_extract.items import FieldSpec
 from scrapy_extract.settings import as_names
 
@@ -129,3 +133,123 @@ def described(specs: Iterable[FieldSpec], depth: int = 1) -> list[str]:
         )
         lines += described(spec.children, depth + 1)
     return lines
+
+
+_KINDS = {"integer": "int", "number": "float", "boolean": "bool", "string": "text"}
+_FORMATS = {"date": "date", "date-time": "datetime", "uri": "url", "url": "url"}
+_KEYWORDS = {"$ref": (str,), **dict.fromkeys(("allOf", "anyOf", "oneOf", "enum"), (list, tuple))}
+_MOST_HOPS = 20
+
+_Combine = Callable[[FieldSpec, FieldSpec], FieldSpec]
+
+
+def from_json_schema(schema: Mapping[str, Any]) -> tuple[FieldSpec, ...]:
+    """Read a schema of one record, or of an array of them."""
+    record = _Reader(schema).spec("", schema, 0)
+    if not record or not record.children:
+        raise ConfigError("it must describe an object with 'properties'")
+    return record.children
+
+
+class _Reader:
+    def __init__(self, root: Mapping[str, Any]) -> None:
+        self._root = root
+        #: A schema that refers to itself would else be read once for each path through it.
+        self._known: dict[tuple[str, int, int, int], FieldSpec | None] = {}
+
+    def spec(self, name: str, node: Any, depth: int, hops: int = 0) -> FieldSpec | None:
+        """Give None for a schema that only null fits."""
+        if (key := (name, id(node), depth, hops)) not in self._known:
+            self._known[key] = self._read(name, node, depth, hops)
+        return self._known[key]
+
+    def _read(self, name: str, node: Any, depth: int, hops: int) -> FieldSpec | None:
+        if not isinstance(node, Mapping) or depth > MAX_DEPTH * 2 or hops > _MOST_HOPS:
+            return FieldSpec(name)
+
+        for keyword, kind in _KEYWORDS.items():
+            if keyword in node and not isinstance(node[keyword], kind):
+                raise ConfigError(f"{keyword!r} cannot be {node[keyword]!r}")
+
+        def specs(nodes: list[Any]) -> list[FieldSpec]:
+            return list(filter(None, (self.spec(name, it, depth, hops + 1) for it in nodes)))
+
+        if not (own := self._own(name, node, depth)):
+            return None
+        referred = [self._target(node["$ref"])] if "$ref" in node else []
+        unions = filter(None, (specs(node.get(key, [])) for key in ("anyOf", "oneOf")))
+        parts = [
+            *specs([*referred, *node.get("allOf", [])]),
+            *(reduce(_either, it) for it in unions),
+        ]
+        return reduce(_both, parts, own)
+
+    def _own(self, name: str, node: Mapping[str, Any], depth: int) -> FieldSpec | None:
+        """Read a node's own keywords, apart from those that combine other schemas."""
+        declared = node.get("type")
+        types = [
+            it for it in (declared if isinstance(declared, list) else [declared]) if it != "null"
+        ]
+        allowed = [node["const"]] if "const" in node else node.get("enum")
+        choices = tuple(it for it in allowed or () if it is not None)
+        if not types or (allowed and not choices):
+            return None
+        plain = FieldSpec(name, description=str(node.get("description") or ""))
+        if any(isinstance(it, dict | list) for it in choices):
+            raise ConfigError(f"the 'const' or 'enum' of {name!r} may hold only plain values")
+        if choices:
+            return replace(plain, kind="choice", choices=choices)
+        if "array" in types or (types == [None] and "items" in node):
+            entry = self.spec(name, node.get("items"), depth + 1) or plain
+            return replace(entry, many=True, description=plain.description or entry.description)
+        if isinstance(properties := node.get("properties"), Mapping):
+            members = (
+                self.spec(key, it, depth + 1) or FieldSpec(key) for key, it in properties.items()
+            )
+            return replace(plain, kind="object", members=tuple(members))
+        kinds = (_FORMATS.get(node.get("format", "")) or _KINDS.get(it or "") for it in types)
+        return reduce(_either, (replace(plain, kind=kind) for kind in kinds))
+
+    def _target(self, reference: str) -> Any:
+        target: Any = self._root
+        for part in reference.split("/")[1:]:
+            target = target.get(part) if isinstance(target, Mapping) else None
+        if not reference.startswith("#") or target is None:
+            raise ConfigError(f"the reference {reference!r} is not in the schema")
+        return target
+
+
+def _either(one: FieldSpec, other: FieldSpec) -> FieldSpec:
+    """Give a field that takes the values of both. A lone value is a list of one."""
+    kinds, joined = {one.kind, other.kind}, _joined(one, other, _either)
+    if len(kinds) == 1:
+        return replace(joined, choices=tuple(dict.fromkeys(one.choices + other.choices)))
+    if "object" in kinds and None not in kinds:
+        raise ConfigError(f"the 'anyOf' or 'oneOf' of {one.name!r} mixes objects and plain values")
+    kind = "object" if "object" in kinds else "float" if kinds == {"int", "float"} else None
+    return replace(joined, kind=kind, choices=())
+
+
+def _both(one: FieldSpec, other: FieldSpec) -> FieldSpec:
+    """Give a field that takes only the values that fit both."""
+    kinds = {one.kind, other.kind} - {None}
+    narrowest = {"choice"} & kinds or kinds - {"text", "float"} or kinds
+    choices = one.choices or other.choices
+    if one.choices and other.choices:
+        choices = tuple(it for it in one.choices if it in other.choices)
+    is_clash = len(kinds) > 1 and ("object" in kinds or len(narrowest) > 1)
+    if is_clash or ("choice" in kinds and not choices):
+        raise ConfigError(f"no value fits all of the 'allOf' of {one.name!r}")
+    return replace(_joined(one, other, _both), kind=next(iter(narrowest), None), choices=choices)
+
+
+def _joined(one: FieldSpec, other: FieldSpec, combine: _Combine) -> FieldSpec:
+    members: dict[str, list[FieldSpec]] = defaultdict(list)
+    for member in one.members + other.members:
+        members[member.name].append(member)
+    return replace(
+        one,
+        many=one.many or other.many,
+        description=one.description or other.description,
+        members=tuple(reduce(combine, own) for own in members.values()),
+    )

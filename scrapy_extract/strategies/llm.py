@@ -6,17 +6,14 @@ from functools import cached_property
 from typing import Any
 
 from scrapy_extract.errors import ConfigError, unknown
-from scrapy_extract.llm.asking import settle_keys
 from scrapy_extract.llm.backlog import Backlog
-from scrapy_extract.llm.briefing import Briefing
 from scrapy_extract.llm.budget import allowance, cost
 from scrapy_extract.llm.checks.grounding import GroundingCheck
-from scrapy_extract.llm.json_schema import from_json_schema
 from scrapy_extract.llm.model import Model
-from scrapy_extract.llm.reader import Reader
+from scrapy_extract.llm.prompt import Briefing, Task
+from scrapy_extract.llm.reader import Reader, settle_keys
 from scrapy_extract.llm.scheduler import input_tokens
-from scrapy_extract.llm.task import Task
-from scrapy_extract.llm.wanted import from_names
+from scrapy_extract.llm.wanted import from_json_schema, from_names
 from scrapy_extract.page.page import Page, PageSource
 from scrapy_extract.record import Record
 from scrapy_extract.runtime.blocking import wait_for

@@ -5,10 +5,8 @@ import pytest
 import tiktoken
 
 from scrapy_extract import Chunker, ConfigError, Page, Strategy
-from scrapy_extract.page import tokens
 from scrapy_extract.page.chunkers import build_chunker
-from scrapy_extract.page.chunks import Packer
-from scrapy_extract.page.tokens import estimate
+from scrapy_extract.page.chunks import Packer, _load, estimate, token_counter
 
 PIECES = [
     "tea ",
@@ -40,8 +38,8 @@ def byte_vocabulary(name):
 @pytest.fixture
 def _fresh_tokenizers():
     yield
-    tokens.token_counter.cache_clear()
-    tokens._load.cache_clear()
+    token_counter.cache_clear()
+    _load.cache_clear()
 
 
 def chunks(text, chunker="blocks", size=50, overlap=0, count=estimate):
@@ -122,14 +120,14 @@ def test_topics_cut_where_the_subject_changes(embedder):
 @pytest.mark.usefixtures("_fresh_tokenizers")
 def test_openai_models_are_counted_by_tiktoken_and_others_estimated(monkeypatch):
     monkeypatch.setattr(tiktoken, "get_encoding", byte_vocabulary)
-    assert tokens.token_counter("", "gpt-4o")("<|endoftext|>" + " " * 1_000_000) == 1_000_013
-    assert tokens.token_counter("", "llama3") is estimate
+    assert token_counter("", "gpt-4o")("<|endoftext|>" + " " * 1_000_000) == 1_000_013
+    assert token_counter("", "llama3") is estimate
 
 
 @pytest.mark.usefixtures("_fresh_tokenizers")
 def test_a_vocabulary_that_never_arrives_gives_the_estimate(monkeypatch):
     stall = threading.Event()
     monkeypatch.setattr(tiktoken, "get_encoding", lambda name: stall.wait())
-    monkeypatch.setattr(tokens, "VOCABULARY_TIMEOUT", 0.05)
-    assert tokens.token_counter("", "gpt-4") is estimate
+    monkeypatch.setattr("scrapy_extract.page.chunks.VOCABULARY_TIMEOUT", 0.05)
+    assert token_counter("", "gpt-4") is estimate
     stall.set()

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from scrapy_extract.items import FieldSpec
 from scrapy_extract.llm.checks.boxes import Boxes, Guess, guesses_for
 from scrapy_extract.llm.checks.claims import Claim, Row, claims_in, is_wordy
-from scrapy_extract.llm.task import Task
+from scrapy_extract.llm.prompt import Task
 from scrapy_extract.page.outline import Outline, Spot, Stretch
 from scrapy_extract.page.page import Page
 from scrapy_extract.record import Reject

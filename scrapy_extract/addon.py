@@ -4,8 +4,9 @@ from scrapy.settings import BaseSettings, default_settings
 
 from scrapy_extract import exporters
 from scrapy_extract.downloadermiddlewares import ExtractDownloaderMiddleware
-from scrapy_extract.extension import Extension, is_wanted
+from scrapy_extract.extension import Extension
 from scrapy_extract.pipelines import ExtractPipeline
+from scrapy_extract.settings import is_wanted
 from scrapy_extract.spidermiddlewares import ExtractSpiderMiddleware
 
 _COMPONENTS = (

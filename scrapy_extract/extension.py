@@ -3,7 +3,6 @@
 import logging
 from contextlib import suppress
 from functools import partial
-from typing import Any
 from weakref import WeakKeyDictionary
 
 from scrapy import Request, Spider, signals
@@ -36,7 +35,7 @@ from scrapy_extract.errors import ConfigError, ExtractError, FatalError, PageErr
 from scrapy_extract.exporters.provenance import Provenance
 from scrapy_extract.record import Record
 from scrapy_extract.runtime.files import project_path
-from scrapy_extract.settings import STRATEGY_SETTINGS, misspelt_settings
+from scrapy_extract.settings import is_wanted
 from scrapy_extract.strategies.base import Strategy
 from scrapy_extract.strategies.registry import Strategies
 
@@ -237,9 +236,3 @@ def _note_failed_start(crawler: Crawler) -> None:
     assert crawler.spider
     own = Settings({"EXTRACT_DIR": crawler.settings.get("EXTRACT_DIR")})
     OutcomeFile(Context(own, crawler.spider.name).spider_folder, is_partial=False)
-
-
-def is_wanted(settings: Any) -> bool:
-    """Tell whether the user set a strategy, or tried to."""
-    meant = misspelt_settings(settings).values()
-    return any(settings.get(name) or name in meant for name in STRATEGY_SETTINGS)

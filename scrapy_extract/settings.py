@@ -116,6 +116,12 @@ def misspelt_settings(settings: BaseSettings) -> dict[str, str]:
     }
 
 
+def is_wanted(settings: BaseSettings) -> bool:
+    """Tell whether the user set a strategy, or tried to."""
+    meant = misspelt_settings(settings).values()
+    return any(settings.get(name) or name in meant for name in STRATEGY_SETTINGS)
+
+
 @contextmanager
 def blaming(place: str) -> Iterator[None]:
     """Put the name of a setting or option before any ConfigError raised inside."""

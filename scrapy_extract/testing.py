@@ -13,11 +13,11 @@ from scrapy.statscollectors import MemoryStatsCollector
 from scrapy_extract import signals
 from scrapy_extract.downloadermiddlewares import ExtractDownloaderMiddleware
 from scrapy_extract.errors import ConfigError
-from scrapy_extract.extension import Extension, is_wanted
+from scrapy_extract.extension import Extension
 from scrapy_extract.pipelines import ExtractPipeline
 from scrapy_extract.record import Reject
 from scrapy_extract.runtime.blocking import wait_for
-from scrapy_extract.settings import settings_here
+from scrapy_extract.settings import is_wanted, settings_here
 from scrapy_extract.spidermiddlewares import ExtractSpiderMiddleware
 
 __all__ = ["Output", "run_callback"]

@@ -1,17 +1,44 @@
-"""What the commands share: reading sources through a real crawl."""
+"""What the commands share: their settings, and reading sources through a real crawl."""
 
 import sys
 from abc import abstractmethod
 from argparse import ArgumentParser, Namespace
+from collections.abc import Mapping
+from copy import copy
 from pathlib import Path
 from typing import Any, ClassVar
 
 from scrapy.commands import ScrapyCommand
 from scrapy.crawler import Crawler
 from scrapy.exceptions import UsageError
-from scrapy.settings import BaseSettings
+from scrapy.settings import SETTINGS_PRIORITIES, BaseSettings, Settings, default_settings
 
 from scrapy_extract.errors import ExtractError
+
+#: The settings through which a command would overwrite, or use up, what real crawls keep.
+_OF_REAL_CRAWLS = (
+    "FEEDS FEED_URI JOBDIR LOG_FILE SCHEDULER SCHEDULER_PERSIST DUPEFILTER_CLASS "
+    "EXTRACT_REPORT EXTRACT_RETRY"
+).split()
+#: Files are read in order, and need no politeness.
+_FOR_FILES = {"CONCURRENT_REQUESTS": 1, "DOWNLOAD_DELAY": 0, "AUTOTHROTTLE_ENABLED": False}
+_TYPED = SETTINGS_PRIORITIES["cmdline"]
+
+
+def protect_real_crawls(settings: BaseSettings) -> None:
+    """Give Scrapy's defaults to the settings that name a project's feeds, log, report and queue.
+
+    Call it before the command line is read, so that ``-s``, ``-o`` and ``--logfile`` still apply.
+    """
+    defaults = {name: getattr(default_settings, name, None) for name in _OF_REAL_CRAWLS}
+    _replace(settings, defaults, _TYPED)
+
+
+def _replace(settings: BaseSettings, values: Mapping[str, Any], priority: int) -> None:
+    for name, value in values.items():
+        # Deleted first, as setting a dict would merge it with the project's.
+        settings.pop(name, None)
+        settings.set(name, copy(value), priority)
 
 
 class BaseCommand(ScrapyCommand):
@@ -19,6 +46,11 @@ class BaseCommand(ScrapyCommand):
         "LOG_LEVEL": "WARNING",
         "LOG_FORMAT": "%(levelname)s: %(message)s",
     }
+    settings: Settings
+
+    def process_options(self, args: list[str], opts: Namespace) -> None:
+        protect_real_crawls(self.settings)
+        super().process_options(args, opts)
 
     def run(self, args: list[str], opts: Namespace) -> None:
         if option := next((arg for arg in args if arg.startswith("-")), None):
@@ -47,42 +79,30 @@ class SourcesCommand(BaseCommand):
         settings: dict[str, Any] | None = None,
         base: BaseSettings | None = None,
     ) -> Crawler:
-        """Fetch the sources with the project's settings, and pass each response to ``handle``."""
-        from scrapy_extract.commands.sources import SourcesSpider, source_urls
+        """Fetch the sources with the project's settings, and pass each response to ``handle``.
 
-        assert self.settings is not None
+        ``base`` takes the place of the project's settings, and ``settings`` overrides both.
+        """
+        from scrapy_extract.commands.sources import SourcesSpider, source_urls
+        from scrapy_extract.settings import STRATEGY_SETTINGS
+
         assert self.crawler_process
         if not sources:
             raise UsageError("give at least one URL, file or folder")
         urls = source_urls(sources)
-        # A look at a few pages must not write to the project's feeds, databases or job.
-        isolated: dict[str, Any] = {
-            "ITEM_PIPELINES": {},
-            "FEEDS": {},
-            "JOBDIR": None,
-            "SCHEDULER": "scrapy.core.scheduler.Scheduler",
-        }
-        isolated |= {
-            "DUPEFILTER_CLASS": "scrapy.dupefilters.RFPDupeFilter",
-            "TELNETCONSOLE_ENABLED": False,
-        }
-        isolated |= dict.fromkeys(("EXTRACT_STRATEGY", "EXTRACT_STRATEGIES", "EXTRACT_ROUTES"))
-        if all(url.startswith("file:") for url in urls):
-            # Files are read in order, and need no politeness.
-            isolated |= {
-                "CONCURRENT_REQUESTS": 1,
-                "DOWNLOAD_DELAY": 0,
-                "AUTOTHROTTLE_ENABLED": False,
-            }
         crawler = self.crawler_process.create_crawler(SourcesSpider)
         crawler.settings.update(base or {})
+        # A spider's update_settings() may have changed a dict in place, whatever its priority.
+        own = {name: self.settings.get(name) for name in _OF_REAL_CRAWLS}
+        own |= {"ITEM_PIPELINES": {}, "TELNETCONSOLE_ENABLED": False}
+        own |= dict.fromkeys(STRATEGY_SETTINGS)
+        if all(url.startswith("file:") for url in urls):
+            own |= _FOR_FILES
         addons = crawler.settings.getdict("ADDONS")
         if not any("scrapy_extract" in str(addon) for addon in addons):
-            isolated["ADDONS"] = addons | {"scrapy_extract.Addon": 500}
-        for name, value in (isolated | (settings or {})).items():
-            # Deleted first, as setting a dict would merge it with the project's.
-            crawler.settings.pop(name, None)
-            crawler.settings.set(name, value, priority="cmdline")
+            own["ADDONS"] = addons | {"scrapy_extract.Addon": 500}
+        # Scrapy applies the process's settings again, those of the command line too.
+        _replace(crawler.settings, own | (settings or {}), _TYPED + 1)
         self.crawler_process.crawl(crawler, urls=urls, handle=handle)
         self.crawler_process.start()
         if self.crawler_process.bootstrap_failed:
@@ -95,7 +115,6 @@ class SourcesCommand(BaseCommand):
         from scrapy_extract.crawl.responses import page_of
         from scrapy_extract.settings import Config
 
-        assert self.settings is not None
         return page_of(response, Config.from_settings(self.settings).max_page_bytes)
 
     def fetch_pages(self, sources: list[str]) -> list[Any]:

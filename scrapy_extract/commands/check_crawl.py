@@ -47,7 +47,6 @@ class Command(BaseCommand):
 
         if len(args) != 1:
             raise UsageError("give one spider's name")
-        assert self.settings is not None
         # A spider that was deployed elsewhere, or run from a file, is not in the project.
         is_known = args[0] in spider_names(self.settings)
         settings = spider_settings(self.settings, args[0]) if is_known else self.settings

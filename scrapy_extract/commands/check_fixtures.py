@@ -30,7 +30,6 @@ class Command(BaseCommand):
         from scrapy_extract.fixtures.fixture import FOLDER, find_fixtures
         from scrapy_extract.runtime.files import project_path, shown
 
-        assert self.settings is not None
         folders = []
         for root in [Path(arg).absolute() for arg in args] or [project_path(FOLDER)]:
             if not (found := find_fixtures(root)):

@@ -91,7 +91,6 @@ class Command(SourcesCommand):
     def _extract(self, sources: list[str], opts: Namespace) -> None:
         from scrapy_extract.extension import extract
 
-        assert self.settings is not None
         feeds: dict[str, Any] = {"stdout:": {"format": "jsonlines", "encoding": "utf-8"}}
         if opts.output or opts.overwrite_output:
             feeds = feed_process_params_from_cli(
@@ -151,7 +150,6 @@ class Command(SourcesCommand):
         from scrapy_extract.strategies.llm import LLMStrategy
         from scrapy_extract.strategies.registry import build_strategy
 
-        assert self.settings is not None
         strategy = build_strategy(self._definition(opts))
         strategy.context = Context(self.settings)
         strategy = strategy.reader if isinstance(strategy, AutoStrategy) else strategy
@@ -213,7 +211,6 @@ class Command(SourcesCommand):
     def _named(self, name: Any, place: str) -> dict[str, Any]:
         from scrapy_extract.strategies.definitions import Definitions
 
-        assert self.settings is not None
         definitions = Definitions(self.settings)
         try:
             return definitions.options(name)

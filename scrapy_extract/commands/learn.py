@@ -40,7 +40,6 @@ class Command(SchemaCommand):
         from scrapy_extract.learning.learn import learn, learn_unaided
         from scrapy_extract.strategies.generate import generate_schema
 
-        assert self.settings is not None
         examples = GivenExamples(opts.example or [], args)
         pages = self.fetch_pages(examples.sources)
         if opts.fields:

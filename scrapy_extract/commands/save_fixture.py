@@ -33,7 +33,6 @@ class Command(SourcesCommand):
         from scrapy_extract.settings import spider_settings
         from scrapy_extract.strategies.definitions import Definitions
 
-        assert self.settings is not None
         if opts.url and not (len(args) == 1 and Path(args[0]).is_file() and "://" in opts.url):
             raise UsageError("--url is the whole address of one saved file")
         if "{" in (opts.strategy or ""):

@@ -1,5 +1,6 @@
 """What ``learn-schema`` and ``repair-schema`` share: writing a schema and showing its work."""
 
+import os
 import sys
 import warnings
 from abc import abstractmethod
@@ -35,7 +36,8 @@ class SchemaCommand(SourcesCommand):
         from scrapy_extract.schema.stored import schema_text
         from scrapy_extract.strategies.schema import SchemaStrategy
 
-        if any(Path(opts.output).resolve() == Path(source).resolve() for source in args):
+        being_read = (*args, *(vars(opts).get("example") or ()))
+        if os.path.realpath(opts.output) in map(os.path.realpath, being_read):
             raise ConfigError("-o names a file that is being read; write the schema to another")
         with warnings.catch_warnings():
             warnings.showwarning = lambda message, *_, **__: print(
@@ -43,7 +45,6 @@ class SchemaCommand(SourcesCommand):
             )
             old, new, pages = self.make(args, opts)
         write_text(Path(opts.output), schema_text(new))
-        assert self.settings is not None
         strategy = SchemaStrategy(new)
         crawl_stats = CrawlStats(Context(self.settings), [strategy])
         records = []

@@ -52,7 +52,8 @@ def _is_shown(file: Path, folder: Path) -> bool:
 
 
 class SourcesSpider(Spider):
-    name = "extract"
+    #: Its rejects go to a folder of this name, which no spider of a project is likely to have.
+    name = "_commands"
 
     def __init__(self, urls: list[str], handle: Callable[[Response], Awaitable[list[Any]]]) -> None:
         super().__init__()

@@ -9,10 +9,10 @@ from functools import lru_cache
 from itertools import islice, takewhile
 from typing import NamedTuple
 
-from scrapy_extract.builtin.layout import Layout, Part
 from scrapy_extract.builtin.ranking import Choice
 from scrapy_extract.page.classes import names_around, names_of
 from scrapy_extract.page.figures import figures_of
+from scrapy_extract.page.layout import Layout, Part
 from scrapy_extract.selectors.text import Element
 from scrapy_extract.selectors.tree import common_ancestor, up_to
 from scrapy_extract.values.amounts import with_cents

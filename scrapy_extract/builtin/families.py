@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from lxml import etree
 
-from scrapy_extract.builtin.layout import Layout
+from scrapy_extract.page.layout import Layout
 from scrapy_extract.page.structure import similarity
 from scrapy_extract.selectors.text import UNSEEN, Element
 

@@ -6,10 +6,10 @@ from itertools import islice
 from urllib.parse import urldefrag
 
 from scrapy_extract.builtin.addresses import move_between
-from scrapy_extract.builtin.layout import Layout, Part
 from scrapy_extract.builtin.ranking import FAIR, HINT, STRONG, SURE, Candidate, Ranker, Verdict
 from scrapy_extract.page.classes import names_of
 from scrapy_extract.page.jsontext import leaves
+from scrapy_extract.page.layout import Layout, Part
 from scrapy_extract.page.page import Page, PageSource
 from scrapy_extract.page.structure import may_lead_to, site_of
 from scrapy_extract.selectors.text import Element, text_of

@@ -7,8 +7,8 @@ from itertools import pairwise
 
 from scrapy_extract.builtin import wording
 from scrapy_extract.builtin.amounts import ShownAmount
-from scrapy_extract.builtin.layout import Part
 from scrapy_extract.builtin.ranking import FAIR, HINT, SURE
+from scrapy_extract.page.layout import Part
 from scrapy_extract.selectors.tree import signature
 from scrapy_extract.values.lexicon import Concept, says
 from scrapy_extract.values.numerals import NUMBER

@@ -5,7 +5,6 @@ import re
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
 
-from scrapy_extract.builtin.layout import Layout, Part
 from scrapy_extract.builtin.ranking import (
     FAIR,
     HINT,
@@ -17,6 +16,7 @@ from scrapy_extract.builtin.ranking import (
     any_will_do,
 )
 from scrapy_extract.page.classes import class_words
+from scrapy_extract.page.layout import Layout, Part
 from scrapy_extract.page.structure import site_of
 from scrapy_extract.selectors.text import Element, is_for_screen_readers, one_line, text_of
 from scrapy_extract.values.matching import letters_and_digits

@@ -19,7 +19,7 @@ from scrapy_extract.learning.learn import learn
 from scrapy_extract.learning.profile import profile_from
 from scrapy_extract.llm.backlog import Backlog
 from scrapy_extract.llm.wanted import WORDS
-from scrapy_extract.page.display import Display
+from scrapy_extract.page.flags import Display
 from scrapy_extract.page.jsontext import leaves
 from scrapy_extract.page.outline import Outline
 from scrapy_extract.page.page import Page

@@ -7,7 +7,7 @@ from lxml import etree
 
 from scrapy_extract.page import views
 from scrapy_extract.page.brief import Brief
-from scrapy_extract.page.display import is_named_former
+from scrapy_extract.page.flags import is_named_former
 from scrapy_extract.page.furniture import clutter_in
 from scrapy_extract.page.icons import name_icons
 from scrapy_extract.page.links import References

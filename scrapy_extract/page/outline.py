@@ -14,7 +14,7 @@ from lxml import etree
 
 from scrapy_extract.page import views
 from scrapy_extract.page.classes import is_layout_class, stable_classes
-from scrapy_extract.page.display import Display, display_of
+from scrapy_extract.page.flags import Display, display_of
 from scrapy_extract.page.icons import name_icons
 from scrapy_extract.page.page import Page
 from scrapy_extract.page.parse import storable

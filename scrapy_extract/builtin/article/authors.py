@@ -14,10 +14,10 @@ from scrapy_extract.builtin.article.names import (
     without_introduction,
 )
 from scrapy_extract.builtin.article.story import PLACE_WEIGHTS, Story
-from scrapy_extract.builtin.layout import Layout
 from scrapy_extract.builtin.ranking import FAIR, HINT, STRONG, SURE, Candidate, Ranker, Verdict
 from scrapy_extract.builtin.titles import site_names
 from scrapy_extract.page.classes import names_of
+from scrapy_extract.page.layout import Layout
 from scrapy_extract.selectors.text import Element
 from scrapy_extract.selectors.tree import up_to
 from scrapy_extract.values.cldr import is_unspaced

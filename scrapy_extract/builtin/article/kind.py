@@ -3,12 +3,12 @@
 import re
 
 from scrapy_extract.builtin.article.story import Story
-from scrapy_extract.builtin.layout import Layout
 from scrapy_extract.builtin.listing.choice import main_list
 from scrapy_extract.builtin.product.reading import find_product
 from scrapy_extract.builtin.ranking import ENOUGH, FAIR, HINT, STRONG, SURE, Ranker
 from scrapy_extract.builtin.subjects import LISTINGS, OTHER_SUBJECTS
 from scrapy_extract.page.classes import names_of
+from scrapy_extract.page.layout import Layout
 
 _WEIGHTS = {
     "own_entity": STRONG,

@@ -10,7 +10,7 @@ from scrapy_extract.builtin.article.dates import dates_of
 from scrapy_extract.builtin.article.kind import is_article
 from scrapy_extract.builtin.article.story import Story
 from scrapy_extract.builtin.findings import Findings
-from scrapy_extract.builtin.layout import Layout
+from scrapy_extract.page.layout import Layout
 from scrapy_extract.page.page import Page
 from scrapy_extract.page.pictures import is_logo, picture_of
 from scrapy_extract.values.matching import letters_and_digits

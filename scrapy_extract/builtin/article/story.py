@@ -4,12 +4,12 @@ from collections.abc import Iterable
 from functools import cached_property
 from typing import Any
 
-from scrapy_extract.builtin.layout import Layout, Part
 from scrapy_extract.builtin.ranking import FAIR, HINT, STRONG, SURE
 from scrapy_extract.builtin.stated import objects, text
 from scrapy_extract.builtin.subjects import ARTICLES
 from scrapy_extract.builtin.titles import is_alike, title_of
 from scrapy_extract.page.index import TextNode
+from scrapy_extract.page.layout import Layout, Part
 from scrapy_extract.selectors.text import Element
 from scrapy_extract.selectors.tree import common_ancestor
 

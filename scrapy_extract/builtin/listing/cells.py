@@ -5,10 +5,10 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 
-from scrapy_extract.builtin.layout import Layout, Part
 from scrapy_extract.builtin.listing.naming import Place, own_name, snake_case, step_to
 from scrapy_extract.builtin.listing.rows import Row
 from scrapy_extract.page.figures import figures_of
+from scrapy_extract.page.layout import Layout, Part
 from scrapy_extract.page.surroundings import LONGEST_LABEL
 from scrapy_extract.page.views import to_text
 from scrapy_extract.selectors.text import (

@@ -6,7 +6,6 @@ from itertools import islice
 from statistics import fmean, median
 
 from scrapy_extract.builtin.families import Family, families_of
-from scrapy_extract.builtin.layout import Layout, Part
 from scrapy_extract.builtin.listing import nesting
 from scrapy_extract.builtin.listing.members import sample_of
 from scrapy_extract.builtin.listing.nesting import NEARLY_ALL, SEVERAL, Lists
@@ -22,6 +21,7 @@ from scrapy_extract.builtin.ranking import (
     any_will_do,
 )
 from scrapy_extract.page.classes import class_words
+from scrapy_extract.page.layout import Layout, Part
 from scrapy_extract.page.page import Page
 from scrapy_extract.page.surroundings import is_in_sentence
 from scrapy_extract.selectors.text import Element

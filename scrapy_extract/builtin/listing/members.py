@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from statistics import fmean, median
 from typing import TypeVar
 
-from scrapy_extract.builtin.layout import ALIKE, Layout, Part
+from scrapy_extract.page.layout import ALIKE, Layout, Part
 from scrapy_extract.page.structure import similarity
 from scrapy_extract.selectors.text import Element, text_of
 from scrapy_extract.values.lexicon import Concept, says

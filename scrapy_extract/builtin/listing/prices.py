@@ -8,11 +8,11 @@ from typing import Any
 
 from scrapy_extract.builtin.amounts import ShownAmount, amounts_in, currency_of, index_of
 from scrapy_extract.builtin.findings import Findings
-from scrapy_extract.builtin.layout import Layout, Part
 from scrapy_extract.builtin.listing.cells import Cell
 from scrapy_extract.builtin.listing.rows import Row
 from scrapy_extract.builtin.ranking import FAIR, HINT, LEAD, STRONG, Candidate, Ranker
 from scrapy_extract.builtin.sums import SUM_WEIGHTS, evidence_of, former_beside, range_at
+from scrapy_extract.page.layout import Layout, Part
 from scrapy_extract.page.metadata import stated_currencies
 from scrapy_extract.values.lexicon import Concept, says
 

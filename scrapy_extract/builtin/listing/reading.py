@@ -6,7 +6,6 @@ from collections.abc import Collection, Iterator
 from typing import Any
 
 from scrapy_extract.builtin.findings import Findings
-from scrapy_extract.builtin.layout import Layout
 from scrapy_extract.builtin.listing.cells import HEADINGS, Cell, Column, cells_of
 from scrapy_extract.builtin.listing.choice import main_list
 from scrapy_extract.builtin.listing.dates import dates_of
@@ -15,6 +14,7 @@ from scrapy_extract.builtin.listing.members import FEW, MOST
 from scrapy_extract.builtin.listing.prices import prices_of
 from scrapy_extract.builtin.listing.rows import LONG_ROW, Row
 from scrapy_extract.builtin.listing.titles import titles_of
+from scrapy_extract.page.layout import Layout
 from scrapy_extract.page.page import Page
 from scrapy_extract.page.pictures import sources_of
 from scrapy_extract.record import Reject

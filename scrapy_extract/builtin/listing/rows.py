@@ -8,9 +8,9 @@ from itertools import islice, pairwise, takewhile
 from statistics import fmean, median
 
 from scrapy_extract.builtin.families import Family
-from scrapy_extract.builtin.layout import Layout
 from scrapy_extract.builtin.listing import members
 from scrapy_extract.builtin.listing.members import FEW, MOST, ROWS_READ, sample_of
+from scrapy_extract.page.layout import Layout
 from scrapy_extract.page.structure import similarity
 from scrapy_extract.selectors.text import BLOCKS, Element
 

@@ -5,11 +5,11 @@ from decimal import Decimal
 from itertools import islice
 
 from scrapy_extract.builtin.amounts import index_of
-from scrapy_extract.builtin.layout import Layout
 from scrapy_extract.builtin.product.platforms import is_product_template
 from scrapy_extract.builtin.product.scene import Scene
 from scrapy_extract.builtin.ranking import ENOUGH, FAIR, HINT, STRONG, SURE, Choice, Ranker
 from scrapy_extract.builtin.subjects import ARTICLES, LISTINGS, OTHER_SUBJECTS
+from scrapy_extract.page.layout import Layout
 from scrapy_extract.selectors.text import Element
 from scrapy_extract.values.lexicon import Concept, says
 

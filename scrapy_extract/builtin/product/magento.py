@@ -7,9 +7,9 @@ from typing import Any
 from lxml import etree
 
 from scrapy_extract.builtin import stated
-from scrapy_extract.builtin.layout import Layout
 from scrapy_extract.builtin.product.statements import PLATFORM, Offer, Statement
 from scrapy_extract.builtin.stated import nested, objects
+from scrapy_extract.page.layout import Layout
 from scrapy_extract.page.state import objects_in, script_data
 
 _IN_MAIN_INFO = "[ancestor::*[contains(@class, 'product-info-main')]]"

@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from decimal import Decimal
 
 from scrapy_extract.builtin import stated
-from scrapy_extract.builtin.layout import Layout
 from scrapy_extract.builtin.product.offers import BARCODES, Entity, offers_of
 from scrapy_extract.builtin.product.statements import (
     MARKUP,
@@ -12,6 +11,7 @@ from scrapy_extract.builtin.product.statements import (
 )
 from scrapy_extract.builtin.stated import member, objects, text
 from scrapy_extract.builtin.titles import is_alike
+from scrapy_extract.page.layout import Layout
 
 _PRODUCTS = ("ProductGroup", "Product", "IndividualProduct", "ProductModel", "Vehicle", "Car")
 #: These are products only when they are on offer.

@@ -8,9 +8,9 @@ from typing import Any
 from urllib.parse import parse_qsl, urlsplit
 
 from scrapy_extract.builtin import stated
-from scrapy_extract.builtin.layout import Layout
 from scrapy_extract.builtin.product.statements import Offer, availability_of
 from scrapy_extract.builtin.stated import is_of_type, member, objects, text
+from scrapy_extract.page.layout import Layout
 from scrapy_extract.record import as_list
 
 BARCODES = ("gtin", "gtin13", "gtin14", "gtin12", "gtin8", "isbn", "ean")

@@ -1,9 +1,9 @@
 """What OpenGraph says of the page's product."""
 
 from scrapy_extract.builtin import stated
-from scrapy_extract.builtin.layout import Layout
 from scrapy_extract.builtin.product.statements import OPENGRAPH, Offer, Statement, availability_of
 from scrapy_extract.builtin.stated import text
+from scrapy_extract.page.layout import Layout
 
 
 def from_opengraph(layout: Layout) -> Statement:

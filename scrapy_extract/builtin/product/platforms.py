@@ -3,9 +3,9 @@
 import re
 from collections.abc import Iterator
 
-from scrapy_extract.builtin.layout import Layout
 from scrapy_extract.builtin.product import magento, shopify, woocommerce
 from scrapy_extract.builtin.product.statements import Statement
+from scrapy_extract.page.layout import Layout
 
 #: The classes that Shopify, WooCommerce, Magento, PrestaShop and OpenCart give such a page's body.
 _BODY_CLASS = re.compile(

@@ -3,12 +3,12 @@
 import re
 
 from scrapy_extract.builtin import stated
-from scrapy_extract.builtin.layout import Layout, Part
 from scrapy_extract.builtin.product.scene import Scene
 from scrapy_extract.builtin.product.statements import OPENGRAPH
 from scrapy_extract.builtin.titles import is_alike
 from scrapy_extract.page.classes import class_words, names_of
 from scrapy_extract.page.furniture import is_trail
+from scrapy_extract.page.layout import Layout, Part
 from scrapy_extract.page.pictures import is_logo, picture_of
 from scrapy_extract.page.views import to_text
 from scrapy_extract.selectors.text import Element

@@ -3,7 +3,6 @@
 from typing import Any
 
 from scrapy_extract.builtin.findings import Findings
-from scrapy_extract.builtin.layout import Layout
 from scrapy_extract.builtin.product import presentation
 from scrapy_extract.builtin.product.codes import Codes
 from scrapy_extract.builtin.product.kind import is_product
@@ -11,6 +10,7 @@ from scrapy_extract.builtin.product.prices import best_price, prices_of
 from scrapy_extract.builtin.product.scene import Scene
 from scrapy_extract.builtin.product.statements import Offer, is_in_stock
 from scrapy_extract.builtin.product.stock import availability
+from scrapy_extract.page.layout import Layout
 from scrapy_extract.page.page import Page
 
 FIELDS = (

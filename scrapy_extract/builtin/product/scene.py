@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from functools import cached_property
 
 from scrapy_extract.builtin.amounts import ShownAmount, amounts_in
-from scrapy_extract.builtin.layout import Layout, Part
 from scrapy_extract.builtin.product.markup import from_entities, own_products
 from scrapy_extract.builtin.product.opengraph import from_opengraph
 from scrapy_extract.builtin.product.platforms import from_platforms
@@ -15,6 +14,7 @@ from scrapy_extract.builtin.ranking import FAIR, HINT, STRONG, SURE
 from scrapy_extract.builtin.stated import texts
 from scrapy_extract.builtin.titles import title_of
 from scrapy_extract.page.index import TextNode
+from scrapy_extract.page.layout import Layout, Part
 from scrapy_extract.page.structure import site_of
 from scrapy_extract.selectors.text import Element, text_of
 from scrapy_extract.values.lexicon import Concept, says

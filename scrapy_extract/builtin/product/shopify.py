@@ -7,9 +7,9 @@ from typing import Any
 from urllib.parse import parse_qsl, unquote, urlsplit
 
 from scrapy_extract.builtin import stated
-from scrapy_extract.builtin.layout import Layout
 from scrapy_extract.builtin.product.statements import PLATFORM, Offer, Statement, availability_of
 from scrapy_extract.builtin.stated import objects, text
+from scrapy_extract.page.layout import Layout
 from scrapy_extract.page.state import objects_in, script_data
 
 _CURRENCY = re.compile(r'Shopify\.currency\s*=\s*\{\s*"active"\s*:\s*"([A-Z]{3})')

@@ -6,9 +6,9 @@ from decimal import Decimal
 from typing import Any
 
 from scrapy_extract.builtin import stated
-from scrapy_extract.builtin.layout import Layout
 from scrapy_extract.builtin.product.statements import STATE, Offer, Statement, availability_of
 from scrapy_extract.builtin.stated import objects, text
+from scrapy_extract.page.layout import Layout
 from scrapy_extract.page.state import framework_data, objects_in
 from scrapy_extract.values.matching import letters_and_digits
 

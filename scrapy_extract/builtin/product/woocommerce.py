@@ -7,8 +7,8 @@ from urllib.parse import parse_qsl, urlsplit
 from lxml import etree
 
 from scrapy_extract.builtin import stated
-from scrapy_extract.builtin.layout import Layout, Part
 from scrapy_extract.builtin.product.statements import PLATFORM, Offer, Statement, availability_of
+from scrapy_extract.page.layout import Layout, Part
 from scrapy_extract.page.state import script_data
 
 _PRODUCT = etree.XPath(

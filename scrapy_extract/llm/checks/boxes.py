@@ -8,7 +8,7 @@ from itertools import islice, takewhile
 from typing import NamedTuple
 
 from scrapy_extract.page.classes import stable_classes
-from scrapy_extract.page.display import Display
+from scrapy_extract.page.flags import Display
 from scrapy_extract.page.furniture import is_aside
 from scrapy_extract.page.outline import Outline, Spot
 from scrapy_extract.selectors.text import Element, text_of

@@ -5,7 +5,6 @@ import runpy
 from pathlib import Path
 
 from scrapy_extract import Page
-from scrapy_extract.page.index import PageIndex
 from scrapy_extract.values.matching import ExampleValue
 
 
@@ -62,7 +61,7 @@ def page_of(entry):
 
 def examples_of(entry, page):
     """Turn a page's labels into examples, leaving out those that are not on the page."""
-    sample = PageIndex(page)
+    sample = page.index
     examples = []
     for record in entry["records"]:
         example = {}

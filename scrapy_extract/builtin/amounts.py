@@ -12,7 +12,8 @@ from typing import NamedTuple
 from scrapy_extract.builtin.ranking import Choice
 from scrapy_extract.page.classes import names_around, names_of
 from scrapy_extract.page.figures import figures_of
-from scrapy_extract.page.layout import Layout, Part
+from scrapy_extract.page.flags import Flags
+from scrapy_extract.page.layout import Layout
 from scrapy_extract.selectors.text import Element
 from scrapy_extract.selectors.tree import common_ancestor, up_to
 from scrapy_extract.values.amounts import with_cents
@@ -65,7 +66,7 @@ class ShownAmount:
     element: Element
     #: The number of texts before it.
     position: int
-    part: Part
+    part: Flags
     #: The widest small element around it, which holds the sums that stand beside it.
     box: Element
     #: The words before and after it, and whether they stand in the same text as the number.
@@ -211,7 +212,7 @@ def _amounts(layout: Layout, run: _Run) -> Iterator[ShownAmount]:
                 mark,
                 run.element,
                 run.start,
-                layout.part(run.element),
+                layout.flags(run.element),
                 _box(layout, run.element),
                 before=(before if is_led_up_to else f"{earlier} {before}")[-_REACH:].strip(),
                 is_led_up_to=is_led_up_to,

@@ -14,13 +14,13 @@ import jmespath
 import regex
 
 from scrapy_extract.page.classes import stable_classes
-from scrapy_extract.page.furniture import is_furniture
+from scrapy_extract.page.flags import is_navigation, not_live
 from scrapy_extract.page.index import PageIndex
 from scrapy_extract.page.jsontext import expressions, leaves
 from scrapy_extract.page.metadata import is_subject
 from scrapy_extract.page.surroundings import Label, label_of
 from scrapy_extract.runtime.userregex import TIMEOUT
-from scrapy_extract.selectors.text import BLOCKS, UNSEEN, Element, not_live, text_of
+from scrapy_extract.selectors.text import BLOCKS, UNSEEN, Element, text_of
 from scrapy_extract.values.days import dates_in
 from scrapy_extract.values.locales import UnreadableError
 from scrapy_extract.values.matching import loose
@@ -180,7 +180,7 @@ def lists_on(index: PageIndex) -> list[list[Element]]:
     kinds: dict[Element | None, int | None] = {None: 0}
     for element in index.tree.tagged(index.tree.root, None):
         parent = kinds[element.getparent()]
-        if parent is None or is_furniture(element) or element.tag in ("head", "select"):
+        if parent is None or is_navigation(element) or element.tag in ("head", "select"):
             kinds[element] = None
             continue
         kind = kinds[element] = _kind(parent, element)

@@ -8,8 +8,9 @@ from urllib.parse import urldefrag
 from scrapy_extract.builtin.addresses import move_between
 from scrapy_extract.builtin.ranking import FAIR, HINT, STRONG, SURE, Candidate, Ranker, Verdict
 from scrapy_extract.page.classes import names_of
+from scrapy_extract.page.flags import Flags
 from scrapy_extract.page.jsontext import leaves
-from scrapy_extract.page.layout import Layout, Part
+from scrapy_extract.page.layout import Layout
 from scrapy_extract.page.page import Page, PageSource
 from scrapy_extract.page.structure import may_lead_to, site_of
 from scrapy_extract.selectors.text import Element, text_of
@@ -143,7 +144,7 @@ def _place(layout: Layout, link: Element) -> dict[str, float]:
     names = " ".join(f"{names_of(it)} {it.get('aria-label', '')}" for it in boxes).lower()
     return {
         "in_a_pager": bool(_PAGER.search(names)),
-        "in_a_widget": bool(_WIDGET.search(names)) or Part.RELATED in layout.part(link),
+        "in_a_widget": bool(_WIDGET.search(names)) or Flags.RECOMMENDED in layout.flags(link),
     }
 
 

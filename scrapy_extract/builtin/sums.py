@@ -8,7 +8,7 @@ from itertools import pairwise
 from scrapy_extract.builtin import wording
 from scrapy_extract.builtin.amounts import ShownAmount
 from scrapy_extract.builtin.ranking import FAIR, HINT, SURE
-from scrapy_extract.page.layout import Part
+from scrapy_extract.page.flags import Flags
 from scrapy_extract.selectors.tree import signature
 from scrapy_extract.values.lexicon import Concept, says
 from scrapy_extract.values.numerals import NUMBER
@@ -53,7 +53,7 @@ def evidence_of(amounts: Sequence[ShownAmount], at: int) -> dict[str, float]:
         "called_price": is_labelled or says(Concept.PRICE, amount.names),
         "stands_alone": not words,
         "beside_a_former_price": former_beside(amounts, at) is not None,
-        "struck": Part.STRUCK in amount.part,
+        "struck": Flags.STRUCK in amount.part,
         # With no lower price beside it, a "regular price" is the one to pay.
         "former": any(_is_former(amount, it) for it in lower),
         "untaxed": any(_lacks_the_tax(amount, it) for it in beside),
@@ -85,13 +85,13 @@ def former_beside(amounts: Sequence[ShownAmount], at: int) -> Decimal | None:
         for it in _beside(amounts, at)
         if _is_lower(amount, it)
         and it.is_option == amount.is_option
-        and Part.HIDDEN not in it.part & ~amount.part
+        and not Flags.UNSEEN & it.part & ~amount.part
         and not wording.is_for_a_part(it)
     ]
     # A former price belongs to the nearest price that holds.
     rivals = [it for it in _beside(amounts, at) if _may_be_price(it) and it.value != amount.value]
     higher = [it for it in higher if not any(_is_nearer(it, own, amount) for own in rivals)]
-    struck = [it for it in higher if Part.STRUCK in it.part]
+    struck = [it for it in higher if Flags.STRUCK in it.part]
     former = struck or [it for it in higher if _is_former(it, amount)]
     nearest = min(former, key=lambda it: abs(it.position - amount.position), default=None)
     return nearest.value if nearest else None
@@ -118,7 +118,7 @@ def _beside(amounts: Sequence[ShownAmount], at: int) -> Iterator[ShownAmount]:
         parent = own.box.getparent()
         are_siblings = parent is other.box.getparent() and parent is not None
         is_close = other.box is own.box or (
-            are_siblings and not (own.part ^ other.part) & Part.ASIDE
+            are_siblings and not (own.part ^ other.part) & Flags.ASIDE
         )
         if is_close and abs(other.position - own.position) <= _BESIDE:
             yield other
@@ -140,7 +140,7 @@ def _is_lower(one: ShownAmount, other: ShownAmount) -> bool:
 
 
 def _may_be_price(amount: ShownAmount) -> bool:
-    if amount.is_option or amount.part & (Part.STRUCK | Part.HIDDEN):
+    if amount.is_option or amount.part & (Flags.STRUCK | Flags.UNSEEN):
         return False
     tests = (wording.is_for_a_part, wording.is_conditional, wording.has_other_label)
     is_untaxed = says(Concept.UNTAXED, f"{wording.own_words(amount)} | {amount.after}")
@@ -176,7 +176,7 @@ def _lacks_the_tax(lower: ShownAmount, higher: ShownAmount) -> bool:
         lower.value and higher.value and lower.value < higher.value <= lower.value * _HIGHEST_TAX
     ):
         return False
-    if (lower.part | higher.part) & Part.STRUCK or says(Concept.FORMER, wording.label_of(higher)):
+    if (lower.part | higher.part) & Flags.STRUCK or says(Concept.FORMER, wording.label_of(higher)):
         return False
     around_lower = f"{lower.before} | {lower.after} | {lower.own_names}"
     return says(Concept.UNTAXED, around_lower) or says(Concept.TAXED, wording.own_words(higher))

@@ -16,9 +16,10 @@ from scrapy_extract.builtin.ranking import (
     any_will_do,
 )
 from scrapy_extract.page.classes import class_words
-from scrapy_extract.page.layout import Layout, Part
+from scrapy_extract.page.flags import Flags, is_for_screen_readers
+from scrapy_extract.page.layout import Layout
 from scrapy_extract.page.structure import site_of
-from scrapy_extract.selectors.text import Element, is_for_screen_readers, one_line, text_of
+from scrapy_extract.selectors.text import Element, one_line, text_of
 from scrapy_extract.values.matching import letters_and_digits
 from scrapy_extract.values.types import is_unfilled
 
@@ -83,7 +84,7 @@ def _shown(layout: Layout, titles: list[str], names: set[str]) -> Iterator[Candi
         text = next((it for it in pieces if it in titles), None) or _heading_text(layout, element)
         if not letters_and_digits(text) or len(text) > _LONGEST_TITLE or is_unfilled(text):
             continue
-        part, links = layout.part(element), [*element.iter("a"), *element.iterancestors("a")]
+        part, links = layout.flags(element), [*element.iter("a"), *element.iterancestors("a")]
         linked = sum(layout.index.size(link) for link in links if layout.target(link))
         is_top = element.tag == "h1" or any(True for _ in element.iterancestors("h1"))
         evidence = {
@@ -93,8 +94,8 @@ def _shown(layout: Layout, titles: list[str], names: set[str]) -> Iterator[Candi
             "named_title": not _TITLE_WORDS.isdisjoint(class_words(element, 0)),
             "like_a_stated_title": max((_likeness(text, it) for it in titles), default=0),
             "site_name": letters_and_digits(text) in names or "logo" in class_words(element, 1),
-            "aside": bool(part & Part.FURNITURE) or bool(part & Part.ASIDE) / 2,
-            "hidden": Part.HIDDEN in part,
+            "aside": bool(part & Flags.NAVIGATION) or bool(part & Flags.ASIDE) / 2,
+            "hidden": bool(Flags.UNSEEN & part),
             "leads_elsewhere": bool(layout.page.url) and linked >= layout.index.size(element),
         }
         yield Candidate(text, evidence, element)

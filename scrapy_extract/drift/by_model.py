@@ -19,9 +19,8 @@ from scrapy_extract.learning.learn import learn
 from scrapy_extract.learning.profile import profile_from
 from scrapy_extract.llm.backlog import Backlog
 from scrapy_extract.llm.wanted import WORDS
-from scrapy_extract.page.flags import Display
 from scrapy_extract.page.jsontext import leaves
-from scrapy_extract.page.outline import Outline
+from scrapy_extract.page.outline import Display, Outline
 from scrapy_extract.page.page import Page
 from scrapy_extract.page.structure import BLOCK_PAGE, is_block_page
 from scrapy_extract.record import Origin, Record, Reject, is_blank, to_plain

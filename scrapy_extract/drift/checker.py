@@ -22,7 +22,6 @@ from scrapy_extract.drift.health import (
 from scrapy_extract.drift.value_checks import ELSEWHERE, Witness
 from scrapy_extract.learning.agreement import RECORDS
 from scrapy_extract.learning.builtin import bears_out
-from scrapy_extract.page.furniture import is_aside
 from scrapy_extract.page.page import Page
 from scrapy_extract.page.structure import SAME_TEMPLATE, is_block_page, similarity, unpack
 from scrapy_extract.page.surroundings import ALONE, Surroundings, box_of, shows_former_amount
@@ -163,7 +162,11 @@ class Checker:
         ]
         if rows and not boxes and sighting.page.kind == "html" and len(sighting.records) == 1:
             # The price itself is gone, or comes from the metadata.
-            boxes = [it for it in _HOLDING_STRUCK(sighting.page.root) if not is_aside(it)]
+            boxes = [
+                it
+                for it in _HOLDING_STRUCK(sighting.page.root)
+                if not sighting.page.index.is_aside(it)
+            ]
         return any(map(shows_former_amount, boxes))
 
     def _arounds(

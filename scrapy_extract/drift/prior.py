@@ -10,6 +10,7 @@ from typing import Any
 from scrapy_extract.builtin.columns import Column
 from scrapy_extract.builtin.ranking import FAIR, HINT, STRONG, SURE
 from scrapy_extract.page.classes import class_words
+from scrapy_extract.page.page import Page
 from scrapy_extract.page.structure import Structure, features_of
 from scrapy_extract.page.surroundings import (
     FORMER,
@@ -78,6 +79,7 @@ _SHORT_VALUE, _CHOICE_LENGTH, _TEXTS_READ = 3, 40, 5
 class Prior:
     """What is known of a field, and of the page that it is looked for on."""
 
+    page: Page
     name: str
     known: FieldProfile
     #: Its entry in the schema.
@@ -198,7 +200,7 @@ class Prior:
         usual = {*known.qualifiers, *qualifiers_in(" ".join([self.name, *marks, *known.labels]))}
         is_old = is_former(self.name, known)
         usual |= {STRUCK, FORMER} if is_old else set()
-        found = qualifiers(element, record, column.label)
+        found = qualifiers(self.page, element, record, column.label)
         was_here = name_of(element) in {path.partition(" ")[0] for path in known.paths}
         roles = {role: it in (element, element.getparent()) for role, it in self.roles.items()}
         if record.getparent() is not None and not set(_SUBHEADINGS).isdisjoint(known.places):
@@ -215,7 +217,9 @@ class Prior:
             "lead": roles.get("lead", False) and "lead" in known.places,
             "qualified_as_before": is_old and not found.isdisjoint((STRUCK, FORMER)),
             "qualified": bool(found - usual) or (is_old and found.isdisjoint((STRUCK, FORMER))),
-            "beside_a_rival": is_contested(self.name, known, rank_of(element, record), found),
+            "beside_a_rival": is_contested(
+                self.name, known, rank_of(self.page, element, record), found
+            ),
             "was_another_thing": self.known.is_typed
             and bool(element.get("class"))
             and not was_here

@@ -10,7 +10,6 @@ import regex
 from scrapy_extract.builtin.columns import Column, columns_of, lists_on
 from scrapy_extract.builtin.ranking import ENOUGH, LEAD, Candidate, Choice, Ranker
 from scrapy_extract.drift.prior import LEAST_LIKENESS, WEIGHTS, Prior
-from scrapy_extract.page.furniture import is_aside
 from scrapy_extract.page.index import PageIndex
 from scrapy_extract.page.page import Page
 from scrapy_extract.page.prose import lead_of, opening_paragraph
@@ -45,11 +44,11 @@ def locate(
 
     ``fields`` are the schema's entries for them.
     """
-    index, structure = PageIndex(page), unpack(profile.structure)
+    index, structure = page.index, unpack(profile.structure)
     is_same = not profile.is_list and _is_same_record(index, profile)
     roles = {} if profile.is_list else _roles(page.root)
     priors = [
-        Prior(name, profile.fields[name], entry, structure, is_same, roles)
+        Prior(page, name, profile.fields[name], entry, structure, is_same, roles)
         for name, entry in fields.items()
         if profile.fields[name].fill
     ]
@@ -63,7 +62,7 @@ def locate(
         return _rows(choose([page.root]), [page.root])
     best: tuple[float, list[dict[str, Any]]] = (0, [])
     for rows in lists_on(index):
-        chosen = {} if is_aside(rows[0]) else choose(rows[:_ROWS_READ])
+        chosen = {} if index.is_aside(rows[0]) else choose(rows[:_ROWS_READ])
         length = 2 + min(len(rows) / _LONG_LIST, 1)
         score = sum(choice.score for choice in chosen.values()) * length
         if len(chosen) >= max(len(priors) / 2, min(2, len(priors))) and score > best[0]:

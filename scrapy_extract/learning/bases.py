@@ -7,7 +7,6 @@ from scrapy_extract.learning.candidates.names import names
 from scrapy_extract.learning.examples import Examples, Key
 from scrapy_extract.learning.search import Rule, TrainingRecords
 from scrapy_extract.learning.weights import Candidate, propose
-from scrapy_extract.page.furniture import is_aside
 from scrapy_extract.page.index import PageIndex
 from scrapy_extract.selectors.select import Scopes, compile_selector
 from scrapy_extract.selectors.syntax import css_tag, place_of, position
@@ -139,7 +138,11 @@ def _worth(
             alike = sum(rating > _FOREIGN for rating in found)
             is_record = alike * 2 > len(found) and len(found) * 2 >= expected
             worth[node] = RECORD if is_record else JUNK
-        elif node in wrappers or not related.isdisjoint(node.iterancestors()) or is_aside(node):
+        elif (
+            node in wrappers
+            or not related.isdisjoint(node.iterancestors())
+            or training.indexes[place].is_aside(node)
+        ):
             worth[node] = JUNK
         else:
             is_record = sum(found) > _JUST_ALIKE * expected and expected > 2

@@ -30,7 +30,7 @@ def with_cells_read(labelled: Sequence[LabelledPage]) -> Sequence[LabelledPage]:
     given = (row for _, rows in labelled for row in rows if isinstance(row, Mapping))
     if not any(isinstance(value, Cell) for row in given for value in row.values()):
         return labelled
-    pages = [(PageIndex(page), [dict(row) for row in rows]) for page, rows in labelled]
+    pages = [(page.index, [dict(row) for row in rows]) for page, rows in labelled]
     columns: dict[str, list[tuple[PageIndex, dict[str, Any]]]] = defaultdict(list)
     for index, rows in pages:
         for row in rows:

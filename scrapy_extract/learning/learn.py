@@ -17,7 +17,6 @@ from scrapy_extract.learning.examples import Example, Examples, Key, LabelledPag
 from scrapy_extract.learning.induce import Induced, for_data, for_lists, for_pages
 from scrapy_extract.learning.profile import profile_from
 from scrapy_extract.learning.search import TrainingRecords
-from scrapy_extract.page.index import PageIndex
 from scrapy_extract.page.jsontext import leaves
 from scrapy_extract.page.page import Page
 from scrapy_extract.page.structure import site_of
@@ -152,7 +151,7 @@ def derive(
     if many is False and has_lists:
         raise LearningError("a page has several example records, while 'many' is off")
     is_json, many = labelled[0].page.kind == "json", bool(many or has_lists)
-    indexes = {page: PageIndex(page) for page, rows in labelled if rows}
+    indexes = {page: page.index for page, rows in labelled if rows}
     records = [
         Example(indexes[page], page.view("json") if is_json else page.root, row)
         for page, rows in labelled

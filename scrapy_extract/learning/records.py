@@ -7,7 +7,6 @@ from functools import cache
 from itertools import islice
 
 from scrapy_extract.page.classes import stable_classes
-from scrapy_extract.page.furniture import aside_among, is_aside
 from scrapy_extract.page.index import Occurrence, PageIndex
 from scrapy_extract.selectors.syntax import tag_of
 from scrapy_extract.selectors.text import Element
@@ -141,9 +140,10 @@ def similar_elements(index: PageIndex, models: Sequence[Element], smallest: int)
             is_reply = not family.isdisjoint(element.iterancestors())
             (family.add if is_reply else elsewhere[tag_path(element)].append)(element)
     for group in elsewhere.values():
-        if len(group) > len(family) and not is_aside(group[0]):
+        if len(group) > len(family) and not index.is_aside(group[0]):
             family.update(group)
-    family -= set() if is_aside(models[0]) else aside_among(list(family))
+    if not index.is_aside(models[0]):
+        family = {element for element in family if not index.is_aside(element)}
     return [element for element in candidates if element in family]
 
 

@@ -10,10 +10,11 @@ from scrapy_extract.learning.coded import CodedSearch
 from scrapy_extract.learning.examples import Example, Examples, Key
 from scrapy_extract.learning.records import nearest
 from scrapy_extract.learning.search import Rule, Search, TrainingRecords
+from scrapy_extract.page.flags import is_struck
 from scrapy_extract.page.index import DataBlock, Occurrence, PageIndex
 from scrapy_extract.page.jsontext import leaves
 from scrapy_extract.selectors.syntax import css_tag
-from scrapy_extract.selectors.text import BLOCKS, Element, is_struck
+from scrapy_extract.selectors.text import BLOCKS, Element
 from scrapy_extract.selectors.tree import signature, up_to
 from scrapy_extract.values.lexicon import is_named
 from scrapy_extract.values.matching import ExampleValue

@@ -14,7 +14,6 @@ from scrapy_extract.learning.candidates import regexes
 from scrapy_extract.learning.candidates.markup import Location
 from scrapy_extract.learning.examples import LONGEST_CHOICE, ExampleField, Examples
 from scrapy_extract.learning.weights import TIES, WEIGHTS, Candidate
-from scrapy_extract.page.furniture import is_aside
 from scrapy_extract.page.index import PageIndex
 from scrapy_extract.record import as_list, is_blank
 from scrapy_extract.runtime.userregex import TIMEOUT
@@ -202,7 +201,11 @@ class Search:
         if keys.get("struck") and self.training.nodes[0].getparent() is None:
             # On a page with no sale, the first struck-out match may be a recommendation's.
             matches = self.training.elements(keys | {"struck": None})
-            doubts["other_record"] = any(is_aside(own[-1]) for own in matches if own)
+            doubts["other_record"] = any(
+                index.is_aside(found[-1])
+                for index, found in zip(self.training.indexes, matches, strict=True)
+                if found
+            )
         return doubts
 
     def _judged(self, found: Location, values: list[Any]) -> Rule:

@@ -12,16 +12,8 @@ from typing import NamedTuple
 
 from lxml import etree
 
-from scrapy_extract.selectors.text import (
-    BLOCKS,
-    Element,
-    is_for_screen_readers,
-    is_struck,
-    is_unseen,
-    not_live,
-    one_line,
-    text_of,
-)
+from scrapy_extract.page.flags import is_for_screen_readers, is_struck, not_live
+from scrapy_extract.selectors.text import BLOCKS, Element, is_unseen, one_line, text_of
 from scrapy_extract.values.amounts import with_cents
 from scrapy_extract.values.currencies import mark_starting
 from scrapy_extract.values.lexicon import Concept, says

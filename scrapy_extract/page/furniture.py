@@ -1,4 +1,4 @@
-"""What stands around a page's content: navigation, footers, dialogs and recommendations."""
+"""The menus, footers and dialogs that the shorter views leave out."""
 
 import re
 from collections import defaultdict
@@ -8,40 +8,15 @@ from itertools import islice
 from lxml import etree
 
 from scrapy_extract.page.classes import names_of
+from scrapy_extract.page.flags import is_named_navigation, is_navigation
 from scrapy_extract.selectors.text import Element, text_of
-from scrapy_extract.selectors.tree import preceded_by, up_to
-from scrapy_extract.values.lexicon import Concept, says
+from scrapy_extract.selectors.tree import up_to
 from scrapy_extract.values.types import holds_money
 
-_FURNITURE_TAGS = frozenset({"nav", "footer", "aside", "dialog"})
-_FURNITURE_ROLES = frozenset({"navigation", "contentinfo", "search", "menu", "menubar", "dialog"})
-_FURNITURE_NAME = re.compile(
-    r"(?:^|[\s_-])(?:(?:main|top|sub|site|global|left|side|mega)?(?:nav|navbar|navigation|menu|footer)s?"
-    r"|cookies?|consent|gdpr|advert\w*|newsletter|social|sharing|skip|modal|popup|sidebar|masthead|dropdown|flyout)(?:$|[\s_\d-])",
-    re.IGNORECASE,
-)
-#: "no-footer" and "has-sidebar" say what a box has, and not what it is.
-_OF_ANOTHER_BOX = re.compile(r"(?<![a-z])(?:no|has|with|without)[-_]\S+", re.IGNORECASE)
 _HEADINGS = ("h2", "h3", "h4")
 _CONTROLS = ("a", "button", "select", "input")
 _EDGES = ("header", "footer")
 _MENU_LENGTH, _FEWEST_CARDS = 6, 3
-_LONGEST_NAME = 200
-
-
-def is_furniture(element: Element) -> bool:
-    """Tell whether an element's tag or role says that it is no content."""
-    return element.tag in _FURNITURE_TAGS or element.get("role") in _FURNITURE_ROLES
-
-
-def is_page_furniture(element: Element) -> bool:
-    """An article's own footer is none, as it holds its author and tags."""
-    is_own = element.tag == "footer" and any(True for _ in element.iterancestors("article", "li"))
-    return is_furniture(element) and not is_own
-
-
-def is_named_furniture(names: str) -> bool:
-    return bool(_FURNITURE_NAME.search(_OF_ANOTHER_BOX.sub("", names)))
 
 
 def _is_menu(element: Element) -> bool:
@@ -84,7 +59,7 @@ def _parts_of_content(root: Element) -> set[Element]:
     alike = defaultdict(list)
     for element in root.iter(etree.Element):
         classes = element.get("class", "")
-        if element.tag in _EDGES or (classes and is_named_furniture(classes)):
+        if element.tag in _EDGES or (classes and is_named_navigation(classes)):
             alike[classes, tuple(it.tag for it in up_to(element, None))].append(element)
     found = set()
     for (_, path), own in alike.items():
@@ -106,7 +81,7 @@ def _is_clutter(element: Element, page_size: int) -> bool:
     if element.tag == "ul" and _is_menu(element):
         # On a page of little else, such a list is the content.
         return len(text_of(element)) * 5 < page_size
-    if not is_furniture(element) or _holds_or_is_in_content(element):
+    if not is_navigation(element) or _holds_or_is_in_content(element):
         return False
     is_small = element.tag != "aside" and len(text_of(element)) * 2 < page_size
     return is_small or _is_mostly_links(element)
@@ -116,7 +91,7 @@ def _is_named_menu(element: Element) -> bool:
     """A restaurant's "menu" is its content, and navigation is mostly links."""
     names = f"{element.get('id', '')} {element.get('class', '')}"
     is_named = (
-        element.tag == "header" or element.get("role") == "banner" or is_named_furniture(names)
+        element.tag == "header" or element.get("role") == "banner" or is_named_navigation(names)
     )
     if not is_named or _holds_or_is_in_content(element):
         return False
@@ -144,24 +119,3 @@ def _is_bare_link(link: Element) -> bool:
     return not any(it.tag in _HEADINGS for it in (*near, *link)) and not re.search(
         r"\w", words or ""
     )
-
-
-def is_aside(element: Element, top: Element | None = None) -> bool:
-    """Tell whether an element stands in the page's furniture, or among recommendations."""
-    return any(is_page_furniture(it) or is_recommending(it) for it in up_to(element, top))
-
-
-def is_recommending(element: Element) -> bool:
-    return says(Concept.RELATED, names_of(element)[:_LONGEST_NAME]) or has_related_heading(element)
-
-
-def has_related_heading(element: Element) -> bool:
-    before = next(element.itersiblings(etree.Element, preceding=True), None)
-    if before is None or before.tag not in ("h2", "h3", "h4"):
-        return False
-    return says(Concept.RELATED, text_of(before)[:_LONGEST_NAME])
-
-
-def aside_among(elements: list[Element]) -> set[Element]:
-    """Pick the elements that stand inside furniture or recommendations, judging each box once."""
-    return set(preceded_by(elements, " ", lambda boxes: [it for it in boxes if is_aside(it, it)]))

@@ -8,7 +8,8 @@ from itertools import islice
 from lxml import etree
 
 from scrapy_extract.errors import PageError
-from scrapy_extract.selectors.text import Element, is_hidden, text_of
+from scrapy_extract.page.flags import is_hidden_by_markup
+from scrapy_extract.selectors.text import Element, text_of
 
 #: Cells that merging may add to a table.
 MAX_SPANNED_CELLS = 1_000_000
@@ -20,7 +21,7 @@ Cells = list[Element | None]
 
 
 def cell_text(cell: Element | None) -> str:
-    return "" if cell is None else text_of(cell, is_hidden)
+    return "" if cell is None else text_of(cell, is_hidden_by_markup)
 
 
 def _own(parent: Element, wanted: tuple[str, ...]) -> Iterator[Element]:

@@ -4,8 +4,9 @@ import re
 from itertools import dropwhile, pairwise
 
 from scrapy_extract.page.figures import is_note
+from scrapy_extract.page.flags import is_hidden_by_markup
 from scrapy_extract.page.grid import Cells, cell_text, is_banner, span
-from scrapy_extract.selectors.text import Element, is_hidden, text_of
+from scrapy_extract.selectors.text import Element, text_of
 
 #: A footnote's mark in plain text. "[km]" is a unit.
 _TYPED_NOTE = re.compile(r"(?<=.)(?:\[(?:[a-z]+ )?\d{1,3}\]|(?<![*†‡])[*†‡]+$)")
@@ -21,7 +22,7 @@ def header_text(cell: Element | None) -> str:
 
 
 def _is_no_part_of_a_name(element: Element) -> bool:
-    return element.tag == "select" or is_hidden(element) or is_note(element)
+    return element.tag == "select" or is_hidden_by_markup(element) or is_note(element)
 
 
 def column_key(name: str) -> str:

@@ -1,4 +1,4 @@
-"""A page indexed for finding where values stand."""
+"""The one index of a page: its texts in order, how each is shown, and where a value stands."""
 
 import re
 from bisect import bisect_right
@@ -8,16 +8,20 @@ from decimal import Decimal
 from difflib import get_close_matches
 from functools import cached_property
 from itertools import accumulate, islice
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 from urllib.parse import unquote
 
 from lxml import etree
 
+from scrapy_extract.page.flags import Flags, is_hidden_by_markup, own_flags
 from scrapy_extract.page.jsontext import Path, leaves, loads_script
-from scrapy_extract.page.page import Page
+from scrapy_extract.page.stylesheet import StyleSheet
 from scrapy_extract.selectors.text import Element, is_unseen, one_line, text_of
-from scrapy_extract.selectors.tree import common_ancestor
+from scrapy_extract.selectors.tree import common_ancestor, up_to
 from scrapy_extract.values.matching import ExampleValue, loose
+
+if TYPE_CHECKING:
+    from scrapy_extract.page.page import Page
 
 _MAX_TEXT = 3000
 _MAX_SPOTS = 20_000
@@ -57,39 +61,117 @@ class Occurrence(NamedTuple):
 
 
 class PageIndex:
-    def __init__(self, page: Page) -> None:
+    """Get it with ``page.index``. Each part is built when it is first needed."""
+
+    def __init__(self, page: "Page") -> None:
         self.page = page
         self.origin = page.origin
         self.tree = page.tree()
-        self.nodes: list[TextNode] = []
-        #: Each element's first text node, and the one after its last.
-        self.extents: dict[Element, tuple[int, int]] = {}
+        self._flags: dict[Element | None, Flags] = {None: Flags.NONE}
         self._spots: dict[ExampleValue, list[Occurrence]] = {}
         self._parsed: dict[tuple[Element, str | None], Any] = {}
-        if page.kind != "json":
-            self._index_text()
-        keys = [loose(node.text) for node in self.nodes]
-        self._key = "".join(keys)
-        self._starts = [0, *accumulate(map(len, keys))]
 
-    def _index_text(self) -> None:
+    @cached_property
+    def nodes(self) -> list[TextNode]:
+        """The page's texts, in order."""
+        return self._texts[0]
+
+    @cached_property
+    def extents(self) -> dict[Element, tuple[int, int]]:
+        """Each element's first text node, and the one after its last."""
+        return self._texts[1]
+
+    @cached_property
+    def _texts(self) -> tuple[list[TextNode], dict[Element, tuple[int, int]]]:
+        nodes: list[TextNode] = []
+        extents: dict[Element, tuple[int, int]] = {}
+        if self.page.kind == "json":
+            return nodes, extents
         opened: list[int] = []
         for event, element in etree.iterwalk(
             self.tree.root, events=("start", "end", "comment", "pi")
         ):
             if event == "start":
-                opened.append(len(self.nodes))
+                opened.append(len(nodes))
                 if (text := element.text) and not text.isspace() and not is_unseen(element):
-                    self.nodes.append(TextNode(element, None, one_line(text)))
+                    nodes.append(TextNode(element, None, one_line(text)))
                 continue
             if event == "end":
-                self.extents[element] = (opened.pop(), len(self.nodes))
+                extents[element] = (opened.pop(), len(nodes))
             if (
                 (tail := element.tail)
                 and not tail.isspace()
                 and (parent := element.getparent()) is not None
             ):
-                self.nodes.append(TextNode(parent, element, one_line(tail)))
+                nodes.append(TextNode(parent, element, one_line(tail)))
+        return nodes, extents
+
+    @cached_property
+    def _keys(self) -> list[str]:
+        return [loose(node.text) for node in self.nodes]
+
+    @cached_property
+    def _key(self) -> str:
+        return "".join(self._keys)
+
+    @cached_property
+    def _starts(self) -> list[int]:
+        return [0, *accumulate(map(len, self._keys))]
+
+    def flags(self, element: Element, apart_from: Element | None = None) -> Flags:
+        """Classify an element's text. What also holds for ``apart_from`` is left out."""
+        flags = self._flags.get(element)
+        if flags is None:
+            unknown = [element]
+            while (parent := unknown[-1].getparent()) not in self._flags:
+                unknown.append(parent)  # type: ignore[arg-type]
+            flags = self._flags[parent]
+            for box in reversed(unknown):
+                if (own := self._own_flags(box)) is not Flags.NONE:
+                    flags |= own
+                self._flags[box] = flags
+        if apart_from is None or flags is Flags.NONE:
+            return flags
+        return flags & ~self.flags(apart_from)
+
+    def is_unseen(self, element: Element) -> bool:
+        """Tell whether an element, or one above it, is hidden when the page opens."""
+        return bool(self.flags(element) & Flags.UNSEEN)
+
+    def is_aside(self, element: Element, within: Element | None = None) -> bool:
+        """Tell whether an element is in navigation or recommendations, at or below ``within``."""
+        above = None if within is None else within.getparent()
+        return bool(self.flags(element, above) & Flags.SURELY_ASIDE)
+
+    def hides(self, element: Element) -> bool:
+        """Tell whether an element itself is hidden, by its markup or by the style sheet."""
+        return is_hidden_by_markup(element) or self._style_sheet.hides(element)
+
+    @cached_property
+    def _style_sheet(self) -> StyleSheet:
+        return StyleSheet(self.tree)
+
+    def _own_flags(self, box: Element) -> Flags:
+        if self.page.kind != "html" or not isinstance(box.tag, str):
+            return Flags.NONE
+        flags = own_flags(box, self.origin.language, is_hidden=self.hides(box))
+        if flags is Flags.NONE or not self._is_frame(box):
+            return flags
+        # "has-sidebar" and "modal-open" describe the page, and a script shows it once loaded.
+        return Flags.NONE if box.tag == "aside" else flags & Flags.NAVIGATION
+
+    def _is_frame(self, box: Element) -> bool:
+        """Tell whether a box holds the page's main part, its only heading, or most of its text."""
+        if box in self._around_main:
+            return True
+        return box in self.extents and self.size(box) * 4 > self.size(self.tree.root) * 3
+
+    @cached_property
+    def _around_main(self) -> set[Element]:
+        root = self.tree.root
+        headings = [heading for heading in root.iter("h1") if text_of(heading)]
+        anchors = [*islice(root.iter("main"), 1), *(headings if len(headings) == 1 else ())]
+        return {box for anchor in anchors for box in up_to(anchor, None)}
 
     def size(self, element: Element) -> int:
         """The number of characters in an element, spaces aside."""

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterator
 from contextlib import suppress
-from enum import Flag, auto
 from functools import cached_property, lru_cache
 from itertools import islice
 from typing import Any
@@ -12,24 +11,17 @@ from urllib.parse import parse_qsl, unquote, urljoin, urlsplit
 from lxml import etree
 
 from scrapy_extract.page.classes import names_of, stable_classes
-from scrapy_extract.page.furniture import has_related_heading, is_named_furniture, is_page_furniture
-from scrapy_extract.page.index import PageIndex
 from scrapy_extract.page.page import Page
 from scrapy_extract.page.structure import may_lead_to, similarity, url_shape
 from scrapy_extract.record import as_list
-from scrapy_extract.selectors.text import Element, is_hidden, strikes_out
-from scrapy_extract.values.lexicon import Concept, says
+from scrapy_extract.selectors.text import Element
 
-_HIDING_CLASSES = frozenset({"hidden", "hide", "d-none", "is-hidden", "u-hidden"})
-#: A class that shows a hidden element on wider screens.
-_SHOWING_CLASS = re.compile(r"(?:\w+:|d-\w+-)(?:block|flex|grid|inline|table)")
 #: A picture's own address, and a writer's page.
 _NO_RECORD = re.compile(
     r"\.(?:jpe?g|png|webp|gif)(?:$|\?)|/(?:authors?|autor\w*|auteurs?|profiles?)/"
 )
 _SUBHEADINGS = ("h2", "h3", "h4", "h5")
 _HOLDS_MORE = etree.XPath("boolean(.//h1 | .//li[.//h2 or .//h3 or .//h4] | .//article)")
-_LONGEST_NAME = 200
 #: Characters up to which a box may be a card, and the siblings that are compared with it.
 _LARGEST_CARD, _SIBLINGS_COMPARED, _LINKS_READ = 700, 3, 8
 _SHORTEST_TITLE, _ELEMENTS_COMPARED, _TEXTS_OF_A_CARD = 8, 40, 6
@@ -37,29 +29,14 @@ _SHORTEST_TITLE, _ELEMENTS_COMPARED, _TEXTS_OF_A_CARD = 8, 40, 6
 ALIKE = 0.45
 
 
-class Part(Flag):
-    """What a box makes of all that stands in it."""
-
-    CONTENT = 0
-    #: By its tag or role. A class alone is less sure, and makes it NAMED_FURNITURE.
-    FURNITURE = auto()
-    NAMED_FURNITURE = auto()
-    RELATED = auto()
-    COMMENTS = auto()
-    HIDDEN = auto()
-    STRUCK = auto()
-    ASIDE = FURNITURE | NAMED_FURNITURE | RELATED | COMMENTS
-
-
 class Layout:
     """What the built-in priors share. Get it with ``page.shared(Layout)``."""
 
     def __init__(self, page: Page) -> None:
         self.page, self.root = page, page.root
-        self.index = PageIndex(page)
-        self.nodes = self.index.nodes
+        self.index = page.index
+        self.nodes, self.flags = self.index.nodes, self.index.flags
         self.language = page.origin.language
-        self._parts: dict[Element | None, Part] = {None: Part.CONTENT}
         self._cards: dict[Element | None, Element | None] = {None: None}
         self._targets: dict[Element, str] = {}
         self._builds: dict[Element, frozenset[str]] = {}
@@ -129,59 +106,10 @@ class Layout:
     def holds(self, outer: Element, inner: Element) -> bool:
         return outer is inner or any(it is outer for it in inner.iterancestors())
 
-    def part(self, element: Element) -> Part:
-        trail: list[Element] = []
-        node: Element | None = element
-        while node is not None and node not in self._parts:
-            trail.append(node)
-            node = node.getparent()
-        part = self._parts[node]
-        for box in reversed(trail):
-            part = self._parts[box] = part | self._own_part(box)
-        return part
-
-    def part_apart(self, element: Element, heading: Element | None) -> Part:
-        """What also holds for the page's heading says nothing against an element."""
-        return (
-            self.part(element) & ~self.part(heading) if heading is not None else self.part(element)
-        )
-
     def is_listed(self, element: Element, heading: Element | None) -> bool:
         """Tell whether an element stands in the card of another page than the heading's."""
         card = self.card(element)
         return card is not None and (heading is None or not self.holds(card, heading))
-
-    def is_hidden(self, element: Element) -> bool:
-        return Part.HIDDEN in self.part(element)
-
-    def _own_part(self, box: Element) -> Part:
-        if box.tag in ("html", "body"):
-            return Part.CONTENT
-        part = _named_part(names_of(box)[:_LONGEST_NAME], box.get("class", ""))
-        if is_page_furniture(box):
-            part |= Part.FURNITURE
-        if box.get("role") in ("complementary", "banner"):
-            part |= Part.NAMED_FURNITURE
-        if has_related_heading(box):
-            part |= Part.RELATED
-        if is_hidden(box) or box.tag in ("noscript", "template"):
-            part |= Part.HIDDEN
-        if part and box in self._frames:
-            # "has-sidebar" and "modal-open" describe the page, and a script shows it once loaded.
-            return part & Part.FURNITURE if box.tag != "aside" else Part.CONTENT
-        return part | Part.STRUCK if strikes_out(box) else part
-
-    @cached_property
-    def _frames(self) -> set[Element]:
-        """The boxes around the page's main part or its only heading, or around most of its text."""
-        headings = [it for it in self.root.iter("h1") if self.index.size(it)]
-        anchors = [*islice(self.root.iter("main"), 1), *(headings if len(headings) == 1 else ())]
-        frames = {box for anchor in anchors for box in (anchor, *anchor.iterancestors())}
-        box: Element | None = self.root
-        while box is not None and self.index.size(box) * 4 > self.index.size(self.root) * 3:
-            frames.add(box)
-            box = max(box.iterchildren(etree.Element), key=self.index.size, default=None)
-        return frames
 
     def card(self, element: Element) -> Element | None:
         """Give the box around an element that is one of several which present other pages."""
@@ -252,22 +180,6 @@ class Layout:
             target = self.target(link) if is_telling or is_named else ""
             if target and not _NO_RECORD.search(target):
                 yield target
-
-
-@lru_cache(maxsize=8192)
-def _named_part(names: str, classes: str) -> Part:
-    part, tokens = Part.CONTENT, classes.split()
-    if not names:
-        return part
-    if is_named_furniture(names):
-        part |= Part.NAMED_FURNITURE
-    if says(Concept.RELATED, names):
-        part |= Part.RELATED
-    if says(Concept.COMMENTS, names):
-        part |= Part.COMMENTS
-    if not _HIDING_CLASSES.isdisjoint(tokens) and not any(map(_SHOWING_CLASS.match, tokens)):
-        part |= Part.HIDDEN
-    return part
 
 
 @lru_cache(maxsize=8192)

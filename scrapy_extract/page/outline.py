@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
 from copy import deepcopy
+from enum import Flag, auto
 from functools import cached_property
 from typing import Any, NamedTuple
 from urllib.parse import urljoin
@@ -14,7 +15,7 @@ from lxml import etree
 
 from scrapy_extract.page import views
 from scrapy_extract.page.classes import is_layout_class, stable_classes
-from scrapy_extract.page.flags import Display, display_of
+from scrapy_extract.page.flags import Flags
 from scrapy_extract.page.icons import name_icons
 from scrapy_extract.page.page import Page
 from scrapy_extract.page.parse import storable
@@ -31,6 +32,24 @@ _TELLING_ATTRIBUTE = re.compile(r"alt|title|aria-label|datetime|content|value|da
 #: From Thai onwards, scripts put no space between words.
 _TOKEN = re.compile(r"[^\W_\u0e00-\U0010ffff]+|[^\W_]")
 _DEEPEST_DATA = 100
+
+
+class Display(Flag):
+    SHOWN = auto()
+    STRUCK = auto()
+    HIDDEN = auto()
+    RECOMMENDED = auto()
+    SPOKEN = auto()
+    #: In an attribute.
+    NOTED = auto()
+
+
+_DISPLAYS = {
+    Flags.STRUCK | Flags.FORMER: Display.STRUCK,
+    Flags.SPOKEN: Display.SPOKEN,
+    Flags.HIDDEN: Display.HIDDEN,
+    Flags.RECOMMENDED: Display.RECOMMENDED,
+}
 
 
 class Piece(NamedTuple):
@@ -81,6 +100,9 @@ class Outline:
             part_values(self.root)
             _wrap_loose_texts(self.root)
             _wrap_lines(self.root)
+        copy = Page("", page.url)
+        vars(copy).update(root=self.root, kind=page.kind, origin=page.origin)
+        self.index = copy.index
         self._pieces: list[Piece] = []
         self.extents: dict[Element, tuple[int, int]] = {}
         #: A number for each element, which those with the same tags above them share.
@@ -171,7 +193,8 @@ class Outline:
                 # A reply inside a comment is a comment like any other.
                 path = self.paths.get(enclosing.setdefault(kind, element), path)
             self.paths[element] = path
-            display = display_of(element, display) if is_html else display
+            flags = self.index.flags(element)
+            display = next((own for mask, own in _DISPLAYS.items() if flags & mask), Display.SHOWN)
             above.append((len(pieces), path, display))
             pieces += [_line_break(element)] * is_block
             pieces += (Piece(f"{it}\n", element, Display.NOTED) for it in self._notes(element))

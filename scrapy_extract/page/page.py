@@ -14,6 +14,7 @@ from scrapy.http import HtmlResponse, Response, TextResponse
 from scrapy_extract.errors import ConfigError, PageError, unknown
 from scrapy_extract.page import html5, jsontext, parse, views
 from scrapy_extract.page.compact import CompactView
+from scrapy_extract.page.index import PageIndex
 from scrapy_extract.page.main import MainContent
 from scrapy_extract.page.metadata import metadata
 from scrapy_extract.page.tables import Table
@@ -201,6 +202,10 @@ class Page:
 
     def tree(self) -> Tree:
         return Tree(self.root, is_xml=self.kind == "xml")
+
+    @cached_property
+    def index(self) -> PageIndex:
+        return PageIndex(self)
 
     def shared(self, factory: Callable[["Page"], _T]) -> _T:
         """Return the one object that ``factory`` makes of this page."""

@@ -11,19 +11,10 @@ from typing import NamedTuple
 from lxml import etree
 
 from scrapy_extract.page.classes import class_words, names_of, stable_classes
-from scrapy_extract.page.furniture import is_aside
+from scrapy_extract.page.flags import is_struck, not_live, strikes_out
 from scrapy_extract.page.page import Page
 from scrapy_extract.page.pictures import LAZY_SOURCE
-from scrapy_extract.selectors.text import (
-    BLOCKS,
-    UNSEEN,
-    Element,
-    is_hidden,
-    is_struck,
-    not_live,
-    strikes_out,
-    text_of,
-)
+from scrapy_extract.selectors.text import BLOCKS, UNSEEN, Element, text_of
 from scrapy_extract.selectors.tree import signature, up_to
 from scrapy_extract.values.currencies import mark_in
 from scrapy_extract.values.lexicon import Concept, says
@@ -93,8 +84,8 @@ def surroundings(
         tuple(filter(None, map(name_of, up_to(element, record)))),
         label,
         len({text_of(other) if is_small(other) else other for other in alike}),
-        rank_of(element, record, value),
-        qualifiers(element, record, label),
+        rank_of(page, element, record, value),
+        qualifiers(page, element, record, label),
         name_of(element),
         frozenset(map(name_of, matches[1:_BOX_ELEMENTS])),
     )
@@ -170,10 +161,12 @@ def qualifiers_in(text: str) -> frozenset[str]:
     return frozenset(name for name, concept in concepts.items() if says(concept, text))
 
 
-def qualifiers(element: Element, record: Element | None, label: Label) -> frozenset[str]:
+def qualifiers(
+    page: Page, element: Element, record: Element | None, label: Label
+) -> frozenset[str]:
     """List what shows that a value is not the record's present and main one."""
     found = {STRUCK} if is_struck(element) else set()
-    if is_aside(element, record):
+    if page.index.is_aside(element, record):
         found.add(ASIDE)
     sources = {own for key, own in element.items() if LAZY_SOURCE.fullmatch(key)}
     if sources and element.get("src") and element.get("src") not in sources:
@@ -220,7 +213,7 @@ def shows_former_amount(box: Element) -> bool:
     )
 
 
-def rank_of(element: Element, record: Element, value: object = "") -> str:
+def rank_of(page: Page, element: Element, record: Element, value: object = "") -> str:
     """Say where an amount stands among the live ones beside it."""
     if not is_small(element) or not mark_in(text_of(element)[:_BOX_CHARACTERS]):
         return ""
@@ -228,7 +221,9 @@ def rank_of(element: Element, record: Element, value: object = "") -> str:
     struck = not_live(box)
 
     def is_no_rival(node: Element) -> bool:
-        is_dead = is_hidden(node) or qualifiers_in(names_of(node)) or (struck and struck(node))
+        is_dead = (
+            page.index.hides(node) or qualifiers_in(names_of(node)) or (struck and struck(node))
+        )
         return bool(is_dead) and node not in ours
 
     text = text_of(element, is_no_rival)

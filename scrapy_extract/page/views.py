@@ -7,19 +7,12 @@ from typing import Any
 
 from lxml import etree
 
+from scrapy_extract.page.flags import STRUCK_TAGS, strikes_out
 from scrapy_extract.page.furniture import clutter_in
 from scrapy_extract.page.parse import storable
 from scrapy_extract.page.spacing import part_values
 from scrapy_extract.record import Reject
-from scrapy_extract.selectors.text import (
-    BLOCKS,
-    SOFT_HYPHEN,
-    STRUCK_TAGS,
-    Element,
-    one_line,
-    pieces,
-    strikes_out,
-)
+from scrapy_extract.selectors.text import BLOCKS, SOFT_HYPHEN, Element, one_line, pieces
 
 _NOT_CONTENT = ("script", "style", "template", "svg", "link", "meta", "iframe", "object", "canvas")
 _USEFUL_ATTRIBUTES = frozenset(

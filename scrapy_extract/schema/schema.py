@@ -31,7 +31,7 @@ from scrapy_extract.schema.fields import (
 from scrapy_extract.schema.keys import VALUE_KEYS, check_keys
 from scrapy_extract.schema.sieve import Sieve
 from scrapy_extract.selectors.select import JmesPath, Scopes, Selector, compile_selector
-from scrapy_extract.selectors.text import Element, is_hidden
+from scrapy_extract.selectors.text import Element
 from scrapy_extract.selectors.tree import Tree
 from scrapy_extract.values.convert import NUMERIC_KINDS
 
@@ -206,7 +206,7 @@ class Schema:
         table = page.table(next(row.iterancestors("table")))
         numeric = [spec.name for spec in self.specs if spec.kind in NUMERIC_KINDS]
         texts = {
-            name: figures_of(cell, is_hidden) if name in numeric else cell_text(cell)
+            name: figures_of(cell, page.index.hides) if name in numeric else cell_text(cell)
             for name, cell in zip(table.names, table.rows[row], strict=True)
             if cell is not None
         }

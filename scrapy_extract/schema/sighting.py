@@ -11,7 +11,7 @@ import jmespath
 from lxml import etree
 
 from scrapy_extract.page.classes import stable_classes
-from scrapy_extract.page.furniture import aside_among, is_aside
+from scrapy_extract.page.flags import STRUCK_TAGS
 from scrapy_extract.page.jsontext import leaves
 from scrapy_extract.page.metadata import separate_metadata
 from scrapy_extract.page.page import Page
@@ -29,7 +29,7 @@ from scrapy_extract.schema.engine import Run
 from scrapy_extract.schema.profile import VALUE_LENGTH, Profile
 from scrapy_extract.schema.schema import Extraction, Schema
 from scrapy_extract.selectors.select import Scopes
-from scrapy_extract.selectors.text import STRUCK_TAGS, Element
+from scrapy_extract.selectors.text import Element
 from scrapy_extract.values.convert import NUMERIC_KINDS, Conversion
 from scrapy_extract.values.currencies import unit_in
 from scrapy_extract.values.lexicon import Concept, says
@@ -104,8 +104,8 @@ class Sighting:
 
     def aside(self) -> list[int]:
         """List the records that stand among recommendations, or in the page's furniture."""
-        aside = set() if self.found.plan.is_json else aside_among(self.found.nodes)
-        return [row for row, node in enumerate(self.found.nodes) if aside and node in aside]
+        nodes = [] if self.found.plan.is_json else self.found.nodes
+        return [row for row, node in enumerate(nodes) if self.page.index.is_aside(node)]
 
     def missed(self, profile: Profile) -> dict[str, list[Record]]:
         """Sort what looks like a record and is none by the hash of its shape, if that is new."""
@@ -145,7 +145,14 @@ class Sighting:
             others = found.run.tree.classed(found.run.tree.root, rows[0].tag, own_class[0])
             siblings = list(
                 dict.fromkeys(
-                    [*siblings, *(it for it in others if it not in taken and not is_aside(it))]
+                    [
+                        *siblings,
+                        *(
+                            it
+                            for it in others
+                            if it not in taken and not self.page.index.is_aside(it)
+                        ),
+                    ]
                 )
             )
         known = unpack(profile.confirmed)

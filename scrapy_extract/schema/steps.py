@@ -11,6 +11,7 @@ from lxml import etree
 
 from scrapy_extract.errors import ConfigError, unknown
 from scrapy_extract.page.figures import figures_of, is_withdrawn
+from scrapy_extract.page.flags import is_struck, not_live, strikes_out
 from scrapy_extract.page.javascript import without_expressions
 from scrapy_extract.page.jsontext import loads_script
 from scrapy_extract.page.metadata import with_repeats
@@ -22,14 +23,7 @@ from scrapy_extract.runtime.userregex import TIMEOUT, compile_pattern
 from scrapy_extract.schema.expressions import ARITHMETIC
 from scrapy_extract.selectors.css import attribute_of
 from scrapy_extract.selectors.select import JmesPath, Scopes, Selector
-from scrapy_extract.selectors.text import (
-    Element,
-    is_hidden,
-    is_struck,
-    not_live,
-    strikes_out,
-    text_of,
-)
+from scrapy_extract.selectors.text import Element, text_of
 from scrapy_extract.selectors.tree import Tree
 from scrapy_extract.values.amounts import with_its_currency
 from scrapy_extract.values.convert import DATE_KINDS, NUMERIC_KINDS, Conversion
@@ -130,15 +124,19 @@ def _text(field: Mapping[str, Any], conversion: Conversion | None, *, in_table: 
         return read_text
     read = figures_of if has_figures else text_of
 
-    def step(node: Any, _: Page) -> Any:
+    def step(node: Any, page: Page) -> Any:
         if not isinstance(node, _Element):
             return node
         if has_figures and kind and field.get("struck") is None and is_withdrawn(node):
             raise ValueError("its figures are struck out, and words stand in their place")
         is_dead = not_live(node) if is_live else None
-        if is_dead and skips_hidden:
-            return read(node, lambda it: is_hidden(it) or is_dead(it))
-        return read(node, is_dead or (is_hidden if skips_hidden else None))
+        if not skips_hidden or not len(node):
+            return read(node, is_dead)
+        hides = page.index.hides
+        text = read(node, (lambda inner: hides(inner) or is_dead(inner)) if is_dead else hides)
+        if not text and kind and read(node, is_dead):
+            raise ValueError("its figures are hidden")
+        return text
 
     return step
 

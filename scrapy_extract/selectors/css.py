@@ -124,19 +124,19 @@ def first_match(chain: Chain, tree: Tree) -> Element | None:
             return None
         first: Element = candidates[0]
         is_shown = next(first.iterancestors("template"), None) is None
-        if is_shown and _matching(chain, candidates, tree):
+        if is_shown and matching(chain, candidates, tree):
             return first
     return next((it for it in search(chain, tree.root, tree) if it is not tree.root), None)
 
 
-def _matching(chain: Chain, elements: list[Element], tree: Tree) -> list[Element]:
+def matching(chain: Chain, elements: list[Element], tree: Tree) -> list[Element]:
     return _with_context(chain, chain[-1].keep(elements, tree), tree)
 
 
 def _with_context(chain: Chain, elements: list[Element], tree: Tree) -> list[Element]:
     if len(chain) == 1 or not elements:
         return elements
-    return preceded_by(elements, chain[-1].combinator, partial(_matching, chain[:-1], tree=tree))
+    return preceded_by(elements, chain[-1].combinator, partial(matching, chain[:-1], tree=tree))
 
 
 def _leading_to(chain: Chain, elements: list[Element], tree: Tree) -> list[Element]:
@@ -303,7 +303,7 @@ def _positions_among(
     place: dict[Element, int] = {}
     for parent in {parent for element in elements if (parent := element.getparent()) is not None}:
         siblings = list(parent.iterchildren(etree.Element, reversed=from_end))
-        counted = {element for chain in chains for element in _matching(chain, siblings, tree)}
+        counted = {element for chain in chains for element in matching(chain, siblings, tree)}
         place.update(
             (e, position) for position, e in enumerate(filter(counted.__contains__, siblings), 1)
         )
@@ -330,7 +330,7 @@ def _logical_filter(part: Any) -> Filter:
     chains = [_chain(selector) for selector in part.selector_list]
     if not chains:
         raise ValueError("a selector in brackets is not valid")
-    test = _leading_to if isinstance(part, parser.RelationalSelector) else _matching
+    test = _leading_to if isinstance(part, parser.RelationalSelector) else matching
     wanted = not isinstance(part, parser.NegationSelector)
 
     def keep(elements: list[Element], tree: Tree) -> list[Element]:

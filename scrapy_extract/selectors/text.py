@@ -2,8 +2,6 @@
 
 import re
 from collections.abc import Callable
-from functools import lru_cache
-from itertools import islice
 from typing import Any, TypeAlias
 
 from lxml import etree
@@ -27,14 +25,9 @@ _NOT_TEXT = UNSEEN | _ANNOTATIONS.keys() | {"iframe"}
 _PLAIN_INLINE = frozenset("a b em font i small span strong time u".split())
 SOFT_HYPHEN = "\xad"
 
-STRUCK_TAGS = frozenset({"s", "del", "strike"})
-# As a style, or as the class that a CSS framework has for it.
-_STRIKING = re.compile(r"line-?through|strike|(?:^|[\s_-])struck", re.IGNORECASE)
-#: Ancestors that are looked at to tell whether an element is struck out.
-_STRIKE_REACH = 4
-_FOR_SCREEN_READERS = re.compile(r"(?i)screen-?reader|sr-only|visually-?hidden|offscreen")
-_CENTS = re.compile("cents|fraction|decimal|sup", re.IGNORECASE)
-_HIDING_STYLE = re.compile(r"display\s*:\s*none|visibility\s*:\s*hidden", re.IGNORECASE)
+_CENTS = re.compile(
+    r"(?:(?<![A-Za-z])|(?=[A-Z]))(?i:cents|fraction|decimals?|sup(?:er|erscript)?)(?![a-z])"
+)
 
 
 def text_of(element: Element, skip: Callable[[Element], bool] | None = None) -> str:
@@ -114,43 +107,3 @@ def pieces(
 
 def is_raised(element: Element) -> bool:
     return element.tag in ("sup", "sub", "small") or bool(_CENTS.search(element.get("class", "")))
-
-
-def strikes_out(element: Element) -> bool:
-    """Tell whether an element draws a line through its text."""
-    return element.tag in STRUCK_TAGS or _is_striking(element.get("class"), element.get("style"))
-
-
-@lru_cache(maxsize=4096)
-def _is_striking(classes: str | None, style: str | None) -> bool:
-    return bool(_STRIKING.search(f"{classes} {style}"))
-
-
-def is_struck(element: Element) -> bool:
-    """Tell whether an element, or one near above it, strikes its text out."""
-    return strikes_out(element) or any(
-        map(strikes_out, islice(element.iterancestors(), _STRIKE_REACH))
-    )
-
-
-def not_live(element: Element) -> Callable[[Element], bool] | None:
-    """Give the test for what to skip in an element that holds struck-out text, if it does."""
-    if not any(map(strikes_out, element.iterdescendants(etree.Element))):
-        return None
-    # A screen reader does not see the line, so pages tell it the old price in words.
-    return lambda node: strikes_out(node) or is_for_screen_readers(node)
-
-
-def is_for_screen_readers(element: Element) -> bool:
-    return bool(_FOR_SCREEN_READERS.search(element.get("class", "")))
-
-
-def is_hidden(element: Element) -> bool:
-    """Tell whether the markup itself hides an element, as it does a table's sort keys."""
-    if not element.keys():
-        return False
-    return (
-        element.get("hidden") is not None
-        or "sortkey" in element.get("class", "")
-        or bool(_HIDING_STYLE.search(element.get("style", "")))
-    )

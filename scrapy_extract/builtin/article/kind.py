@@ -8,6 +8,7 @@ from scrapy_extract.builtin.product.reading import find_product
 from scrapy_extract.builtin.ranking import ENOUGH, FAIR, HINT, STRONG, SURE, Ranker
 from scrapy_extract.builtin.subjects import LISTINGS, OTHER_SUBJECTS
 from scrapy_extract.page.classes import names_of
+from scrapy_extract.page.flags import Flags
 from scrapy_extract.page.layout import Layout
 
 _WEIGHTS = {
@@ -53,7 +54,9 @@ def _of_the_text(story: Story) -> dict[str, float]:
     layout, length = story.layout, story.length_of(story.paragraphs)
     opening = story.paragraphs[0] if story.paragraphs else len(layout.nodes)
     earlier = (node.parent for node in layout.nodes[story.start : opening])
-    cards = {layout.card(it) for it in earlier if not layout.part_apart(it, story.heading)}
+    cards = {
+        layout.card(it) for it in earlier if not layout.flags(it, story.heading) & Flags.NOT_CONTENT
+    }
     density = length / (story.length_of(range(opening, story.end + 1)) or 1)
     boxes = () if story.heading is None else story.heading.iterancestors("article")
     return {
@@ -80,7 +83,7 @@ def _is_in_the_footer(layout: Layout) -> bool:
     for link in layout.root.iter("a") if ending else ():
         href = link.get("href", "")
         is_entry = href.rstrip("/").endswith(ending) and layout.index.size(link) <= _LONGEST_ENTRY
-        if is_entry and layout.part(link) and layout.is_own(href):
+        if is_entry and layout.flags(link) & Flags.NOT_CONTENT and layout.is_own(href):
             names = (f"{box.tag!s} {names_of(box)}".lower() for box in link.iterancestors())
             if any("footer" in it for it in names):
                 return True

@@ -10,6 +10,7 @@ from scrapy_extract.builtin.article.dates import dates_of
 from scrapy_extract.builtin.article.kind import is_article
 from scrapy_extract.builtin.article.story import Story
 from scrapy_extract.builtin.findings import Findings
+from scrapy_extract.page.flags import Flags
 from scrapy_extract.page.layout import Layout
 from scrapy_extract.page.page import Page
 from scrapy_extract.page.pictures import is_logo, picture_of
@@ -64,7 +65,9 @@ def _image(story: Story) -> str | None:
     inside = (
         it for it in layout.root.iter("img") if story.start <= layout.position(it) <= story.end
     )
-    shown = (picture_of(it) for it in inside if not layout.part_apart(it, story.heading))
+    shown = (
+        picture_of(it) for it in inside if not layout.flags(it, story.heading) & Flags.NOT_CONTENT
+    )
     urls = map(layout.absolute, chain(said, shown))
     return next((url for url in urls if url and not is_logo(url)), None)
 

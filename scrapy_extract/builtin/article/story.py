@@ -8,8 +8,9 @@ from scrapy_extract.builtin.ranking import FAIR, HINT, STRONG, SURE
 from scrapy_extract.builtin.stated import objects, text
 from scrapy_extract.builtin.subjects import ARTICLES
 from scrapy_extract.builtin.titles import is_alike, title_of
+from scrapy_extract.page.flags import Flags
 from scrapy_extract.page.index import TextNode
-from scrapy_extract.page.layout import Layout, Part
+from scrapy_extract.page.layout import Layout
 from scrapy_extract.selectors.text import Element
 from scrapy_extract.selectors.tree import common_ancestor
 
@@ -81,8 +82,8 @@ class Story:
         return sum(len(self.layout.nodes[it].text.encode(errors="replace")) for it in positions)
 
     def _is_own(self, element: Element) -> bool:
-        is_apart = self.layout.part_apart(element, self.heading) & (
-            Part.ASIDE & ~Part.NAMED_FURNITURE
+        is_apart = self.layout.flags(element, self.heading) & (
+            Flags.ASIDE & ~Flags.NAMED_NAVIGATION
         )
         return not is_apart and not self.layout.is_listed(element, self.heading)
 
@@ -96,16 +97,16 @@ class Story:
 
     def place(self, element: Element, position: int) -> dict[str, float]:
         """Give the evidence of a value's place, by the names in PLACE_WEIGHTS."""
-        part = self.layout.part_apart(element, self.heading)
+        part = self.layout.flags(element, self.heading)
         distance = position - self.start
         distance = min(max(distance, -2 * distance), abs(position - self.end) + _NEAR)
-        is_other = part & (Part.RELATED | Part.COMMENTS)
+        is_other = part & (Flags.RECOMMENDED | Flags.COMMENTS)
         return {
             "near_the_text": _NEAR / (_NEAR + distance),
             "of_another_page": bool(is_other) or self.layout.is_listed(element, self.heading),
             "outside_the_article": not self.layout.holds(self._box, element),
-            "aside": bool(part & Part.FURNITURE) / 2 or bool(part & Part.NAMED_FURNITURE) / 4,
-            "hidden": Part.HIDDEN in part,
+            "aside": bool(part & Flags.NAVIGATION) / 2 or bool(part & Flags.NAMED_NAVIGATION) / 4,
+            "hidden": bool(Flags.UNSEEN & part),
         }
 
 

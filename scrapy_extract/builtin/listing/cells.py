@@ -8,17 +8,11 @@ from dataclasses import dataclass, replace
 from scrapy_extract.builtin.listing.naming import Place, own_name, snake_case, step_to
 from scrapy_extract.builtin.listing.rows import Row
 from scrapy_extract.page.figures import figures_of
-from scrapy_extract.page.layout import Layout, Part
+from scrapy_extract.page.flags import Flags, is_for_screen_readers
+from scrapy_extract.page.layout import Layout
 from scrapy_extract.page.surroundings import LONGEST_LABEL
 from scrapy_extract.page.views import to_text
-from scrapy_extract.selectors.text import (
-    BLOCKS,
-    Element,
-    is_for_screen_readers,
-    is_unseen,
-    one_line,
-    text_of,
-)
+from scrapy_extract.selectors.text import BLOCKS, Element, is_unseen, one_line, text_of
 from scrapy_extract.values.lexicon import Concept, says
 from scrapy_extract.values.numerals import NUMBER
 
@@ -68,7 +62,7 @@ class _Reader:
         self._layout, self._index, self._row = layout, layout.index, row
 
     def _is_left_out(self, element: Element) -> bool:
-        is_hidden = Part.HIDDEN in self._layout.part_apart(element, self._row.elements[0])
+        is_hidden = bool(Flags.UNSEEN & self._layout.flags(element, self._row.elements[0]))
         return is_hidden or is_unseen(element) or element in self._row.replies
 
     def in_table(self) -> Iterator[Cell]:

@@ -21,7 +21,8 @@ from scrapy_extract.builtin.ranking import (
     any_will_do,
 )
 from scrapy_extract.page.classes import class_words
-from scrapy_extract.page.layout import Layout, Part
+from scrapy_extract.page.flags import Flags
+from scrapy_extract.page.layout import Layout
 from scrapy_extract.page.page import Page
 from scrapy_extract.page.surroundings import is_in_sentence
 from scrapy_extract.selectors.text import Element
@@ -127,14 +128,16 @@ def _of_rows(own: Rows) -> dict[str, float]:
         "few_rows": (1 + is_a_stray) / (count * math.sqrt(count)),
         "controls": _are_controls(own),
         "menus": not typed and fmean(_is_menu(layout, row) for row in sample),
-        "hidden": Part.HIDDEN in own.part or any(map(is_unfilled, texts[0])),
+        "hidden": bool(Flags.UNSEEN & own.part) or any(map(is_unfilled, texts[0])),
     }
 
 
 def _of_place(own: Rows, lists: Lists) -> dict[str, float]:
     layout = own.layout
     headings = (
-        it for it in layout.root.iter("h1") if layout.index.size(it) and not layout.part(it)
+        it
+        for it in layout.root.iter("h1")
+        if layout.index.size(it) and not layout.flags(it) & Flags.NOT_CONTENT
     )
     heading = next(headings, None)
     content = next(own.heads[0].iterancestors("main"), layout.root)
@@ -145,9 +148,9 @@ def _of_place(own: Rows, lists: Lists) -> dict[str, float]:
         "holds_lists": nesting.holds_lists(own, lists),
         "inside_records": nesting.is_inside_records(own, lists),
         "parts_of_the_page": nesting.are_page_parts(own),
-        "furniture": Part.FURNITURE in own.part,
-        "named_furniture": Part.NAMED_FURNITURE in own.part,
-        "related": Part.RELATED in own.part,
+        "furniture": Flags.NAVIGATION in own.part,
+        "named_furniture": Flags.NAMED_NAVIGATION in own.part,
+        "related": Flags.RECOMMENDED in own.part,
         "above_the_heading": heading is not None and own.rows[-1].end <= layout.position(heading),
     }
 

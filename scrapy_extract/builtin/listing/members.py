@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from statistics import fmean, median
 from typing import TypeVar
 
-from scrapy_extract.page.layout import ALIKE, Layout, Part
+from scrapy_extract.page.flags import Flags
+from scrapy_extract.page.layout import ALIKE, Layout
 from scrapy_extract.page.structure import similarity
 from scrapy_extract.selectors.text import Element, text_of
 from scrapy_extract.values.lexicon import Concept, says
@@ -26,13 +27,13 @@ def sample_of(entries: Sequence[_T]) -> Sequence[_T]:
     return [*entries[:half], *entries[middle : middle + half]]
 
 
-def part_of(layout: Layout, element: Element) -> Part:
+def part_of(layout: Layout, element: Element) -> Flags:
     """A row's own name, such as "suggested answer", does not set it apart from its list.
 
     Nor does hiding it: rows beyond the first few often wait for a click on "Show more".
     """
-    parent, own = element.getparent(), layout.part(element) & Part.FURNITURE
-    return own if parent is None else own | (layout.part(parent) & ~Part.COMMENTS)
+    parent, own = element.getparent(), layout.flags(element) & Flags.NAVIGATION
+    return own if parent is None else own | (layout.flags(parent) & ~Flags.COMMENTS)
 
 
 def usual_build(layout: Layout, members: list[Element]) -> frozenset[str]:
@@ -43,7 +44,7 @@ def usual_build(layout: Layout, members: list[Element]) -> frozenset[str]:
 
 def openers(layout: Layout, members: list[Element]) -> list[Element]:
     """Leave out recommendations, copies, and the later parts of a row."""
-    plain = [it for it in members if not part_of(layout, it) & (Part.ASIDE | Part.HIDDEN)]
+    plain = [it for it in members if not part_of(layout, it) & (Flags.ASIDE | Flags.UNSEEN)]
     return _first_of_each_turn(layout, _without_copies(layout, plain or members))
 
 
@@ -56,16 +57,16 @@ def _without_copies(layout: Layout, members: list[Element]) -> list[Element]:
         is_twice = texts[:half] == texts[half:] and len(set(texts)) > 1
         if is_twice and members[0].getparent() is not members[half].getparent():
             return members[:half]
-    if not any(map(layout.is_hidden, members)):
+    if not any(map(layout.index.is_unseen, members)):
         return members
-    shown = {text_of(it) for it in members if not layout.is_hidden(it)}
+    shown = {text_of(it) for it in members if not layout.index.is_unseen(it)}
 
     def is_real(hidden: Element) -> bool:
         text = text_of(hidden)
         is_template = is_unfilled(text) or says(Concept.PLACEHOLDER, hidden.get("class", ""))
         return text not in shown and not is_template
 
-    return [it for it in members if not layout.is_hidden(it) or is_real(it)] or members
+    return [it for it in members if not layout.index.is_unseen(it) or is_real(it)] or members
 
 
 def _first_of_each_turn(layout: Layout, members: list[Element]) -> list[Element]:

@@ -12,7 +12,8 @@ from scrapy_extract.builtin.listing.cells import Cell
 from scrapy_extract.builtin.listing.rows import Row
 from scrapy_extract.builtin.ranking import FAIR, HINT, LEAD, STRONG, Candidate, Ranker
 from scrapy_extract.builtin.sums import SUM_WEIGHTS, evidence_of, former_beside, range_at
-from scrapy_extract.page.layout import Layout, Part
+from scrapy_extract.page.flags import Flags
+from scrapy_extract.page.layout import Layout
 from scrapy_extract.page.metadata import stated_currencies
 from scrapy_extract.values.lexicon import Concept, says
 
@@ -37,7 +38,7 @@ def prices_of(
     found = {}
     for row in cells:
         own = amounts[bisect_left(positions, row.start) : bisect_left(positions, row.end)]
-        if (at := _choose(own, cells[row], layout.part(row.elements[0]), findings)) is None:
+        if (at := _choose(own, cells[row], layout.flags(row.elements[0]), findings)) is None:
             continue
         price, former = own[at].value, former_beside(own, at)
         currency = currency_of(layout, own[at], stated)
@@ -52,7 +53,7 @@ def prices_of(
 
 
 def _choose(
-    amounts: list[ShownAmount], cells: list[Cell], row_part: Part, findings: Findings
+    amounts: list[ShownAmount], cells: list[Cell], row_part: Flags, findings: Findings
 ) -> int | None:
     verdict = _RANKER.choose(_candidates(amounts, cells, row_part))
     if not verdict.best:
@@ -67,7 +68,7 @@ def _choose(
 
 
 def _candidates(
-    amounts: Sequence[ShownAmount], cells: list[Cell], row_part: Part
+    amounts: Sequence[ShownAmount], cells: list[Cell], row_part: Flags
 ) -> Iterator[Candidate[Decimal]]:
     is_first = True
     for at, amount in enumerate(amounts):
@@ -77,7 +78,7 @@ def _candidates(
             "in_the_row": 1,
             "called_price": evidence["called_price"] or says(Concept.PRICE, header),
             "other_header": bool(header) and not says(Concept.PRICE, header),
-            "hidden": Part.HIDDEN in amount.part & ~row_part,
+            "hidden": bool(Flags.UNSEEN & amount.part & ~row_part),
         }
         is_named = evidence["stands_alone"] or evidence["called_price"]
         is_sound = is_named and _RANKER.against(evidence) > -FAIR

@@ -14,6 +14,7 @@ from scrapy_extract.builtin.listing.members import FEW, MOST
 from scrapy_extract.builtin.listing.prices import prices_of
 from scrapy_extract.builtin.listing.rows import LONG_ROW, Row
 from scrapy_extract.builtin.listing.titles import titles_of
+from scrapy_extract.page.flags import Flags
 from scrapy_extract.page.layout import Layout
 from scrapy_extract.page.page import Page
 from scrapy_extract.page.pictures import sources_of
@@ -115,7 +116,9 @@ def _left_out(layout: Layout, rows: list[Row]) -> Iterator[Element]:
     known = {layout.target(link) for row in rows for link in row.iter("a")} | {""}
     parents = dict.fromkeys(row.elements[0].getparent() for row in rows if not row.replies)
     siblings = (it for parent in parents if parent is not None for it in parent.iterchildren("*"))
-    for sibling in (it for it in siblings if it not in taken and not layout.part(it)):
+    for sibling in (
+        it for it in siblings if it not in taken and not layout.flags(it) & Flags.NOT_CONTENT
+    ):
         is_titled = any(True for _ in sibling.iter(*HEADINGS)) and sibling.tag not in HEADINGS
         targets = {layout.target(link) for link in sibling.iter("a")} - known
         if (

@@ -7,8 +7,9 @@ from scrapy_extract.builtin.product.scene import Scene
 from scrapy_extract.builtin.product.statements import OPENGRAPH
 from scrapy_extract.builtin.titles import is_alike
 from scrapy_extract.page.classes import class_words, names_of
+from scrapy_extract.page.flags import Flags
 from scrapy_extract.page.furniture import is_trail
-from scrapy_extract.page.layout import Layout, Part
+from scrapy_extract.page.layout import Layout
 from scrapy_extract.page.pictures import is_logo, picture_of
 from scrapy_extract.page.views import to_text
 from scrapy_extract.selectors.text import Element
@@ -44,7 +45,7 @@ def _is_about_the_product(scene: Scene, text: str) -> bool:
 
 
 def _is_own(scene: Scene, element: Element) -> bool:
-    is_aside = scene.layout.part_apart(element, scene.heading) & Part.ASIDE
+    is_aside = scene.layout.flags(element, scene.heading) & Flags.ASIDE
     return not is_aside and not scene.is_foreign(element)
 
 
@@ -89,7 +90,9 @@ def breadcrumbs(layout: Layout) -> list[str]:
             return found
     box = next(filter(is_trail, layout.root.iter("nav", "ol", "ul", "div", "p")), None)
     nodes = [] if box is None else layout.nodes[slice(*layout.index.extents[box])]
-    texts = (node.text.strip(" /›»>|\\→") for node in nodes if not layout.is_hidden(node.parent))
+    texts = (
+        node.text.strip(" /›»>|\\→") for node in nodes if not layout.index.is_unseen(node.parent)
+    )
     return list(filter(_is_crumb, texts))
 
 

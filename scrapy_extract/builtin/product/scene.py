@@ -13,8 +13,9 @@ from scrapy_extract.builtin.product.statements import Offer, Statement
 from scrapy_extract.builtin.ranking import FAIR, HINT, STRONG, SURE
 from scrapy_extract.builtin.stated import texts
 from scrapy_extract.builtin.titles import title_of
+from scrapy_extract.page.flags import Flags
 from scrapy_extract.page.index import TextNode
-from scrapy_extract.page.layout import Layout, Part
+from scrapy_extract.page.layout import Layout
 from scrapy_extract.page.structure import site_of
 from scrapy_extract.selectors.text import Element, text_of
 from scrapy_extract.values.lexicon import Concept, says
@@ -107,7 +108,7 @@ class Scene:
 
     def is_foreign(self, element: Element) -> bool:
         """Tell whether an element belongs to another product."""
-        is_related = Part.RELATED in self.layout.part_apart(element, self.heading)
+        is_related = Flags.RECOMMENDED in self.layout.flags(element, self.heading)
         return is_related or self.layout.is_listed(element, self.heading)
 
     def follows_name(self, position: int) -> bool:
@@ -115,15 +116,15 @@ class Scene:
 
     def place(self, element: Element, position: int) -> dict[str, float]:
         """Give the evidence of a value's place, by the names in PLACE_WEIGHTS."""
-        part = self.layout.part_apart(element, self.heading)
+        part = self.layout.flags(element, self.heading)
         distance = _AFTER if self._anchor is None else position - self._anchor
         # What stands above the name is seldom about the product.
         distance = -3 * distance if distance < 0 else distance
         return {
             "near_the_name": _NEAR / (_NEAR + distance),
             "in_another_card": self.is_foreign(element),
-            "aside": bool(part & Part.FURNITURE) or bool(part & Part.ASIDE) / 2,
-            "hidden": Part.HIDDEN in part,
+            "aside": bool(part & Flags.NAVIGATION) or bool(part & Flags.ASIDE) / 2,
+            "hidden": bool(Flags.UNSEEN & part),
         }
 
 

@@ -121,7 +121,7 @@ def _buttons(scene: Scene, *, is_for_later: bool) -> Iterator[Candidate[str]]:
 
 
 def _words(scene: Scene, button: Element) -> str:
-    return button.get("value", "") + text_of(button, scene.layout.is_hidden)
+    return button.get("value", "") + text_of(button, scene.layout.index.is_unseen)
 
 
 def _is_disabled(button: Element) -> bool:

@@ -8,7 +8,8 @@ from lxml import etree
 
 from scrapy_extract.builtin import stated
 from scrapy_extract.builtin.product.statements import PLATFORM, Offer, Statement, availability_of
-from scrapy_extract.page.layout import Layout, Part
+from scrapy_extract.page.flags import Flags
+from scrapy_extract.page.layout import Layout
 from scrapy_extract.page.state import script_data
 
 _PRODUCT = etree.XPath(
@@ -19,7 +20,9 @@ _STOCK_CLASSES = ("instock", "outofstock", "onbackorder")
 
 def statements(layout: Layout) -> Iterator[Statement]:
     forms = (it for it in layout.root.iter("form") if it.get("data-product_variations"))
-    own = (it for it in forms if Part.RELATED not in layout.part(it) and layout.card(it) is None)
+    own = (
+        it for it in forms if Flags.RECOMMENDED not in layout.flags(it) and layout.card(it) is None
+    )
     written = next((form.get("data-product_variations", "") for form in own), "")
     asked = dict(parse_qsl(urlsplit(layout.page.url).query))
     offers = [_offer(it, asked) for it in stated.objects(script_data(written))]

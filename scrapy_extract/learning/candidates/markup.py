@@ -182,7 +182,9 @@ def doubts_about(
     index: PageIndex, element: Element, record: Element, field: str
 ) -> dict[str, float]:
     """Note that a value stands in another record, or as a former or an extra amount."""
-    found = qualifiers(element, record, label_of(index.page, element)) - qualifiers_in(field)
+    found = qualifiers(index.page, element, record, label_of(index.page, element)) - qualifiers_in(
+        field
+    )
     is_page = record.getparent() is None
     return {"other_record": is_page and ASIDE in found, "qualified": bool(found - {ASIDE})}
 

@@ -8,9 +8,7 @@ from itertools import islice, takewhile
 from typing import NamedTuple
 
 from scrapy_extract.page.classes import stable_classes
-from scrapy_extract.page.flags import Display
-from scrapy_extract.page.furniture import is_aside
-from scrapy_extract.page.outline import Outline, Spot
+from scrapy_extract.page.outline import Display, Outline, Spot
 from scrapy_extract.selectors.text import Element, text_of
 from scrapy_extract.selectors.tree import common_ancestor, up_to
 from scrapy_extract.values.types import outline as sketch
@@ -79,7 +77,7 @@ class Boxes:
         is_telling |= next(iter(self.keyed)).tag in _ENTRIES or self._outline.is_data
         region, found = self._region(), list[Element]()
         outer = {it for box in self.keyed for it in box.iterancestors()}
-        allows_aside = all(map(is_aside, islice(self.keyed, 1)))
+        allows_aside = all(map(self._outline.index.is_aside, islice(self.keyed, 1)))
         for peer in peers:
             if peer in self.keyed:
                 found.append(peer)
@@ -92,7 +90,7 @@ class Boxes:
                 lacking = len(core - self._features(peer))
                 # A table's header is like its rows but for the digits, and comes first.
                 is_alike = lacking * 4 <= len(core) if found else not lacking
-                if is_alike and (allows_aside or not is_aside(peer, region)):
+                if is_alike and (allows_aside or not self._outline.index.is_aside(peer, region)):
                     found.append(peer)
         return found
 

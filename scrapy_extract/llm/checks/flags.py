@@ -8,8 +8,7 @@ from contextlib import suppress
 
 from scrapy_extract.llm.checks.claims import Claim
 from scrapy_extract.llm.wanted import choice_values
-from scrapy_extract.page.flags import Display
-from scrapy_extract.page.outline import Stretch
+from scrapy_extract.page.outline import Display, Stretch
 from scrapy_extract.record import Origin
 from scrapy_extract.values.lexicon import Concept, is_just, says, without, words_of
 from scrapy_extract.values.locales import UnreadableError

@@ -2,7 +2,6 @@
 
 from scrapy_extract.builtin.kinds import SINGLE_KINDS, kind_of
 from scrapy_extract.llm.checks.claims import Row, is_wordy
-from scrapy_extract.page.furniture import is_aside
 from scrapy_extract.page.outline import Outline
 from scrapy_extract.page.page import Page
 from scrapy_extract.selectors.text import Element
@@ -26,7 +25,7 @@ def recommended(page: Page, rows: list[Row]) -> list[Row]:
     is_other = [
         bool(found)
         and not own
-        and all(is_aside(it) or (has_subject and _is_linked(it)) for it in found)
+        and all(outline.index.is_aside(it) or (has_subject and _is_linked(it)) for it in found)
         for found, own in zip(places, is_subject, strict=True)
     ]
     # A page's only list may well be named "popular".

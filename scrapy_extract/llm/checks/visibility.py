@@ -6,8 +6,7 @@ from functools import cached_property
 
 from scrapy_extract.llm.checks.claims import Claim
 from scrapy_extract.llm.checks.flags import page_contradicts
-from scrapy_extract.page.flags import Display
-from scrapy_extract.page.outline import Stretch
+from scrapy_extract.page.outline import Display, Stretch
 from scrapy_extract.page.page import Page
 from scrapy_extract.record import Reject, to_json
 from scrapy_extract.values.lexicon import Concept, is_just, says

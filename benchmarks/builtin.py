@@ -4,6 +4,7 @@ import statistics
 import time
 from functools import partial
 
+from parsel import Selector
 from w3lib.url import safe_url_string
 
 from benchmarks import shops
@@ -122,32 +123,41 @@ def _is_right(corpus, labels, row):
     return bool(is_named) and all(same(name, labels[name], row[name]) for name in fields)
 
 
-def against_trafilatura(corpus):
-    """CPU for a median page, from its text, as a multiple of trafilatura.extract on the same"""
+def against_parsel(corpus):
+    """CPU from a corpus page's text to its records, as a multiple of the parsel baseline"""
     if not corpus:
         show("it needs a corpus", "make bench CORPUS=folder")
         return
-    import trafilatura
-
     sets = {
         ProductStrategy: entries_of(corpus, "structured", "shop-") + shop_pages(corpus, "product"),
-        ArticleStrategy: entries_of(corpus, "articles"),
         ListStrategy: entries_of(corpus, "listing_varied"),
+        ArticleStrategy: entries_of(corpus, "articles"),
     }
     for kind, entries in sets.items():
-        strategy, ours, bare, whole = kind(), [], [], []
+        strategy, ours, baseline = kind(), [], []
+        # The first page loads libraries and word lists.
+        strategy.run(page_of(entries[0]))
         for page in map(page_of, entries):
-            fresh = Page(page.view("html"), page.url)
-            fresh.on_reject = [].append
-            ours.append(_seconds(strategy.run, fresh))
-            bare.append(_seconds(trafilatura.extract, page.view("html")))
-            whole.append(
-                _seconds(partial(trafilatura.extract, with_metadata=True), page.view("html"))
-            )
-        ratios = [statistics.median(ours) / statistics.median(it) for it in (bare, whole)]
+            html = page.view("html")
+            baseline.append(_seconds(_read_with_parsel, html))
+            ours.append(_seconds(partial(_read_with, strategy, url=page.url), html))
+        medians = statistics.median(ours) / statistics.median(baseline)
         show(
-            kind.kind, "{:.2f}x its body alone, {:.2f}x with title, author and date".format(*ratios)
+            f"{kind.kind}, {len(entries)} pages",
+            f"{medians:.1f}x on the median page, {sum(ours) / sum(baseline):.1f}x in sum",
         )
+
+
+def _read_with_parsel(html):
+    """The baseline parses a page, and reads its heading and its links."""
+    selector = Selector(html)
+    return selector.css("h1::text").get(), selector.css("a::attr(href)").getall()
+
+
+def _read_with(strategy, html, url):
+    page = Page(html, url)
+    page.on_reject = [].append
+    return strategy.run(page)
 
 
 def _seconds(function, argument):

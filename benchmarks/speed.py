@@ -11,7 +11,7 @@ PARTS = [
     pages.scaling,
     pages.learning,
     pages.text,
-    builtin.against_trafilatura,
+    builtin.against_parsel,
     pages.model_overhead,
     crawls.whole_crawl,
     crawls.memory,

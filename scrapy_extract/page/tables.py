@@ -1,12 +1,21 @@
-"""HTML tables as a grid of cells under named columns."""
+"""A table's title, header and body, and the names of its columns."""
 
 import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator
+from itertools import dropwhile, pairwise
 
-from scrapy_extract.page.grid import Cells, cell_text, check_size, is_banner, laid_out
-from scrapy_extract.page.headers import column_key, count_header_rows, count_titles, header_text
-from scrapy_extract.selectors.text import Element
+from scrapy_extract.page.figures import is_note
+from scrapy_extract.page.flags import is_hidden_by_markup
+from scrapy_extract.page.grid import Cells, cell_text, check_size, is_banner, laid_out, span
+from scrapy_extract.selectors.text import Element, text_of
+
+#: A footnote's mark in plain text. "[km]" is a unit.
+_TYPED_NOTE = re.compile(r"(?<=.)(?:\[(?:[a-z]+ )?\d{1,3}\]|(?<![*†‡])[*†‡]+$)")
+_YEAR = re.compile(r"(?:1[6-9]|20)\d\d(?:[-–/]\d\d(?:\d\d)?)?")
+#: The rows under a first row that tell whether it is a header.
+_ROWS_COMPARED = 5
+_DECADE = 10
 
 
 class Table:
@@ -20,14 +29,16 @@ class Table:
         grid = {row: cells[:width] for row, cells in grid.items()}
         check_size(width * len(grid) - sum(map(len, grid.values())))
         rows = list(grid)
-        start = count_titles(rows, grid, width)
-        end = start + count_header_rows(rows[start:], grid)
+        start = _count_titles(rows, grid, width)
+        end = start + _count_header_rows(rows[start:], grid)
         header = [grid[row] for row in rows[start:end]]
         self.labels = _all_labels(header, width)
         body = dict(self._body({row: grid[row] for row in rows[end:]}, header))
         self.names = _unique_names(self.labels)
         check_size((len(self.names) - width) * len(body))
-        self.rows = {row: it + [None] * (len(self.names) - len(it)) for row, it in body.items()}
+        self.rows = {
+            row: cells + [None] * (len(self.names) - len(cells)) for row, cells in body.items()
+        }
 
     def _body(
         self, grid: dict[Element, Cells], header: list[Cells]
@@ -43,7 +54,7 @@ class Table:
                 if tuple(map(cell_text, cells)) in repeats and not _has_own_links(cells, header):
                     places = None
                     continue
-                is_header = all(it is not None and it.tag == "th" for it in cells)
+                is_header = all(cell is not None and cell.tag == "th" for cell in cells)
                 if is_header and opening and len(header) == 1:
                     places = self._places(cells)
                     continue
@@ -53,15 +64,17 @@ class Table:
             yield row, cells
 
     def _places(self, header: Cells) -> list[int]:
+        """Return the column of each cell of a later header, adding those that are new."""
         places: list[int] = []
-        for labels in (_labels([header], index, header_text) for index in range(len(header))):
+        for labels in (_labels([header], index, _header_text) for index in range(len(header))):
             alike = (at for at, own in enumerate(self.labels) if own == labels and at not in places)
             places.append(place := next(alike, len(self.labels)))
-            self.labels += [labels] * (place == len(self.labels))
+            if place == len(self.labels):
+                self.labels.append(labels)
         return places
 
     def cell(self, row: Element, index: int | None) -> Element | None:
-        """Give a row's cell in a column. One across the whole row is a note, and in none."""
+        """Return a row's cell in a column. A cell across the whole row is in no column."""
         cells = self.rows.get(row)
         return (
             cells[index]
@@ -71,21 +84,21 @@ class Table:
 
     def index(self, column: str) -> int | None:
         """Find a column by its whole name, or by its lowest header where that is unique."""
-        key = column_key(column)
-        keys = list(map(column_key, self.names))
+        key = _column_key(column)
+        keys = list(map(_column_key, self.names))
         # The name may have been copied with its footnote's mark.
         key = key if key in keys else re.sub(r"\[.{1,24}\]$|[*†‡]+$", "", key)
         whole = [index for index, own in enumerate(keys) if own == key]
         lowest = [
             index
             for index, labels in enumerate(self.labels)
-            if labels and column_key(labels[-1]) == key
+            if labels and _column_key(labels[-1]) == key
         ]
         return whole[0] if whole else lowest[0] if len(lowest) == 1 else None
 
 
 def _has_own_links(cells: Cells, header: list[Cells]) -> bool:
-    """Under "Agenda" and "Minutes", links of the same words are data."""
+    """Tell whether a row has links that the header lacks, as "Agenda" under "Agenda" has."""
 
     def links(row: Cells) -> set[str | None]:
         return {link.get("href") for cell in row if cell is not None for link in cell.iter("a")}
@@ -94,7 +107,7 @@ def _has_own_links(cells: Cells, header: list[Cells]) -> bool:
 
 
 def _is_heading(cells: Cells, width: int) -> bool:
-    """A lone header cell across the body names a section of it."""
+    """Tell whether a row is one header cell across the table, which names a section."""
     return (
         is_banner(cells, width) and cells[0] is not None and cells[0].tag == "th" and len(cells) > 1
     )
@@ -102,7 +115,7 @@ def _is_heading(cells: Cells, width: int) -> bool:
 
 def _all_labels(header: list[Cells], width: int) -> list[list[str]]:
     """Leave out footnote marks, unless they tell columns apart, as in "x[0]" and "x[1]"."""
-    plain = [_labels(header, index, header_text) for index in range(width)]
+    plain = [_labels(header, index, _header_text) for index in range(width)]
     written = [_labels(header, index, cell_text) for index in range(width)]
     forms = defaultdict(set)
     for own, marked in zip(plain, written, strict=True):
@@ -125,3 +138,145 @@ def _unique_names(labels: Iterable[list[str]]) -> list[str]:
             name = f"{base}_{uses[base] + 1}"
         names[name] = None
     return list(names)
+
+
+def _header_text(cell: Element | None) -> str:
+    text = "" if cell is None else text_of(cell, _is_no_part_of_a_name)
+    return _TYPED_NOTE.sub("", text).strip() or text
+
+
+def _is_no_part_of_a_name(element: Element) -> bool:
+    return element.tag == "select" or is_hidden_by_markup(element) or is_note(element)
+
+
+def _column_key(name: str) -> str:
+    return re.sub(r"[\s_]+", "", name).casefold().strip(":")
+
+
+def _count_titles(rows: list[Element], grid: dict[Element, Cells], width: int) -> int:
+    """Count the rows above the header that hold the table's title."""
+    for count, row in enumerate(rows):
+        cells = grid[row]
+        # A title may also be one filled cell beside empty ones, above a full header.
+        is_padded = (
+            count + 1 < len(rows)
+            and sum(bool(cell_text(cell)) for cell in cells) == 1
+            and bool(cell_text(cells[0]))
+        )
+        if not is_banner(cells, width) and not (
+            is_padded
+            and width > 1
+            and _is_header(rows[count + 1], grid[rows[count + 1]])
+            and cells[0] is not grid[rows[count + 1]][0]
+        ):
+            return count
+    return 0
+
+
+def _is_header(row: Element, cells: Cells) -> bool:
+    if (parent := row.getparent()) is not None and parent.tag == "thead":
+        return True
+    filled = [cell for cell in cells if cell is not None and cell_text(cell)]
+    return (
+        bool(filled)
+        and all(cell.tag == "th" for cell in filled)
+        and (
+            len(filled) > 1
+            or all(cell is None or cell.tag == "th" for cell in cells)
+            or filled[0] is not cells[0]
+        )
+    )
+
+
+def _count_header_rows(rows: list[Element], grid: dict[Element, Cells]) -> int:
+    count = 0
+    # Where the body is of plain cells, a second row of <th> is no data.
+    has_plain_body = len(rows) > 2 and not _is_header(rows[2], grid[rows[2]])
+    for row in rows:
+        cells = grid[row]
+        if not _is_header(row, cells) or (count and is_banner(cells, len(cells))):
+            break
+        if count and not _continues(grid[rows[count - 1]], row):
+            is_second = count == 1 and has_plain_body and not _is_total(cells, grid[rows[2]])
+            return 2 if is_second else count
+        count += 1
+    if count or len(rows) < 2:
+        return count
+    return int(_reads_as_header(grid[rows[0]], [grid[row] for row in rows[1 : 1 + _ROWS_COMPARED]]))
+
+
+def _continues(above: Cells, row: Element) -> bool:
+    """Tell whether a row of <th> continues the header: in <thead>, or below merged cells."""
+    parent = row.getparent()
+    texts = [cell_text(cell) for cell in above]
+    is_merged = any(cell is not None and span(cell, "rowspan") > 1 for cell in above)
+    return (
+        (parent is not None and parent.tag == "thead")
+        or is_merged
+        or "" in texts
+        or len(set(texts)) < len(texts)
+    )
+
+
+def _is_total(cells: Cells, below: Cells) -> bool:
+    """Tell whether a bold row has figures where the body has them, and so is data."""
+    return not _are_years(cells) and any(
+        _has_figures(own) and _has_figures(other) for own, other in zip(cells, below, strict=False)
+    )
+
+
+def _has_figures(cell: Element | None) -> bool:
+    return bool(re.match(r"\W{0,3}\d", cell_text(cell)))
+
+
+def _has_years(cells: Cells) -> bool:
+    return any(_YEAR.fullmatch(cell_text(cell)) for cell in cells[1:])
+
+
+def _are_years(cells: Cells) -> bool:
+    """Tell whether a row is a run of years, after any cells that name what is below them."""
+    texts = list(dropwhile(lambda text: not _YEAR.fullmatch(text), map(_header_text, cells)))
+    years = [int(text[:4]) for text in texts if _YEAR.fullmatch(text)]
+    steps = {later - earlier for earlier, later in pairwise(years)}
+    others = (text for text in map(_header_text, cells) if not _YEAR.fullmatch(text))
+    is_steady = all(0 < it <= _DECADE for it in steps) or all(0 < -it <= _DECADE for it in steps)
+    return bool(steps) and is_steady and not any(re.search(r"\d", text) for text in others)
+
+
+def _is_labels_and_values(first: Cells, below: list[Cells]) -> bool:
+    """Tell whether two columns list one thing's properties, whose values have different units."""
+    if any(len(cells) != 2 for cells in (first, *below)):
+        return False
+    units = {re.sub(r"[\d\s.,'+−-]|s$", "", cell_text(cells[1])) for cells in below}
+    return cell_text(first[0]).endswith(":") or len(units) * 3 > len(below) * 2 > 2
+
+
+def _reads_as_header(first: Cells, below: list[Cells]) -> bool:
+    """Judge a first row of plain cells: it is set in bold, or is words or years above figures."""
+    filled = [cell for cell in first if cell is not None and cell_text(cell)]
+    if sum(cell.tag == "th" for cell in filled) * 2 > len(filled):
+        return True
+    if _are_years(first) and not any(map(_has_years, below)):
+        return True
+    # Rows that each begin with their own heading have none above them.
+    if all(cells[0] is not None and cells[0].tag == "th" for cells in (first, *below)):
+        return False
+    if all(map(_is_bold, filled)) and not all(
+        _is_bold(cell) for cell in below[0] if cell is not None
+    ):
+        return bool(filled) and not _is_total(first, below[0])
+    if any(re.search(r"\d", cell_text(cell)) for cell in filled):
+        return False
+    if _is_labels_and_values(first, below):
+        return False
+    return any(
+        all(index < len(cells) and re.search(r"\d", cell_text(cells[index])) for cells in below)
+        for index, cell in enumerate(first)
+        if cell in filled
+    )
+
+
+def _is_bold(cell: Element) -> bool:
+    return cell.tag == "th" or "".join(
+        "".join(map(text_of, cell.iter("b", "strong"))).split()
+    ) == "".join(cell_text(cell).split())

@@ -5,10 +5,10 @@ from scrapy.crawler import Crawler
 from scrapy.http import Response
 from scrapy.http.request import NO_CALLBACK
 
-from scrapy_extract.crawl.follow import NOT_A_PAGE, Miss, restore_filters
-from scrapy_extract.crawl.responses import is_page, is_site_file, is_success
-from scrapy_extract.crawl.rows import records_of
-from scrapy_extract.crawl.visit import Visit
+from scrapy_extract.crawl.follow import restore_filters
+from scrapy_extract.crawl.record_codec import records_of
+from scrapy_extract.crawl.retry import Visit
+from scrapy_extract.crawl.routing import NOT_A_PAGE, Miss, is_page, is_site_file, is_success
 from scrapy_extract.errors import ConfigError
 from scrapy_extract.extension import Extension
 from scrapy_extract.llm.backlog import Backlog

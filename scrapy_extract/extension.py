@@ -19,20 +19,18 @@ from scrapy_extract.crawl.command import SHOWING, TRYING, command_of
 from scrapy_extract.crawl.details import Details
 from scrapy_extract.crawl.extractor import Extractor
 from scrapy_extract.crawl.feeds import check_appended_feeds, unstored_feeds
-from scrapy_extract.crawl.follow import RETRY_KEY, ROW_KEY, pass_duplicate_filter
-from scrapy_extract.crawl.health import shortfalls
-from scrapy_extract.crawl.outcome import OutcomeFile
-from scrapy_extract.crawl.responses import is_page, is_success
+from scrapy_extract.crawl.follow import pass_duplicate_filter
+from scrapy_extract.crawl.health import OutcomeFile, shortfalls
+from scrapy_extract.crawl.record_codec import ROW_KEY
 from scrapy_extract.crawl.resume import Resume
-from scrapy_extract.crawl.retry import RetryQueue
-from scrapy_extract.crawl.routing import Intent
+from scrapy_extract.crawl.retry import RetryQueue, Visit
+from scrapy_extract.crawl.routing import RETRY_KEY, Intent, is_page, is_success
 from scrapy_extract.crawl.startup import explain_failed_start
 from scrapy_extract.crawl.stats import CrawlStats
 from scrapy_extract.crawl.summary import model_usage, summarize
 from scrapy_extract.crawl.tracker import Tracker
-from scrapy_extract.crawl.visit import Visit
 from scrapy_extract.errors import ConfigError, ExtractError, FatalError, PageError
-from scrapy_extract.exporters.provenance import Provenance
+from scrapy_extract.items import Provenance
 from scrapy_extract.record import Record
 from scrapy_extract.runtime.files import project_path
 from scrapy_extract.settings import is_wanted

@@ -1,8 +1,9 @@
-"""What an Item class says about its fields, and building an Item from a record."""
+"""Items: what a class says about its fields, building one, and knowing which were extracted."""
 
 import inspect
 import typing
 from collections.abc import Callable, Collection, Mapping, Sequence
+from contextvars import ContextVar
 from dataclasses import dataclass
 from datetime import date, datetime
 from decimal import Decimal
@@ -10,10 +11,13 @@ from enum import Enum
 from functools import cache
 from types import NoneType, UnionType
 from typing import Any
+from weakref import WeakKeyDictionary, WeakValueDictionary
 
 from itemadapter import ItemAdapter
+from scrapy.crawler import Crawler
 
 from scrapy_extract.errors import ConfigError
+from scrapy_extract.record import Record
 
 _KINDS: dict[object, str] = {
     str: "text",
@@ -24,6 +28,11 @@ _KINDS: dict[object, str] = {
     date: "date",
     datetime: "datetime",
 }
+_PROCESSORS = {"input_processor", "output_processor"}
+Report = Callable[[str, Any], None]
+#: Set for each item as it enters the pipelines. Unlike a mark on the item itself, it still holds
+#: at the exporter when a later pipeline has put another object in the item's place.
+IS_EXTRACTED = ContextVar("is_extracted", default=True)
 
 
 @dataclass(frozen=True)
@@ -107,11 +116,6 @@ def _without_none(hint: Any) -> Any:
     return _without_none(options[0]) if len(options) == 1 else None
 
 
-_PROCESSORS = {"input_processor", "output_processor"}
-
-Report = Callable[[str, Any], None]
-
-
 def build_item(item: type, values: Mapping[str, Any], on_unknown: Report, path: str = "") -> Any:
     """Build ``item``, and the Items inside it, telling ``on_unknown`` of keys that it lacks."""
     specs = {spec.name: spec for spec in describe(item)}
@@ -179,3 +183,33 @@ def _parameters(item: type) -> dict[str, bool]:
         for name, parameter in inspect.signature(item).parameters.items()
         if parameter.kind not in (parameter.VAR_KEYWORD, parameter.VAR_POSITIONAL)
     }
+
+
+class Handmade:
+    """What a callback made with no record in hand. While it is kept, their ids stay theirs."""
+
+    def __init__(self) -> None:
+        self.items: list[Any] = []
+
+
+class Provenance:
+    def __init__(self) -> None:
+        #: Whether any response has been given to a strategy so far.
+        self.has_extracted = False
+        self._handmade: WeakValueDictionary[int, Handmade] = WeakValueDictionary()
+
+    @classmethod
+    def of(cls, crawler: Crawler) -> "Provenance":
+        return _by_crawler.setdefault(crawler, cls())
+
+    def note_handmade(self, item: Any, handmade: Handmade) -> None:
+        handmade.items.append(item)
+        self._handmade[id(item)] = handmade
+
+    def enter(self, item: Any) -> None:
+        """An item of unknown origin may be a middleware's copy of a record, with a page's text."""
+        self.has_extracted |= isinstance(item, Record)
+        IS_EXTRACTED.set(self.has_extracted and id(item) not in self._handmade)
+
+
+_by_crawler: WeakKeyDictionary[Crawler, Provenance] = WeakKeyDictionary()

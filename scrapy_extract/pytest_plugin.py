@@ -27,7 +27,7 @@ class _DifferenceError(Exception):
 
 class FixtureTest(pytest.Item):
     def runtest(self) -> None:
-        from scrapy_extract.fixtures.check import check_fixture
+        from scrapy_extract.fixtures.replay import check_fixture
         from scrapy_extract.settings import settings_here
 
         with pytest.MonkeyPatch.context() as patch:

@@ -13,10 +13,9 @@ from scrapy.utils.misc import arg_to_iter
 
 from scrapy_extract.crawl.command import command_of
 from scrapy_extract.crawl.contracts import Callback, Contracts
-from scrapy_extract.crawl.follow import Miss
-from scrapy_extract.crawl.repeats import refuses_response
-from scrapy_extract.crawl.responses import is_page
-from scrapy_extract.crawl.visit import Visit
+from scrapy_extract.crawl.retry import Visit
+from scrapy_extract.crawl.routing import Miss, is_page
+from scrapy_extract.crawl.tracker import refuses_response
 from scrapy_extract.extension import Extension, visit_of
 from scrapy_extract.llm.backlog import Backlog
 from scrapy_extract.record import Record

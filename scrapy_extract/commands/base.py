@@ -112,7 +112,7 @@ class SourcesCommand(BaseCommand):
         return crawler
 
     def page_of(self, response: Any) -> Any:
-        from scrapy_extract.crawl.responses import page_of
+        from scrapy_extract.crawl.routing import page_of
         from scrapy_extract.settings import Config
 
         return page_of(response, Config.from_settings(self.settings).max_page_bytes)

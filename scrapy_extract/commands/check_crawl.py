@@ -38,9 +38,8 @@ class Command(BaseCommand):
 
     def execute(self, args: list[str], opts: Namespace) -> None:
         from scrapy_extract.context import Context
-        from scrapy_extract.crawl.follow import LINKS
-        from scrapy_extract.crawl.health import Tolerance, problems
-        from scrapy_extract.crawl.outcome import read_outcome
+        from scrapy_extract.crawl.health import Tolerance, problems, read_outcome
+        from scrapy_extract.crawl.routing import LINKS
         from scrapy_extract.crawl.summary import counted, ends
         from scrapy_extract.runtime.files import shown
         from scrapy_extract.settings import spider_names, spider_settings

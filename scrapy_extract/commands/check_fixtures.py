@@ -26,8 +26,8 @@ class Command(BaseCommand):
 
     def execute(self, args: list[str], opts: Namespace) -> None:
         from scrapy_extract.crawl.summary import breakdown, counted
-        from scrapy_extract.fixtures.check import check_fixture
         from scrapy_extract.fixtures.fixture import FOLDER, find_fixtures
+        from scrapy_extract.fixtures.replay import check_fixture
         from scrapy_extract.runtime.files import project_path, shown
 
         folders = []

@@ -18,7 +18,7 @@ from scrapy_extract.errors import ConfigError, unknown
 
 _FAILURES = re.compile(r"^feedexport/failed|^extract/[^/]+/(?:failed|unfetched)_pages$")
 _DEEPEST_DETAIL = 20
-_WHICHEVER = "scrapy_extract.commands.whichever.WhicheverStrategy"
+_WHICHEVER = "scrapy_extract.commands.sources.WhicheverStrategy"
 
 
 class Command(SourcesCommand):
@@ -209,7 +209,7 @@ class Command(SourcesCommand):
         return definition | {"detail": self._with_details(detail, depth + 1)}
 
     def _named(self, name: Any, place: str) -> dict[str, Any]:
-        from scrapy_extract.strategies.definitions import Definitions
+        from scrapy_extract.strategies.registry import Definitions
 
         definitions = Definitions(self.settings)
         try:

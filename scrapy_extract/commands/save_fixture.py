@@ -31,7 +31,7 @@ class Command(SourcesCommand):
 
     def execute(self, args: list[str], opts: Namespace) -> None:
         from scrapy_extract.settings import spider_settings
-        from scrapy_extract.strategies.definitions import Definitions
+        from scrapy_extract.strategies.registry import Definitions
 
         if opts.url and not (len(args) == 1 and Path(args[0]).is_file() and "://" in opts.url):
             raise UsageError("--url is the whole address of one saved file")
@@ -56,11 +56,10 @@ class Command(SourcesCommand):
 
     def _save(self, response: Response, settings: Any, opts: Namespace) -> None:
         from scrapy_extract.crawl.summary import counted
-        from scrapy_extract.fixtures.capture import capture
-        from scrapy_extract.fixtures.fixture import FOLDER
+        from scrapy_extract.fixtures.fixture import FOLDER, capture
         from scrapy_extract.fixtures.replay import Replay
         from scrapy_extract.runtime.files import project_path, shown
-        from scrapy_extract.strategies.definitions import Definitions
+        from scrapy_extract.strategies.registry import Definitions
 
         url = opts.url or response.url
         if not (strategy := opts.strategy or Definitions(settings).route(url)):

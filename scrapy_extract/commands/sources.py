@@ -1,4 +1,4 @@
-"""The spider that reads a command's URLs, files and folders."""
+"""Reading a command's sources: the spider that fetches them, and the strategy used by default."""
 
 import gzip
 import re
@@ -14,9 +14,12 @@ from scrapy.utils.gz import gunzip
 from tqdm import tqdm
 from twisted.python.failure import Failure
 
-from scrapy_extract.crawl.follow import is_later_page
-from scrapy_extract.crawl.responses import is_page
+from scrapy_extract.builtin.findings import Findings
+from scrapy_extract.builtin.kinds import findings_of, kind_of
+from scrapy_extract.crawl.routing import is_later_page, is_page
 from scrapy_extract.errors import ConfigError, ExtractError, PageError
+from scrapy_extract.page.page import Page
+from scrapy_extract.strategies.builtin import BuiltInStrategy
 
 _PAGE_FILE = re.compile(r"\.(?:[sx]?html?|xml|rss|atom|json)(?:\.gz)?$", re.IGNORECASE)
 
@@ -117,3 +120,13 @@ class SourcesSpider(Spider):
             else failure.getErrorMessage()
         )
         self.logger.error("Cannot fetch %s: %s", failure.request.url, cause)  # type: ignore[attr-defined]
+
+
+class WhicheverStrategy(BuiltInStrategy):
+    """Reads each page as a product, an article or a list, and says which."""
+
+    def find(self, page: Page) -> Findings:
+        kind = kind_of(page)
+        verdict = f"read as {kind}" if kind else "no product, article or list found"
+        print(f"{page.url}: {verdict}", file=sys.stderr)
+        return findings_of(page, kind) if kind else Findings()

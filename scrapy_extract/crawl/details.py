@@ -1,9 +1,11 @@
-"""Rows on their way to a detail page. Each ends in the feed, or waits in the rejects."""
+"""Joining rows with their detail pages. Each row ends in the feed, or waits in the rejects."""
 
+import re
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from types import MethodType
 from typing import Any
+from urllib.parse import urlsplit
 
 from scrapy import Request, Spider
 from scrapy.http import Response
@@ -11,31 +13,57 @@ from scrapy.settings import BaseSettings
 from scrapy.spidermiddlewares.httperror import HttpError
 from twisted.python.failure import Failure
 
-from scrapy_extract.crawl.follow import (
+from scrapy_extract.crawl.follow import Follower
+from scrapy_extract.crawl.record_codec import ROW_KEY, packed, unpacked
+from scrapy_extract.crawl.retry import RetryQueue
+from scrapy_extract.crawl.routing import (
     NOT_A_PAGE,
     RETRY_KEY,
-    ROW_KEY,
-    Follower,
     Miss,
     asked_url,
     is_later_page,
+    is_page,
+    is_success,
 )
-from scrapy_extract.crawl.join import is_replacement, joined
-from scrapy_extract.crawl.record_codec import packed, unpacked
-from scrapy_extract.crawl.responses import is_page, is_success
-from scrapy_extract.crawl.retry import RetryQueue
-from scrapy_extract.crawl.stats import CrawlStats
-from scrapy_extract.crawl.tally import Tally
+from scrapy_extract.crawl.stats import CrawlStats, Tally
 from scrapy_extract.page.structure import may_lead_to
 from scrapy_extract.record import Record, Reject
 from scrapy_extract.strategies.base import Strategy
 from scrapy_extract.strategies.registry import Strategies
 from scrapy_extract.values.convert import Conversion
 
+#: These say something only of the price that they were read with.
+_OF_A_PRICE = ("regular_price", "currency")
+_LAST_WORD_CUT = re.compile(r"\w*\W?(?:…|\.\.\.)$")
+_LONGEST_NAME = 300
 _AS_IT_IS = "its row is delivered as it is"
-
 #: Gives a response's records by a strategy, and whether a lack of them is accounted for.
 Extract = Callable[[Response, Strategy], Awaitable[tuple[list[Record], bool]]]
+
+
+def joined(row: Record, detail: Record) -> Record:
+    whole = row | detail
+    if row.is_filled("price") and "price" in detail and row["price"] != detail["price"]:
+        priced = detail if detail.is_filled("price") else row
+        whole.update({name: priced.get(name) for name in _OF_A_PRICE if name in whole})
+    return whole
+
+
+def is_replacement(request: Request, row: Record, detail: Record) -> bool:
+    """Tell whether a link was redirected to a thing of another name, as for goods that are gone."""
+    if _last_part(asked_url(request)) == _last_part(request.url):
+        return False
+    names = (row.get("title"), detail.get("name") or detail.get("title"))
+    own, other = (_words(str(name or "")[:_LONGEST_NAME]) for name in names)
+    return not (own <= other or other <= own)
+
+
+def _last_part(url: str) -> str:
+    return urlsplit(url).path.rstrip("/").rpartition("/")[2]
+
+
+def _words(name: str) -> set[str]:
+    return set(re.findall(r"\w+", _LAST_WORD_CUT.sub("", name).casefold()))
 
 
 class Details:

@@ -7,13 +7,11 @@ from scrapy import Request
 from scrapy.http import Response
 from scrapy.settings import BaseSettings
 
-from scrapy_extract.crawl.follow import ROW_KEY, is_later_page
-from scrapy_extract.crawl.pages import Pages
-from scrapy_extract.crawl.responses import page_of
-from scrapy_extract.crawl.retry import RetryQueue
-from scrapy_extract.crawl.stats import CrawlStats
-from scrapy_extract.crawl.tally import Tally
-from scrapy_extract.crawl.visit import Visit
+from scrapy_extract.crawl.follow import Pages
+from scrapy_extract.crawl.record_codec import ROW_KEY
+from scrapy_extract.crawl.retry import RetryQueue, Visit
+from scrapy_extract.crawl.routing import is_later_page, page_of
+from scrapy_extract.crawl.stats import CrawlStats, Tally
 from scrapy_extract.errors import ExtractError, FatalError
 from scrapy_extract.page.structure import BLOCK_PAGE, is_block_page
 from scrapy_extract.record import Record, Reject

@@ -1,31 +1,22 @@
-"""The requests that the options ``next`` and ``detail`` make."""
+"""Following links: the requests of the options ``next`` and ``detail``, and series of pages."""
 
 from typing import Any, NamedTuple
 from urllib.parse import urlsplit
 from uuid import uuid4
 
 from scrapy import Request
-from scrapy.exceptions import IgnoreRequest
 from scrapy.http import Headers
 from scrapy.settings import BaseSettings
 
-from scrapy_extract.record import digest
+from scrapy_extract.builtin.addresses import plain_address
+from scrapy_extract.context import Context
+from scrapy_extract.crawl.record_codec import ROW_KEY
+from scrapy_extract.crawl.retry import Visit
+from scrapy_extract.crawl.routing import OF_ONE_DOWNLOAD, PAGE_KEY, UNFILTERED_KEY
+from scrapy_extract.page.page import Page
+from scrapy_extract.record import Record, Reject, digest
+from scrapy_extract.strategies.base import Strategy
 
-#: The meta keys of a next page's place in its run of pages, and of a detail page's row.
-PAGE_KEY, ROW_KEY = "_extract_page", "_extract_row"
-#: The meta key of a request that is to pass the duplicate filter, and no other filter.
-UNFILTERED_KEY = "_extract_unfiltered"
-#: The meta key of what earlier tries of a page have delivered.
-RETRY_KEY = "_extract_retry"
-
-#: Stands for the strategy of a page that has none, and is only there for its links.
-LINKS = "(links)"
-
-#: What Scrapy notes in meta about one download, which is not true of the next.
-OF_ONE_DOWNLOAD = (
-    "depth download_latency download_slot is_start_request link_text "
-    "playwright_page redirect_reasons redirect_times redirect_ttl redirect_urls retry_times"
-).split()
 #: What says how a site is reached, whatever the page.
 _OF_THE_ROUTE = (
     "cookiejar dont_merge_cookies download_timeout proxy _auth_proxy "
@@ -39,42 +30,9 @@ _OF_ONE_REQUEST = (
     b"If-None-Match",
     b"If-Modified-Since",
 )
-#: Statuses below 500 that say "not now", or "not you", rather than "not here".
-_PASSING_STATUSES = (401, 403, 407, 408, 425, 429)
-
-
-class Miss(NamedTuple):
-    """Why a request gave no page, and whether a later try may give one."""
-
-    cause: str
-    is_passing: bool
-
-    @classmethod
-    def of_status(cls, status: int) -> "Miss":
-        return cls(f"HTTP {status}", status >= 500 or status in _PASSING_STATUSES)
-
-    @classmethod
-    def of_error(cls, error: object) -> "Miss":
-        # robots.txt and allowed_domains will say the same tomorrow.
-        if isinstance(error, IgnoreRequest | FileNotFoundError):
-            return cls(str(error) or "a middleware ignored it", False)
-        return cls(type(error).__name__, True)
-
-
-NOT_A_PAGE = Miss("it is not a page", False)
-
-
-def asked_url(request: Request) -> str:
-    """Give the URL before any redirect."""
-    return str(request.meta.get("redirect_urls", [request.url])[0])
-
-
-def is_later_page(request: Request) -> bool:
-    return PAGE_KEY in request.meta
-
-
-def is_followed(request: Request) -> bool:
-    return PAGE_KEY in request.meta or ROW_KEY in request.meta
+_KEY_BYTES = 6
+#: A page with no more new rows than this share is the last page again, with other advertisements.
+_FEW_NEW = 0.25
 
 
 def pass_duplicate_filter(request: Request) -> None:
@@ -154,3 +112,85 @@ class Follower:
 
 def _is_same_origin(source: Request, url: str) -> bool:
     return urlsplit(url)[:2] == urlsplit(source.url)[:2]
+
+
+class _Place(NamedTuple):
+    """What a page takes over from those before it."""
+
+    viewer: str
+    number: int = 1
+    #: The keys of the rows of the first page, and of the page before.
+    first: tuple[str, ...] = ()
+    previous: tuple[str, ...] = ()
+
+
+class Pages:
+    """Follows ``next`` until a page is empty, repeats another, or is the last one wanted."""
+
+    def __init__(self, context: Context, settings: BaseSettings) -> None:
+        self._context, self._follower = context, Follower(settings)
+        self._filter_outlasts_run = bool(settings.get("JOBDIR")) or settings.getbool(
+            "SCHEDULER_PERSIST"
+        )
+
+    def follow(
+        self, request: Request, page: Page, strategy: Strategy, records: list[Record], visit: Visit
+    ) -> list[Record]:
+        """Add the next page's request to a visit. Give the records that are no repeat."""
+        if strategy.name in visit.paged or not (records or page.filtered):
+            return records
+        visit.paged.add(strategy.name)
+        place = _Place(**request.meta.get(PAGE_KEY) or {"viewer": self._follower.viewer(request)})
+        keys, earlier = _keys_of(page, records), {*place.first, *place.previous}
+        is_new = self._is_new("page", strategy.name, place.viewer, plain_address(page.url), keys)
+        fresh = [key for key in keys if key not in earlier]
+        # Sites answer a page past the last with the last again, or with the first.
+        if not (is_new and fresh):
+            page.report([Reject("empty", "it repeats a page whose records were delivered")])
+            return []
+        if len(fresh) * 2 < len(keys):
+            records = _without(page, dict(zip(keys, records, strict=True)), earlier)
+        # With "load more", each page holds all the rows before it too.
+        goes_on = len(fresh) > len(keys) * _FEW_NEW or len(keys) > len(place.previous)
+        if goes_on and place.number != strategy.max_pages and (url := strategy.next_page(page)):
+            onward = _Place(place.viewer, place.number + 1, place.first or keys, keys)
+            meta: dict[str, Any] = {PAGE_KEY: onward._asdict()}
+            if visit.strategy is strategy and request.meta.get("extract") is not False:
+                meta["extract"] = strategy.name
+            self._is_new("asked", strategy.name, place.viewer, plain_address(page.url))
+            if self._is_new("asked", strategy.name, place.viewer, plain_address(url)):
+                visit.requests.append(self._request(request, url, meta))
+        return records
+
+    def _request(self, source: Request, url: str, meta: dict[str, Any]) -> Request:
+        request = self._follower.next_page(source, url, meta)
+        # The duplicate filter tells neither one viewer from another, nor this run from the last.
+        is_shared = not self._is_new("asked", plain_address(url))
+        request.meta[UNFILTERED_KEY] = is_shared or self._filter_outlasts_run
+        return request
+
+    def _is_new(self, *key: Any) -> bool:
+        return self._context.run.is_new(digest(key))
+
+
+def _keys_of(page: Page, records: list[Record]) -> tuple[str, ...]:
+    """Give a key for each record, or one for the page where its records cannot be told apart."""
+    rows = [[it for it in record.values() if it not in (None, page.url)] for record in records]
+    # A link's query may hold a token that is new each time.
+    bare = [[_without_query(value) for value in row] for row in rows]
+    for version in (bare, rows) if len(rows) > 1 else (rows,):
+        keys = tuple(digest(row)[:_KEY_BYTES].hex() for row in version)
+        if keys and len(set(keys)) == len(keys):
+            return keys
+    return (digest(page.view("text"))[:_KEY_BYTES].hex(),)
+
+
+def _without_query(value: Any) -> Any:
+    is_link = isinstance(value, str) and value.startswith(("http://", "https://", "/"))
+    return value.partition("?")[0] if is_link else value
+
+
+def _without(page: Page, records: dict[str, Record], earlier: set[str]) -> list[Record]:
+    repeats = (dict(record) for key, record in records.items() if key in earlier)
+    page.report([Reject("record", "an earlier page delivered it", it) for it in repeats])
+    return [record for key, record in records.items() if key not in earlier]

@@ -1,4 +1,4 @@
-"""A record as text that keeps its types, to travel with a request through any queue."""
+"""The records that travel with a request, and a text form that keeps their types in any queue."""
 
 import json
 from collections.abc import Callable
@@ -7,11 +7,16 @@ from decimal import Decimal
 from functools import lru_cache
 from typing import Any
 
-from scrapy_extract.crawl.redact import public_url
+from itemadapter import is_item
+from scrapy import Request
+
+from scrapy_extract.crawl.redact import public_url, without_secrets
 from scrapy_extract.errors import PageError
 from scrapy_extract.record import Origin, Record, to_plain
 
 FORMAT_VERSION = 1
+#: The meta key of the row that a request for a detail page carries.
+ROW_KEY = "_extract_row"
 
 #: A datetime is a date too, so it comes first.
 _TYPES: dict[str, tuple[type, Callable[[str], Any]]] = {
@@ -79,3 +84,26 @@ def _untagged(value: Any) -> Any:
     if name == "dict":
         return {key: _untagged(entry) for key, entry in content}
     return _TYPES[name][1](content)
+
+
+def rows_of(request: Request) -> dict[str, Any]:
+    """Find the items in ``cb_kwargs``, and in meta those that cannot be a middleware's options."""
+    in_meta = {
+        key: value
+        for key, value in request.meta.items()
+        if isinstance(value, Record) or (key in ("item", "row") and is_item(value))
+    }
+    return in_meta | {key: value for key, value in request.cb_kwargs.items() if is_item(value)}
+
+
+def records_of(request: Request) -> list[Record]:
+    return [row for row in rows_of(request).values() if isinstance(row, Record)]
+
+
+def shown_row(request: Request) -> Any:
+    """Give what the rejects show of a request: its one row, or else all that it hands on."""
+    if ROW_KEY in request.meta:
+        return dict(unpacked(request.meta[ROW_KEY]))
+    rows = rows_of(request)
+    handed = without_secrets(request.cb_kwargs | rows)
+    return next(iter(handed.values())) if len(handed) == len(rows) == 1 else handed or None

@@ -1,17 +1,34 @@
-"""The file of what was withheld from the feed."""
+"""The rejects file, and requests in the form that it keeps: whole, and with no secret."""
 
 import json
 import logging
+import re
 from collections.abc import Iterator
 from contextlib import suppress
-from datetime import datetime, timezone
+from datetime import date, datetime, timezone
+from decimal import Decimal
+from enum import Enum
 from pathlib import Path
 from typing import Any
 
-from scrapy_extract.record import to_json
+from itemadapter import ItemAdapter, is_item
+from scrapy import Request
+from scrapy.http import Headers
+from scrapy.settings import BaseSettings
+
+from scrapy_extract.crawl.record_codec import ROW_KEY, packed, unpacked
+from scrapy_extract.crawl.redact import is_secret_name, looks_secret, public_url, secrets_in
+from scrapy_extract.crawl.routing import OF_ONE_DOWNLOAD, PAGE_KEY, RETRY_KEY
+from scrapy_extract.errors import PageError
+from scrapy_extract.record import Record, to_json, to_plain
 from scrapy_extract.runtime.files import ends_with_newline, write_text
 
 logger = logging.getLogger(__name__)
+_OWN_KEYS = (RETRY_KEY, PAGE_KEY, ROW_KEY, "extract")
+_PROXY_SECRETS = re.compile(r"(?<=://).*@|^(?!.*://).*@|\?.*")
+#: Scrapy's middlewares set these anew.
+_HEADERS_LEFT_OUT = ("Accept-Encoding", "User-Agent", "If-None-Match", "If-Modified-Since")
+_PLAIN = str | int | float | Decimal | date | Enum | Record | None
 
 
 class RejectsFile:
@@ -57,3 +74,97 @@ class RejectsFile:
                 with suppress(ValueError):
                     if crawl.encode() in line:
                         yield json.loads(line)
+
+
+def storable(request: Request, saved: dict[str, Any], settings: BaseSettings) -> dict[str, Any]:
+    """Reduce ``saved``, the request as a dict, to JSON, or raise PageError with the obstacle."""
+    if request.method != "GET":
+        raise PageError(f"the body of a {request.method} may hold a secret")
+    has_jar = settings.getbool("COOKIES_ENABLED") and not request.meta.get("dont_merge_cookies")
+    if request.cookies or ("Cookie" in request.headers and not has_jar):
+        raise PageError("its own cookies may hold a secret")
+    if public_url(request.url) != request.url:
+        raise PageError("its URL may hold a secret")
+    # A key with an underscore is a middleware's own note.
+    left_out = (*_OWN_KEYS, *OF_ONE_DOWNLOAD, "proxy")
+    meta = {
+        key: value
+        for key, value in saved["meta"].items()
+        if key not in left_out and not str(key).startswith("_")
+    }
+    # What the settings gave it, they give anew. The user may have changed them for the retry.
+    if meta.get("download_timeout") == settings.getfloat("DOWNLOAD_TIMEOUT"):
+        del meta["download_timeout"]
+    places = {"cb_kwargs": request.cb_kwargs, "meta": meta}
+    kept = {place: _checked(place, values) for place, values in places.items()}
+    return {
+        "url": request.url,
+        "callback": saved["callback"],
+        "errback": saved["errback"],
+        "headers": _headers(request, Headers(settings.getdict("DEFAULT_REQUEST_HEADERS"))),
+        "cb_kwargs": kept["cb_kwargs"],
+        "meta": kept["meta"] | _own_meta(saved["meta"]),
+        "rows": [
+            [place, key, packed(value)]
+            for place, values in places.items()
+            for key, value in values.items()
+            if isinstance(value, Record)
+        ],
+    }
+
+
+def restored(line: dict[str, Any]) -> dict[str, Any]:
+    """Give the request of a line in the rejects as a dict, with its rows as records again."""
+    saved = {"url": line["url"], **line["retry"]}
+    for place, key, text in saved.pop("rows", ()):
+        saved[place][key] = unpacked(text)
+    return saved
+
+
+def _checked(place: str, values: dict[str, Any]) -> Any:
+    for key, value in values.items():
+        # An id in a row that a spider has built looks like a key too.
+        if any(secrets_in(value, by_looks=place == "meta", name=key)):
+            raise PageError(f"{place}[{key!r}] may hold a secret")
+        if not _is_json(value, takes_items=place == "cb_kwargs"):
+            raise PageError(f"{place}[{key!r}] cannot be written as JSON")
+    return to_plain(_with_numbers(values))
+
+
+def _own_meta(meta: dict[str, Any]) -> dict[str, Any]:
+    kept = {key: value for key, value in meta.items() if key in _OWN_KEYS}
+    # Without its proxy it would go out directly. One from the environment is found anew.
+    if "proxy" in meta and not meta.get("_scheme_proxy"):
+        kept["proxy"] = meta["proxy"] and _PROXY_SECRETS.sub("", meta["proxy"])
+    return kept
+
+
+def _headers(request: Request, defaults: Headers) -> dict[str, str]:
+    """A header may choose the region, and so the prices."""
+    own = {name: it for name, it in request.headers.items() if it != defaults.getlist(name)}
+    headers = {str(name): value for name, value in Headers(own).to_unicode_dict().items()}
+    return {
+        name: value
+        for name, value in headers.items()
+        if name not in _HEADERS_LEFT_OUT and not (is_secret_name(name) or looks_secret(value))
+    }
+
+
+def _is_json(value: Any, *, takes_items: bool) -> bool:
+    if isinstance(value, _PLAIN):
+        return True
+    if type(value) is dict or (takes_items and is_item(value)):
+        entries = ItemAdapter(value)
+        has_text_keys = all(isinstance(key, str) for key in entries)
+        return has_text_keys and _is_json(list(entries.values()), takes_items=takes_items)
+    is_list = isinstance(value, list | tuple)
+    return is_list and all(_is_json(entry, takes_items=takes_items) for entry in value)
+
+
+def _with_numbers(value: Any) -> Any:
+    """Keep decimals as JSON numbers. As text, they would be read in the page's language."""
+    if isinstance(value, dict):
+        return {key: _with_numbers(entry) for key, entry in value.items()}
+    if isinstance(value, list):
+        return [_with_numbers(entry) for entry in value]
+    return float(value) if isinstance(value, Decimal) else value

@@ -1,10 +1,12 @@
-"""Carrying on after a stop: no start page twice, and every failed page again."""
+"""Continuing after a stop: no page is extracted twice, and each failed page is fetched again."""
 
+import json
 import logging
 import pickle
 from collections import Counter
 from collections.abc import AsyncIterator
 from contextlib import suppress
+from hashlib import blake2b
 from pathlib import Path
 from typing import Any
 
@@ -13,20 +15,59 @@ from scrapy.crawler import Crawler
 from scrapy.utils.request import request_from_dict
 
 from scrapy_extract.context import Context
-from scrapy_extract.crawl.answered import Answered
-from scrapy_extract.crawl.follow import RETRY_KEY
 from scrapy_extract.crawl.record_codec import packed, unpacked
-from scrapy_extract.crawl.rejects import RejectsFile
-from scrapy_extract.crawl.storable import restored, storable
+from scrapy_extract.crawl.rejects import RejectsFile, restored, storable
+from scrapy_extract.crawl.routing import RETRY_KEY
 from scrapy_extract.errors import ConfigError, PageError
 from scrapy_extract.record import Record
 from scrapy_extract.runtime.files import replacing
 
-logger = logging.getLogger(__name__)
-
 FORMAT_VERSION = 1
+_KEY_BYTES = 8
+logger = logging.getLogger(__name__)
 START_KEY = "_extract_start"
 _UNSAVABLE = (ValueError, TypeError, AttributeError, pickle.PicklingError)
+
+
+class Answered:
+    """The file is a line of JSON that names the crawl, and then a short key for each of them."""
+
+    def __init__(self, crawler: Crawler, folder: Path) -> None:
+        self._crawler, self._path = crawler, folder / "answered"
+        self._keys = bytearray()
+        self._earlier: set[bytes] = set()
+
+    def add(self, request: Request) -> None:
+        self._keys += self._key(request)
+
+    def claim(self, request: Request) -> None:
+        """Count a request of the retry as answered, so that a link to it gives no second one."""
+        self._earlier.add(self._key(request))
+
+    def was_earlier(self, request: Request) -> bool:
+        return bool(self._earlier) and self._key(request) in self._earlier
+
+    def is_new_record(self, key: bytes) -> bool:
+        """Keep a key of ``unique``, and tell whether the crawl that is retried lacked it."""
+        self._keys += key[:_KEY_BYTES]
+        return key[:_KEY_BYTES] not in self._earlier
+
+    def load(self, crawl: str) -> None:
+        with suppress(OSError, ValueError), self._path.open("rb") as file:
+            # A crawl that was killed has left the file of the one before.
+            if json.loads(file.readline()) == {"version": FORMAT_VERSION, "crawl": crawl}:
+                self._keys += (keys := file.read())
+                self._earlier |= {keys[i : i + _KEY_BYTES] for i in range(0, len(keys), _KEY_BYTES)}
+
+    def save(self, crawl: str) -> None:
+        with replacing(self._path) as file:
+            file.write(json.dumps({"version": FORMAT_VERSION, "crawl": crawl}).encode() + b"\n")
+            file.write(self._keys)
+
+    def _key(self, request: Request) -> bytes:
+        assert self._crawler.request_fingerprinter
+        fingerprint = self._crawler.request_fingerprinter.fingerprint(request)
+        return blake2b(fingerprint, digest_size=_KEY_BYTES).digest()
 
 
 class Resume:

@@ -1,18 +1,108 @@
-"""Which strategy a request is meant for, before there is a response."""
+"""Which strategy a request is for, and whether it got a page to extract."""
 
 import inspect
+import re
 from collections.abc import Callable
 from contextlib import suppress
-from typing import Any
+from typing import Any, NamedTuple
+from urllib.parse import urlsplit
 
 from scrapy import Request, Spider
+from scrapy.exceptions import IgnoreRequest
+from scrapy.http import Response, TextResponse
 from scrapy.http.request import NO_CALLBACK
 
-from scrapy_extract.crawl.follow import LINKS, RETRY_KEY, asked_url, is_followed
-from scrapy_extract.crawl.responses import asks_for_site_file
-from scrapy_extract.crawl.rows import records_of
-from scrapy_extract.errors import ConfigError
+from scrapy_extract.crawl.record_codec import ROW_KEY, records_of
+from scrapy_extract.errors import ConfigError, PageError
+from scrapy_extract.page.page import Page
 from scrapy_extract.strategies.registry import Strategies
+
+#: The meta key of a next page's place in its series of pages.
+PAGE_KEY = "_extract_page"
+#: The meta key of a request that is to pass the duplicate filter, and no other filter.
+UNFILTERED_KEY = "_extract_unfiltered"
+#: The meta key of what earlier tries of a page have delivered.
+RETRY_KEY = "_extract_retry"
+
+#: Stands for the strategy of a page that has none, and is only there for its links.
+LINKS = "(links)"
+
+#: What Scrapy notes in meta about one download, which is not true of the next.
+OF_ONE_DOWNLOAD = (
+    "depth download_latency download_slot is_start_request link_text "
+    "playwright_page redirect_reasons redirect_times redirect_ttl redirect_urls retry_times"
+).split()
+#: Statuses below 500 that say "not now", or "not you", rather than "not here".
+_PASSING_STATUSES = (401, 403, 407, 408, 425, 429)
+_SITEMAP = re.compile(r"\s*(?:<[?!][^>]*>\s*)*<(?:\w+:)?(?:urlset|sitemapindex)[\s>]")
+_CONTROL = re.compile("[\x00-\x08\x0e-\x1a\x1c-\x1f]")
+
+
+class Miss(NamedTuple):
+    """Why a request gave no page, and whether a later try may give one."""
+
+    cause: str
+    is_passing: bool
+
+    @classmethod
+    def of_status(cls, status: int) -> "Miss":
+        return cls(f"HTTP {status}", status >= 500 or status in _PASSING_STATUSES)
+
+    @classmethod
+    def of_error(cls, error: object) -> "Miss":
+        # robots.txt and allowed_domains will say the same tomorrow.
+        if isinstance(error, IgnoreRequest | FileNotFoundError):
+            return cls(str(error) or "a middleware ignored it", False)
+        return cls(type(error).__name__, True)
+
+
+NOT_A_PAGE = Miss("it is not a page", False)
+
+
+def asked_url(request: Request) -> str:
+    """Give the URL before any redirect."""
+    return str(request.meta.get("redirect_urls", [request.url])[0])
+
+
+def is_later_page(request: Request) -> bool:
+    return PAGE_KEY in request.meta
+
+
+def is_followed(request: Request) -> bool:
+    return PAGE_KEY in request.meta or ROW_KEY in request.meta
+
+
+def asks_for_site_file(request: Request) -> bool:
+    is_sitemap = getattr(request.callback, "__name__", "") == "_parse_sitemap"
+    return is_sitemap or urlsplit(request.url).path == "/robots.txt"
+
+
+def is_site_file(request: Request, response: Response) -> bool:
+    """Tell whether this is robots.txt or a sitemap."""
+    return asks_for_site_file(request) or (
+        isinstance(response, TextResponse)
+        and bool(_SITEMAP.match(response.body[:1000].decode("utf-8-sig", "ignore")))
+    )
+
+
+def is_success(response: Response) -> bool:
+    return 200 <= response.status < 300
+
+
+def is_page(response: Response) -> bool:
+    """Tell whether this is neither an error page nor a binary file, whatever its label says."""
+    if not is_success(response) or not isinstance(response, TextResponse):
+        return False
+    start = response.body[:1000].decode(response.encoding, "ignore")
+    return not start.startswith("%PDF-") and (
+        start.lstrip().startswith("<") or len(_CONTROL.findall(start)) * 50 <= len(start)
+    )
+
+
+def page_of(response: Response, max_bytes: int) -> Page:
+    if 0 < max_bytes < len(response.body):
+        raise PageError(f"the page is over EXTRACT_MAX_PAGE_BYTES, {max_bytes:,} bytes")
+    return Page.from_response(response)
 
 
 class Intent:

@@ -4,9 +4,8 @@ import logging
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from scrapy_extract.crawl.follow import LINKS
-from scrapy_extract.crawl.stats import CrawlStats, StrategyStats
-from scrapy_extract.crawl.tally import Tally
+from scrapy_extract.crawl.routing import LINKS
+from scrapy_extract.crawl.stats import CrawlStats, StrategyStats, Tally
 from scrapy_extract.runtime.files import shown
 
 _REASONS_SHOWN = 5

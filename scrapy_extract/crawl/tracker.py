@@ -1,5 +1,6 @@
-"""Following requests through Scrapy, so that none that was meant for a strategy just vanishes."""
+"""Following requests through Scrapy, so that none fails without a line in the rejects."""
 
+import re
 from collections.abc import Callable
 from functools import partial
 from itertools import count
@@ -12,22 +13,49 @@ from scrapy.downloadermiddlewares.offsite import OffsiteMiddleware
 from scrapy.exceptions import IgnoreRequest
 
 from scrapy_extract.context import PAGES_HELD
-from scrapy_extract.crawl.follow import LINKS, ROW_KEY, Miss, is_later_page
-from scrapy_extract.crawl.repeats import asks_the_same
+from scrapy_extract.crawl.record_codec import ROW_KEY, rows_of
 from scrapy_extract.crawl.resume import Resume
 from scrapy_extract.crawl.retry import RetryQueue
-from scrapy_extract.crawl.routing import Intent
-from scrapy_extract.crawl.rows import rows_of
-from scrapy_extract.exporters.provenance import Provenance
+from scrapy_extract.crawl.routing import LINKS, Intent, Miss, is_later_page
+from scrapy_extract.items import Provenance
 
+#: The meta keys in which spiders count their tries, or get past the cache for one.
+_OF_A_RETRY = re.compile(r"retr[yi]|tries|attempt|dont_cache", re.IGNORECASE)
 _TICKET_KEY = "_extract_ticket"
 #: Stands in a ticket's place while a request is queued, as another worker may take it.
 _SCHEDULED = 0
-
 _BY_SPIDER_MIDDLEWARE = "a spider middleware, as for DEPTH_LIMIT or URLLENGTH_LIMIT, dropped it"
 _BY_DOWNLOADER_MIDDLEWARE = Miss("a downloader middleware dropped it, as in a redirect loop", True)
 _OFFSITE = Miss("it leads outside allowed_domains", False)
 _DUPLICATE = Miss("it leads to a page that was requested before", False)
+
+
+def asks_the_same(one: Request, other: Request) -> bool:
+    def identity(request: Request) -> tuple[object, ...]:
+        jar = request.meta.get("cookiejar")
+        return request.url, request.method, request.body, request.cb_kwargs, jar
+
+    return identity(one) == identity(other)
+
+
+def refuses_response(request: Request, again: Request) -> bool:
+    """Tell whether a callback sends its page back, rather than asks for another view of it."""
+    if again.url != request.url or not again.dont_filter:
+        return False
+    if again.meta.get("retry_times", 0) > request.meta.get("retry_times", 0):
+        return True
+    changed = (key for key, value in again.meta.items() if request.meta.get(key) != value)
+    return (
+        asks_the_same(request, again)
+        and _callback_name(again) == _callback_name(request)
+        and again.cookies in ({}, request.cookies)
+        and all(request.headers.getlist(name) == own for name, own in again.headers.items())
+        and all(_OF_A_RETRY.search(str(key)) for key in changed)
+    )
+
+
+def _callback_name(request: Request) -> object:
+    return getattr(request.callback, "__name__", request.callback) or "parse"
 
 
 class _Failure(NamedTuple):

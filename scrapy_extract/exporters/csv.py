@@ -17,14 +17,31 @@ from itemadapter import ItemAdapter, is_item
 from scrapy import exporters
 from scrapy.crawler import Crawler
 
-from scrapy_extract.exporters.cells import spreadsheet_safe
-from scrapy_extract.exporters.provenance import IS_EXTRACTED, Provenance
 from scrapy_extract.exporters.usual_csv import UsualCsv, for_reading
+from scrapy_extract.items import IS_EXTRACTED, Provenance
 from scrapy_extract.record import to_json
 from scrapy_extract.runtime.files import ends_with_newline, replacing
 
+_FORMULA_START = re.compile(r"\s*[-=+@＝＋－＠]|[\t\r]")
+_NOT_A_FORMULA = re.compile(
+    r"""\s*(?:
+        [-+]\ ?(?:[A-Z]{0,3}[$¢-¥₠-⃀]\ ?)?\.?\d[\d.,'\s]*(?:[eE][-+]?\d+)?
+            (?:[%‰°$¢-¥₠-⃀]|[^\W\d]{1,5}){0,2}  # an amount
+        | \+\ ?\(?\d[\d\s()./-]{5,}(?:(?:x|ext\.?)\ ?\d+)?  # a phone number
+        | @[\w.-]+(?:@[\w.-]+)?  # a handle
+        | [-+@]+
+    )\s*""",
+    re.VERBOSE,
+)
 _TOP_LINES = 20
 _LONGEST_CELL = 2**31 - 1
+
+
+def spreadsheet_safe(text: str) -> str:
+    """Put an apostrophe before a cell that a spreadsheet would run."""
+    if _FORMULA_START.match(text) and not (len(text) < 100 and _NOT_A_FORMULA.fullmatch(text)):
+        return f"'{text}"
+    return text
 
 
 @contextmanager

@@ -6,7 +6,7 @@ from scrapy import exporters
 from scrapy.utils.python import to_bytes
 from scrapy.utils.serialize import ScrapyJSONEncoder
 
-from scrapy_extract.exporters.provenance import IS_EXTRACTED
+from scrapy_extract.items import IS_EXTRACTED
 from scrapy_extract.record import Encoder
 
 

@@ -7,7 +7,7 @@ from typing import Any
 from itemadapter import ItemAdapter, is_item
 from scrapy import exporters
 
-from scrapy_extract.exporters.provenance import IS_EXTRACTED
+from scrapy_extract.items import IS_EXTRACTED
 
 _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 

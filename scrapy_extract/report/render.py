@@ -5,24 +5,54 @@ import logging
 from collections.abc import Mapping
 from datetime import datetime, timezone
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from scrapy_extract.context import Event
-from scrapy_extract.crawl.follow import LINKS
 from scrapy_extract.crawl.health import percent
-from scrapy_extract.crawl.stats import CrawlStats
+from scrapy_extract.crawl.routing import LINKS
+from scrapy_extract.crawl.stats import CrawlStats, StrategyStats, Tally
 from scrapy_extract.crawl.summary import ends
 from scrapy_extract.record import to_json
-from scrapy_extract.report.sites import worst_first
 from scrapy_extract.runtime.files import write_text
 from scrapy_extract.schema.schema import declared_fields
 
 logger = logging.getLogger(__name__)
-
 _CELL_LENGTH = 160
 _SITES_SHOWN = 500
+
+
+class SiteHealth(NamedTuple):
+    site: str
+    strategy: str
+    tally: Tally
+    #: The fields that are due, each with its fill rate on this site, where that is not full.
+    gaps: dict[str, float]
+    #: The share that it gave of the values which its requests should have given.
+    score: float
+
+
+def worst_first(by_strategy: Mapping[str, StrategyStats]) -> list[SiteHealth]:
+    """Give nothing for a crawl of one site, whose health is that of its strategies."""
+    sites = [
+        _health(site, name, tally, counts)
+        for name, counts in by_strategy.items()
+        for site, tally in counts.sites.items()
+        if tally.requests
+    ]
+    sites.sort(
+        key=lambda it: (it.score > 0, not it.tally.has_open_drift, it.score, -it.tally.requests)
+    )
+    return sites if len({it.site for it in sites}) > 1 else []
+
+
+def _health(site: str, strategy: str, tally: Tally, counts: StrategyStats) -> SiteHealth:
+    due = [name for name in counts.declared if name not in counts.optional]
+    rates = {name: tally.rate(name) for name in due} if tally.records else {}
+    fill = sum(rates.values()) / len(rates) if rates else 1
+    gaps = {name: rates[name] for name in sorted(rates, key=rates.__getitem__) if rates[name] < 1}
+    return SiteHealth(site, strategy, tally, gaps, fill * tally.good_pages / tally.requests)
 
 
 def write_report(

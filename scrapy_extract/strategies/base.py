@@ -19,8 +19,7 @@ from scrapy_extract.record import Record
 from scrapy_extract.runtime.blocking import wait_for
 from scrapy_extract.selectors.select import compile_selector
 from scrapy_extract.settings import Config, as_class, as_names, as_number, blaming
-from scrapy_extract.strategies.expect import Expectation
-from scrapy_extract.strategies.paging import Paging
+from scrapy_extract.strategies.options import Expectation, Paging
 from scrapy_extract.values.annotations import apply_types
 
 

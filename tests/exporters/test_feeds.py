@@ -5,7 +5,7 @@ import json
 import pytest
 from lxml import etree
 
-from scrapy_extract.exporters.cells import spreadsheet_safe
+from scrapy_extract.exporters.csv import spreadsheet_safe
 from tests.support.pages import BY_SCHEMA, products
 from tests.support.project import read_csv
 

@@ -1,22 +1,46 @@
-"""A strategy's option ``next``: how it finds a page's next one."""
+"""The options of every strategy that need more than a value: ``expect`` and ``next``."""
 
 import re
 from contextlib import suppress
+from dataclasses import dataclass, field
 from typing import Any
 from urllib.parse import urldefrag
 
 from lxml import etree
 
-from scrapy_extract.errors import ConfigError
+from scrapy_extract.errors import ConfigError, unknown
 from scrapy_extract.page.page import Page
 from scrapy_extract.page.structure import may_lead_to, site_of
 from scrapy_extract.record import Reject
 from scrapy_extract.selectors.select import JmesPath, Scopes, compile_selector
 from scrapy_extract.selectors.tree import Tree
-from scrapy_extract.settings import as_bool
+from scrapy_extract.settings import as_bool, as_dict, as_number, blaming
 from scrapy_extract.values.convert import Conversion
 
+_KEYS = ("records", "filled")
 _ADDRESS = re.compile(r"https?://|\.{0,2}[/?]")
+
+
+@dataclass(frozen=True)
+class Expectation:
+    records: int = 0
+    #: Fields, with the share of records that must have a value there.
+    filled: dict[str, float] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, option: Any) -> "Expectation":
+        given = as_dict(option)
+        for key in given.keys() - set(_KEYS):
+            raise ConfigError(unknown("key", key, _KEYS))
+        with blaming("records"):
+            records = as_number(given.get("records", 0), int)
+        with blaming("filled"):
+            filled = {
+                str(key): as_number(it) for key, it in as_dict(given.get("filled", {})).items()
+            }
+            for name in (name for name, share in filled.items() if share > 1):
+                raise ConfigError(f"{name} must be a share from 0 to 1, such as 0.95")
+        return cls(records, filled)
 
 
 class Paging:

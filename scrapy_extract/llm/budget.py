@@ -1,21 +1,23 @@
 """The token and dollar budgets, reserved before each call."""
 
+import ipaddress
 import re
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
+from urllib.parse import urlsplit
 
 from scrapy_extract.errors import FatalError
-from scrapy_extract.llm.client import is_local
 from scrapy_extract.settings import Config
 from scrapy_extract.store.base import RunState
 
 #: While this many tokens are left for each call in flight, replies are not capped.
 HEADROOM = 32_000
-# A higher cap than a model can write is an error on some servers.
-_MAX_CAP = 8192
+#: A higher cap than a model can write is an error on some servers.
+MAX_CAP = 8192
 _MIN_CAP = 64
 _CLOSED_PROVIDERS = ("openai", "anthropic", "google", "x-ai")
+_LOCAL_NAME = re.compile(r"[^.]+|.*\.(?:local|localhost|internal|lan)")
 _OPEN_MODEL = re.compile("oss|gemma", re.IGNORECASE)
 
 
@@ -39,8 +41,16 @@ def _provider(model: str, url: str) -> str | None:
             found = calc_price(Usage(input_tokens=1), model, provider_api_url=hint).provider.id
             # A local server that offers a closed model is a gateway. Any other may run it itself.
             is_closed = found in _CLOSED_PROVIDERS and not _OPEN_MODEL.search(model)
-            return found if is_closed or not is_local(url) else None
+            return found if is_closed or not _is_local(url) else None
     return None
+
+
+def _is_local(url: str) -> bool:
+    """Tell whether a server is on this machine or its network."""
+    host = urlsplit(url).hostname or ""
+    with suppress(ValueError):
+        return not ipaddress.ip_address(host).is_global
+    return bool(_LOCAL_NAME.fullmatch(host))
 
 
 def allowance(input_tokens: int) -> int:
@@ -75,7 +85,7 @@ class Budget:
             return None
         cap = None
         if room < HEADROOM * self._concurrency:
-            wanted = cap = int(min(room, _MAX_CAP, max(wanted, room / self._concurrency)))
+            wanted = cap = int(min(room, MAX_CAP, max(wanted, room / self._concurrency)))
         held = Reservation(input_tokens + wanted, cost(model, url, input_tokens, wanted) or 0, cap)
         tokens, dollars = (
             self._run.add("tokens", held.tokens),

@@ -1,7 +1,6 @@
 """One attempt at one call. Only this module knows openai."""
 
 import asyncio
-import ipaddress
 import os
 import re
 from contextlib import suppress
@@ -10,8 +9,10 @@ from typing import Any
 from urllib.parse import parse_qsl, unquote, urlsplit
 
 from scrapy_extract.errors import ConfigError, FatalError, PageError
+from scrapy_extract.llm.budget import MAX_CAP, allowance
 from scrapy_extract.llm.faults import Cause, Fault, fault_in
 from scrapy_extract.llm.prompt import Question
+from scrapy_extract.page.chunks import CountTokens, estimate
 from scrapy_extract.page.jsontext import loads
 from scrapy_extract.runtime.log import quietened
 from scrapy_extract.settings import Config
@@ -19,7 +20,6 @@ from scrapy_extract.settings import Config
 OPENAI_URL = "https://api.openai.com/v1"
 
 _HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
-_LOCAL_NAME = re.compile(r"[^.]+|.*\.(?:local|localhost|internal|lan)")
 #: A shorter text is no secret, and would be hidden in ordinary words.
 _SHORTEST_SECRET = 4
 _LONGEST_MESSAGE = 300
@@ -85,20 +85,12 @@ class Endpoint:
         return " ".join(text.split())[:_LONGEST_MESSAGE]
 
 
-def is_local(url: str) -> bool:
-    """Tell whether a server is on this machine or its network."""
-    host = urlsplit(url).hostname or ""
-    with suppress(ValueError):
-        return not ipaddress.ip_address(host).is_global
-    return bool(_LOCAL_NAME.fullmatch(host))
-
-
 _CUT = re.compile("length|max_tokens", re.IGNORECASE)
 _FILTERED = re.compile("content_filter|safety|prohibited|recitation|refusal", re.IGNORECASE)
-#: Below this count, no server has cut a prompt.
-_LEAST_KEPT = 1024
-#: No vocabulary needs a smaller share of the tokens that we count.
-_LEAST_SHARE = 0.35
+#: No server cuts a prompt to fewer tokens than these, and it keeps a page's text this short whole.
+_LEAST_KEPT, _SHORT_TEXT = 1024, 100
+#: As shares of our own count: the fewest tokens that any vocabulary needs, and that most do.
+_LEAST_SHARE, _USUAL_SHARE = 0.35, 0.7
 
 
 @dataclass(frozen=True)
@@ -109,16 +101,22 @@ class Reply:
     input_tokens: int = 0
     #: With the thinking. Either count is 0 if the server gave none.
     output_tokens: int = 0
+    is_from_ollama: bool = False
 
-    def lost_input(self, counted: int) -> bool:
+    def lost_input(self, question: Question, count: CountTokens) -> bool:
         """Tell whether the server cut the prompt, which only its count of tokens shows.
 
         Ollama keeps all of its context, or half of it and two tokens, and that is a power of two.
+        From any other server such a count is chance, unless it is also lower than expected.
         """
-        if self.input_tokens < _LEAST_KEPT:
+        if self.input_tokens < _LEAST_KEPT or count(question.text) < _SHORT_TEXT:
             return False
-        is_a_context = any((self.input_tokens - it).bit_count() == 1 for it in (0, 1, 2))
-        return is_a_context or self.input_tokens < counted * _LEAST_SHARE
+        prompt = question.system + question.text
+        if all((self.input_tokens - extra).bit_count() != 1 for extra in (0, 1, 2)):
+            return self.input_tokens < count(prompt) * _LEAST_SHARE
+        # A small vocabulary may spend a token on each byte of a script that it hardly knows.
+        foreign = len(prompt.encode(errors="replace")) - len(prompt.encode("ascii", "ignore"))
+        return self.is_from_ollama or self.input_tokens < (count(prompt) + foreign) * _USUAL_SHARE
 
 
 def reply_in(body: str) -> Reply | None:
@@ -132,7 +130,8 @@ def reply_in(body: str) -> Reply | None:
         filtered = ending if _FILTERED.search(ending) else ""
         message = (choice.get("message") or {}) if filtered else choice["message"]
         refusal = str(message.get("refusal") or filtered)
-        return Reply(_text(message), bool(_CUT.search(ending)), refusal, *_tokens(usage))
+        is_cut, is_ollama = bool(_CUT.search(ending)), data.get("system_fingerprint") == "fp_ollama"
+        return Reply(_text(message), is_cut, refusal, *_tokens(usage), is_ollama)
     except (ValueError, LookupError, TypeError, AttributeError):
         return None
 
@@ -201,6 +200,10 @@ class RateError(TransientError):
 class AdjustedError(Exception):
     """The client has learned how the server wants a request, and the call can be made again."""
 
+    def __init__(self, cap: int | None) -> None:
+        #: The highest limit on the reply's tokens that the next attempt may set.
+        self.cap = cap
+
 
 class RefusedError(PageError):
     """The provider will not read this text, which says nothing of any other."""
@@ -229,8 +232,6 @@ class Client:
 
         self._endpoint = endpoint
         self._cap_name = _CAP_NAMES[endpoint.url == OPENAI_URL]
-        #: By text, as the highest limit that a server takes may depend on the prompt's length.
-        self._highest_caps: dict[str, int] = {}
         self._openai = openai.AsyncOpenAI(
             base_url=endpoint.url.partition("?")[0],
             api_key=endpoint.key or "none",
@@ -247,7 +248,6 @@ class Client:
 
         body = _format(question, mode) | config.llm_params
         cap_name = next(filter(body.__contains__, _CAP_NAMES), self._cap_name)
-        cap = cap and min(cap, self._highest_caps.pop(question.text, cap))
         if cap and cap >= (body.get(cap_name) or cap + 1):
             cap = None
         request = self._openai.chat.completions.with_raw_response.create(
@@ -282,14 +282,15 @@ class Client:
             return Reply(fault.written, is_cut=cause is Cause.CUT_REPLY)
         if cause is Cause.CAP_NAME and cap_name not in (*body, _CAP_NAMES[1]):
             self._cap_name = _CAP_NAMES[1]
-            raise AdjustedError
-        if cause is Cause.HIGH_CAP and cap and cap > _LOWEST_CAP:
-            self._highest_caps[question.text] = cap // 2
-            raise AdjustedError
+            raise AdjustedError(cap)
+        # A limit that the user set is not ours to lower.
+        if (cap or cap_name not in body) and (lower := _lower_cap(cause, cap, question)):
+            raise AdjustedError(lower)
         raise self._error(cause, fault)
 
     def _error(self, cause: Cause, fault: Fault) -> Exception:
         said = self._endpoint.scrub(f"HTTP {fault.status}: {fault.message}")
+        cause = Cause.QUOTA if cause is Cause.COSTLY_CAP else cause
         if cause in _FATAL:
             reason, message = _FATAL[cause]
             return FatalError(reason, message.format(where=self._endpoint.address, said=said))
@@ -307,6 +308,17 @@ class Client:
     async def close(self) -> None:
         with quietened(*_TALKATIVE):
             await self._openai.close()
+
+
+def _lower_cap(cause: Cause, cap: int | None, question: Question) -> int | None:
+    """Return a lower limit on the reply's tokens, if that may cure the fault."""
+    if not cap:
+        return MAX_CAP if cause is Cause.COSTLY_CAP else None
+    if cause in (Cause.HIGH_CAP, Cause.COSTLY_CAP):
+        return cap // 2 if cap > _LOWEST_CAP else None
+    # Servers add the cap to the prompt's length, and not all say so.
+    needed = allowance(estimate(question.text))
+    return max(cap // 2, needed) if cause is Cause.LONG_TEXT and cap > needed else None
 
 
 def _format(question: Question, mode: str) -> dict[str, Any]:

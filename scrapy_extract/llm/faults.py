@@ -22,6 +22,7 @@ class Cause(Enum):
     # This request's shape.
     CAP_NAME = auto()
     HIGH_CAP = auto()
+    COSTLY_CAP = auto()
     FORMAT = auto()
     REQUEST = auto()
     # The rate.
@@ -54,6 +55,8 @@ _RULES = (
         (*_INVALID, 403, 451),
         "content.?(?:filter|policy|management)|moderation|flagged|prohibited.content|\\bsafety\\b",
     ),
+    # OpenRouter wants credit for the longest reply that the cap, or else the model, allows.
+    _Rule(Cause.COSTLY_CAP, (402,), f"{_CAP}|can only afford"),
     _Rule(Cause.QUOTA, (402,)),
     # OpenAI, Anthropic, OpenRouter and LiteLLM.
     _Rule(
@@ -72,7 +75,8 @@ _RULES = (
     _Rule(
         Cause.HIGH_CAP,
         _INVALID,
-        rf"{_CAP}.{{0,40}}(?:too large|less than|at most|>)|(?:in|for) +the completion",
+        rf"{_CAP}.{{0,40}}(?:too large|less than|at most|>)|(?:in|for) +the completion"
+        r"|requested \d+ output tokens",
     ),
     # OpenAI's and Azure's reasoning models.
     _Rule(Cause.CAP_NAME, _INVALID, "max_tokens.*max_completion_tokens"),
@@ -114,7 +118,7 @@ class Fault:
 
     def cause(self, *, sets_cap: bool) -> Cause:
         """``sets_cap`` says that the reply's limit was ours, and so is ours to change."""
-        text = self.message + _CUT_SHORT * self.written.startswith(_CUT_SHORT)
+        text = self.message + _CUT_SHORT if self.written.startswith(_CUT_SHORT) else self.message
         fitting = (
             rule.cause
             for rule in _RULES

@@ -141,7 +141,7 @@ class CallScheduler:
         if reply.refusal:
             raise RefusedError(f"the model refused: {endpoint.scrub(reply.refusal)}")
         count = token_counter(config.tokenizer, endpoint.model)
-        if reply.lost_input(count(question.system) + count(question.text)):
+        if reply.lost_input(question, count):
             raise TooLongError(f"the server read only {reply.input_tokens:,} tokens of the text")
         if reply.is_cut:
             raise TooLongError("the reply was cut at its length limit", lasts=not cap)
@@ -162,12 +162,12 @@ class CallScheduler:
         self, question: Question, endpoint: Endpoint, config: Config
     ) -> tuple[Reply, int | None]:
         modes, retries, refusals = self._formats.choices(question, endpoint, config), 0, 0
-        lasts = True
+        lasts, highest_cap = True, None
         while True:
             try:
-                answer = await self._attempt(question, endpoint, config, modes[0])
-            except AdjustedError:
-                continue
+                answer = await self._attempt(question, endpoint, config, modes[0], highest_cap)
+            except AdjustedError as error:
+                highest_cap = error.cap
             except FormatError as error:
                 modes, lasts = modes[1:], lasts and error.lasts
                 if not modes:
@@ -237,12 +237,18 @@ class CallScheduler:
             ) from None
 
     async def _attempt(
-        self, question: Question, endpoint: Endpoint, config: Config, mode: str
+        self,
+        question: Question,
+        endpoint: Endpoint,
+        config: Config,
+        mode: str,
+        highest_cap: int | None,
     ) -> tuple[Reply, int | None]:
         count = token_counter(config.tokenizer, endpoint.model)
         expected = input_tokens(question, config)
         await self._wait_for_rates(expected + allowance(expected))
         held = await self._reserve(endpoint, expected)
+        cap = min(filter(None, (held.cap, highest_cap)), default=None)
         clients = self._session().clients
         sent = received = 0
         self._in_flight += 1
@@ -250,7 +256,7 @@ class CallScheduler:
             if endpoint not in clients:
                 clients[endpoint] = Client(endpoint)
             self._context.count("extract/llm/calls", 1)
-            reply = await clients[endpoint].call(question, mode, config, held.cap)
+            reply = await clients[endpoint].call(question, mode, config, cap)
             sent, received = (
                 reply.input_tokens or expected,
                 reply.output_tokens or count(reply.text),
@@ -261,7 +267,7 @@ class CallScheduler:
         finally:
             self._in_flight -= 1
             self._account(held, endpoint, sent, received)
-        return reply, held.cap
+        return reply, cap
 
     def _account(self, held: Reservation, endpoint: Endpoint, sent: int, received: int) -> None:
         dollars = cost(endpoint.model, endpoint.address, sent, received) if sent else None

@@ -27,6 +27,12 @@ def gemini(status, message, /, **more):
     return answer(status, [{"error": {"code": status, "message": message, **more}}])
 
 
+def counted(rows, tokens, **more):
+    """Give a completion that says how many tokens its prompt had."""
+    data = json.loads(completion(json.dumps({"records": rows}), usage=(tokens, 9)).body)
+    return answer(200, data | more)
+
+
 @pytest.fixture
 def read(model):
     def run(script, count=1, fields=("name", "price"), first=0, **settings):
@@ -71,7 +77,7 @@ TOO_LONG = {
     "Gemini": gemini(400, "The input token count exceeds the maximum number of tokens allowed"),
     "Groq": fault(400, "Failed to generate JSON", code="json_validate_failed", failed_generation="max completion tokens reached before generating a valid document"),
     "Mistral": completion('{"records": [{"na', "model_length"),
-    "Ollama": completion('{"records": []}', usage=(2050, 9)),
+    "Ollama": counted([], 2050, system_fingerprint="fp_ollama"),
     "vLLM": answer(400, {"object": "error", "message": "This model's maximum context length is 4096 tokens."}),
     "llama.cpp": fault(400, "the request is over the limit", type="exceed_context_size_error"),
     "LM Studio": answer(400, {"error": "The model is loaded with a context length of only 4096 tokens"}),
@@ -92,6 +98,28 @@ def test_a_prompt_of_which_the_server_read_a_small_part_is_split(read):
         return rows if len(rows) <= 200 else completion('{"records": []}', usage=(1100, 9))
 
     assert read(script, 300) == list(range(300))
+
+
+@pytest.mark.parametrize(
+    ("count", "tokens", "server"),
+    [(1, 1024, ""), (1, 1026, "fp_ollama"), (60, 1025, ""), (60, 2048, "fp_1"), (180, 2050, "")],
+)
+def test_a_whole_prompt_may_count_a_power_of_two(read, model, count, tokens, server):
+    def script(call):
+        return counted(read_products(call), tokens, system_fingerprint=server)
+
+    assert (read(script, count), len(model.calls)) == (list(range(count)), 1)
+
+
+@pytest.mark.parametrize("filler", ["It is made of oak. " * 8, "Կաղնուց է պատրաստված։ " * 2])
+def test_a_prompt_that_was_cut_behind_a_gateway_is_split(model, filler):
+    def script(call):
+        return rows if len(rows := read_products(call)) < 55 else counted([], 2050)
+
+    model.script = script
+    page = sentences(*range(55)).replace("</p>", f" {filler}</p>")
+    strategy = LLMStrategy(fields=["name", "price"], chunker="identity", settings=model.settings)
+    assert names(strategy.run(page)) == list(range(55))
 
 
 def test_no_verdict_on_a_length_is_kept_while_it_loses_the_page(read):
@@ -140,6 +168,8 @@ HIGH_CAPS = {
     "Anthropic": "max_tokens: 8192 > 4096, which is the maximum allowed",
     "Groq": "`max_tokens` must be less than or equal to `4096`, which is less than the `context_window`",
     "vLLM": "The maximum context length is 8192 tokens. You requested 8500 (308 in the messages, 8192 in the completion)",
+    "vLLM today": "This model's maximum context length is 8192 tokens. However, you requested 8192 output tokens and your prompt contains at least 1 input tokens",
+    "a server that blames the text": "The request exceeds the context window",
 }
 
 
@@ -152,6 +182,45 @@ def test_a_cap_over_the_models_limit_is_lowered(read, model, case):
 
     assert read(script, 40, EXTRACT_LLM_BUDGET_TOKENS=100_000) == list(range(40))
     assert [call.body["max_tokens"] for call in model.calls] == [8192, 4096]
+
+
+def test_a_cap_that_is_over_a_minutes_tokens_is_lowered(read):
+    def script(call):
+        refusal = fault(413, "Request too large on tokens per minute: Limit 3000")
+        return refusal if call.body["max_tokens"] > 2500 else read_products(call)
+
+    assert read(script, EXTRACT_LLM_BUDGET_TOKENS=100_000) == [0]
+
+
+def test_a_text_that_is_too_long_under_any_cap_is_split(read):
+    def script(call):
+        return rows if len(rows := read_products(call)) <= 30 else TOO_LONG["vLLM"]
+
+    assert read(script, 60, EXTRACT_LLM_BUDGET_TOKENS=100_000) == list(range(60))
+
+
+def affording(tokens):
+    """Act as OpenRouter does with credit for this many output tokens."""
+
+    def script(call):
+        if call.body.get("max_tokens", 65_536) <= tokens:
+            return read_products(call)
+        return fault(402, f"Add credits, or fewer max_tokens. You can only afford {tokens}.")
+
+    return script
+
+
+@pytest.mark.parametrize("budget", [0, 100_000])
+@pytest.mark.parametrize("tokens", [30_104, 700])
+def test_a_cap_is_lowered_to_what_the_credit_pays_for(read, tokens, budget):
+    assert read(affording(tokens), EXTRACT_LLM_BUDGET_TOKENS=budget) == [0]
+
+
+@pytest.mark.parametrize(("tokens", "params"), [(40, {}), (9000, {"max_tokens": 20_000})])
+def test_credit_for_no_useful_cap_or_not_for_the_users_is_a_spent_quota(read, tokens, params):
+    with pytest.raises(FatalError, match="can only afford") as raised:
+        read(affording(tokens), EXTRACT_LLM_PARAMS=params)
+    assert raised.value.reason == "extract_llm_quota"
 
 
 def test_a_reasoning_model_gets_its_own_name_for_the_cap(read, model):

@@ -11,9 +11,8 @@ from scrapy_extract.errors import ExtractError
 from scrapy_extract.items import FieldSpec
 from scrapy_extract.llm.checks.claims import Row, claims_in, unasked_in, values_of, words_in
 from scrapy_extract.llm.checks.placement import Placement
-from scrapy_extract.llm.checks.recommendations import recommended
 from scrapy_extract.llm.checks.rows import check_inner_rows, check_rows, unanswered
-from scrapy_extract.llm.checks.visibility import StandingCheck
+from scrapy_extract.llm.checks.visibility import StandingCheck, recommended
 from scrapy_extract.llm.client import TooLongError
 from scrapy_extract.llm.merge import Answered, merge_many, merge_one
 from scrapy_extract.llm.model import Model

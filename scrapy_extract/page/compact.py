@@ -1,21 +1,209 @@
 """The ``compact`` view: what a model needs of a page, in as few tokens as will hold it."""
 
 import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from itertools import chain, islice
 from typing import Any
+from urllib.parse import urljoin
 
 from lxml import etree
 
 from scrapy_extract.page import views
-from scrapy_extract.page.brief import Brief
 from scrapy_extract.page.flags import is_named_former
 from scrapy_extract.page.furniture import clutter_in
-from scrapy_extract.page.icons import name_icons
-from scrapy_extract.page.links import References
 from scrapy_extract.page.parse import storable
 from scrapy_extract.page.pictures import picture_of
-from scrapy_extract.page.spacing import part_values
+from scrapy_extract.page.state import framework_data, objects_in, script_data
+from scrapy_extract.page.views import name_icons, part_values
 from scrapy_extract.record import Origin, Reject
 from scrapy_extract.selectors.text import Element, one_line, text_of
+from scrapy_extract.values.matching import letters_and_digits
+
+#: A number or a code in a path or a query, which a user may ask for as a record's id.
+_ID = re.compile(
+    r"(?<![^\W_])(?=[A-Z]{0,12}\d)(?:\d{4,14}|[A-Z\d]{8,14})(?![^\W_])"
+    r"|(?:(?<=/)|(?<=[iI][dD]=))\d{1,3}(?=/?$|&)"
+)
+_REFERENCE = r"url:(\d{1,6})(?:#\w+)?"
+_IN_A_VALUE = re.compile(rf"^\s*{_REFERENCE}\s*$|(?<![^\s(]){_REFERENCE}\b")
+_IN_A_VIEW = re.compile(rf"(?<=\]\(){_REFERENCE}(?=\))|(?<==){_REFERENCE}")
+
+
+class References:
+    """
+    >>> references = References("https://shop.example/")
+    >>> references.to("/p/90210", with_id=True), references.resolved("url:1")
+    ('url:1#90210', 'https://shop.example/p/90210')
+    """
+
+    def __init__(self, base_url: str) -> None:
+        self._base_url = base_url
+        self._numbers: dict[str, int] = {}
+        self._targets: list[str] = []
+        self._ids: set[str] = set()
+
+    def to(self, link: str, *, with_id: bool = False) -> str:
+        url = link.strip()
+        with suppress(ValueError):
+            url = urljoin(self._base_url, url)
+        if url in self._numbers:
+            return f"url:{self._numbers[url]}"
+        self._targets.append(url)
+        self._numbers[url] = len(self._targets)
+        # An id that many links have is a session's, or has been shown.
+        ids = [it for it in _ID.findall(url.split("/", 3)[-1]) if with_id and it not in self._ids]
+        self._ids.update(ids)
+        return f"url:{len(self._targets)}" + (f"#{max(ids, key=len)}" if ids else "")
+
+    def resolved(self, text: str) -> str:
+        """Put the target in place of each reference in a model's value."""
+        return _IN_A_VALUE.sub(self._target, text)
+
+    def expanded(self, view: str) -> str:
+        """Write every reference as the target of a Markdown link."""
+        return _IN_A_VIEW.sub(
+            lambda it: f"<{self._target(it)}>" if it[1] else f"[](<{self._target(it)}>)", view
+        )
+
+    def _target(self, match: re.Match[str]) -> str:
+        number = int(match[1] or match[2])
+        return self._targets[number - 1] if 0 < number <= len(self._targets) else match[0]
+
+
+#: Types that describe the site, or that stand inside the entity which they are a part of.
+_NO_SUBJECTS = re.compile(
+    r"WebSite|ListItem|ImageObject|\w*Action|EntryPoint|PropertyValue\w*|SiteNavigationElement|WP\w+"
+)
+_NO_FACTS = re.compile(
+    r"(?:^|\.)(?:@\w+|_\w*|potentialAction|logo|sameAs|isPartOf|mainEntityOfPage|contactPoint"
+    r"|hasMerchantReturnPolicy|shippingDetails|item\.url)(?:\.|$)"
+    r"|(?:image|thumbnail)\w*[.:](?:width|height|type|secure_url)$",
+    re.IGNORECASE,
+)
+_METAS = ("author", "date", "description")
+_VOCABULARY = re.compile(r"^https?://(?:www\.)?schema\.org/")
+_ADDRESS = re.compile(r"(?:https?:)?//\S+|/\S+\.(?:jpe?g|png|webp)\S*")
+_TOO_MUCH = "its embedded data is longer than a model is shown; a schema can read all of it"
+_TAG = re.compile(r"<[^<>]{1,200}>")
+#: Characters for the metadata and for the embedded data, and for each on a page with no text.
+_METADATA_ROOM, _DATA_ROOM, _ROOM_OF_A_BARE_PAGE = 1500, 800, 12_000
+#: Characters below which a page is bare, and from which a text that it shows is not repeated.
+_BARE, _LONG_TEXT = 500, 50
+_DEEPEST, _LONGEST_LIST, _MOST_FACTS = 5, 50, 12_000
+_PLACE_IN_A_LIST = re.compile(r"\.\d+(?=\.|$)")
+
+
+class Brief:
+    def __init__(
+        self, root: Element, shown: str, references: References, rejects: list[Reject]
+    ) -> None:
+        self._root, self._references, self._rejects = root, references, rejects
+        self._shown, self._is_bare = letters_and_digits(shown), len(shown) < _BARE
+        self._said: set[tuple[str, str]] = set()
+        self._is_cut = self._has_subject = False
+
+    def lines(self, metadata: dict[str, Any], names: Iterable[str]) -> list[str]:
+        """``names`` are the page's own, by which its object in the embedded data is known."""
+        lines = [
+            *self._fitted(self._stated(metadata), _METADATA_ROOM),
+            *self._fitted(self._embedded(names), _DATA_ROOM),
+        ]
+        # With neither text nor a subject, what did not fit may be records.
+        if self._is_cut and self._is_bare and not self._has_subject:
+            self._rejects.append(Reject("page", _TOO_MUCH))
+        return lines
+
+    def _stated(self, metadata: dict[str, Any]) -> Iterator[tuple[str, Any]]:
+        kinds = [it for it in metadata if it != "opengraph" and not _NO_SUBJECTS.fullmatch(it)]
+        # What has an offer or a headline is likelier the subject than a shop or a trail of links.
+        kinds.sort(key=lambda it: not metadata[it][0].keys() & {"offers", "headline", "author"})
+        yield from ((kind, metadata[kind][0]) for kind in kinds[:1])
+        yield "OpenGraph", {key: it for key, it in metadata["opengraph"].items() if key != "url"}
+        metas = {it.get("name", "").lower(): it.get("content") for it in self._root.iter("meta")}
+        yield "Meta", {name: metas.get(name) for name in _METAS}
+        yield from ((kind, metadata[kind][0]) for kind in kinds[1:])
+        later = ((kind, it) for kind in kinds for it in metadata[kind][1:])
+        yield from later if self._is_bare else ()
+
+    def _embedded(self, names: Iterable[str]) -> Iterator[tuple[str, Any]]:
+        scripts = (it for it in self._root.iter("script") if it.get("type") == "application/json")
+        blocks = list(framework_data(self._root))
+        blocks += (script_data(it.text or "") for it in scripts if "__" not in it.get("id", ""))
+        keys = set(filter(None, map(letters_and_digits, names)))
+        named = (
+            entry
+            for entry in objects_in(blocks)
+            for name in map(entry.get, ("name", "title", "headline"))
+            if isinstance(name, str) and letters_and_digits(name) in keys
+        )
+        if own := max(named, key=len, default=None):
+            self._has_subject = True
+            yield "Data", own
+        yield from (("Data", it) for it in blocks if self._is_bare)
+
+    def _fitted(self, entities: Iterable[tuple[str, Any]], room: int) -> Iterator[str]:
+        """Give a line for each entity while there is room, short and shallow facts first."""
+        room = _ROOM_OF_A_BARE_PAGE if self._is_bare else room
+        for kind, entity in entities:
+            groups = self._grouped(islice(self._facts(entity, "", set()), _MOST_FACTS))
+            kept = []
+            for group in sorted(groups, key=lambda it: self._rank(*it[0][1:])):
+                cost = sum(
+                    len(f"{path}={'url:00' if _ADDRESS.fullmatch(text) else text}; ")
+                    for _, path, text in group
+                )
+                self._is_cut |= cost > room
+                if cost <= room:
+                    room -= cost
+                    kept += group
+            if kept:
+                yield f"{kind}: " + "; ".join(self._written(*it[1:]) for it in sorted(kept))
+
+    def _grouped(self, facts: Iterable[tuple[str, str]]) -> Iterable[list[tuple[int, str, str]]]:
+        """A list's values are shown all or not at all, as some would pass for the whole list."""
+        groups = defaultdict(list)
+        for place, (path, text) in enumerate(facts):
+            key = place if self._is_bare else _PLACE_IN_A_LIST.sub("", path)
+            groups[key].append((place, path, text))
+        return groups.values()
+
+    def _rank(self, path: str, text: str) -> tuple[bool, int]:
+        is_long = len(text) > _LONG_TEXT and not _ADDRESS.fullmatch(text)
+        return (False, 0) if self._is_bare else (is_long, path.count("."))
+
+    def _written(self, path: str, text: str) -> str:
+        return f"{path}={self._references.to(text) if _ADDRESS.fullmatch(text) else text}"
+
+    def _facts(self, value: Any, path: str, above: set[int]) -> Iterator[tuple[str, str]]:
+        if (
+            id(value) in above
+            or len(above) > _DEEPEST * (1 + self._is_bare)
+            or _NO_FACTS.search(path)
+        ):
+            return
+        if isinstance(value, dict | list):
+            entries = value if self._is_bare or len(value) <= _LONGEST_LIST else ()
+            pairs = value.items() if isinstance(value, dict) else enumerate(entries, 1)
+            is_lone = isinstance(value, list) and len(value) == 1
+            yield from chain.from_iterable(
+                self._facts(
+                    it, path if is_lone else f"{path}.{key}".lstrip("."), above | {id(value)}
+                )
+                for key, it in pairs
+            )
+        elif value is not None and (
+            text := one_line(_TAG.sub(" ", _VOCABULARY.sub("", str(value))))
+        ):
+            is_long = len(text) > _LONG_TEXT
+            # An entity inside another is listed under its own type too.
+            key = ("" if is_long else path.rpartition(".")[2], text)
+            is_repeat = key in self._said and (is_long or "." not in path)
+            self._said.add(key)
+            if not is_repeat and not (is_long and letters_and_digits(text) in self._shown):
+                yield path, text
+
 
 METADATA_HEADING = "The page's metadata:"
 

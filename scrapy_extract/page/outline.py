@@ -16,11 +16,10 @@ from lxml import etree
 from scrapy_extract.page import views
 from scrapy_extract.page.classes import is_layout_class, stable_classes
 from scrapy_extract.page.flags import Flags
-from scrapy_extract.page.icons import name_icons
 from scrapy_extract.page.page import Page
 from scrapy_extract.page.parse import storable
 from scrapy_extract.page.pictures import sources_of
-from scrapy_extract.page.spacing import part_values
+from scrapy_extract.page.views import name_icons, part_values
 from scrapy_extract.record import Origin
 from scrapy_extract.selectors.text import BLOCKS, SOFT_HYPHEN, Element
 from scrapy_extract.selectors.tree import common_ancestor

@@ -4,27 +4,25 @@ from collections.abc import Container, Mapping, Sequence
 from contextlib import AbstractContextManager
 from typing import Any, Protocol
 
-from scrapy_extract.context import Context
 from scrapy_extract.drift.health import Health
 from scrapy_extract.drift.labellers import Labeller, Pages, ProfileLabeller, Reading, Rows, Runner
 from scrapy_extract.drift.lifecycle import Active, Unlearnable
 from scrapy_extract.drift.registry import Site, Template
 from scrapy_extract.drift.repair import Repair, agreement, mend
-from scrapy_extract.drift.sampling import is_routine_audit, surprises
+from scrapy_extract.drift.sampling import is_routine_audit
 from scrapy_extract.errors import PageError
 from scrapy_extract.items import FieldSpec
 from scrapy_extract.learning.agreement import RECORDS, Agreement, paired
 from scrapy_extract.learning.examples import LONGEST_CHOICE, LabelledPage
 from scrapy_extract.learning.learn import learn
 from scrapy_extract.learning.profile import profile_from
-from scrapy_extract.llm.backlog import Backlog
 from scrapy_extract.llm.wanted import WORDS
 from scrapy_extract.page.jsontext import leaves
 from scrapy_extract.page.outline import Display, Outline
 from scrapy_extract.page.page import Page
 from scrapy_extract.page.structure import BLOCK_PAGE, is_block_page
 from scrapy_extract.record import Origin, Record, Reject, is_blank, to_plain
-from scrapy_extract.schema.schema import Schema, as_written
+from scrapy_extract.schema.schema import Schema, as_written, is_empty
 from scrapy_extract.values.annotations import apply_types
 from scrapy_extract.values.matching import same
 from scrapy_extract.values.meaning import meaning
@@ -34,39 +32,46 @@ _UNLISTED_KEPT = 64
 
 
 class Model(Protocol):
-    """The strategy's way to its model."""
+    """Whatever reads whole records from a page with no schema."""
 
-    async def ask(self, page: Page, only: Container[str] | None = None) -> Rows: ...
-    def evidence(self, page: Page) -> Passage: ...
-    def generated(self) -> Sequence[str]: ...
+    async def ask(self, page: Page, only: Container[str] | None = None) -> Rows:
+        """Return a page's records, with all fields or ``only`` some."""
+
+    def evidence(self, page: Page) -> Passage:
+        """Return the part of a page's text that it reads."""
+
+    def generated(self) -> Sequence[str]:
+        """List the fields that it writes, and that no page shows."""
+
+    def working(self) -> AbstractContextManager[None]:
+        """Mark the time that a page waits for it."""
 
 
 class ModelLabeller(Labeller):
-    is_model = True
+    """Asks a model about new templates, suspect values and new markup, and now and then anyway."""
+
+    is_independent = True
     empty_reason = "the model found no record on pages just like it"
 
-    def __init__(
-        self, model: Model, context: Context, specs: tuple[FieldSpec, ...], many: bool | None
-    ) -> None:
-        self._model, self._context, self._specs, self._many = model, context, specs, many
-
-    def read(self, page: Page, template: Template, health: Health) -> Reading:
-        return Reading(page, template, health, surprises(health) if health.has_records else {})
+    def __init__(self, model: Model, specs: tuple[FieldSpec, ...], many: bool | None) -> None:
+        self._model, self._specs, self._many = model, specs, many
 
     def working(self) -> AbstractContextManager[None]:
-        return self._context.shared(Backlog).working()
+        return self._model.working()
 
     def wants(self, site: Site, reading: Reading) -> bool:
-        page, template, health, found = reading
+        page, template, health, novel = reading
         if not template or not health or not health.has_records:
-            is_blocked = health.is_blocked if health else is_block_page(page)
-            return not is_blocked and not site.empty.covers(page)
-        if not _may_answer(reading):
+            return not reading.is_blocked and not site.empty.covers(page)
+        if not _schema_suffices(reading):
             return not (health.faults and site.empty.covers(page))
-        is_due = is_routine_audit(self._context.run.add(f"pages:{site.group}/{template.name}", 1))
-        return site.watch(template).curiosity.is_roused(found) or is_due or health.has_unlisted
+        is_routine = is_routine_audit(site.count_page(template))
+        return site.watch(template).sampler.is_due(novel) or is_routine or health.has_unlisted
 
     async def label(self, site: Site, reading: Reading, run: Runner) -> Rows:
+        return await self._ask(site, reading)
+
+    async def _ask(self, site: Site, reading: Reading) -> Rows:
         page, template, health, _ = reading
         rows = await self._model.ask(page)
         filled = sum(not is_blank(value) for row in rows for value in row.values())
@@ -84,11 +89,11 @@ class ModelLabeller(Labeller):
             site.empty.add(page)
             site.save_empty_pages()
         elif rows and not reading.is_fine:
-            site.empty.refute(page)
+            site.empty.discard(page)
         return rows
 
     def _keep_unshown(self, health: Health, rows: dict[int, dict[str, Any]]) -> None:
-        """A model's null says nothing of a value that it was not shown, or only in metadata."""
+        """Fill the model's nulls with the schema's values that the model could not see."""
         evidence = self._model.evidence(health.page)
         for place, row in rows.items():
             for name, field in health.sighting.fields.items():
@@ -104,14 +109,14 @@ class ModelLabeller(Labeller):
                     row[name] = value
 
     def audit(self, site: Site, reading: Reading, rows: Rows) -> bool | None:
-        page, template, _, found = reading
+        page, template, _, novel = reading
         assert template
         outcome = self.compare(template, template.schema, [LabelledPage(page, rows)])
         # On new markup even one wrong row is no slip.
-        is_variant = bool(found) or not reading.is_fine
+        is_variant = bool(novel) or not reading.is_fine
         agrees = not (outcome.differing if is_variant else outcome.disputed)
-        site.watch(template).curiosity.note(found, was_harmless=agrees)
-        return agrees or (None if is_variant else False)
+        site.watch(template).sampler.record(novel, was_harmless=agrees)
+        return None if is_variant and not agrees else agrees
 
     def compare(self, template: Template, schema: dict[str, Any], pages: Pages) -> Agreement:
         found = agreement(Schema(schema, self._specs), self._typed(template, pages), is_whole=True)
@@ -134,8 +139,8 @@ class ModelLabeller(Labeller):
 
     def settle(self, template: Template, pages: Pages, weak: list[str]) -> bool:
         template.generated += weak
-        fields = [it for it in template.schema["fields"] if it["name"] not in template.generated]
-        if RECORDS in weak or all(entry.get("selector") == [] for entry in fields):
+        fields = [own for own in template.schema["fields"] if own["name"] not in template.generated]
+        if RECORDS in weak or all(map(is_empty, fields)):
             return False
         schema = Schema(template.schema | {"fields": fields}, self._specs)
         profile = profile_from(schema, self._typed(template, pages))
@@ -154,31 +159,48 @@ class ModelLabeller(Labeller):
             typed.append(LabelledPage(page, own))
         return typed
 
-    async def deliver(
-        self, site: Site, reading: Reading, rows: Rows | None, run: Runner
-    ) -> Rows | None:
+    async def deliver(self, site: Site, reading: Reading, rows: Rows | None) -> Rows | None:
         page, template, health, _ = reading
         if rows is not None or not template:
             return rows
         if isinstance(template.state, Unlearnable):
             with self.working():
-                return await self.label(site, reading, run)
-        if not health or not _may_answer(reading):
+                return await self._ask(site, reading)
+        if not health or not _schema_suffices(reading):
             return None
         records: Rows = list(health.deliver(withholds=True))
-        if not template.generated:
+        return await _with_generated(self._model, page, template, records)
+
+
+class FrozenLabeller(ProfileLabeller):
+    """Labels no page: under ``frozen``, the stored schemas answer."""
+
+    empty_reason = "no stored schema finds a record, and 'frozen' learns none"
+
+    def __init__(self, model: Model | None) -> None:
+        super().__init__()
+        self._model = model
+
+    def wants(self, site: Site, reading: Reading) -> bool:
+        return False
+
+    async def deliver(self, site: Site, reading: Reading, rows: Rows | None) -> Rows | None:
+        records = await super().deliver(site, reading, rows)
+        if not (records and self._model and reading.template):
             return records
-        with self.working():
-            return await with_generated(self._model, page, template, records)
+        return await _with_generated(self._model, reading.page, reading.template, records)
 
 
-async def with_generated(model: Model, page: Page, template: Template, records: Rows) -> Rows:
+async def _with_generated(model: Model, page: Page, template: Template, records: Rows) -> Rows:
     """Add the fields that stay with the model."""
-    # In a list, only the other fields would say which row a summary belongs to.
-    if len(records) > 1:
-        return await model.ask(page)
-    for row in (await model.ask(page, template.generated))[:1]:
-        records[0].update(row)
+    if not template.generated:
+        return records
+    with model.working():
+        # In a list, only the other fields would say which row a summary belongs to.
+        if len(records) > 1:
+            return await model.ask(page)
+        if rows := await model.ask(page, template.generated):
+            records[0].update(rows[0])
     return records
 
 
@@ -190,48 +212,35 @@ def _words_of(row: Mapping[str, Any]) -> Mapping[str, str]:
     return row.words if isinstance(row, Record) else row.get(WORDS, {})
 
 
-def _may_answer(reading: Reading) -> bool:
+def _schema_suffices(reading: Reading) -> bool:
+    """Tell whether a confirmed schema reads a page, with no suspect value and no missed row."""
     _, template, health, _ = reading
     is_sound = health and health.has_records and not health.doubts and not health.left_out
     return bool(template and is_sound and isinstance(template.state, Active))
 
 
 def _extend_maps(template: Template, health: Health, rows: dict[int, dict[str, Any]]) -> None:
-    """List a new text in a field's ``map``, once it or the model says so, or two labels agree."""
+    """Teach each field's ``map`` the texts that it did not list, from a page's label."""
     if not health.has_unlisted:
         return
     texts = as_written(template.schema).run(health.page)[0]
+    if len(texts) != len(health.records):
+        return
     fields = [dict(entry) for entry in template.schema["fields"]]
-    for place, row in rows.items() if len(texts) == len(health.records) else ():
-        withheld = health.records[place].withheld
-        for entry in (it for it in fields if "map" in it and it["name"] in withheld):
-            name, value = entry["name"], to_plain(row.get(entry["name"]))
-            text = str(texts[place][name]).strip()
-            says = meaning(name, text, value)
-            if len(text) <= LONGEST_CHOICE and not is_blank(value) and says is not False:
-                is_quoted = same(text, _words_of(row).get(name))
-                if says or is_quoted or [name, text, value] in template.unlisted:
-                    entry["map"] = entry["map"] | {text: value}
-                elif not any(own[:2] == [name, text] for own in template.unlisted):
-                    template.unlisted = [*template.unlisted, [name, text, value]][-_UNLISTED_KEPT:]
+    for place, row in rows.items():
+        for entry in fields:
+            if "map" in entry and entry["name"] in health.records[place].withheld:
+                _extend_map(template, entry, str(texts[place][entry["name"]]).strip(), row)
     template.schema = template.schema | {"fields": fields}
 
 
-class FrozenLabeller(ProfileLabeller):
-    empty_reason = "no stored schema finds a record, and 'frozen' learns none"
-
-    def __init__(self, model: Model | None, context: Context) -> None:
-        super().__init__()
-        self._model, self._context = model, context
-
-    def wants(self, site: Site, reading: Reading) -> bool:
-        return False
-
-    async def deliver(
-        self, site: Site, reading: Reading, rows: Rows | None, run: Runner
-    ) -> Rows | None:
-        records = await super().deliver(site, reading, rows, run)
-        if not (records and self._model and reading.template and reading.template.generated):
-            return records
-        with self._context.shared(Backlog).working():
-            return await with_generated(self._model, reading.page, reading.template, records)
+def _extend_map(template: Template, entry: dict[str, Any], text: str, row: dict[str, Any]) -> None:
+    """List a text if it says the value, if the model quotes it, or if two labels agree."""
+    name, value = entry["name"], to_plain(row.get(entry["name"]))
+    says_so = meaning(name, text, value)
+    if len(text) > LONGEST_CHOICE or is_blank(value) or says_so is False:
+        return
+    if says_so or same(text, _words_of(row).get(name)) or [name, text, value] in template.unlisted:
+        entry["map"] = entry["map"] | {text: value}
+    elif not any(own[:2] == [name, text] for own in template.unlisted):
+        template.unlisted = [*template.unlisted, [name, text, value]][-_UNLISTED_KEPT:]

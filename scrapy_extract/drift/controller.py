@@ -1,180 +1,193 @@
-"""A page's way from the template that fits it to its records, under ``schema`` and ``auto``."""
+"""Taking a page from the template that fits it to its records, under ``schema`` and ``auto``.
+
+A template is one layout of a site's pages, with its schema. ``Controller`` picks it and decides
+whether to label the page, ``_Trainer`` learns from the label, and ``Alarms`` tells the user.
+"""
 
 import logging
 from contextlib import AsyncExitStack
 
-from scrapy_extract.context import PAGES_HELD, Context, Event
+from scrapy_extract.context import Context
 from scrapy_extract.drift import lifecycle
-from scrapy_extract.drift.health import POSSIBLE_MISS, SURE_MISS
+from scrapy_extract.drift.alarms import Alarms
+from scrapy_extract.drift.health import POSSIBLE_MISS
 from scrapy_extract.drift.labellers import Labeller, Pages, Reading, Rows, Runner
 from scrapy_extract.drift.lifecycle import (
-    PATIENCE,
-    SHORT_PATIENCE,
     Action,
     Active,
     Labelled,
-    Retired,
     Suspect,
     Unlearnable,
 )
 from scrapy_extract.drift.registry import KeptPage, Site, Template
-from scrapy_extract.drift.repair import Repair
-from scrapy_extract.drift.sampling import NEAR, is_rebuilt
-from scrapy_extract.errors import ConfigError, FatalError, LearningError
+from scrapy_extract.drift.sampling import NEAR_A_VALUE, is_rebuilt, novelties
+from scrapy_extract.errors import ConfigError, LearningError
 from scrapy_extract.learning.agreement import RECORDS
 from scrapy_extract.learning.examples import LabelledPage
 from scrapy_extract.learning.profile import profile_from
 from scrapy_extract.page.page import Page
 from scrapy_extract.page.structure import (
     BLOCK_PAGE,
-    is_block_page,
     structure_of,
-    url_shape,
     widened,
 )
 from scrapy_extract.record import Reject
 from scrapy_extract.runtime.blocking import at_once
 from scrapy_extract.schema.profile import Profile
-from scrapy_extract.schema.schema import Schema, declared_fields
+from scrapy_extract.schema.schema import Schema
 from scrapy_extract.schema.sighting import Sighting
 
 logger = logging.getLogger(__name__)
 
-ON_DRIFT = ("warn", "repair", "close", "off")
-
-_NO_REPAIR = "No repair was found with confidence; see: scrapy extract URL --schema FILE --explain"
-_GIVEN_UP = "Strategy %r could not learn pages like %s, so they stay with the model"
-_GENERATED = (
-    "Strategy %r: these fields stay with the model, at a call a page, as no selector gives them: %s"
-)
+#: Characters from which even reading a page would stall the reactor.
+_LARGE_PAGE = 400_000
+_LABELLED_PAGES_KEPT = 8
 
 
-class Alarms:
-    def __init__(self, context: Context, strategy: str, on_drift: str) -> None:
-        self._context, self._strategy, self._on_drift = context, strategy, on_drift
+class Controller:
+    def __init__(self, context: Context, strategy: str, labeller: Labeller, on_drift: str) -> None:
+        self._context, self._labeller, self._on_drift = context, labeller, on_drift
+        self.alarms = Alarms(context, strategy, on_drift)
+        #: The labelled pages of the template that was trained last, as they are parsed already.
+        self._parsed: dict[str, Page] = {}
 
-    def act(self, site: Site, action: Action, template: Template, url: str) -> None:
-        if action is Action.CONFIRM:
-            self._confirmed(site, template, url)
-        elif action is Action.GIVE_UP and site.is_shared:
-            logger.warning(_GIVEN_UP, self._strategy, url)
-        elif site.is_shared:
-            site.save(template)
+    async def extract(self, site: Site, page: Page, run: Runner) -> Rows:
+        """Return a page's records. ``run`` does the slow work."""
+        async with AsyncExitStack() as stack:
+            if site.gate.is_held:
+                stack.enter_context(self._labeller.working())
+            await stack.enter_async_context(site.gate)
+            site.refresh()
+            read = run if len(page.view("html")) > _LARGE_PAGE else at_once
+            reading, rows = await read(self._read, site, page), None
+            if self._wants(site, reading):
+                with self._labeller.working():
+                    reading, rows = await self._label_and_train(site, reading, run)
+        self._count(site, reading)
+        records = await self._labeller.deliver(site, reading, rows)
+        return self._reject_page(site, reading) if records is None else records
 
-    def _confirmed(self, site: Site, template: Template, url: str) -> None:
-        parent, place = site.templates.get(template.parent), site.save(template)
-        if site.is_shared:
-            # Its first page has been audited already.
-            self._context.run.add(f"pages:{site.group}/{template.name}", 1)
-        if parent and isinstance(parent.state, Retired) and _changes(parent, template):
-            self.count(site, url, template, 0, {})
-            self._drifted(site, parent)
-        elif self._on_drift == "repair":
-            message = f"a schema for pages like {url}, at {place}"
-            learned = Event("learned", self._strategy, url, message, {}, template.schema)
-            self._announce(logging.INFO, learned)
-        if template.generated and template.generated != (parent and parent.generated):
-            logger.warning(_GENERATED, self._strategy, ", ".join(template.generated))
+    def _wants(self, site: Site, reading: Reading) -> bool:
+        is_given_up = reading.template and isinstance(reading.template.state, Unlearnable)
+        return not is_given_up and self._labeller.wants(site, reading)
 
-    def count(
-        self, site: Site, url: str, template: Template, miss: float, faults: dict[str, str]
-    ) -> None:
-        """Note how a page fitted a template. One that needs a repair missed the template before."""
-        watch, parent = site.watch(template), site.templates.get(template.parent)
-        if not faults:
-            watch.misses, watch.url, watch.faults = watch.misses.after_a_fit(), "", {}
-            watch.successor = ""
-        if parent and not parent.has_drifted and (changes := _changes(parent, template)):
-            watch = site.watch(parent)
-            watch.successor, template, miss, faults = template.name, parent, SURE_MISS, changes
-        if miss:
-            watch.misses, watch.url = watch.misses.after(miss), watch.url or url
-            watch.faults = faults | watch.faults
-            if watch.misses.is_drift(SHORT_PATIENCE if self._on_drift == "close" else PATIENCE):
-                self._drifted(site, template)
+    def _read(self, site: Site, page: Page) -> Reading:
+        """Pick the template that fits a page best. Of equals, the oldest."""
+        is_independent = self._labeller.is_independent
+        readings, unlearned = [], None
+        for template in site.templates_for(page):
+            if not template.schema:
+                unlearned = template if is_independent else None
+                continue
+            health = site.check(template, page)
+            reading = Reading(page, template, health, novelties(health) if is_independent else {})
+            if reading.is_fine and not site.is_shared and not template.lost:
+                return reading
+            readings.append(reading)
+        if (unlearned or not readings) and not any(reading.has_records for reading in readings):
+            return Reading(page, unlearned)
+        return min(readings, key=_misfit) if len(readings) > 1 else readings[0]
 
-    def close(self, site: Site) -> None:
-        for template in site.templates.values():
-            if site.watch(template).misses.is_drift(SHORT_PATIENCE, is_last=True):
-                self._drifted(site, template)
+    async def _label_and_train(
+        self, site: Site, reading: Reading, run: Runner
+    ) -> tuple[Reading, Rows | None]:
+        """Return the page as it is read after the training, and its label."""
+        page = reading.page
+        async with site.turn() as has_changed:
+            if has_changed and not self._wants(site, reading := await run(self._read, site, page)):
+                return reading, None
+            rows = await self._labeller.label(site, reading, run)
+            if any(reject.kind == "page" for reject in page.rejects):
+                return reading, rows
+            trainer = _Trainer(self._labeller, site, reading, rows, self._parsed)
+            for action, template in await run(trainer.train):
+                self.alarms.act(site, action, template, page.url)
+            self._parsed = trainer.parsed
+            site.share()
+            after = await run(self._read, site, page)
+        is_readable = after.has_records or self._labeller.is_independent
+        if rows and not reading.has_records and is_readable:
+            self._context.fetch_again(site.release_held(like=page.url))
+        return after, rows
 
-    def _drifted(self, site: Site, template: Template) -> None:
-        is_known, template.has_drifted = template.has_drifted, True
-        # Of several workers, the first to notice tells.
-        key, watch = f"drift:{site.group}/{template.name}", site.watch(template)
-        if is_known or (site.is_shared and self._context.run.add(key, 1) > 1):
+    def _count(self, site: Site, reading: Reading) -> None:
+        """Count a page toward a drift of its template, or against one."""
+        page, template, health, _ = reading
+        if not template or not health or health.is_blocked or not health.profile.pages:
             return
-        repair = site.templates.get(watch.successor)
-        faults = "; ".join(f"{name} {fault}" for name, fault in watch.faults.items())
-        outcome = Repair({}, repair.mended, repair.lost).describe() if repair else ""
-        # A proposal harms nothing, while a stored template would serve the next crawl.
-        if repair and (not site.is_shared or isinstance(repair.state, Active)):
-            outcome += f"; the schema is at {site.save(repair)}"
-            if site.is_shared:
-                site.save(template)
-        is_repaired = bool(repair) and self._on_drift == "repair"
-        message = f"the site has changed at {watch.url}: {faults}"
-        if not is_repaired:
-            message += f". A repair is proposed: {outcome}" if repair else f". {_NO_REPAIR}"
-        about = self._strategy, watch.url
-        schemas = template.schema, repair.schema if repair else {}
-        drift = Event("drift", *about, message, *schemas)
-        self._announce(logging.WARNING if is_repaired else logging.ERROR, drift)
-        if is_repaired:
-            self._announce(logging.WARNING, Event("repair", *about, outcome, *schemas))
-        if self._on_drift == "close":
-            cause = "the schema no longer fits the site. Mend it, then retry the pages."
-            self._context.stop(FatalError("extract_drift", cause))
+        # What a model has seen and left alone is no miss, nor is a page of another kind.
+        miss = 0 if self._labeller.is_independent else health.miss
+        if not health.is_expected and not health.has_records:
+            miss = 0 if site.watch(template).misses.has_fitted else min(miss, POSSIBLE_MISS)
+        elif not health.is_expected and not health.faults and not self._labeller.is_independent:
+            health.profile.add_url(page.url)
+        self.alarms.count(site, page.url, template, miss, health.faults)
 
-    def _announce(self, level: int, event: Event) -> None:
-        logger.log(level, "Strategy %r, %s: %s", event.strategy, event.kind, event.message)
-        self._context.announce(event)
+    def _reject_page(self, site: Site, reading: Reading) -> Rows:
+        """List a page with no record in the rejects, and hold it in case a repair follows."""
+        if reading.is_blocked:
+            reading.page.report([Reject("page", BLOCK_PAGE)])
+        else:
+            reading.page.report([Reject("empty", self._labeller.empty_reason)])
+            if self._on_drift == "repair":
+                site.hold(reading.page.url)
+        return []
 
 
-def _changes(parent: Template, child: Template) -> dict[str, str]:
-    """Map what a new template had to replace. A late field is no change, nor is another kind."""
-    profiles = [it.schema["profile"] for it in (parent, child) if it.schema]
-    if RECORDS in child.mended and len({it["records"] > it["pages"] for it in profiles}) > 1:
-        return {}
-    unlearned = [it["name"] for it in declared_fields(parent.schema) if it.get("selector") == []]
-    return {name: "no longer fits" for name in child.mended + child.lost if name not in unlearned}
+def _misfit(reading: Reading) -> tuple[float, ...]:
+    """Return a sort key that is lowest for the template that fits best."""
+    _, template, health, novel = reading
+    assert template
+    assert health
+    if not health.has_records:
+        return 1, not health.is_expected, len(health.new_markup)
+    is_foreign = is_rebuilt(health) and bool(novel or not health.is_expected)
+    faults = len({*health.faults, *template.lost})
+    return 0, is_foreign, faults, NEAR_A_VALUE in novel, len(health.gaps), len(novel)
 
 
-_PAGES_KEPT = 8
+class _Trainer:
+    """Moves a site's templates through their lifecycle with one labelled page. This is slow."""
 
-
-class Lesson:
-    def __init__(self, labeller: Labeller, site: Site, reading: Reading, rows: Rows) -> None:
-        self._labeller, self._site, self._reading, self._rows = labeller, site, reading, rows
+    def __init__(
+        self, labeller: Labeller, site: Site, reading: Reading, rows: Rows, parsed: dict[str, Page]
+    ) -> None:
+        self._labeller, self._site, self._reading = labeller, site, reading
         self._labelled = LabelledPage(reading.page, rows)
         self._due: list[tuple[Action, Template]] = []
+        #: The kept pages that are parsed, so that each is parsed and indexed once.
+        self.parsed = dict(parsed)
 
-    def teach(self) -> list[tuple[Action, Template]]:
+    def train(self) -> list[tuple[Action, Template]]:
         """Return what is left to store and to announce."""
-        site, template = self._site, self._reading.template
+        site, template, (page, rows) = self._site, self._reading.template, self._labelled
         if template and isinstance(template.state, Active | Suspect):
-            agrees = self._labeller.audit(site, self._reading, self._rows)
+            agrees = self._labeller.audit(site, self._reading, list(rows))
             if agrees is not None:
-                self._advance(template, Labelled(len(self._rows), agrees))
-            parent = template if self._labeller.is_model else site.first_of(template)
-            template = None if agrees or not self._rows else site.pupil(self._reading.page, parent)
-        elif not template and self._rows:
-            template = site.pupil(self._reading.page, None)
-        if template and self._rows and not isinstance(template.state, Unlearnable):
+                self._advance(template, Labelled(len(rows), agrees))
+            parent = template if self._labeller.is_independent else site.first_of(template)
+            template = None if agrees or not rows else site.unconfirmed_for(page, parent)
+        elif not template and rows:
+            template = site.unconfirmed_for(page, None)
+        if template and rows and not isinstance(template.state, Unlearnable):
             self._add_to(template)
+            needed = {kept.key for kept in template.labelled}
+            self.parsed = {key: own for key, own in self.parsed.items() if key in needed}
         return self._due
 
     def _add_to(self, template: Template) -> None:
-        template.labelled = [*template.labelled, KeptPage.of(self._labelled)][-_PAGES_KEPT:]
-        template.structure = widened(template.structure, structure_of(self._reading.page))
+        page, rows = self._labelled
+        kept = KeptPage.of(self._labelled)
+        self.parsed[kept.key] = page
+        template.labelled = [*template.labelled, kept][-_LABELLED_PAGES_KEPT:]
+        template.structure = widened(template.structure, structure_of(page))
         if template.schema:
             found = self._labeller.compare(template, template.schema, [self._labelled])
             self._advance(template, Labelled(found.agreed[RECORDS], not found.differing))
             return
         # Beside a schema that mostly works, one page is enough to start from.
-        records = lifecycle.TO_LEARN if template.parent else len(self._rows)
-        self._advance(template, Labelled(records))
-        if not template.schema and not self._labeller.is_model:
+        self._advance(template, Labelled(lifecycle.TO_LEARN if template.parent else len(rows)))
+        if not template.schema and not self._labeller.is_independent:
             del self._site.templates[template.name]
 
     def _advance(self, template: Template, event: lifecycle.Event) -> None:
@@ -186,12 +199,17 @@ class Lesson:
                 self._confirm(template, self._pages(template))
             else:
                 if action is Action.REMEMBER:
-                    self._remember(template)
+                    self._add_to_profile(template)
                 template.labelled = []
                 self._due.append((action, template))
 
     def _pages(self, template: Template) -> Pages:
-        return [*(kept.restored() for kept in template.labelled[:-1]), self._labelled]
+        pages = []
+        for kept in template.labelled[:-1]:
+            if kept.key not in self.parsed:
+                self.parsed[kept.key] = kept.page()
+            pages.append(LabelledPage(self.parsed[kept.key], kept.rows))
+        return [*pages, self._labelled]
 
     def _learn(self, template: Template, pages: Pages) -> lifecycle.Event:
         def score(schema: dict[str, object]) -> float:
@@ -222,108 +240,11 @@ class Lesson:
         if parent := self._site.templates.get(template.parent):
             self._advance(parent, lifecycle.Replaced())
 
-    def _remember(self, template: Template) -> None:
-        schema, are_texts = Schema(template.schema, self._site.specs), not self._labeller.is_model
-        profile = Profile.of(template.schema)
-        profile_from(schema, [self._labelled], profile, are_texts=are_texts)
+    def _add_to_profile(self, template: Template) -> None:
+        schema, profile = Schema(template.schema, self._site.specs), Profile.of(template.schema)
+        profile_from(schema, [self._labelled], profile, are_texts=not self._labeller.is_independent)
         # What was new on the page is harmless, and rows that it left out are no records.
         left_out = Sighting(schema, self._reading.page).missed(profile)
-        harmless = frozenset(left_out).union(*self._reading.surprises.values())
+        harmless = frozenset(left_out).union(*self._reading.novelties.values())
         profile.confirmed = widened(profile.confirmed, harmless)
         template.schema = template.schema | {"profile": profile.dump()}
-
-
-#: Characters from which even reading a page would stall the reactor.
-_LARGE_PAGE = 400_000
-
-
-class Controller:
-    def __init__(self, context: Context, strategy: str, labeller: Labeller, on_drift: str) -> None:
-        self._context, self._labeller, self._on_drift = context, labeller, on_drift
-        self.alarms = Alarms(context, strategy, on_drift)
-
-    async def extract(self, site: Site, page: Page, run: Runner) -> Rows:
-        """Give a page's records. ``run`` does the slow work."""
-        async with AsyncExitStack() as stack:
-            if site.gate.is_held:
-                stack.enter_context(self._labeller.working())
-            await stack.enter_async_context(site.gate)
-            site.refresh()
-            read = run if len(page.view("html")) > _LARGE_PAGE else at_once
-            reading, rows = await read(self._read, site, page), None
-            if self._wants(site, reading):
-                with self._labeller.working():
-                    reading, rows = await self._label_in_turn(site, reading, run)
-        self._count(site, reading)
-        records = await self._labeller.deliver(site, reading, rows, run)
-        return self._hold(site, reading) if records is None else records
-
-    def _wants(self, site: Site, reading: Reading) -> bool:
-        is_given_up = reading.template and isinstance(reading.template.state, Unlearnable)
-        return not is_given_up and self._labeller.wants(site, reading)
-
-    def _read(self, site: Site, page: Page) -> Reading:
-        """Pick the template that makes the most of a page. Of equals, the oldest."""
-        readings, templates = [], site.templates_for(page)
-        for template in (it for it in templates if it.schema):
-            readings.append(self._labeller.read(page, template, site.check(template, page)))
-            if readings[-1].is_fine and not site.is_shared and not template.lost:
-                return readings[-1]
-        pupils = [it for it in templates if not it.schema and self._labeller.is_model]
-        if (pupils or not readings) and not any(reading.has_records for reading in readings):
-            return Reading(page, next(reversed(pupils), None))
-        return min(readings, key=_misfit) if len(readings) > 1 else readings[0]
-
-    async def _label_in_turn(
-        self, site: Site, reading: Reading, run: Runner
-    ) -> tuple[Reading, Rows | None]:
-        page = reading.page
-        async with site.turn() as has_changed:
-            if has_changed and not self._wants(site, reading := await run(self._read, site, page)):
-                return reading, None
-            rows = await self._labeller.label(site, reading, run)
-            if any(reject.kind == "page" for reject in page.rejects):
-                return reading, rows
-            for action, template in await run(Lesson(self._labeller, site, reading, rows).teach):
-                self.alarms.act(site, action, template, page.url)
-            site.share()
-            after = await run(self._read, site, page)
-        if rows and not reading.has_records and (after.has_records or self._labeller.is_model):
-            # Pages like this one can be read now.
-            depth, held = url_shape(page.url).count("/"), site.held
-            self._context.fetch_again([it for it in held if url_shape(it).count("/") == depth])
-            site.held = [it for it in held if url_shape(it).count("/") != depth]
-        return after, rows
-
-    def _count(self, site: Site, reading: Reading) -> None:
-        page, template, health, _ = reading
-        if not template or not health or health.is_blocked or not health.profile.pages:
-            return
-        # What a model has seen and left alone is no miss, nor is a page of another kind.
-        miss = 0 if self._labeller.is_model else health.miss
-        if not health.is_expected and not health.has_records:
-            miss = 0 if site.watch(template).misses.has_fitted else min(miss, POSSIBLE_MISS)
-        elif not health.is_expected and not health.faults and not self._labeller.is_model:
-            health.profile.add_url(page.url)
-        self.alarms.count(site, page.url, template, miss, health.faults)
-
-    def _hold(self, site: Site, reading: Reading) -> Rows:
-        page, _, health, _ = reading
-        if health.is_blocked if health else is_block_page(page):
-            page.report([Reject("page", BLOCK_PAGE)])
-        else:
-            page.report([Reject("empty", self._labeller.empty_reason)])
-            if self._on_drift == "repair":
-                site.held = [*site.held, page.url][-PAGES_HELD:]
-        return []
-
-
-def _misfit(reading: Reading) -> tuple[float, ...]:
-    _, template, health, surprises = reading
-    assert template
-    assert health
-    if not health.has_records:
-        return 1, not health.is_expected, len(health.new_markup)
-    is_foreign = is_rebuilt(health) and bool(surprises or not health.is_expected)
-    faults = len({*health.faults, *template.lost})
-    return 0, is_foreign, faults, NEAR in surprises, len(health.gaps), len(surprises)

@@ -1,4 +1,7 @@
-"""What the controller asks of a source of true records."""
+"""What the controller asks of a source of true records, and the source that needs no model.
+
+A label is the list of records that a page really holds.
+"""
 
 from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Callable, Sequence
@@ -10,11 +13,12 @@ from scrapy_extract.drift.health import ALWAYS, SURE_MISS, Health
 from scrapy_extract.drift.lifecycle import Provisional
 from scrapy_extract.drift.registry import Site, Template
 from scrapy_extract.drift.repair import Repair, agreement, label_by_profile, mend
-from scrapy_extract.drift.sampling import Surprises
+from scrapy_extract.drift.sampling import Novelties
 from scrapy_extract.errors import LearningError
 from scrapy_extract.learning.agreement import RECORDS, Agreement
 from scrapy_extract.learning.examples import LabelledPage
 from scrapy_extract.page.page import Page
+from scrapy_extract.page.structure import is_block_page
 from scrapy_extract.record import Reject
 from scrapy_extract.schema.schema import Schema, as_written
 
@@ -23,6 +27,12 @@ Pages = Sequence[LabelledPage]
 #: Runs a slow function, in a thread or at once.
 Runner = Callable[..., Awaitable[Any]]
 
+#: The pages that a hand-written schema's profile is made of.
+_BASELINE_PAGES = 3
+#: Labels in vain for one fault, after which ever fewer pages with it are tried.
+_TRIES = 3
+_NOT_REPAIRED = "the site has changed, and no repair found it"
+
 
 class Reading(NamedTuple):
     """A page, the template that fits it best if any does, and what its schema makes of it."""
@@ -30,7 +40,7 @@ class Reading(NamedTuple):
     page: Page
     template: Template | None = None
     health: Health | None = None
-    surprises: Surprises = {}
+    novelties: Novelties = {}
 
     @property
     def has_records(self) -> bool:
@@ -40,59 +50,68 @@ class Reading(NamedTuple):
     def is_fine(self) -> bool:
         return bool(self.health and not self.health.faults)
 
+    @property
+    def is_blocked(self) -> bool:
+        return self.health.is_blocked if self.health else is_block_page(self.page)
+
 
 class Labeller(ABC):
-    #: A model gives whole records. A profile gives the page's own texts, for some fields and rows.
-    is_model: bool
+    """A source of labels.
+
+    For each page the controller calls ``wants``, perhaps ``label``, and then ``deliver``. A label
+    goes to ``audit`` if the page's template is confirmed. Otherwise it goes to ``compare`` and
+    ``learn``, until ``settle`` confirms the template.
+    """
+
+    #: Whether it gives whole records with no help from a schema, as a model does. Otherwise it
+    #: gives the page's own texts, for some of a schema's fields and rows.
+    is_independent: bool
     #: What the rejects say of a page that gives no record.
     empty_reason: str
-
-    def read(self, page: Page, template: Template, health: Health) -> Reading:
-        return Reading(page, template, health)
-
-    def working(self) -> AbstractContextManager[None]:
-        return nullcontext()
 
     @abstractmethod
     def wants(self, site: Site, reading: Reading) -> bool:
         """Tell whether a page should be labelled. Each page is counted as it is asked about."""
 
+    def working(self) -> AbstractContextManager[None]:
+        """Mark the time that a page waits for a label, so that the downloads can slow down."""
+        return nullcontext()
+
     @abstractmethod
-    async def label(self, site: Site, reading: Reading, run: Runner) -> Rows: ...
+    async def label(self, site: Site, reading: Reading, run: Runner) -> Rows:
+        """Return a page's true records."""
+
+    @abstractmethod
+    async def deliver(self, site: Site, reading: Reading, rows: Rows | None) -> Rows | None:
+        """Return the records for the feed, or None if the page may hold some and gives none.
+
+        ``rows`` is the page's label, if it got one.
+        """
 
     @abstractmethod
     def audit(self, site: Site, reading: Reading, rows: Rows) -> bool | None:
-        """Tell whether a label bears out a confirmed template, or None if the page is a variant."""
+        """Tell whether a label agrees with a confirmed template. None means another layout."""
 
     @abstractmethod
-    def compare(self, template: Template, schema: dict[str, Any], pages: Pages) -> Agreement: ...
+    def compare(self, template: Template, schema: dict[str, Any], pages: Pages) -> Agreement:
+        """Count where a schema gives the labels of these pages, and where not."""
 
     @abstractmethod
     def learn(self, site: Site, template: Template, pages: Pages, reading: Reading) -> Repair:
         """Derive a schema for an unconfirmed template, or raise LearningError."""
 
     def settle(self, template: Template, pages: Pages, weak: list[str]) -> bool:
-        """Make a template ready to answer alone, if the fields that keep differing allow it."""
+        """Make a template ready to answer alone, if the ``weak`` fields allow it."""
         return not weak
-
-    @abstractmethod
-    async def deliver(
-        self, site: Site, reading: Reading, rows: Rows | None, run: Runner
-    ) -> Rows | None:
-        """Give a page's records, or None for a page that may hold some and gives none."""
-
-
-#: The pages that a hand-written schema's profile is made of.
-BASELINE_PAGES = 3
-#: Labels in vain for one fault, after which ever fewer pages with it are tried.
-_TRIES = 3
-_NOT_REPAIRED = "the site has changed, and no repair found it"
 
 
 class ProfileLabeller(Labeller):
-    """Every repair starts from the first template's profile, so no guess rests on another."""
+    """Finds a page's values again by what a schema's profile remembers.
 
-    is_model = False
+    Every repair starts from the first template's profile, so no guess rests on another.
+    """
+
+    is_independent = False
     empty_reason = "no schema finds a record, and the page has new markup"
 
     def __init__(self, on_drift: str = "repair", *, is_hand_written: bool = False) -> None:
@@ -104,19 +123,21 @@ class ProfileLabeller(Labeller):
             return False
         watch = site.watch(template)
         is_open = health.miss or template.lost or isinstance(template.state, Provisional)
-        if not is_open or not (health.is_expected or not watch.misses.has_fitted):
-            return self._is_baseline(reading)
-        seen = watch.curiosity.sightings
-        seen[key := str(sorted(health.faults.items()))] += 1
-        return seen[key] <= _TRIES or seen[key].bit_count() == 1
+        if not is_open or (watch.misses.has_fitted and not health.is_expected):
+            return self._fills_profile(reading)
+        faults = frozenset(health.faults.items())
+        watch.tries[faults] += 1
+        is_power_of_two = watch.tries[faults].bit_count() == 1
+        return watch.tries[faults] <= _TRIES or is_power_of_two
 
-    def _is_baseline(self, reading: Reading) -> bool:
-        """The profile of a hand-written schema, or of an earlier release, has yet to be filled."""
-        if not reading.health or not reading.has_records:
+    def _fills_profile(self, reading: Reading) -> bool:
+        """Tell whether a page is to be added to a profile that is not complete yet."""
+        _, template, health, _ = reading
+        if not template or template.parent or not health or not health.has_records:
             return False
-        is_new = self._is_hand_written and reading.health.profile.pages < BASELINE_PAGES
-        is_older = reading.is_fine and not reading.health.profile.confirmed
-        return (is_new or is_older) and not (reading.template and reading.template.parent)
+        if self._is_hand_written and health.profile.pages < _BASELINE_PAGES:
+            return True
+        return reading.is_fine and not health.profile.has_surroundings
 
     async def label(self, site: Site, reading: Reading, run: Runner) -> Rows:
         rows: Rows = await run(self._find, site, reading)
@@ -124,7 +145,7 @@ class ProfileLabeller(Labeller):
 
     def _find(self, site: Site, reading: Reading) -> Rows:
         first = site.first_of(reading.template)
-        if self._is_baseline(reading):
+        if self._fills_profile(reading):
             return list(as_written(first.schema).run(reading.page)[0])
         health = site.check(first, reading.page)
         rows = label_by_profile(first.schema, health) if health.profile.pages else []
@@ -134,7 +155,7 @@ class ProfileLabeller(Labeller):
         return [] if is_other_kind and not health.has_records else rows
 
     def audit(self, site: Site, reading: Reading, rows: Rows) -> bool | None:
-        return self._is_baseline(reading) or None
+        return self._fills_profile(reading) or None
 
     def compare(self, template: Template, schema: dict[str, Any], pages: Pages) -> Agreement:
         found = agreement(as_written(schema), pages, is_whole=False)
@@ -157,9 +178,7 @@ class ProfileLabeller(Labeller):
             raise LearningError("the repair makes no more of the page")
         return found
 
-    async def deliver(
-        self, site: Site, reading: Reading, rows: Rows | None, run: Runner
-    ) -> Rows | None:
+    async def deliver(self, site: Site, reading: Reading, rows: Rows | None) -> Rows | None:
         page, template, health, _ = reading
         if not template or not health:
             return None
@@ -172,12 +191,17 @@ class ProfileLabeller(Labeller):
             page.report([Reject("page", "the schema no longer fits the site")])
             return []
         records = health.deliver(withholds=not self._is_hand_written or self._on_drift == "repair")
-        listed = {reject.field for reject in page.rejects}
-        first = site.first_of(template).profile["fields"] if template.parent and records else {}
-        for name, known in first.items():
-            is_due = known["fill"] >= ALWAYS or (known["fill"] and template.lost)
-            if is_due and name in health.gaps and name not in listed:
-                page.report([Reject("value", _NOT_REPAIRED, None, name)])
+        if records and template.parent:
+            _report_unrepaired(site.first_of(template), template, health)
         if records or health.is_blocked:
             return list(records)
         return None if is_missed or (health.is_expected and health.has_new_content) else []
+
+
+def _report_unrepaired(first: Template, repaired: Template, health: Health) -> None:
+    """Reject the empty fields of a repaired template that the first one used to fill."""
+    listed = {reject.field for reject in health.page.rejects}
+    for name, known in first.profile["fields"].items():
+        is_due = known["fill"] >= ALWAYS or (known["fill"] and repaired.lost)
+        if is_due and name in health.gaps and name not in listed:
+            health.page.report([Reject("value", _NOT_REPAIRED, None, name)])

@@ -3,7 +3,7 @@
 import json
 import zlib
 from base64 import b64decode, b64encode
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager, nullcontext
 from dataclasses import asdict, astuple, dataclass, field
@@ -11,11 +11,11 @@ from itertools import count
 from typing import Any, get_args
 from uuid import uuid4
 
-from scrapy_extract.context import Context
+from scrapy_extract.context import PAGES_HELD, Context
 from scrapy_extract.drift.checker import Checker
 from scrapy_extract.drift.health import Health
 from scrapy_extract.drift.lifecycle import Active, Learning, Misses, Retired, State, Suspect
-from scrapy_extract.drift.sampling import Curiosity, EmptyPages
+from scrapy_extract.drift.sampling import EmptyPages, Sampler
 from scrapy_extract.items import FieldSpec
 from scrapy_extract.learning.examples import LabelledPage
 from scrapy_extract.llm.wanted import WORDS
@@ -34,7 +34,7 @@ from scrapy_extract.schema import stored
 from scrapy_extract.schema.schema import Schema
 
 #: Pages of further templates are left to the labeller.
-MAX_TEMPLATES = 40
+_MAX_TEMPLATES = 40
 _TEMPLATES_TRIED = 5
 #: How the names of templates that the examples taught begin.
 FROM_EXAMPLES = "examples-"
@@ -60,11 +60,15 @@ class KeptPage:
         ]
         return cls(b64encode(body).decode(), labelled.page.origin, to_plain(rows))
 
-    def restored(self) -> LabelledPage:
+    @property
+    def key(self) -> str:
+        return f"{Origin(*self.origin).url} {self.body}"
+
+    def page(self) -> Page:
         origin = Origin(*self.origin)
         page = Page(zlib.decompress(b64decode(self.body)).decode(), origin.url)
         page.origin, page.on_reject = origin, lambda _: None
-        return LabelledPage(page, self.rows)
+        return page
 
 
 @dataclass
@@ -76,13 +80,17 @@ class Watch:
     url: str = ""
     faults: dict[str, str] = field(default_factory=dict)
     successor: str = ""
-    curiosity: Curiosity = field(default_factory=Curiosity)
+    sampler: Sampler = field(default_factory=Sampler)
+    #: How many pages have had each set of faults.
+    tries: Counter[frozenset[tuple[str, str]]] = field(default_factory=Counter)
     #: The checker, and the schema that it was compiled from.
     compiled: tuple[dict[str, Any], Checker] | None = None
 
 
 @dataclass
 class Template:
+    """One layout of a site's pages, with its schema. The names of its fields are stored."""
+
     name: str
     state: State = field(default_factory=Learning)
     schema: dict[str, Any] = field(default_factory=dict)
@@ -120,7 +128,7 @@ class Site:
         self.is_read_only = context.is_trial
         self.empty = EmptyPages()
         #: The URLs of pages that gave no record, and are fetched again if more is learned.
-        self.held: list[str] = []
+        self._held: list[str] = []
         #: Pages pass one at a time, so that none passes on trust while another is labelled.
         self.gate = Gate()
         self._watches: dict[str, Watch] = defaultdict(Watch)
@@ -133,45 +141,60 @@ class Site:
     def watch(self, template: Template) -> Watch:
         return self._watches[template.name]
 
+    def count_page(self, template: Template) -> float:
+        """Count a page of a template, and return how many all workers have had."""
+        return self._context.run.add(f"pages:{self.group}/{template.name}", 1)
+
+    def hold(self, url: str) -> None:
+        self._held = [*self._held, url][-PAGES_HELD:]
+
+    def release_held(self, like: str) -> list[str]:
+        """Take out the held URLs whose path is as deep as that of ``like``."""
+        depth, held = url_shape(like).count("/"), self._held
+        self._held = [url for url in held if url_shape(url).count("/") != depth]
+        return [url for url in held if url_shape(url).count("/") == depth]
+
     @property
     def frame(self) -> str:
+        """The packed hashes of the site's header and footer, if a template has them."""
         return max((it.profile.get("frame", "") for it in [*self.templates.values()]), default="")
 
     def first_of(self, template: Template | None) -> Template:
-        """Give the template that a line of repairs began with."""
+        """Return the template that a line of repairs began with."""
         assert template
         parent = self.templates.get(template.parent)
         return self.first_of(parent) if parent else template
 
     def templates_for(self, page: Page) -> list[Template]:
+        """List the few templates whose markup or URLs are nearest to a page's, oldest first."""
         usable = [it for it in self.templates.values() if not isinstance(it.state, Retired)]
         if not self.is_shared:
             return usable
-        structure, shape = structure_of(page), url_shape(page.url)
-        shares = {
-            it.name: share
-            for it in usable
-            for share in [similarity(unpack(it.profile.get("structure", it.structure)), structure)]
-            if share >= SAME_TEMPLATE or shape in it.profile.get("urls", ())
-        }
+        structure, shape, shares = structure_of(page), url_shape(page.url), {}
+        for template in usable:
+            known = unpack(template.profile.get("structure", template.structure))
+            share = similarity(known, structure)
+            if share >= SAME_TEMPLATE or shape in template.profile.get("urls", ()):
+                shares[template.name] = share
         nearest = sorted(shares, key=shares.__getitem__)[-_TEMPLATES_TRIED:]
         return [template for template in usable if template.name in nearest]
 
     def check(self, template: Template, page: Page) -> Health:
+        """Run a template's schema on a page, and check the result."""
         watch, source = self.watch(template), template.schema
         if not watch.compiled or watch.compiled[0] is not source:
             watch.compiled = source, Checker(Schema(source, self.specs))
         return watch.compiled[1].check(page)
 
-    def pupil(self, page: Page, parent: Template | None) -> Template | None:
-        """Give the unconfirmed template that a page belongs to, or a new one."""
+    def unconfirmed_for(self, page: Page, parent: Template | None) -> Template | None:
+        """Return the unconfirmed template that a page belongs to, or a new one."""
         structure, origin = structure_of(page), parent.name if parent else ""
         for other in reversed(self.templates.values()):
             is_alike = similarity(unpack(other.structure), structure) >= SAME_TEMPLATE
             is_settled = isinstance(other.state, Active | Suspect | Retired)
             if other.parent == origin and is_alike and not is_settled:
                 return other
-        if len(self.templates) >= MAX_TEMPLATES:
+        if len(self.templates) >= _MAX_TEMPLATES:
             return None
         names = (f"template-{_short([pack(structure), self._fields, n], 8)}" for n in count())
         name = next(it for it in names if it not in self._unusable and it not in self.templates)
@@ -205,14 +228,20 @@ class Site:
                     stored.report_unusable(self.group, name, "its 'template' is damaged")
                     self._unusable.add(name)
         # A repair comes after what it mends, and goes with the examples that taught that.
-        roots = (it for it in found.values() if it.parent not in found)
-        ready = [it for it in roots if not it.parent.startswith(FROM_EXAMPLES)]
-        ready = [found[name] for name in seeds] if only_seeds else ready
+        ready = [
+            template
+            for template in found.values()
+            if template.parent not in found and not template.parent.startswith(FROM_EXAMPLES)
+        ]
+        if only_seeds:
+            ready = [found[name] for name in seeds]
         while ready:
-            self.templates |= {template.name: template for template in ready}
-            ready = [it for it in found.values() if it.parent in {own.name for own in ready}]
+            added = {template.name: template for template in ready}
+            self.templates |= added
+            ready = [template for template in found.values() if template.parent in added]
 
     def save(self, template: Template) -> str:
+        """Store a template, or propose it in place of the user's schema, and say where."""
         if self.is_read_only:
             return "no file, as nothing is stored in this run"
         if not self.is_shared:
@@ -228,11 +257,12 @@ class Site:
             stored.save(self._context.store, self.group, _EMPTY_PAGES, {"template": about})
 
     def share(self) -> None:
+        """Pass the templates on to the other workers, and to a resumed job."""
         self._revision = uuid4().hex
         if self.is_shared:
             templates = [
-                asdict(it) | {"state": [type(it.state).__name__, *astuple(it.state)]}
-                for it in self.templates.values()
+                asdict(own) | {"state": [type(own.state).__name__, *astuple(own.state)]}
+                for own in self.templates.values()
             ]
             self._context.run.remember(self.group, to_json([templates, self.empty.dump()]))
             self._context.run.remember(f"{self.group}/revision", self._revision)
@@ -258,10 +288,6 @@ def _short(data: object, length: int) -> str:
 def _restored(name: str, saved: dict[str, Any]) -> Template:
     about = saved.get("template", {})
     schema = {key: own for key, own in saved.items() if key not in ("template", "version")}
-    # Format 1 kept the confirmed markup beside the profile, and had another word for "generated".
-    structure = pack(unpack(schema["profile"]["structure"]) | unpack(about.get("familiar", "")))
-    schema["profile"] = schema["profile"] | {"structure": structure}
-    known = {"generated": about.get("written", [])}
-    known |= {key: about[key] for key in _STORED if key in about}
+    known = {key: about[key] for key in _STORED if key in about}
     state = Retired() if about.get("is_retired") else Active()
-    return Template(name, state, schema, structure=structure, **known)
+    return Template(name, state, schema, structure=schema["profile"]["structure"], **known)

@@ -61,11 +61,8 @@ class Witness:
         self._is_marked = bool(self._labels) and all(key[-1] == ":" for key in known.own_labels)
         others = (_labels_of(other) for other in profile.fields.values() if other is not known)
         self._other_labels = set().union(*others) - self._labels
-        # A profile of version 1 tells of a struck-out field only by its name and its tag.
-        hints = qualifiers_in(" ".join([name, *known.marks * (not known.paths)]))
-        was_struck = not known.paths and (FORMER in hints or {"s", "del"} & set(known.places))
-        self._qualifiers = {*known.qualifiers, *hints}
-        if was_struck or entry.get("struck"):
+        self._qualifiers = {*known.qualifiers, *qualifiers_in(name)}
+        if entry.get("struck") or (not known.paths and FORMER in self._qualifiers):
             self._qualifiers.add(STRUCK)
         self.is_former = is_former(name, known)
 

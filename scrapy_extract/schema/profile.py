@@ -5,6 +5,7 @@ from dataclasses import asdict, dataclass, field
 from typing import Any
 
 from scrapy_extract.errors import ConfigError
+from scrapy_extract.page.flags import STRUCK_TAGS
 from scrapy_extract.page.structure import hashed, url_shape
 from scrapy_extract.page.surroundings import (
     ALONE,
@@ -30,7 +31,8 @@ VARIED = 0.5
 IN_ASIDE = hashed("aside")
 
 _URL_SHAPES_KEPT = 24
-_WITNESSES = (
+#: What a profile records of the values that one selector found.
+_SURROUNDINGS = (
     "paths",
     "own_labels",
     "matches",
@@ -59,7 +61,7 @@ class FieldProfile:
     places: list[str] = field(default_factory=list)
     #: Where the page's metadata gave the same value.
     metadata: list[str] = field(default_factory=list)
-    # The witnesses, which version 1 lacks. They are described in page/surroundings.py.
+    # What stood around the values, as page/surroundings.py describes it.
     #: A digest of the keys that found the values, as they describe no other selector.
     located: str = ""
     paths: list[str] = field(default_factory=list)
@@ -111,11 +113,17 @@ class Profile:
     def usual(self) -> list[str]:
         return [name for name, known in self.fields.items() if known.fill >= USUAL_FILL]
 
+    @property
+    def has_surroundings(self) -> bool:
+        """Whether what stands around each field's values has been recorded."""
+        return bool(self.confirmed)
+
     def add_url(self, url: str) -> None:
         self.urls = list(dict.fromkeys([*self.urls, url_shape(url)]))[:_URL_SHAPES_KEPT]
 
     @classmethod
     def load(cls, saved: Mapping[str, Any]) -> "Profile":
+        """Read what :meth:`dump` gave, in this version or an earlier one."""
         version = saved.get("version")
         if not isinstance(version, int) or version > PROFILE_VERSION:
             raise ConfigError(
@@ -124,6 +132,9 @@ class Profile:
             )
         try:
             fields = {name: FieldProfile(**entry) for name, entry in saved["fields"].items()}
+            if version == 1:
+                for known in fields.values():
+                    _upgrade(known)
             return cls(**{**saved, "version": PROFILE_VERSION, "fields": fields})
         except (TypeError, KeyError, AttributeError) as error:
             raise ConfigError(
@@ -142,7 +153,7 @@ class Profile:
                 continue
             profile.confirmed = ""
             if own:
-                vars(own).update({key: [] for key in _WITNESSES})
+                vars(own).update({key: [] for key in _SURROUNDINGS})
         return profile
 
     def dump(self) -> dict[str, Any]:
@@ -153,7 +164,17 @@ class Profile:
         return asdict(self) | {"fields": fields}
 
 
+def _upgrade(known: FieldProfile) -> None:
+    """Fill in from a field's tag and classes that it was struck out, which version 1 left out."""
+    # A "regular" price is as often the one to pay.
+    classes = " ".join(mark for mark in known.marks if mark != "regular")
+    is_former_amount = known.sorts[:1] == ["money"] and FORMER in qualifiers_in(classes)
+    if is_former_amount or not STRUCK_TAGS.isdisjoint(known.places):
+        known.qualifiers = [STRUCK]
+
+
 def location_of(entry: Mapping[str, Any]) -> str:
+    """Return a digest of the keys that say where a field looks."""
     keys = (key for key in LOCATION_KEYS if key != "fields" and entry.get(key) is not None)
     return digest([[key, entry[key]] for key in keys]).hex()[:6]
 

@@ -253,6 +253,11 @@ def is_computed(entry: Mapping[str, Any]) -> bool:
     return bool(entry.get("expression") or entry.get("function"))
 
 
+def is_empty(entry: Mapping[str, Any]) -> bool:
+    """Tell whether a field is declared with no selector, as one that was not learned is."""
+    return bool(entry.get("selector") == [])
+
+
 def as_written(schema: Mapping[str, Any]) -> Schema:
     """Compile a schema that gives texts as the page has them."""
     shaping = {*VALUE_KEYS, "output"}

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from scrapy_extract.errors import ConfigError
+from scrapy_extract.page.structure import pack, unpack
 from scrapy_extract.record import to_plain
 from scrapy_extract.runtime.files import safe_name
 from scrapy_extract.schema.profile import Profile
@@ -15,6 +16,8 @@ from scrapy_extract.store.base import Store
 logger = logging.getLogger(__name__)
 
 FORMAT_VERSION = 2
+#: Among the shapes of empty pages' URLs, this one holds markup that was seen at unknown URLs.
+ANY_URL = "any"
 
 
 def schema_text(schema: Mapping[str, Any]) -> str:
@@ -46,10 +49,13 @@ def save(store: Store, group: str, name: str, schema: Mapping[str, Any]) -> str:
 
 
 def load(store: Store, group: str) -> Iterator[tuple[str, dict[str, Any] | None]]:
-    """Yield a group's schemas by name. One that cannot be used is reported, and is None."""
+    """Yield a group's schemas by name, in today's format.
+
+    One that cannot be used is reported, and is None.
+    """
     for name, text in store.read_schemas(group).items():
         try:
-            yield name, _checked(json.loads(text))
+            yield name, _upgraded(_checked(json.loads(text)))
         except (ValueError, RecursionError) as error:
             report_unusable(group, name, error)
             yield name, None
@@ -71,3 +77,22 @@ def _checked(saved: Any) -> dict[str, Any]:
         Schema(saved)
         Profile.load(saved.get("profile") or {})
     return dict(saved)
+
+
+def _upgraded(saved: dict[str, Any]) -> dict[str, Any]:
+    """Convert a file of format 1, which kept more of the markup and had other keys for it."""
+    if saved["version"] == FORMAT_VERSION:
+        return saved
+    old = saved.get("template", {})
+    try:
+        about = {"fields": old.get("fields")}
+        if "baseSelector" in saved:
+            profile = Profile.load(saved["profile"])
+            profile.structure = pack(unpack(profile.structure) | unpack(old.get("familiar", "")))
+            saved = saved | {"profile": profile.dump()}
+            about["generated"] = old.get("written", [])
+        elif old.get("barren"):
+            about["empty"] = {ANY_URL: [0, old["barren"]]}
+    except (AttributeError, TypeError):
+        raise ConfigError("its 'template' is damaged") from None
+    return saved | {"version": FORMAT_VERSION} | ({"template": about} if old else {})

@@ -1,6 +1,7 @@
 """The ``auto`` strategy."""
 
 from collections.abc import Container
+from contextlib import AbstractContextManager
 from functools import cached_property
 from typing import Any
 
@@ -92,7 +93,7 @@ class AutoStrategy(Strategy):
             rows = await self._controller.extract(await self._site(page), page, in_thread)
         else:
             # The first reply with records names the fields.
-            with self.context.shared(Backlog).working():
+            with self.working():
                 rows = await self.ask(page)
         return self.finish(page, map(self._in_order, rows))
 
@@ -114,6 +115,9 @@ class AutoStrategy(Strategy):
 
     def evidence(self, page: Page) -> Passage:
         return self.reader.evidence(page)
+
+    def working(self) -> AbstractContextManager[None]:
+        return self.context.shared(Backlog).working()
 
     async def _site(self, page: Page) -> Site:
         name = site_of(page.url)
@@ -173,9 +177,9 @@ class AutoStrategy(Strategy):
     @cached_property
     def _controller(self) -> Controller:
         if self.frozen:
-            frozen = FrozenLabeller(self if self.has_model else None, self.context)
+            frozen = FrozenLabeller(self if self.has_model else None)
             return Controller(self.context, self.name, frozen, "warn")
         labeller: Labeller = ProfileLabeller()
         if self.has_model:
-            labeller = ModelLabeller(self, self.context, self.reader.task.specs, self._many)
+            labeller = ModelLabeller(self, self.reader.task.specs, self._many)
         return Controller(self.context, self.name, labeller, "repair")

@@ -7,8 +7,9 @@ from contextlib import suppress
 from functools import cached_property
 from typing import Any
 
+from scrapy_extract.drift.alarms import ON_DRIFT
 from scrapy_extract.drift.checker import Checker
-from scrapy_extract.drift.controller import ON_DRIFT, Controller
+from scrapy_extract.drift.controller import Controller
 from scrapy_extract.drift.labellers import ProfileLabeller, Runner
 from scrapy_extract.drift.lifecycle import Active
 from scrapy_extract.drift.registry import Site, Template

@@ -79,7 +79,7 @@ class ModelLabeller(Labeller):
         if filled * 2 <= len(self._specs) and is_block_page(page, frame):
             raise PageError(BLOCK_PAGE)
         if template and health and health.has_records:
-            pairs = paired(to_plain(health.records), to_plain(rows), list(health.sighting.fields))
+            pairs = paired(to_plain(health.records), to_plain(rows), list(health.result.fields))
             by_record = {own: rows[other] for own, other in pairs.items()}
             self._keep_unshown(health, by_record)
             _extend_maps(template, health, by_record)
@@ -96,7 +96,7 @@ class ModelLabeller(Labeller):
         """Fill the model's nulls with the schema's values that the model could not see."""
         evidence = self._model.evidence(health.page)
         for place, row in rows.items():
-            for name, field in health.sighting.fields.items():
+            for name, field in health.result.fields.items():
                 value = health.records[place][name]
                 if is_blank(value) or not is_blank(row.get(name)) or (place, name) in health.doubts:
                     continue

@@ -6,7 +6,6 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import chain
 
-from scrapy_extract.drift.value_checks import ELSEWHERE, IN_RANGE
 from scrapy_extract.page.page import Page
 from scrapy_extract.page.structure import (
     ANY_FOLDER,
@@ -18,7 +17,7 @@ from scrapy_extract.page.structure import (
 )
 from scrapy_extract.record import Record, Reject
 from scrapy_extract.schema.profile import VALUE_LENGTH, Profile
-from scrapy_extract.schema.sighting import Sighting
+from scrapy_extract.schema.result import SchemaResult
 from scrapy_extract.values.convert import UNLISTED
 from scrapy_extract.values.lexicon import Concept, says
 from scrapy_extract.values.types import related, value_type
@@ -28,6 +27,10 @@ UNSEEN = "matches nothing, though the page shows a former price"
 MISSING, ODD, UNREADABLE = "matches nothing", "matches another sort of value", "cannot be read"
 SUSPECT = "is contradicted by what stands around it"
 FEWER = "misses rows: the record count has fallen"
+# The reasons for a suspect value that other code tells apart.
+IN_RANGE = "it is one end of a range"
+MOVED = "it stands in another place than usual"
+ELSEWHERE = "it stands among recommendations or in the page's furniture"
 #: How much a page counts toward a drift.
 SURE_MISS, LIKELY_MISS, POSSIBLE_MISS = 1.0, 0.34, 0.1
 
@@ -38,7 +41,7 @@ _LEFT_OUT = "it looks like a record, and the schema misses it"
 
 @dataclass
 class Health:
-    sighting: Sighting
+    result: SchemaResult
     profile: Profile
     #: What is wrong with each field on this page, and with the base selector.
     faults: dict[str, str] = field(default_factory=dict)
@@ -51,16 +54,16 @@ class Health:
 
     @property
     def page(self) -> Page:
-        return self.sighting.page
+        return self.result.page
 
     @property
     def records(self) -> list[Record]:
-        return self.sighting.records
+        return self.result.records
 
     @cached_property
     def gaps(self) -> list[str]:
         """The fields that no record on the page has."""
-        names = self.sighting.fields
+        names = self.result.fields
         return [name for name in names if not any(it.is_filled(name) for it in self.records)]
 
     @property
@@ -70,7 +73,7 @@ class Health:
 
     @property
     def has_unlisted(self) -> bool:
-        return any(reject.reason == UNLISTED for reject in self.sighting.rejects)
+        return any(reject.reason == UNLISTED for reject in self.result.rejects)
 
     @property
     def has_records(self) -> bool:
@@ -85,7 +88,7 @@ class Health:
 
     @cached_property
     def new_markup(self) -> Structure:
-        return self.sighting.structure - unpack(self.profile.structure)
+        return self.result.structure - unpack(self.profile.structure)
 
     @cached_property
     def _new_texts(self) -> list[str]:
@@ -120,7 +123,7 @@ class Health:
         if not self.has_records:
             is_likely = self.has_new_content and all(map(self.may_have_moved, usual))
             return LIKELY_MISS if is_likely else POSSIBLE_MISS
-        texts = [*self._new_texts, *(str(it.raw) for it in self.sighting.rejects)]
+        texts = [*self._new_texts, *(str(it.raw) for it in self.result.rejects)]
         texts += [str(self.records[0].get(name)) for name in self.faults]
         is_sold_out = any(says(Concept.SOLD_OUT, text[:VALUE_LENGTH]) for text in texts)
         return 0 if is_sold_out and len(self.faults) * 2 <= len(usual) + 1 else self._heaviest_fault
@@ -152,7 +155,7 @@ class Health:
         if self.is_blocked:
             self.page.report([Reject("page", BLOCK_PAGE)])
             return []
-        self.page.report(self.sighting.rejects)
+        self.page.report(self.result.rejects)
         if not withholds:
             return records
         self.page.report(self._rejects())
@@ -161,7 +164,7 @@ class Health:
             records[row].withhold(name)
             records[row][name] = [] if is_list else None
         doubted = [records[row] for row in {row for row, _ in self.doubts}]
-        found = self.sighting.found
+        found = self.result.found
         self.page.report(found.run.recompute(found.plan.fields, doubted))
         return [record for row, record in enumerate(records) if row not in self.false_rows]
 

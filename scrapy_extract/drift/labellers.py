@@ -8,7 +8,7 @@ from collections.abc import Awaitable, Callable, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from typing import Any, NamedTuple
 
-from scrapy_extract.drift.checker import Checker
+from scrapy_extract.drift.checks import Checker
 from scrapy_extract.drift.health import ALWAYS, SURE_MISS, Health
 from scrapy_extract.drift.lifecycle import Provisional
 from scrapy_extract.drift.registry import Site, Template

@@ -12,7 +12,7 @@ from typing import Any, get_args
 from uuid import uuid4
 
 from scrapy_extract.context import PAGES_HELD, Context
-from scrapy_extract.drift.checker import Checker
+from scrapy_extract.drift.checks import Checker
 from scrapy_extract.drift.health import Health
 from scrapy_extract.drift.lifecycle import Active, Learning, Misses, Retired, State, Suspect
 from scrapy_extract.drift.sampling import EmptyPages, Sampler

@@ -8,10 +8,9 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
-from scrapy_extract.drift.checker import Checker
-from scrapy_extract.drift.health import Health
+from scrapy_extract.drift.checks import Checker
+from scrapy_extract.drift.health import MOVED, Health
 from scrapy_extract.drift.relocate import locate
-from scrapy_extract.drift.value_checks import MOVED
 from scrapy_extract.errors import ConfigError, LearningError, LearningWarning
 from scrapy_extract.learning.agreement import RECORDS, Agreement, compare
 from scrapy_extract.learning.examples import LabelledPage
@@ -94,7 +93,7 @@ def repair(schema: dict[str, Any], pages: Sequence[Page]) -> Repair:
     if not broken:
         return Repair(schema)
     labelled = [LabelledPage(health.page, label_by_profile(schema, health)) for health in faulty]
-    if not any(rows for _, rows in labelled) and not any(it.sighting.records for it in checks):
+    if not any(rows for _, rows in labelled) and not any(it.result.records for it in checks):
         raise LearningError("the records were not found with confidence on these pages")
     return mend(profiled, labelled, broken, are_texts=True)
 

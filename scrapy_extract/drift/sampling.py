@@ -52,14 +52,14 @@ def novelties(health: Health) -> Novelties:
     """Return what a page with records has, and no confirmed page of its template had."""
     if not health.has_records:
         return {}
-    sighting, profile = health.sighting, health.profile
-    rows = varied_rows(sighting, range(len(sighting.records)))
+    result, profile = health.result, health.profile
+    rows = varied_rows(result, range(len(result.records)))
     found: dict[str, Structure] = {}
     faults = {f"{name} {fault}" for name, fault in health.faults.items() if fault != SUSPECT}
-    faults |= {f"{reject.field} {reject.raw}"[:_LONGEST_REJECT] for reject in sighting.rejects}
+    faults |= {f"{reject.field} {reject.raw}"[:_LONGEST_REJECT] for reject in result.rejects}
     if faults:
         found["fault"] = frozenset(map(hashed, faults)) | health.new_markup
-    found[NEAR_A_VALUE] = frozenset().union(*(sighting.near(it, rows) for it in sighting.fields))
+    found[NEAR_A_VALUE] = frozenset().union(*(result.near(it, rows) for it in result.fields))
     # A value may have turned up elsewhere, or the list may be a side box of another page.
     if health.gaps or profile.is_list:
         found["figures"] = typed_structure(health.page)

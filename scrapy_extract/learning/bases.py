@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from itertools import compress, islice
 
-from scrapy_extract.learning.candidates.names import names
+from scrapy_extract.learning.candidates.selectors import names
 from scrapy_extract.learning.examples import Examples, Key
 from scrapy_extract.learning.search import Rule, TrainingRecords
 from scrapy_extract.learning.weights import Candidate, propose

@@ -21,8 +21,8 @@ from scrapy_extract.page.jsontext import leaves
 from scrapy_extract.page.page import Page
 from scrapy_extract.page.structure import site_of
 from scrapy_extract.schema.keys import FIELD_KEYS
+from scrapy_extract.schema.result import SchemaResult
 from scrapy_extract.schema.schema import Schema
-from scrapy_extract.schema.sighting import Sighting
 from scrapy_extract.selectors.select import Scopes
 from scrapy_extract.values.currencies import marks_of
 from scrapy_extract.values.lexicon import Concept, says
@@ -116,9 +116,9 @@ def learn(
     profile, total = profile_from(schema, labelled), Agreement()
     learned.schema["profile"] = profile.dump()
     for page, rows in labelled:
-        sighting = Sighting(schema, page)
-        total += compare(sighting.records, rows, schema.names, is_whole=noisy_labels)
-        if left_out := sighting.left_out(profile, anywhere=True):
+        result = SchemaResult(schema, page)
+        total += compare(result.records, rows, schema.names, is_whole=noisy_labels)
+        if left_out := result.left_out(profile, anywhere=True):
             learned.notes.append(
                 f"{len(left_out)} rows of {page.url or 'a page'} look like records and are "
                 f"left out, such as {dict(left_out[0][1])}"

@@ -14,13 +14,12 @@ from scrapy_extract.page.classes import class_words
 from scrapy_extract.page.jsontext import Path, expressions, leaves
 from scrapy_extract.page.metadata import is_subject
 from scrapy_extract.page.page import Page
-from scrapy_extract.page.prose import lead_of, opening_paragraph
 from scrapy_extract.page.structure import frame_of, hashed, pack, widened
-from scrapy_extract.page.surroundings import label_of
+from scrapy_extract.page.surroundings import label_of, lead_of, opening_paragraph
 from scrapy_extract.record import as_list, is_blank
 from scrapy_extract.schema.profile import IN_ASIDE, VALUE_LENGTH, FieldProfile, Profile, location_of
+from scrapy_extract.schema.result import SchemaResult, shape_of
 from scrapy_extract.schema.schema import Schema, as_written, declared_fields
-from scrapy_extract.schema.sighting import Sighting, shape_of
 from scrapy_extract.selectors.syntax import tag_of
 from scrapy_extract.selectors.text import Element, text_of
 from scrapy_extract.selectors.tree import up_to
@@ -47,46 +46,46 @@ def profile_from(
     """Make or widen a profile. Only values that agree with their labels are witnesses."""
     profile, plain = known or Profile(), as_written(schema.source)
     for page, rows in filter(lambda it: it.rows, labelled):
-        sighting, written = Sighting(schema, page), Sighting(plain, page)
-        is_comparable = are_texts and len(written.records) == len(sighting.records)
-        records = (written if is_comparable else sighting).records
+        result, written = SchemaResult(schema, page), SchemaResult(plain, page)
+        is_comparable = are_texts and len(written.records) == len(result.records)
+        records = (written if is_comparable else result).records
         pairs = paired(records, rows[:_RECORDS_READ], schema.names)
         # A table's schema may declare no field that its rows could be paired by.
         if not pairs and not (records and schema.is_table):
             continue
         # The hash of no feature says that the witnesses have been recorded.
-        near = {hashed(""), IN_ASIDE} if len(sighting.aside()) == len(records) else {hashed("")}
+        near = {hashed(""), IN_ASIDE} if len(result.aside()) == len(records) else {hashed("")}
         for name, entry in {it["name"]: it for it in declared_fields(plain.source)}.items():
             earlier = profile.records if name in profile.fields else 0
             own = profile.fields.setdefault(name, FieldProfile())
             own.located = location_of(entry)
             found = {at: compare([records[at]], [rows[pairs[at]]], [name]) for at in pairs}
-            right = varied_rows(sighting, (at for at in found if found[at].agreed[name]))
+            right = varied_rows(result, (at for at in found if found[at].agreed[name]))
             # A value that the schema misses must not make its absence seem usual.
             missed = sum(found[at].differed[name] for at in found if not records[at].get(name))
             _add_values(own, earlier, [it.get(name) for it in written.records], missed)
             _add_clues(own, written, name)
-            _add_witnesses(own, sighting, name, right)
-            near |= sighting.near(name, right)
-            if right and len(records) == 1 and not sighting.fields[name].is_data:
-                _add_routes(own, sighting, name, is_first=not profile.pages)
+            _add_witnesses(own, result, name, right)
+            near |= result.near(name, right)
+            if right and len(records) == 1 and not result.fields[name].is_data:
+                _add_routes(own, result, name, is_first=not profile.pages)
                 if own.found_as or not profile.pages:
-                    own.found_as = witness_of(name, page, sighting.records[0][name])
+                    own.found_as = witness_of(name, page, result.records[0][name])
         profile.pages += 1
         profile.records += len(records)
         profile.add_url(page.url)
-        profile.structure = widened(profile.structure, sighting.structure)
+        profile.structure = widened(profile.structure, result.structure)
         profile.frame = profile.frame or pack(frame_of(page.whole))
         profile.confirmed = widened(profile.confirmed, frozenset(near))
     return profile
 
 
-def varied_rows(sighting: Sighting, rows: Iterable[int]) -> list[int]:
+def varied_rows(result: SchemaResult, rows: Iterable[int]) -> list[int]:
     """Pick the first rows, and one of each other shape."""
     rows = list(islice(rows, _RECORDS_READ))
-    if len(rows) <= _VALUES_KEPT or sighting.found.plan.is_json:
+    if len(rows) <= _VALUES_KEPT or result.found.plan.is_json:
         return rows[:_VALUES_KEPT]
-    by_shape = {shape_of(sighting.found.nodes[row]): row for row in reversed(rows)}
+    by_shape = {shape_of(result.found.nodes[row]): row for row in reversed(rows)}
     return sorted({*rows[:_VALUES_KEPT], *list(by_shape.values())[:_SHAPES_KEPT]})
 
 
@@ -121,7 +120,7 @@ def _add_values(known: FieldProfile, earlier: int, values: list[Any], missed: in
         known.length = [min(lengths), max(lengths)]
 
 
-def _add_clues(known: FieldProfile, written: Sighting, name: str) -> None:
+def _add_clues(known: FieldProfile, written: SchemaResult, name: str) -> None:
     """Note what may help to find the field again after a redesign."""
     page, is_one = written.page, len(written.records) == 1
     rows = [row for row, record in enumerate(written.records) if record.is_filled(name)][:3]
@@ -157,8 +156,8 @@ def _add_clues(known: FieldProfile, written: Sighting, name: str) -> None:
     known.labels = _merged(known.labels, recurring, 3)
 
 
-def _subject(sighting: Sighting) -> Iterator[tuple[Path, Any]]:
-    return ((path, leaf) for path, leaf in leaves(sighting.metadata) if is_subject(path))
+def _subject(result: SchemaResult) -> Iterator[tuple[Path, Any]]:
+    return ((path, leaf) for path, leaf in leaves(result.metadata) if is_subject(path))
 
 
 def _showing(page: Page, value: str, otherwise: Element | None) -> Element | None:
@@ -181,16 +180,16 @@ def _roles(page: Page, element: Element, value: str) -> list[str]:
     return [role for role, holder in roles.items() if holder in holders]
 
 
-def _add_witnesses(known: FieldProfile, sighting: Sighting, name: str, rows: list[int]) -> None:
-    seen = list(sighting.around(name, rows).values())
+def _add_witnesses(known: FieldProfile, result: SchemaResult, name: str, rows: list[int]) -> None:
+    seen = list(result.around(name, rows).values())
     labels = list(dict.fromkeys([*known.own_labels, *(it.label.marked_key for it in seen)]))
-    others = sighting.around(name, varied_rows(sighting, range(len(sighting.records))))
+    others = result.around(name, varied_rows(result, range(len(result.records))))
     # A label that differs from row to row, such as "Pinned:", is no witness.
     is_steady = not rows or all(it.label.marked_key in labels[:_KEPT] for it in others.values())
     known.own_labels = labels[:_KEPT] if is_steady else [""]
     paths = (" ".join(around.path) for around in seen)
     known.paths = list(dict.fromkeys([*known.paths, *paths]))[-_KEPT:]
-    units = sighting.units(name) if rows else {}
+    units = result.units(name) if rows else {}
     if units and all(_is_currency_sign(units[row]) for row in rows if row in units):
         # Other rows may have other currencies. Their "20% off" is no price.
         units = {row: unit for row, unit in units.items() if not unit or _is_currency_sign(unit)}
@@ -201,19 +200,19 @@ def _add_witnesses(known: FieldProfile, sighting: Sighting, name: str, rows: lis
     known.qualifiers = _merged(known.qualifiers, found)
 
 
-def _add_routes(known: FieldProfile, sighting: Sighting, name: str, *, is_first: bool) -> None:
+def _add_routes(known: FieldProfile, result: SchemaResult, name: str, *, is_first: bool) -> None:
     """Keep the paths in the metadata that agree with the field on every page."""
-    value = sighting.records[0][name]
+    value = result.records[0][name]
     if is_blank(value) or isinstance(value, list | dict):
         return
     if is_first:
         known.routes = [
             expressions(path, is_list=False)[0]
-            for path, _ in _subject(sighting)
+            for path, _ in _subject(result)
             if is_named(name, key := str(path[-1]))
             or (says(Concept.PRICE, name) and key.endswith(("price", "amount")))
         ] or known.metadata * (len(str(value)) > _VALUES_KEPT)
-    stated = {route: sighting.stated(route, value) for route in known.routes}
+    stated = {route: result.stated(route, value) for route in known.routes}
     known.routes = [
         route
         for route, values in stated.items()

@@ -27,6 +27,21 @@ from scrapy_extract.values.matching import ExampleValue, loose, same
 from scrapy_extract.values.styles import style_of
 from scrapy_extract.values.types import Likeness
 
+#: Further keys with their evidence, and the values that they make of the records' texts.
+Refinement = tuple[Location, list[Any]]
+
+_LOCATIONS_TRIED = 400
+_PATTERNS_TRIED = 25
+_CASES_READ = 8
+_FALLBACKS_TRIED, _MOST_FALLBACKS = 8, 3
+_LONGEST_TEXT = 5000
+#: Whole numbers below this turn up on a page by chance.
+_SMALL_NUMBER = 100
+#: How many of a model's labels a rule must get right for each that it gets wrong.
+_RIGHT_A_WRONG = 1.4
+#: How odd an unlabelled row's empty value is, if some example has none, and if all have one.
+_OPTIONAL_GAP, _GAP = 0.1, 0.55
+
 
 class TrainingRecords:
     def __init__(self, parts: list[tuple[PageIndex, Scopes]], *, is_json: bool = False) -> None:
@@ -70,22 +85,6 @@ class TrainingRecords:
             return compile_fields([{"name": "value", **keys}], Parent(is_json=self.is_json))[0]
         except ConfigError:
             return None
-
-
-#: Further keys with their evidence, and the values that they make of the records' texts.
-Refinement = tuple[Location, list[Any]]
-
-_LOCATIONS_TRIED = 400
-_PATTERNS_TRIED = 25
-_CASES_READ = 8
-_FALLBACKS_TRIED, _MOST_FALLBACKS = 8, 3
-_LONGEST_TEXT = 5000
-#: Whole numbers below this turn up on a page by chance.
-_SMALL_NUMBER = 100
-#: How many of a model's labels a rule must get right for each that it gets wrong.
-_RIGHT_A_WRONG = 1.4
-#: How odd an unlabelled row's empty value is, if some example has none, and if all have one.
-_OPTIONAL_GAP, _GAP = 0.1, 0.55
 
 
 @dataclass(frozen=True)

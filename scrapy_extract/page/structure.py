@@ -29,6 +29,12 @@ _SHORT_TEXT = 40
 _FRAME_ELEMENTS = 40
 _MANY_FOLDERS = 3
 
+BLOCK_PAGE = "it looks like a block page"
+
+_CHALLENGE = re.compile(r"captcha|challenge|turnstile|datadome|incapsula|perimeterx", re.IGNORECASE)
+_MOST_CHARACTERS, _MOST_ELEMENTS, _FEW_LINES = 800, 400, 4
+_ENOUGH_SIGNS = 2
+
 
 def structure_of(page: Page) -> Structure:
     """Leave out navigation, which all of a site's templates share."""
@@ -174,13 +180,6 @@ def may_lead_to(source: str, target: str) -> bool:
 def widened(packed: str, structure: Structure) -> str:
     known = unpack(packed)
     return pack(known | structure) if len(known) < _MOST_HASHES else packed
-
-
-BLOCK_PAGE = "it looks like a block page"
-
-_CHALLENGE = re.compile(r"captcha|challenge|turnstile|datadome|incapsula|perimeterx", re.IGNORECASE)
-_MOST_CHARACTERS, _MOST_ELEMENTS, _FEW_LINES = 800, 400, 4
-_ENOUGH_SIGNS = 2
 
 
 def is_block_page(page: Page, usual_frame: str = "") -> bool:

@@ -18,8 +18,7 @@ from scrapy_extract.page.metadata import stated_currencies
 from scrapy_extract.page.page import Page
 from scrapy_extract.record import Record, Reject, as_list, is_blank, to_json
 from scrapy_extract.schema.columns import Columns
-from scrapy_extract.schema.fields import Field
-from scrapy_extract.schema.sieve import Sieve
+from scrapy_extract.schema.fields import Field, filter_for
 from scrapy_extract.schema.steps import (
     Step,
     read_text,
@@ -291,8 +290,8 @@ class Run:
         objects: list[Any] = [dict(record) for record in rows.records]
         for index in rows.unmatched:
             objects[index] = None
-        if sieve := Sieve(field.children):
-            objects = [it and sieve.finished(it, self.rejects) for it in objects]
+        if record_filter := filter_for(field.children):
+            objects = [own and record_filter.finished(own, self.rejects) for own in objects]
         remaining = iter(objects)
         return [next(remaining) if holds else None for holds in holds_fields]
 

@@ -1,18 +1,21 @@
-"""Computed fields: JMESPath with arithmetic."""
+"""JMESPath over a record: computed fields with arithmetic, and the filter of ``where``."""
 
 import operator
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from datetime import date
 from decimal import Decimal
-from typing import Any
+from typing import Any, TypeVar
 
 import jmespath
 from jmespath.functions import Functions, signature
 
 from scrapy_extract.errors import ConfigError, unknown
+from scrapy_extract.record import Record, Reject, is_blank
 
 _BINARY = signature({"types": []}, {"types": []})
+
+_Row = TypeVar("_Row", bound=dict[str, Any])
 
 
 def _calculate(operation: Callable[[Any, Any], Any], left: Any, right: Any) -> Any:
@@ -106,3 +109,41 @@ def _check(node: Any, fields: list[str] | None) -> None:
     )
     for index, child in enumerate(node["children"]):
         _check(child, None if node["type"] == "expref" or (descends and index) else fields)
+
+
+class RecordFilter:
+    """Applies a schema's ``where``, ``required`` and ``output``."""
+
+    def __init__(self, where: str | None, required: Mapping[str, str], helpers: set[str]) -> None:
+        """``required`` maps names of fields to their paths, and ``helpers`` are not delivered."""
+        self._where = compile_expression(where, None) if where else None
+        self._tested = set(re.findall(r'\w+|(?<=")[^"]+(?=")', where or ""))
+        self._required, self.helpers = required, helpers
+
+    def __bool__(self) -> bool:
+        return bool(self._where or self._required or self.helpers)
+
+    def wants(self, row: Record, rejects: list[Reject]) -> bool:
+        """Tell whether ``where`` is true of a record. One that it cannot judge is rejected."""
+        if unread := sorted(row.withheld & self._tested):
+            reason = f"'where' needs a value that was withheld: {', '.join(unread)}"
+            rejects.append(Reject("record", reason, dict(row)))
+            return False
+        try:
+            verdict = self._where(row) if self._where else True
+        except (TypeError, ValueError, ArithmeticError) as error:
+            rejects.append(Reject("record", f"'where' failed on it: {error}"[:200], dict(row)))
+            return False
+        # As in JMESPath, zero is true.
+        return verdict is not False and verdict not in (None, "", [], {})
+
+    def finished(self, row: _Row, rejects: list[Reject]) -> _Row | None:
+        """Return a row without its helpers, or None and a reject if a required field is missing."""
+        if missing := [path for name, path in self._required.items() if is_blank(row.get(name))]:
+            reason = f"a required field is missing: {', '.join(missing)}"
+            holder = missing[0].rpartition(".")[0] or None
+            rejects.append(Reject("value" if holder else "record", reason, dict(row), holder))
+            return None
+        for name in self.helpers:
+            row.pop(name, None)
+        return row

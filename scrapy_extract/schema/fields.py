@@ -2,14 +2,14 @@
 
 import json
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 from scrapy_extract.errors import ConfigError, unknown
 from scrapy_extract.items import FieldSpec
 from scrapy_extract.record import as_list
-from scrapy_extract.schema.expressions import ARITHMETIC, compile_expression
+from scrapy_extract.schema.expressions import ARITHMETIC, RecordFilter, compile_expression
 from scrapy_extract.schema.keys import FIELD_KEYS, LOCATION_KEYS, check_keys, idle_keys
 from scrapy_extract.schema.steps import STEP_NAMES, Step, compile_replacements, compile_steps
 from scrapy_extract.selectors.select import JmesPath, Selector, compile_selector
@@ -316,3 +316,8 @@ def _computation(source: Mapping[str, Any], earlier: list[str]) -> Step:
 
 def warnings_of(fields: Iterable[Field]) -> list[str]:
     return [it for field in fields for it in (*field.warnings, *warnings_of(field.children))]
+
+
+def filter_for(fields: Sequence[Field], where: str | None = None) -> RecordFilter:
+    required = {field.name: field.path for field in fields if field.is_required}
+    return RecordFilter(where, required, {field.name for field in fields if not field.is_output})

@@ -25,11 +25,11 @@ from scrapy_extract.schema.fields import (
     Field,
     Parent,
     compile_fields,
+    filter_for,
     selector_texts,
     warnings_of,
 )
 from scrapy_extract.schema.keys import VALUE_KEYS, check_keys
-from scrapy_extract.schema.sieve import Sieve
 from scrapy_extract.selectors.select import JmesPath, Scopes, Selector, compile_selector
 from scrapy_extract.selectors.text import Element
 from scrapy_extract.selectors.tree import Tree
@@ -130,9 +130,9 @@ class Schema:
             raise plan
         self.names = list(dict.fromkeys(field.name for field in plan.fields))
         self.warnings = warnings_of(plan.fields)
-        self._sieve = Sieve(plan.fields, self._checked_where())
+        self._filter = filter_for(plan.fields, self._checked_where())
         #: The names of the fields that are delivered.
-        self.outputs = [name for name in self.names if name not in self._sieve.helpers]
+        self.outputs = [name for name in self.names if name not in self._filter.helpers]
         if not self.outputs and not self.is_table:
             raise ConfigError("every field has 'output': false")
         self._names_tbody = (
@@ -145,14 +145,14 @@ class Schema:
         found = self.extract(page)
         return found.records, found.run.rejects
 
-    def sifted(self, page: Page, records: list[Any]) -> list[Any]:
+    def filtered(self, page: Page, records: list[Any]) -> list[Any]:
         """Apply ``where``, ``required`` and ``output``, which the checks for drift do not see."""
-        if not self._sieve:
+        if not self._filter:
             return records
         rejects: list[Reject] = []
-        wanted = [record for record in records if self._sieve.wants(record, rejects)]
+        wanted = [record for record in records if self._filter.wants(record, rejects)]
         page.whole.filtered += len(records) - len(wanted) - len(rejects)
-        kept = [it for record in wanted if (it := self._sieve.finished(record, rejects))]
+        kept = [it for record in wanted if (it := self._filter.finished(record, rejects))]
         page.report(rejects)
         return kept
 

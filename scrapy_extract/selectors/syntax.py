@@ -16,6 +16,20 @@ _LITERAL = re.compile(r"""\\.|"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'""", re.DOTALL)
 _XPATH_LITERAL = re.compile(r"""'[^']*'|"[^"]*\"""")
 _MAX_LENGTH = 10_000
 
+_NAMESPACES = {"re": "urn:scrapy-extract:regex", "set": "http://exslt.org/sets"}
+_PREFIXED_NAME = r"(?<![\w.-])(?<![^:]:)[A-Za-z_][\w.-]*:[A-Za-z_][\w.-]*(?![\w.-]*\()"
+_COUNTED_STEP = re.compile(r"([\w*-]+)\[\s*(?:\d|last\(|position\()[^\[\]'\"]*\]")
+_FUNCTIONS = frozenset(
+    """last position count id local-name namespace-uri name string concat starts-with
+    contains substring-before substring-after substring string-length normalize-space
+    translate boolean not true false lang number sum floor ceiling round text node
+    comment processing-instruction has-class and or div mod re:test re:replace
+    set:difference set:intersection set:distinct set:leading set:trailing""".split()
+)
+
+#: Quotes any text for XPath. Importing parsel also gives XPath its has-class().
+xpath_literal = HTMLTranslator.xpath_literal
+
 
 def masked(selector: str, *, hide: str = "", xpath: bool = False) -> str:
     """Blank out strings, and what the brackets named in ``hide`` enclose. Offsets stay."""
@@ -81,22 +95,6 @@ def position(element: Element) -> str:
     """Name an element by its place: the last resort."""
     place = place_of(element)
     return f"{css_tag(element)}:nth-of-type({place})" if place else css_tag(element)
-
-
-_NAMESPACES = {"re": "urn:scrapy-extract:regex", "set": "http://exslt.org/sets"}
-_PREFIXED_NAME = r"(?<![\w.-])(?<![^:]:)[A-Za-z_][\w.-]*:[A-Za-z_][\w.-]*(?![\w.-]*\()"
-_COUNTED_STEP = re.compile(r"([\w*-]+)\[\s*(?:\d|last\(|position\()[^\[\]'\"]*\]")
-_FUNCTIONS = frozenset(
-    """last position count id local-name namespace-uri name string concat starts-with
-    contains substring-before substring-after substring string-length normalize-space
-    translate boolean not true false lang number sum floor ceiling round text node
-    comment processing-instruction has-class and or div mod re:test re:replace
-    set:difference set:intersection set:distinct set:leading set:trailing""".split()
-)
-
-
-#: Quotes any text for XPath. Importing parsel also gives XPath its has-class().
-xpath_literal = HTMLTranslator.xpath_literal
 
 
 def looks_like_xpath(selector: str) -> bool:

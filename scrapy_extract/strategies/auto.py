@@ -1,28 +1,44 @@
-"""The ``auto`` strategy."""
+"""The ``auto`` strategy, and the schemas that its ``examples`` teach."""
 
-from collections.abc import Container
+import logging
+from collections.abc import Container, Mapping
 from contextlib import AbstractContextManager
-from functools import cached_property
+from functools import cached_property, partial
+from itertools import count
 from typing import Any
 
 from scrapy.utils.asyncio import is_asyncio_available
 
+from scrapy_extract.context import Context, Event
 from scrapy_extract.drift.by_model import FrozenLabeller, ModelLabeller
 from scrapy_extract.drift.controller import Controller
-from scrapy_extract.drift.examples import Seeds
 from scrapy_extract.drift.labellers import Labeller, ProfileLabeller, Rows
-from scrapy_extract.drift.registry import Site
-from scrapy_extract.errors import ConfigError, PageError, unknown
+from scrapy_extract.drift.registry import FROM_EXAMPLES, Site
+from scrapy_extract.errors import ConfigError, FatalError, LearningError, PageError, unknown
+from scrapy_extract.items import FieldSpec
+from scrapy_extract.learning.example_files import read_examples_file
+from scrapy_extract.learning.examples import LabelledPage
+from scrapy_extract.learning.learn import learn
 from scrapy_extract.llm.backlog import Backlog
 from scrapy_extract.page.page import Page, PageSource
-from scrapy_extract.page.structure import site_of
-from scrapy_extract.record import Record
+from scrapy_extract.page.structure import (
+    SAME_TEMPLATE,
+    similarity,
+    site_of,
+    structure_of,
+    url_shape,
+)
+from scrapy_extract.record import Record, digest
 from scrapy_extract.runtime.blocking import in_thread, wait_for
 from scrapy_extract.schema import stored
 from scrapy_extract.settings import as_bool, blaming
 from scrapy_extract.strategies.base import Strategy
 from scrapy_extract.strategies.llm import LLMStrategy
 from scrapy_extract.values.passage import Passage
+
+logger = logging.getLogger(__name__)
+
+_Schemas = dict[str, dict[str, Any]]
 
 
 class AutoStrategy(Strategy):
@@ -49,11 +65,13 @@ class AutoStrategy(Strategy):
         options |= {name: getattr(self, name) for name in ("item", "input", "scope", "url_field")}
         if examples and not any(map(options.get, ("item", "fields", "json_schema"))):
             with blaming("examples"):
-                options["json_schema"] = Seeds(str(examples), (), None, None).json_schema()
+                options["json_schema"] = _Examples(str(examples), (), None, None).json_schema()
         self._llm = LLMStrategy(many=self._many, **options)
         with blaming("examples"):
             specs = self._llm.task.specs
-            self._seeds = Seeds(str(examples), specs, self._many, self.scope) if examples else None
+            self._examples = (
+                _Examples(str(examples), specs, self._many, self.scope) if examples else None
+            )
         with blaming("frozen"):
             self.frozen = as_bool(frozen)
             if self.frozen and not specs:
@@ -107,7 +125,7 @@ class AutoStrategy(Strategy):
 
     @cached_property
     def has_model(self) -> bool:
-        return not self._seeds or bool(self.reader.config.llm_model)
+        return not self._examples or bool(self.reader.config.llm_model)
 
     async def ask(self, page: Page, only: Container[str] | None = None) -> Rows:
         """Give the model's rows, of all fields or ``only`` some."""
@@ -123,7 +141,9 @@ class AutoStrategy(Strategy):
         name = site_of(page.url)
         if self.frozen:
             return self._frozen_site(name)
-        seeds = await self._seeds.schemas(self.context, self.name, page) if self._seeds else None
+        seeds = (
+            await self._examples.schemas(self.context, self.name, page) if self._examples else None
+        )
         if not seeds and not self.has_model:
             raise PageError(f"the examples have no page of {name}, and no model is set")
         # Outside a crawl, each example page that the caller passes teaches the schemas anew.
@@ -140,7 +160,9 @@ class AutoStrategy(Strategy):
         """Give the schemas that are stored for a site and for these fields, if there are any."""
         group = stored.group_of(self.name, name)
         site = Site(self.context, group, self.reader.task.specs, is_shared=True)
-        site.load(self._seeds.stored(self.context, group) if self._seeds else {}, only_seeds=False)
+        site.load(
+            self._examples.stored(self.context, group) if self._examples else {}, only_seeds=False
+        )
         site.is_read_only = True
         return site if site.templates else None
 
@@ -183,3 +205,94 @@ class AutoStrategy(Strategy):
         if self.has_model:
             labeller = ModelLabeller(self, self.reader.task.specs, self._many)
         return Controller(self.context, self.name, labeller, "repair")
+
+
+class _Examples:
+    """The examples, and the schemas that they teach for each site."""
+
+    def __init__(
+        self, location: str, specs: tuple[FieldSpec, ...], many: bool | None, scope: str | None
+    ) -> None:
+        self._records = read_examples_file(location, specs)
+        self._many, self._scope = many, scope
+        self._choices = [spec.name for spec in specs if spec.kind == "choice"]
+        self._stem = FROM_EXAMPLES + digest([self._records, many, scope]).hex()[:8]
+        self._schemas: dict[str, _Schemas] = {}
+        self._failures: dict[str, FatalError] = {}
+        self._seen: dict[str, Page] = {}
+
+    def json_schema(self) -> dict[str, Any]:
+        """Describe the fields that the examples have."""
+        properties: dict[str, Any] = {}
+        for record in (record for records in self._records.values() for record in records):
+            for name, value in record.items():
+                if isinstance(value, list) or name not in properties:
+                    properties[name] = {"type": "array"} if isinstance(value, list) else {}
+        return {"properties": properties}
+
+    async def schemas(self, context: Context, strategy: str, page: Page) -> _Schemas:
+        """Map stored names to the schemas of a page's site, learning them if none is stored."""
+        site = site_of(page.url)
+        group = stored.group_of(strategy, site)
+        if not context.fetch and page.url in self._records and page.url not in self._seen:
+            # Outside a crawl the example pages come only as the caller passes them.
+            self._seen[page.url] = page
+            self._schemas[site] = await self._learn(context, strategy, site, self._seen)
+        if site not in self._schemas:
+            async with context.run.lock(f"{group}/examples"):
+                if site in self._failures:
+                    raise self._failures[site]
+                if site not in self._schemas:
+                    own = self.stored(context, group)
+                    self._schemas[site] = own or await self._fetch(context, strategy, site)
+        return self._schemas[site]
+
+    def stored(self, context: Context, group: str) -> _Schemas:
+        saved = stored.load(context.store, group)
+        return {name: it for name, it in saved if it and name.startswith(self._stem)}
+
+    async def _fetch(self, context: Context, strategy: str, site: str) -> _Schemas:
+        urls, pages = [url for url in self._records if site_of(url) == site], {}
+        if urls and not context.fetch:
+            raise PageError(f"run an example page first, such as {urls[0]}")
+        try:
+            # Fetched here, as a page must never wait for one that the crawl has yet to reach.
+            for url in urls:
+                assert context.fetch
+                pages[url] = Page.from_response(await context.fetch(url)).narrow(self._scope)
+            return await self._learn(context, strategy, site, pages)
+        except (LearningError, PageError) as error:
+            cause = f"the examples teach nothing: {error}. Correct the examples file."
+            self._failures[site] = FatalError("extract_examples", cause)
+            raise self._failures[site] from None
+
+    async def _learn(
+        self, context: Context, strategy: str, site: str, pages: Mapping[str, Page]
+    ) -> _Schemas:
+        groups: list[list[LabelledPage]] = []
+        for url, page in pages.items():
+            if self._records[url] and site_of(url) == site:
+                own = LabelledPage(page, self._records[url])
+                if alike := next((group for group in groups if _are_alike(group[0], own)), None):
+                    alike.append(own)
+                else:
+                    groups.append([own])
+        schemas, folder = {}, stored.group_of(strategy, site)
+        taken = {name for name, schema in stored.load(context.store, folder) if schema is None}
+        names = (name for number in count(1) if (name := f"{self._stem}-{number}") not in taken)
+        for name, group in zip(names, groups, strict=False):
+            learned = await in_thread(partial(learn, group, many=self._many, choices=self._choices))
+            schemas[name], url = learned.schema, group[0].page.url
+            for note in learned.notes + learned.differences:
+                logger.warning("Learning from %s: %s", url, note)
+            place = stored.save(context.store, folder, name, learned.schema)
+            message = f"a schema from the examples, at {place}"
+            context.announce(Event("learned", strategy, url, message, new=learned.schema))
+        return schemas
+
+
+def _are_alike(one: LabelledPage, other: LabelledPage) -> bool:
+    """A site's menus alone can make a list's page much like a product's."""
+    is_same_kind = (len(one.rows) > 1) == (len(other.rows) > 1)
+    is_similar = similarity(structure_of(one.page), structure_of(other.page)) >= SAME_TEMPLATE
+    return is_similar and (is_same_kind or url_shape(one.page.url) == url_shape(other.page.url))

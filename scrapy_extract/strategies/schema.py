@@ -7,9 +7,8 @@ from contextlib import suppress
 from functools import cached_property
 from typing import Any
 
-from scrapy_extract.drift.alarms import ON_DRIFT
-from scrapy_extract.drift.checker import Checker
-from scrapy_extract.drift.controller import Controller
+from scrapy_extract.drift.checks import Checker
+from scrapy_extract.drift.controller import ON_DRIFT, Controller
 from scrapy_extract.drift.labellers import ProfileLabeller, Runner
 from scrapy_extract.drift.lifecycle import Active
 from scrapy_extract.drift.registry import Site, Template
@@ -19,8 +18,8 @@ from scrapy_extract.page.structure import site_of
 from scrapy_extract.record import Record, digest, to_json
 from scrapy_extract.runtime.blocking import at_once, in_thread, without_waiting
 from scrapy_extract.schema import stored
-from scrapy_extract.schema.explain import explain
 from scrapy_extract.schema.profile import Profile
+from scrapy_extract.schema.result import explain
 from scrapy_extract.schema.schema import Schema, SchemaSource
 from scrapy_extract.settings import blaming
 from scrapy_extract.strategies.base import Strategy
@@ -100,7 +99,7 @@ class SchemaStrategy(Strategy):
         else:
             records, rejects = self.schema.run(page)
             page.report(rejects)
-        return self.finish(page, self.schema.sifted(page, records))
+        return self.finish(page, self.schema.filtered(page, records))
 
     def _site(self, name: str) -> Site:
         if name not in self._sites:

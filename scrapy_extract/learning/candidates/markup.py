@@ -7,8 +7,7 @@ from typing import Any
 
 from lxml import etree
 
-from scrapy_extract.learning.candidates.labels import Labels
-from scrapy_extract.learning.candidates.names import Anchors, Selectors, names
+from scrapy_extract.learning.candidates.selectors import Anchors, Labels, Selectors, names
 from scrapy_extract.learning.weights import VAGUE, Candidate, propose
 from scrapy_extract.page.index import DataBlock, Occurrence, PageIndex, TextNode
 from scrapy_extract.page.jsontext import Path, by_sibling, expressions
@@ -35,6 +34,11 @@ _LEVELS_TRIED = 5
 _MOST_OTHER_TEXT = 400
 _SIBLINGS_TRIED = 12
 _CUT_ANYWAY = 0.25
+
+_VARIABLE = re.compile(r"([\w$]{3,40})\W{0,2}\s*=\s*(?:[{\[]|JSON)")
+_KINDS = ("type", "kind")
+_SCRIPT_OPENING = 2000
+_SELECTORS_TRIED, _PATHS_TRIED = 4, 20
 
 
 class Markup:
@@ -192,12 +196,6 @@ def doubts_about(
 def _reading(selector: Candidate[str], attribute: str | None = None) -> Location:
     keys = {"selector": selector.proposal} if selector.proposal else {}
     return selector.to(keys | {"type": "attribute", "attribute": attribute} if attribute else keys)
-
-
-_VARIABLE = re.compile(r"([\w$]{3,40})\W{0,2}\s*=\s*(?:[{\[]|JSON)")
-_KINDS = ("type", "kind")
-_SCRIPT_OPENING = 2000
-_SELECTORS_TRIED, _PATHS_TRIED = 4, 20
 
 
 def _in_data(data: Any, path: Path, scale: int, field: str, *, is_list: bool) -> Iterator[Location]:

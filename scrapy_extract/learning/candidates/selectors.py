@@ -1,19 +1,22 @@
-"""Ways to name one element."""
+"""Selectors for an element or a text: by its names, by its place, or by its label."""
 
 import re
 from collections.abc import Iterable, Iterator
-from itertools import islice
+from itertools import islice, takewhile
 from typing import NamedTuple
 
+from lxml import etree
 from tinycss2.serializer import serialize_identifier, serialize_string_value
 
 from scrapy_extract.learning.weights import VAGUE, WEAK, Candidate, propose
 from scrapy_extract.page.classes import is_generated, is_stable, is_state, is_utility
+from scrapy_extract.page.index import PageIndex, TextNode
+from scrapy_extract.page.surroundings import LABEL_TAGS, LONGEST_LABEL, is_marked_label
 from scrapy_extract.selectors.syntax import css_tag, place_of, position, tag_of, xpath_literal
-from scrapy_extract.selectors.text import Element
+from scrapy_extract.selectors.text import BLOCKS, Element, text_of
 from scrapy_extract.selectors.tree import previous_of, up_to
 from scrapy_extract.values.lexicon import is_named
-from scrapy_extract.values.matching import letters_and_digits
+from scrapy_extract.values.matching import ExampleValue, letters_and_digits, loose
 
 # CSS modules put a lasting name before the generated part.
 _MODULE = re.compile(r"^([A-Za-z][\w-]*?[a-z](?:__|--|___))[\w-]{5,8}$")
@@ -33,6 +36,18 @@ _TAGS = {
 }
 _CLASSES_READ = 12
 _LONGEST_VALUE = 60
+
+Selectors = Iterator[Candidate[str]]
+
+_NAMES_TRIED = 3
+_LEVELS_TRIED = 8
+
+_LABEL_LEVELS_TRIED = 5
+_MOST_WORDS = 3
+#: A shorter example value may stand in a label by chance.
+_TELLING_LENGTH = 6
+_WORDS_BEFORE = re.compile(r"(?:[^\W\d_][^\W\d_.#]*[ .#]{0,2}){1,4}[:：]?(?=\W{0,3}$)")
+_FILLED_TEXT = "text()[normalize-space()]"
 
 
 class Name(NamedTuple):
@@ -117,12 +132,6 @@ def _link_kinds(href: str) -> list[tuple[str, str]]:
     if "?" in href:
         marks += re.findall(r"[A-Za-z_]{4,}(?:\.[a-z]+)?$", path)
     return [("*", mark) for mark in marks]
-
-
-Selectors = Iterator[Candidate[str]]
-
-_NAMES_TRIED = 3
-_LEVELS_TRIED = 8
 
 
 class Anchors:
@@ -214,3 +223,138 @@ def _in_a_list(name: Candidate[Name], record: Element) -> Candidate[Name]:
     targets = {link.get("href") for link in record.iter("a")}
     is_needless = '[href*="/' in name.proposal.css and len(targets) == 1
     return name.to(name.proposal, one_row_only=name.has("id") or is_needless)
+
+
+class Labels:
+    def __init__(
+        self, index: PageIndex, anchors: Anchors, field: str, avoid: frozenset[str]
+    ) -> None:
+        self._index, self._anchors, self._field, self._avoid = index, anchors, field, avoid
+
+    def rated(self, text: str, element: Element) -> Candidate[str] | None:
+        """Weigh a text as a label, if it can be one."""
+        plain = letters_and_digits(text)
+        is_marked, is_own = is_marked_label(text, element), is_named(self._field, text)
+        # "ISBN-13" is a label. "12 following" holds a count, which the next page changes.
+        holds_count = re.search(r"(?<![^\W\d_][-\d])(?<![^\W_])\d" if is_marked else r"\d", text)
+        telling = (value for value in self._avoid if len(value) >= _TELLING_LENGTH)
+        holds_value = plain in self._avoid or any(value in plain for value in telling)
+        is_prose = len(text.split()) > _MOST_WORDS and not (is_marked or element.tag in LABEL_TAGS)
+        if not 1 < len(plain) <= LONGEST_LABEL or holds_count or holds_value or is_prose:
+            return None
+        is_likely = is_own or element.tag in (*LABEL_TAGS, "td")
+        kind = "marked_label" if is_marked else "likely_label" if is_likely else "text_before"
+        return Candidate(text, {kind: 1, "label_of_field": is_own})
+
+    def by_label(self, element: Element, scope: Element) -> Selectors:
+        """Anchor on a label that stands just before the element, or before one that holds it."""
+        for height, holder in enumerate(islice(up_to(element, scope), _LABEL_LEVELS_TRIED)):
+            # A label before a form's control is about that, and not about the text in it.
+            if holder is scope or next(holder.iter("select", "textarea"), None) is not None:
+                return
+            for found in self._before(holder):
+                # In a row, the cell before is another value.
+                is_cell = scope.tag == "tr" and holder.getparent() is scope
+                is_value = is_cell and not found.has("marked_label")
+                found = found.to(found.proposal, level=3 * height, one_row_only=is_value)
+                if not height:
+                    yield found
+                for name in self._anchors.with_tag(element, 2) if height else ():
+                    yield found.plus(name, 0.1).to(f"{found.proposal}//{name.proposal.xpath}")
+
+    def _before(self, element: Element) -> Selectors:
+        first, tag = self._index.extents[element][0], tag_of(element)
+        if not first:
+            return
+        node = self._index.nodes[first - 1]
+        next_one = f"following-sibling::*[1][self::{tag}]"
+        if node.parent is element.getparent():
+            if label := self.rated(node.text, node.parent):
+                text = _quoted((node.parent.text if node.after is None else node.after.tail) or "")
+                yield label.to(f".//text()[normalize-space()={text}]/{next_one}", step=1)
+            if any(map(str.isalnum, node.text)) or first == 1:
+                return
+            node = self._index.nodes[first - 2]
+        for sibling in up_to(node.parent, None):
+            if sibling.getparent() is element.getparent() and (label := self.by_own_text(sibling)):
+                start = label.proposal
+                if tag in BLOCKS:
+                    later = sibling.itersiblings(str(element.tag))
+                    skipped = len(list(takewhile(lambda other: other is not element, later)))
+                    yield label.to(f"{start}/following-sibling::{tag}[{skipped + 1}]", step=skipped)
+                elif previous_of(element) is sibling:
+                    # Not just the next such tag, which may belong to the next label.
+                    yield label.to(f"{start}/{next_one}")
+                yield label.to(f"{start}/following-sibling::{tag}", step=3)
+
+    def by_own_text(self, element: Element) -> Candidate[str] | None:
+        if self._index.size(element) > LONGEST_LABEL or element.tag == "head":
+            return None
+        label = self.rated(text_of(element), element)
+        text = _quoted("".join(element.itertext(etree.Element)))
+        return label and label.to(f".//{tag_of(element)}[normalize-space()={text}]")
+
+    def by_opening(self, element: Element, wanted: ExampleValue) -> Selectors:
+        text = text_of(element)
+        for label in self._within(text, wanted, element):
+            if text.startswith(label.proposal):
+                yield label.to(f".//{tag_of(element)}{_opening(label.proposal)}", step=1)
+
+    def _within(
+        self, text: str, wanted: ExampleValue, element: Element
+    ) -> Iterator[Candidate[str]]:
+        for start, end in wanted.spans(text, self._index.origin)[:1]:
+            before = _WORDS_BEFORE.search(text[:start][-LONGEST_LABEL:])
+            if before and (label := self.rated(before[0].strip(), element)):
+                yield label
+            opening = re.match(r"[^\d:：]{2,30}[:：]", text[:start])
+            if opening and (label := self.rated(opening[0], element)):
+                yield label.to(label.proposal, level=2)
+            if after := re.match(r" ?([^\W\d_]{3,})", text[end:]):
+                is_own = is_named(self._field, after[1])
+                yield propose(after[1], text_after=1, label_of_field=is_own)
+
+    def to_text_node(self, node: TextNode, scope: Element, wanted: ExampleValue) -> Selectors:
+        for label in self._within(node.text, wanted, node.parent):
+            if node.text.startswith(label.proposal):
+                yield label.to(f".//text(){_opening(label.proposal)}", level=2)
+            test = f"[contains(., {xpath_literal(label.proposal)})][not(parent::script)]"
+            yield label.to(f".//text(){test}", detour=1, level=2)
+        if self._index.size(node.parent) > len(loose(node.text)):
+            yield from self._by_place(node, scope)
+            yield from self._by_neighbour(node)
+
+    def _by_place(self, node: TextNode, scope: Element) -> Selectors:
+        inside = self._index.nodes[slice(*self._index.extents[node.parent])]
+        own = [other for other in inside if other.parent is node.parent]
+        place = own.index(node) + 1
+        for found in self._anchors.by_name(node.parent, scope) if place == 1 else ():
+            yield found.to(f"{found.proposal}::text", step=1)
+        holders = [*self.by_label(node.parent, scope), *self._anchors.by_xpath(node.parent, scope)]
+        for holder in [propose(".", record_itself=1)] if node.parent is scope else holders:
+            texts = f"{holder.proposal}/{_FILLED_TEXT}"
+            yield holder.to(f"{texts}[{place}]", position=place > 1, step=1, level=2)
+            if place == len(own) > 1:
+                yield holder.to(f"{texts}[last()]", position=1, detour=1)
+
+    def _by_neighbour(self, node: TextNode) -> Selectors:
+        before, breaks = node.after, 0
+        while before is not None and not (isinstance(before.tag, str) and self._index.size(before)):
+            before, breaks = previous_of(before), breaks + 1
+            if before is not None and (before.tail or "").strip():
+                return
+        if before is not None:
+            step = f"{_FILLED_TEXT}[1]" if breaks else "node()[1][self::text()]"
+            if label := self.by_own_text(before):
+                yield label.to(f"{label.proposal}/following-sibling::{step}", level=2 * breaks)
+            for name in self._anchors.names(before, 2):
+                yield name.to(f".//{name.proposal.xpath}/following-sibling::{step}", exact_path=1)
+
+
+def _opening(label: str) -> str:
+    return f"[starts-with(normalize-space(), {xpath_literal(label)})]"
+
+
+def _quoted(text: str) -> str:
+    """Quote a text as normalize-space() gives it, which leaves no-break spaces alone."""
+    return xpath_literal(re.sub(r"[ \t\r\n]+", " ", text).strip(" "))

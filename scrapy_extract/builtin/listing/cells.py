@@ -6,17 +6,15 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 
 from scrapy_extract.builtin.listing.naming import Place, own_name, snake_case, step_to
-from scrapy_extract.builtin.listing.rows import Row
 from scrapy_extract.page.figures import figures_of
 from scrapy_extract.page.flags import Flags, is_for_screen_readers
 from scrapy_extract.page.layout import Layout
+from scrapy_extract.page.rows import HEADINGS, Row
 from scrapy_extract.page.surroundings import LONGEST_LABEL
 from scrapy_extract.page.views import to_text
 from scrapy_extract.selectors.text import BLOCKS, Element, is_unseen, one_line, text_of
 from scrapy_extract.values.lexicon import Concept, says
 from scrapy_extract.values.numerals import NUMBER
-
-HEADINGS = ("h1", "h2", "h3", "h4", "h5", "h6")
 
 _LABELLED = re.compile(r"([^\W\d][^\d:：]{1,24})[:：]\s+(.+)")
 _JUST_MARKS = re.compile(r"[\s|·•,;:/()\[\]–—>›»-]*")
@@ -49,7 +47,7 @@ Column = dict[Row, Cell]
 
 
 def cells_of(layout: Layout, row: Row) -> list[Cell]:
-    reader, first = _Reader(layout, row), row.elements[0]
+    reader, first = _Reader(layout, row), row.head
     if in_table := list(reader.in_table()):
         return [*in_table, *_labelled(reader.among(row.elements[1:], Place()), row)]
     is_single = len(row.elements) == 1 and layout.index.extents[first][1] >= row.end
@@ -62,11 +60,11 @@ class _Reader:
         self._layout, self._index, self._row = layout, layout.index, row
 
     def _is_left_out(self, element: Element) -> bool:
-        is_hidden = bool(Flags.UNSEEN & self._layout.flags(element, self._row.elements[0]))
+        is_hidden = bool(Flags.UNSEEN & self._layout.flags(element, self._row.head))
         return is_hidden or is_unseen(element) or element in self._row.replies
 
     def in_table(self) -> Iterator[Cell]:
-        row = self._row.elements[0]
+        row = self._row.head
         holder = next(row.iterancestors("table"), None) if row.tag == "tr" else None
         table = None if holder is None else self._layout.page.table(holder)
         if not table or not any(table.labels) or row not in table.rows:

@@ -1,16 +1,16 @@
-"""Which of a page's runs of like elements is its main list."""
+"""Which of a page's groups of rows is its main list."""
 
+import heapq
 import math
 import re
-from itertools import islice
+from collections import Counter
+from collections.abc import Iterator
+from functools import cached_property
+from itertools import count, islice
 from statistics import fmean, median
 
-from scrapy_extract.builtin.families import Family, families_of
-from scrapy_extract.builtin.listing import nesting
-from scrapy_extract.builtin.listing.members import sample_of
-from scrapy_extract.builtin.listing.nesting import NEARLY_ALL, SEVERAL, Lists
-from scrapy_extract.builtin.listing.rows import LONG_ROW, Row, Rows
 from scrapy_extract.builtin.ranking import (
+    ENOUGH,
     FAIR,
     HINT,
     STRONG,
@@ -21,9 +21,12 @@ from scrapy_extract.builtin.ranking import (
     any_will_do,
 )
 from scrapy_extract.page.classes import class_words
+from scrapy_extract.page.families import SAMPLE_SIZE, Family, name_of, sample_of
 from scrapy_extract.page.flags import Flags
 from scrapy_extract.page.layout import Layout
 from scrapy_extract.page.page import Page
+from scrapy_extract.page.rows import NEARLY_ALL, Row, RowFinder
+from scrapy_extract.page.structure import similarity
 from scrapy_extract.page.surroundings import is_in_sentence
 from scrapy_extract.selectors.text import Element
 from scrapy_extract.values.types import is_unfilled, value_type
@@ -54,133 +57,281 @@ _WEIGHTS = {
     "hidden": -STRONG,
     "above_the_heading": -FAIR,
 }
-_RANKER: Ranker[Rows] = Ranker(_WEIGHTS, overlap=any_will_do)
+_RANKER: Ranker["Listing"] = Ranker(_WEIGHTS, overlap=any_will_do)
 
-_RECORD_WORDS = frozenset({"product", "card", "result", "post", "entry", "tile", "listing"})
-_RECORD_TAGS = ("li", "article", "tr")
-_NO_ROWS = ("body", "th", "tbody", "label", "button")
-_PROSE_TAGS = ("p", "h2", "h3", "h4", "section", "ul", "ol", "blockquote")
-_LISTS_WEIGHED, _TEXTS_READ = 20, 40
+#: Characters beyond which a row's text no longer speaks for its list.
+LONG_ROW = 1000
 #: Characters below which a row is short, and from which it may be prose.
 _SHORT_ROW, _PROSE = 25, 100
-_MANY_ROWS = 20
+_SEVERAL, _MANY_ROWS = 4, 20
+_REGULAR = 0.65
+_LISTS_WEIGHED, _TEXTS_READ = 20, 40
+#: A list with this score leaves no chance to those aside, or with a small share of its text.
+_CONVINCING, _SMALL_SHARE = ENOUGH + SURE, 0.25
+_RECORD_WORDS = frozenset({"product", "card", "result", "post", "entry", "tile", "listing"})
+_DIGIT = re.compile(r"\d")
+_RECORD_TAGS = ("li", "article", "tr")
+_NO_ROWS = ("body", "th", "tbody", "label", "button")
+_NO_LISTS_INSIDE = ("head", "select", "svg", "noscript", "template", "thead", "tfoot")
+_PROSE_TAGS = ("p", "h2", "h3", "h4", "section", "ul", "ol", "blockquote")
 
 
-def main_list(page: Page) -> Choice[Rows] | None:
-    layout = page.shared(Layout)
-    lists = {it: Rows(layout, it) for it in families_of(layout) if _may_be_a_list(layout, it)}
-    likely = sorted(lists.values(), key=lambda it: (bool(it.part), -it.mass))[:_LISTS_WEIGHED]
-    evidence = {
-        it: _of_rows(it) | _of_place(it, lists)
-        for it in likely
-        if not nesting.follows_another(it, lists)
-    }
-    sound = (it.mass for it, own in evidence.items() if _RANKER.against(own) > -STRONG)
-    most, whole = max(sound, default=0), layout.index.size(layout.root)
-    return _RANKER.choose(
-        Candidate(it, own | {"most_text": it.mass / max(whole if it.part else most, it.mass, 1)})
-        for it, own in evidence.items()
-    ).choice
+class Listing:
+    """A group of rows, with the measures that tell whether it is a list of records."""
+
+    def __init__(self, finder: RowFinder, family: Family) -> None:
+        self.family, self._group, self._families = family, finder.group(family), finder.families
+        self.index = finder.families.index
+        self.rows, self.heads = self._group.rows, self._group.heads
+        self.sample, self.tag = sample_of(self.rows), self.heads[0].tag
+        self.flags = finder.families.flags(self.heads[0])
+        self.sizes = [self.index.size_between(row.start, row.end) for row in self.rows]
+        #: The number of texts in a usual row.
+        self.values = median([row.end - row.start for row in self.rows])
+
+    @cached_property
+    def mass(self) -> float:
+        """The text that it holds, as far as its rows are alike."""
+        return sum(min(size, LONG_ROW) for size in self.sizes) * self.regularity**2
+
+    @cached_property
+    def regularity(self) -> float:
+        builds = map(self._families.build, sample_of(self.heads))
+        return fmean([similarity(build, self._group.usual_build) for build in builds])
+
+    @cached_property
+    def pictured(self) -> float:
+        return fmean([_has(row, "img") for row in self.sample])
+
+    @cached_property
+    def linked(self) -> float:
+        """The share of rows that lead to a page of their own."""
+        links = [
+            {link.get("href") for link in islice(row.iter("a"), SAMPLE_SIZE)} for row in self.sample
+        ]
+        counts = Counter(href for own in links for href in own if href and href[0] != "#")
+        return fmean([any(counts[href] == 1 for href in own) for own in links])
+
+    @cached_property
+    def are_page_parts(self) -> bool:
+        """Whether the rows are a page's header, content and footer, which may have like tags."""
+        *others, largest = sorted(self.sizes)
+        is_lopsided = bool(others) and largest > max(2 * LONG_ROW, sum(others))
+        return is_lopsided or sum(_has(row, "h1", "main") for row in self.rows) == 1
+
+    @cached_property
+    def are_records(self) -> bool:
+        if len(self.rows) <= 2 or self.regularity <= _REGULAR:
+            return False
+        is_card = self.linked > NEARLY_ALL and self.values + self.pictured >= 2
+        return (is_card or self.values >= _SEVERAL) and not self.are_page_parts
 
 
-def _may_be_a_list(layout: Layout, family: Family) -> bool:
-    first, count = family.members[0], len(family.members)
-    if (
-        not family.parent
-        or first.tag in _NO_ROWS
-        or (first.tag == "td" and _is_headed(layout, first))
-    ):
+def main_list(page: Page) -> Choice[Listing] | None:
+    return _Search(page).best()
+
+
+class _Search:
+    """Weighs a page's lists from the largest down, until none of the rest can win."""
+
+    def __init__(self, page: Page) -> None:
+        self._page, self._index, self._finder = page, page.index, page.shared(RowFinder)
+        self._families = self._finder.families
+        self._listings: dict[Family, Listing | None] = {}
+        #: The mass of the largest convincing list so far.
+        self._to_beat = 0.0
+
+    def best(self) -> Choice[Listing] | None:
+        weighed = {}
+        for listing in islice(self._largest_first(), _LISTS_WEIGHED):
+            if self._finder.leader(listing.family) is listing.family:
+                evidence = weighed[listing] = self._of_rows(listing) | self._of_place(listing)
+                if not listing.flags and _RANKER.score(evidence | {"most_text": 1}) >= _CONVINCING:
+                    self._to_beat = max(self._to_beat, listing.mass)
+        sound = (it.mass for it, evidence in weighed.items() if _RANKER.against(evidence) > -STRONG)
+        most, whole = max(sound, default=0), self._index.size(self._page.root)
+        for listing, evidence in weighed.items():
+            evidence["most_text"] = listing.mass / max(
+                whole if listing.flags else most, listing.mass, 1
+            )
+        return _RANKER.choose(Candidate(*entry) for entry in weighed.items()).choice
+
+    def _largest_first(self) -> Iterator[Listing]:
+        """Yield the lists by their mass, those aside last.
+
+        No list has more text than the family around it, so small families stay unopened.
+        """
+        queue: list[tuple[bool, float, int, Family | Listing]] = []
+        order = count()
+        heapq.heappush(queue, (False, 0, next(order), self._families.root))
+        while queue:
+            is_aside, minus_size, _, entry = heapq.heappop(queue)
+            if self._to_beat and (is_aside or -minus_size < self._to_beat * _SMALL_SHARE):
+                return
+            if isinstance(entry, Listing):
+                yield entry
+                continue
+            for family in self._inside(entry):
+                size = sum(map(self._index.size, family.members))
+                is_aside = all(map(self._is_aside, family.members))
+                heapq.heappush(queue, (is_aside, -size, next(order), family))
+                if listing := self._listing(family):
+                    heapq.heappush(
+                        queue, (bool(listing.flags), -listing.mass, next(order), listing)
+                    )
+
+    def _is_aside(self, box: Element) -> bool:
+        return bool(self._index.flags(box) & ~Flags.COMMENTS)
+
+    def _inside(self, family: Family) -> list[Family]:
+        children = self._families.children(family)
+        return [child for child in children if child.members[0].tag not in _NO_LISTS_INSIDE]
+
+    def _listing(self, family: Family) -> Listing | None:
+        if family not in self._listings:
+            is_list = self._may_be_a_list(family)
+            self._listings[family] = Listing(self._finder, family) if is_list else None
+        return self._listings[family]
+
+    def _may_be_a_list(self, family: Family) -> bool:
+        first, members = family.members[0], family.members
+        if not family.parent or first.tag in _NO_ROWS:
+            return False
+        if first.tag == "td" and self._is_headed(first):
+            return False
+        if len(members) > 1:
+            # With one member to a parent, it is a part of the rows that its parents are.
+            share_parents = len({member.getparent() for member in members}) < len(members)
+            return share_parents or family.parent.members[0].tag == "tbody"
+        return self._holds_its_like(family) or self._is_lone_record(first)
+
+    def _holds_its_like(self, family: Family) -> bool:
+        """Tell whether a lone box has all the other rows inside it, for want of an end tag."""
+        [box] = family.members
+        is_chained = any(name_of(last) == name_of(box) for last in box.findall("*")[1:][-1:])
+        return is_chained and len(self._finder.group(family).rows) > 2
+
+    def _is_lone_record(self, box: Element) -> bool:
+        """Tell whether a box may be the one row of a last page."""
+        if self._index.size(box) >= LONG_ROW:
+            return False
+        is_record = box.tag in _RECORD_TAGS or bool(_RECORD_WORDS & class_words(box, 0))
+        if not is_record or box.find(".//h1") is not None:
+            return False
+        return any(map(self._page.shared(Layout).target, islice(box.iter("a"), _TEXTS_READ)))
+
+    def _is_headed(self, part: Element) -> bool:
+        table = next(part.iterancestors("table"), None)
+        return table is not None and any(self._page.table(table).labels)
+
+    def _of_rows(self, own: Listing) -> dict[str, float]:
+        rows, nodes = len(own.rows), self._index.nodes
+        texts = [[it.text for it in nodes[row.start : row.end][:_TEXTS_READ]] for row in own.sample]
+        length = median(sample_of(own.sizes))
+        typed = fmean([any(map(_is_price_or_date, row)) for row in texts])
+        is_bare = own.values < 2 and own.pictured < 1 / 2
+        is_a_stray = rows == 1 and not typed and not own.pictured
+        return {
+            "many_rows": min(math.log(rows, _MANY_ROWS), 1),
+            "several_values": min((own.values - 1) / (_SEVERAL - 1), 1),
+            "own_links": own.linked,
+            "record_tag": own.tag in _RECORD_TAGS,
+            "pictures": own.pictured,
+            "prices_or_dates": typed,
+            "headed_table": own.tag == "tr" and self._is_headed(own.heads[0]),
+            "irregular": 1 - own.regularity,
+            "bare": is_bare and (1 if length < _SHORT_ROW or own.linked < 1 / 2 else 1 / 2),
+            "short": length < _SHORT_ROW and not typed,
+            "prose": _is_prose(own, length),
+            "few_rows": (2 if is_a_stray else 1) / (rows * math.sqrt(rows)),
+            "controls": _are_controls(own),
+            "menus": not typed and fmean([self._is_menu(row) for row in own.sample]),
+            "hidden": bool(Flags.UNSEEN & own.flags) or any(map(is_unfilled, texts[0])),
+        }
+
+    def _of_place(self, own: Listing) -> dict[str, float]:
+        content = next(own.heads[0].iterancestors("main"), self._page.root)
+        is_all = sum(own.sizes) > self._index.size(content) * 2 / 3
+        are_linked = len(own.rows) > 2 and own.linked > NEARLY_ALL and own.tag != "p"
+        outer = (listing for listing in self._around(own) if listing.are_records)
+        return {
+            "all_of_the_content": is_all and are_linked,
+            "holds_lists": self._holds_lists(own),
+            "inside_records": not all(map(self._holds_lists, outer)),
+            "parts_of_the_page": own.are_page_parts,
+            "furniture": Flags.NAVIGATION in own.flags,
+            "named_furniture": Flags.NAMED_NAVIGATION in own.flags,
+            "related": Flags.RECOMMENDED in own.flags,
+            "above_the_heading": own.rows[-1].end <= self._heading_position,
+        }
+
+    @cached_property
+    def _heading_position(self) -> int:
+        for heading in self._page.root.iter("h1"):
+            if self._index.size(heading) and not self._index.flags(heading) & Flags.NOT_CONTENT:
+                return self._index.extents[heading][0]
+        return 0
+
+    def _holds_lists(self, own: Listing) -> bool:
+        """Tell whether the rows only hold the records, as a grid's lines or sections do."""
+        total = sum(own.sizes)
+        followers = {element for row in own.rows for element in row.elements[1:]}
+        inner = self._inside(own.family)
+        inner += [it for it in self._families.siblings(own.family) if it.members[0] in followers]
+        for family in inner:
+            if sum(map(self._index.size, family.members)) * 3 >= total * 2:
+                is_longer = len(family.members) > len(own.rows)
+                if is_longer and (listing := self._listing(family)) and _outranks(listing, own):
+                    return True
+                inner += self._inside(family)
         return False
-    if count > 1:
-        # With one member to a parent, it is a part of the rows that its parents are.
-        share_parents = len({it.getparent() for it in family.members}) < count
-        return share_parents or family.parent.members[0].tag == "tbody"
-    # A last page may have one row.
-    is_record = first.tag in _RECORD_TAGS or bool(_RECORD_WORDS & class_words(first, 0))
-    is_small = layout.index.size(first) < LONG_ROW and first.find(".//h1") is None
-    return is_record and is_small and any(map(layout.target, islice(first.iter("a"), _TEXTS_READ)))
+
+    def _around(self, own: Listing) -> Iterator[Listing]:
+        """Yield the lists in most of whose rows this one stands."""
+        family, parents = own.family.parent, len({head.getparent() for head in own.heads})
+        while family:
+            if (listing := self._listing(family)) and parents * 2 > len(listing.heads):
+                yield listing
+            family = family.parent
+
+    def _is_menu(self, row: Row) -> bool:
+        """Tell whether a row is little else than short links to many pages."""
+        links = islice(row.iter("a"), _TEXTS_READ)
+        sizes = {link.get("href"): self._index.size(link) for link in links}
+        texts = min(row.end - row.start, _TEXTS_READ)
+        return len(sizes) > max(_SEVERAL, texts * 2 / 3) and max(sizes.values()) < 2 * _SHORT_ROW
 
 
-def _is_headed(layout: Layout, part: Element) -> bool:
-    table = next(part.iterancestors("table"), None)
-    return table is not None and any(layout.page.table(table).labels)
+def _outranks(inner: Listing, outer: Listing) -> bool:
+    is_linked = inner.linked > NEARLY_ALL
+    if len(inner.rows) <= len(outer.rows) or (inner.tag in ("td", "p") and not is_linked):
+        return False
+    are_entries = is_linked or (inner.tag in ("tr", "li") and inner.values > 1)
+    return inner.are_records or (are_entries and len(inner.rows) > len(outer.rows) * _SEVERAL)
 
 
-def _of_rows(own: Rows) -> dict[str, float]:
-    layout, count, first, sample = own.layout, len(own.rows), own.heads[0], sample_of(own.rows)
-    texts = [[it.text for it in layout.nodes[row.start : row.end][:_TEXTS_READ]] for row in sample]
-    length = median(map(own.size, sample))
-    typed = fmean(any(map(_is_price_or_date, row)) for row in texts)
-    is_bare = own.values < 2 and own.pictured < 1 / 2
-    is_a_stray = count == 1 and not typed and not own.pictured
-    return {
-        "many_rows": min(math.log(count, _MANY_ROWS), 1),
-        "several_values": min((own.values - 1) / (SEVERAL - 1), 1),
-        "own_links": own.linked,
-        "record_tag": first.tag in _RECORD_TAGS,
-        "pictures": own.pictured,
-        "prices_or_dates": typed,
-        "headed_table": first.tag == "tr" and _is_headed(layout, first),
-        "irregular": 1 - own.regularity,
-        "bare": is_bare * (1 if length < _SHORT_ROW or own.linked < 1 / 2 else 1 / 2),
-        "short": length < _SHORT_ROW and not typed,
-        "prose": _is_prose(own, length),
-        "few_rows": (1 + is_a_stray) / (count * math.sqrt(count)),
-        "controls": _are_controls(own),
-        "menus": not typed and fmean(_is_menu(layout, row) for row in sample),
-        "hidden": bool(Flags.UNSEEN & own.part) or any(map(is_unfilled, texts[0])),
-    }
-
-
-def _of_place(own: Rows, lists: Lists) -> dict[str, float]:
-    layout = own.layout
-    headings = (
-        it
-        for it in layout.root.iter("h1")
-        if layout.index.size(it) and not layout.flags(it) & Flags.NOT_CONTENT
-    )
-    heading = next(headings, None)
-    content = next(own.heads[0].iterancestors("main"), layout.root)
-    is_all = sum(map(own.size, own.rows)) > layout.index.size(content) * 2 / 3
-    are_records = len(own.rows) > 2 and own.linked > NEARLY_ALL and own.heads[0].tag != "p"
-    return {
-        "all_of_the_content": is_all and are_records,
-        "holds_lists": nesting.holds_lists(own, lists),
-        "inside_records": nesting.is_inside_records(own, lists),
-        "parts_of_the_page": nesting.are_page_parts(own),
-        "furniture": Flags.NAVIGATION in own.part,
-        "named_furniture": Flags.NAMED_NAVIGATION in own.part,
-        "related": Flags.RECOMMENDED in own.part,
-        "above_the_heading": heading is not None and own.rows[-1].end <= layout.position(heading),
-    }
-
-
-def _are_controls(own: Rows) -> bool:
-    """Filters have a box to tick, and toolbars a choice. A card may have either too."""
+def _are_controls(own: Listing) -> bool:
+    """Tell whether the rows are filters or toolbars. A card may have a box or a choice too."""
     first = own.rows[0]
     if own.pictured:
         return False
-    if any(it.get("type") in ("checkbox", "radio") for it in first.iter("input")):
-        return own.values < SEVERAL
-    has_choice = any(True for _ in first.iter("select"))
-    return has_choice and own.linked < NEARLY_ALL and own.heads[0].tag != "tr"
+    if any(field.get("type") in ("checkbox", "radio") for field in first.iter("input")):
+        return own.values < _SEVERAL
+    return _has(first, "select") and own.linked < NEARLY_ALL and own.tag != "tr"
 
 
-def _is_menu(layout: Layout, row: Row) -> bool:
-    """Tell whether a row is little else than short links to many pages."""
-    links = {it.get("href"): layout.index.size(it) for it in islice(row.iter("a"), _TEXTS_READ)}
-    texts = min(row.end - row.start, _TEXTS_READ)
-    return len(links) > max(SEVERAL, texts * 2 / 3) and max(links.values()) < 2 * _SHORT_ROW
-
-
-def _is_prose(own: Rows, length: float) -> float:
-    """Paragraphs and sections are built alike too."""
-    if own.heads[0].tag not in _PROSE_TAGS:
+def _is_prose(own: Listing, length: float) -> float:
+    """Tell how far the rows are a text's paragraphs or sections, which are built alike too."""
+    if own.tag not in _PROSE_TAGS:
         return 0
-    first_links = (next(row.iter("a"), None) for row in sample_of(own.rows))
-    in_sentences = fmean(link is not None and is_in_sentence(link) for link in first_links)
+    first_links = [next(row.iter("a"), None) for row in own.sample]
+    in_sentences = fmean([link is not None and is_in_sentence(link) for link in first_links])
     return 1 if in_sentences > 1 / 2 else (own.linked < NEARLY_ALL and length > _PROSE) / 2
 
 
+def _has(row: Row, *tags: str) -> bool:
+    return next(row.iter(*tags), None) is not None
+
+
 def _is_price_or_date(text: str) -> bool:
-    return bool(re.search(r"\d", text)) and value_type(text) in ("money", "date")
+    return bool(_DIGIT.search(text)) and value_type(text) in ("money", "date")

@@ -5,9 +5,9 @@ from contextlib import suppress
 from itertools import islice
 
 from scrapy_extract.builtin.listing.cells import Cell, Column, says_title
-from scrapy_extract.builtin.listing.rows import Row
 from scrapy_extract.builtin.moments import Moment, moment_in, moments_in
 from scrapy_extract.page.layout import Layout
+from scrapy_extract.page.rows import Row
 from scrapy_extract.values.dates import Date, shared_order
 from scrapy_extract.values.lexicon import Concept, says
 from scrapy_extract.values.locales import UnreadableError

@@ -6,10 +6,10 @@ from collections.abc import Iterator, Sequence
 from itertools import islice
 
 from scrapy_extract.builtin.listing.cells import Cell
-from scrapy_extract.builtin.listing.rows import Row
 from scrapy_extract.builtin.ranking import FAIR, HINT, STRONG, Candidate, Ranker, any_will_do
 from scrapy_extract.page.classes import names_of
 from scrapy_extract.page.layout import Layout
+from scrapy_extract.page.rows import Row
 from scrapy_extract.page.surroundings import is_in_sentence
 from scrapy_extract.selectors.text import Element, text_of
 from scrapy_extract.values.types import value_type

@@ -9,12 +9,12 @@ from typing import Any
 from scrapy_extract.builtin.amounts import ShownAmount, amounts_in, currency_of, index_of
 from scrapy_extract.builtin.findings import Findings
 from scrapy_extract.builtin.listing.cells import Cell
-from scrapy_extract.builtin.listing.rows import Row
 from scrapy_extract.builtin.ranking import FAIR, HINT, LEAD, STRONG, Candidate, Ranker
 from scrapy_extract.builtin.sums import SUM_WEIGHTS, evidence_of, former_beside, range_at
 from scrapy_extract.page.flags import Flags
 from scrapy_extract.page.layout import Layout
 from scrapy_extract.page.metadata import stated_currencies
+from scrapy_extract.page.rows import Row
 from scrapy_extract.values.lexicon import Concept, says
 
 _WEIGHTS = {
@@ -38,7 +38,7 @@ def prices_of(
     found = {}
     for row in cells:
         own = amounts[bisect_left(positions, row.start) : bisect_left(positions, row.end)]
-        if (at := _choose(own, cells[row], layout.flags(row.elements[0]), findings)) is None:
+        if (at := _choose(own, cells[row], layout.flags(row.head), findings)) is None:
             continue
         price, former = own[at].value, former_beside(own, at)
         currency = currency_of(layout, own[at], stated)

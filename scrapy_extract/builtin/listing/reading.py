@@ -7,17 +7,17 @@ from typing import Any
 
 from scrapy_extract.builtin.findings import Findings
 from scrapy_extract.builtin.listing.cells import HEADINGS, Cell, Column, cells_of
-from scrapy_extract.builtin.listing.choice import main_list
+from scrapy_extract.builtin.listing.choice import LONG_ROW, main_list
 from scrapy_extract.builtin.listing.dates import dates_of
 from scrapy_extract.builtin.listing.links import link_of, own_links
-from scrapy_extract.builtin.listing.members import FEW, MOST
 from scrapy_extract.builtin.listing.prices import prices_of
-from scrapy_extract.builtin.listing.rows import LONG_ROW, Row
 from scrapy_extract.builtin.listing.titles import titles_of
+from scrapy_extract.page.families import FEW, MOST
 from scrapy_extract.page.flags import Flags
 from scrapy_extract.page.layout import Layout
 from scrapy_extract.page.page import Page
 from scrapy_extract.page.pictures import sources_of
+from scrapy_extract.page.rows import Row
 from scrapy_extract.record import Reject
 from scrapy_extract.selectors.text import Element, text_of
 
@@ -114,7 +114,7 @@ def _left_out(layout: Layout, rows: list[Row]) -> Iterator[Element]:
     """Yield what stands among the rows and presents a page as they do, but is built otherwise."""
     taken = {element for row in rows for element in row.elements}
     known = {layout.target(link) for row in rows for link in row.iter("a")} | {""}
-    parents = dict.fromkeys(row.elements[0].getparent() for row in rows if not row.replies)
+    parents = dict.fromkeys(row.head.getparent() for row in rows if not row.replies)
     siblings = (it for parent in parents if parent is not None for it in parent.iterchildren("*"))
     for sibling in (
         it for it in siblings if it not in taken and not layout.flags(it) & Flags.NOT_CONTENT

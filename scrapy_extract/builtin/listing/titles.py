@@ -6,11 +6,11 @@ from urllib.parse import unquote, urlsplit
 
 from scrapy_extract.builtin.listing.cells import HEADINGS, Cell, Column, says_title
 from scrapy_extract.builtin.listing.links import is_profile, link_of
-from scrapy_extract.builtin.listing.rows import Row
 from scrapy_extract.builtin.ranking import FAIR, HINT, STRONG, SURE, Candidate, Ranker, any_will_do
 from scrapy_extract.page.classes import names_of
 from scrapy_extract.page.flags import is_for_screen_readers
 from scrapy_extract.page.layout import Layout
+from scrapy_extract.page.rows import Row
 from scrapy_extract.selectors.tree import up_to
 from scrapy_extract.values.lexicon import words_of
 from scrapy_extract.values.types import TYPED_SORTS, value_type

@@ -1,0 +1,343 @@
+"""The groups of rows that a page may have.
+
+This module only proposes. `list` ranks the groups by their own evidence, learning by the examples,
+and the model's checks by the model's values.
+"""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import islice, pairwise, takewhile
+from statistics import fmean, median
+
+from scrapy_extract.page.families import FEW, MOST, Families, Family, name_of
+from scrapy_extract.page.grid import span
+from scrapy_extract.page.page import Page
+from scrapy_extract.page.structure import similarity
+from scrapy_extract.selectors.text import BLOCKS, Element, text_of
+from scrapy_extract.selectors.tree import up_to
+
+HEADINGS = ("h1", "h2", "h3", "h4", "h5", "h6")
+NEARLY_ALL = 0.85
+
+_CAPTIONS = (*HEADINGS, "caption", "th", "thead", "legend", "summary")
+_LONGEST_CAPTION = 100
+_DITTO = re.compile(r"[\"〃”„″']*")
+#: The names from which a build tells a reply from other nested boxes.
+_TELLING_BUILD = 4
+_GROUPS_TRIED = 30
+
+
+@dataclass(frozen=True, eq=False)
+class Row:
+    #: The element that is like those of the other rows.
+    head: Element
+    #: The head alone, a run of siblings around it, or the cells of a table's column.
+    elements: tuple[Element, ...]
+    #: The positions of its first text, and of the one after its last.
+    start: int
+    end: int
+    #: The heads of the rows inside it, as in a thread.
+    replies: frozenset[Element] = frozenset()
+
+    def iter(self, *tags: str) -> Iterator[Element]:
+        """Yield the row's own elements that have one of these tags."""
+        for element in self.elements:
+            for inner in element.iter(*tags):
+                if not self.replies or self.replies.isdisjoint(up_to(inner, element)):
+                    yield inner
+
+
+class RowGroup:
+    """Like elements, cut into rows. Those in ``known`` are sure to be rows."""
+
+    def __init__(
+        self, families: Families, members: list[Element], known: Collection[Element] = ()
+    ) -> None:
+        self._families, self._index, self._known = families, families.index, known
+        self._openers = families.openers(members, known)
+        self.usual_build = families.usual_build(self._openers)
+        #: The outermost rows' heads.
+        self.heads = self._without_strays()
+        self._captions: dict[Element, tuple[Element, ...]] = {}
+
+    def _without_strays(self) -> list[Element]:
+        """Leave out a table's headers and notes, and what has only a row's class."""
+        members, usual = self._openers, self.usual_build
+        if members[0].tag == "tr":
+            widths = {row: len(row.findall("td")) for row in members}
+            width = median(list(filter(None, widths.values())) or [0])
+            kept = {row for row in members if widths[row] * 2 > width}
+            kept = kept if width < 2 else set(filter(self._is_table_data, kept))
+        elif len(usual) > 2:
+            build = self._families.build
+            kept = {member for member in members if len(build(member) & usual) > len(usual) * FEW}
+        else:
+            return members
+        kept.update(self._known)
+        return [member for member in members if member in kept] or members
+
+    def _is_table_data(self, row: Element) -> bool:
+        table = next(row.iterancestors("table"), None)
+        return table is None or row in self._index.page.table(table).rows
+
+    @cached_property
+    def rows(self) -> list[Row]:
+        """In the page's order."""
+        alone = (Row(head, (head,), *self._index.extents[head]) for head in self.heads)
+        return self._columns() or self._runs() or self._with_replies() or list(alone)
+
+    def _columns(self) -> list[Row]:
+        """Make a row of each column, if the known cells stand side by side in a table."""
+        known, extents = set(self._known), self._index.extents
+        are_bare = all(
+            cell.tag in ("td", "th") and extents[cell][1] - extents[cell][0] == 1 for cell in known
+        )
+        if not are_bare or not any(cell.getnext() in known for cell in known):
+            return []
+        keyed = {cell.getparent() for cell in known}
+        table = next(next(iter(known)).iterancestors("table"), self._families.root.members[0])
+        lines = list(table.iter("tr"))
+        places = [place for place, line in enumerate(lines) if line in keyed]
+        # The known cells may stand below the others, as names do under pictures.
+        starts = [place - places[0] for place in places]
+        return [
+            Row(
+                head,
+                tuple(cell for line in lines[start:end] for cell in line[column : column + 1]),
+                *extents[head],
+            )
+            for place, (start, end) in zip(places, pairwise([*starts, len(lines)]), strict=False)
+            for column, head in enumerate(lines[place])
+            # The first column may hold the labels of the others.
+            if head in known or (column and head in extents and self._index.size(head))
+        ]
+
+    def _runs(self) -> list[Row]:
+        """Give each row the siblings and the loose text after its head, if most rows have such."""
+        extents, first = self._index.extents, self.heads[0]
+        pairs = [(a, b) for a, b in pairwise(self.heads) if a.getparent() is b.getparent()]
+        gaps = sum(extents[b][0] > extents[a][1] for a, b in pairs)
+        if gaps * 3 <= len(pairs) * 2 or len(pairs) < (1 if first.tag in ("dt", "tr") else 2):
+            return []
+        stops = set(self._openers)
+        after = {
+            head: list(takewhile(lambda sibling: sibling not in stops, head.itersiblings("*")))
+            for head in self.heads
+        }
+        # Links in running text are no rows.
+        lines = fmean(any(it.tag in BLOCKS for it in (head, *after[head])) for head, _ in pairs)
+        if lines < MOST and next(first.iterancestors("pre"), None) is None:
+            return []
+        counts = Counter(name for head, _ in pairs for name in set(map(name_of, after[head])))
+        longest = max(len(after[head]) for head, _ in pairs)
+        # What stands before the first head and not after the last opens a row, and ends none.
+        opening = set(map(self._kind, islice(first.itersiblings("*", preceding=True), 1)))
+        opening -= set(map(self._kind, after[self.heads[-1]][:longest]))
+
+        def is_usual(sibling: Element) -> bool:
+            """What few rows have after them is a heading, an advertisement or the list's end."""
+            is_common = counts[name_of(sibling)] > len(pairs) * FEW or not self._index.size(sibling)
+            return is_common and self._kind(sibling) not in opening
+
+        rows = []
+        for head in self.heads:
+            before = islice(head.itersiblings("*", preceding=True), 1)
+            # A picture there is the row's own, while a text may be the heading of several.
+            run = [box for box in before if not self._index.size(box) and name_of(box) in opening]
+            run += [head, *takewhile(is_usual, after[head][:longest])]
+            end = extents[run[-1]][1] + bool((run[-1].tail or "").strip())
+            rows.append(Row(head, tuple(run), extents[head][0], end))
+        return rows
+
+    def _kind(self, element: Element) -> Family | str:
+        return self._families.of(element) or name_of(element)
+
+    def _with_replies(self) -> list[Row]:
+        """Add the rows that stand inside others, as replies do, and cards with no end tag."""
+        name, extents = name_of(self.heads[0]), self._index.extents
+        is_telling = "." in name and len(self.usual_build) >= _TELLING_BUILD
+        replies: dict[Element, list[Element]] = {}
+        for head in self.heads:
+            replies[head] = []
+            for inner in head.iterdescendants(str(head.tag)) if is_telling else _chain_in(head):
+                build = self._families.build(inner) if name_of(inner) == name else frozenset()
+                if similarity(build, self.usual_build) > MOST:
+                    holder = next(outer for outer in inner.iterancestors() if outer in replies)
+                    replies[holder].append(inner)
+                    replies[inner] = []
+        if len(replies) == len(self.heads):
+            return []
+        rows = []
+        for head, own in replies.items():
+            start, end = extents[head]
+            rows.append(
+                Row(head, (head,), start, extents[own[0]][0] if own else end, frozenset(own))
+            )
+        return rows
+
+    def row_of(self, element: Element) -> Row | None:
+        """Return the innermost row that holds an element."""
+        return next(filter(None, map(self._owners.get, up_to(element, None))), None)
+
+    @cached_property
+    def _owners(self) -> dict[Element, Row]:
+        return {element: row for row in self.rows for element in row.elements}
+
+    def headings(self, row: Row) -> Iterator[Element]:
+        """Yield the latest heading of each kind that stands before a row, at each level."""
+        for outer in up_to(row.head, None):
+            if outer not in self._captions and (parent := outer.getparent()) is not None:
+                latest: dict[object, Element] = {}
+                for child in parent.iterchildren("*"):
+                    self._captions[child] = tuple(latest.values())
+                    if self._is_caption(child):
+                        latest[child.tag, len(child) > 1] = child
+            yield from self._captions.get(outer, ())
+
+    def _is_caption(self, element: Element) -> bool:
+        if element in self._holders or not (size := self._index.size(element)):
+            return False
+        is_short = size <= _LONGEST_CAPTION
+        return element.tag in _CAPTIONS or (is_short and element not in self._owners)
+
+    @cached_property
+    def _holders(self) -> set[Element]:
+        return {outer for row in self.rows for outer in up_to(row.head, None)}
+
+    def shared(self, row: Row) -> list[Element]:
+        """List what holds for this row and for others: its headings, and cells of earlier rows."""
+        return [*self.headings(row), *self._cells_above.get(row.head, ())]
+
+    @cached_property
+    def _cells_above(self) -> dict[Element, list[Element]]:
+        """Map each table row to the cells that span it, and the one that its empty first means."""
+        found: dict[Element, list[Element]] = defaultdict(list)
+        for body in {head.getparent() for head in self.heads if head.tag == "tr"}:
+            first: list[Element] = []
+            for line in () if body is None else body.iterfind("tr[td]"):
+                first = first if _DITTO.fullmatch(text_of(line[0])) else [line[0]]
+                found[line] += first
+                for cell in line.iterchildren("*"):
+                    for below in islice(line.itersiblings("tr"), max(span(cell, "rowspan") - 1, 0)):
+                        found[below].append(cell)
+        return found
+
+
+def _chain_in(box: Element) -> Iterator[Element]:
+    """Yield the boxes that a missing end tag nests: each is last in the one before, as its like."""
+    while len(children := box.findall("*")) > 1:
+        *own, box = children
+        if list(map(name_of, own)) != list(map(name_of, box.findall("*")[: len(own)])):
+            return
+        yield box
+
+
+class RowFinder:
+    """A page's groups of rows. Get it with ``page.shared(RowFinder)``."""
+
+    def __init__(self, page: Page) -> None:
+        self.families = page.shared(Families)
+        self._groups: dict[Family, RowGroup] = {}
+
+    def group(self, family: Family) -> RowGroup:
+        if family not in self._groups:
+            self._groups[family] = RowGroup(self.families, family.members)
+        return self._groups[family]
+
+    def leader(self, family: Family) -> Family:
+        """Return the family that begins the rows of which this one is a later part, or itself."""
+        extents, own = self.families.index.extents, self.group(family)
+        for other in self.families.siblings(family):
+            is_earlier = extents[other.members[0]] < extents[own.heads[0]]
+            if is_earlier and len(other.members) >= len(own.heads) * NEARLY_ALL:
+                rows = self.group(other).rows
+                parts = {part: row for row in rows for part in row.elements[1:]}
+                owners = [parts[head] for head in own.heads if head in parts]
+                is_as_long = len(rows) >= len(own.rows) * NEARLY_ALL
+                # A row with two of them is rather a group under its heading.
+                if is_as_long and owners[:1] == rows[:1] and len(set(owners)) == len(owners):
+                    return other
+        return family
+
+    def group_of(self, heads: Sequence[Element]) -> RowGroup:
+        """Return the group in which each of these elements is the head of a row."""
+        members = dict.fromkeys(heads)
+        for family in dict.fromkeys(map(self._outermost, heads)):
+            members.update(dict.fromkeys(family.members if family else ()))
+        # The replies among them are found again, inside the rows that they answer.
+        outer = [box for box in members if members.keys().isdisjoint(box.iterancestors())]
+        outer.sort(key=self.families.index.extents.__getitem__)
+        return RowGroup(self.families, outer, dict.fromkeys(filter(set(outer).__contains__, heads)))
+
+    def _outermost(self, head: Element) -> Family | None:
+        """Return an element's family, or if it is a reply, that of its thread."""
+        for outer in reversed(list(head.iterancestors(str(head.tag)))):
+            if name_of(outer) == name_of(head) and (family := self.families.of(outer)):
+                row = self.group(family).row_of(head)
+                if row and row.head is head:
+                    return family
+        return self.families.of(head)
+
+    def separating(self, places: Iterable[Sequence[Element]]) -> list[RowGroup]:
+        """List the groups that have values in rows of their own, those with the most first.
+
+        ``places`` gives, for each value, the elements where it stands. Of equal groups, the one
+        with the smaller rows comes first.
+        """
+        places = list(places)
+        levels = self._levels(places)
+        counts = {level: _separated(level.boxes) for level in levels}
+        enough = max(counts.values(), default=0) / 2
+        likely = sorted((it for it in levels if counts[it] >= enough), key=lambda it: -counts[it])
+        found: dict[tuple[Element, ...], RowGroup] = {}
+        for level in likely[:_GROUPS_TRIED]:
+            group = self._led(self.group_of(level.heads()))
+            if len(group.rows) > 1:
+                found.setdefault(tuple(row.head for row in group.rows), group)
+
+        def rank(group: RowGroup) -> tuple[int, int]:
+            rows = [list(filter(None, map(group.row_of, own))) for own in places]
+            return _separated(rows), sum(1 for _ in group.heads[0].iterancestors())
+
+        return sorted(found.values(), key=rank, reverse=True)
+
+    def _led(self, group: RowGroup) -> RowGroup:
+        family = self.families.of(group.heads[0])
+        leader = family and self.leader(family)
+        return self.group(leader) if leader and leader is not family else group
+
+    def _levels(self, places: Sequence[Sequence[Element]]) -> list["_Level"]:
+        by_path: dict[tuple[object, ...], _Level] = defaultdict(lambda: _Level(len(places)))
+        for number, elements in enumerate(places):
+            for element in elements:
+                path: tuple[object, ...] = ()
+                for box in reversed(list(up_to(element, None))):
+                    path += (box.tag,)
+                    by_path[path].boxes[number].append(box)
+                    by_path[path].families[box] = self.families.of(box)
+        return list(by_path.values())
+
+
+class _Level:
+    """The boxes around some values that have the same tags above them."""
+
+    def __init__(self, values: int) -> None:
+        self.boxes: list[list[Element]] = [[] for _ in range(values)]
+        self.families: dict[Element, Family | None] = {}
+
+    def heads(self) -> list[Element]:
+        """Pick each value's boxes in the family that most values have, or else its first."""
+        counts = Counter(self.families.values())
+        heads = []
+        for boxes in filter(None, self.boxes):
+            best = max((self.families[box] for box in boxes), key=counts.__getitem__)
+            heads += [box for box in boxes if self.families[box] is best]
+        return list(dict.fromkeys(heads))
+
+
+def _separated(holders: Sequence[Sequence[object]]) -> int:
+    """Count the values that can each have a holder of their own, given all that hold each."""
+    return min(sum(map(bool, holders)), len({holder for own in holders for holder in own}))

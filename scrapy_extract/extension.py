@@ -1,6 +1,7 @@
 """The extension that owns a crawl's strategies, and ``extract()``."""
 
 import logging
+import sys
 from contextlib import suppress
 from functools import partial
 from weakref import WeakKeyDictionary
@@ -15,17 +16,15 @@ from scrapy.utils.asyncio import create_looping_call
 from scrapy.utils.defer import deferred_from_coro
 
 from scrapy_extract.context import Context
-from scrapy_extract.crawl.command import SHOWING, TRYING, command_of
 from scrapy_extract.crawl.details import Details
 from scrapy_extract.crawl.extractor import Extractor
 from scrapy_extract.crawl.feeds import check_appended_feeds, unstored_feeds
-from scrapy_extract.crawl.follow import pass_duplicate_filter
+from scrapy_extract.crawl.follow import before_scheduling
 from scrapy_extract.crawl.health import OutcomeFile, shortfalls
 from scrapy_extract.crawl.record_codec import ROW_KEY
 from scrapy_extract.crawl.resume import Resume
 from scrapy_extract.crawl.retry import RetryQueue, Visit
 from scrapy_extract.crawl.routing import RETRY_KEY, Intent, is_page, is_success
-from scrapy_extract.crawl.startup import explain_failed_start
 from scrapy_extract.crawl.stats import CrawlStats
 from scrapy_extract.crawl.summary import model_usage, summarize
 from scrapy_extract.crawl.tracker import Tracker
@@ -33,12 +32,17 @@ from scrapy_extract.errors import ConfigError, ExtractError, FatalError, PageErr
 from scrapy_extract.items import Provenance
 from scrapy_extract.record import Record
 from scrapy_extract.runtime.files import project_path
+from scrapy_extract.scrapy_internals import command_of, hide_traceback
 from scrapy_extract.settings import is_wanted
 from scrapy_extract.strategies.base import Strategy
 from scrapy_extract.strategies.registry import Strategies
 
 logger = logging.getLogger(__name__)
 
+#: These commands only show a response, so extracting it could only cost money.
+_SHOWING = ("shell", "fetch")
+#: These try a callback, and must leave the state of the real crawls alone.
+_TRYING = ("parse", "check")
 
 # Keyed by request, which survives response.replace(). Meta would have to be picklable.
 _visits: WeakKeyDictionary[Request, tuple["Extension", Visit]] = WeakKeyDictionary()
@@ -111,22 +115,26 @@ class Extension:
         crawler.signals.connect(self.spider_closed, signals.spider_closed)
         crawler.signals.connect(self._outcome.item_failed, signals.item_error)
         crawler.signals.connect(self._engine_stopped, signals.engine_stopped)
-        crawler.signals.connect(pass_duplicate_filter, signals.request_scheduled)
+        crawler.signals.connect(before_scheduling, signals.request_scheduled)
         crawler.signals.connect(self.tracker.scheduled, signals.request_scheduled)
         crawler.signals.connect(self.tracker.dropped, signals.request_dropped)
 
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> "Extension":
         command = command_of(crawler)
-        if not is_wanted(crawler.settings) or command in SHOWING:
+        if not is_wanted(crawler.settings) or command in _SHOWING:
             raise NotConfigured
         try:
-            return cls(crawler, is_trial=command in TRYING)
+            return cls(crawler, is_trial=command in _TRYING)
         # Scrapy would take NotConfigured as leave to crawl on, and extract nothing.
         except (ExtractError, NotConfigured) as error:
             if not command:
                 _note_failed_start(crawler)
-            raise explain_failed_start(error, crawler.settings) from None
+            logger.error("Cannot start: %s", error)
+            if crawler.settings.get("LOG_FILE") or not crawler.settings.getbool("LOG_ENABLED"):
+                print(f"Cannot start: {error}", file=sys.stderr)
+            hide_traceback(failure := ConfigError(str(error)))
+            raise failure from None
 
     @classmethod
     def of(cls, crawler: Crawler) -> "Extension":

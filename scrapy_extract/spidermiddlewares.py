@@ -11,14 +11,13 @@ from scrapy.utils.asyncgen import as_async_generator
 from scrapy.utils.defer import ensure_awaitable
 from scrapy.utils.misc import arg_to_iter
 
-from scrapy_extract.crawl.command import command_of
-from scrapy_extract.crawl.contracts import Callback, Contracts
 from scrapy_extract.crawl.retry import Visit
 from scrapy_extract.crawl.routing import Miss, is_page
 from scrapy_extract.crawl.tracker import refuses_response
 from scrapy_extract.extension import Extension, visit_of
 from scrapy_extract.llm.backlog import Backlog
 from scrapy_extract.record import Record
+from scrapy_extract.scrapy_internals import Callback, ContractOutputs, command_of
 
 
 class ExtractSpiderMiddleware:
@@ -27,7 +26,7 @@ class ExtractSpiderMiddleware:
         self._backlog = extension.context.shared(Backlog)
         spider = extension.crawler.spider
         is_check = command_of(extension.crawler) == "check"
-        self._contracts = Contracts(spider, self.output_of) if spider and is_check else None
+        self._contracts = ContractOutputs(spider, self.output_of) if spider and is_check else None
 
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> "ExtractSpiderMiddleware":

@@ -17,6 +17,7 @@ from scrapy_extract.extension import Extension
 from scrapy_extract.pipelines import ExtractPipeline
 from scrapy_extract.record import Reject
 from scrapy_extract.runtime.blocking import wait_for
+from scrapy_extract.scrapy_internals import default_callback, mutable_copy
 from scrapy_extract.settings import is_wanted, settings_here
 from scrapy_extract.spidermiddlewares import ExtractSpiderMiddleware
 
@@ -55,9 +56,7 @@ def run_callback(
 
 
 def _crawler(spider: Spider | type[Spider], given: Mapping[str, Any]) -> Crawler:
-    settings = getattr(spider, "settings", None) or settings_here()
-    settings = settings.copy()
-    settings.frozen = False
+    settings = mutable_copy(getattr(spider, "settings", None) or settings_here())
     settings.setdict(dict(given), priority="cmdline")
     crawler = Crawler(spider if isinstance(spider, type) else type(spider), settings)
     crawler.stats = MemoryStatsCollector(crawler)
@@ -95,9 +94,7 @@ async def _run(
     response, pipeline = response.replace(request=request), ExtractPipeline(extension)
     try:
         await ExtractDownloaderMiddleware(extension).process_response(request, response)
-        # As in a crawl, a CrawlSpider's rules come before its parse().
-        own = type(spider)._parse is not Spider._parse
-        run = request.callback or (spider._parse if own else spider.parse)
+        run = request.callback or default_callback(spider)
         for entry in await ExtractSpiderMiddleware(extension).output_of(run, response):
             with suppress(DropItem):
                 output.append(pipeline.process_item(entry))

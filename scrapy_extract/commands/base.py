@@ -14,6 +14,7 @@ from scrapy.exceptions import UsageError
 from scrapy.settings import SETTINGS_PRIORITIES, BaseSettings, Settings, default_settings
 
 from scrapy_extract.errors import ExtractError
+from scrapy_extract.scrapy_internals import has_failed_to_start
 
 #: The settings through which a command would overwrite, or use up, what real crawls keep.
 _OF_REAL_CRAWLS = (
@@ -105,7 +106,7 @@ class SourcesCommand(BaseCommand):
         _replace(crawler.settings, own | (settings or {}), _TYPED + 1)
         self.crawler_process.crawl(crawler, urls=urls, handle=handle)
         self.crawler_process.start()
-        if self.crawler_process.bootstrap_failed:
+        if has_failed_to_start(self.crawler_process):
             self.exitcode = 1
         elif missed := len(urls) - getattr(crawler.spider, "handled", 0):
             self.fail(f"{missed} of {len(urls)} sources could not be read")

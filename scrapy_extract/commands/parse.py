@@ -1,21 +1,19 @@
 """Scrapy's ``parse``, which prints only what the callback gives, with the records added."""
 
 from argparse import Namespace
-from collections.abc import Callable
 from functools import partial
-from typing import Any
 
 from scrapy import Request
-from scrapy.commands import parse
-from scrapy.http import Response
+from scrapy.crawler import Crawler
 from scrapy.settings import Settings
 from scrapy.spiderloader import get_spider_loader
 from w3lib.url import is_url
 
 from scrapy_extract.commands.base import protect_real_crawls
+from scrapy_extract.scrapy_internals import Callback, ParseCommand
 
 
-class Command(parse.Command):
+class Command(ParseCommand):
     settings: Settings
 
     def process_options(self, args: list[str], opts: Namespace) -> None:
@@ -38,15 +36,8 @@ class Command(parse.Command):
         is_typed = any(option.startswith("EXTRACT_") for option in opts.set)
         return is_typed or any(is_wanted(spider_settings(self.settings, name)) for name in names)
 
-    def run_callback(
-        self,
-        response: Response,
-        callback: Callable[..., Any],
-        cb_kwargs: dict[str, Any] | None = None,
-    ) -> Any:
+    def wrap_callback(self, crawler: Crawler, callback: Callback) -> Callback | None:
         from scrapy_extract.spidermiddlewares import ExtractSpiderMiddleware
 
-        middleware = self.pcrawler.get_spider_middleware(ExtractSpiderMiddleware)
-        if not middleware:
-            return super().run_callback(response, callback, cb_kwargs)
-        return super().run_callback(response, partial(middleware.output_of, callback))
+        middleware = crawler.get_spider_middleware(ExtractSpiderMiddleware)
+        return partial(middleware.output_of, callback) if middleware else None

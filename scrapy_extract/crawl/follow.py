@@ -15,13 +15,19 @@ from scrapy_extract.crawl.retry import Visit
 from scrapy_extract.crawl.routing import OF_ONE_DOWNLOAD, PAGE_KEY, UNFILTERED_KEY
 from scrapy_extract.page.page import Page
 from scrapy_extract.record import Record, Reject, digest
+from scrapy_extract.scrapy_internals import (
+    PROXY_LOGIN_KEY,
+    restore_offsite_filter,
+    skip_duplicate_filter,
+)
 from scrapy_extract.strategies.base import Strategy
 
 #: What says how a site is reached, whatever the page.
 _OF_THE_ROUTE = (
-    "cookiejar dont_merge_cookies download_timeout proxy _auth_proxy "
-    "playwright playwright_context impersonate"
-).split()
+    *"cookiejar dont_merge_cookies download_timeout proxy".split(),
+    *"playwright playwright_context impersonate".split(),
+    PROXY_LOGIN_KEY,
+)
 _CREDENTIALS = ("http_user", "http_pass", "http_auth_domain")
 _OF_ONE_REQUEST = (
     b"Referer",
@@ -35,16 +41,16 @@ _KEY_BYTES = 6
 _FEW_NEW = 0.25
 
 
-def pass_duplicate_filter(request: Request) -> None:
-    """Call it as a request is scheduled, which it is again after a redirect."""
+def before_scheduling(request: Request) -> None:
+    """Let a followed request pass the duplicate filter. A redirect is scheduled anew."""
     if _is_unfiltered(request):
-        request.dont_filter = True
+        skip_duplicate_filter(request)
 
 
-def restore_filters(request: Request) -> None:
-    """``dont_filter`` would also lift ``allowed_domains``, which is checked before the download."""
+def before_download(request: Request) -> None:
+    """Hold such a request to ``allowed_domains`` all the same."""
     if _is_unfiltered(request):
-        request.dont_filter = False
+        restore_offsite_filter(request)
 
 
 def _is_unfiltered(request: Request) -> bool:

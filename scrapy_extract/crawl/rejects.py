@@ -22,6 +22,7 @@ from scrapy_extract.crawl.routing import OF_ONE_DOWNLOAD, PAGE_KEY, RETRY_KEY
 from scrapy_extract.errors import PageError
 from scrapy_extract.record import Record, to_json, to_plain
 from scrapy_extract.runtime.files import ends_with_newline, write_text
+from scrapy_extract.scrapy_internals import has_proxy_from_environment
 
 logger = logging.getLogger(__name__)
 _OWN_KEYS = (RETRY_KEY, PAGE_KEY, ROW_KEY, "extract")
@@ -103,7 +104,7 @@ def storable(request: Request, saved: dict[str, Any], settings: BaseSettings) ->
         "errback": saved["errback"],
         "headers": _headers(request, Headers(settings.getdict("DEFAULT_REQUEST_HEADERS"))),
         "cb_kwargs": kept["cb_kwargs"],
-        "meta": kept["meta"] | _own_meta(saved["meta"]),
+        "meta": kept["meta"] | _own_meta(request, saved["meta"]),
         "rows": [
             [place, key, packed(value)]
             for place, values in places.items()
@@ -131,10 +132,10 @@ def _checked(place: str, values: dict[str, Any]) -> Any:
     return to_plain(_with_numbers(values))
 
 
-def _own_meta(meta: dict[str, Any]) -> dict[str, Any]:
+def _own_meta(request: Request, meta: dict[str, Any]) -> dict[str, Any]:
     kept = {key: value for key, value in meta.items() if key in _OWN_KEYS}
     # Without its proxy it would go out directly. One from the environment is found anew.
-    if "proxy" in meta and not meta.get("_scheme_proxy"):
+    if "proxy" in meta and not has_proxy_from_environment(request):
         kept["proxy"] = meta["proxy"] and _PROXY_SECRETS.sub("", meta["proxy"])
     return kept
 

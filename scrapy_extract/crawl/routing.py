@@ -15,6 +15,7 @@ from scrapy.http.request import NO_CALLBACK
 from scrapy_extract.crawl.record_codec import ROW_KEY, records_of
 from scrapy_extract.errors import ConfigError, PageError
 from scrapy_extract.page.page import Page
+from scrapy_extract.scrapy_internals import is_for_sitemap
 from scrapy_extract.strategies.registry import Strategies
 
 #: The meta key of a next page's place in its series of pages.
@@ -73,8 +74,7 @@ def is_followed(request: Request) -> bool:
 
 
 def asks_for_site_file(request: Request) -> bool:
-    is_sitemap = getattr(request.callback, "__name__", "") == "_parse_sitemap"
-    return is_sitemap or urlsplit(request.url).path == "/robots.txt"
+    return is_for_sitemap(request) or urlsplit(request.url).path == "/robots.txt"
 
 
 def is_site_file(request: Request, response: Response) -> bool:

@@ -9,7 +9,6 @@ from weakref import WeakSet
 
 from scrapy import Request
 from scrapy.crawler import Crawler
-from scrapy.downloadermiddlewares.offsite import OffsiteMiddleware
 from scrapy.exceptions import IgnoreRequest
 
 from scrapy_extract.context import PAGES_HELD
@@ -18,6 +17,7 @@ from scrapy_extract.crawl.resume import Resume
 from scrapy_extract.crawl.retry import RetryQueue
 from scrapy_extract.crawl.routing import LINKS, Intent, Miss, is_later_page
 from scrapy_extract.items import Provenance
+from scrapy_extract.scrapy_internals import is_offsite
 
 #: The meta keys in which spiders count their tries, or get past the cache for one.
 _OF_A_RETRY = re.compile(r"retr[yi]|tries|attempt|dont_cache", re.IGNORECASE)
@@ -97,7 +97,7 @@ class Tracker:
     def scheduled(self, request: Request) -> None:
         had_ticket = self.arrived(request)
         self._note_retry(request)
-        if self._is_offsite(request):
+        if is_offsite(self._crawler, request):
             if had_ticket:
                 self._list(request, _OFFSITE)
         elif self._is_repeat(request):
@@ -205,12 +205,3 @@ class Tracker:
                     del self._failures[url]
                 return failure
         return None
-
-    def _is_offsite(self, request: Request) -> bool:
-        spider = self._crawler.spider
-        if request.dont_filter or request.meta.get("allow_offsite"):
-            return False
-        if not spider or not getattr(spider, "allowed_domains", None):
-            return False
-        offsite = self._crawler.get_downloader_middleware(OffsiteMiddleware)
-        return bool(offsite and not offsite.should_follow(request, spider))

@@ -21,6 +21,7 @@ from scrapy_extract.exporters.usual_csv import UsualCsv, for_reading
 from scrapy_extract.items import IS_EXTRACTED, Provenance
 from scrapy_extract.record import to_json
 from scrapy_extract.runtime.files import ends_with_newline, replacing
+from scrapy_extract.scrapy_internals import writer_options
 
 _FORMULA_START = re.compile(r"\s*[-=+@＝＋－＠]|[\t\r]")
 _NOT_A_FORMULA = re.compile(
@@ -96,7 +97,7 @@ class CsvItemExporter(exporters.BaseItemExporter):
         self._usual = UsualCsv(options)
         self._provenance: Provenance | None = None
         super().__init__(dont_fail=True, **kwargs)
-        self._file = file
+        self._file, self._dialect = file, writer_options(self)
         self._wants_header = include_headers_line
         self._joiner = join_multivalued
         self._text = {
@@ -235,7 +236,7 @@ class CsvItemExporter(exporters.BaseItemExporter):
             if self._path and self._wants_header and self._start:
                 self._adopt_header(self._path, set(names))
             self._stream = self._wrap(self._spool or self._file)
-            self._writer = csv.writer(self._stream, **self._kwargs)
+            self._writer = csv.writer(self._stream, **self._dialect)
         return self._stream
 
     def _adopt_header(self, path: Path, names: set[str]) -> None:
@@ -246,8 +247,8 @@ class CsvItemExporter(exporters.BaseItemExporter):
             self._text["encoding"] = "utf-8-sig"
         with path.open(**self._text) as text:  # type: ignore[call-overload]
             top = list(islice(text, _TOP_LINES))
-        self._kwargs["delimiter"], self._titles, self._columns = _find_header(
-            top, self._kwargs.get("delimiter", ",;\t"), {_plain(name) for name in names}
+        self._dialect["delimiter"], self._titles, self._columns = _find_header(
+            top, self._dialect.get("delimiter", ",;\t"), {_plain(name) for name in names}
         )
         self._places = {_plain(column): place for place, column in enumerate(self._columns)}
         self._written = len(self._columns) or None

@@ -8,6 +8,7 @@ from scrapy.utils.serialize import ScrapyJSONEncoder
 
 from scrapy_extract.items import IS_EXTRACTED
 from scrapy_extract.record import Encoder
+from scrapy_extract.scrapy_internals import writer_options
 
 
 class _ItemEncoder(Encoder):
@@ -20,7 +21,7 @@ class JsonLinesItemExporter(exporters.JsonLinesItemExporter):
 
     def __init__(self, file: Any, **kwargs: Any) -> None:
         super().__init__(file, **kwargs)
-        self.encoder = _ItemEncoder(**self._kwargs)
+        self.encoder = _ItemEncoder(**writer_options(self))
 
     def export_item(self, item: Any) -> None:
         # A plain dict has no serializers, and looking for them takes as long as the encoding.
@@ -35,4 +36,4 @@ class JsonItemExporter(exporters.JsonItemExporter):
 
     def __init__(self, file: Any, **kwargs: Any) -> None:
         super().__init__(file, **kwargs)
-        self.encoder = _ItemEncoder(**self._kwargs)
+        self.encoder = _ItemEncoder(**writer_options(self))

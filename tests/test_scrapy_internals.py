@@ -1,0 +1,223 @@
+"""Each undocumented part of Scrapy that the package uses still works as it is used."""
+
+import asyncio
+import json
+from io import BytesIO
+from unittest import TestResult as ContractResults
+
+import pytest
+from scrapy import Request, Spider
+from scrapy.contracts import ContractsManager
+from scrapy.contracts.default import ReturnsContract, UrlContract
+from scrapy.crawler import Crawler
+from scrapy.downloadermiddlewares.httpproxy import HttpProxyMiddleware
+from scrapy.exporters import JsonLinesItemExporter
+from scrapy.http import HtmlResponse
+from scrapy.linkextractors import LinkExtractor
+from scrapy.settings import Settings
+from scrapy.spiders import CrawlSpider, Rule, SitemapSpider
+
+from scrapy_extract import scrapy_internals as internals
+
+URL = "http://shop.example/"
+COMMAND = """
+    from scrapy.commands import ScrapyCommand
+    from scrapy_extract.scrapy_internals import *
+
+    {}
+"""
+IMPORTS = "from scrapy_extract.scrapy_internals import *"
+
+
+def run_own_command(project, source, *arguments):
+    project.write("shop/commands/__init__.py", "")
+    project.write("shop/commands/own.py", COMMAND.format(source.strip()))
+    project.configure(COMMANDS_MODULE="shop.commands")
+    return project.scrapy("own", *arguments)
+
+
+def test_is_for_sitemap():
+    async def first_request():
+        return await anext(SitemapSpider("s", sitemap_urls=[URL]).start())
+
+    assert internals.is_for_sitemap(asyncio.run(first_request()))
+    assert not internals.is_for_sitemap(Request(URL))
+
+
+def test_has_proxy_from_environment(monkeypatch):
+    monkeypatch.setenv("http_proxy", "http://proxy.example")
+    requests = Request(URL), Request(URL, meta={"proxy": "http://own.example"})
+    for request in requests:
+        HttpProxyMiddleware().process_request(request)
+    assert list(map(internals.has_proxy_from_environment, requests)) == [True, False]
+
+
+def test_the_proxy_login_key_keeps_the_login_on_a_copy():
+    middleware, first = HttpProxyMiddleware(), Request(URL, meta={"proxy": "http://a:b@p.example"})
+    middleware.process_request(first)
+    meta = {key: first.meta[key] for key in ("proxy", internals.PROXY_LOGIN_KEY)}
+    middleware.process_request(second := Request(URL, headers=first.headers, meta=meta))
+    assert second.headers["Proxy-Authorization"] == first.headers["Proxy-Authorization"]
+
+
+def test_is_offsite(project, site):
+    site.pages = {"/": "<p>"}
+    body = """
+        allowed_domains = ["127.0.0.1"]
+
+        def parse(self, response):
+            away = scrapy.Request("http://localhost/")
+            requests = response.follow("/2"), away, away.replace(dont_filter=True)
+            yield {"offsite": [is_offsite(self.crawler, request) for request in requests]}
+    """
+    project.spider(site.urls(), body, imports=IMPORTS)
+    assert project.crawl().items == [{"offsite": [False, True, False]}]
+
+
+def test_skip_duplicate_filter_and_restore_offsite_filter(project, site):
+    site.pages = {"/": "<p>", "/2": "<p>"}
+    body = """
+        allowed_domains = ["127.0.0.1"]
+
+        def parse(self, response):
+            self.crawler.signals.connect(skip_duplicate_filter, scrapy.signals.request_scheduled)
+            away = response.urljoin("/away").replace("127.0.0.1", "localhost")
+            yield from response.follow_all(["/2", "/2"], self.end)
+            yield scrapy.Request(away, self.end, dont_filter=True)
+
+        def end(self, response):
+            pass
+    """
+    middleware = f"""
+        {IMPORTS}
+
+        class Restore:
+            def process_request(self, request):
+                restore_offsite_filter(request)
+    """
+    project.write("shop/restore.py", middleware)
+    project.spider(site.urls()[:1], body, imports=IMPORTS)
+    project.crawl(DOWNLOADER_MIDDLEWARES={"shop.restore.Restore": 40})
+    assert site.hits == ["/", "/2", "/2"]
+
+
+def test_default_callback():
+    class Links(CrawlSpider):
+        name, rules = "links", [Rule(LinkExtractor())]
+
+    async def output():
+        spider = Links.from_crawler(Crawler(Links))
+        response = HtmlResponse(URL, body=b"<a href=/2>2</a>")
+        return [request.url async for request in internals.default_callback(spider)(response)]
+
+    assert asyncio.run(output()) == [f"{URL}2"]
+    assert internals.default_callback(plain := Spider("plain")) == plain.parse
+
+
+def test_mutable_copy():
+    frozen = Settings({"A": 1}).frozencopy()
+    copied = internals.mutable_copy(frozen)
+    copied.set("A", 2)
+    assert (frozen["A"], copied["A"]) == (1, 2)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "named"),
+    [
+        ("crawl test", None),
+        ("parse {} --spider test", "parse"),
+        ("check", "check"),
+        ("fetch {} --spider test", "fetch"),
+    ],
+)
+def test_command_of(project, site, arguments, named):
+    site.pages = {"/": "<p>"}
+    body = f"""
+        def parse(self, response):
+            '@url {site.url}/'
+
+        def closed(self, reason):
+            print("command:", command_of(self.crawler))
+    """
+    project.spider([], body, imports=IMPORTS)
+    assert f"command: {named}" in project.scrapy(*arguments.format(site.url + "/").split()).out
+
+
+@pytest.mark.parametrize(("body", "has_failed"), [("", False), ("__init__ = None", True)])
+def test_has_failed_to_start(project, body, has_failed):
+    command = """
+    class Own(ScrapyCommand):
+        def short_desc(self):
+            return ""
+
+        def run(self, args, opts):
+            self.crawler_process.crawl("test")
+            self.crawler_process.start()
+            print(has_failed_to_start(self.crawler_process))
+    """
+    project.spider([], body)
+    assert run_own_command(project, command).out == f"{has_failed}\n"
+
+
+@pytest.mark.parametrize("reactor", [{}, {"TWISTED_REACTOR": None}], ids=["asyncio", "twisted"])
+def test_hide_traceback(project, reactor):
+    extension = f"""
+        {IMPORTS}
+
+        class Failing:
+            def __init__(self):
+                hide_traceback(error := ValueError("no start"))
+                raise error
+    """
+    project.write("shop/failing.py", extension)
+    result = project.crawl(EXTENSIONS={"shop.failing.Failing": 0}, **reactor)
+    assert (result.code, "Traceback" in result.log, "no start" in result.log) == (1, False, False)
+
+
+def test_parse_command(project, site):
+    site.pages = {"/": "<p>"}
+    command = """
+    class Own(ParseCommand):
+        def wrap_callback(self, crawler, callback):
+            return lambda response: [{crawler.spider.name: callback(response)}]
+    """
+    project.spider([], "def parse(self, response):\n    return 7")
+    result = run_own_command(project, command, *site.urls(), "--spider", "test", "--nocolour")
+    assert "[{'test': 7}]" in result.out
+
+
+def test_contract_outputs():
+    class Checked(Spider):
+        name = "checked"
+
+        def parse(self, response):
+            """
+            @url http://shop.example/
+            @returns items 2 2
+            """
+            return [{"own": 1}]
+
+    async def with_one_more(method, response):
+        return [*method(response), {"added": 2}]
+
+    spider, results = Checked(), ContractResults()
+    outputs = internals.ContractOutputs(spider, with_one_more)
+    (request,) = ContractsManager([UrlContract, ReturnsContract]).from_spider(spider, results)
+    outputs.prepare(request)
+    asyncio.run(request.callback(HtmlResponse(URL, request=request)))
+    assert (results.testsRun, results.failures, results.errors) == (1, [], [])
+
+
+def test_writer_options():
+    exporter = JsonLinesItemExporter(BytesIO(), encoding="utf-8", sort_keys=True)
+    assert json.dumps({"é": 1, "a": 2}, **internals.writer_options(exporter)) == '{"a": 2, "é": 1}'
+
+
+def test_xml_exporter():
+    class Capitals(internals.XmlExporter):
+        def prepare_element(self, tag, value):
+            return tag.upper(), value
+
+    exporter = Capitals(file := BytesIO())
+    exporter.export_item({"a": {"b": 1}})
+    assert file.getvalue() == b"<item><A><B>1</B></A></item>"

@@ -168,7 +168,7 @@ class ModelLabeller(Labeller):
                 return await self._ask(site, reading)
         if not health or not _schema_suffices(reading):
             return None
-        records: Rows = list(health.deliver(withholds=True))
+        records: Rows = list(health.deliver())
         return await _with_generated(self._model, page, template, records)
 
 

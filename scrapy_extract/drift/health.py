@@ -1,6 +1,5 @@
-"""What a schema makes of one page: fine, empty, blocked, or with faults."""
+"""What is wrong with a schema's result on one page, and how much that counts toward a drift."""
 
-from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -13,6 +12,7 @@ from scrapy_extract.page.structure import (
     Structure,
     new_texts,
     shape_among,
+    structure_of,
     unpack,
 )
 from scrapy_extract.record import Record, Reject
@@ -22,6 +22,7 @@ from scrapy_extract.values.convert import UNLISTED
 from scrapy_extract.values.lexicon import Concept, says
 from scrapy_extract.values.types import related, value_type
 
+# The faults of a field, and of the base selector.
 PARTLY = "matches nothing in some rows"
 UNSEEN = "matches nothing, though the page shows a former price"
 MISSING, ODD, UNREADABLE = "matches nothing", "matches another sort of value", "cannot be read"
@@ -41,6 +42,8 @@ _LEFT_OUT = "it looks like a record, and the schema misses it"
 
 @dataclass
 class Health:
+    """The findings of the checks on one page."""
+
     result: SchemaResult
     profile: Profile
     #: What is wrong with each field on this page, and with the base selector.
@@ -88,44 +91,46 @@ class Health:
 
     @cached_property
     def new_markup(self) -> Structure:
-        return self.result.structure - unpack(self.profile.structure)
+        return structure_of(self.page) - unpack(self.profile.structure)
 
     @cached_property
     def _new_texts(self) -> list[str]:
         return new_texts(self.page, unpack(self.profile.structure), at_any_depth=not self.records)
 
     @cached_property
-    def _new_sorts(self) -> Counter[str]:
-        return Counter(map(value_type, self._new_texts))
+    def _new_types(self) -> set[str]:
+        return set(map(value_type, self._new_texts))
 
     def may_have_moved(self, name: str) -> bool:
-        """Tell whether new markup holds a text of the sort that a field has."""
+        """Tell whether new markup holds a text of the type that a field has."""
         if self.page.kind == "json":
             return bool(self.new_markup)
-        return any(self._new_sorts[sort] for sort in related(self.profile.fields[name].sorts[:1]))
+        return not self._new_types.isdisjoint(related(self.profile.fields[name].sorts[:1]))
 
     @property
     def has_new_content(self) -> bool:
-        """A notice that nothing was found is a line or two, where records would be many."""
+        """Whether new markup holds more texts than a notice that nothing was found would."""
         if self.page.kind == "json":
             return bool(self.new_markup)
         if self.page.is_emptied:
             return bool(self.profile.pages)
-        enough = max(len(self.profile.usual), 2) * (1 + self.profile.is_list)
+        enough = max(len(self.profile.usual), 2) * (2 if self.profile.is_list else 1)
         return bool(self.profile.pages) and len(self._new_texts) >= enough
 
     @cached_property
     def miss(self) -> float:
-        """Weigh the page as evidence that the site has changed."""
+        """The page's weight as evidence that the site has changed, from 0 to 1."""
         if not self.faults or self.is_blocked:
             return 0
         usual = self.profile.usual
         if not self.has_records:
             is_likely = self.has_new_content and all(map(self.may_have_moved, usual))
             return LIKELY_MISS if is_likely else POSSIBLE_MISS
-        texts = [*self._new_texts, *(str(it.raw) for it in self.result.rejects)]
+        texts = [*self._new_texts, *(str(reject.raw) for reject in self.result.rejects)]
         texts += [str(self.records[0].get(name)) for name in self.faults]
-        is_sold_out = any(says(Concept.SOLD_OUT, text[:VALUE_LENGTH]) for text in texts)
+        language = self.page.origin.language
+        # A page of goods that are sold out may well lack a field or two.
+        is_sold_out = any(says(Concept.SOLD_OUT, text[:VALUE_LENGTH], language) for text in texts)
         return 0 if is_sold_out and len(self.faults) * 2 <= len(usual) + 1 else self._heaviest_fault
 
     @property
@@ -144,19 +149,19 @@ class Health:
         if fault in (SUSPECT, UNSEEN):
             # A field that is often absent may then match a recommendation's value.
             return SURE_MISS if fill >= ALWAYS or (fill and name not in self.borrowed) else 0
-        # Another sort of value in unchanged markup is just an unusual value.
+        # Another type of value in unchanged markup is just an unusual value.
         if fill < ALWAYS or fault == PARTLY or (fault == ODD and not self.new_markup):
             return 0
         return SURE_MISS if self.may_have_moved(name) else POSSIBLE_MISS
 
-    def deliver(self, *, withholds: bool) -> list[Record]:
-        """Report what is wrong, and give the records. ``withholds`` takes out what is suspect."""
+    def deliver(self, *, keeps_suspects: bool = False) -> list[Record]:
+        """Report what is wrong, and return the records without what is suspect."""
         records = self.records
         if self.is_blocked:
             self.page.report([Reject("page", BLOCK_PAGE)])
             return []
         self.page.report(self.result.rejects)
-        if not withholds:
+        if keeps_suspects:
             return records
         self.page.report(self._rejects())
         for row, name in self.doubts:

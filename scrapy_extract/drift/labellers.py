@@ -190,7 +190,9 @@ class ProfileLabeller(Labeller):
         if self._on_drift == "close" and (is_missed or (template.has_drifted and health.miss)):
             page.report([Reject("page", "the schema no longer fits the site")])
             return []
-        records = health.deliver(withholds=not self._is_hand_written or self._on_drift == "repair")
+        records = health.deliver(
+            keeps_suspects=self._is_hand_written and self._on_drift != "repair"
+        )
         if records and template.parent:
             _report_unrepaired(site.first_of(template), template, health)
         if records or health.is_blocked:

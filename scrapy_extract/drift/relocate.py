@@ -29,13 +29,12 @@ from scrapy_extract.page.surroundings import (
     FORMER,
     STRUCK,
     Label,
+    Surroundings,
     is_in_sentence,
     lead_of,
     name_of,
     opening_paragraph,
-    qualifiers,
     qualifiers_in,
-    rank_of,
 )
 from scrapy_extract.runtime.userregex import compile_pattern
 from scrapy_extract.schema.profile import (
@@ -49,7 +48,7 @@ from scrapy_extract.schema.profile import (
 )
 from scrapy_extract.selectors.text import Element, text_of
 from scrapy_extract.selectors.tree import up_to
-from scrapy_extract.values.lexicon import is_named, words_of
+from scrapy_extract.values.lexicon import ANY_LANGUAGE, is_named, words_of
 from scrapy_extract.values.matching import ExampleValue, loose
 from scrapy_extract.values.types import Likeness, outline, value_type
 
@@ -231,10 +230,15 @@ class Prior:
             inside = [outer for outer in up_to(element, record) if record in outer.iterancestors()]
             own = around = set().union(*(class_words(outer, 0) for outer in inside[:2]))
             is_own = len(wanted & own) / (len(wanted) or 1)
-        usual = {*known.qualifiers, *qualifiers_in(" ".join([self.name, *marks, *known.labels]))}
+        usual = {
+            *known.qualifiers,
+            *qualifiers_in(" ".join([self.name, *marks, *known.labels]), ANY_LANGUAGE),
+        }
         is_old = is_former(self.name, known)
         usual |= {STRUCK, FORMER} if is_old else set()
-        found = qualifiers(self.page, element, record, column.label)
+        near = Surroundings(self.page, element, record)
+        near.label = column.label
+        found = near.qualifiers
         was_here = name_of(element) in {path.partition(" ")[0] for path in known.paths}
         roles = {role: it in (element, element.getparent()) for role, it in self.roles.items()}
         if record.getparent() is not None and not set(_SUBHEADINGS).isdisjoint(known.places):
@@ -251,9 +255,7 @@ class Prior:
             "lead": roles.get("lead", False) and "lead" in known.places,
             "qualified_as_before": is_old and not found.isdisjoint((STRUCK, FORMER)),
             "qualified": bool(found - usual) or (is_old and found.isdisjoint((STRUCK, FORMER))),
-            "beside_a_rival": is_contested(
-                self.name, known, rank_of(self.page, element, record), found
-            ),
+            "beside_a_rival": is_contested(self.name, known, near),
             "was_another_thing": self.known.is_typed
             and bool(element.get("class"))
             and not was_here

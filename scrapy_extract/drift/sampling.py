@@ -59,7 +59,7 @@ def novelties(health: Health) -> Novelties:
     faults |= {f"{reject.field} {reject.raw}"[:_LONGEST_REJECT] for reject in result.rejects}
     if faults:
         found["fault"] = frozenset(map(hashed, faults)) | health.new_markup
-    found[NEAR_A_VALUE] = frozenset().union(*(result.near(it, rows) for it in result.fields))
+    found[NEAR_A_VALUE] = frozenset().union(*(result.near(name, rows) for name in result.fields))
     # A value may have turned up elsewhere, or the list may be a side box of another page.
     if health.gaps or profile.is_list:
         found["figures"] = typed_structure(health.page)

@@ -1,6 +1,7 @@
-"""What the built-in priors add to learning: labels, a witness, and fields that stay open."""
+"""What the built-in strategies add to learning: labels, a check of prices, and whole fields."""
 
 from collections.abc import Sequence
+from itertools import product
 from typing import Any
 
 from scrapy_extract.builtin.kinds import FINDERS, SINGLE_KINDS, findings_of, kind_of
@@ -8,7 +9,7 @@ from scrapy_extract.errors import LearningError
 from scrapy_extract.learning.examples import LabelledPage
 from scrapy_extract.page.page import Page
 from scrapy_extract.record import as_list, is_blank
-from scrapy_extract.values.lexicon import Concept, says, words_of
+from scrapy_extract.values.lexicon import ANY_LANGUAGE, Concept, says, words_of
 from scrapy_extract.values.matching import same
 from scrapy_extract.values.numerals import numbers_in
 
@@ -19,7 +20,7 @@ _ROWS_LABELLED = 8
 
 
 def labels_for(pages: Sequence[Page], *, many: bool | None) -> tuple[str, list[LabelledPage]]:
-    """Give the kind that most of the pages are, and the records of those that are."""
+    """Return the kind that most of the pages are, and the records of those that are."""
     wanted = FINDERS if many is None else ["list"] if many else SINGLE_KINDS
     kinds = [kind_of(page, wanted) for page in pages]
     if not (kind := max(filter(None, kinds), key=kinds.count, default=None)):
@@ -34,30 +35,27 @@ def labels_for(pages: Sequence[Page], *, many: bool | None) -> tuple[str, list[L
 
 
 def reading(kind: str, name: str) -> dict[str, Any]:
-    """Give the keys of a field that takes what a built-in strategy finds."""
+    """Return the keys of a field that takes what a built-in strategy finds."""
     return {"input": kind, "selector": name}
 
 
 def found_as(name: str, values: Sequence[tuple[Page, Any]]) -> tuple[str, str] | None:
     """Name the built-in field that is called like this one, and has its value on each page."""
-    for kind in SINGLE_KINDS if all(page.kind == "html" for page, _ in values) else ():
-        for own in _counterparts(name):
-            records = (findings_of(page.whole, kind).records for page, _ in values)
-            pairs = zip(records, values, strict=True)
-            if values and all(
-                it and own in it[0] and _is_same(it[0][own], value) for it, (_, value) in pairs
-            ):
-                return kind, own
+    if not values or any(page.kind != "html" for page, _ in values):
+        return None
+    for kind, own in product(SINGLE_KINDS, _counterparts(name)):
+        if all(_gives(page, kind, own, value) for page, value in values):
+            return kind, own
     return None
 
 
-def witness_of(name: str, page: Page, value: Any) -> list[str]:
-    """A price has the most neighbours that look just like it, so it gets a second opinion."""
+def is_confirmed_price(name: str, page: Page, value: Any) -> bool:
+    """Tell whether a field is called the price, and the product strategy confirms its value."""
     is_price = _counterparts(name) == ["price"] and bool(numbers_in(str(value)))
-    return ["price"] if is_price and bears_out(page, value) else []
+    return is_price and bool(is_product_price(page, value))
 
 
-def bears_out(page: Page, value: Any) -> bool | None:
+def is_product_price(page: Page, value: Any) -> bool | None:
     """Tell whether a value is the price that ``product`` finds, if that finds one."""
     records = findings_of(page.whole, "product").records
     if not records or records[0]["price"] is None:
@@ -66,18 +64,23 @@ def bears_out(page: Page, value: Any) -> bool | None:
 
 
 def _counterparts(name: str) -> list[str]:
-    if says(Concept.STOCK, name):
+    """List the built-in fields that a field of this name may be."""
+    if says(Concept.STOCK, name, ANY_LANGUAGE):
         return ["in_stock", "availability"]
-    if says(Concept.PRICE, name):
+    if says(Concept.PRICE, name, ANY_LANGUAGE):
         if words_of(name) & {"currency", "währung", "devise", "moneda", "valuta", "moeda"}:
             return ["currency"]
-        if says(Concept.EXTRA, name):
+        if says(Concept.EXTRA, name, ANY_LANGUAGE):
             return []
-        return ["regular_price"] if says(Concept.FORMER, name) else ["price"]
+        return ["regular_price"] if says(Concept.FORMER, name, ANY_LANGUAGE) else ["price"]
     return [name.lower()]
 
 
-def _is_same(found: Any, example: Any) -> bool:
+def _gives(page: Page, kind: str, name: str, example: Any) -> bool:
+    records = findings_of(page.whole, kind).records
+    if not records or name not in records[0]:
+        return False
+    found = records[0][name]
     if is_blank(found) or is_blank(example):
         return is_blank(found) and is_blank(example)
     return same(as_list(found), as_list(example))

@@ -8,30 +8,32 @@ from itertools import islice
 from typing import Any, TypeVar
 
 from scrapy_extract.learning.agreement import compare, corroborates, paired
-from scrapy_extract.learning.builtin import witness_of
+from scrapy_extract.learning.builtin import is_confirmed_price
 from scrapy_extract.learning.examples import LabelledPage
 from scrapy_extract.page.classes import class_words
 from scrapy_extract.page.jsontext import Path, expressions, leaves
 from scrapy_extract.page.metadata import is_subject
 from scrapy_extract.page.page import Page
-from scrapy_extract.page.structure import frame_of, hashed, pack, widened
+from scrapy_extract.page.structure import frame_of, hashed, pack, structure_of, widened
 from scrapy_extract.page.surroundings import label_of, lead_of, opening_paragraph
 from scrapy_extract.record import as_list, is_blank
 from scrapy_extract.schema.profile import IN_ASIDE, VALUE_LENGTH, FieldProfile, Profile, location_of
-from scrapy_extract.schema.result import SchemaResult, shape_of
+from scrapy_extract.schema.result import SchemaResult
 from scrapy_extract.schema.schema import Schema, as_written, declared_fields
 from scrapy_extract.selectors.syntax import tag_of
 from scrapy_extract.selectors.text import Element, text_of
 from scrapy_extract.selectors.tree import up_to
-from scrapy_extract.values.lexicon import Concept, is_named, says
+from scrapy_extract.values.lexicon import ANY_LANGUAGE, Concept, is_named, says
 from scrapy_extract.values.matching import loose, same
 from scrapy_extract.values.types import TYPED_SORTS, outline, value_type
 
-#: The entries of each sort that a field's profile keeps.
+#: The entries of each list that a field's profile keeps.
 _KEPT, _SHAPES_KEPT = 8, 24
 _VALUES_KEPT = 5
 _RECORDS_READ = 200
 _PROSE_LENGTH = 60
+#: A value up to this long may equal one in the metadata by chance.
+_CHANCE_LENGTH = 5
 
 _T = TypeVar("_T")
 
@@ -43,9 +45,15 @@ def profile_from(
     *,
     are_texts: bool = False,
 ) -> Profile:
-    """Make or widen a profile. Only values that agree with their labels are witnesses."""
+    """Make or widen a profile. Only values that agree with their labels teach their surroundings.
+
+    ``are_texts`` says that the labels are the page's own texts, and not converted values.
+    """
     profile, plain = known or Profile(), as_written(schema.source)
-    for page, rows in filter(lambda it: it.rows, labelled):
+    entries = {entry["name"]: entry for entry in declared_fields(plain.source)}
+    for page, rows in labelled:
+        if not rows:
+            continue
         result, written = SchemaResult(schema, page), SchemaResult(plain, page)
         is_comparable = are_texts and len(written.records) == len(result.records)
         records = (written if is_comparable else result).records
@@ -53,9 +61,9 @@ def profile_from(
         # A table's schema may declare no field that its rows could be paired by.
         if not pairs and not (records and schema.is_table):
             continue
-        # The hash of no feature says that the witnesses have been recorded.
+        # The hash of no feature says that the surroundings have been recorded.
         near = {hashed(""), IN_ASIDE} if len(result.aside()) == len(records) else {hashed("")}
-        for name, entry in {it["name"]: it for it in declared_fields(plain.source)}.items():
+        for name, entry in entries.items():
             earlier = profile.records if name in profile.fields else 0
             own = profile.fields.setdefault(name, FieldProfile())
             own.located = location_of(entry)
@@ -65,16 +73,17 @@ def profile_from(
             missed = sum(found[at].differed[name] for at in found if not records[at].get(name))
             _add_values(own, earlier, [it.get(name) for it in written.records], missed)
             _add_clues(own, written, name)
-            _add_witnesses(own, result, name, right)
+            _add_surroundings(own, result, name, right)
             near |= result.near(name, right)
             if right and len(records) == 1 and not result.fields[name].is_data:
                 _add_routes(own, result, name, is_first=not profile.pages)
                 if own.found_as or not profile.pages:
-                    own.found_as = witness_of(name, page, result.records[0][name])
+                    is_price = is_confirmed_price(name, page, result.records[0][name])
+                    own.found_as = ["price"] if is_price else []
         profile.pages += 1
         profile.records += len(records)
         profile.add_url(page.url)
-        profile.structure = widened(profile.structure, result.structure)
+        profile.structure = widened(profile.structure, structure_of(page))
         profile.frame = profile.frame or pack(frame_of(page.whole))
         profile.confirmed = widened(profile.confirmed, frozenset(near))
     return profile
@@ -85,7 +94,7 @@ def varied_rows(result: SchemaResult, rows: Iterable[int]) -> list[int]:
     rows = list(islice(rows, _RECORDS_READ))
     if len(rows) <= _VALUES_KEPT or result.found.plan.is_json:
         return rows[:_VALUES_KEPT]
-    by_shape = {shape_of(result.found.nodes[row]): row for row in reversed(rows)}
+    by_shape = {result.shapes[row]: row for row in reversed(rows)}
     return sorted({*rows[:_VALUES_KEPT], *list(by_shape.values())[:_SHAPES_KEPT]})
 
 
@@ -130,9 +139,9 @@ def _add_clues(known: FieldProfile, written: SchemaResult, name: str) -> None:
         paths = (path for path, leaf in _subject(written) if same(str(leaf), values[0]))
         found = sorted((expressions(path, is_list=is_list)[0] for path in paths), key=len)
         known.metadata = _merged(known.metadata, found)
-    matched, labels = written.elements(name, rows), []
+    elements, labels = written.elements(name, rows), []
     for row, value in zip(rows, values, strict=True):
-        element = matched[row][0] if row in matched else None
+        element = elements.get(row)
         if is_one and (element is None or element.tag in ("meta", "title")):
             # A value read from a <meta> may be shown as well, which says more about it.
             element = _showing(page, value, element)
@@ -180,11 +189,13 @@ def _roles(page: Page, element: Element, value: str) -> list[str]:
     return [role for role, holder in roles.items() if holder in holders]
 
 
-def _add_witnesses(known: FieldProfile, result: SchemaResult, name: str, rows: list[int]) -> None:
+def _add_surroundings(
+    known: FieldProfile, result: SchemaResult, name: str, rows: list[int]
+) -> None:
     seen = list(result.around(name, rows).values())
     labels = list(dict.fromkeys([*known.own_labels, *(it.label.marked_key for it in seen)]))
     others = result.around(name, varied_rows(result, range(len(result.records))))
-    # A label that differs from row to row, such as "Pinned:", is no witness.
+    # A label that differs from row to row, such as "Pinned:", says nothing of the field.
     is_steady = not rows or all(it.label.marked_key in labels[:_KEPT] for it in others.values())
     known.own_labels = labels[:_KEPT] if is_steady else [""]
     paths = (" ".join(around.path) for around in seen)
@@ -209,12 +220,18 @@ def _add_routes(known: FieldProfile, result: SchemaResult, name: str, *, is_firs
         known.routes = [
             expressions(path, is_list=False)[0]
             for path, _ in _subject(result)
-            if is_named(name, key := str(path[-1]))
-            or (says(Concept.PRICE, name) and key.endswith(("price", "amount")))
-        ] or known.metadata * (len(str(value)) > _VALUES_KEPT)
+            if _is_key_for(name, str(path[-1]))
+        ]
+        if not known.routes and len(str(value)) > _CHANCE_LENGTH:
+            known.routes = known.metadata
     stated = {route: result.stated(route, value) for route in known.routes}
     known.routes = [
         route
         for route, values in stated.items()
         if any(corroborates(other, value) for other in values) or not (values or is_first)
     ][:2]
+
+
+def _is_key_for(name: str, key: str) -> bool:
+    is_price = says(Concept.PRICE, name, ANY_LANGUAGE) and key.endswith(("price", "amount"))
+    return is_price or is_named(name, key, ANY_LANGUAGE)

@@ -1,18 +1,20 @@
-"""What a page is built of, whatever it says."""
+"""What a page is built of, whatever it says: its markup and the shape of its URL.
+
+Profiles store these hashes, so how they are made must not change.
+"""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from functools import lru_cache
+from itertools import islice
 from urllib.parse import parse_qs, urlsplit
 from zlib import crc32
-
-from lxml import etree
 
 from scrapy_extract.page.jsontext import leaves
 from scrapy_extract.page.page import Page
 from scrapy_extract.selectors.text import UNSEEN, Element, text_of
 from scrapy_extract.selectors.tree import forward
-from scrapy_extract.values.lexicon import Concept, says
+from scrapy_extract.values.lexicon import ANY_LANGUAGE, Concept, says
 from scrapy_extract.values.types import TYPED_SORTS, value_type
 
 #: Short hashes of tags, classes and labels.
@@ -37,23 +39,25 @@ _ENOUGH_SIGNS = 2
 
 
 def structure_of(page: Page) -> Structure:
-    """Leave out navigation, which all of a site's templates share."""
+    """Hash a page's markup, leaving out the navigation that all of a site's templates share."""
+    return page.shared(_structure)
+
+
+def _structure(page: Page) -> Structure:
     if page.kind == "json":
         paths = (path for path, _ in leaves(page.view("json")))
         return frozenset(hashed(".".join(k for k in path if isinstance(k, str))) for path in paths)
-    return structure_under(page.root)
+    return frozenset().union(*set(page.shared(_content).values()))
 
 
 def structure_under(top: Element) -> Structure:
-    return frozenset().union(*{features_of(element) for element in _content(top)})
+    return frozenset().union(*_features_under(top).values())
 
 
 def new_texts(page: Page, known: Structure, *, at_any_depth: bool = False) -> list[str]:
     """List the texts that stand in, or just under, markup that is not known."""
-    if page.kind == "json":
-        return []
-    new = {element for element in _content(page.root) if not features_of(element) <= known}
-    boxes = [it for it in new if at_any_depth and it.tag not in ("html", "body", "main")]
+    new = {element for element, own in page.shared(_content).items() if not own <= known}
+    boxes = [box for box in new if at_any_depth and box.tag not in ("html", "body", "main")]
     return [
         text.strip()
         for element in new.union(*new, forward(boxes, " "))
@@ -65,11 +69,9 @@ def new_texts(page: Page, known: Structure, *, at_any_depth: bool = False) -> li
 
 def typed_structure(page: Page) -> Structure:
     """Hash where a page shows amounts, dates and codes. A notice in the usual markup has none."""
-    if page.kind == "json":
-        return frozenset()
     return frozenset(
         hashed(f"{element.tag!s}.{element.get('class')}:{sort}")
-        for element in _content(page.root)
+        for element in page.shared(_content)
         if (text := element.text or "") and len(text) < _SHORT_TEXT and re.search(r"\d", text)
         if (sort := value_type(text)) in TYPED_SORTS
     )
@@ -83,29 +85,42 @@ def frame_of(page: Page) -> Structure:
     )
     return frozenset(
         hashed(f"{element.tag!s} {element.get('href')}")
-        for _, element in zip(range(_FRAME_ELEMENTS), elements, strict=False)
+        for element in islice(elements, _FRAME_ELEMENTS)
     )
 
 
-def _content(top: Element) -> Iterator[Element]:
-    walk = etree.iterwalk(top, events=("start",), tag=etree.Element)
-    for _, element in walk:
-        if element.tag in _NOT_CONTENT:
-            walk.skip_subtree()
-        else:
-            yield element
+def _content(page: Page) -> dict[Element, Structure]:
+    return {} if page.kind == "json" else _features_under(page.root)
+
+
+def _features_under(top: Element) -> dict[Element, Structure]:
+    """Map the elements that may hold content to their features. This is the one walk of a page."""
+    if top.tag in _NOT_CONTENT:
+        return {}
+    found, boxes = {top: features_of(top)}, [top]
+    for box in boxes:
+        box_tag = box.tag
+        for element in box:
+            if isinstance(tag := element.tag, str) and tag not in _NOT_CONTENT:
+                label = _label(tag, text) if (text := element.text) else ""
+                found[element] = _features(
+                    box_tag, tag, element.get("class"), element.get("id"), label
+                )
+                if len(element):
+                    boxes.append(element)
+    return found
 
 
 def features_of(element: Element) -> Structure:
-    parent, tag, text = element.getparent(), element.tag, element.text or ""
+    """Hash an element's tag under its parent's, its classes, its id, and the label that it is."""
+    parent, label = element.getparent(), _label(element.tag, element.text or "")
+    parent_tag = None if parent is None else parent.tag
+    return _features(parent_tag, element.tag, element.get("class"), element.get("id"), label)
+
+
+def _label(tag: object, text: str) -> str:
     is_label = len(text) < _SHORT_TEXT and (tag in ("th", "dt") or text.rstrip().endswith(":"))
-    return _features(
-        None if parent is None else str(parent.tag),
-        str(tag),
-        element.get("class"),
-        element.get("id"),
-        text.strip() if is_label else "",
-    )
+    return text.strip() if is_label else ""
 
 
 @lru_cache(maxsize=8192)
@@ -119,9 +134,9 @@ def _features(
     return frozenset(map(hashed, names))
 
 
-@lru_cache(maxsize=256)
+@lru_cache(maxsize=1024)
 def hashed(feature: str) -> str:
-    """Digits are left out, as they number records and do not name markup."""
+    """Hash a feature without its digits, which number records and do not name markup."""
     return short_hash(re.sub(r"\d+", "", feature))
 
 
@@ -158,7 +173,7 @@ def url_shape(url: str) -> str:
 
 
 def shape_among(url: str, known: Iterable[str]) -> str:
-    """Give a URL's shape, or ANY_FOLDER once several like it differ in their first folder.
+    """Return a URL's shape, or ANY_FOLDER once several like it differ in their first folder.
 
     >>> shape_among("https://shop.example/hay/7", ["muji/*", "ikea/*", "vitra/*"]) == ANY_FOLDER
     True
@@ -178,14 +193,15 @@ def may_lead_to(source: str, target: str) -> bool:
 
 
 def widened(packed: str, structure: Structure) -> str:
+    """Add hashes to packed ones, unless those are too many already."""
     known = unpack(packed)
     return pack(known | structure) if len(known) < _MOST_HASHES else packed
 
 
 def is_block_page(page: Page, usual_frame: str = "") -> bool:
-    """A block page is nearly bare, shows no price, and has two further signs of it.
+    """Tell whether a page is nearly bare, shows no price, and has two further signs of a block.
 
-    ``usual_frame`` is given for a page that lacks its records. Its loss is then two signs.
+    ``usual_frame`` is given for a page that lacks its records. Losing it is then sign enough.
     """
     page = page.whole
     if page.kind != "html" or page.root.xpath("count(//body//*)") > _MOST_ELEMENTS:
@@ -198,9 +214,10 @@ def is_block_page(page: Page, usual_frame: str = "") -> bool:
         page.root.xpath("//@class | //@id | //iframe/@src | //form/@action | //script/@src")
     )
     signs = [
-        any(says(Concept.BLOCKED, line) for line in lines),
+        # The service that blocks may speak another language than the page declares.
+        any(says(Concept.BLOCKED, line, ANY_LANGUAGE) for line in lines),
         bool(_CHALLENGE.search(names)),
         not frame and len(lines) <= _FEW_LINES,
-        _ENOUGH_SIGNS * (bool(usual_frame) and frame.isdisjoint(unpack(usual_frame))),
     ]
-    return sum(signs) >= _ENOUGH_SIGNS
+    has_lost_frame = bool(usual_frame) and frame.isdisjoint(unpack(usual_frame))
+    return has_lost_frame or sum(signs) >= _ENOUGH_SIGNS

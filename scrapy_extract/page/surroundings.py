@@ -1,38 +1,43 @@
-"""What stands around a value, and can witness that it is still the same field."""
+"""What stands around a value: its label, its place, its neighbours and how it is shown.
+
+A profile stores these, so the names of the qualifiers and the ranks must not change.
+"""
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from decimal import Decimal
-from functools import lru_cache
-from itertools import islice
+from functools import cached_property, lru_cache
+from itertools import chain, islice, takewhile
 from typing import NamedTuple
 
 from lxml import etree
 
 from scrapy_extract.page.classes import class_words, names_of, stable_classes
-from scrapy_extract.page.flags import is_struck, not_live, strikes_out
+from scrapy_extract.page.figures import figures_of
+from scrapy_extract.page.flags import Flags, not_live, strikes_out
 from scrapy_extract.page.page import Page
 from scrapy_extract.page.pictures import LAZY_SOURCE
 from scrapy_extract.selectors.text import BLOCKS, UNSEEN, Element, text_of
 from scrapy_extract.selectors.tree import signature, up_to
 from scrapy_extract.values.currencies import mark_in
-from scrapy_extract.values.lexicon import Concept, says
+from scrapy_extract.values.lexicon import ANY_LANGUAGE, Concept, says
 from scrapy_extract.values.locales import UnreadableError
 from scrapy_extract.values.numbers import Number, Style
 from scrapy_extract.values.numerals import NUMBER, numbers_in
 
 LABEL_TAGS = frozenset({"th", "dt", "label", "b", "strong", "h2", "h3", "h4", "h5", "h6", "legend"})
 LONGEST_LABEL = 40
-STRUCK, FORMER, EXTRA, ASIDE = "struck out", "a former value", "an extra amount", "aside"
+# The qualifiers: what shows that a value is not its record's present and main one.
+STRUCK, HIDDEN, ASIDE = "struck out", "hidden", "aside"
+FORMER, EXTRA = "a former value", "an extra amount"
+LAZY = "a placeholder for an image that a script loads"
 #: The ranks of an amount with no live one beside it, and with only equal or qualified ones.
 ALONE, UNRIVALLED = "alone", "unrivalled"
 #: The rank of either end of "$4 – $9".
 RANGE = "range"
 NO_RIVAL = ("", ALONE, UNRIVALLED)
-
-LAZY = "a placeholder for an image that a script loads"
 
 # In any language, a count stands just before an instalment: "or 4 payments of", "12x de".
 _INSTALMENT = re.compile(r"(?:^| )\d\d? ?(?:[x×]|[^\W\d_]+ [^\W\d_]+$)")
@@ -42,12 +47,20 @@ _REACH = 3
 #: Elements in a label, and in the box that holds a value with its nearest neighbours.
 _LABEL_ELEMENTS, _BOX_ELEMENTS = 6, 24
 _BOX_CHARACTERS = 160
+_DIGIT = re.compile(r"\d")
+_HOLDING_FIGURES = etree.XPath(
+    f"//body//text()[string-length(normalize-space()) < {LONGEST_LABEL}]"
+    "[translate(., '0123456789', '') != .]/.."
+)
+_NOT_SHOWN = Flags.HIDDEN | Flags.STRUCK | Flags.FORMER | Flags.SURELY_ASIDE
 
 #: Characters from which a text counts as a paragraph, and as a lead.
 _PARAGRAPH, _LEAD = 50, 70
 
 
 class Label(NamedTuple):
+    """The text that names a value."""
+
     text: str = ""
     #: Whether a colon or its tag shows that it is a label, and not just the value before.
     is_marked: bool = False
@@ -63,39 +76,93 @@ class Label(NamedTuple):
         return f"{self.key}:" if self.is_marked else self.key
 
 
-class Surroundings(NamedTuple):
-    #: The names of the element and of its ancestors in the record.
-    path: tuple[str, ...]
-    label: Label
-    #: How many different texts the selector matched in elements just like this one.
-    matches: int
-    #: Where an amount stands among the live ones beside it: alone, lowest, highest or between.
-    rank: str
-    qualifiers: frozenset[str]
-    #: The name of the element, and those of the others that the selector matched.
-    name: str
-    later_names: frozenset[str]
+class Surroundings:
+    """Describes the element that gives a field's value in a record.
 
+    Each part is worked out when it is first asked for, as most checks need only a few.
+    """
 
-def surroundings(
-    page: Page, matches: Sequence[Element], record: Element, value: object
-) -> Surroundings:
-    """Describe the first of the elements that a field matched in a record."""
-    element = matches[0]
-    label, own = label_of(page, element), signature(element)[:_REACH]
-    alike = (other for other in matches[:_BOX_ELEMENTS] if signature(other)[:_REACH] == own)
-    return Surroundings(
-        tuple(filter(None, map(name_of, up_to(element, record)))),
-        label,
-        len({text_of(other) if is_small(other) else other for other in alike}),
-        rank_of(page, element, record, value),
-        qualifiers(page, element, record, label),
-        name_of(element),
-        frozenset(map(name_of, matches[1:_BOX_ELEMENTS])),
-    )
+    def __init__(
+        self,
+        page: Page,
+        element: Element,
+        record: Element,
+        value: object = "",
+        later: Callable[[], Sequence[Element]] = tuple,
+    ) -> None:
+        """``later`` gives the further elements that the field's selector matches."""
+        self._page, self._element, self._record, self._value = page, element, record, value
+        self._later = later
+        self._language = page.origin.language
+
+    @cached_property
+    def label(self) -> Label:
+        return label_of(self._page, self._element)
+
+    @cached_property
+    def name(self) -> str:
+        return name_of(self._element)
+
+    @cached_property
+    def path(self) -> tuple[str, ...]:
+        """The names of the element and of its ancestors in the record."""
+        return tuple(filter(None, map(name_of, up_to(self._element, self._record))))
+
+    @cached_property
+    def later_names(self) -> frozenset[str]:
+        return frozenset(map(name_of, self._later()))
+
+    @cached_property
+    def matches(self) -> int:
+        """How many different texts the selector matches in elements just like this one."""
+        if not (later := self._later()):
+            return 1
+        own = signature(self._element)[:_REACH]
+        alike = [self._element, *(other for other in later if signature(other)[:_REACH] == own)]
+        return len({text_of(other) if is_small(other) else other for other in alike})
+
+    @cached_property
+    def markup_qualifiers(self) -> frozenset[str]:
+        """The qualifiers that any value may have, and that no word gives."""
+        element, index, found = self._element, self._page.index, set()
+        if Flags.STRUCK in index.flags(element):
+            found.add(STRUCK)
+        if index.is_aside(element, self._record):
+            found.add(ASIDE)
+        if source := element.get("src"):
+            lazy_sources = {own for key, own in element.items() if LAZY_SOURCE.fullmatch(key)}
+            if lazy_sources and source not in lazy_sources:
+                found.add(LAZY)
+        return frozenset(found)
+
+    @cached_property
+    def qualifiers(self) -> frozenset[str]:
+        """All the qualifiers. Only an amount or a date can be a former or an extra one."""
+        element, record = self._element, self._record
+        text = text_of(element, not_live(element)) if is_small(element) else ""
+        if len(text) > LONGEST_LABEL or not _DIGIT.search(text):
+            return self.markup_qualifiers
+        nearby = [outer for outer in islice(up_to(element, record), _REACH) if outer is not record]
+        nearby += [inner for inner in element.iterdescendants("*") if text_of(inner) == text]
+        # A longer text before it is rather another value.
+        is_short = len(self.label.text.split()) <= 2 and not self.label.is_apart
+        label = self.label.text if self.label.is_marked or is_short else ""
+        found = {*self.markup_qualifiers, *qualifiers_in(f"{label} {text}", self._language)}
+        found.update(*map(_qualifiers_in_names, filter(is_small, nearby)))
+        if is_in_sentence(element) and _INSTALMENT.search(_text_before(element)[0]):
+            found.add(EXTRA)
+        if Flags.HIDDEN in self._page.index.flags(element, apart_from=record):
+            found.add(HIDDEN)
+        return frozenset(found)
+
+    @cached_property
+    def rank(self) -> str:
+        """Where an amount stands among the live ones beside it, or "" if the value is none."""
+        return _rank(self._page, self._element, self._record, self._value)
 
 
 def name_of(element: Element) -> str:
+    """Return an element's tag with its first lasting class, or a landmark's tag, or nothing."""
     if element.tag in ("html", "body"):
         return ""
     classes = stable_classes(element.get("class"))
@@ -113,8 +180,8 @@ def is_marked_label(text: str, element: Element) -> bool:
 
 
 def label_of(page: Page, element: Element) -> Label:
-    """The short text just before an element, or else the header of its column."""
-    text, holder = next(_texts_before(element), ("", element))
+    """Return the short text just before an element, or else the header of its column."""
+    text, holder = _text_before(element)
     if len(text) <= LONGEST_LABEL and text.endswith((":", "：")):
         return Label(text, is_marked=True)
     cell = next(
@@ -123,7 +190,7 @@ def label_of(page: Page, element: Element) -> Label:
     if cell is not None and (header := _header_of(page, cell)):
         return Label(header[:LONGEST_LABEL], is_marked=True)
     is_marked = is_marked_label(text, holder)
-    if not text or len(text) > LONGEST_LABEL or (re.search(r"\d", text) and not is_marked):
+    if not text or len(text) > LONGEST_LABEL or (_DIGIT.search(text) and not is_marked):
         return Label()
     parent = holder.getparent()
     is_pair = parent is not None and len(parent) == 2
@@ -140,53 +207,40 @@ def _header_of(page: Page, cell: Element) -> str:
     return next((labels[-1] for own, labels in columns if own is cell and labels), "")
 
 
+def _text_before(element: Element) -> tuple[str, Element]:
+    """Return the nearest text with a word or a number before an element, and what holds it."""
+    colon = ""
+    for text, holder in _texts_before(element):
+        if any(map(str.isalnum, text)):
+            return " ".join(text.split()) + colon, holder
+        if ":" in text:
+            colon = ":"
+    return "", element
+
+
 def _texts_before(element: Element) -> Iterator[tuple[str, Element]]:
-    """Yield the texts with a word or a number before an element, nearest first."""
-    mark = ""
     for outer in islice(up_to(element, None), _REACH + 1):
-        parent = outer.getparent()
-        if parent is None:
+        if (parent := outer.getparent()) is None:
             return
-        texts = []
         for sibling in islice(outer.itersiblings(preceding=True), _LABEL_ELEMENTS):
-            texts.append((sibling.tail or "", parent))
+            yield sibling.tail or "", parent
             if isinstance(sibling.tag, str) and sibling.tag not in UNSEEN:
+                # A large element counts as a text that is too long for a label.
                 is_label = is_small(sibling, _LABEL_ELEMENTS)
-                texts.append((text_of(sibling) if is_label else "x" * _BOX_CHARACTERS, sibling))
-        for text, holder in (*texts, (parent.text or "", parent)):
-            if any(map(str.isalnum, text)):
-                yield " ".join(text.split()) + mark, holder
-            mark = mark or ":" * (":" in text)
+                yield text_of(sibling) if is_label else "x" * _BOX_CHARACTERS, sibling
+        yield parent.text or "", parent
 
 
 @lru_cache(maxsize=4096)
-def qualifiers_in(text: str) -> frozenset[str]:
+def qualifiers_in(text: str, language: str | None) -> frozenset[str]:
+    """Return the qualifiers that a label, a class or a field's name has words for."""
     concepts = {FORMER: Concept.FORMER, EXTRA: Concept.EXTRA}
-    return frozenset(name for name, concept in concepts.items() if says(concept, text))
+    return frozenset(name for name, concept in concepts.items() if says(concept, text, language))
 
 
-def qualifiers(
-    page: Page, element: Element, record: Element | None, label: Label
-) -> frozenset[str]:
-    """List what shows that a value is not the record's present and main one."""
-    found = {STRUCK} if is_struck(element) else set()
-    if page.index.is_aside(element, record):
-        found.add(ASIDE)
-    sources = {own for key, own in element.items() if LAZY_SOURCE.fullmatch(key)}
-    if sources and element.get("src") and element.get("src") not in sources:
-        found.add(LAZY)
-    text = text_of(element, not_live(element)) if is_small(element) else ""
-    # Only an amount or a date has a former or an extra one that looks just like it.
-    if re.search(r"\d", text) and len(text) <= LONGEST_LABEL:
-        nearby = [outer for outer in islice(up_to(element, record), _REACH) if outer is not record]
-        nearby += [inner for inner in element.iterdescendants("*") if text_of(inner) == text]
-        # A longer text before it is rather another value.
-        is_short = len(label.text.split()) <= 2 and not label.is_apart
-        before = label.text if label.is_marked or is_short else ""
-        found |= qualifiers_in(" ".join([*map(names_of, filter(is_small, nearby)), before, text]))
-        if _INSTALMENT.search(next(_texts_before(element), ("",))[0]) and is_in_sentence(element):
-            found.add(EXTRA)
-    return frozenset(found)
+def _qualifiers_in_names(element: Element) -> frozenset[str]:
+    # A class is in its developer's language, whichever the page is translated into.
+    return qualifiers_in(names_of(element), ANY_LANGUAGE)
 
 
 def is_in_sentence(element: Element) -> bool:
@@ -198,7 +252,7 @@ def is_in_sentence(element: Element) -> bool:
 
 
 def box_of(element: Element, record: Element) -> Element:
-    """Give the widest small element around a value, which holds its nearest neighbours."""
+    """Return the widest small element around a value, which holds its nearest neighbours."""
     box = element
     for outer in islice(up_to(element, record), 1, _REACH + 1):
         if not is_small(outer) or len(text_of(outer)) > _BOX_CHARACTERS:
@@ -207,28 +261,52 @@ def box_of(element: Element, record: Element) -> Element:
     return box
 
 
+def is_only_hidden(page: Page, element: Element, record: Element, amount: object) -> bool:
+    """Tell whether an amount comes from hidden text, and its record shows it nowhere else."""
+    index = page.index
+    around = takewhile(lambda box: box is not record, up_to(element, record))
+    if not any(map(index.hides, chain(around, element.iterdescendants("*")))):
+        return False
+
+    def is_shown_in(box: Element) -> bool:
+        text = figures_of(box, lambda inner: bool(index.flags(inner, record) & _NOT_SHOWN))
+        is_hidden = Flags.HIDDEN in index.flags(box, record)
+        return not is_hidden and numbers_in(str(amount)) <= numbers_in(text)
+
+    return not is_shown_in(box_of(element, record)) and not is_shown_in(record)
+
+
+def former_boxes(page: Page) -> list[Element]:
+    """List the boxes around the struck-out and former figures in a page's own content."""
+    return [
+        box_of(element, page.root)
+        for element in _HOLDING_FIGURES(page.root)
+        if page.index.flags(element) & (Flags.STRUCK | Flags.FORMER)
+        and not page.index.is_aside(element)
+    ]
+
+
 def shows_former_amount(box: Element) -> bool:
     """Tell whether a box holds an amount that is struck out or named as former, and another."""
     figures = set(re.findall(NUMBER, text_of(box)))
     return len(figures) > 1 and any(
-        (strikes_out(node) or FORMER in qualifiers_in(names_of(node)))
+        (strikes_out(node) or FORMER in _qualifiers_in_names(node))
         and set() < set(re.findall(NUMBER, text_of(node))) < figures
         for node in box.iterdescendants("*")
     )
 
 
-def rank_of(page: Page, element: Element, record: Element, value: object = "") -> str:
-    """Say where an amount stands among the live ones beside it."""
+def _rank(page: Page, element: Element, record: Element, value: object) -> str:
     if not is_small(element) or not mark_in(text_of(element)[:_BOX_CHARACTERS]):
         return ""
     box, ours = box_of(element, record), set(up_to(element, record))
-    struck = not_live(box)
+    struck, language = not_live(box), page.origin.language
 
     def is_no_rival(node: Element) -> bool:
-        is_dead = (
-            page.index.hides(node) or qualifiers_in(names_of(node)) or (struck and struck(node))
-        )
-        return bool(is_dead) and node not in ours
+        if node in ours:
+            return False
+        is_qualified = bool(_qualifiers_in_names(node))
+        return is_qualified or page.index.hides(node) or bool(struck and struck(node))
 
     text = text_of(element, is_no_rival)
     if not (mark := re.escape(mark_in(text))) or len(text) > _BOX_CHARACTERS:
@@ -244,7 +322,9 @@ def rank_of(page: Page, element: Element, record: Element, value: object = "") -
         return RANGE
     # The words before the first amount may be the end of the record's name.
     instalments = {amount for amount, before in near[1:] if _INSTALMENT.search(before)}
-    rivals = {amount for amount, before in near if not qualifiers_in(before)} - instalments
+    rivals = {
+        amount for amount, before in near if not qualifiers_in(before, language)
+    } - instalments
     amounts = sorted(own | rivals)
     if len(amounts) == 1:
         return ALONE if len(near) == 1 else UNRIVALLED
@@ -262,22 +342,22 @@ def _amounts(text: str, pattern: str) -> Iterator[tuple[Decimal, str]]:
 
 
 def opening_paragraph(root: Element) -> Element | None:
-    """The first paragraph of the page's longest run of them."""
+    """Return the first paragraph of the page's longest run of them."""
     runs: dict[object, dict[Element, int]] = defaultdict(dict)
     for paragraph in root.iter("p"):
         if (length := len(text_of(paragraph))) > _PARAGRAPH:
-            # Some sites wrap each paragraph, so a run is known by its look and not by its parent.
+            # Some sites wrap each paragraph, so a run is known by its markup, not its parent.
             runs[signature(paragraph)[1:]][paragraph] = length
     longest = max(runs.values(), key=lambda run: sum(run.values()), default={})
     return next(iter(longest)) if len(longest) > 1 else None
 
 
 def lead_of(root: Element) -> Element | None:
-    """The first long text between the heading and the opening paragraph."""
-    opening, is_after_heading = opening_paragraph(root), False
-    for element in (
-        root.iter("h1", "h2", "p", "div", "span", "strong") if opening is not None else ()
-    ):
+    """Return the first long text between the heading and the opening paragraph."""
+    if (opening := opening_paragraph(root)) is None:
+        return None
+    is_after_heading = False
+    for element in root.iter("h1", "h2", "p", "div", "span", "strong"):
         if element is opening:
             break
         is_caption = next(element.iterancestors("figure", "h1"), None) is not None

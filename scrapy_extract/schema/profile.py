@@ -1,6 +1,6 @@
 """What a schema remembers of its values, to check new ones and to find them again."""
 
-from collections.abc import Container, Mapping
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
@@ -12,12 +12,13 @@ from scrapy_extract.page.surroundings import (
     FORMER,
     NO_RIVAL,
     STRUCK,
+    Surroundings,
     qualifiers_in,
 )
 from scrapy_extract.record import digest
 from scrapy_extract.schema.keys import LOCATION_KEYS
 from scrapy_extract.schema.schema import declared_fields, is_computed
-from scrapy_extract.values.lexicon import Concept, says
+from scrapy_extract.values.lexicon import ANY_LANGUAGE, Concept, says
 from scrapy_extract.values.types import TYPED_SORTS, Likeness, is_foreign
 
 PROFILE_VERSION = 2
@@ -48,7 +49,9 @@ _SURROUNDINGS = (
 class FieldProfile:
     """One field's texts, as they stand on the page before any conversion."""
 
+    #: The share of records that have it.
     fill: float = 0
+    #: The types of its texts, commonest first, as ``value_type`` names them.
     sorts: list[str] = field(default_factory=list)
     outlines: list[str] = field(default_factory=list)
     length: list[int] = field(default_factory=list)
@@ -56,6 +59,7 @@ class FieldProfile:
     variety: float = 1
     values: list[str] = field(default_factory=list)
     labels: list[str] = field(default_factory=list)
+    #: The words in the classes around it.
     marks: list[str] = field(default_factory=list)
     #: Its tag, "@attribute", "part" if it is cut from a longer text, or "opening" paragraph.
     places: list[str] = field(default_factory=list)
@@ -77,14 +81,26 @@ class FieldProfile:
     found_as: list[str] = field(default_factory=list)
 
     @property
+    def main_type(self) -> str:
+        return self.sorts[0] if self.sorts else ""
+
+    @property
     def is_typed(self) -> bool:
-        return any(sort in TYPED_SORTS for sort in self.sorts[:1])
+        """Whether its values are amounts, dates, codes or numbers."""
+        return self.main_type in TYPED_SORTS
+
+    @property
+    def steady_labels(self) -> set[str]:
+        """The keys of its labels if it always had one: marked ones, or a single other."""
+        labels = self.own_labels
+        is_steady = "" not in labels and (len(labels) == 1 or all(key[-1] == ":" for key in labels))
+        return {key.rstrip(":") for key in labels if is_steady}
 
     def likeness(self) -> Likeness:
         return Likeness((), self.sorts, self.outlines, self.length)
 
     def is_odd(self, value: Any) -> bool:
-        """Tell whether a text is of a sort that the field has never held."""
+        """Tell whether a text is of a type that the field has never held."""
         text = value[0] if isinstance(value, list) and value else value
         is_other = isinstance(text, dict) or (
             isinstance(text, str) and is_foreign(text, self.sorts)
@@ -94,6 +110,8 @@ class FieldProfile:
 
 @dataclass
 class Profile:
+    """What a schema's pages were like. The names of all attributes here are stored."""
+
     version: int = PROFILE_VERSION
     pages: int = 0
     records: int = 0
@@ -168,7 +186,7 @@ def _upgrade(known: FieldProfile) -> None:
     """Fill in from a field's tag and classes that it was struck out, which version 1 left out."""
     # A "regular" price is as often the one to pay.
     classes = " ".join(mark for mark in known.marks if mark != "regular")
-    is_former_amount = known.sorts[:1] == ["money"] and FORMER in qualifiers_in(classes)
+    is_former_amount = known.main_type == "money" and FORMER in qualifiers_in(classes, ANY_LANGUAGE)
     if is_former_amount or not STRUCK_TAGS.isdisjoint(known.places):
         known.qualifiers = [STRUCK]
 
@@ -181,16 +199,15 @@ def location_of(entry: Mapping[str, Any]) -> str:
 
 def is_former(name: str, known: FieldProfile) -> bool:
     """Tell whether a field holds a price that no longer applies."""
-    is_called_so = FORMER in qualifiers_in(name) and (
-        FORMER in known.qualifiers or says(Concept.PRICE, name)
+    is_called_so = FORMER in qualifiers_in(name, ANY_LANGUAGE) and (
+        FORMER in known.qualifiers or says(Concept.PRICE, name, ANY_LANGUAGE)
     )
     return is_called_so or (STRUCK in known.qualifiers and known.is_typed)
 
 
-def is_contested(name: str, known: FieldProfile, rank: str, qualifiers: Container[str]) -> bool:
+def is_contested(name: str, known: FieldProfile, around: Surroundings) -> bool:
     """Tell whether an amount has a new rival beside it, or is a former one with no present one."""
-    if not known.is_typed or not known.ranks or rank in known.ranks:
+    if not known.is_typed or not known.ranks or around.rank in known.ranks:
         return False
-    return rank not in NO_RIVAL or (
-        rank == ALONE and is_former(name, known) and STRUCK not in qualifiers
-    )
+    is_lone_former = around.rank == ALONE and is_former(name, known)
+    return around.rank not in NO_RIVAL or (is_lone_former and STRUCK not in around.qualifiers)

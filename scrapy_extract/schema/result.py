@@ -1,11 +1,11 @@
-"""A schema's records on one page, and where their values stand."""
+"""A schema's records on one page: where their values stand, and why some are empty."""
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import jmespath
@@ -21,12 +21,11 @@ from scrapy_extract.page.structure import (
     Structure,
     hashed,
     short_hash,
-    structure_of,
     structure_under,
     unpack,
 )
-from scrapy_extract.page.surroundings import Surroundings, box_of, surroundings
-from scrapy_extract.record import Record, is_blank
+from scrapy_extract.page.surroundings import Surroundings, box_of
+from scrapy_extract.record import Record, Reject, is_blank
 from scrapy_extract.schema.engine import Run
 from scrapy_extract.schema.fields import Field
 from scrapy_extract.schema.profile import VALUE_LENGTH, Profile
@@ -43,46 +42,75 @@ from scrapy_extract.values.types import is_unfilled
 #: The levels between a record and the row that repeats.
 _REACH = 3
 _MATCHES_READ = 24
+_LONGEST_SHOWN = 70
 _CLASSES: Any = etree.XPath("descendant-or-self::*/@class", smart_strings=False)
 _STYLES: Any = etree.XPath(".//@style", smart_strings=False)
 _SIZE = etree.XPath("count(.//node())")
 
 
 class SchemaResult:
+    """Runs a schema on a page. A row is the position of one of its records."""
+
     def __init__(self, schema: Schema, page: Page) -> None:
         self.page = page
         self.found: Extraction = schema.extract(page)
         self.records = self.found.records
         self.rejects = self.found.run.rejects
         self.fields = {field.name: field for field in self.found.plan.fields}
+        self._matches: dict[tuple[str, int], list[Element]] = {}
 
-    def elements(self, name: str, rows: Sequence[int]) -> dict[int, list[Element]]:
-        """Map those of these records that have a value to the elements which the field matched."""
+    def elements(self, name: str, rows: Iterable[int]) -> dict[int, Element]:
+        """Map those of these rows that have a value for a field to the element that gave it."""
         field, found = self.fields[name], self.found
         rows = [row for row in rows if self.records[row].is_filled(name)]
         if not rows or field.is_data or field.reads_page or field.shape not in ("value", "exists"):
             return {}
-        scopes = Scopes([found.nodes[row] for row in rows], found.scopes.tree, found.scopes)
-        pairs = zip(rows, found.run.elements(field, scopes), strict=True)
-        return {row: self._outside_inner_records(row, own) for row, own in pairs if own}
+        if (
+            len(field.selectors) == 1
+            and field.struck is None
+            and not (field.source or field.column)
+        ):
+            # The engine has found these already.
+            firsts = found.scopes.first(field.selectors[0])
+            by_node = dict(zip(found.scopes.nodes, firsts, strict=True))
+            elements = {row: by_node[found.nodes[row]] for row in rows}
+            if all(map(etree.iselement, elements.values())):
+                return elements
+        self._match(name, rows)
+        return {row: own[0] for row in rows if (own := self._matches[name, row])}
 
-    def _outside_inner_records(self, row: int, elements: list[Element]) -> list[Element]:
-        """A reply's values are no further matches in the post that holds it."""
-        node, later = self.found.nodes[row], elements[1:_MATCHES_READ]
-        inner = set()
-        if later and len(self.records) > 1:
-            inner = self._nodes.intersection(node.iterdescendants(node.tag))
-        return [elements[0], *(it for it in later if inner.isdisjoint(it.iterancestors()))]
+    def _match(self, name: str, rows: Iterable[int]) -> None:
+        """Find all that a field matches in these rows, where that is not known yet."""
+        found = self.found
+        if rows := [row for row in rows if (name, row) not in self._matches]:
+            scopes = Scopes([found.nodes[row] for row in rows], found.scopes.tree, found.scopes)
+            for row, own in zip(rows, found.run.elements(self.fields[name], scopes), strict=True):
+                self._matches[name, row] = own
+
+    def around(self, name: str, rows: Iterable[int]) -> dict[int, Surroundings]:
+        """Map those of these rows that have a value for a field to what stands around it."""
+        elements, nodes = self.elements(name, rows), self.found.nodes
+
+        def later(row: int) -> list[Element]:
+            if (name, row) not in self._matches:
+                self._match(name, elements)
+            matches = self._matches[name, row][1:_MATCHES_READ]
+            if not matches or len(nodes) == 1:
+                return matches
+            # A reply's values are no further matches in the post that holds it.
+            inner = self._nodes.intersection(nodes[row].iterdescendants(nodes[row].tag))
+            return [match for match in matches if inner.isdisjoint(match.iterancestors())]
+
+        return {
+            row: Surroundings(
+                self.page, element, nodes[row], self.records[row][name], partial(later, row)
+            )
+            for row, element in elements.items()
+        }
 
     @cached_property
     def _nodes(self) -> set[Element]:
         return set(self.found.nodes)
-
-    def around(self, name: str, rows: Sequence[int]) -> dict[int, Surroundings]:
-        return {
-            row: surroundings(self.page, elements, self.found.nodes[row], self.records[row][name])
-            for row, elements in self.elements(name, rows).items()
-        }
 
     def units(self, name: str) -> dict[int, str]:
         """Map the records whose value is a converted number to the unit that its text has."""
@@ -94,41 +122,79 @@ class SchemaResult:
         filled = (row for row, record in enumerate(self.records) if record.is_filled(name))
         return {row: unit_in(str(texts[row])) for row in filled}
 
-    def near(self, name: str, rows: Sequence[int]) -> Structure:
-        """Hash the markup close to the values, apart for each field.
+    def report_unfitting(self, name: str) -> None:
+        """Reject the texts that a field's pattern does not fit, so that none is lost unseen."""
+        field, found = self.fields[name], self.found
+        gaps = [
+            node
+            for node, record in zip(found.nodes, self.records, strict=True)
+            if record[name] is None and name not in record.withheld
+        ]
+        if not gaps:
+            return
+        uncut = replace(field, steps=field.steps[:1], struck=None)
+        reason = "the field's pattern does not fit its text"
+        for text in filter(
+            None, found.run.values(uncut, Scopes(gaps, found.run.tree, found.scopes))
+        ):
+            self.rejects.append(Reject("value", reason, str(text)[:VALUE_LENGTH], name))
 
-        So markup that the page has elsewhere vouches for nothing.
+    def near(self, name: str, rows: Iterable[int]) -> Structure:
+        """Hash the markup close to those of a field's values that have a figure.
+
+        The field's name is in each hash, so the same markup elsewhere on the page is no match.
         """
+        texts = {row: str(self.records[row][name])[:VALUE_LENGTH] for row in rows}
+        with_figures = [row for row, text in texts.items() if re.search(r"\d", text)]
         return frozenset(
             short_hash(name + feature)
-            for row, elements in self.elements(name, rows).items()
-            if re.search(r"\d", str(self.records[row][name])[:VALUE_LENGTH])
-            for feature in structure_under(box_of(elements[0], self.found.nodes[row]))
+            for row, element in self.elements(name, with_figures).items()
+            for feature in structure_under(box_of(element, self.found.nodes[row]))
         )
 
+    @cached_property
+    def shapes(self) -> list[str]:
+        """A summary of each row's markup, which most rows of a list share."""
+        return [] if self.found.plan.is_json else list(map(_shape_of, self.found.nodes))
+
     def aside(self) -> list[int]:
-        """List the records that stand among recommendations, or in the page's furniture."""
-        nodes = [] if self.found.plan.is_json else self.found.nodes
-        return [row for row, node in enumerate(nodes) if self.page.index.is_aside(node)]
+        """List the rows that stand inside recommendations or navigation."""
+        parents = [] if self.found.plan.is_json else [node.getparent() for node in self.found.nodes]
+        aside = {box for box in set(parents) if box is not None and self.page.index.is_aside(box)}
+        return [row for row, parent in enumerate(parents) if parent in aside]
 
     def missed(self, profile: Profile) -> dict[str, list[Record]]:
-        """Sort what looks like a record and is none by the hash of its shape, if that is new."""
-        read, groups = set(map(id, self.found.nodes)), defaultdict(list)
-        for entry in self.found.scopes.nodes if self.found.plan.is_json else ():
-            if isinstance(entry, dict) and entry and id(entry) not in read:
-                groups[short_hash(str(sorted(entry)))].append(Record(entry))
+        """Group what looks like a record and is none by the hash of its shape, if that is new."""
+        groups = defaultdict(list)
+        if self.found.plan.is_json:
+            read = set(map(id, self.found.nodes))
+            for entry in self.found.scopes.nodes:
+                if isinstance(entry, dict) and entry and id(entry) not in read:
+                    groups[short_hash(str(sorted(entry)))].append(Record(entry))
         for node, record in self.left_out(profile):
-            groups[short_hash(shape_of(node))].append(record)
-        return {
-            shape: own for shape, own in groups.items() if shape not in unpack(profile.confirmed)
-        }
+            groups[short_hash(_shape_of(node))].append(record)
+        known = unpack(profile.confirmed)
+        return {shape: records for shape, records in groups.items() if shape not in known}
 
     def left_out(self, profile: Profile, *, anywhere: bool = False) -> list[tuple[Element, Record]]:
         """List the rows that look like records, beside them or ``anywhere``, and are none."""
-        found = self.found
+        found, known = self.found, unpack(profile.confirmed)
         if found.plan.is_json or not found.nodes or found.nodes[0].getparent() is None:
             return []
-        rows = found.scopes.nodes
+        others = self._other_rows(anywhere=anywhere)
+        nodes = [node for node in others if short_hash(_shape_of(node)) not in known]
+        fields = [own for own in found.plan.fields if not own.source and own.shape != "constant"]
+        records = Run(self.page, found.run.tree).records(fields, Scopes(nodes, found.run.tree))
+        usual = [own.name for own in fields if own.name in profile.usual and not own.looks_outside]
+        return [
+            (node, record)
+            for node, record in zip(nodes, records, strict=True)
+            if record and _looks_like(record, usual, profile)
+        ]
+
+    def _other_rows(self, *, anywhere: bool) -> list[Element]:
+        """List the elements that stand where the records do, and that the base selector misses."""
+        found, rows = self.found, self.found.scopes.nodes
         inner: list[str] = []
         # A record may be the only one in its row, which is then what repeats.
         while len(inner) < _REACH and len(rows) > 1:
@@ -136,43 +202,25 @@ class SchemaResult:
             if len(parents) < len(rows) or None in parents:
                 break
             rows, inner = [row.getparent() for row in rows], [rows[0].tag, *inner]
-        # A record may go on in the rows after it.
-        sources = (found.run.start_of(it, found.scopes)[1] for it in found.plan.fields if it.source)
-        taken = set(rows).union(*(scopes.nodes for scopes in sources))
-        siblings = [
+        taken = set(rows)
+        for field in found.plan.fields:
+            if field.source:
+                # A record may go on in the rows after it.
+                taken.update(found.run.start_of(field, found.scopes)[1].nodes)
+        others = [
             _descend(sibling, inner)
             for parent in dict.fromkeys(row.getparent() for row in rows)
-            for sibling in (() if parent is None else parent.iterchildren(rows[0].tag))
-            if sibling not in taken and not says(Concept.PLACEHOLDER, sibling.get("class", ""))
+            if parent is not None
+            for sibling in parent.iterchildren(rows[0].tag)
+            if sibling not in taken and not self._is_placeholder(sibling)
         ]
-        if anywhere and (own_class := stable_classes(rows[0].get("class"))[:1]) and not inner:
-            others = found.run.tree.classed(found.run.tree.root, rows[0].tag, own_class[0])
-            siblings = list(
-                dict.fromkeys(
-                    [
-                        *siblings,
-                        *(
-                            it
-                            for it in others
-                            if it not in taken and not self.page.index.is_aside(it)
-                        ),
-                    ]
-                )
-            )
-        known = unpack(profile.confirmed)
-        nodes = [it for it in siblings if it is not None and short_hash(shape_of(it)) not in known]
-        fields = [it for it in found.plan.fields if not it.source and it.shape != "constant"]
-        records = Run(self.page, found.run.tree).records(fields, Scopes(nodes, found.run.tree))
-        own = [it.name for it in fields if it.name in profile.usual and not it.looks_outside]
-        return [
-            (node, record)
-            for node, record in zip(nodes, records, strict=True)
-            if record and _looks_like(record, own, profile)
-        ]
+        if anywhere and not inner and (classes := stable_classes(rows[0].get("class"))):
+            alike = found.run.tree.classed(found.run.tree.root, rows[0].tag, classes[0])
+            others += [row for row in alike if not (row in taken or self.page.index.is_aside(row))]
+        return [row for row in dict.fromkeys(others) if row is not None]
 
-    @cached_property
-    def structure(self) -> Structure:
-        return structure_of(self.page)
+    def _is_placeholder(self, row: Element) -> bool:
+        return says(Concept.PLACEHOLDER, row.get("class", ""), self.page.origin.language)
 
     @cached_property
     def metadata(self) -> dict[str, Any]:
@@ -196,12 +244,14 @@ def _descend(element: Element, tags: list[str]) -> Element | None:
 
 def _looks_like(record: Record, names: list[str], profile: Profile) -> bool:
     values = {name: record[name] for name in names if record.is_filled(name)}
-    is_odd = any(profile.fields[name].is_odd(it) or is_unfilled(it) for name, it in values.items())
+    is_odd = any(
+        profile.fields[name].is_odd(value) or is_unfilled(value) for name, value in values.items()
+    )
     return len(values) * 2 >= len(names) > 0 and not is_odd
 
 
-def shape_of(node: Element) -> str:
-    """Sum up a record's markup, which most rows of a list share. It runs for every row."""
+def _shape_of(node: Element) -> str:
+    """Sum up a row's markup. Profiles store its hash, and it runs for every row."""
     names = hashed(" ".join(_CLASSES(node) + _STYLES(node)))
     return f"{names} {'s' * len(list(node.iter(*STRUCK_TAGS)))} {_SIZE(node)}"
 
@@ -214,10 +264,10 @@ def explain(schema: Schema, page: Page) -> Iterator[str]:
         yield f"baseSelector: {_stopped(base, lambda selector: selector.in_document(run.tree))}"
         return
     yield f"baseSelector: {base.text!r} matched {len(scopes.nodes)}"
-    yield from _fields(plan.fields, run, scopes)
+    yield from _explain_fields(plan.fields, run, scopes)
 
 
-def _fields(fields: tuple[Field, ...], run: Run, scopes: Scopes) -> Iterator[str]:
+def _explain_fields(fields: tuple[Field, ...], run: Run, scopes: Scopes) -> Iterator[str]:
     records = run.records(fields, scopes)
     rejects = {reject.field: reject for reject in run.rejects}
     for field in fields:
@@ -239,7 +289,7 @@ def _fields(fields: tuple[Field, ...], run: Run, scopes: Scopes) -> Iterator[str
             and not field.steps
             and (inner := [node for node in nodes if field.is_json or etree.iselement(node)])
         ):
-            yield from _fields(field.children, run, Scopes(inner, run.tree))
+            yield from _explain_fields(field.children, run, Scopes(inner, run.tree))
 
 
 def _matches(selectors: tuple[Selector, ...], scopes: Scopes) -> list[Any]:
@@ -281,4 +331,4 @@ def _stopped(selector: Selector, find: Callable[[Selector], list[Any]]) -> str:
 
 def _short(value: Any) -> str:
     text = repr(value)
-    return text if len(text) <= 70 else f"{text[:67]}..."
+    return text if len(text) <= _LONGEST_SHOWN else f"{text[: _LONGEST_SHOWN - 3]}..."

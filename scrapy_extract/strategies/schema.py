@@ -95,7 +95,7 @@ class SchemaStrategy(Strategy):
         if self._is_watching:
             records = await self._controller.extract(self._site(site_of(page.url)), page, run)
         elif self._checker:
-            records = self._checker.check(page).deliver(withholds=True)
+            records = self._checker.check(page).deliver()
         else:
             records, rejects = self.schema.run(page)
             page.report(rejects)

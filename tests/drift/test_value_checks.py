@@ -70,6 +70,59 @@ def test_a_price_that_only_a_recommendation_has():
     assert run(schema, html)[0] == [plant(9) | {"price": None}]
 
 
+HIDING = [
+    '<span class="price" hidden>£2.50</span>',
+    '<span class="price" style="display: none">£2.50</span>',
+    '<span class="price d-none">£2.50</span>',
+    '<span class="price members">£2.50</span><style>.members { display: none }</style>',
+    '<span style="visibility:hidden"><span class="price">£2.50</span></span>',
+]
+STRIKING = [
+    '<del><span class="price">£2.50</span></del>',
+    '<span class="price" style="text-decoration: line-through">£2.50</span>',
+    '<span class="price line-through">£2.50</span>',
+]
+
+
+@pytest.mark.parametrize("price", HIDING + STRIKING)
+class TestAPriceThatIsNotShownAsOne:
+    def test_on_a_page(self, price):
+        assert_withheld(learned(), detail(plant(9), price), "price", "")
+
+    def test_in_one_row_after_others_like_it(self, price):
+        schema = learn_schema([(listing(map(card, plants(range(5)))), plants(range(3)))])
+        strategy, page = (
+            SchemaStrategy(schema),
+            Page(listing([card(plant(8)), card(plant(9), price=price)])),
+        )
+        strategy.run(listing(map(card, plants(range(5)))))
+        assert strategy.run(page) == [plant(8), plant(9) | {"price": None}]
+        assert {reject.field for reject in page.rejects} == {"price"}
+
+    def test_is_not_taken_by_a_repair(self, price, recwarn):
+        html = redesigned(plant(9) | {"price": 2.5}).replace("£2.50", price.replace("price", "sum"))
+        assert run(repair_schema(learned(), [Page(html)]), html)[0] == [plant(9) | {"price": None}]
+
+
+def test_a_hidden_part_of_a_price_that_is_read_as_text():
+    records = [own | {"price": f"£{own['price']:.2f}"} for own in plants(range(3))]
+    schema = learn_schema((detail(plant(n)), records[n]) for n in range(3))
+    html = detail(plant(9), '<span class="price"><b hidden>£2.50</b></span>')
+    assert_withheld(schema, html, "price", "it is hidden")
+
+
+def test_a_hidden_price_that_the_page_also_shows():
+    html = detail(plant(9), '<span class="price" hidden>£13.25</span><b>£13.25</b>')
+    assert run(learned(), html) == ([plant(9)], [])
+
+
+def test_a_price_that_was_hidden_in_the_examples_too():
+    def page(record):
+        return detail(record, f'<span class="price" hidden>£{record["price"]:.2f}</span>')
+
+    assert run(learned(page), page(plant(9))) == ([plant(9)], [])
+
+
 def test_a_value_under_another_label():
     def page(record, label="Code"):
         return framed(

@@ -14,14 +14,13 @@ from scrapy_extract.page.jsontext import Path, by_sibling, expressions
 from scrapy_extract.page.surroundings import (
     ASIDE,
     LONGEST_LABEL,
-    label_of,
-    qualifiers,
+    Surroundings,
     qualifiers_in,
 )
 from scrapy_extract.selectors.syntax import css_tag, tag_of, xpath_literal
 from scrapy_extract.selectors.text import Element
 from scrapy_extract.selectors.tree import up_to
-from scrapy_extract.values.lexicon import is_named
+from scrapy_extract.values.lexicon import ANY_LANGUAGE, is_named
 from scrapy_extract.values.matching import ExampleValue
 
 #: The keys of a field that say where to look.
@@ -186,8 +185,8 @@ def doubts_about(
     index: PageIndex, element: Element, record: Element, field: str
 ) -> dict[str, float]:
     """Note that a value stands in another record, or as a former or an extra amount."""
-    found = qualifiers(index.page, element, record, label_of(index.page, element)) - qualifiers_in(
-        field
+    found = Surroundings(index.page, element, record).qualifiers - qualifiers_in(
+        field, ANY_LANGUAGE
     )
     is_page = record.getparent() is None
     return {"other_record": is_page and ASIDE in found, "qualified": bool(found - {ASIDE})}

@@ -5,7 +5,7 @@ from collections.abc import Container
 from typing import Any
 
 from scrapy_extract.llm.checks.claims import Row, is_wordy, values_of
-from scrapy_extract.llm.prompt import Briefing
+from scrapy_extract.llm.prompt import Prompt
 from scrapy_extract.llm.wanted import QUOTE, WORDS
 from scrapy_extract.page.chunks import Chunk
 from scrapy_extract.record import Reject, as_list, is_blank
@@ -17,18 +17,18 @@ from scrapy_extract.values.types import value_type
 Answered = tuple[Chunk, list[Row]]
 
 
-def merge_many(briefing: Briefing, parts: list[Answered]) -> list[Row]:
+def merge_many(prompt: Prompt, parts: list[Answered]) -> list[Row]:
     """List the records in page order, with those that two chunks both saw given once.
 
     Two records are one only if their values stand in the text that the chunks share,
     and only as often as they stand there. A row that the page repeats stays repeated.
     """
-    written = briefing.task.written
+    written = prompt.task.written
     merged: list[Row] = []
     earlier: list[Row] = []
     end = 0
     for chunk, rows in parts:
-        shared = briefing.evidence(briefing.view[chunk.start : end]) if chunk.start < end else None
+        shared = prompt.evidence(prompt.view[chunk.start : end]) if chunk.start < end else None
         tail = [row for row in reversed(earlier) if shared and _anchors(row, written, shared)]
         frequency = (
             Counter(str(leaf) for row in (*earlier, *rows) for leaf in _leaves(values_of(row)))
@@ -146,20 +146,20 @@ _EDGE, _WIDEST_GAP = 30, 600
 
 
 def merge_one(
-    briefing: Briefing, answers: list[Answered], refused: list[Reject], *, has_failed: bool
+    prompt: Prompt, answers: list[Answered], refused: list[Reject], *, has_failed: bool
 ) -> tuple[list[Row], list[Reject]]:
     """Make one record of all chunks. Where they disagree, the earlier one wins.
 
     ``refused`` is what the chunks did not hold, and ``has_failed`` says that one got no reply.
     """
-    written = briefing.task.written
+    written = prompt.task.written
     rejects = [
         Reject("record", "a second record, while 'many' is off", values_of(row))
         for _, rows in answers
         for row in rows[1:]
     ]
     parts = [(chunk, rows[0]) for chunk, rows in answers if rows]
-    title = Passage(briefing.title, briefing.page.origin)
+    title = Passage(prompt.title, prompt.page.origin)
     names = [_name(copied(row, written)) for _, row in parts]
     titled = (
         row for (_, row), name in zip(parts, names, strict=True) if name and title.count(row[name])
@@ -169,13 +169,13 @@ def merge_one(
     ends: dict[str, Chunk] = {}
     for chunk, row in parts:
         own = copied(row, written)
-        if _is_another_thing(own, copied(record, written) | subject, briefing.task.many):
+        if _is_another_thing(own, copied(record, written) | subject, prompt.task.many):
             rejects.append(
                 Reject("record", "this part of the page is about another thing", values_of(row))
             )
             continue
         for name, text in own.items():
-            if name in ends and _runs_on(record.get(name), text, briefing.view, ends[name], chunk):
+            if name in ends and _runs_on(record.get(name), text, prompt.view, ends[name], chunk):
                 record[name] = row[name] = _joined(record[name], text)
             ends[name] = chunk
         rejects += [

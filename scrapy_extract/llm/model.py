@@ -1,4 +1,4 @@
-"""A model as strategies use it: cached, governed, and asked once more after a bad reply."""
+"""A model as strategies use it: cached, scheduled, and asked once more after a bad reply."""
 
 from collections.abc import Callable
 from typing import TypeVar
@@ -16,8 +16,21 @@ from scrapy_extract.settings import Config
 
 _T = TypeVar("_T")
 
-# Stands in the cache for a text that had to be split, so that only its halves are looked up.
+#: Cached for a text that had to be split, so that only its halves are looked up.
 _TOO_LONG = "\0too long"
+#: The note in a cache that version 1 never wrote to, and the pattern of a reply's key.
+_NO_VERSION_1, _REPLY_KEY = "replies:2", "[0-9a-f]" * 32
+
+
+def _may_have_version_1(context: Context) -> bool:
+    """Tell whether a cache may hold replies of version 1. A new one gets a note that it cannot."""
+    store = context.store
+    if not store.get(_NO_VERSION_1):
+        if store.has_key_like(_REPLY_KEY):
+            # Another worker may have written the note, and then a reply, since it was read.
+            return not store.get(_NO_VERSION_1)
+        store.put(_NO_VERSION_1, "only")
+    return False
 
 
 class Model:
@@ -61,22 +74,24 @@ class Model:
                     return (salvage or read)(reply)
         except BadReplyError as error:
             raise PageError(f"the model's reply was not usable twice: {error}") from None
-        self.cache(question, reply)
+        self._cache(question, reply)
         return answer
 
-    @property
-    def has_cache(self) -> bool:
-        return self._config.llm_cache
+    def has_old_replies(self) -> bool:
+        """Tell whether replies may be cached under the questions of version 1."""
+        return self._config.llm_cache and self._context.shared(_may_have_version_1)
 
     def note_too_long(self, question: Question) -> None:
-        """Call it once the text's halves are answered, so that this verdict never loses a page."""
-        self.cache(question, _TOO_LONG)
+        """Cache that a text must be split. Call it only once its halves are answered."""
+        self._cache(question, _TOO_LONG)
 
     def cached(self, question: Question) -> str | None:
         return self._context.store.get(self.key(question)) if self._config.llm_cache else None
 
-    def cache(self, question: Question, reply: str) -> None:
+    def _cache(self, question: Question, reply: str) -> None:
         if self._config.llm_cache:
+            # A new cache must have its note before its first reply.
+            self._context.shared(_may_have_version_1)
             self._context.store.put(self.key(question), reply)
 
     def key(self, question: Question) -> str:

@@ -16,7 +16,7 @@ from scrapy_extract.llm.checks.visibility import StandingCheck, recommended
 from scrapy_extract.llm.client import TooLongError
 from scrapy_extract.llm.merge import Answered, merge_many, merge_one
 from scrapy_extract.llm.model import Model
-from scrapy_extract.llm.prompt import BadReplyError, Briefing, FirstBriefing, parse_rows, type_fault
+from scrapy_extract.llm.prompt import BadReplyError, Prompt, Version1Prompt, parse_rows, type_fault
 from scrapy_extract.llm.wanted import from_json_schema
 from scrapy_extract.page.chunks import Chunk
 from scrapy_extract.page.outline import Outline
@@ -31,29 +31,29 @@ _MAX_SPLITS = 5
 Part = tuple[Chunk, list[Row] | ExtractError]
 
 
-def already_answered(model: Model, briefing: Briefing) -> Briefing:
-    """Give the same page in the words of version 1, if the cache has all of it only in those."""
-    if not model.has_cache or any(
-        model.cached(briefing.question(it)) for it in briefing.chunks[:1]
-    ):
-        return briefing
-    first = FirstBriefing(briefing)
-    is_cached = first.chunks and all(model.cached(first.question(it)) for it in first.chunks)
-    return first if is_cached else briefing
+def _as_cached(model: Model, prompt: Prompt) -> Prompt:
+    """Return the prompt of version 1 if the cache has the whole page only in those words."""
+    if not model.has_old_replies():
+        return prompt
+    if prompt.chunks and model.cached(prompt.question(prompt.chunks[0])):
+        return prompt
+    old = Version1Prompt(prompt)
+    is_cached = old.chunks and all(model.cached(old.question(chunk)) for chunk in old.chunks)
+    return old if is_cached else prompt
 
 
-async def ask_all(
-    model: Model, briefing: Briefing, chunks: list[Chunk], splits: int = 0
+async def _ask_all(
+    model: Model, prompt: Prompt, chunks: list[Chunk], splits: int = 0
 ) -> list[Part]:
-    answers = await asyncio.gather(*(_ask(model, briefing, chunk, splits) for chunk in chunks))
+    answers = await asyncio.gather(*(_ask(model, prompt, chunk, splits) for chunk in chunks))
     return [part for answer in answers for part in answer]
 
 
-async def _ask(model: Model, briefing: Briefing, chunk: Chunk, splits: int) -> list[Part]:
-    specs, question = briefing.task.specs, briefing.question(chunk)
+async def _ask(model: Model, prompt: Prompt, chunk: Chunk, splits: int) -> list[Part]:
+    specs, question = prompt.task.specs, prompt.question(chunk)
 
     def salvage(reply: str) -> list[Row]:
-        return list(map(briefing.resolved, parse_rows(reply, specs)))
+        return list(map(prompt.resolved, parse_rows(reply, specs)))
 
     def read(reply: str) -> list[Row]:
         rows = salvage(reply)
@@ -64,10 +64,10 @@ async def _ask(model: Model, briefing: Briefing, chunk: Chunk, splits: int) -> l
     try:
         return [(chunk, await model.ask(question, read, salvage))]
     except TooLongError as error:
-        halves = briefing.packer.halves(briefing.view, chunk) if splits < _MAX_SPLITS else []
+        halves = prompt.packer.halves(prompt.view, chunk) if splits < _MAX_SPLITS else []
         if len(halves) < 2:
             return [(chunk, error)]
-        parts = await ask_all(model, briefing, halves, splits + 1)
+        parts = await _ask_all(model, prompt, halves, splits + 1)
         if error.lasts and all(isinstance(rows, list) for _, rows in parts):
             model.note_too_long(question)
         return parts
@@ -75,14 +75,14 @@ async def _ask(model: Model, briefing: Briefing, chunk: Chunk, splits: int) -> l
         return [(chunk, error)]
 
 
-async def settle_keys(model: Model, briefing: Briefing, context: Context) -> tuple[FieldSpec, ...]:
+async def settle_keys(model: Model, prompt: Prompt, context: Context) -> tuple[FieldSpec, ...]:
     """With only an instruction, let the first reply with records name the fields for good."""
-    name = f"keys:{model.key(FirstBriefing(briefing).question(Chunk.of('', 0, 0)))}"
+    name = f"keys:{model.key(Version1Prompt(prompt).question(Chunk.of('', 0, 0)))}"
     async with context.run.lock(name):
         keys = context.run.recall(name) or context.store.get(name)
-        for chunk in () if keys else briefing.chunks:
+        for chunk in () if keys else prompt.chunks:
             rows: list[Row] = []
-            for _, answer in await _ask(model, briefing, chunk, 0):
+            for _, answer in await _ask(model, prompt, chunk, 0):
                 if isinstance(answer, ExtractError):
                     raise answer
                 rows += answer
@@ -122,13 +122,13 @@ _REST = (
 class Reader:
     """Reads one page."""
 
-    def __init__(self, model: Model, briefing: Briefing) -> None:
-        self._model, self._briefing = model, already_answered(model, briefing)
-        self._task, self._page = briefing.task, briefing.page
+    def __init__(self, model: Model, prompt: Prompt) -> None:
+        self._model, self._prompt = model, _as_cached(model, prompt)
+        self._task, self._page = prompt.task, prompt.page
 
     async def read(self) -> list[Record]:
         """Return the rows. A failed chunk is reported; if all fail, the error is raised."""
-        parts = await ask_all(self._model, self._briefing, self._briefing.chunks)
+        parts = await _ask_all(self._model, self._prompt, self._prompt.chunks)
         failures = [(chunk, error) for chunk, error in parts if isinstance(error, ExtractError)]
         if failures and len(failures) == len(parts):
             raise failures[0][1]
@@ -137,7 +137,7 @@ class Reader:
             self._page.report(
                 [Reject("page", f"a part of the page failed: {failures[0][1]}", lost)]
             )
-        answers, rejects = self._grounded(self._briefing, parts)
+        answers, rejects = self._grounded(self._prompt, parts)
         self._page.report(rejects)
         if self._task.many is None:
             answers = self._without_recommendations(answers)
@@ -146,21 +146,19 @@ class Reader:
         )
         if rows is None:
             answered = [chunk for chunk, reply in parts if isinstance(reply, list)]
-            rows = await self._as_list(merge_many(self._briefing, answers), answered)
+            rows = await self._as_list(merge_many(self._prompt, answers), answered)
         for row in rows if len(rows) == 1 else ():
             self._page.report(check_inner_rows(self._task, self._page, row))
         self._page.report(self._unasked(rows))
         return list(map(self._record, rows))
 
-    def _grounded(
-        self, briefing: Briefing, parts: list[Part]
-    ) -> tuple[list[Answered], list[Reject]]:
+    def _grounded(self, prompt: Prompt, parts: list[Part]) -> tuple[list[Answered], list[Reject]]:
         answers, rejects = [], []
-        title = Passage(briefing.title, self._page.origin)
+        title = Passage(prompt.title, self._page.origin)
         for chunk, rows in parts:
             # Only of a page's one record is the title a part.
-            evidence = briefing.evidence(
-                f"{briefing.title}\n{chunk}" if self._task.many is False else chunk
+            evidence = prompt.evidence(
+                f"{prompt.title}\n{chunk}" if self._task.many is False else chunk
             )
             kept = []
             for row in rows if isinstance(rows, list) else ():
@@ -194,7 +192,7 @@ class Reader:
                 self._page.shared(Outline).all,
                 is_subject=True,
             )
-        rows, conflicts = merge_one(self._briefing, answers, refused, has_failed=has_failed)
+        rows, conflicts = merge_one(self._prompt, answers, refused, has_failed=has_failed)
         if self._task.many is None and any(it.kind == "record" for it in conflicts):
             return None
         self._page.report(rejects + conflicts)
@@ -204,7 +202,7 @@ class Reader:
         """``chunks`` are those that were answered. The rows of the others fail with them."""
         if not rows:
             return []
-        shown = self._briefing.evidence("\n".join(chunks))
+        shown = self._prompt.evidence("\n".join(chunks))
         placement = await self._place(rows)
         for _ in range(_FURTHER_ROUNDS):
             missing = _missing(placement, shown)
@@ -227,14 +225,14 @@ class Reader:
     ) -> list[Row]:
         """Ask for the page without the answered rows, so that its headings and headers remain."""
         rest = self._page.shared(Outline).without(placement.answered)
-        briefing = Briefing(self._task, rest, self._briefing.packer, _REST.format(count=len(known)))
+        prompt = Prompt(self._task, rest, self._prompt.packer, _REST.format(count=len(known)))
         texts = [_longest_text(placement, box) for box in missing]
-        chunks = [it for it in briefing.chunks if any(map(briefing.evidence(it).count, texts))]
-        answers, rejects = self._grounded(briefing, await ask_all(self._model, briefing, chunks))
+        chunks = [it for it in prompt.chunks if any(map(prompt.evidence(it).count, texts))]
+        answers, rejects = self._grounded(prompt, await _ask_all(self._model, prompt, chunks))
         # A row that still has no record is reported as that.
         self._page.report(it for it in rejects if it.kind == "value")
         given = list(map(values_of, known))
-        return [row for row in merge_many(briefing, answers) if values_of(row) not in given]
+        return [row for row in merge_many(prompt, answers) if values_of(row) not in given]
 
     def _unasked(self, rows: list[Row]) -> Iterable[Reject]:
         asked = self._task.asked

@@ -14,6 +14,10 @@ class Store(ABC):
     def put(self, key: str, value: str) -> None: ...
 
     @abstractmethod
+    def has_key_like(self, pattern: str) -> bool:
+        """Tell whether any key matches a glob pattern. This may go through all of them."""
+
+    @abstractmethod
     def read_schemas(self, group: str) -> dict[str, str]:
         """Map the names of a group's schemas to their current JSON text."""
 

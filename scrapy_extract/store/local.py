@@ -42,6 +42,10 @@ class _Table:
         row = self._database.execute("SELECT value FROM entries WHERE key = ?", (key,)).fetchone()
         return row[0] if row else None
 
+    def has_key_like(self, pattern: str) -> bool:
+        query = "SELECT 1 FROM entries WHERE key GLOB ? LIMIT 1"
+        return bool(self._database.execute(query, (pattern,)).fetchall())
+
     def all(self) -> list[tuple[Any, Any]]:
         return self._database.execute("SELECT key, value FROM entries").fetchall()
 
@@ -80,6 +84,14 @@ class LocalStore(Store):
             self._table.put([(key, value)])
         except (sqlite3.Error, OSError) as error:
             self._complain(error)
+
+    def has_key_like(self, pattern: str) -> bool:
+        try:
+            return self._path.exists() and self._table.has_key_like(pattern)
+        except (sqlite3.Error, OSError) as error:
+            self._complain(error)
+            # A file that cannot be read just now may hold anything.
+            return True
 
     def read_schemas(self, group: str) -> dict[str, str]:
         folder = self._folder / "schemas" / group

@@ -119,6 +119,10 @@ class RedisStore(_Connected, Store):
             self._has_warned = True
             logger.warning("Redis has used half its maxmemory, so nothing more is cached in it")
 
+    def has_key_like(self, pattern: str) -> bool:
+        with self._redis() as client:
+            return any(client.scan_iter(f"{PREFIX}:cache:{pattern}", count=1000))
+
     def read_schemas(self, group: str) -> dict[str, str]:
         with self._redis() as client:
             return dict(sorted(client.hgetall(f"{PREFIX}:schemas:{group}").items()))

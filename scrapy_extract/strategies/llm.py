@@ -10,7 +10,7 @@ from scrapy_extract.llm.backlog import Backlog
 from scrapy_extract.llm.budget import allowance, cost
 from scrapy_extract.llm.checks.grounding import GroundingCheck
 from scrapy_extract.llm.model import Model
-from scrapy_extract.llm.prompt import Briefing, Task
+from scrapy_extract.llm.prompt import Prompt, Task
 from scrapy_extract.llm.reader import Reader, settle_keys
 from scrapy_extract.llm.scheduler import input_tokens
 from scrapy_extract.llm.wanted import from_json_schema, from_names
@@ -114,29 +114,29 @@ class LLMStrategy(Strategy):
     async def read(self, page: Page, only: Container[str] | None = None) -> list[Record]:
         """Return the model's checked and typed rows, or ``only`` some fields of the page's one."""
         if not self.task.specs:
-            specs = await settle_keys(self.model, self._briefing(self.task, page), self.context)
+            specs = await settle_keys(self.model, self._prompt(self.task, page), self.context)
             self.task = replace(self.task, specs=specs)
         task = self.task
         if only is not None:
             task = replace(
                 task, many=False, specs=tuple(it for it in task.specs if it.name in only)
             )
-        rows = await Reader(self.model, self._briefing(task, page)).read() if task.specs else []
+        rows = await Reader(self.model, self._prompt(task, page)).read() if task.specs else []
         page.report(apply_types(task.specs, rows, page.origin))
         return rows
 
     def evidence(self, page: Page) -> Passage:
         """Give all that the model is shown of a page."""
-        briefing = self._briefing(self.task, page)
-        return briefing.evidence(f"{briefing.title}\n{briefing.view}")
+        prompt = self._prompt(self.task, page)
+        return prompt.evidence(f"{prompt.title}\n{prompt.view}")
 
-    def _briefing(self, task: Task, page: Page) -> Briefing:
-        return Briefing(task, page.narrow(self.scope), self.packer)
+    def _prompt(self, task: Task, page: Page) -> Prompt:
+        return Prompt(task, page.narrow(self.scope), self.packer)
 
     def estimate(self, page: Page) -> dict[str, float]:
         """Count a page's calls and tokens, and their cost if it is known, without a call."""
-        briefing = self._briefing(self.task, page)
-        sent = [input_tokens(briefing.question(it), self.config) for it in briefing.chunks]
+        prompt = self._prompt(self.task, page)
+        sent = [input_tokens(prompt.question(it), self.config) for it in prompt.chunks]
         costs = [
             cost(self.config.llm_model, self.config.llm_base_url, tokens, allowance(tokens))
             for tokens in sent

@@ -7,10 +7,11 @@ from dataclasses import dataclass, field
 from datetime import date
 from decimal import Decimal
 from random import Random
+from unittest.mock import Mock
 
 import pytest
 
-from scrapy_extract import ConfigError, LLMStrategy, PageError
+from scrapy_extract import ConfigError, LLMStrategy, Page, PageError
 from tests.support.pages import sentences
 from tests.support.servers import completion, error, read_products
 
@@ -230,6 +231,19 @@ def test_a_record_of_written_fields_must_quote_the_page(ask):
         {"summary": "Rare", "_quote": "only one left"},
     ]
     assert ask(sentences(1), lambda _: rows, fields=["summary"])[0] == [{"summary": "Cheap"}]
+
+
+@pytest.mark.parametrize("in_redis", [False, True])
+@pytest.mark.parametrize(("key", "is_old"), [("0a" * 16, True), ("format:0a", False)])
+def test_only_an_old_cache_is_searched_for_old_prompts(request, model, in_redis, key, is_old):
+    store = {"EXTRACT_STORE": request.getfixturevalue("redis").url} if in_redis else {}
+    for number in range(2):
+        strategy = LLMStrategy(fields=["name", "price"], settings=model.settings | store)
+        strategy.context.store.put(key, "text")
+        page = Page(sentences(number))
+        page.view = Mock(wraps=page.view)
+        assert len(strategy.run(page)) == 1
+        assert (("markdown",) in [call.args for call in page.view.call_args_list]) == is_old
 
 
 def test_the_cache_key_holds_all_that_shapes_the_answer(ask, model):

@@ -19,9 +19,10 @@ from scrapy_extract.selectors.syntax import css_tag
 from scrapy_extract.selectors.text import Element
 from scrapy_extract.values.convert import Lookup
 from scrapy_extract.values.currencies import mark_in, marks_of
-from scrapy_extract.values.lexicon import Concept, is_named, says, stock_in, stock_phrases
+from scrapy_extract.values.lexicon import ANY_LANGUAGE, Concept, is_named, says
 from scrapy_extract.values.matching import ExampleValue
 from scrapy_extract.values.meaning import meaning
+from scrapy_extract.values.stock import mentions_stock, usual_notices
 
 #: Takes the words before or after a count. A count of none stays, and is an unlisted text.
 _WITHOUT_COUNT = r"^(?:[1-9]\d*\s*)?(\D+(?=[1-9])|.+)"
@@ -72,8 +73,9 @@ class CodedSearch(Search):
         for element in record.iter("*") if isinstance(value, bool) else ():
             for attribute, text in element.items():
                 about = f"{attribute} {element.get('itemprop')} {element.get('property')}"
-                is_class = attribute == "class" and re.search(_STOCK_CLASS, text)
-                if (is_class or is_named(name, about)) and meaning(name, text, value):
+                stock_class = re.search(_STOCK_CLASS, text) if attribute == "class" else None
+                words = stock_class[0] if stock_class else text
+                if (stock_class or is_named(name, about)) and meaning(name, words, value):
                     ranked.append((-2, Occurrence(element, is_whole=True, attribute=attribute)))
         return (spot for _, spot in sorted(ranked, key=lambda entry: entry[0]))
 
@@ -111,7 +113,7 @@ class CodedSearch(Search):
         """A badge's own class may be a state, which no other selector may rest on."""
         selectors = [it for it in markup.to_element(element, record) if it.has("named_for_field")]
         for token in element.get("class", "").split():
-            is_telling = is_named(self.field.name, token) or stock_in(token) is not None
+            is_telling = is_named(self.field.name, token) or mentions_stock(token, ANY_LANGUAGE)
             if is_telling and re.fullmatch(r"[a-z][\w-]*", token) and not is_generated(token):
                 css = f"{css_tag(element)}.{token}"
                 selectors.append(propose(css, named_for_field=1, part_of_name=1))
@@ -167,7 +169,7 @@ class CodedSearch(Search):
         doubts = {"unexplained": 1 - len(known) / len(entries), "step": synonyms}
         for text in known:
             # The language's other words for it. Beside a button, only those for sold out are sure.
-            phrases = stock_phrases(text) if isinstance(entries[text], bool) else {}
+            phrases = usual_notices(text) if isinstance(entries[text], bool) else {}
             for phrase, is_in_stock in phrases.items():
                 is_new = Lookup.key(phrase) not in map(Lookup.key, entries)
                 if is_new and not (is_in_stock and says(Concept.BUY, text)):
@@ -212,7 +214,11 @@ class CodedSearch(Search):
         if self.training.is_data(rule.keys):
             return False
         is_button = says(Concept.BUY, text) and not self.noisy_labels
-        is_plain_yes = isinstance(value, bool) and stock_in(text) is None
-        others = (it for at in rule.right for it in self._texts[at] if stock_in(it) is not None)
+        is_plain_yes = isinstance(value, bool) and not _is_about_stock(text)
+        others = (it for at in rule.right for it in self._texts[at] if _is_about_stock(it))
         is_denied = any(meaning(self.field.name, other, value) is False for other in others)
         return not (is_button or is_plain_yes or is_denied)
+
+
+def _is_about_stock(text: str) -> bool:
+    return mentions_stock(text, ANY_LANGUAGE) or says(Concept.BUY, text, ANY_LANGUAGE)

@@ -110,7 +110,7 @@ class Conversion:
             read = money.mark if self.kind == "currency" else money.code
             return lambda value: read(_text(value))
         readers: dict[str, _Reader] = {
-            "bool": read_bool,
+            "bool": lambda value: read_bool(value, self.locale or origin.language),
             "minutes": lambda value: read_minutes(value, self.locale or origin.language),
             "url": lambda value: _read_url(value, origin.base_url),
             "text": _text,

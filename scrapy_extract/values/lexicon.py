@@ -43,8 +43,18 @@ class Concept(IntEnum):
     LEFT = auto()
     #: Words that change nothing in what a shop says of its stock.
     FILLER = auto()
+    NOT = auto()
+    #: What stands before a count of goods, and what stands in for one.
+    OVER = auto()
+    SOME = auto()
     #: Not now, but soon.
     LATER = auto()
+    #: Goods that are waited for, in words that do not name the stock.
+    AWAITED = auto()
+    #: What a stock notice adds about ordering and shipping.
+    DELIVERY = auto()
+    #: What else a shop calls available, such as colours or ways to pay.
+    OPTION = auto()
     #: Short words that follow a price, and do not change it.
     PER = auto()
     MINUS = auto()
@@ -163,26 +173,6 @@ def languages_for(language: str | None) -> tuple[str, ...]:
         return _languages()
     code = _ALIASES.get(tag[0], tag[0])
     return (code, _ENGLISH) if code != _ENGLISH and code in _languages() else (_ENGLISH,)
-
-
-def stock_in(text: str, language: str | None = None) -> bool | None:
-    """Tell whether a text says that goods are in stock, that they are not, or neither."""
-    if says(Concept.SOLD_OUT, text, language):
-        return False
-    return says(Concept.IN_STOCK, text, language) or says(Concept.BUY, text, language) or None
-
-
-def stock_phrases(seen: str) -> dict[str, bool]:
-    """Map the usual words for in stock and sold out, in the language of a text that has one."""
-    return {
-        phrase: concept is Concept.IN_STOCK
-        for code in _languages()
-        if stock_in(seen, code) is not None
-        and (code == _ENGLISH) == (stock_in(seen, _ENGLISH) is not None)
-        for concept in (Concept.IN_STOCK, Concept.SOLD_OUT)
-        for phrase in phrases(concept, code)
-        if code == _ENGLISH or phrase not in phrases(concept, _ENGLISH)
-    }
 
 
 @cache

@@ -8,10 +8,11 @@ from scrapy_extract.builtin.product.codes import Codes
 from scrapy_extract.builtin.product.kind import is_product
 from scrapy_extract.builtin.product.prices import best_price, prices_of
 from scrapy_extract.builtin.product.scene import Scene
-from scrapy_extract.builtin.product.statements import Offer, is_in_stock
-from scrapy_extract.builtin.product.stock import availability
+from scrapy_extract.builtin.product.statements import Offer
+from scrapy_extract.builtin.product.stock import Stock
 from scrapy_extract.page.layout import Layout
 from scrapy_extract.page.page import Page
+from scrapy_extract.values.stock import is_in_stock
 
 FIELDS = (
     "url name price regular_price currency availability in_stock sku gtin brand description images "
@@ -23,12 +24,12 @@ def find_product(page: Page) -> Findings:
     findings = Findings()
     if page.kind != "html" or not (scene := Scene(page.shared(Layout))).name:
         return findings
-    price, stock = best_price(scene), availability(scene)
+    price, stock = best_price(scene), Stock(scene)
     codes = Codes(scene, price.value)
-    sku, is_said = codes.sku(), bool(stock.best and stock.best.evidence.get("said"))
-    if not is_product(scene, price.best, has_code=bool(sku.best), has_stock_notice=is_said):
+    sku, has_notice = codes.sku(), stock.has_notice
+    if not is_product(scene, price.best, has_code=bool(sku.best), has_stock_notice=has_notice):
         return findings
-    prices, state = prices_of(scene, price, findings), findings.settled("availability", stock)
+    prices, state = prices_of(scene, price, findings), stock.availability(findings)
     rated = next((it for it in scene.statements if it.rating or it.review_count is not None), None)
     record = {
         "url": page.url or None,

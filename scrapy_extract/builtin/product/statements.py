@@ -1,23 +1,15 @@
 """What one source says of a product, in the same shape whatever the source."""
 
-import re
 from dataclasses import dataclass, field
 from decimal import Decimal
 from typing import Any
 
 from scrapy_extract.builtin import stated
-from scrapy_extract.values.lexicon import stock_in
-from scrapy_extract.values.stock import IN_STOCK, NOT_IN_STOCK
+from scrapy_extract.values.lexicon import ANY_LANGUAGE
+from scrapy_extract.values.stock import AVAILABLE, SOLD_OUT, read_availability
 
 #: The sources, which are also the names of their evidence.
 SOURCES = MARKUP, OPENGRAPH, PLATFORM, STATE = "markup", "opengraph", "platform", "state"
-AVAILABLE, SOLD_OUT = "InStock", "OutOfStock"
-
-_AVAILABILITIES = {name.lower(): name for name in (*IN_STOCK, *NOT_IN_STOCK)} | {
-    "oos": SOLD_OUT,
-    "onbackorder": "BackOrder",
-    "availablefororder": "BackOrder",
-}
 
 
 @dataclass
@@ -69,10 +61,7 @@ def availability_of(value: Any) -> str | None:
         value = value.get("@id") or value.get("name")
     if isinstance(value, bool):
         return AVAILABLE if value else SOLD_OUT
-    text = re.split("[/:]", (stated.text(value) or "").rstrip("/"))[-1]
-    known = _AVAILABILITIES.get(re.sub(r"[\s_-]", "", text.lower()))
-    return known or (None if (answer := stock_in(text)) is None else availability_of(answer))
-
-
-def is_in_stock(availability: str | None) -> bool | None:
-    return None if availability is None else availability in IN_STOCK
+    text = stated.text(value) or ""
+    # Sites misspell schema.org's address in many ways.
+    name = text.rstrip("/").rpartition("/")[2] if "/" in text and " " not in text else text
+    return read_availability(name, ANY_LANGUAGE)

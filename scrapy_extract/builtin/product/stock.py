@@ -1,24 +1,28 @@
-"""Whether the product can be bought."""
+"""Whether the product can be bought, by its stock notice, its buy button and its metadata."""
 
-import re
 from collections.abc import Iterator
-from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import islice
 
+from scrapy_extract.builtin.findings import Findings
 from scrapy_extract.builtin.product.scene import PLACE_WEIGHTS, Scene
-from scrapy_extract.builtin.product.statements import (
+from scrapy_extract.builtin.ranking import FAIR, HINT, STRONG, Candidate, Ranker, Verdict
+from scrapy_extract.page.classes import names_around, names_of
+from scrapy_extract.selectors.text import BLOCKS, Element, text_of
+from scrapy_extract.selectors.tree import up_to
+from scrapy_extract.values.lexicon import ANY_LANGUAGE, Concept, is_just, says, without
+from scrapy_extract.values.stock import (
     AVAILABLE,
     SOLD_OUT,
+    TO_COME,
+    casts_doubt,
     is_in_stock,
+    is_stock_label,
+    mentions_stock,
+    plain_answer,
+    read_availability,
 )
-from scrapy_extract.builtin.ranking import FAIR, HINT, STRONG, Candidate, Ranker, Verdict
-from scrapy_extract.page.classes import names_of
-from scrapy_extract.selectors.text import Element, text_of
-from scrapy_extract.selectors.tree import up_to
-from scrapy_extract.values.lexicon import Concept, is_just, says, stock_in
-from scrapy_extract.values.locales import UnreadableError
-from scrapy_extract.values.stock import read_bool
 
 _WEIGHTS = {
     **PLACE_WEIGHTS,
@@ -31,98 +35,235 @@ _WEIGHTS = {
     "working_button": STRONG,
     "sold_out_button": STRONG + FAIR,
     "said_to_come": FAIR,
-    "hinted_to_come": STRONG,
     # A theme's style sheet hides the badges that do not apply.
     "badge": -FAIR,
 }
 _RANKER: Ranker[str] = Ranker(_WEIGHTS, is_in_stock)
 _CONTROLS = ("select", "option", "label", "a", "button")
-_CLAUSE_END = re.compile(r"[(.,!]| [-–—] ")
-_LONGEST_NOTICE, _LEVELS = 60, 3
-#: A notice farther from the name than this counts only where it is called one.
-_LEAST_NEARNESS = 0.4
+_TWO_VALUES = "the page gives two values, and nothing settles which holds"
+#: The characters of a notice that the markup calls one, and of one known only by its words.
+_LONGEST_NOTICE, _LONGEST_UNMARKED = 100, 60
+#: The ancestors of a text whose names may call it a stock notice.
+_LEVELS = 3
+#: A text is a notice by its words from this nearness to the name on, and by its markup from that.
+_NEAR, _NEAR_IF_MARKED = 0.4, 0.2
 
 
-def availability(scene: Scene) -> Verdict[str]:
-    found = [*_notices(scene), *_stated(scene)]
-    # Some sources know more states than two, such as PreOrder.
-    exact = {
-        is_in_stock(it.value): it.value for it in found if it.value not in (AVAILABLE, SOLD_OUT)
-    }
-    is_for_later = exact.get(False) in ("PreOrder", "BackOrder", "PreSale", "MadeToOrder")
-    found += _buttons(scene, is_for_later=is_for_later)
-    verdict = _RANKER.choose(
-        replace(it, value=exact.get(is_in_stock(it.value), it.value)) for it in found
-    )
-    is_only_hinted = (
-        verdict.best and not verdict.rival and verdict.best.evidence.keys() == {"hinted_to_come"}
-    )
-    return Verdict() if is_only_hinted else verdict
+@dataclass
+class _Notice:
+    text: str
+    #: None if the text is not understood.
+    state: str | None
+    #: Whether a class or a label says that the text is about stock.
+    is_marked: bool
+    evidence: dict[str, float]
 
 
-def _stated(scene: Scene) -> Iterator[Candidate[str]]:
-    for statement in scene.statements:
-        if states := [it.availability for it in statement.terms if it.availability]:
-            # A product is in stock while any of its variants is.
-            yield Candidate(next(filter(is_in_stock, states), states[0]), {statement.source: 1})
+class Stock:
+    """What a page says of its product's stock."""
 
+    def __init__(self, scene: Scene) -> None:
+        self._scene, self._language = scene, scene.layout.language
+        self._notices = list(self._find_notices())
+        self._verdict = self._choose()
 
-def _notices(scene: Scene) -> Iterator[Candidate[str]]:
-    for position, node in scene.nodes(_LONGEST_NOTICE):
-        is_about_stock = stock_in(node.text) is not None or _for_later(node.text)
-        if not is_about_stock or says(Concept.BUY, node.text):
-            continue
-        boxes, place = list(up_to(node.parent, None)), scene.place(node.parent, position)
-        names = " ".join(map(names_of, boxes[:_LEVELS]))
-        is_called = says(Concept.STOCK, names)
-        is_near = is_called or place["near_the_name"] >= _LEAST_NEARNESS
-        if is_near and not _RANKER.against(place) and not any(it.tag in _CONTROLS for it in boxes):
-            signs = place | {"called_stock": is_called, "badge": "badge" in names.lower()}
-            yield from _meaning(_with_its_answer(scene, position), signs)
+    @property
+    def has_notice(self) -> bool:
+        """Whether the likeliest answer is one that the page gives in words."""
+        return bool(self._verdict.best and self._verdict.best.evidence.get("said"))
 
+    def availability(self, findings: Findings) -> str | None:
+        """Return schema.org's name for the stock. If that is in doubt, add the rejects instead."""
+        if not (doubt := self._doubt()):
+            return self._verdict.value
+        for field in ("availability", "in_stock"):
+            findings.withhold(field, *doubt)
+        return None
 
-def _with_its_answer(scene: Scene, position: int) -> str:
-    """In a table of details, "In stock" is a label, and "No" or "0" stands after it."""
-    text, *following = (node.text for node in scene.layout.nodes[position : position + 2])
-    is_label = text.endswith(":") or scene.layout.nodes[position].parent.tag in ("th", "td", "dt")
-    answers = (it for it in following if it.isdecimal() or is_just(Concept.NO, it))
-    return f"{text.rstrip(':')}: {it}" if is_label and (it := next(answers, "")) else text
+    def _doubt(self) -> tuple[str, object] | None:
+        """Return the reason to give no answer, with what the page has."""
+        best, rival = self._verdict.best, self._verdict.rival
+        if best and rival:
+            return _TWO_VALUES, [best.value, rival.value]
+        if best and not is_in_stock(best.value) and (self.has_notice or not self._can_be_ordered):
+            return None
+        own = self._own_notice()
+        if own and not own.state:
+            return "the page's stock notice is not understood", own.text
+        if own and not is_in_stock(own.state) and not own.evidence["badge"] and best:
+            return _TWO_VALUES, [best.value, own.state]
+        if own or self._can_be_ordered:
+            return None
+        if self._button is not None:
+            return "the buy button is disabled, or does not buy", self._words(self._button)
+        if waiting := next(self._waiting_buttons(), None):
+            return "the page offers to wait for the product, and not to buy it", waiting
+        return None
 
+    def _own_notice(self) -> _Notice | None:
+        """Return the notice of the whole product: a marked one, else one that is understood."""
+        notices = self._notices
+        answers = {is_in_stock(offer.availability) for offer in self._scene.offers}
+        if answers >= {True, False} and self._can_be_ordered:
+            # Where only some variants are sold out, loose words are about those.
+            notices = [notice for notice in notices if notice.is_marked]
+        return max(
+            notices,
+            key=lambda it: (it.is_marked, bool(it.state), it.evidence["near_the_name"]),
+            default=None,
+        )
 
-def _meaning(text: str, signs: dict[str, float]) -> Iterator[Candidate[str]]:
-    clause = _CLAUSE_END.split(text)[0]
-    if state := _for_later(clause):
-        yield Candidate(state, signs | {"said": 1, "said_to_come": 1})
-        return
-    for words in (text, clause) if not says(Concept.LATER, text) or _for_later(text) else (text,):
-        with suppress(UnreadableError):
-            yield Candidate(AVAILABLE if read_bool(words) else SOLD_OUT, signs | {"said": 1})
-            return
-    if says(Concept.LATER, text):
-        # "Back in stock soon" and "Available from" are enough to doubt a button.
-        yield Candidate(SOLD_OUT, {"hinted_to_come": 1})
+    def _choose(self) -> Verdict[str]:
+        found = [Candidate(it.state, it.evidence) for it in self._notices if it.state]
+        found += self._stated()
+        # Some sources know more states than two, such as PreOrder.
+        exact = {
+            is_in_stock(it.value): it.value for it in found if it.value not in (AVAILABLE, SOLD_OUT)
+        }
+        if self._button_state:
+            found.append(Candidate(self._button_state, {"sold_out_button": 1}))
+        elif self._can_be_ordered and exact.get(False) not in TO_COME:
+            # A button also takes orders for goods that are still to come.
+            found.append(Candidate(AVAILABLE, {"working_button": 1}))
+        return _RANKER.choose(
+            replace(it, value=exact.get(is_in_stock(it.value), it.value)) for it in found
+        )
 
+    def _stated(self) -> Iterator[Candidate[str]]:
+        for statement in self._scene.statements:
+            if states := [it.availability for it in statement.terms if it.availability]:
+                # A product is in stock while any of its variants is.
+                yield Candidate(next(filter(is_in_stock, states), states[0]), {statement.source: 1})
 
-def _for_later(text: str) -> str | None:
-    states = {"PreOrder": Concept.PREORDER, "BackOrder": Concept.BACKORDER}
-    return next((state for state, concept in states.items() if says(concept, text)), None)
+    def _find_notices(self) -> Iterator[_Notice]:
+        read_up_to = 0
+        for position, node in self._scene.nodes(_LONGEST_NOTICE):
+            box = self._marked_box(node.parent)
+            is_nominated = box is not None or mentions_stock(node.text, self._language)
+            if position < read_up_to or not is_nominated:
+                continue
+            place = self._scene.place(node.parent, position)
+            is_control = any(it.tag in _CONTROLS for it in up_to(node.parent, None))
+            if is_control or _RANKER.against(place) or node.parent is self._scene.heading:
+                continue
+            texts, read_up_to = self._texts_around(position, box)
+            text, state = self._read(texts)
+            is_marked = box is not None or self._has_label(text)
+            if not state and not is_marked and not casts_doubt(text, self._language):
+                # The rest of its line is another value, such as the price.
+                state = read_availability(node.text, self._language)
+            if self._is_notice(text, state, place["near_the_name"], is_marked=is_marked):
+                signs = {
+                    "said": 1,
+                    "said_to_come": state in TO_COME,
+                    "called_stock": is_marked,
+                    "badge": "badge" in names_around(node.parent, _LEVELS).lower(),
+                }
+                yield _Notice(text, state, is_marked, place | signs)
 
+    def _marked_box(self, element: Element) -> Element | None:
+        """Return the small box around an element that its class or id calls a stock notice."""
+        for box in islice(up_to(element, None), _LEVELS):
+            if self._scene.layout.index.size(box) > _LONGEST_NOTICE:
+                break
+            # The sizes and colours on offer have the class "available".
+            if says(Concept.STOCK, names_of(box).replace("available", ""), ANY_LANGUAGE):
+                return box
+        return None
 
-def _buttons(scene: Scene, *, is_for_later: bool) -> Iterator[Candidate[str]]:
-    """A button also takes orders for goods that are still to come."""
-    shown = (it for it in scene.buttons if not scene.place(it, scene.layout.position(it))["hidden"])
-    for button in islice(shown, 1):
-        if says(Concept.SOLD_OUT, words := _words(scene, button)):
-            yield Candidate(SOLD_OUT, {"sold_out_button": 1})
-        elif state := _for_later(words):
-            yield Candidate(state, {"sold_out_button": 1})
-        elif not is_for_later and not _is_disabled(button):
-            yield Candidate(AVAILABLE, {"working_button": 1})
+    def _texts_around(self, position: int, box: Element | None) -> tuple[list[str], int]:
+        """Return the texts of a notice's box or line, and the position after them."""
+        index = self._scene.layout.index
+        if box is None:
+            blocks = (it for it in up_to(index.nodes[position].parent, None) if it.tag in BLOCKS)
+            line = next(blocks, None)
+            is_short = line is not None and index.size(line) <= _LONGEST_UNMARKED
+            box = line if is_short and next(line.iterdescendants(*BLOCKS), None) is None else None
+        first, end = (position, position + 1) if box is None else index.extents[box]
+        if self._is_label(end - 1):
+            first, end = end - 1, end + 1
+        return [it.text for it in index.nodes[first:end] if not index.is_unseen(it.parent)], end
 
+    def _is_label(self, position: int) -> bool:
+        """In a table of details, "In stock" is a label if "No" or "0" stands after it."""
+        node, *following = self._scene.layout.nodes[position : position + 2]
+        if not following or not is_stock_label(node.text, self._language):
+            return False
+        if node.text.endswith(":") or not read_availability(node.text, self._language):
+            return True
+        answer = following[0].text
+        is_answer = answer.isdecimal() or plain_answer(answer, self._language) is not None
+        return is_answer and node.parent.tag in ("th", "td", "dt")
 
-def _words(scene: Scene, button: Element) -> str:
-    return button.get("value", "") + text_of(button, scene.layout.index.is_unseen)
+    def _read(self, texts: list[str]) -> tuple[str, str | None]:
+        """Join a notice's texts as one sentence, as several, or as a label and its value."""
+        forms = [" ".join(texts), ". ".join(texts)]
+        if len(texts) > 1 and is_stock_label(texts[0], self._language):
+            labelled = f"{texts[0].rstrip(': ')}: {' '.join(texts[1:])}"
+            forms = [labelled] if self._has_label(labelled) else [labelled, *forms]
+        states = (read_availability(form, self._language) for form in forms)
+        return forms[0], next(filter(None, states), None)
+
+    def _has_label(self, text: str) -> bool:
+        """Tell whether a text begins as "Availability:" does. "Available" is no such label."""
+        label, _, value = text.partition(":")
+        is_noun = not read_availability(label, self._language)
+        return bool(value) and is_noun and is_just(Concept.STOCK, label, self._language)
+
+    def _is_notice(self, text: str, state: str | None, nearness: float, *, is_marked: bool) -> bool:
+        """Tell a notice from "Gift wrap available", "Available in blue" and "Stock code: 12"."""
+        language = self._language
+        if state:
+            return is_marked or nearness >= _NEAR
+        if nearness < (_NEAR_IF_MARKED if is_marked else _NEAR) or text.endswith(":"):
+            return False
+        if says(Concept.SKU, text, language) or (len(text) > _LONGEST_UNMARKED and not is_marked):
+            return False
+        if casts_doubt(text, language):
+            return True
+        if says(Concept.OPTION, text, language) or says(Concept.DELIVERY, text, language):
+            return False
+        return is_marked or mentions_stock(" ".join(text.split()[:2]), language)
+
+    @cached_property
+    def _button(self) -> Element | None:
+        scene = self._scene
+        shown = (
+            it for it in scene.buttons if not scene.place(it, scene.layout.position(it))["hidden"]
+        )
+        return next(shown, None)
+
+    @cached_property
+    def _button_state(self) -> str | None:
+        """What the buy button says in place of "Add to cart", such as "Sold out"."""
+        words = "" if self._button is None else self._words(self._button)
+        state = read_availability(without(Concept.BUY, words, self._language), self._language)
+        return None if is_in_stock(state) else state
+
+    @cached_property
+    def _can_be_ordered(self) -> bool:
+        if self._button is None or _is_disabled(self._button):
+            return False
+        words = self._words(self._button)
+        return not (mentions_stock(words, self._language) and casts_doubt(words, self._language))
+
+    def _waiting_buttons(self) -> Iterator[str]:
+        """Yield the words of controls near the name that stand in for a buy button."""
+        for position, node in self._scene.nodes(_LONGEST_NOTICE):
+            if mentions_stock(node.text, self._language) and casts_doubt(node.text, self._language):
+                place = self._scene.place(node.parent, position)
+                is_button = any(it.tag in ("a", "button") for it in up_to(node.parent, None))
+                if is_button and place["near_the_name"] >= _NEAR and not _RANKER.against(place):
+                    yield node.text
+
+    def _words(self, button: Element) -> str:
+        shown = text_of(button, self._scene.layout.index.is_unseen)
+        return button.get("value", "") if button.tag == "input" else shown
 
 
 def _is_disabled(button: Element) -> bool:
-    return button.get("disabled") is not None or button.get("aria-disabled") == "true"
+    return (
+        button.get("disabled") is not None
+        or button.get("aria-disabled") == "true"
+        or "disabled" in button.get("class", "").split()
+    )

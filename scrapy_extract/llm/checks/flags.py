@@ -4,23 +4,21 @@ Only words that are wholly understood count: "Notify me when available" says not
 """
 
 import re
-from contextlib import suppress
 
 from scrapy_extract.llm.checks.claims import Claim
 from scrapy_extract.llm.wanted import choice_values
 from scrapy_extract.page.outline import Display, Stretch
 from scrapy_extract.record import Origin
-from scrapy_extract.values.lexicon import Concept, is_just, says, without, words_of
-from scrapy_extract.values.locales import UnreadableError
+from scrapy_extract.values.lexicon import ANY_LANGUAGE, Concept, is_just, says, without, words_of
 from scrapy_extract.values.passage import Passage
-from scrapy_extract.values.stock import plain_answer, read_bool
+from scrapy_extract.values.stock import plain_answer, read_stock
 
 _VERB = re.compile(r"^(?:is|has)(?:_|(?=[A-Z]))")
 _NEGATION = re.compile(r"^(?:no|not|non)\W+", re.IGNORECASE)
-_LONGEST_STATEMENT = 60
 
 
 def words_contradict(claim: Claim) -> bool:
+    """Tell whether the words that a model quotes for a flag or a choice say another value."""
     if isinstance(claim.value, bool):
         return _answer(claim.spec.name, claim.words) == (not claim.value)
     words = Passage(claim.words, Origin())
@@ -29,22 +27,23 @@ def words_contradict(claim: Claim) -> bool:
 
 def page_contradicts(claim: Claim, stretch: Stretch, live: Display) -> bool:
     """Tell whether all that a record's row or page says of a flag is its opposite."""
-    name = claim.spec.name
+    name, language = claim.spec.name, stretch.passage(live).origin.language
     pieces = [it for it in stretch.pieces if it.display & live and it.text.strip()]
     # JSON and XML may have a member of the very name.
     named = [it.text for it in pieces if name in (it.holder.tag, it.holder.get("class"))]
-    if answers := set(map(plain_answer, named)) - {None}:
+    if answers := {plain_answer(text, language) for text in named} - {None}:
         return answers == {not claim.value}
     if (meaning := _stock_meaning(name)) is None:
         return False
     is_in_stock = claim.value == meaning
     texts = {*stretch.text(live).splitlines(), *(it.text for it in pieces)}
-    said = {it: _stock(it) for it in map(str.strip, texts) if it}
+    said = {text: read_stock(text, language) for text in map(str.strip, texts) if text}
     stated = [it for it, answer in said.items() if answer is not None]
     hints = (Concept.IN_STOCK, Concept.BUY) if is_in_stock else (Concept.SOLD_OUT, Concept.LATER)
     is_open = any(
         # "In stock" may be a mere label, with its "No" in the next cell.
-        plain_answer(text) is False or any(says(it, _apart_from(stated, text)) for it in hints)
+        plain_answer(text, language) is False
+        or any(says(hint, _apart_from(stated, text), language) for hint in hints)
         for text in said
     )
     return {said[it] for it in stated} == {not is_in_stock} and not is_open
@@ -57,30 +56,24 @@ def _apart_from(statements: list[str], text: str) -> str:
 
 
 def _answer(field: str, words: str) -> bool | None:
+    """Read a model's quotation as the value of a flag."""
     label, _, rest = (it.strip("\"' ,") for it in words.rpartition(":"))
     own, meaning = words_of(_VERB.sub("", field)), _stock_meaning(field)
-    if (answer := plain_answer(rest)) is not None:
+    if (answer := plain_answer(rest, ANY_LANGUAGE)) is not None:
         if not label or words_of(_VERB.sub("", label)) == own:
             return answer
         asked = _stock_meaning(label)
         return None if None in (asked, meaning) else answer == (asked == meaning)
     if meaning is not None:
-        return None if (stock := _stock(words)) is None else stock == meaning
+        return None if (stock := read_stock(words, ANY_LANGUAGE)) is None else stock == meaning
     is_negated = bool(_NEGATION.match(words))
     return not is_negated if own and words_of(_NEGATION.sub("", words)) == own else None
 
 
 def _stock_meaning(name: str) -> bool | None:
     """Tell whether a yes under this name says "in stock", "sold out", or neither."""
-    phrase = without(Concept.FILLER, _VERB.sub("", name))
-    if is_just(Concept.SOLD_OUT, phrase):
+    phrase = without(Concept.FILLER, _VERB.sub("", name), ANY_LANGUAGE)
+    if is_just(Concept.SOLD_OUT, phrase, ANY_LANGUAGE):
         return False
-    is_stock = is_just(Concept.STOCK, phrase) or is_just(Concept.IN_STOCK, phrase)
+    is_stock = any(is_just(it, phrase, ANY_LANGUAGE) for it in (Concept.STOCK, Concept.IN_STOCK))
     return True if is_stock and not phrase.startswith(("low", "limited")) else None
-
-
-def _stock(text: str) -> bool | None:
-    with suppress(UnreadableError):
-        if len(text) <= _LONGEST_STATEMENT and plain_answer(text) is None:
-            return read_bool(text)
-    return None

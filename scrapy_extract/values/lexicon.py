@@ -53,8 +53,9 @@ class Concept(IntEnum):
     AWAITED = auto()
     #: What a stock notice adds about ordering and shipping.
     DELIVERY = auto()
-    #: What else a shop calls available, such as colours or ways to pay.
+    #: What else a shop calls available: colours and sizes, or ways to pay and to collect.
     OPTION = auto()
+    SERVICE = auto()
     #: Short words that follow a price, and do not change it.
     PER = auto()
     MINUS = auto()

@@ -57,6 +57,7 @@ def test_a_button_that_does_not_buy(box):
         ("<p>In stock</p><button disabled>Add to cart</button>", True),
         ('<p class="stock">Hurry up! Only <b>2</b> left</p>', True),
         (f"<p>Available in three colours</p>{BUY}", True),
+        (f'<p class="availability">Pickup not available</p>{BUY}', True),
         (f"<p>Free shipping available</p>{BUY}", True),
         (f'<p class="stock-code">Stock code: T-17</p>{BUY}', True),
         (f'<ul><li class="available">XL<li class="available">XXL</ul>{BUY}', True),

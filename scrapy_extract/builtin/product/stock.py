@@ -175,14 +175,18 @@ class Stock:
         """Return the texts of a notice's box or line, and the position after them."""
         index = self._scene.layout.index
         if box is None:
-            blocks = (it for it in up_to(index.nodes[position].parent, None) if it.tag in BLOCKS)
-            line = next(blocks, None)
-            is_short = line is not None and index.size(line) <= _LONGEST_UNMARKED
-            box = line if is_short and next(line.iterdescendants(*BLOCKS), None) is None else None
+            box = self._short_line(index.nodes[position].parent)
         first, end = (position, position + 1) if box is None else index.extents[box]
         if self._is_label(end - 1):
             first, end = end - 1, end + 1
         return [it.text for it in index.nodes[first:end] if not index.is_unseen(it.parent)], end
+
+    def _short_line(self, element: Element) -> Element | None:
+        """Return the block around an element, if it is one line that could be a notice."""
+        line = next((it for it in up_to(element, None) if it.tag in BLOCKS), None)
+        if line is None or self._scene.layout.index.size(line) > _LONGEST_UNMARKED:
+            return None
+        return line if next(line.iterdescendants(*BLOCKS), None) is None else None
 
     def _is_label(self, position: int) -> bool:
         """In a table of details, "In stock" is a label if "No" or "0" stands after it."""
@@ -217,7 +221,9 @@ class Stock:
             return is_marked or nearness >= _NEAR
         if nearness < (_NEAR_IF_MARKED if is_marked else _NEAR) or text.endswith(":"):
             return False
-        if says(Concept.SKU, text, language) or (len(text) > _LONGEST_UNMARKED and not is_marked):
+        if len(text) > _LONGEST_UNMARKED and not is_marked:
+            return False
+        if says(Concept.SKU, text, language) or says(Concept.SERVICE, text, language):
             return False
         if casts_doubt(text, language):
             return True

@@ -88,7 +88,7 @@ def _parsed(text: str) -> list[tuple[str, _Rule]]:
     rules, depth = [], 0
     for block in _COMMENT.sub("", text).split("}"):
         depth = max(depth + block.count("{") - 1, 0)
-        if "display" not in block:
+        if "display" not in block.lower():
             continue
         opening, _, declarations = block.rpartition("{")
         if not (displays := _DISPLAY.findall(declarations)):

@@ -13,8 +13,9 @@ from scrapy.http import Response
 from scrapy.settings import SETTINGS_PRIORITIES
 from scrapy.utils.conf import feed_process_params_from_cli
 
-from scrapy_extract.commands.base import SourcesCommand, typed_path
+from scrapy_extract.commands.base import SourcesCommand
 from scrapy_extract.errors import ConfigError, unknown
+from scrapy_extract.runtime.files import typed_path
 
 _FAILURES = re.compile(r"^feedexport/failed|^extract/[^/]+/(?:failed|unfetched)_pages$")
 _DEEPEST_DETAIL = 20

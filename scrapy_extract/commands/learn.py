@@ -3,7 +3,7 @@
 from argparse import ArgumentParser, Namespace
 from typing import Any
 
-from scrapy_extract.commands.schemas import SchemaCommand
+from scrapy_extract.commands.base import SchemaCommand
 
 
 class Command(SchemaCommand):
@@ -36,7 +36,7 @@ class Command(SchemaCommand):
     def make(
         self, args: list[str], opts: Namespace
     ) -> tuple[dict[str, Any], dict[str, Any], list[Any]]:
-        from scrapy_extract.commands.examples import GivenExamples
+        from scrapy_extract.learning.example_files import GivenExamples
         from scrapy_extract.learning.learn import learn, learn_unaided
         from scrapy_extract.strategies.generate import generate_schema
 

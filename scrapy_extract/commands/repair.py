@@ -5,8 +5,8 @@ from typing import Any
 
 from scrapy.exceptions import UsageError
 
-from scrapy_extract.commands.base import typed_path
-from scrapy_extract.commands.schemas import SchemaCommand
+from scrapy_extract.commands.base import SchemaCommand
+from scrapy_extract.runtime.files import typed_path
 
 
 class Command(SchemaCommand):

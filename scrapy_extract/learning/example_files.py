@@ -1,4 +1,4 @@
-"""Reading records from a CSV file, as people and their spreadsheets save one."""
+"""Reading the user's examples from CSV, as people and their spreadsheets save it, or from JSON."""
 
 import csv
 import json
@@ -8,30 +8,39 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from copy import deepcopy
 from decimal import Decimal
-from io import StringIO
+from itertools import zip_longest
 from typing import Any, NamedTuple
 
 from scrapy_extract.errors import ConfigError, near_miss, unknown
 from scrapy_extract.items import FieldSpec
-from scrapy_extract.record import Origin
-from scrapy_extract.runtime.files import parse_json_lines, read_text
+from scrapy_extract.learning.examples import LabelledPage
+from scrapy_extract.page.jsontext import leaves
+from scrapy_extract.page.page import Page
+from scrapy_extract.record import Origin, as_list
+from scrapy_extract.runtime.files import (
+    column_key,
+    find_csv_table,
+    parse_json,
+    parse_json_lines,
+    read_text,
+    typed_path,
+)
 from scrapy_extract.values.annotations import apply_types
-from scrapy_extract.values.matching import letters_and_digits
+from scrapy_extract.values.matching import loose
 
 logger = logging.getLogger(__name__)
 
 #: The columns that may name a row's page. The first is for rows that have a ``url`` of their own.
-PAGE_COLUMNS = ("page_url", "url")
+_PAGE_URL, _URL = "page_url", "url"
 
-_SEPARATORS = ",;\t|"
-_TOP_ROWS = 20
-_NO_NAME = re.compile(r"[\W\d]*|sep=.?", re.DOTALL)
 _EXPONENT = re.compile(r"-?\d(?:[.,]\d+)?E([-+]\d\d)")
 #: From this exponent on, a spreadsheet has shortened a code such as an ISBN, and lost its digits.
 _ROUNDED_FROM = 11
 #: The ways of keeping a spreadsheet from taking a text for a formula or a number.
 _GUARDED = re.compile(r"""'(?=[-=+@\d])(.*)|="(.*)\"""", re.DOTALL)
 _WORKBOOKS = (".xls", ".xlsx", ".ods", ".numbers")
+
+_Records = list[dict[str, Any]]
 
 
 class Cell(str):
@@ -46,6 +55,7 @@ class Row(NamedTuple):
 
 
 def is_sheet(location: str, text: str) -> bool:
+    """Tell whether a file is CSV, and not JSON."""
     name = location.lower()
     if name.endswith(_WORKBOOKS):
         raise ConfigError(f"{location} is a workbook; save its sheet as CSV")
@@ -53,47 +63,57 @@ def is_sheet(location: str, text: str) -> bool:
 
 
 def read_sheet(location: str, text: str, specs: tuple[FieldSpec, ...] = ()) -> list[Row]:
-    """Give the rows below the header. An empty cell says nothing, and is left out."""
-    known = {letters_and_digits(it): it for it in (*PAGE_COLUMNS, *(own.name for own in specs))}
+    """Return the rows below the header. An empty cell says nothing, and is left out."""
+    known = [_PAGE_URL, _URL, *(spec.name for spec in specs)]
     try:
-        _, header, rows = max(_layouts(text, known), default=((), [], []), key=lambda it: it[0])
+        table = find_csv_table(text, known)
     except csv.Error as error:
         raise ConfigError(f"{location} cannot be read as CSV: {error}") from None
-    if not rows:
+    if not table or not table.rows:
         raise ConfigError(f"{location} holds no example below a row of field names")
-    names = [known.get(letters_and_digits(title)) or _field_name(title) for title in header]
-    for name in filter(None, names):
+    by_key = {column_key(name): name for name in known}
+    names = [by_key.get(column_key(title)) or _field_name(title) for title in table.header.cells]
+    used = _used_columns(location, list(filter(None, names)), known if specs else None)
+    lists = {spec.name for spec in specs if spec.many}
+    rows = []
+    for number, cells in table.rows:
+        values = {}
+        for name, cell in zip_longest(names, cells):
+            if cell:
+                _check_cell(cell, name, f"{location}, row {number},")
+            if cell and name in used:
+                values[name] = _value(cell, is_list=name in lists)
+        rows.append(Row(number, values))
+    return rows
+
+
+def _used_columns(location: str, names: list[str], fields: list[str] | None) -> set[str]:
+    """Return the columns that are among ``fields``, or with None all that have a real name."""
+    used = set()
+    for name in names:
         if names.count(name) > 1:
             raise ConfigError(f"{location} has two columns for {name!r}")
-
-    def is_wanted(name: str) -> bool:
-        return name in known.values() if specs else bool(letters_and_digits(name))
-
-    unused = [name for name in names if name and not is_wanted(name)]
-    for name in unused:
-        if near_miss(name, known.values()):
-            raise ConfigError(f"{location}: {unknown('field', name, known.values())}")
-        logger.warning("%s: the column %r is no field, and is not used", location, name)
-    lists = {spec.name for spec in specs if spec.many}
-    found = []
-    for number, cells in rows:
-        place, values = f"{location}, row {number},", {}
-        for column, cell in ((column, cell) for column, cell in enumerate(cells) if cell):
-            if column >= len(names) or not names[column]:
-                raise ConfigError(f"{place} has {cell!r} in a column with no name")
-            exponent = _EXPONENT.fullmatch(cell)
-            if exponent and int(exponent[1]) >= _ROUNDED_FROM:
-                cause = "a long number that the spreadsheet has rounded. Format its column as text"
-                raise ConfigError(f"{place} has {cell!r}, {cause}")
-            if names[column] not in unused:
-                values[names[column]] = _value(cell, is_list=names[column] in lists)
-        found.append(Row(number, values))
-    return found
+        if name in fields if fields else column_key(name):
+            used.add(name)
+        elif fields and near_miss(name, fields):
+            raise ConfigError(f"{location}: {unknown('field', name, dict.fromkeys(fields))}")
+        else:
+            logger.warning("%s: the column %r is no field, and is not used", location, name)
+    return used
 
 
-def by_page(location: str, rows: list[Row], column: str) -> dict[str, list[dict[str, Any]]]:
-    """Sort rows by the page that ``column`` names. An empty cell there repeats the one above."""
-    pages: dict[str, list[dict[str, Any]]] = {}
+def _check_cell(cell: str, column: str | None, place: str) -> None:
+    if not column:
+        raise ConfigError(f"{place} has {cell!r} in a column with no name")
+    exponent = _EXPONENT.fullmatch(cell)
+    if exponent and int(exponent[1]) >= _ROUNDED_FROM:
+        cause = "a long number that the spreadsheet has rounded. Format its column as text"
+        raise ConfigError(f"{place} has {cell!r}, {cause}")
+
+
+def by_page(location: str, rows: list[Row], column: str) -> dict[str, _Records]:
+    """Group rows by the page that ``column`` names. An empty cell there repeats the one above."""
+    pages: dict[str, _Records] = {}
     page = ""
     for number, values in rows:
         if not (page := str(values.get(column, page))):
@@ -105,40 +125,19 @@ def by_page(location: str, rows: list[Row], column: str) -> dict[str, list[dict[
     return pages
 
 
-def _layouts(
-    text: str, known: dict[str, str]
-) -> Iterator[tuple[tuple[float, ...], list[str], list[tuple[int, list[str]]]]]:
-    """Yield each separator with each row that may be the header, and how likely that is."""
-    for separator in _SEPARATORS:
-        reader = csv.reader(
-            StringIO(text, newline=None), delimiter=separator, skipinitialspace=True
-        )
-        table = [(number, [it.strip() for it in row]) for number, row in enumerate(reader, 1)]
-        table = [(number, row) for number, row in table if any(row)]
-        for place, (_, header) in enumerate(table[:_TOP_ROWS]):
-            titles, rows = list(filter(None, header)), table[place + 1 :]
-            is_unsplit = len(titles) == 1 and any(mark in titles[0] for mark in _SEPARATORS)
-            are_names = sum(bool(_NO_NAME.fullmatch(it)) for it in titles) * 2 < len(titles)
-            if rows and are_names and not is_unsplit and "://" not in "".join(titles):
-                named = sum(letters_and_digits(title) in known for title in titles)
-                fitting = sum(len(row) == len(header) for _, row in rows)
-                covered = sum(sum(map(bool, row)) <= len(titles) for _, row in rows) / len(rows)
-                yield (named, len(titles) > 1 and bool(fitting), covered, fitting), header, rows
-
-
 def _field_name(title: str) -> str:
-    """
-    >>> [_field_name(it) for it in ("Unit Price", "SKU", "inStock")]
+    """Make a field's name of a column's title.
+
+    >>> [_field_name(title) for title in ("Unit Price", "SKU", "inStock")]
     ['unit_price', 'sku', 'inStock']
     """
-    return (
-        title
-        if title[:1].islower() and title.isidentifier()
-        else re.sub(r"\s+", "_", title.lower())
-    )
+    if title[:1].islower() and title.isidentifier():
+        return title
+    return re.sub(r"\s+", "_", title.lower())
 
 
 def _value(cell: str, *, is_list: bool) -> Any:
+    """Undo what a feed or a spreadsheet has made of a value."""
     if guarded := _GUARDED.fullmatch(cell):
         text = guarded[1] or guarded[2]
         return [text] if is_list else text
@@ -154,9 +153,6 @@ def _value(cell: str, *, is_list: bool) -> Any:
         return Cell(cell)
     separator = next((mark for mark in "\n|;" if mark in cell), ",")
     return [part.strip() for part in cell.split(separator) if part.strip()]
-
-
-_Records = list[dict[str, Any]]
 
 
 def read_examples_file(location: str, specs: tuple[FieldSpec, ...]) -> dict[str, _Records]:
@@ -179,7 +175,7 @@ def _from_sheet(
     location: str, text: str, specs: tuple[FieldSpec, ...]
 ) -> Iterator[tuple[str, _Records]]:
     rows = read_sheet(location, text, specs)
-    column = next((it for it in PAGE_COLUMNS if any(it in row.values for row in rows)), "url")
+    column = _PAGE_URL if any(_PAGE_URL in row.values for row in rows) else _URL
     for url, records in by_page(location, rows, column).items():
         if "://" not in url:
             raise ConfigError(f"{location}: the {column} {url!r} must start with https://")
@@ -208,3 +204,65 @@ def _from_lines(
             if fields and name not in fields:
                 raise ConfigError(f"example {number}: {unknown('field', name, fields)}")
         yield url.strip(), records
+
+
+class GivenExamples:
+    """The examples of ``scrapy learn-schema``, and the pages that they belong to."""
+
+    def __init__(self, options: list[str], sources: list[str]) -> None:
+        #: The records whose page is named, and the groups of records that share one.
+        self._named: dict[str, _Records] = {}
+        self._groups: list[_Records] = []
+        self._has_rows = False
+        for option in options:
+            is_inline = option.lstrip().startswith(("{", "["))
+            text = option if is_inline else read_text(typed_path(option))
+            if is_inline or not is_sheet(option, text):
+                self._groups.append(_from_json(text, "--example" if is_inline else option))
+            else:
+                self._add_sheet(option, text, sources)
+        self.sources = [*self._named, *(page for page in sources if page not in self._named)]
+
+    def _add_sheet(self, location: str, text: str, sources: list[str]) -> None:
+        rows = read_sheet(location, text)
+        # On a list's page, a row's "url" is its own link.
+        urls = [row.values[_URL] for row in rows if _URL in row.values]
+        if any(_PAGE_URL in row.values for row in rows):
+            column = _PAGE_URL
+        elif any(not sources or url in sources for url in urls):
+            column = _URL
+        else:
+            self._groups += ([row.values] for row in rows)
+            self._has_rows = True
+            return
+        for page, records in by_page(location, rows, column).items():
+            self._named.setdefault(page, []).extend(records)
+
+    def on(self, pages: list[Page], *, is_list: bool) -> list[LabelledPage]:
+        """Give a group to the page that holds most of it, or else to the one in its place."""
+        placed = {index: list(records) for index, records in enumerate(self._named.values())}
+        texts = [loose(page.view("text") + page.view("html")) for page in pages]
+        for position, records in enumerate(self._groups):
+            values = [loose(str(value)) for _, value in leaves(records)]
+            index = max(
+                range(len(pages)),
+                key=lambda index: (
+                    sum(value in texts[index] for value in values),
+                    index == position and len(self._groups) == len(pages),
+                ),
+            )
+            placed.setdefault(index, []).extend(records)
+        if self._has_rows and not is_list and all(len(rows) == 1 for rows in placed.values()):
+            # These are saved pages, each with the address that it came from.
+            for (record,) in placed.values():
+                record.pop("url", None)
+        return [LabelledPage(pages[index], records) for index, records in placed.items() if records]
+
+
+def _from_json(text: str, source: str) -> _Records:
+    records = as_list(parse_json(text, source))
+    if not all(isinstance(record, dict) for record in records):
+        raise ConfigError(
+            """--example must be like '{"title": "Dune"}', or a list of such records"""
+        )
+    return records

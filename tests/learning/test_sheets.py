@@ -12,6 +12,7 @@ import pytest
 from example_project.demo_shop import catalogue_page
 from scrapy_extract import ConfigError, Page, SchemaStrategy, learn_schema
 from scrapy_extract.learning.example_files import read_sheet
+from scrapy_extract.runtime.files import read_text
 from tests.support.pages import shop_pages, truth
 
 pytestmark = pytest.mark.filterwarnings("error::scrapy_extract.LearningWarning")
@@ -52,6 +53,21 @@ def test_a_sheet_reads_alike_however_it_was_saved(seed):
     text.write(f"sep={separator}\n" * rng.randrange(2))
     writer.writerows([*margin, *row, *margin] for row in table)
     assert read(text.getvalue()) == ROWS
+
+
+@pytest.mark.parametrize(
+    ("cell", "encoding"),
+    [
+        *((sign, "cp1252") for sign in ("£1.50", "¥500", "1 €", "½ kg", "±3 °C", "Thé", "it’s")),
+        *(("2 × £3", encoding) for encoding in ("utf-8", "utf-8-sig", "utf-16")),
+        ("Зелёный чай", "cp1251"),
+        ("緑茶です", "cp932"),
+    ],
+)
+def test_a_file_is_read_in_its_encoding_and_a_guess_is_named(tmp_path, caplog, cell, encoding):
+    (tmp_path / "e.csv").write_bytes(f"title,price\r\nSencha,{cell}\r\n".encode(encoding))
+    assert read(read_text("e.csv")) == [{"title": "Sencha", "price": cell}]
+    assert ("is a guess" in caplog.text) == encoding.startswith("cp")
 
 
 def test_what_a_feed_or_a_spreadsheet_made_of_a_cell_is_undone():

@@ -71,7 +71,7 @@ class ExtractDownloaderMiddleware:
         self, request: Request, response: Response, visit: Visit, *, is_tracked: bool
     ) -> None:
         chosen = visit.strategy.name if visit.strategy else None
-        if is_tracked and (meant := self._extension.intent.left_route(request, chosen)):
+        if is_tracked and (meant := self._extension.router.left_route(request, chosen)):
             self._extension.retries.skip(request, meant, "it was redirected off its route")
         visit.is_due = bool(chosen) and is_page(response)
         self._extension.provenance.has_extracted |= visit.is_due

@@ -24,7 +24,7 @@ from scrapy_extract.crawl.health import OutcomeFile, shortfalls
 from scrapy_extract.crawl.record_codec import ROW_KEY
 from scrapy_extract.crawl.resume import Resume
 from scrapy_extract.crawl.retry import RetryQueue, Visit
-from scrapy_extract.crawl.routing import RETRY_KEY, Intent, is_page, is_success
+from scrapy_extract.crawl.routing import RETRY_KEY, Router, is_page, is_success
 from scrapy_extract.crawl.stats import CrawlStats
 from scrapy_extract.crawl.summary import model_usage, summarize
 from scrapy_extract.crawl.tracker import Tracker
@@ -102,8 +102,8 @@ class Extension:
         self.crawl_stats = CrawlStats(context, self.strategies.by_name.values())
         self.crawl_stats.send = partial(crawler.signals.send_catch_log, spider=crawler.spider)
         self.retries = RetryQueue(self.crawl_stats, self.resume)
-        self.intent = Intent(self.strategies, crawler.spider, extract)
-        self.tracker = Tracker(crawler, self.intent, self.retries, self.resume)
+        self.router = Router(self.strategies, crawler.spider)
+        self.tracker = Tracker(crawler, self.provenance, self.router, self.retries, self.resume)
         self.extractor = Extractor(settings, self.crawl_stats, self.retries)
         self.details = Details(
             settings, self.strategies, self.crawl_stats, self.retries, self._extract_detail

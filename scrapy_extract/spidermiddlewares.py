@@ -92,14 +92,14 @@ class ExtractSpiderMiddleware:
         is_closing = isinstance(exception, CloseSpider)
         due = visit.strategy.name if visit.strategy and visit.is_due else None
         if not (visit.strategy or visit.needs_rerun or visit.has_output):
-            due = self._extension.intent.by_callback(request)
+            due = self._extension.router.strategy_of_row(request)
         # A callback that has given its items and then closes the spider has lost nothing.
-        if due or not (is_closing and visit.has_output):
-            cause = "closed the spider" if is_closing else f"raised {type(exception).__name__}"
-            self._extension.extractor.callback_failed(request, visit, cause, due)
-        is_for_links = not (due or visit.strategy or visit.has_records or visit.handmade.items)
-        if is_for_links and not is_closing:
-            miss = Miss(f"its links, as the callback raised {type(exception).__name__}", True)
+        if is_closing and visit.has_output and not due:
+            return
+        cause = "closed the spider" if is_closing else f"raised {type(exception).__name__}"
+        self._extension.extractor.callback_failed(request, visit, cause, due)
+        if not (due or visit.strategy or visit.has_records or visit.handmade.items):
+            miss = Miss(f"its links, as the callback {cause}", is_passing=True)
             self._extension.tracker.failed(request, miss)
 
     def _passed_on(self, response: Response, entry: Any) -> Any:

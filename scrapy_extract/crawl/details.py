@@ -81,7 +81,11 @@ class Details:
         self._handlers: dict[str, Any] = {}
 
     def open(self, spider: Spider) -> None:
-        """A queue on disk or in Redis keeps a callback by its name on the spider."""
+        """Set the methods ``_extract_detail`` and ``_extract_detail_failed`` on the spider.
+
+        They are the callback and the errback of a detail page's request. JOBDIR, Redis and the
+        rejects store a callback by its name on the spider, so these names must never change.
+        """
 
         async def _extract_detail(_: Spider, response: Response) -> list[Record]:
             return await self._merged(response)

@@ -2,9 +2,8 @@
 
 import inspect
 import re
-from collections.abc import Callable
 from contextlib import suppress
-from typing import Any, NamedTuple
+from typing import NamedTuple
 from urllib.parse import urlsplit
 
 from scrapy import Request, Spider
@@ -73,13 +72,13 @@ def is_followed(request: Request) -> bool:
     return PAGE_KEY in request.meta or ROW_KEY in request.meta
 
 
-def asks_for_site_file(request: Request) -> bool:
+def _asks_for_site_file(request: Request) -> bool:
     return is_for_sitemap(request) or urlsplit(request.url).path == "/robots.txt"
 
 
 def is_site_file(request: Request, response: Response) -> bool:
     """Tell whether this is robots.txt or a sitemap."""
-    return asks_for_site_file(request) or (
+    return _asks_for_site_file(request) or (
         isinstance(response, TextResponse)
         and bool(_SITEMAP.match(response.body[:1000].decode("utf-8-sig", "ignore")))
     )
@@ -105,29 +104,37 @@ def page_of(response: Response, max_bytes: int) -> Page:
     return Page.from_response(response)
 
 
-class Intent:
-    def __init__(self, strategies: Strategies, spider: Spider, extract: Callable[..., Any]) -> None:
-        self._strategies, self._spider, self._extract = strategies, spider, extract
+class Router:
+    """Names the strategy under which a request is accounted for, before there is a response."""
 
-    def of(self, request: Request) -> str | None:
-        """Name the strategy, or give None for a request that no strategy waits for."""
+    def __init__(self, strategies: Strategies, spider: Spider) -> None:
+        self._strategies, self._spider = strategies, spider
+
+    def strategy_of(self, request: Request) -> str | None:
+        """Name the strategy that ``meta["extract"]``, a route or a carried row gives a request.
+
+        Return LINKS for one that has none but may lead to records, and None for any other.
+        """
         wish = request.meta.get("extract")
         if request.callback is NO_CALLBACK:
             return None
-        if asks_for_site_file(request) and not wish:
+        if _asks_for_site_file(request) and not wish:
             return LINKS if RETRY_KEY in request.meta else None
         for url in (*request.meta.get("redirect_urls", ())[:1], request.url):
             with suppress(ConfigError, TimeoutError):
                 if strategy := self._strategies.choose(url, wish):
                     return strategy.name
-        is_owed = is_followed(request) or RETRY_KEY in request.meta
-        return self.by_callback(request) or (LINKS if is_owed else None)
+        if name := self.strategy_of_row(request):
+            return name
+        # Only an async callback can await extract().
+        callback = inspect.unwrap(request.callback or self._spider.parse)
+        is_async = inspect.iscoroutinefunction(callback) or inspect.isasyncgenfunction(callback)
+        return LINKS if is_async or is_followed(request) or RETRY_KEY in request.meta else None
 
-    def by_callback(self, request: Request) -> str | None:
-        """Name the strategy that its callback may call for, or that of a record which it gets."""
-        rows = records_of(request)
-        own = (row.strategy for row in rows if row.strategy in self._strategies.by_name)
-        return self._named_in_callback(request) or next(own, None)
+    def strategy_of_row(self, request: Request) -> str | None:
+        """Name the strategy that made a record which the request carries."""
+        names = (record.strategy for record in records_of(request))
+        return next((name for name in names if name in self._strategies.by_name), None)
 
     def left_route(self, request: Request, chosen: str | None) -> str | None:
         """Name the strategy that a request had, if a redirect has led it to another or to none."""
@@ -139,17 +146,3 @@ class Intent:
             if meant and meant.name != chosen:
                 return None if chosen and meant.name == self._strategies.default else meant.name
         return None
-
-    def _named_in_callback(self, request: Request) -> str | None:
-        """A callback that may await ``extract()`` mostly spells out its strategy's name."""
-        callback = inspect.unwrap(request.callback or self._spider.parse)
-        if not (inspect.iscoroutinefunction(callback) or inspect.isasyncgenfunction(callback)):
-            return None
-        code, known = getattr(callback, "__code__", None), getattr(callback, "__globals__", {})
-        is_imported = "scrapy_extract" in known or any(it is self._extract for it in known.values())
-        if not code or not is_imported:
-            return None
-        names = [name for name in self._strategies.by_name if name in code.co_consts]
-        if not names and "extract" in code.co_names:
-            names = list(self._strategies.by_name)
-        return next(iter(names), None)

@@ -15,7 +15,7 @@ from scrapy_extract.context import PAGES_HELD
 from scrapy_extract.crawl.record_codec import ROW_KEY, rows_of
 from scrapy_extract.crawl.resume import Resume
 from scrapy_extract.crawl.retry import RetryQueue
-from scrapy_extract.crawl.routing import LINKS, Intent, Miss, is_later_page
+from scrapy_extract.crawl.routing import LINKS, Miss, Router, is_later_page
 from scrapy_extract.items import Provenance
 from scrapy_extract.scrapy_internals import is_offsite
 
@@ -74,10 +74,15 @@ class Tracker:
     """
 
     def __init__(
-        self, crawler: Crawler, intent: Intent, retries: RetryQueue, resume: Resume
+        self,
+        crawler: Crawler,
+        provenance: Provenance,
+        router: Router,
+        retries: RetryQueue,
+        resume: Resume,
     ) -> None:
-        self._provenance = Provenance.of(crawler)
-        self._crawler, self._intent, self._retries, self._resume = crawler, intent, retries, resume
+        self._crawler, self._provenance, self._router = crawler, provenance, router
+        self._retries, self._resume = retries, resume
         self._longest_url = crawler.settings.getint("URLLENGTH_LIMIT")
         self._numbers = count(1)
         self._tickets: dict[int, tuple[Request, Miss | None]] = {}
@@ -137,12 +142,14 @@ class Tracker:
 
     def settle(self, request: Request) -> None:
         """List a failure. That of a page of links waits to see whether the crawl extracts."""
-        if request.url in self._failures and (self._is_extracting or self._intent.of(request)):
+        if request.url in self._failures and (
+            self._is_extracting or self._router.strategy_of(request)
+        ):
             self._settle(request)
 
     def _settle(self, request: Request) -> None:
         failure = self._take(request.url, lambda other: other is request)
-        if failure and (self._is_extracting or self._intent.of(failure.copy)):
+        if failure and (self._is_extracting or self._router.strategy_of(failure.copy)):
             self._retries.not_fetched(failure.copy, failure.strategy, failure.miss)
 
     def excuse(self, request: Request) -> None:
@@ -166,7 +173,7 @@ class Tracker:
         return self._provenance.has_extracted or self._resume.is_partial
 
     def _strategy_of(self, request: Request, *, or_links: bool) -> str | None:
-        return self._intent.of(request) or (LINKS if or_links else None)
+        return self._router.strategy_of(request) or (LINKS if or_links else None)
 
     def _is_repeat(self, request: Request) -> bool:
         # Two regions may have next pages at one address, so those are told apart by their rows.
@@ -185,7 +192,7 @@ class Tracker:
         self._tickets[number] = request, miss
 
     def _list(self, request: Request, miss: Miss) -> None:
-        if strategy := self._intent.of(request):
+        if strategy := self._router.strategy_of(request):
             self._retries.not_fetched(request, strategy, miss)
 
     def _note_retry(self, request: Request) -> None:

@@ -20,6 +20,7 @@ async def parse_product(self, response, row):
     for product in await extract(response, "product"):
         yield row | product
 """
+BY_META = BY_HAND.replace("cb_kwargs=", 'meta={"extract": "product"}, cb_kwargs=')
 BY_ROUTE = "def parse(self, response):\n    yield from response.follow_all(css='li a')"
 
 
@@ -45,9 +46,10 @@ FAULTS = {
     "offsite": (lambda n: moved("http://localhost:1/"), "allowed_domains|offsite|ignored"),
 }
 PASSING = ("blocked", "busy", "forbidden", "cut")
+NO_PAGE = ("unfetched_pages", "skipped_pages")
 
 
-@pytest.mark.parametrize("way", ["route", "by hand", "detail"])
+@pytest.mark.parametrize("way", ["route", "by hand", "by meta", "detail"])
 @pytest.mark.parametrize("seed", range(3))
 def test_under_random_faults_the_counts_add_up(project, site, seed, way):
     rng = Random(seed)
@@ -56,13 +58,13 @@ def test_under_random_faults_the_counts_add_up(project, site, seed, way):
     pages = {f"/p/{n}": home + products(n) for n in range(len(fates))}
     faulty = {f"/p/{n}": FAULTS[it][0](n) for n, it in enumerate(fates) if it != "fine"}
     site.pages = {"/": listing(pages)} | pages | faulty
-    body = {"route": BY_ROUTE, "by hand": BY_HAND, "detail": ""}[way]
+    body = {"route": BY_ROUTE, "by hand": BY_HAND, "by meta": BY_META, "detail": ""}[way]
     project.spider([f"{site.url}/"], f"allowed_domains = ['127.0.0.1']\n{body}")
     strategies = {
         "listing": LISTING | {"detail": "product" * (way == "detail")},
         "product": BY_SCHEMA,
     }
-    routes = {"route": {"/p/": "product"}, "by hand": {}, "detail": {"/$": "listing"}}[way]
+    routes = {"route": {"/p/": "product"}, "detail": {"/$": "listing"}}.get(way, {})
     result = project.crawl(EXTRACT_STRATEGIES=strategies, EXTRACT_ROUTES=routes, RETRY_TIMES=1)
 
     fine = [n for n, fate in enumerate(fates) if fate == "fine"]
@@ -74,14 +76,21 @@ def test_under_random_faults_the_counts_add_up(project, site, seed, way):
         assert re.search(FAULTS[fates[number]][1], line["reason"])
         assert way == "route" or line["raw"]["row"] == f"Row {number}"
 
-    count = lambda name: result.stats[f"extract/product/{name}"]  # noqa: E731
+    # A request that only its row identifies is counted for the row's strategy, until it has a page.
+    of_rows = {name: result.stats[f"extract/listing/{name}"] for name in NO_PAGE}
+    assert way == "by hand" or not any(of_rows.values())
+
+    def count(name):
+        return result.stats[f"extract/product/{name}"] + of_rows.get(name, 0)
+
     kinds = Counter(line["kind"] for line in result.rejects)
-    assert count("requests") == len(fates)
+    requests = len(fates) - sum(of_rows.values())
+    assert count("requests") == requests
     assert count("pages") + count("unfetched_pages") + count("skipped_pages") == len(fates)
     assert count("empty_pages") + count("skipped_pages") == kinds["empty"]
     assert count("failed_pages") + count("unfetched_pages") == kinds["page"]
     total, parts = re.search(r"'product': (\d+) requests: (.*)", result.log).groups()
-    assert int(total) == sum(map(int, re.findall(r"\d+", parts))) == len(fates)
+    assert int(total) == sum(map(int, re.findall(r"\d+", parts))) == requests
 
     site.pages |= pages
     retried = project.crawl(None, None, "-sEXTRACT_RETRY=1").items
@@ -100,11 +109,31 @@ def test_a_row_whose_request_is_filtered_is_listed(project, site):
     assert sorted(it["raw"]["row"] for it in result.rejects) == ["Row 1", "Row 2"]
 
 
-def test_a_list_that_is_extracted_by_hand_is_listed_when_it_fails(project, site):
+@pytest.mark.parametrize(("status", "kind"), [(403, "page"), (404, "empty")])
+def test_a_list_that_is_extracted_by_hand_is_listed_when_it_fails(project, site, status, kind):
+    site.pages = {"/": Answer(status=status)}
+    (line,) = by_hand(project, site).rejects
+    assert (line["strategy"], line["kind"]) == ("(links)", kind)
+
+
+@pytest.mark.parametrize("error", ["ValueError", "scrapy.exceptions.CloseSpider"])
+def test_a_list_whose_callback_ends_before_it_extracts_is_listed_and_retried(project, site, error):
+    site.pages = {"/": listing(["/1"]), "/1": products(1)}
+    body = BY_HAND.replace("    for row in", f"    raise {error}\n    for row in")
+    assert [line["kind"] for line in by_hand(project, site, body).rejects] == ["page"]
+    assert names(by_hand(project, site, EXTRACT_RETRY=True).items) == [1]
+
+
+def test_a_page_is_listed_when_it_fails_even_if_a_helper_extracts_it(project, site):
+    body = """
+        async def parse(self, response):
+            return await self.read(response)
+
+        async def read(self, response):
+            return await extract(response, "pro" + "duct".lower())
+    """
     site.pages = {"/": Answer(status=403)}
-    assert [(it["strategy"], it["kind"]) for it in by_hand(project, site).rejects] == [
-        ("listing", "page")
-    ]
+    assert len(by_hand(project, site, body).rejects) == 1
 
 
 @pytest.mark.parametrize("place", ["    for product in", "        yield row |"])

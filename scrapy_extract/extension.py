@@ -18,9 +18,8 @@ from scrapy.utils.defer import deferred_from_coro
 from scrapy_extract.context import Context
 from scrapy_extract.crawl.details import Details
 from scrapy_extract.crawl.extractor import Extractor
-from scrapy_extract.crawl.feeds import check_appended_feeds, unstored_feeds
 from scrapy_extract.crawl.follow import before_scheduling
-from scrapy_extract.crawl.health import OutcomeFile, shortfalls
+from scrapy_extract.crawl.health import OutcomeFile, shortfalls, unstored_feeds
 from scrapy_extract.crawl.record_codec import ROW_KEY
 from scrapy_extract.crawl.resume import Resume
 from scrapy_extract.crawl.retry import RetryQueue, Visit
@@ -29,6 +28,7 @@ from scrapy_extract.crawl.stats import CrawlStats
 from scrapy_extract.crawl.summary import model_usage, summarize
 from scrapy_extract.crawl.tracker import Tracker
 from scrapy_extract.errors import ConfigError, ExtractError, FatalError, PageError
+from scrapy_extract.exporters.csv import check_appended_feeds
 from scrapy_extract.items import Provenance
 from scrapy_extract.record import Record
 from scrapy_extract.runtime.files import project_path
@@ -88,7 +88,7 @@ class Extension:
         self.context = context = Context(settings, crawler.spider.name, is_trial=is_trial)
         context.count, context.stop = self.stats.inc_value, self.stop
         context.fetch, context.fetch_again = self._fetch, self._fetch_again
-        self.provenance = Provenance.of(crawler)
+        self.provenance = Provenance()
         self.resume = Resume(crawler, context)
         is_crawl = not is_trial and not command_of(crawler)
         self._outcome = OutcomeFile(

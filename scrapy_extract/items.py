@@ -11,10 +11,9 @@ from enum import Enum
 from functools import cache
 from types import NoneType, UnionType
 from typing import Any
-from weakref import WeakKeyDictionary, WeakValueDictionary
+from weakref import WeakValueDictionary
 
 from itemadapter import ItemAdapter
-from scrapy.crawler import Crawler
 
 from scrapy_extract.errors import ConfigError
 from scrapy_extract.record import Record
@@ -198,10 +197,6 @@ class Provenance:
         self.has_extracted = False
         self._handmade: WeakValueDictionary[int, Handmade] = WeakValueDictionary()
 
-    @classmethod
-    def of(cls, crawler: Crawler) -> "Provenance":
-        return _by_crawler.setdefault(crawler, cls())
-
     def note_handmade(self, item: Any, handmade: Handmade) -> None:
         handmade.items.append(item)
         self._handmade[id(item)] = handmade
@@ -210,6 +205,3 @@ class Provenance:
         """An item of unknown origin may be a middleware's copy of a record, with a page's text."""
         self.has_extracted |= isinstance(item, Record)
         IS_EXTRACTED.set(self.has_extracted and id(item) not in self._handmade)
-
-
-_by_crawler: WeakKeyDictionary[Crawler, Provenance] = WeakKeyDictionary()

@@ -10,6 +10,8 @@ from math import floor, inf
 from pathlib import Path
 from typing import Any
 
+from scrapy.settings import BaseSettings
+
 from scrapy_extract.crawl.routing import LINKS
 from scrapy_extract.crawl.stats import StrategyStats, Tally
 from scrapy_extract.crawl.summary import counted, label_of
@@ -259,3 +261,15 @@ def _fall(now: Tally, before: Tally, share: float) -> Iterator[str]:
         is_usual = old >= (_USUAL_RATE if before.records >= _FEWEST_COMPARED else 1)
         if is_usual and "." not in name and has_fallen(new, old):
             yield f"the fill rate of {name!r} fell from {percent(old)} to {percent(new)}"
+
+
+def unstored_feeds(settings: BaseSettings, stats: Mapping[str, Any]) -> int:
+    """Count the feeds that Scrapy could not store."""
+
+    def count(outcome: str) -> int:
+        return sum(n for key, n in stats.items() if key.startswith(f"feedexport/{outcome}_count"))
+
+    # A feed that cannot even be opened is counted neither way.
+    feeds = settings.getdict("FEEDS").values() if stats.get("item_scraped_count") else ()
+    due = sum(not (feed.get("item_classes") or feed.get("item_filter")) for feed in feeds)
+    return max(count("failed"), due - count("success"))

@@ -1,6 +1,7 @@
 """The add-on leaves alone what is not its own, and works with Scrapy's other commands."""
 
 import gzip
+import shutil
 import subprocess
 import sys
 
@@ -18,19 +19,43 @@ ROUTED = {"EXTRACT_STRATEGIES": {"p": BY_SCHEMA}, "EXTRACT_ROUTES": {"/p$": "p"}
 GZIP = {"format": "csv", "postprocessing": ["scrapy.extensions.postprocessing.GzipPlugin"]}
 
 
-def test_a_spider_that_extracts_nothing_has_scrapys_own_feeds(project, site):
+def feeds_of(project, site, settings, body, saved=""):
+    """Crawl, and return the bytes of a feed in each format."""
     site.pages = {"/": products(1)}
-    body = OWN_ITEMS.replace('b"=1"', '"=1"')
     project.spider(site.urls(), body, imports="from datetime import datetime, timezone")
-    written = {}
-    for name, settings in {"without": {"ADDONS": {}}, "with": ROUTED}.items():
-        project.write(f"{name}/out.csv", "text,tags\r\nold,z\r\n")
-        feeds = {f"{name}/out.{it}": {"format": it} for it in ("csv", "json", "jsonl", "xml")}
-        project.configure(FEEDS=feeds | {f"{name}/out.gz": GZIP}, **settings)
-        assert "ERROR" not in project.scrapy("crawl", "test", feed=False).log
-        files = {path.name: path.read_bytes() for path in (project.root / name).iterdir()}
-        written[name] = files | {"out.gz": gzip.decompress(files["out.gz"])}
-    assert written["with"] == written["without"]
+    folder = project.root / "feeds"
+    shutil.rmtree(folder, ignore_errors=True)
+    project.write("feeds/out.csv", saved)
+    feeds = {f"feeds/out.{kind}": {"format": kind} for kind in ("csv", "json", "jsonl", "xml")}
+    project.configure(FEEDS=feeds | {"feeds/out.gz": GZIP}, **settings)
+    assert "ERROR" not in project.scrapy("crawl", "test", feed=False).log
+    files = {path.name: path.read_bytes() for path in folder.iterdir()}
+    return files | {"out.gz": gzip.decompress(files["out.gz"])}
+
+
+def test_a_spider_with_no_strategy_has_scrapys_own_feeds(project, site):
+    body, saved = OWN_ITEMS.replace('b"=1"', '"=1"'), "text,tags\r\nold,z\r\n"
+    without = feeds_of(project, site, {"ADDONS": {}}, body, saved)
+    assert feeds_of(project, site, {}, body, saved) == without
+
+
+@pytest.mark.parametrize("more", [{}, {"FEED_EXPORT_FIELDS": {"text": "=Text", "tags": "Tags"}}])
+def test_a_spider_that_extracts_nothing_has_scrapys_own_rows(project, site, more):
+    body = OWN_ITEMS.replace('b"=1", "late"', '"=1", "tags"')
+    without = feeds_of(project, site, {"ADDONS": {}} | more, body)
+    assert feeds_of(project, site, ROUTED | more, body) == without
+
+
+def test_a_spider_that_extracts_nothing_keeps_the_columns_that_scrapy_drops(project, site):
+    body = OWN_ITEMS.replace('b"=1"', '"=1"')
+    assert feeds_of(project, site, ROUTED, body, "text,tags\r\nold,z\r\n")[
+        "out.csv"
+    ].splitlines() == [
+        b"text,tags,Unit price,late",
+        b"old,z,,",
+        b"- Must hold a licence,\"x,y\",{'a': None},",
+        b"=1,,,2026-03-05 12:00:00+00:00",
+    ]
 
 
 @pytest.mark.parametrize("reactor", [{}, {"TWISTED_REACTOR": None}], ids=["asyncio", "twisted"])

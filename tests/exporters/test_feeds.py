@@ -168,3 +168,19 @@ def test_appending_finds_a_header_that_was_retyped_below_a_title(project, export
         "3;Assam;",
         ";Uva;2020",
     ]
+
+
+@pytest.mark.parametrize(
+    ("saved", "then"),
+    [
+        ('"a"|"b"\n\n1|2\n', '"a"|"b"|c\n\n1|2|\n3||\r\n4||5\r\n'),
+        ("a,2024,2025\r\n", "a,2024,2025,c\r\n3,,,\r\n4,,,5\r\n"),
+        ("c %,a\r\nx,y\r\n", "c %,a,c\r\nx,y,\r\n,3,\r\n,4,5\r\n"),
+        ("sep=,\r\n\r\n", "sep=,\r\n\r\na,c\r\n3,\r\n4,5\r\n"),
+    ],
+    ids=["quotes and gaps", "years", "a title with a sign", "no header"],
+)
+def test_appending_adds_to_the_files_text_and_changes_none_of_it(project, export, saved, then):
+    path = project.write("out.csv", saved.encode())
+    export([{"a": 3}, {"a": 4, "c": 5}], "-o", "out.csv")
+    assert path.read_bytes().decode() == then

@@ -1,7 +1,5 @@
 """The extension that owns a crawl's strategies, and ``extract()``."""
 
-import logging
-import sys
 from contextlib import suppress
 from functools import partial
 from weakref import WeakKeyDictionary
@@ -32,12 +30,13 @@ from scrapy_extract.exporters.csv import check_appended_feeds
 from scrapy_extract.items import Provenance
 from scrapy_extract.record import Record
 from scrapy_extract.runtime.files import project_path
+from scrapy_extract.runtime.log import get_logger, print_error
 from scrapy_extract.scrapy_internals import command_of, hide_traceback
 from scrapy_extract.settings import is_wanted
 from scrapy_extract.strategies.base import Strategy
 from scrapy_extract.strategies.registry import Strategies
 
-logger = logging.getLogger(__name__)
+logger = get_logger(__name__)
 
 #: These commands only show a response, so extracting it could only cost money.
 _SHOWING = ("shell", "fetch")
@@ -132,7 +131,7 @@ class Extension:
                 _note_failed_start(crawler)
             logger.error("Cannot start: %s", error)
             if crawler.settings.get("LOG_FILE") or not crawler.settings.getbool("LOG_ENABLED"):
-                print(f"Cannot start: {error}", file=sys.stderr)
+                print_error(f"Cannot start: {error}")
             hide_traceback(failure := ConfigError(str(error)))
             raise failure from None
 

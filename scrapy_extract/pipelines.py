@@ -1,6 +1,5 @@
 """The item pipeline, which turns records into the user's Items."""
 
-import logging
 from contextvars import ContextVar
 from typing import Any, NoReturn
 
@@ -12,10 +11,11 @@ from scrapy_extract.errors import FatalError
 from scrapy_extract.extension import Extension
 from scrapy_extract.items import build_item, with_processors
 from scrapy_extract.record import Record, Reject, digest, is_blank
+from scrapy_extract.runtime.log import escape_controls, get_logger
 from scrapy_extract.strategies.base import Strategy
 from scrapy_extract.values.annotations import apply_types
 
-logger = logging.getLogger(__name__)
+logger = get_logger(__name__)
 
 #: The strategies and the record of the item that is on its way through the later pipelines.
 _PASSED: ContextVar[tuple[list[str], Record] | None] = ContextVar("passed", default=None)
@@ -128,7 +128,7 @@ class ExtractPipeline:
 
     def _drop(self, record: Record, reason: str) -> NoReturn:
         self._report(record, Reject("record", reason, dict(record)))
-        raise DropItem(reason, log_level="DEBUG")
+        raise DropItem(escape_controls(reason), log_level="DEBUG")
 
 
 def _cause(error: Exception) -> str:

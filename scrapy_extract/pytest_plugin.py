@@ -39,13 +39,13 @@ class FixtureTest(pytest.Item):
 
     def repr_failure(self, excinfo: pytest.ExceptionInfo[BaseException], style: Any = None) -> Any:
         from scrapy_extract.errors import ExtractError
+        from scrapy_extract.runtime.log import escape_controls
 
+        message = escape_controls(str(excinfo.value))
         if isinstance(excinfo.value, _DifferenceError):
-            return (
-                f"{excinfo.value}\n\nIf the new records are right: scrapy check-fixtures --update"
-            )
+            return f"{message}\n\nIf the new records are right: scrapy check-fixtures --update"
         if isinstance(excinfo.value, ExtractError):
-            return f"It cannot be checked: {excinfo.value}"
+            return f"It cannot be checked: {message}"
         return super().repr_failure(excinfo, style)
 
     def reportinfo(self) -> tuple[Path, int, str]:

@@ -1,7 +1,6 @@
 """What the commands share: their settings, reading sources by a crawl, and writing a schema."""
 
 import os
-import sys
 import warnings
 from abc import abstractmethod
 from argparse import ArgumentParser, Namespace
@@ -16,6 +15,7 @@ from scrapy.exceptions import UsageError
 from scrapy.settings import SETTINGS_PRIORITIES, BaseSettings, Settings, default_settings
 
 from scrapy_extract.errors import ConfigError, ExtractError
+from scrapy_extract.runtime.log import print_error, print_out
 from scrapy_extract.scrapy_internals import has_failed_to_start
 
 #: The settings through which a command would overwrite, or use up, what real crawls keep.
@@ -69,7 +69,7 @@ class BaseCommand(ScrapyCommand):
     def execute(self, args: list[str], opts: Namespace) -> None: ...
 
     def fail(self, message: str) -> None:
-        print(f"Error: {message}", file=sys.stderr)
+        print_error(f"Error: {message}")
         self.exitcode = 1
 
 
@@ -162,9 +162,7 @@ class SchemaCommand(SourcesCommand):
         if os.path.realpath(opts.output) in map(os.path.realpath, being_read):
             raise ConfigError("-o names a file that is being read; write the schema to another")
         with warnings.catch_warnings():
-            warnings.showwarning = lambda message, *_, **__: print(
-                f"Warning: {message}", file=sys.stderr
-            )
+            warnings.showwarning = lambda message, *_, **__: print_error(f"Warning: {message}")
             old, new, pages = self.make(args, opts)
         write_text(Path(opts.output), schema_text(new))
         strategy = SchemaStrategy(new)
@@ -173,7 +171,7 @@ class SchemaCommand(SourcesCommand):
         for page in pages:
             records += (found := strategy.run(page))
             crawl_stats.page(strategy.name, page.url, found, empty_pages=not found)
-        print(
+        print_out(
             f"Wrote {opts.output}. Records: {len(records):,}. Pages: "
             f"{len(pages):,}.\n\n{_table(strategy.field_names(), records)}"
         )

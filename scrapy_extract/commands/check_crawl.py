@@ -6,6 +6,7 @@ from scrapy.exceptions import UsageError
 
 from scrapy_extract.commands.base import BaseCommand
 from scrapy_extract.errors import ConfigError
+from scrapy_extract.runtime.log import print_out
 
 
 class Command(BaseCommand):
@@ -52,18 +53,18 @@ class Command(BaseCommand):
         folder = Context(settings, args[0]).spider_folder
         if not (outcome := read_outcome(folder)):
             raise ConfigError(f"no crawl of {args[0]!r} is recorded in {shown(folder)}")
-        print(f"The last crawl of {args[0]!r} started at {outcome.started}.")
+        print_out(f"The last crawl of {args[0]!r} started at {outcome.started}.")
         for name, own in outcome.strategies.items():
             if own.total.requests and name != LINKS:
                 records = counted(own.total.records, "record")
-                print(f"Strategy {name!r}: {records} from {ends(own.total)}.")
+                print_out(f"Strategy {name!r}: {records} from {ends(own.total)}.")
         given = {
             name: it for name in ("failed", "fall", "hours") if (it := vars(opts)[name]) is not None
         }
         found = list(problems(outcome, Tolerance(**given)))
-        print(f"\n{counted(len(found), 'problem')}:" if found else "\nNo problem found.")
+        print_out(f"\n{counted(len(found), 'problem')}:" if found else "\nNo problem found.")
         for problem in found:
-            print(f"- {problem}")
+            print_out(f"- {problem}")
         self.exitcode = int(bool(found))
 
 

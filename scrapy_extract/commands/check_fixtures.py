@@ -5,6 +5,7 @@ from pathlib import Path
 
 from scrapy_extract.commands.base import BaseCommand
 from scrapy_extract.errors import ConfigError, ExtractError
+from scrapy_extract.runtime.log import print_out
 
 _LINES_SHOWN = 20
 
@@ -46,11 +47,11 @@ class Command(BaseCommand):
             if len(lines) > _LINES_SHOWN:
                 lines[_LINES_SHOWN:] = [f"and {len(lines) - _LINES_SHOWN:,} more"]
             if lines:
-                print(shown(folder), *lines, sep="\n  ")
+                print_out("\n  ".join([shown(folder), *lines]))
         counts = {
             "unchanged": len(folders) - changed - broken,
             "updated" if opts.update else "changed": changed,
             "not checked": broken,
         }
-        print(f"{counted(len(folders), 'fixture')}: {breakdown(counts)}.")
+        print_out(f"{counted(len(folders), 'fixture')}: {breakdown(counts)}.")
         self.exitcode = int(bool(broken or (changed and not opts.update)))

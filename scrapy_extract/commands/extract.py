@@ -2,7 +2,6 @@
 
 import json
 import re
-import sys
 from argparse import ArgumentParser, Namespace
 from collections import Counter
 from pathlib import Path
@@ -16,10 +15,16 @@ from scrapy.utils.conf import feed_process_params_from_cli
 from scrapy_extract.commands.base import SourcesCommand
 from scrapy_extract.errors import ConfigError, unknown
 from scrapy_extract.runtime.files import typed_path
+from scrapy_extract.runtime.log import print_error, print_out
 
 _FAILURES = re.compile(r"^feedexport/failed|^extract/[^/]+/(?:failed|unfetched)_pages$")
 _DEEPEST_DETAIL = 20
 _WHICHEVER = "scrapy_extract.commands.sources.WhicheverStrategy"
+_PRINTED = {
+    "format": "jsonlines",
+    "encoding": "utf-8",
+    "postprocessing": ["scrapy_extract.commands.sources.EscapeControls"],
+}
 
 
 class Command(SourcesCommand):
@@ -92,7 +97,7 @@ class Command(SourcesCommand):
     def _extract(self, sources: list[str], opts: Namespace) -> None:
         from scrapy_extract.extension import extract
 
-        feeds: dict[str, Any] = {"stdout:": {"format": "jsonlines", "encoding": "utf-8"}}
+        feeds: dict[str, Any] = {"stdout:": _PRINTED}
         if opts.output or opts.overwrite_output:
             feeds = feed_process_params_from_cli(
                 self.settings, opts.output, overwrite_output=opts.overwrite_output
@@ -103,7 +108,7 @@ class Command(SourcesCommand):
             if opts.explain:
                 _explain(response, records)
             elif not records and definition["type"] in ("product", "article", "list"):
-                print(f"{response.url}: no {definition['type']} found", file=sys.stderr)
+                print_error(f"{response.url}: no {definition['type']} found")
             return records
 
         definition = self._with_details(self._definition(opts))
@@ -140,7 +145,9 @@ class Command(SourcesCommand):
 
         async def handle(response: Response) -> list[Any]:
             view = self.page_of(response).view(opts.view, opts.scope)
-            print(view if isinstance(view, str) else json.dumps(view, indent=2, ensure_ascii=False))
+            print_out(
+                view if isinstance(view, str) else json.dumps(view, indent=2, ensure_ascii=False)
+            )
             return []
 
         self.crawl(sources, handle)
@@ -155,7 +162,7 @@ class Command(SourcesCommand):
         strategy.context = Context(self.settings)
         strategy = strategy.reader if isinstance(strategy, AutoStrategy) else strategy
         if not isinstance(strategy, LLMStrategy):
-            print("This strategy calls no model: 0 tokens, $0.")
+            print_out("This strategy calls no model: 0 tokens, $0.")
             return
         if not strategy.config.llm_model:
             raise ConfigError("a dry run needs the model's name: -s EXTRACT_LLM_MODEL=...")
@@ -167,7 +174,7 @@ class Command(SourcesCommand):
 
         self.crawl(sources, handle)
         cost = f"about ${totals['cost_usd']:.4f}" if "cost_usd" in totals else "no known price"
-        print(
+        print_out(
             f"Pages: {totals['pages']:,}. Calls: {totals['calls']:,}. Input tokens: "
             f"{totals['input_tokens']:,}. "
             f"Output tokens allowed for: {totals['output_tokens']:,}. "
@@ -230,4 +237,4 @@ def _explain(response: Response, records: list[Any]) -> None:
     assert visit.strategy
     page = Page.from_response(response)
     page.on_reject = lambda _: None
-    print(response.url, *visit.strategy.explain(page, records), sep="\n  ", file=sys.stderr)
+    print_error("\n  ".join([response.url, *visit.strategy.explain(page, records)]))

@@ -7,6 +7,7 @@ from scrapy.exceptions import UsageError
 
 from scrapy_extract.commands.base import SchemaCommand
 from scrapy_extract.runtime.files import typed_path
+from scrapy_extract.runtime.log import print_out
 
 
 class Command(SchemaCommand):
@@ -28,7 +29,7 @@ class Command(SchemaCommand):
         schema = Schema(typed_path(path)).source
         pages = self.fetch_pages(sources)
         outcome = repair(schema, pages)
-        print(f"{path}: {outcome.describe()}.")
+        print_out(f"{path}: {outcome.describe()}.")
         if outcome.lost:
             self.exitcode = 1
         return schema, outcome.schema, pages

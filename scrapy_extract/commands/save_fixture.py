@@ -10,6 +10,7 @@ from w3lib.url import file_uri_to_path
 
 from scrapy_extract.commands.base import SourcesCommand
 from scrapy_extract.errors import ConfigError, ExtractError
+from scrapy_extract.runtime.log import print_out
 
 
 class Command(SourcesCommand):
@@ -70,9 +71,9 @@ class Command(SourcesCommand):
         )
         today = replay.run()
         today.save(folder := today.folder_in(project_path(FOLDER)))
-        print(f"Saved {shown(folder)} with {counted(len(today.records), 'record')}.")
+        print_out(f"Saved {shown(folder)} with {counted(len(today.records), 'record')}.")
         for line in dict.fromkeys(map(str, replay.rejects)):
-            print(f"  {line}")
+            print_out(f"  {line}")
 
 
 def _address(url: str) -> str:

@@ -5,7 +5,7 @@ import re
 import sys
 from collections.abc import AsyncIterator, Awaitable, Callable
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 from scrapy import Request, Spider
 from scrapy.http import HtmlResponse, Response
@@ -19,7 +19,10 @@ from scrapy_extract.builtin.kinds import findings_of, kind_of
 from scrapy_extract.crawl.routing import is_later_page, is_page
 from scrapy_extract.errors import ConfigError, ExtractError, PageError
 from scrapy_extract.page.page import Page
+from scrapy_extract.runtime.log import escape_controls, get_logger, print_error
 from scrapy_extract.strategies.builtin import BuiltInStrategy
+
+logger = get_logger(__name__)
 
 _PAGE_FILE = re.compile(r"\.(?:[sx]?html?|xml|rss|atom|json)(?:\.gz)?$", re.IGNORECASE)
 
@@ -95,7 +98,7 @@ class SourcesSpider(Spider):
                 raise PageError("it is not text")
             output = await self._handle(response)
         except (ExtractError, gzip.BadGzipFile, EOFError) as error:
-            self.logger.error("Cannot read %s: %s", response.url, error)
+            logger.error("Cannot read %s: %s", response.url, error)
             return []
         self.handled += is_source
         return output
@@ -119,7 +122,7 @@ class SourcesSpider(Spider):
             if isinstance(error, HttpError)
             else failure.getErrorMessage()
         )
-        self.logger.error("Cannot fetch %s: %s", failure.request.url, cause)  # type: ignore[attr-defined]
+        logger.error("Cannot fetch %s: %s", failure.request.url, cause)  # type: ignore[attr-defined]
 
 
 class WhicheverStrategy(BuiltInStrategy):
@@ -128,5 +131,18 @@ class WhicheverStrategy(BuiltInStrategy):
     def find(self, page: Page) -> Findings:
         kind = kind_of(page)
         verdict = f"read as {kind}" if kind else "no product, article or list found"
-        print(f"{page.url}: {verdict}", file=sys.stderr)
+        print_error(f"{page.url}: {verdict}")
         return findings_of(page, kind) if kind else Findings()
+
+
+class EscapeControls:
+    """A feed's post-processor for JSON Lines that may go to a terminal. No value changes."""
+
+    def __init__(self, file: IO[bytes], options: dict[str, Any]) -> None:
+        self._file = file
+
+    def write(self, line: bytes) -> int:
+        return self._file.write(escape_controls(line.decode()).encode())
+
+    def close(self) -> None:
+        self._file.flush()

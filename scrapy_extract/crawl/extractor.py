@@ -1,6 +1,5 @@
 """Running a strategy on a response, and accounting for what comes of it."""
 
-import logging
 from dataclasses import replace
 
 from scrapy import Request
@@ -15,9 +14,10 @@ from scrapy_extract.crawl.stats import CrawlStats, Tally
 from scrapy_extract.errors import ExtractError, FatalError
 from scrapy_extract.page.structure import BLOCK_PAGE, is_block_page
 from scrapy_extract.record import Record, Reject
+from scrapy_extract.runtime.log import get_logger
 from scrapy_extract.strategies.base import Strategy
 
-logger = logging.getLogger(__name__)
+logger = get_logger(__name__)
 
 
 class Extractor:

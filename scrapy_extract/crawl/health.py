@@ -1,7 +1,6 @@
 """How a spider's last crawl went: ``health.json``, and the problems that it shows."""
 
 import json
-import logging
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
@@ -17,9 +16,10 @@ from scrapy_extract.crawl.stats import StrategyStats, Tally
 from scrapy_extract.crawl.summary import counted, label_of
 from scrapy_extract.errors import ConfigError
 from scrapy_extract.runtime.files import shown, write_text
+from scrapy_extract.runtime.log import get_logger
 from scrapy_extract.strategies.options import Expectation
 
-logger = logging.getLogger(__name__)
+logger = get_logger(__name__)
 
 FORMAT_VERSION = 1
 FILE_NAME = "health.json"

@@ -1,7 +1,6 @@
 """The rejects file, and requests in the form that it keeps: whole, and with no secret."""
 
 import json
-import logging
 import re
 from collections.abc import Iterator
 from contextlib import suppress
@@ -22,9 +21,10 @@ from scrapy_extract.crawl.routing import OF_ONE_DOWNLOAD, PAGE_KEY, RETRY_KEY
 from scrapy_extract.errors import PageError
 from scrapy_extract.record import Record, to_json, to_plain
 from scrapy_extract.runtime.files import ends_with_newline, write_text
+from scrapy_extract.runtime.log import get_logger
 from scrapy_extract.scrapy_internals import has_proxy_from_environment
 
-logger = logging.getLogger(__name__)
+logger = get_logger(__name__)
 _OWN_KEYS = (RETRY_KEY, PAGE_KEY, ROW_KEY, "extract")
 _PROXY_SECRETS = re.compile(r"(?<=://).*@|^(?!.*://).*@|\?.*")
 #: Scrapy's middlewares set these anew.

@@ -1,7 +1,6 @@
 """Continuing after a stop: no page is extracted twice, and each failed page is fetched again."""
 
 import json
-import logging
 import pickle
 from collections import Counter
 from collections.abc import AsyncIterator
@@ -21,10 +20,11 @@ from scrapy_extract.crawl.routing import RETRY_KEY
 from scrapy_extract.errors import ConfigError, PageError
 from scrapy_extract.record import Record
 from scrapy_extract.runtime.files import replacing
+from scrapy_extract.runtime.log import get_logger
 
 FORMAT_VERSION = 1
 _KEY_BYTES = 8
-logger = logging.getLogger(__name__)
+logger = get_logger(__name__)
 START_KEY = "_extract_start"
 _UNSAVABLE = (ValueError, TypeError, AttributeError, pickle.PicklingError)
 

@@ -36,11 +36,12 @@ from scrapy_extract.page.structure import (
 )
 from scrapy_extract.record import Reject
 from scrapy_extract.runtime.blocking import at_once
+from scrapy_extract.runtime.log import get_logger
 from scrapy_extract.schema.profile import Profile
 from scrapy_extract.schema.result import SchemaResult
 from scrapy_extract.schema.schema import Schema, declared_fields, is_empty
 
-logger = logging.getLogger(__name__)
+logger = get_logger(__name__)
 
 ON_DRIFT = ("warn", "repair", "close", "off")
 

@@ -2,7 +2,6 @@
 
 import csv
 import json
-import logging
 import re
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
@@ -25,10 +24,11 @@ from scrapy_extract.runtime.files import (
     read_text,
     typed_path,
 )
+from scrapy_extract.runtime.log import get_logger
 from scrapy_extract.values.annotations import apply_types
 from scrapy_extract.values.matching import loose
 
-logger = logging.getLogger(__name__)
+logger = get_logger(__name__)
 
 #: The columns that may name a row's page. The first is for rows that have a ``url`` of their own.
 _PAGE_URL, _URL = "page_url", "url"

@@ -1,7 +1,6 @@
 """The one gate that all of a crawl's model calls pass."""
 
 import asyncio
-import logging
 import random
 import time
 from contextlib import suppress
@@ -23,9 +22,10 @@ from scrapy_extract.llm.client import (
 from scrapy_extract.llm.prompt import Question
 from scrapy_extract.page.chunks import token_counter
 from scrapy_extract.record import digest
+from scrapy_extract.runtime.log import get_logger
 from scrapy_extract.settings import REPLY_FORMATS, Config
 
-logger = logging.getLogger(__name__)
+logger = get_logger(__name__)
 
 
 class Formats:

@@ -1,6 +1,5 @@
 """Packing a chunker's sections into chunks of a token size."""
 
-import logging
 import re
 import threading
 from bisect import bisect_left
@@ -10,8 +9,9 @@ from typing import Any, NamedTuple
 
 from scrapy_extract.errors import ConfigError, PageError, unknown
 from scrapy_extract.page.chunkers import Chunker, Span
+from scrapy_extract.runtime.log import get_logger
 
-logger = logging.getLogger(__name__)
+logger = get_logger(__name__)
 
 CountTokens = Callable[[str], int]
 

@@ -1,6 +1,5 @@
 """A page and its views."""
 
-import logging
 import re
 from collections.abc import Callable, Iterable
 from functools import cached_property
@@ -19,11 +18,12 @@ from scrapy_extract.page.main import MainContent
 from scrapy_extract.page.metadata import metadata
 from scrapy_extract.page.tables import Table
 from scrapy_extract.record import Origin, Reject
+from scrapy_extract.runtime.log import get_logger
 from scrapy_extract.selectors.select import compile_selector
 from scrapy_extract.selectors.text import Element
 from scrapy_extract.selectors.tree import Tree
 
-logger = logging.getLogger(__name__)
+logger = get_logger(__name__)
 
 _T = TypeVar("_T")
 

@@ -1,7 +1,6 @@
 """Writing the report: one file, with nothing loaded from outside and no script."""
 
 import json
-import logging
 from collections.abc import Mapping
 from datetime import datetime, timezone
 from pathlib import Path
@@ -16,9 +15,10 @@ from scrapy_extract.crawl.stats import CrawlStats, StrategyStats, Tally
 from scrapy_extract.crawl.summary import ends
 from scrapy_extract.record import to_json
 from scrapy_extract.runtime.files import write_text
+from scrapy_extract.runtime.log import get_logger
 from scrapy_extract.schema.schema import declared_fields
 
-logger = logging.getLogger(__name__)
+logger = get_logger(__name__)
 _CELL_LENGTH = 160
 _SITES_SHOWN = 500
 

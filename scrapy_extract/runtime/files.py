@@ -2,7 +2,6 @@
 
 import csv
 import json
-import logging
 import os
 import re
 import shutil
@@ -20,8 +19,9 @@ from uuid import uuid4
 from scrapy.utils.conf import closest_scrapy_cfg
 
 from scrapy_extract.errors import ConfigError, near_miss
+from scrapy_extract.runtime.log import get_logger
 
-logger = logging.getLogger(__name__)
+logger = get_logger(__name__)
 
 _NOT_UNICODE = (
     "%s was read as %s, which is a guess. If letters or signs are wrong, save it as UTF-8"

@@ -1,17 +1,57 @@
-"""Keeping the HTTP clients of our libraries out of the log, for only as long as they are in use."""
+"""The log and the terminal: a page's text stays text there, and libraries keep quiet."""
 
 import logging
+import re
+import sys
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
+
+#: Every control character but the tab and the ends of lines.
+_CONTROL = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f]|\r(?!\n)")
 
 _users: Counter[str] = Counter()
 _levels: dict[str, int] = {}
 
 
+def escape_controls(text: str) -> str:
+    r"""Spell out the characters that a terminal would obey, in a form that is valid in JSON too.
+
+    >>> print(escape_controls("Ori\x1b[31mgin"))
+    Ori\u001b[31mgin
+    """
+    return _CONTROL.sub(lambda control: f"\\u{ord(control[0]):04x}", text)
+
+
+def get_logger(name: str) -> logging.Logger:
+    """Return a logger that escapes control characters, as any line may quote a page or a server."""
+    logger = logging.getLogger(name)
+    logger.addFilter(_escape_record)
+    return logger
+
+
+def _escape_record(record: logging.LogRecord) -> bool:
+    # Other records keep their arguments, by which log collectors group them.
+    if _CONTROL.search(message := record.getMessage()):
+        record.msg, record.args = escape_controls(message), ()
+    if record.exc_info:
+        record.exc_text = escape_controls(logging.Formatter().formatException(record.exc_info))
+    return True
+
+
+def print_out(text: str) -> None:
+    """Print to standard output, with control characters escaped."""
+    print(escape_controls(text))
+
+
+def print_error(text: str) -> None:
+    """Print to standard error, with control characters escaped."""
+    print(escape_controls(text), file=sys.stderr)
+
+
 @contextmanager
 def quietened(*names: str) -> Iterator[None]:
-    """Calls overlap, so the last one to leave puts a logger's level back."""
+    """Keep these loggers to warnings. Calls overlap, so the last to leave restores a level."""
     for name in names:
         if not _users[name]:
             _levels[name] = logging.getLogger(name).level

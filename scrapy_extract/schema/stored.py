@@ -1,7 +1,6 @@
 """Schemas in the store: readable JSON that also works as a plain ``schema``."""
 
 import json
-import logging
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -9,11 +8,12 @@ from scrapy_extract.errors import ConfigError
 from scrapy_extract.page.structure import pack, unpack
 from scrapy_extract.record import to_plain
 from scrapy_extract.runtime.files import safe_name
+from scrapy_extract.runtime.log import get_logger
 from scrapy_extract.schema.profile import Profile
 from scrapy_extract.schema.schema import Schema
 from scrapy_extract.store.base import Store
 
-logger = logging.getLogger(__name__)
+logger = get_logger(__name__)
 
 FORMAT_VERSION = 2
 #: Among the shapes of empty pages' URLs, this one holds markup that was seen at unknown URLs.

@@ -1,7 +1,6 @@
 """State in files and SQLite."""
 
 import asyncio
-import logging
 import sqlite3
 import time
 from collections import Counter, defaultdict, deque
@@ -13,9 +12,10 @@ from typing import Any
 
 from scrapy_extract.errors import ConfigError
 from scrapy_extract.runtime.files import in_egg, shown, write_text
+from scrapy_extract.runtime.log import get_logger
 from scrapy_extract.store.base import RunState, Store
 
-logger = logging.getLogger(__name__)
+logger = get_logger(__name__)
 
 FORMAT_VERSION = 1
 

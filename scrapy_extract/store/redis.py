@@ -1,7 +1,6 @@
 """State in Redis, shared by the workers of a crawl."""
 
 import asyncio
-import logging
 import threading
 from collections import defaultdict
 from collections.abc import AsyncIterator, Iterator
@@ -14,9 +13,10 @@ from redis.backoff import ConstantBackoff
 from redis.retry import Retry
 
 from scrapy_extract.errors import FatalError
+from scrapy_extract.runtime.log import get_logger
 from scrapy_extract.store.base import RunState, Store
 
-logger = logging.getLogger(__name__)
+logger = get_logger(__name__)
 
 PREFIX = "scrapy-extract:1"
 #: Seconds after a worker's last heartbeat until its locks, and its place in the run, lapse.

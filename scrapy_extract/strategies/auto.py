@@ -1,6 +1,5 @@
 """The ``auto`` strategy, and the schemas that its ``examples`` teach."""
 
-import logging
 from collections.abc import Container, Mapping
 from contextlib import AbstractContextManager
 from functools import cached_property, partial
@@ -30,13 +29,14 @@ from scrapy_extract.page.structure import (
 )
 from scrapy_extract.record import Record, digest
 from scrapy_extract.runtime.blocking import in_thread, wait_for
+from scrapy_extract.runtime.log import get_logger
 from scrapy_extract.schema import stored
 from scrapy_extract.settings import as_bool, blaming
 from scrapy_extract.strategies.base import Strategy
 from scrapy_extract.strategies.llm import LLMStrategy
 from scrapy_extract.values.passage import Passage
 
-logger = logging.getLogger(__name__)
+logger = get_logger(__name__)
 
 _Schemas = dict[str, dict[str, Any]]
 

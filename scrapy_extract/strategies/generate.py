@@ -1,7 +1,6 @@
 """Schemas and patterns from a model's reading of sample pages."""
 
 import asyncio
-import logging
 from collections.abc import Iterable, Mapping
 from typing import Any
 
@@ -15,11 +14,12 @@ from scrapy_extract.llm.prompt import BadReplyError, Question, json_in
 from scrapy_extract.llm.wanted import strict_object
 from scrapy_extract.page.page import Page
 from scrapy_extract.runtime.blocking import wait_for
+from scrapy_extract.runtime.log import get_logger
 from scrapy_extract.runtime.userregex import TIMEOUT, compile_pattern
 from scrapy_extract.schema.schema import Schema
 from scrapy_extract.strategies.llm import LLMStrategy
 
-logger = logging.getLogger(__name__)
+logger = get_logger(__name__)
 
 _PATTERN_PROMPT = """\
 Write one regular expression in Python syntax, matched ignoring case, \

@@ -1,7 +1,6 @@
 """The ``schema`` strategy."""
 
 import json
-import logging
 from collections import OrderedDict
 from contextlib import suppress
 from functools import cached_property
@@ -17,6 +16,7 @@ from scrapy_extract.page.page import Page, PageSource
 from scrapy_extract.page.structure import site_of
 from scrapy_extract.record import Record, digest, to_json
 from scrapy_extract.runtime.blocking import at_once, in_thread, without_waiting
+from scrapy_extract.runtime.log import get_logger
 from scrapy_extract.schema import stored
 from scrapy_extract.schema.profile import Profile
 from scrapy_extract.schema.result import explain
@@ -24,7 +24,7 @@ from scrapy_extract.schema.schema import Schema, SchemaSource
 from scrapy_extract.settings import blaming
 from scrapy_extract.strategies.base import Strategy
 
-logger = logging.getLogger(__name__)
+logger = get_logger(__name__)
 
 _OWN = "own"
 #: Beyond this, the site that has been idle longest is closed, and is opened again if it returns.

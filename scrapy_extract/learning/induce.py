@@ -10,7 +10,7 @@ from typing import Any
 from scrapy_extract.errors import LearningError
 from scrapy_extract.learning.bases import COST_SHARE, Families, rated_bases
 from scrapy_extract.learning.examples import Example, Examples, Key
-from scrapy_extract.learning.records import levels, similar_elements
+from scrapy_extract.learning.records import levels, rows_like
 from scrapy_extract.learning.rules import few, rules_for
 from scrapy_extract.learning.search import Rule, TrainingRecords
 from scrapy_extract.page.index import Occurrence
@@ -110,13 +110,12 @@ def for_lists(examples: Examples) -> Induced:
         raise LearningError("a list's examples must stand in the page's HTML, not only in scripts")
     chosen = _varied(usable)
     labels = sum(bool(wanted) for example, _ in chosen for wanted in example.wanted.values())
-    best, indexes = None, dict.fromkeys(example.index for example in examples.records)
+    best = None
     for elements in levels([(example.index, spots) for example, spots in chosen]):
         records = {example: element for (example, _), element in zip(chosen, elements, strict=True)}
         if any(it.within not in element.iterancestors() for it, element in records.items()):
             continue
-        smallest = min(example.index.size(element) for example, element in records.items())
-        families = {index: similar_elements(index, elements, smallest) for index in indexes}
+        families = _rows_around(records)
         if best and best.right == labels and best.distinct > 1 and best.count > len(records):
             is_finer = best.are_adjacent and not _are_adjacent(elements, families.values())
             if is_finer or sum(map(len, families.values())) <= best.count:
@@ -126,6 +125,14 @@ def for_lists(examples: Examples) -> Induced:
     if not best:
         raise LearningError("the example records have no element of their own on the page")
     return best
+
+
+def _rows_around(records: dict[Example, Element]) -> Families:
+    """List, for each page, the heads of all rows in the group that holds these records."""
+    by_page = defaultdict(list)
+    for example, element in records.items():
+        by_page[example.index].append(element)
+    return {index: rows_like(index, heads) for index, heads in by_page.items()}
 
 
 def _spots(example: Example, examples: Examples) -> _Spots:

@@ -1,14 +1,12 @@
-"""Finding which elements are the records of a list."""
+"""Which elements hold the example records of a list."""
 
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Sequence
-from functools import cache
-from itertools import islice
 
 from scrapy_extract.page.classes import stable_classes
 from scrapy_extract.page.index import Occurrence, PageIndex
-from scrapy_extract.selectors.syntax import tag_of
+from scrapy_extract.page.rows import RowFinder
 from scrapy_extract.selectors.text import Element
 from scrapy_extract.selectors.tree import common_ancestor, up_to
 
@@ -17,13 +15,10 @@ Located = tuple[PageIndex, dict[str, list[Occurrence]]]
 
 _LEVELS_TRIED = 5
 _SPOTS_TRIED = 30
+#: The share of the examples' build that the rows of another group must have.
+_SAME_BUILD = 0.6
 #: The depth of <body>'s children, above which no element is a record.
 _TOP_LEVELS = 2
-_INNER_ELEMENTS = 60
-#: The share of its inner markup that an element of another class or place must have in common.
-_SAME_BUILD = 0.6
-#: How many times shorter than every example a record's text may be.
-_SHORTER = 8
 
 
 def lineage(element: Element) -> list[Element]:
@@ -104,78 +99,22 @@ def levels(examples: Sequence[Located]) -> list[list[Element]]:
     return [list(elements) for elements in found][max(start - 2, 0) :][:_LEVELS_TRIED]
 
 
-def similar_elements(index: PageIndex, models: Sequence[Element], smallest: int) -> list[Element]:
-    """List the whole repeated structure that the examples belong to, in the page's order.
+def rows_like(index: PageIndex, examples: Sequence[Element]) -> list[Element]:
+    """List the heads of the rows in the examples' group, in the page's order.
 
-    That is what stands where they do, and what is built like them beside or inside those. The
-    same build elsewhere counts if it outnumbers them, as an archive does the latest entries.
+    A group of their class and build elsewhere counts too if it outnumbers them, as an archive does
+    the latest entries.
     """
-    shared = set.intersection(*(set(_classes(model)) for model in models))
-    # An example may be a reply, which stands inside the record that it answers.
-    outer = models[0].iterancestors(tag_of(models[0])) if shared else ()
-    models = [*models, *(it for it in outer if _opening(it) == _opening(models[0]))]
-    tags = set.intersection(*({inner.tag for inner in model.iter()} for model in models))
-    builds = [_build(model) for model in models[:_LEVELS_TRIED]]
-    lines = {tag_path(model): lineage(model)[:-1] for model in models}.values()
-    is_home = cache(lambda parent: any(_is_placed_like(parent, line) for line in lines))
-    family = {model for model in models if model in index.extents}
-    first = _classes(models[0])[0] if shared else None
-    elsewhere: dict[object, list[Element]] = defaultdict(list)
-    candidates = index.tree.tagged(index.tree.root, tag_of(models[0]).lower())
-    for element in candidates:
-        # Cards of two classes may be one list, so only a class that all examples have narrows it.
-        has_class = not shared or not shared.isdisjoint(_classes(element))
-        size = index.size(element)
-        is_slight = size * _SHORTER < smallest and not (shared and has_class)
-        if element in models or not size or is_slight:
-            continue
-        is_in_place = is_home(element.getparent())
-        if has_class and is_in_place:
-            own = {inner.tag for inner in element.iter()}
-            if len(tags & own) * 2 + (own <= tags) > len(tags):
-                family.add(element)
-        elif is_in_place and _is_built_like(element, builds, has_class=False):
-            family.add(element)
-        elif first in _classes(element) and _is_built_like(element, builds, has_class=True):
-            is_reply = not family.isdisjoint(element.iterancestors())
-            (family.add if is_reply else elsewhere[tag_path(element)].append)(element)
-    for group in elsewhere.values():
-        if len(group) > len(family) and not index.is_aside(group[0]):
-            family.update(group)
-    if not index.is_aside(models[0]):
-        family = {element for element in family if not index.is_aside(element)}
-    return [element for element in candidates if element in family]
-
-
-def _classes(element: Element) -> tuple[str, ...]:
-    return stable_classes(element.get("class"))
-
-
-def _opening(element: Element) -> list[object]:
-    return [(it.tag, _classes(it)[:1]) for it in islice(element.iter("*"), _LEVELS_TRIED)]
-
-
-def _build(element: Element) -> set[tuple[object, ...]]:
-    inner = islice(element.iterdescendants("*"), _INNER_ELEMENTS)
-    return {(node.tag, *_classes(node)[:1]) for node in inner}
-
-
-def _is_built_like(
-    element: Element, builds: list[set[tuple[object, ...]]], *, has_class: bool
-) -> bool:
-    """With the examples' class, an element may well hold more than they do."""
-    own = _build(element)
-    return any(
-        len(own & build) >= _SAME_BUILD * len(build if has_class else own | build) > 0
-        for build in builds
-    )
-
-
-def _is_placed_like(element: Element, line: list[Element]) -> bool:
-    """Tell whether an element and its ancestors have the tags, and a class each, of a line."""
-    own = lineage(element)
-    return len(own) == len(line) and all(
-        ours.tag == theirs.tag
-        and (depth < _TOP_LEVELS or not _classes(theirs) or {*_classes(ours)} & {*_classes(theirs)})
-        for depth, (ours, theirs) in enumerate(zip(own, line, strict=True))
-    )
+    finder = index.page.shared(RowFinder)
+    group = finder.group_of(examples)
+    heads = {row.head for row in group.rows}.union(examples)
+    tagged = list(index.tree.root.iter(*{str(head.tag) for head in heads}))
+    if name := stable_classes(examples[0].get("class"))[:1]:
+        namesakes = (box for box in tagged if stable_classes(box.get("class"))[:1] == name)
+        for family in filter(None, dict.fromkeys(map(finder.families.of, namesakes))):
+            if len(family.members) > len(group.rows) and heads.isdisjoint(family.members):
+                other, build = finder.group(family), group.usual_build
+                is_alike = len(other.usual_build & build) >= _SAME_BUILD * len(build)
+                if is_alike and not index.is_aside(other.heads[0]):
+                    heads.update(other.heads)
+    return [box for box in tagged if box in heads]

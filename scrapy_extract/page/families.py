@@ -27,6 +27,8 @@ FEW, MOST = 0.25, 0.8
 #: The similarity from which two boxes are built alike, and from which they are one family.
 ALIKE, _RELATED = 0.45, 0.6
 _FAMILIES_COMPARED, _ELEMENTS_COMPARED = 12, 40
+#: The numbers of like elements that may make up one row.
+_PERIODS = (2, 3)
 
 #: The names of the elements that a box begins with, its own among them.
 Build = frozenset[str]
@@ -52,7 +54,7 @@ class Families:
         self._builds: dict[Element, Build] = {}
 
     def of(self, element: Element) -> Family | None:
-        """Return an element's family. An element without text has none."""
+        """Return an element's family. An HTML element without text has none."""
         if element not in self._of_member:
             for ancestor in reversed(list(element.iterancestors())):
                 if family := self._of_member.get(ancestor):
@@ -71,12 +73,13 @@ class Families:
 
     def _sorted_out(self, family: Family) -> list[list[Element]]:
         """Group the members' children by name, and then join the groups that are built alike."""
-        extents = self.index.extents
+        extents, is_xml = self.index.extents, self.index.tree.is_xml
         by_name: dict[object, list[Element]] = defaultdict(list)
         for parent in family.members:
             for child in parent.iterchildren(etree.Element):
                 start, end = extents[child]
-                if start < end:
+                # An XML record may have all its values in attributes.
+                if start < end or is_xml:
                     # The class of a table's row mostly gives its colour.
                     name = len(child.findall("td")) if child.tag == "tr" else name_of(child)
                     by_name[name].append(child)
@@ -173,10 +176,23 @@ class Families:
         def likeness(step: int) -> float:
             return fmean(list(map(self._play_one_part, sample, sample[step:])))
 
-        periods = [period for period in (2, 3) if len(sample) >= 3 * period]
+        periods = [period for period in _PERIODS if len(sample) >= 3 * period]
         if periods and likeness(1) < 1 / 2 and max(map(likeness, periods)) > MOST:
             first = next(iter(known or filter(_has_link, sample)), sample[0])
             return [member for member in members if self._play_one_part(member, first)]
+        return self._in_step_with(known, members) if len(known) > 1 else members
+
+    def _in_step_with(self, known: Collection[Element], members: list[Element]) -> list[Element]:
+        """Keep every nth member, if the known ones are among those and the others differ."""
+        places = [place for place, member in enumerate(members) if member in known]
+        for period in _PERIODS if places else ():
+            first = places[0] % period
+            if all(place % period == first for place in places):
+                sample = members[first:][: 2 * SAMPLE_SIZE]
+                shapes = [(len(it), any(map(str.isdigit, text_of(it)))) for it in sample]
+                others = {shape for place, shape in enumerate(shapes) if place % period}
+                if fmean([shape not in others for shape in shapes[::period]]) > 1 / 2:
+                    return members[first::period]
         return members
 
     def _play_one_part(self, one: Element, other: Element) -> bool:

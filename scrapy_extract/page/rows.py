@@ -120,7 +120,8 @@ class RowGroup:
         extents, first = self._index.extents, self.heads[0]
         pairs = [(a, b) for a, b in pairwise(self.heads) if a.getparent() is b.getparent()]
         gaps = sum(extents[b][0] > extents[a][1] for a, b in pairs)
-        if gaps * 3 <= len(pairs) * 2 or len(pairs) < (1 if first.tag in ("dt", "tr") else 2):
+        fewest = 1 if self._known or first.tag in ("dt", "tr") else 2
+        if gaps * 3 <= len(pairs) * 2 or len(pairs) < fewest:
             return []
         stops = set(self._openers)
         after = {
@@ -173,9 +174,10 @@ class RowGroup:
         rows = []
         for head, own in replies.items():
             start, end = extents[head]
-            rows.append(
-                Row(head, (head,), start, extents[own[0]][0] if own else end, frozenset(own))
-            )
+            end = extents[own[0]][0] if own else end
+            # A box with no text of its own only wraps the thread.
+            if start < end:
+                rows.append(Row(head, (head,), start, end, frozenset(own)))
         return rows
 
     def row_of(self, element: Element) -> Row | None:
@@ -264,9 +266,8 @@ class RowFinder:
 
     def group_of(self, heads: Sequence[Element]) -> RowGroup:
         """Return the group in which each of these elements is the head of a row."""
-        members = dict.fromkeys(heads)
-        for family in dict.fromkeys(map(self._outermost, heads)):
-            members.update(dict.fromkeys(family.members if family else ()))
+        families = filter(None, dict.fromkeys(map(self._outermost, heads)))
+        members = dict.fromkeys([*(box for family in families for box in family.members), *heads])
         # The replies among them are found again, inside the rows that they answer.
         outer = [box for box in members if members.keys().isdisjoint(box.iterancestors())]
         outer.sort(key=self.families.index.extents.__getitem__)
@@ -288,54 +289,51 @@ class RowFinder:
         with the smaller rows comes first.
         """
         places = list(places)
-        levels = self._levels(places)
-        counts = {level: _separated(level.boxes) for level in levels}
-        enough = max(counts.values(), default=0) / 2
-        likely = sorted((it for it in levels if counts[it] >= enough), key=lambda it: -counts[it])
+        levels = sorted(_by_tag_path(places), key=_separated, reverse=True)[:_GROUPS_TRIED]
         found: dict[tuple[Element, ...], RowGroup] = {}
-        for level in likely[:_GROUPS_TRIED]:
-            group = self._led(self.group_of(level.heads()))
-            if len(group.rows) > 1:
-                found.setdefault(tuple(row.head for row in group.rows), group)
+        for boxes in levels:
+            if _separated(boxes) * 2 >= _separated(levels[0]):
+                for group in self._readings(self.group_of(self._in_usual_family(boxes))):
+                    if len(group.rows) > 1:
+                        found.setdefault(tuple(row.head for row in group.rows), group)
 
         def rank(group: RowGroup) -> tuple[int, int]:
             rows = [list(filter(None, map(group.row_of, own))) for own in places]
-            return _separated(rows), sum(1 for _ in group.heads[0].iterancestors())
+            return _separated(rows), len(list(group.heads[0].iterancestors()))
 
         return sorted(found.values(), key=rank, reverse=True)
 
-    def _led(self, group: RowGroup) -> RowGroup:
+    def _in_usual_family(self, boxes: list[list[Element]]) -> list[Element]:
+        """Keep those of each value's boxes whose family holds the most values."""
+        family = {box: self.families.of(box) for own in boxes for box in own}
+        counts = Counter(family.values())
+        kept = []
+        for own in boxes:
+            best = max((family[box] for box in own), key=counts.__getitem__)
+            kept += [box for box in own if family[box] is best]
+        return kept
+
+    def _readings(self, group: RowGroup) -> list[RowGroup]:
+        """List the ways to cut rows around these heads, which may be a later part of each row."""
         family = self.families.of(group.heads[0])
-        leader = family and self.leader(family)
-        return self.group(leader) if leader and leader is not family else group
-
-    def _levels(self, places: Sequence[Sequence[Element]]) -> list["_Level"]:
-        by_path: dict[tuple[object, ...], _Level] = defaultdict(lambda: _Level(len(places)))
-        for number, elements in enumerate(places):
-            for element in elements:
-                path: tuple[object, ...] = ()
-                for box in reversed(list(up_to(element, None))):
-                    path += (box.tag,)
-                    by_path[path].boxes[number].append(box)
-                    by_path[path].families[box] = self.families.of(box)
-        return list(by_path.values())
+        if not family or (leader := self.leader(family)) is family:
+            return [group]
+        # With one more of the leader at the end, the first may be an introduction and no row.
+        is_open = leader.members[-1] in group.rows[-1].elements
+        return [group, self.group(leader)] if is_open else [self.group(leader)]
 
 
-class _Level:
-    """The boxes around some values that have the same tags above them."""
-
-    def __init__(self, values: int) -> None:
-        self.boxes: list[list[Element]] = [[] for _ in range(values)]
-        self.families: dict[Element, Family | None] = {}
-
-    def heads(self) -> list[Element]:
-        """Pick each value's boxes in the family that most values have, or else its first."""
-        counts = Counter(self.families.values())
-        heads = []
-        for boxes in filter(None, self.boxes):
-            best = max((self.families[box] for box in boxes), key=counts.__getitem__)
-            heads += [box for box in boxes if self.families[box] is best]
-        return list(dict.fromkeys(heads))
+def _by_tag_path(places: Sequence[Sequence[Element]]) -> Iterator[list[list[Element]]]:
+    """Yield, for each path of tags from the root, the boxes there around each value."""
+    paths: dict[Element, str] = {}
+    found: dict[str, dict[int, list[Element]]] = defaultdict(lambda: defaultdict(list))
+    for number, elements in enumerate(places):
+        for element in elements:
+            path = ""
+            for box in reversed(list(up_to(element, None))):
+                path = paths[box] = paths.get(box) or f"{path}/{box.tag!s}"
+                found[path][number].append(box)
+    return (list(boxes.values()) for boxes in found.values())
 
 
 def _separated(holders: Sequence[Sequence[object]]) -> int:

@@ -82,7 +82,7 @@ class Health:
     def has_records(self) -> bool:
         return len(self.records) > len(self.false_rows) and not self.is_blocked
 
-    @property
+    @cached_property
     def is_expected(self) -> bool:
         """Whether pages at such a URL have had records."""
         url, known = self.page.url, self.profile.urls

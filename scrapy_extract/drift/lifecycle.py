@@ -92,7 +92,8 @@ class Action(Enum):
 
 
 def step(state: State, event: Event) -> tuple[State, list[Action]]:
-    """
+    """Return a template's next state, and what is to be done on the way.
+
     >>> step(Provisional(labels=3, agreements=1), Labelled(records=1, agrees=True))
     (Active(), [<Action.CONFIRM: 3>])
     """
@@ -136,7 +137,11 @@ _BEYOND_EARLIER_RUNS = 4
 
 @dataclass(frozen=True)
 class Misses:
-    """The pages in a row that a schema did not fit. A second template's come and go."""
+    """Counts the pages in a row that a schema did not fit.
+
+    After a run of misses that a fitting page ended, a longer run is needed for a drift. That
+    avoids false alarms on a site with two layouts.
+    """
 
     run: float = 0
     longest_ended: float = 0

@@ -1,7 +1,10 @@
-"""Finding a profile's fields on a changed page: each gets its best column, or none."""
+"""Finding a profile's fields on a changed page: each gets its best column, or none.
+
+A column is what stands at one place in each record. ``_Clues`` gathers the evidence that a column
+is a field, and the ranker weighs it.
+"""
 
 import re
-from collections import Counter
 from collections.abc import Callable, Collection, Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -31,7 +34,6 @@ from scrapy_extract.page.surroundings import (
     Label,
     Surroundings,
     is_in_sentence,
-    lead_of,
     name_of,
     opening_paragraph,
     qualifiers_in,
@@ -61,18 +63,14 @@ WEIGHTS = {
     "named_route": STRONG,
     "only_heading": STRONG,
     "opening_paragraph": STRONG,
-    "lead": FAIR,
-    "row_heading": FAIR,
     "label_words": FAIR,
     "named_class": FAIR,
     "known_classes": FAIR + HINT,
     "named_as_before": HINT + HINT / 2,
     "known_outline": HINT,
-    "known_tag": HINT,
     "old_selector": FAIR,
-    "telling_sort": FAIR - HINT / 2,
+    "rare_type": FAIR - HINT / 2,
     "only_of_its_outline": FAIR + HINT,
-    "recurring_words": FAIR - HINT / 2,
     "in_every_row": FAIR + HINT,
     "qualified_as_before": FAIR + HINT,
     "whole_list": FAIR,
@@ -87,29 +85,27 @@ WEIGHTS = {
     "odd_length": -FAIR + HINT / 2,
     "same_in_every_row": -FAIR,
     "in_a_sentence": -FAIR,
-    "gaps": -HINT,
     "part": -HINT / 2,
 }
 #: The likeness to the known values below which a column is no candidate.
-LEAST_LIKENESS = 0.35
-
-_SUBHEADINGS = ("h2", "h3", "h4", "h5")
-_HEADINGS = ("a", "h1", *_SUBHEADINGS)
-_SHORT_VALUE, _CHOICE_LENGTH, _TEXTS_READ = 3, 40, 5
-
-_ROWS_READ = 12
-#: Rows up to which a longer list is the likelier one.
-_LONG_LIST = 30
-_TELLING_LENGTH = 4
+_LEAST_LIKENESS = 0.35
 #: How far below 1 a likeness may be at no cost.
 _SLACK = 0.2
+#: Many columns hold words. Few hold a date, a price or a file's address.
+_RARE_TYPES = ("money", "date", "code", "url")
+#: The keys in the metadata that only lead to a value.
+_WRAPPING_KEYS = ("name", "text", "itemListElement", "offers")
+_SHORT_VALUE, _TELLING_LENGTH, _CHOICE_LENGTH = 3, 4, 40
+_TEXTS_READ, _ROWS_READ = 5, 12
+#: Rows up to which a longer list is the likelier one.
+_LONG_LIST = 30
 
 #: Gives the texts that each field's old selector finds in these records.
 Current = Callable[[Sequence[Element]], Mapping[str, list[str]]]
 
 
 @dataclass
-class Prior:
+class _Clues:
     """What is known of a field, and of the page that it is looked for on."""
 
     page: Page
@@ -119,10 +115,11 @@ class Prior:
     entry: Mapping[str, Any]
     #: The markup that the field's old pages had.
     structure: Structure
+    #: Whether the page shows a record that the profile remembers.
     is_same_record: bool
-    #: The page's only heading, its opening paragraph and its lead.
+    #: The page's only heading and its opening paragraph, under their names in a profile.
     roles: Mapping[str, Element | None]
-    #: What the old selector gives now, if no witness speaks against it.
+    #: What the old selector gives now, unless the checks found it suspect.
     current: Collection[str] = ()
 
     @property
@@ -138,60 +135,64 @@ class Prior:
         return {loose(value)[: VALUE_LENGTH // 2] for value in self.known.values}
 
     def likeness(self, column: Column) -> float:
-        was_attribute = any(place[1:] in ("href", "src") for place in self.known.places[:1])
+        """Rate from 0 to 1 how much a column's texts are like the field's."""
+        was_link = self.known.places[:1] in (["@href"], ["@src"])
         is_link = column.attribute in ("href", "src")
-        is_misplaced = is_link != was_attribute and column.element is not None and self.known.places
+        is_misplaced = is_link != was_link and column.element is not None and self.known.places
         if column.is_list != self.is_list or is_misplaced:
             return 0
         # Metadata gives a price as a bare number.
-        is_price = column.route and column.amount and self.known.sorts[:1] == ["money"]
+        is_price = column.route and column.amount and self.known.main_type == "money"
         return self._likeness(column.texts) if self.known.sorts and not is_price else 1
+
+    def outlined(self, column: Column) -> float:
+        """Return the share of texts with a known outline. A bare number has that of too many."""
+        outlines = set(self.known.outlines) - {"n", "N"} if self.known.is_typed else set()
+        if not self.known.values and self.known.main_type == "money":
+            return value_type(column.texts[0]) == "money"
+        return sum(outline(text) in outlines for text in column.texts) / len(column.texts)
 
     def evidence(self, column: Column, record: Element, rows: int) -> dict[str, float]:
         found = self._of_values(column, rows)
-        if column.element is None:
+        if (element := column.element) is None:
             return found | self._of_route(column)
-        found |= self._of_label(column.label)
-        return found | self._of_element(column, column.element, record)
+        found |= self._of_label(column.label) | self._of_markup(column, element, record)
+        return found | self._of_qualifiers(column, element, record)
 
     def _of_values(self, column: Column, rows: int) -> dict[str, float]:
         known, keys = self.known, {key[: VALUE_LENGTH // 2] for key in column.key}
-        shared = min(len(keys & self._values) / (len(self._values) or 1 if self.is_list else 1), 1)
-        is_choice = known.length[1:] < [_CHOICE_LENGTH]
+        expected = max(len(self._values), 1) if self.is_list else 1
+        shared = min(len(keys & self._values) / expected, 1)
         length = sum(map(len, column.texts)) / len(column.texts)
+        # Other records repeat a value only if it is one of a few, and not so short as to be chance.
+        may_recur = length > _SHORT_VALUE if rows > 1 else known.length[1:] < [_CHOICE_LENGTH]
         is_usual = not known.length or known.length[0] / 2 <= length <= known.length[1] * 1.5
-        sort = known.sorts[0] if known.sorts else ""
+        is_cut_number = bool(column.owner) and known.main_type == "number" and rows == 1
         found = {
-            "same_record": shared * self.is_same_record,
-            "remembered": shared * (length > _SHORT_VALUE if rows > 1 else is_choice),
-            "listed": set(column.key) <= set(map(loose, map(str, self.entry.get("map", ())))),
+            "same_record": shared if self.is_same_record else 0,
+            "remembered": shared if may_recur else 0,
+            "listed": set(column.key) <= {loose(str(text)) for text in self.entry.get("map", ())},
             "old_selector": bool(self.current) and set(column.key) <= set(self.current),
-            # Many columns hold words. Few hold a date, a price or a file's address.
-            "telling_sort": sort in ("money", "date", "code", "url")
-            or (bool(column.owner) and sort == "number" and rows == 1),
-            "odd_length": not is_usual and sort != "url" and (rows > 1 or self.is_list),
-            "other_figures": len(column.texts) > 2 < len(known.values)
-            and abs(_share_with_figures(column.texts) - _share_with_figures(known.values)) > 0.6,
+            "rare_type": known.main_type in _RARE_TYPES or is_cut_number,
+            "odd_length": not is_usual and known.main_type != "url" and (rows > 1 or self.is_list),
+            "other_figures": _differ_in_figures(column.texts, known.values),
             "later_of_its_kind": rows == 1 and column.is_later,
             "part": column.is_part and "part" not in known.places,
         }
         if rows > 1:
-            old = _recurring(known.values)
             found |= {
                 "in_every_row": 1,
-                "recurring_words": len(old & _recurring(column.texts)) / (len(old) or 1),
                 "known_outline": self.outlined(column),
                 "same_in_every_row": len(keys) * 3 < len(column.key) and known.variety > 0.9,
-                "gaps": max(known.fill - len(column.values) / rows, 0),
             }
         return found
 
     def _of_route(self, column: Column) -> dict[str, float]:
+        """Weigh a value in the metadata. Its route is the path to it there."""
         routes = (column.route, *self.known.metadata, *self.known.routes)
         (kind, *keys), *old = (re.sub(r"\[\d*\]", "", route).split(".") for route in routes)
         is_known = any(keys == own[1:] and (kind == own[0] or keys != ["name"]) for own in old)
-        wanted = words_of(self.name)
-        named = [key for key in keys if key not in ("name", "text", "itemListElement", "offers")]
+        wanted, named = words_of(self.name), [key for key in keys if key not in _WRAPPING_KEYS]
         is_own = len(named) == 1 and bool(wanted) and wanted <= words_of(named[0])
         # Metadata often words a value its own way. What the page shows as well is safer.
         spots = (column.index.spots(ExampleValue(text)) for text in column.texts[:_TEXTS_READ])
@@ -209,104 +210,93 @@ class Prior:
         if not label.key:
             return {}
         labels = (*self.known.labels, self.name)
-        is_known = label.key in {Label(text).key for text in labels}
+        if label.key in {Label(text).key for text in labels}:
+            return {"known_label": 1 if label.is_marked else 0.7}
         own = words_of(label.text)
         share = max(len(own & words) / (len(words) or 1) for words in map(words_of, labels))
         was_marked = any(key.endswith(":") for key in self.known.own_labels)
         return {
-            "known_label": is_known * (1 if label.is_marked else 0.7),
-            "label_words": share**2 * (not is_known),
-            "other_label": label.text.endswith(":") and was_marked and not share and not is_known,
+            "label_words": share**2,
+            "other_label": label.text.endswith(":") and was_marked and not share,
         }
 
-    def _of_element(self, column: Column, element: Element, record: Element) -> dict[str, float]:
+    def _of_markup(self, column: Column, element: Element, record: Element) -> dict[str, float]:
         known, marks = self.known, set(self.known.marks)
-        own, around = class_words(element, int(self.is_list)), class_words(element)
-        # Entries lie a level below their list, so the words further out would only dilute theirs.
-        around = own if self.is_list and own & marks and not (around - own) & marks else around
-        wanted, is_own = words_of(self.name), float(is_named(self.name, " ".join(own)))
+        words, named = self._class_words(element, record)
+        roles = {
+            role
+            for role, holder in self.roles.items()
+            if role in known.places and holder in (element, element.getparent())
+        }
+        was_here = name_of(element) in {path.partition(" ")[0] for path in known.paths}
+        is_old_markup = bool(element.get("class")) and features_of(element) <= self.structure
+        return {
+            "in_a_sentence": is_in_sentence(element) and not (named or known.labels),
+            "named_class": named**2,
+            "named_as_before": named and is_named(self.name, " ".join(marks), ANY_LANGUAGE),
+            "known_classes": len(words & marks) / (len(words | marks) or 1),
+            "only_heading": "h1" in roles and not column.is_part,
+            "opening_paragraph": "opening" in roles,
+            "was_another_thing": known.is_typed and is_old_markup and not was_here,
+        }
+
+    def _class_words(self, element: Element, record: Element) -> tuple[set[str], float]:
+        """Return the words in the classes around an element, and how far they name the field."""
         if record.getparent() is not None:
             # What the row itself is called says nothing of its columns.
             inside = [outer for outer in up_to(element, record) if record in outer.iterancestors()]
-            own = around = set().union(*(class_words(outer, 0) for outer in inside[:2]))
-            is_own = len(wanted & own) / (len(wanted) or 1)
-        usual = {
-            *known.qualifiers,
-            *qualifiers_in(" ".join([self.name, *marks, *known.labels]), ANY_LANGUAGE),
-        }
-        is_old = is_former(self.name, known)
-        usual |= {STRUCK, FORMER} if is_old else set()
-        near = Surroundings(self.page, element, record)
-        near.label = column.label
-        found = near.qualifiers
-        was_here = name_of(element) in {path.partition(" ")[0] for path in known.paths}
-        roles = {role: it in (element, element.getparent()) for role, it in self.roles.items()}
-        if record.getparent() is not None and not set(_SUBHEADINGS).isdisjoint(known.places):
-            roles["row"] = list(record.iter(*_SUBHEADINGS)) == [element]
-        return {
-            "in_a_sentence": is_in_sentence(element) and not (is_own or known.labels),
-            "row_heading": roles.get("row", False) and not column.is_part,
-            "named_class": is_own**2,
-            "named_as_before": is_own and is_named(self.name, " ".join(marks)),
-            "known_classes": len(around & marks) / (len(around | marks) or 1),
-            "known_tag": element.tag in known.places and element.tag in _HEADINGS,
-            "only_heading": roles.get("h1", False) and "h1" in known.places and not column.is_part,
-            "opening_paragraph": roles.get("opening", False) and "opening" in known.places,
-            "lead": roles.get("lead", False) and "lead" in known.places,
-            "qualified_as_before": is_old and not found.isdisjoint((STRUCK, FORMER)),
-            "qualified": bool(found - usual) or (is_old and found.isdisjoint((STRUCK, FORMER))),
-            "beside_a_rival": is_contested(self.name, known, near),
-            "was_another_thing": self.known.is_typed
-            and bool(element.get("class"))
-            and not was_here
-            and features_of(element) <= self.structure,
-        }
+            words = set().union(*(class_words(outer, 0) for outer in inside[:2]))
+            wanted = words_of(self.name)
+            return words, len(wanted & words) / (len(wanted) or 1)
+        marks = set(self.known.marks)
+        own, words = class_words(element, 1 if self.is_list else 0), class_words(element)
+        # Entries lie a level below their list, so the words further out would only dilute theirs.
+        if self.is_list and own & marks and not (words - own) & marks:
+            words = own
+        return words, float(is_named(self.name, " ".join(own), ANY_LANGUAGE))
 
-    def outlined(self, column: Column) -> float:
-        """Give the share of texts with a known outline. A bare number has that of too many."""
-        outlines = set(self.known.outlines) - {"n", "N"} if self.known.is_typed else set()
-        if not self.known.values and self.known.sorts[:1] == ["money"]:
-            return value_type(column.texts[0]) == "money"
-        return sum(outline(text) in outlines for text in column.texts) / len(column.texts)
+    def _of_qualifiers(self, column: Column, element: Element, record: Element) -> dict[str, float]:
+        known, around = self.known, Surroundings(self.page, element, record)
+        around.label = column.label
+        old_words = " ".join([self.name, *known.marks, *known.labels])
+        usual = {*known.qualifiers, *qualifiers_in(old_words, ANY_LANGUAGE)}
+        found = {"beside_a_rival": is_contested(self.name, known, around)}
+        if not is_former(self.name, known):
+            return {**found, "qualified": not around.qualifiers <= usual}
+        is_marked = not around.qualifiers.isdisjoint((STRUCK, FORMER))
+        is_usual = is_marked and around.qualifiers <= usual | {STRUCK, FORMER}
+        return {**found, "qualified_as_before": is_marked, "qualified": not is_usual}
 
 
-def _share_with_figures(texts: list[str]) -> float:
-    return sum(any(map(str.isnumeric, text)) for text in texts) / len(texts)
+class _Found(NamedTuple):
+    """The column that was chosen for a field."""
 
-
-def _recurring(texts: list[str]) -> set[str]:
-    """The words that most texts have, such as "v." in case names or ".pdf" in links."""
-    counts = Counter(word for text in texts for word in set(re.findall(r"[^\W\d_]+", text.lower())))
-    usual = {word for word, count in counts.items() if count * 2 > len(texts) > 1}
-    return usual - {"http", "https", "www"}
-
-
-class _Choice(NamedTuple):
     score: float
     column: Column
-    prior: Prior
+    clues: _Clues
 
 
 def locate(
-    page: Page, profile: Profile, fields: Mapping[str, Mapping[str, Any]], current: Current
+    page: Page, profile: Profile, entries: Mapping[str, Mapping[str, Any]], current: Current
 ) -> list[dict[str, Any]]:
-    """Give the page's record, or its list's first rows, with the fields that are recognised.
+    """Return the page's record, or its list's first rows, with the fields that are recognised.
 
-    ``fields`` are the schema's entries for them.
+    ``entries`` are the schema's entries for the fields to look for.
     """
     index, structure = page.index, unpack(profile.structure)
     is_same = not profile.is_list and _is_same_record(index, profile)
     roles = {} if profile.is_list else _roles(page.root)
-    priors = [
-        Prior(page, name, profile.fields[name], entry, structure, is_same, roles)
-        for name, entry in fields.items()
+    fields = [
+        _Clues(page, name, profile.fields[name], entry, structure, is_same, roles)
+        for name, entry in entries.items()
         if profile.fields[name].fill
     ]
 
-    def choose(records: Sequence[Element]) -> dict[str, _Choice]:
+    def choose(records: Sequence[Element]) -> dict[str, _Found]:
         texts = current(records)
-        own = [replace(it, current=set(map(loose, texts.get(it.name, ())))) for it in priors]
-        return _choose(columns_of(index, records, _patterns(priors)), records, own)
+        for clues in fields:
+            clues.current = set(map(loose, texts.get(clues.name, ())))
+        return _choose(columns_of(index, records, _patterns(fields)), records, fields)
 
     if not profile.is_list:
         return _rows(choose([page.root]), [page.root])
@@ -314,106 +304,120 @@ def locate(
     for rows in lists_on(index):
         chosen = {} if index.is_aside(rows[0]) else choose(rows[:_ROWS_READ])
         length = 2 + min(len(rows) / _LONG_LIST, 1)
-        score = sum(choice.score for choice in chosen.values()) * length
-        if len(chosen) >= max(len(priors) / 2, min(2, len(priors))) and score > best[0]:
+        score = sum(found.score for found in chosen.values()) * length
+        if len(chosen) >= max(len(fields) / 2, min(2, len(fields))) and score > best[0]:
             best = (score, _rows(chosen, rows[:_ROWS_READ]))
     return best[1]
 
 
-def _rows(chosen: Mapping[str, _Choice], records: Sequence[Element]) -> list[dict[str, Any]]:
-    """Give the fullest rows. A row's value counts only if nothing speaks against it there."""
+def _rows(chosen: Mapping[str, _Found], records: Sequence[Element]) -> list[dict[str, Any]]:
+    """Return the fullest rows. A row's value counts only if little speaks against it there."""
     rows: list[dict[str, Any]] = [{} for _ in records]
-    for name, (_, column, prior) in chosen.items():
+    for name, (_, column, clues) in chosen.items():
         for row, record in enumerate(records):
-            own = replace(column, element=column.elements.get(row))
-            if row not in column.values:
-                rows[row] |= {name: None} if prior.known.fill < USUAL_FILL else {}
-            elif len(records) == 1 or _is_sound(prior.evidence(own, record, len(records))):
-                rows[row][name] = column.values[row]
+            if row in column.values:
+                own = replace(column, element=column.elements.get(row))
+                evidence = clues.evidence(own, record, len(records)) if len(records) > 1 else {}
+                if _RANKER.against(evidence) > -ENOUGH:
+                    rows[row][name] = column.values[row]
+            elif clues.known.fill < USUAL_FILL:
+                rows[row][name] = None
     return [row for row in rows if len(row) == max(map(len, rows)) > 0]
-
-
-def _is_sound(evidence: Mapping[str, float]) -> bool:
-    return _RANKER.against(evidence) > -ENOUGH
 
 
 def _roles(root: Element) -> dict[str, Element | None]:
     headings = {text: heading for heading in root.iter("h1") if (text := text_of(heading))}
     only = next(iter(headings.values())) if len(headings) == 1 else None
-    return {"h1": only, "opening": opening_paragraph(root), "lead": lead_of(root)}
+    return {"h1": only, "opening": opening_paragraph(root)}
 
 
-def _patterns(priors: list[Prior]) -> Mapping[str, regex.Pattern[str]]:
-    # A code of several words, such as "2014 UT 15", is looked for with its digits left open.
-    codes = {it.name: it.known.values[0] for it in priors if it.known.sorts[:1] == ["code"]}
-    shapes = {n: re.sub("[0-9]+", "[0-9]+", re.escape(it)) for n, it in codes.items() if " " in it}
-    own = {it.name: it.entry["pattern"] for it in priors if it.entry.get("pattern")}
-    return {name: compile_pattern(pattern) for name, pattern in (shapes | own).items()}
+def _patterns(fields: list[_Clues]) -> Mapping[str, regex.Pattern[str]]:
+    """Map the fields that are cut out of longer texts to a pattern for that."""
+    patterns = {}
+    for clues in fields:
+        if clues.entry.get("pattern"):
+            patterns[clues.name] = clues.entry["pattern"]
+        elif clues.known.main_type == "code" and " " in clues.known.values[0]:
+            # A code of several words, such as "2014 UT 15", is looked for with its digits open.
+            patterns[clues.name] = re.sub("[0-9]+", "[0-9]+", re.escape(clues.known.values[0]))
+    return {name: compile_pattern(pattern) for name, pattern in patterns.items()}
 
 
 def _is_same_record(index: PageIndex, profile: Profile) -> bool:
-    """Tell whether the page shows a record that the profile remembers."""
-
     def is_shown(value: str) -> bool:
         whole_words = value.rpartition(" ")[0] if len(value) >= VALUE_LENGTH else value
         return len(whole_words) >= _TELLING_LENGTH and bool(index.spots(ExampleValue(whole_words)))
 
-    telling = [it for it in profile.fields.values() if it.values and it.variety > VARIED]
+    telling = [own for own in profile.fields.values() if own.values and own.variety > VARIED]
     found = sum(any(map(is_shown, known.values)) for known in telling)
     return found * 2 > len(telling) or (found >= 2 and found * 2 == len(telling))
 
 
 def _choose(
-    columns: list[Column], records: Sequence[Element], priors: list[Prior]
-) -> dict[str, _Choice]:
-    """Settle the surest field first. A close second means no choice."""
-    ranked = [(prior, own) for prior in priors if (own := _ranked(prior, columns, records))]
-    chosen: dict[str, _Choice] = {}
-    for prior, choices in sorted(ranked, key=lambda pair: -pair[1][0].score):
+    columns: list[Column], records: Sequence[Element], fields: list[_Clues]
+) -> dict[str, _Found]:
+    """Give each field a column, the surest field first. A close second means no choice."""
+    ranked = [(clues, own) for clues in fields if (own := _ranked(clues, columns, records))]
+    chosen: dict[str, _Found] = {}
+    for clues, choices in sorted(ranked, key=lambda pair: -pair[1][0].score):
         # One text serves two fields only if it did so before.
-        old = prior.known.values
-        taken = [it.column for it in chosen.values() if not old or it.prior.known.values != old]
-        free = [it for it in choices if not any(_is_same(it.value, other) for other in taken)]
+        old = clues.known.values
+        taken = [own.column for own in chosen.values() if not old or own.clues.known.values != old]
+        free = [own for own in choices if not any(_is_same(own.value, other) for other in taken)]
         if choice := _RANKER.settle(free).choice:
-            chosen[prior.name] = _Choice(choice.score, choice.value, prior)
+            chosen[clues.name] = _Found(choice.score, choice.value, clues)
     return chosen
 
 
 def _ranked(
-    prior: Prior, columns: list[Column], records: Sequence[Element]
+    clues: _Clues, columns: list[Column], records: Sequence[Element]
 ) -> list[Choice[Column]]:
-    choices = _RANKER.rank(_candidates(prior, columns, records))
+    """List a field's likely columns, best first. Texts unlike the field's lower the score."""
+    choices = _RANKER.rank(_candidates(clues, columns, records))
     outlined = [
-        it
-        for it in choices
-        if it.against > -LEAD and it.element is not None and prior.outlined(it.value)
+        choice
+        for choice in choices
+        if choice.against > -LEAD and choice.element is not None and clues.outlined(choice.value)
     ]
-
-    def scaled(choice: Choice[Column]) -> Choice[Column]:
+    likely = []
+    for choice in choices:
         is_only = len(outlined) == 1 == len(records) and choice is outlined[0]
         support = _RANKER.score({**choice.evidence, "only_of_its_outline": is_only})
-        likeness = min(prior.likeness(choice.value) + _SLACK, 1)
-        return replace(choice, score=support * likeness + choice.against)
-
-    likely = (it for it in map(scaled, choices) if it.score > ENOUGH - LEAD)
-    return sorted(likely, key=lambda it: -it.score)
+        score = support * min(clues.likeness(choice.value) + _SLACK, 1) + choice.against
+        if score > ENOUGH - LEAD:
+            likely.append(replace(choice, score=score))
+    return sorted(likely, key=lambda choice: -choice.score)
 
 
 def _candidates(
-    prior: Prior, columns: list[Column], records: Sequence[Element]
+    clues: _Clues, columns: list[Column], records: Sequence[Element]
 ) -> Iterator[Candidate[Column]]:
     found = {
-        column: prior.evidence(column, records[min(column.values)], len(records))
+        column: clues.evidence(column, records[min(column.values)], len(records))
         for column in columns
-        if len(column.values) * 2 >= len(records) * prior.known.fill
-        and column.owner in ("", prior.name)
-        and prior.likeness(column) >= LEAST_LIKENESS
+        if len(column.values) * 2 >= len(records) * clues.known.fill
+        and column.owner in ("", clues.name)
+        and clues.likeness(column) >= _LEAST_LIKENESS
     }
-    stated = {_key(it) for it, own in found.items() if it.route and _RANKER.score(own) >= ENOUGH}
+    stated = {
+        _key(column)
+        for column, evidence in found.items()
+        if column.route and _RANKER.score(evidence) >= ENOUGH
+    }
     for column, evidence in found.items():
         # The metadata says which of two amounts is meant.
         settled = {"beside_a_rival": 0} if _key(column) in stated else {}
         yield Candidate(column, evidence | settled, column.element)
+
+
+def _differ_in_figures(texts: list[str], others: list[str]) -> bool:
+    """Tell whether most texts of one list have figures, and few of the other."""
+    if min(len(texts), len(others)) <= 2:
+        return False
+    ours, theirs = (
+        sum(any(map(str.isnumeric, text)) for text in own) / len(own) for own in (texts, others)
+    )
+    return abs(ours - theirs) > 0.6
 
 
 def _key(column: Column) -> Hashable:
@@ -425,9 +429,9 @@ def _is_same(one: Column, other: Column) -> bool:
 
 
 def _overlaps(one: Column, other: Column) -> bool:
-    """The same value with its label, in other words or with an entry more is no rival."""
+    """Tell whether two columns are one value: with its label, reworded, or with an entry more."""
     for row in one.values.keys() & other.values.keys():
-        words = (set(re.findall(r"\w+", str(it.values[row]).casefold())) for it in (one, other))
+        words = (set(re.findall(r"\w+", str(own.values[row]).casefold())) for own in (one, other))
         short, long = sorted(words, key=len)
         is_reworded = len(short) > _TELLING_LENGTH and len(short & long) * 2 >= len(short | long)
         if not (short <= long or is_reworded):

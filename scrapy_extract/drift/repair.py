@@ -5,7 +5,6 @@ import warnings
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from functools import partial
 from typing import Any
 
 from scrapy_extract.drift.checks import Checker
@@ -28,6 +27,7 @@ from scrapy_extract.schema.schema import (
     SchemaSource,
     as_written,
     declared_fields,
+    is_empty,
     load_schema,
     with_entries,
 )
@@ -38,13 +38,15 @@ from scrapy_extract.values.convert import NUMERIC_KINDS, Lookup
 from scrapy_extract.values.lexicon import words_of
 from scrapy_extract.values.matching import same
 
-_SORTS = {
+#: The types of text that a field with this ``as`` reads.
+_TEXT_TYPES = {
     "url": ["url"],
     "date": ["date"],
     "datetime": ["date"],
     **{kind: ["money", "number"] for kind in NUMERIC_KINDS},
 }
 _WHOLE_PAGE = ("html", "body", "main", "//html", "//body", "article")
+#: A fill at which a field is no longer expected on every page.
 _SELDOM = 0.4
 _PAGES_USED, _ROWS_READ = 5, 20
 
@@ -79,8 +81,9 @@ def repair_schema(schema: SchemaSource, pages: Iterable[Page]) -> dict[str, Any]
 
 
 def repair(schema: dict[str, Any], pages: Sequence[Page]) -> Repair:
+    """Do the work of :func:`repair_schema`, and also say what was mended."""
     profiled = schema | {"profile": schema.get("profile") or _guessed_profile(schema).dump()}
-    checks = [it for it in map(Checker(Schema(profiled)).check, pages) if not it.is_blocked]
+    checks = [own for own in map(Checker(Schema(profiled)).check, pages) if not own.is_blocked]
     if not checks:
         raise LearningError("there is no page to repair from, other than block pages")
     faulty = [health for health in checks if health.faults][:_PAGES_USED]
@@ -88,12 +91,12 @@ def repair(schema: dict[str, Any], pages: Sequence[Page]) -> Repair:
     broken = [
         name
         for name in (RECORDS, *checks[0].profile.fields)
-        if sum(name in it.faults or not it.has_records for it in checks) * 2 >= len(checks)
+        if sum(name in own.faults or not own.has_records for own in checks) * 2 >= len(checks)
     ]
     if not broken:
         return Repair(schema)
     labelled = [LabelledPage(health.page, label_by_profile(schema, health)) for health in faulty]
-    if not any(rows for _, rows in labelled) and not any(it.result.records for it in checks):
+    if not any(rows for _, rows in labelled) and not any(own.records for own in checks):
         raise LearningError("the records were not found with confidence on these pages")
     return mend(profiled, labelled, broken, are_texts=True)
 
@@ -110,7 +113,7 @@ def label_by_profile(schema: Mapping[str, Any], health: Health) -> list[dict[str
         if entry.get("type") not in ("exists", "html", "markdown")
     }
     found = as_written(schema).extract(page)
-    # A value that a witness has contradicted must not confirm itself.
+    # A value that the checks found suspect must not confirm itself.
     refuted = {name for (_, name), reason in health.doubts.items() if reason != MOVED}
     before = {name: _texts(found.records, name) for name in movable}
 
@@ -123,7 +126,7 @@ def label_by_profile(schema: Mapping[str, Any], health: Health) -> list[dict[str
         return texts if all(texts.get(name, True) for name in profile.usual) else {}
 
     return [
-        {name: it for name, it in row.items() if name not in refuted or it not in before[name]}
+        {name: own for name, own in row.items() if name not in refuted or own not in before[name]}
         for row in locate(page, profile, movable, current)
     ]
 
@@ -133,6 +136,7 @@ def _texts(records: Sequence[Record], name: str) -> list[str]:
 
 
 def agreement(schema: Schema, labelled: Iterable[LabelledPage], *, is_whole: bool) -> Agreement:
+    """Run a schema on labelled pages, and compare its records with the labels."""
     total = Agreement()
     for page, rows in labelled:
         records, rejects = schema.run(page)
@@ -154,50 +158,49 @@ def mend(
 
     ``are_texts`` says that the labels are the page's own texts of some rows, and not whole values.
     """
-    old = Profile.of(schema)
-    broken = [*broken, *old.fields] if RECORDS in broken else broken
-    is_moved = RECORDS in broken
-    many = (old.is_list or None) if are_texts else None
-    base = schema.get(RECORDS)
-    learner = partial(derive, noisy_labels=True, choices=choices, needs_ties=not are_texts)
-    found: dict[str, dict[str, Any]] = {}
-    # Where the pages' values do not agree on a selector, one page's may still give it.
-    for pages in [labelled, *([one] for one in labelled if are_texts and not old.is_list)]:
+    old, is_moved = Profile.of(schema), RECORDS in broken
+    base, found = _derived(labelled, old, are_texts=are_texts, choices=choices)
+    mender = _Mender(schema, old, labelled, found, are_texts)
+    attempts = [mender.under(schema, [*broken, *old.fields] if is_moved else broken)]
+    if found and base != schema.get(RECORDS):
+        moved = {key: own for key, own in schema.items() if key != "type"} | {RECORDS: base}
+        attempt = mender.under(moved, [*broken, *old.fields])
+        attempt.mended.insert(0, RECORDS)
+        # Of equals the first wins, and a list that has lost its rows needs the new base selector.
+        attempts.insert(0 if is_moved and old.is_list else 1, attempt)
+    best = max(attempts, key=lambda attempt: mender.agreement(attempt.schema).score)
+    best.schema["profile"] = mender.profile_of(best).dump()
+    return best
+
+
+def _derived(
+    labelled: Sequence[LabelledPage], old: Profile, *, are_texts: bool, choices: Collection[str]
+) -> tuple[str, dict[str, dict[str, Any]]]:
+    """Learn a base selector, and an entry for each field that the labels teach."""
+    groups = [labelled]
+    if are_texts and not old.is_list:
+        # Where the pages' values do not agree on a selector, one page's may still give it.
+        groups += [[one] for one in labelled]
+    many = True if are_texts and old.is_list else None
+    base, found = "", dict[str, dict[str, Any]]()
+    for pages in groups:
         rest = [
-            LabelledPage(page, [{n: row[n] for n in row if n not in found} for row in rows])
+            LabelledPage(page, [{key: row[key] for key in row if key not in found} for row in rows])
             for page, rows in pages
         ]
         with suppress(LearningError):
-            derived = learner(rest, many=many).schema
-            base = derived["baseSelector"]
-            found |= {it["name"]: it for it in derived["fields"] if it.get("selector") != []}
-    mender = _Mender(schema, old, labelled, found, are_texts)
-    moved = {key: own for key, own in schema.items() if key != "type"} | {RECORDS: base}
-    attempts = [mender.under(schema, broken)]
-    if found and base != schema.get(RECORDS):
-        attempt = mender.under(moved, [*broken, *old.fields])
-        attempt.mended.insert(0, RECORDS)
-        attempts = [attempt, *attempts] if is_moved and old.is_list else [*attempts, attempt]
-    best = max(attempts, key=lambda attempt: mender.agreement(attempt.schema).score)
-    profile = profile_from(Schema(best.schema), labelled, are_texts=are_texts)
-    for name, known in old.fields.items():
-        fresh = profile.fields.get(name)
-        if not fresh or not fresh.fill:
-            # A field with no value here keeps its clues for the next attempt, and is not expected.
-            profile.fields[name] = replace(known, fill=min(known.fill, _SELDOM), located="")
-        elif are_texts and known.paths:
-            # Guessed labels must not teach the witnesses that a wrong value is usual.
-            former = (STRUCK, FORMER) if is_former(name, known) else ()
-            fresh.fill, fresh.ranks = known.fill, known.ranks or [ALONE]
-            fresh.qualifiers = sorted({*known.qualifiers, *former})
-            fresh.units = fresh.units if name in best.mended else known.units
-    profile = profile if profile.pages else replace(old, fields=profile.fields)
-    best.schema["profile"] = profile.dump()
-    return best
+            schema = derive(
+                rest, many=many, noisy_labels=True, choices=choices, needs_ties=not are_texts
+            ).schema
+            base = schema[RECORDS]
+            found |= {entry["name"]: entry for entry in schema["fields"] if not is_empty(entry)}
+    return base, found
 
 
 @dataclass
 class _Mender:
+    """Chooses between the old and the newly learned entries of a schema's fields."""
+
     schema: dict[str, Any]
     profile: Profile
     labelled: Sequence[LabelledPage]
@@ -234,7 +237,24 @@ class _Mender:
         outcome.schema = with_entries(start, entries)
         return outcome
 
+    def profile_of(self, outcome: Repair) -> Profile:
+        """Make a repaired schema's profile, with what still holds of the old one."""
+        profile = profile_from(Schema(outcome.schema), self.labelled, are_texts=self.are_texts)
+        for name, known in self.profile.fields.items():
+            fresh = profile.fields.get(name)
+            if not fresh or not fresh.fill:
+                # A field with no value here keeps its clues for the next attempt.
+                profile.fields[name] = replace(known, fill=min(known.fill, _SELDOM), located="")
+            elif self.are_texts and known.paths:
+                # Guessed labels must not teach the checks that a wrong value is usual.
+                former = (STRUCK, FORMER) if is_former(name, known) else ()
+                fresh.fill, fresh.ranks = known.fill, known.ranks or [ALONE]
+                fresh.qualifiers = sorted({*known.qualifiers, *former})
+                fresh.units = fresh.units if name in outcome.mended else known.units
+        return profile if profile.pages else replace(self.profile, fields=profile.fields)
+
     def _renewed(self, name: str) -> dict[str, Any]:
+        """Return a field's new entry, with those of its old keys that still apply."""
         old = {entry["name"]: entry for entry in declared_fields(self.schema)}.get(name, {})
         new = self.found[name]
         kept = {key: own for key, own in old.items() if key not in LOCATION_KEYS}
@@ -269,6 +289,7 @@ class _Mender:
         )
 
     def _is_lost(self, entry: Mapping[str, Any], values: list[Any], *, is_moved: bool) -> bool:
+        """Tell whether a broken field that got no better selector must be left empty."""
         known = self.profile.fields[entry["name"]]
         if not any(values):
             return known.fill >= USUAL_FILL and entry.get("type") != "exists"
@@ -279,7 +300,7 @@ class _Mender:
 
 
 def _guessed_profile(schema: dict[str, Any]) -> Profile:
-    """Without a profile, only a field's name, selector and conversion say what it held."""
+    """Make a profile of what each field's name, selector and conversion say that it held."""
     profile = Profile(pages=1, records=1 if schema.get(RECORDS) in _WHOLE_PAGE else 2, urls=[""])
     for entry in declared_fields(schema):
         selector = str(entry.get("selector") or "")
@@ -287,7 +308,9 @@ def _guessed_profile(schema: dict[str, Any]) -> Profile:
         if entry.keys().isdisjoint(("expression", "function", "value")):
             profile.fields[entry["name"]] = FieldProfile(
                 fill=1,
-                sorts=_SORTS.get("url" if attribute in ("href", "src") else entry.get("as"), []),
+                sorts=_TEXT_TYPES.get(
+                    "url" if attribute in ("href", "src") else entry.get("as"), []
+                ),
                 labels=re.findall(r"""(?:contains\(|\(\) ?= ?)["']([^"']+)""", selector),
                 marks=sorted(words_of(selector)),
                 places=[f"@{attribute}"] if attribute else re.findall(r"\bh[1-4]\b", selector),

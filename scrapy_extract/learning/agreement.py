@@ -59,7 +59,10 @@ class Agreement:
 def compare(
     records: Sequence[Row], rows: Sequence[Row], names: Iterable[str], *, is_whole: bool = True
 ) -> Agreement:
-    """A key that a row leaves out says nothing. With ``is_whole``, no row is left out."""
+    """Count agreements by field. A key that a row leaves out says nothing.
+
+    ``is_whole`` says that the rows are all of the page's, so a further record is a difference.
+    """
     names = list(names)
     outcome = Agreement()
     ours, theirs = to_plain(records), to_plain(rows)
@@ -77,6 +80,7 @@ def compare(
 
 
 def alike(found: Any, label: Any) -> bool:
+    """Tell whether a value is its label, in whichever form each is written."""
     if isinstance(found, dict) and isinstance(label, dict):
         return all(alike(found.get(name), value) for name, value in label.items())
     if isinstance(found, list) and isinstance(label, list):
@@ -92,7 +96,7 @@ def alike(found: Any, label: Any) -> bool:
 
 
 def corroborates(stated: Any, value: Any) -> bool:
-    """Metadata words a value its own way, and gives its times in another zone."""
+    """Tell whether metadata gives a value, perhaps in other words or in another time zone."""
     if isinstance(stated, date) and isinstance(value, date):
         return abs(stated.toordinal() - value.toordinal()) <= 1
     if alike(value, stated):
@@ -132,6 +136,5 @@ def paired(records: Sequence[Row], rows: Sequence[Row], names: Sequence[str]) ->
 
 def _pairing_key(value: Any) -> str:
     text = _key(value).strip("'")
-    return (
-        text.rstrip("0").rstrip(".") if text.replace(".", "", 1).isdigit() and "." in text else text
-    )
+    is_decimal = "." in text and text.replace(".", "", 1).isdigit()
+    return text.rstrip("0").rstrip(".") if is_decimal else text

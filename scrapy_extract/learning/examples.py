@@ -86,7 +86,10 @@ def _flattened(record: Mapping[str, Any], prefix: Key = ()) -> Iterator[tuple[Ke
 def read_examples(
     records: list[Example], *, noisy_labels: bool, choices: Collection[str] = ()
 ) -> Examples:
-    """``choices`` names the fields that are declared to hold one of a few values."""
+    """Find the examples on their pages, or raise LearningError.
+
+    ``choices`` names the fields that are declared to hold one of a few values.
+    """
     columns: dict[Key, list[tuple[Example, Any]]] = defaultdict(list)
     for example in records:
         for key, value in _flattened(example.row):
@@ -120,7 +123,9 @@ def _read_column(
     ]
     if any(isinstance(entry, Mapping) for _, entry in entries):
         for example, entry in entries:
-            example.sublists.setdefault(key, []).extend([entry] * isinstance(entry, Mapping))
+            objects = example.sublists.setdefault(key, [])
+            if isinstance(entry, Mapping):
+                objects.append(entry)
         return
     pairs = list(zip((example for example, _ in entries), _as_wanted(entries), strict=True))
     absent = [(example, wanted) for example, wanted in pairs if not example.index.holds(wanted)]
@@ -144,18 +149,25 @@ def _read_column(
     for example, wanted in pairs:
         words = getattr(example.row, "words", {}).get(own.name, "")
         example.wanted[key].append(replace(wanted, words=words))
-    for example, _ in absent if not own.is_coded else ():
-        example.wanted.pop(key, None)
+    if not own.is_coded:
+        for example, _ in absent:
+            example.wanted.pop(key, None)
 
 
-def _is_price(entry: tuple[Example, Any], wanted: ExampleValue) -> bool:
-    """Cut out of "$25" as text, the "25" would be cut out of "2 for $30" too."""
-    shown = [it for it in entry[0].index.spots(wanted) if not it.attribute]
-    texts = (text_of(it.element) for it in shown if not it.is_whole)
-    return not any(it.is_whole for it in shown) and any(value_type(it) == "money" for it in texts)
+def _is_price(example: Example, wanted: ExampleValue) -> bool:
+    """Tell whether a page shows a number only as a part of a price.
+
+    It is then learned as an amount: cut out of "$25" as text, it would be cut out of "2 for $30".
+    """
+    shown = [spot for spot in example.index.spots(wanted) if not spot.attribute]
+    if any(spot.is_whole for spot in shown):
+        return False
+    return any(value_type(text_of(spot.element)) == "money" for spot in shown)
 
 
 def _as_wanted(entries: list[tuple[Example, Any]]) -> list[ExampleValue]:
+    """Take a field's values as texts or in a type, whichever their pages hold more of."""
+    examples = [example for example, _ in entries]
     values = [value.value if isinstance(value, Enum) else value for _, value in entries]
     if any(isinstance(it, float | Decimal) and not isfinite(it) for it in values):
         raise LearningError("an example is NaN or infinite; write None for a value that is absent")
@@ -169,10 +181,10 @@ def _as_wanted(entries: list[tuple[Example, Any]]) -> list[ExampleValue]:
         return literal
 
     def score(candidates: list[ExampleValue]) -> int:
-        pairs = zip(entries, candidates, strict=True)
-        return sum(example.index.holds(wanted) for (example, _), wanted in pairs)
+        pairs = zip(examples, candidates, strict=True)
+        return sum(example.index.holds(wanted) for example, wanted in pairs)
 
-    if typed[0].kind in NUMERIC_KINDS and all(map(_is_price, entries, literal)):
+    if typed[0].kind in NUMERIC_KINDS and all(map(_is_price, examples, literal)):
         return [ExampleValue(Decimal(text), "decimal") for text in texts]
     # A link that is absolute here may be relative on the next page.
     return typed if score(typed) + (typed[0].kind == "url") > score(literal) else literal

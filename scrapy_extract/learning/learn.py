@@ -1,4 +1,4 @@
-"""``learn_schema``."""
+"""Learning a whole schema from labelled pages: ``learn_schema``, and what it is made of."""
 
 import re
 import warnings
@@ -22,10 +22,10 @@ from scrapy_extract.page.page import Page
 from scrapy_extract.page.structure import site_of
 from scrapy_extract.schema.keys import FIELD_KEYS
 from scrapy_extract.schema.result import SchemaResult
-from scrapy_extract.schema.schema import Schema
+from scrapy_extract.schema.schema import Schema, is_empty
 from scrapy_extract.selectors.select import Scopes
 from scrapy_extract.values.currencies import marks_of
-from scrapy_extract.values.lexicon import Concept, says
+from scrapy_extract.values.lexicon import ANY_LANGUAGE, Concept, says
 from scrapy_extract.values.matching import ExampleValue, letters_and_digits
 
 _BLOCKS_TRIED = 4
@@ -63,12 +63,10 @@ def learn_schema(
         page, records = example if isinstance(example, tuple | list) else (example, ())
         rows = [records] if isinstance(records, Mapping) else list(records or ())
         labelled.append(LabelledPage(Page.of(page), rows))
-    has_examples = any(rows for _, rows in labelled)
-    learned = (
-        learn(labelled, many=many)
-        if has_examples
-        else learn_unaided([it.page for it in labelled], many=many)
-    )
+    if any(rows for _, rows in labelled):
+        learned = learn(labelled, many=many)
+    else:
+        learned = learn_unaided([page for page, _ in labelled], many=many)
     learned.warn()
     return learned.schema
 
@@ -80,24 +78,25 @@ def learn_unaided(pages: Sequence[Page], *, many: bool | None = None) -> Learned
     """
     kind, labelled = labels_for(pages, many=many)
     schema: dict[str, Any] = {"baseSelector": "html", "fields": []}
-    with suppress(*[LearningError] * (kind in SINGLE_KINDS)):
-        schema = derive(labelled, many=kind not in SINGLE_KINDS, noisy_labels=True).schema
-    entries = {it["name"]: it for it in schema["fields"] if it.get("selector") != []}
+    is_list = kind not in SINGLE_KINDS
+    try:
+        schema = derive(labelled, many=is_list, noisy_labels=True).schema
+    except LearningError:
+        if is_list:
+            raise
+    entries = {entry["name"]: entry for entry in schema["fields"] if not is_empty(entry)}
     for page, rows in labelled if entries else ():
         differing = compare(Schema(schema).run(page)[0], rows, list(entries)).differing
-        entries = {name: it for name, it in entries.items() if name not in differing}
-    names = list(
-        dict.fromkeys(name for page, _ in labelled for name in findings_of(page, kind).records[0])
-    )
-    if kind in SINGLE_KINDS:
-        fields = [entries.get(it) or {"name": it, **reading(kind, it)} for it in names]
+        entries = {name: entry for name, entry in entries.items() if name not in differing}
+    firsts = (findings_of(page, kind).records[0] for page, _ in labelled)
+    names = list(dict.fromkeys(name for record in firsts for name in record))
+    if not is_list:
+        fields = [entries.get(name) or {"name": name, **reading(kind, name)} for name in names]
     elif not (fields := list(entries.values())):
         raise LearningError("no selector gives the list's columns; give an example of a row")
     learned = Learned(schema | {"fields": fields})
-    if kind not in SINGLE_KINDS and (lost := [it for it in names if it not in entries]):
-        learned.notes.append(
-            f"no selector gives these columns, so they are left out: {', '.join(lost)}"
-        )
+    if is_list and (lost := ", ".join(name for name in names if name not in entries)):
+        learned.notes.append(f"no selector gives these columns, so they are left out: {lost}")
     learned.schema["profile"] = profile_from(Schema(learned.schema), labelled).dump()
     return learned
 
@@ -123,11 +122,11 @@ def learn(
                 f"{len(left_out)} rows of {page.url or 'a page'} look like records and are "
                 f"left out, such as {dict(left_out[0][1])}"
             )
-    is_empty = {entry["name"]: entry.get("selector") == [] for entry in learned.schema["fields"]}
+    empty = {entry["name"] for entry in learned.schema["fields"] if is_empty(entry)}
     for name in total.disputed if noisy_labels else total.differing:
         count = total.differed[name] + total.extra[name]
         what = "record" if name == RECORDS else "value"
-        if not is_empty.get(name):
+        if name not in empty:
             learned.differences.append(f"{name!r} differs from the examples in {count} {what}(s)")
         elif not noisy_labels:
             learned.differences.append(f"{name!r} gives none of its examples")
@@ -151,9 +150,8 @@ def derive(
     if many is False and has_lists:
         raise LearningError("a page has several example records, while 'many' is off")
     is_json, many = labelled[0].page.kind == "json", bool(many or has_lists)
-    indexes = {page: page.index for page, rows in labelled if rows}
     records = [
-        Example(indexes[page], page.view("json") if is_json else page.root, row)
+        Example(page.index, page.view("json") if is_json else page.root, row)
         for page, rows in labelled
         for row in rows
     ]
@@ -163,7 +161,7 @@ def derive(
     induced = for_data(examples, many=many) if is_json else in_markup(examples)
     notes = ["no list was found, so a page is one record"] if many and induced.base == "@" else []
     fields = _fields(examples, induced, notes, is_json=is_json)
-    if all(entry.get("selector") == [] or "value" in entry for entry in fields):
+    if all(is_empty(entry) or "value" in entry for entry in fields):
         raise LearningError(f"no field could be learned: {'; '.join(notes)}")
     schema = {"input": "json"} if is_json else {}
     return Learned({**schema, "baseSelector": induced.base, "fields": fields}, notes)
@@ -172,6 +170,7 @@ def derive(
 def _fields(
     examples: Examples, induced: Induced, notes: list[str], *, is_json: bool
 ) -> list[dict[str, Any]]:
+    """Write an entry for each field, and add to ``notes`` why any is left empty."""
     fields: list[dict[str, Any]] = []
     pages = {example.index.page for example in examples.records}
     for key, own in examples.fields.items():
@@ -183,7 +182,9 @@ def _fields(
             keys = _sublist(examples, induced, key, is_json=is_json)
         elif not values:
             cause = "no example on the pages shows a value"
-        elif keys is None and is_constant and all(_bears_out(page, values[0]) for page in pages):
+        elif (
+            keys is None and is_constant and all(_shows_constant(page, values[0]) for page in pages)
+        ):
             keys = {"value": values[0].value}
         elif keys is None and own.absence and not is_constant and not examples.noisy_labels:
             raise LearningError(own.absence)
@@ -193,7 +194,9 @@ def _fields(
                 'or give the field a "value" if it never changes'
             )
         # Examples that are all in stock do not show how the site says that goods are not.
-        is_open = keys is None or (len(set(values)) == 1 and says(Concept.STOCK, own.name))
+        is_open = keys is None or (
+            len(set(values)) == 1 and says(Concept.STOCK, own.name, ANY_LANGUAGE)
+        )
         if is_open and induced.base == "html" and len(key) == 1:
             pairs = [(it.index.page, it.row[key[0]]) for it in examples.records if key[0] in it.row]
             keys = reading(*source) if (source := found_as(key[0], pairs)) else keys
@@ -204,7 +207,7 @@ def _fields(
     return fields
 
 
-def _bears_out(page: Page, wanted: ExampleValue) -> bool:
+def _shows_constant(page: Page, wanted: ExampleValue) -> bool:
     """Tell whether a page shows a constant to be the site's: its currency, or its own name."""
     text, site = str(wanted.value), site_of(page.url)
     if marks_of(text):
@@ -224,9 +227,10 @@ def _sublist(
     for holder, withins in _sources(outer, key, training):
         with suppress(LearningError):
             records = [
-                Example(it.index, within, row)
-                for it, within in zip(outer, withins, strict=True)
-                for row in it.sublists[key] * (within is not None)
+                Example(example.index, within, row)
+                for example, within in zip(outer, withins, strict=True)
+                if within is not None
+                for row in example.sublists[key]
             ]
             inner = read_examples(records, noisy_labels=examples.noisy_labels)
             inner.are_all = True
@@ -249,22 +253,25 @@ def _sources(
 ) -> Iterator[tuple[dict[str, Any] | None, list[Any]]]:
     """Yield the records themselves, and then the keys to each JSON in them with what it holds."""
     yield None, list(outer.values())
-    for example, node in list(outer.items())[: not training.is_json]:
-        texts = [it for _, it in leaves(dict(example.sublists[key][0])) if isinstance(it, str)]
-        wanted = ExampleValue(max(texts, key=len, default=""))
-        markup = Markup(example.index, ".".join(key), frozenset())
-        holders = (
-            holder
-            for block in example.index.data_blocks(wanted)
-            if not texts or any(example.index.paths(block.data, wanted))
-            for holder in to_block(block, markup, node)
-        )
-        for found in sorted(holders)[:_BLOCKS_TRIED]:
-            steps = ["attribute", "json"] if "attribute" in found.proposal else "json"
-            yield found.proposal, training.read(found.proposal | {"type": steps})
+    if training.is_json or not outer:
+        return
+    example, node = next(iter(outer.items()))
+    texts = [leaf for _, leaf in leaves(dict(example.sublists[key][0])) if isinstance(leaf, str)]
+    wanted = ExampleValue(max(texts, key=len, default=""))
+    markup = Markup(example.index, ".".join(key), frozenset())
+    holders = (
+        holder
+        for block in example.index.data_blocks(wanted)
+        if not texts or any(example.index.paths(block.data, wanted))
+        for holder in to_block(block, markup, node)
+    )
+    for found in sorted(holders)[:_BLOCKS_TRIED]:
+        steps = ["attribute", "json"] if "attribute" in found.proposal else "json"
+        yield found.proposal, training.read(found.proposal | {"type": steps})
 
 
 def _place(fields: list[dict[str, Any]], key: Key, keys: dict[str, Any]) -> None:
+    """Add a field to a list of entries, inside the nested objects that its key names."""
     if len(key) == 1:
         entry = {"name": key[0], **keys}
         fields.append({name: entry[name] for name in FIELD_KEYS if name in entry})

@@ -15,7 +15,7 @@ from scrapy_extract.page.jsontext import Path, expressions, leaves
 from scrapy_extract.page.metadata import is_subject
 from scrapy_extract.page.page import Page
 from scrapy_extract.page.structure import frame_of, hashed, pack, structure_of, widened
-from scrapy_extract.page.surroundings import label_of, lead_of, opening_paragraph
+from scrapy_extract.page.surroundings import label_of, opening_paragraph
 from scrapy_extract.record import as_list, is_blank
 from scrapy_extract.schema.profile import IN_ASIDE, VALUE_LENGTH, FieldProfile, Profile, location_of
 from scrapy_extract.schema.result import SchemaResult
@@ -170,6 +170,7 @@ def _subject(result: SchemaResult) -> Iterator[tuple[Path, Any]]:
 
 
 def _showing(page: Page, value: str, otherwise: Element | None) -> Element | None:
+    """Return the first element that shows just this value."""
     holders = page.root.iterfind("body//*") if page.kind == "html" else ()
     key = loose(value)
     return next((node for node in holders if node.text and loose(node.text) == key), otherwise)
@@ -182,10 +183,11 @@ def _innermost(element: Element, value: str) -> Element:
 
 
 def _roles(page: Page, element: Element, value: str) -> list[str]:
+    """List which of the page's heading and its opening paragraph hold a value."""
     holders = list(up_to(element, None))
     roles = {"h1": next((outer for outer in holders if outer.tag == "h1"), None)}
     if len(value) > _PROSE_LENGTH:
-        roles |= {"opening": opening_paragraph(page.root), "lead": lead_of(page.root)}
+        roles["opening"] = opening_paragraph(page.root)
     return [role for role, holder in roles.items() if holder in holders]
 
 

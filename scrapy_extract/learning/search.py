@@ -33,6 +33,7 @@ Refinement = tuple[Location, list[Any]]
 _LOCATIONS_TRIED = 400
 _PATTERNS_TRIED = 25
 _CASES_READ = 8
+_SEPARATORS = ",;|/"
 _FALLBACKS_TRIED, _MOST_FALLBACKS = 8, 3
 _LONGEST_TEXT = 5000
 #: Whole numbers below this turn up on a page by chance.
@@ -44,6 +45,8 @@ _OPTIONAL_GAP, _GAP = 0.1, 0.55
 
 
 class TrainingRecords:
+    """The records that candidates are tried on: labelled ones, and others from the same pages."""
+
     def __init__(self, parts: list[tuple[PageIndex, Scopes]], *, is_json: bool = False) -> None:
         self._parts = [(Run(index.page, index.tree), scopes) for index, scopes in parts]
         self.is_json = is_json
@@ -55,7 +58,7 @@ class TrainingRecords:
         return self._places[id(node)]
 
     def read(self, keys: dict[str, Any]) -> list[Any]:
-        """Give the texts that a field's keys find in each record."""
+        """Return the texts that a field's keys find in each record."""
         if not (field := self._compile(keys)):
             return [None] * len(self.nodes)
         values = (value for run, scopes in self._parts for value in run.values(field, scopes))
@@ -89,6 +92,8 @@ class TrainingRecords:
 
 @dataclass(frozen=True)
 class Rule:
+    """A field's keys, with what they give in the training records."""
+
     found: Location
     values: list[Any]
     #: The labelled records that it gets right, and how many it gets wrong.
@@ -109,7 +114,10 @@ class Rule:
 
 
 class Search:
-    """``labels`` maps records to their wanted values, with an empty list for "none"."""
+    """Tries the locations of one field.
+
+    ``labels`` maps records to their wanted values, with an empty list for "none".
+    """
 
     def __init__(
         self,
@@ -127,6 +135,7 @@ class Search:
         self._fitting: dict[tuple[regexes.Case, ...], list[regexes.Pattern]] = {}
 
     def best(self, locations: Iterable[Location]) -> Rule | None:
+        """Return the cheapest rule that gives the examples, if any does."""
         cheapest: dict[str, Location] = {}
         for location in sorted(locations):
             cheapest.setdefault(json.dumps(location.proposal), location)
@@ -151,8 +160,9 @@ class Search:
         # conversion refuses, such as "2 for $30".
         if self._kind in NUMERIC_KINDS and len(self._judged(*whole).right) == len(self.given):
             return
-        for separator in ",;|/" if self.field.is_list else "":
-            if any(isinstance(texts[at], str) and separator in texts[at] for at in self.given):
+        own = [texts[place] for place in self.given if isinstance(texts[place], str)]
+        for separator in _SEPARATORS:
+            if self.field.is_list and any(separator in text for text in own):
                 parts = [_split(text, separator) for text in texts]
                 keys = location.proposal | {"split": separator}
                 yield self._converted(location.to(keys, cut=1), parts)
@@ -191,10 +201,11 @@ class Search:
                 yield replace(rule, found=found.to(found.proposal, **doubts))
 
     def _doubts(self, keys: dict[str, Any]) -> dict[str, float]:
-        """Being the first of several different matches is only a position."""
+        """Return the evidence against a selector's other matches."""
         if self.field.is_list or "selector" not in keys or self.training.is_data(keys):
             return {}
         found = self.training.read(keys | {"multiple": True})
+        # Being the first of several different matches is only a position.
         crowded = [len(set(map(str, as_list(found[place])))) > 1 for place in self.given]
         doubts = {"first_of_several": (sum(crowded) / len(crowded) * 4 + any(crowded)) / 5}
         if keys.get("struck") and self.training.nodes[0].getparent() is None:
@@ -225,7 +236,9 @@ class Search:
 
     def _better(self, best: Rule | None, rule: Rule) -> Rule:
         missed = len(self.given) - len(rule.right) + rule.wrong / 2
-        evidence = {"missed_example": missed / (max(len(self.given) / 2, 1) ** self.noisy_labels)}
+        if self.noisy_labels:
+            missed /= max(len(self.given) / 2, 1)
+        evidence = {"missed_example": missed}
         unjudged = rule.refused.union(self.labels)
         if others := [value for at, value in enumerate(rule.values) if at not in unjudged]:
             gap = _OPTIONAL_GAP if len(self.given) < len(self.labels) else _GAP
@@ -276,16 +289,16 @@ class Search:
     def _with_fallbacks(self, rules: list[Rule]) -> Iterator[Rule]:
         """Join rules that differ only in their selector, such as a sale price and the usual one."""
         groups: dict[str, list[Rule]] = defaultdict(list)
+        # A model's one odd label must not earn a selector of its own.
+        slips = 1 if self.noisy_labels else 0
         for rule in sorted(rules, key=lambda rule: rule.found.cost - len(rule.right)):
-            # A model's odd label must not earn a selector of its own.
-            is_borne_out = len(rule.right) > self.noisy_labels
-            if "selector" in rule.keys and is_borne_out and not rule.looks_outside:
+            if "selector" in rule.keys and len(rule.right) > slips and not rule.looks_outside:
                 others = json.dumps(rule.keys | {"selector": None}, sort_keys=True, default=str)
                 groups[others].append(rule)
         for group in groups.values():
             for current in [rule for rule in group if not rule.wrong][:_FALLBACKS_TRIED]:
                 for _ in range(_MOST_FALLBACKS):
-                    enough = len(current.right) + self.noisy_labels
+                    enough = len(current.right) + slips
                     joined = (self._joined(current, rule) for rule in group[: 3 * _FALLBACKS_TRIED])
                     gains = [rule for rule in joined if not rule.wrong and len(rule.right) > enough]
                     if not gains:
@@ -296,7 +309,6 @@ class Search:
                         yield current
 
     def _joined(self, first: Rule, second: Rule) -> Rule:
-
         selectors = [*as_list(first.keys["selector"]), second.keys["selector"]]
         pairs = zip(first.values, second.values, strict=True)
         return self._judged(

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from decimal import Decimal
 from functools import cached_property, lru_cache
-from itertools import chain, islice, takewhile
+from itertools import islice
 from typing import NamedTuple
 
 from lxml import etree
@@ -54,8 +54,8 @@ _HOLDING_FIGURES = etree.XPath(
 )
 _NOT_SHOWN = Flags.HIDDEN | Flags.STRUCK | Flags.FORMER | Flags.SURELY_ASIDE
 
-#: Characters from which a text counts as a paragraph, and as a lead.
-_PARAGRAPH, _LEAD = 50, 70
+#: Characters from which a text counts as a paragraph.
+_PARAGRAPH = 50
 
 
 class Label(NamedTuple):
@@ -125,10 +125,11 @@ class Surroundings:
     def markup_qualifiers(self) -> frozenset[str]:
         """The qualifiers that any value may have, and that no word gives."""
         element, index, found = self._element, self._page.index, set()
-        if Flags.STRUCK in index.flags(element):
-            found.add(STRUCK)
-        if index.is_aside(element, self._record):
-            found.add(ASIDE)
+        if flags := index.flags(element):
+            if Flags.STRUCK in flags:
+                found.add(STRUCK)
+            if index.is_aside(element, self._record):
+                found.add(ASIDE)
         if source := element.get("src"):
             lazy_sources = {own for key, own in element.items() if LAZY_SOURCE.fullmatch(key)}
             if lazy_sources and source not in lazy_sources:
@@ -264,8 +265,9 @@ def box_of(element: Element, record: Element) -> Element:
 def is_only_hidden(page: Page, element: Element, record: Element, amount: object) -> bool:
     """Tell whether an amount comes from hidden text, and its record shows it nowhere else."""
     index = page.index
-    around = takewhile(lambda box: box is not record, up_to(element, record))
-    if not any(map(index.hides, chain(around, element.iterdescendants("*")))):
+    inner = element.iterdescendants("*") if len(element) else ()
+    boxes = [*up_to(element, record)][:-1]
+    if not any(map(index.hides, [*boxes, *inner])):
         return False
 
     def is_shown_in(box: Element) -> bool:
@@ -350,18 +352,3 @@ def opening_paragraph(root: Element) -> Element | None:
             runs[signature(paragraph)[1:]][paragraph] = length
     longest = max(runs.values(), key=lambda run: sum(run.values()), default={})
     return next(iter(longest)) if len(longest) > 1 else None
-
-
-def lead_of(root: Element) -> Element | None:
-    """Return the first long text between the heading and the opening paragraph."""
-    if (opening := opening_paragraph(root)) is None:
-        return None
-    is_after_heading = False
-    for element in root.iter("h1", "h2", "p", "div", "span", "strong"):
-        if element is opening:
-            break
-        is_caption = next(element.iterancestors("figure", "h1"), None) is not None
-        if is_after_heading and len((element.text or "").strip()) > _LEAD and not is_caption:
-            return element
-        is_after_heading |= element.tag == "h1"
-    return None

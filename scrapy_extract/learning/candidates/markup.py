@@ -1,4 +1,4 @@
-"""The keys of a field that could lead from a record to where its value stands."""
+"""The keys of a field that could lead from a record to its value, in markup or in JSON."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -93,7 +93,7 @@ class Markup:
                 _reading(found, name).proposal,
                 meta_tag=element.tag == "meta",
                 other_attribute=name not in _USUAL_ATTRIBUTES,
-                named_for_field=is_named(self.field, name) * 0.1,
+                named_for_field=is_named(self.field, name, ANY_LANGUAGE) * 0.1,
             )
 
     def _by_column(
@@ -198,12 +198,15 @@ def _reading(selector: Candidate[str], attribute: str | None = None) -> Location
 
 
 def _in_data(data: Any, path: Path, scale: int, field: str, *, is_list: bool) -> Iterator[Location]:
-    """Give the selectors for a path in JSON. Shops keep cents, which ``scale`` divides."""
+    """Return the selectors for a path in JSON. Shops keep cents, which ``scale`` divides."""
     keys = [key for key in path if isinstance(key, str)]
     # In a list of pairs, the entry's own name or type is its label.
-    filters = by_sibling(data, path)
-    labelled = [it for it, key, text in filters if key in _KINDS or is_named(field, text)]
-    for expression in expressions(path, is_list=is_list) + labelled * (not is_list):
+    labelled = [
+        expression
+        for expression, key, text in by_sibling(data, path)
+        if key in _KINDS or is_named(field, text, ANY_LANGUAGE)
+    ]
+    for expression in expressions(path, is_list=is_list) + ([] if is_list else labelled):
         selector = expression if scale == 1 else f"divide({expression}, `{scale}`)"
         yield propose(
             {"selector": selector} | ({"multiple": True} if is_list else {}),
@@ -211,7 +214,7 @@ def _in_data(data: Any, path: Path, scale: int, field: str, *, is_list: bool) ->
             # Any index but the first is a position.
             position=expression not in labelled and any(isinstance(it, int) and it for it in path),
             label_of_field=expression in labelled,
-            named_for_field=any(is_named(field, key) for key in keys[-2:]),
+            named_for_field=any(is_named(field, key, ANY_LANGUAGE) for key in keys[-2:]),
             longer=keys[-1:] != [field],
             cut=scale != 1,
         )
@@ -239,6 +242,7 @@ def in_block(
 
 
 def to_block(block: DataBlock, markup: Markup, scope: Element) -> Iterator[Location]:
+    """Propose the keys that lead from a record to the script or the attribute that holds JSON."""
     element = block.element
     if element is None or scope not in up_to(element, scope):
         return

@@ -53,7 +53,7 @@ def patterns(cases: Sequence[Case], avoid: frozenset[str]) -> Iterator[Pattern]:
     ]
     # The edges keep a shape from matching half of a longer value.
     is_free = not values[0][0].isalpha() and not any(re.search(r"[\w.,/-]$", t) for t in befores)
-    opening = r"(?<![\w.,/-])" if is_free else r"\b" * values[0][0].isalnum()
+    opening = r"(?<![\w.,/-])" if is_free else r"\b" if values[0][0].isalnum() else ""
     closing = "" if any(not re.match(_CLOSING, text) for text in afters) else _CLOSING
     for shape, left, right in product(
         _shapes(values),
@@ -84,8 +84,11 @@ def _shared(contexts: list[list[Pattern]], edge: str, optional: str) -> list[Pat
         # A word that only one text has may be a part of its data.
         common = [it.to(it.proposal, any_text=bool(_WORD.search(it.proposal))) for it in common]
     relaxed = [it.to(optional.format(it.proposal.removeprefix("^")), optional=1) for it in common]
-    kept = relaxed if len(inner) < len(contexts) else common + relaxed * (edge == "$")
-    return sorted(kept)[:_CONTEXTS_KEPT]
+    if len(inner) < len(contexts):
+        common = relaxed
+    elif edge == "$":
+        common += relaxed
+    return sorted(common)[:_CONTEXTS_KEPT]
 
 
 def _is_fixed(text: str, avoid: frozenset[str]) -> bool:
@@ -95,6 +98,7 @@ def _is_fixed(text: str, avoid: frozenset[str]) -> bool:
 
 
 def _lefts(before: str, avoid: frozenset[str]) -> Iterator[Pattern]:
+    """Propose patterns for the text before a value."""
     if not before:
         return
     if _is_fixed(before, avoid):
@@ -104,8 +108,9 @@ def _lefts(before: str, avoid: frozenset[str]) -> Iterator[Pattern]:
         words = re.search(rf"(?:[^\W\d_]+[^\w]*){{{count}}}$", ending)
         if words and _is_fixed(words[0], avoid):
             is_short = len(words[0]) < _SHORT_WORD
+            edge = r"\b" if is_short and words[0].isascii() else ""
             yield propose(
-                r"\b" * (is_short and words[0].isascii()) + escape(words[0]) + _GAP,
+                edge + escape(words[0]) + _GAP,
                 label_in_text=mark in ":：",
                 words_beside=mark not in ":：",
                 # A label is a short phrase: more words help, but not across a comma.
@@ -122,7 +127,8 @@ def _lefts(before: str, avoid: frozenset[str]) -> Iterator[Pattern]:
 
 
 def _rights(after: str, avoid: frozenset[str]) -> Iterator[Pattern]:
-    space, after = r"\s+" * after[:1].isspace(), after.strip()
+    """Propose patterns for the text after a value."""
+    space, after = r"\s+" if after[:1].isspace() else "", after.strip()
     if not after:
         return
     if _is_fixed(after, avoid):
@@ -130,7 +136,7 @@ def _rights(after: str, avoid: frozenset[str]) -> Iterator[Pattern]:
     for count in (1, 2):
         words = re.match(rf"(?:[^\w]*[^\W\d_]+){{{count}}}:?", after)
         if words and _is_fixed(words[0], avoid):
-            edge = r"\b" * (words[0][-1].isalpha() and words[0].isascii())
+            edge = r"\b" if words[0][-1].isalpha() and words[0].isascii() else ""
             yield propose(
                 (space or _GAP) + escape(words[0]) + edge,
                 words_beside=1,
@@ -155,6 +161,7 @@ def _shape_of(text: str) -> str:
 
 
 def _shapes(values: list[str]) -> Iterator[Pattern]:
+    """Propose patterns that all of these values fit."""
     for shape in _KNOWN_SHAPES:
         if all(re.fullmatch(shape, value) for value in values):
             yield propose(shape, fixed_text=shape in _KNOWN_SHAPES[-2:])

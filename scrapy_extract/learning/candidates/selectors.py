@@ -15,7 +15,7 @@ from scrapy_extract.page.surroundings import LABEL_TAGS, LONGEST_LABEL, is_marke
 from scrapy_extract.selectors.syntax import css_tag, place_of, position, tag_of, xpath_literal
 from scrapy_extract.selectors.text import BLOCKS, Element, text_of
 from scrapy_extract.selectors.tree import previous_of, up_to
-from scrapy_extract.values.lexicon import is_named
+from scrapy_extract.values.lexicon import ANY_LANGUAGE, is_named
 from scrapy_extract.values.matching import ExampleValue, letters_and_digits, loose
 
 # CSS modules put a lasting name before the generated part.
@@ -60,14 +60,14 @@ class Name(NamedTuple):
 def names(element: Element, field: str = "", avoid: Iterable[str] = ()) -> list[Candidate[Name]]:
     """List an element's names, cheapest first. None holds one of the values in ``avoid``."""
     step, tag = tag_of(element), css_tag(element)
-    is_field = is_named(field, step)
+    is_field = is_named(field, step, ANY_LANGUAGE)
     kind = _TAGS.get(step, "telling_tag" if is_field else "bare_tag")
     found = [Candidate(Name(tag, step), {kind: 1, "named_for_field": is_field * 0.1})]
     for token, test in (*_by_id(element), *_by_class(element), *_by_attribute(element)):
         if not any(value in letters_and_digits(token) for value in avoid):
             css, predicate = test.proposal
             name = Name(css if css[0] == "#" else tag + css, f"{step}[{predicate}]")
-            found.append(test.to(name, named_for_field=is_named(field, token)))
+            found.append(test.to(name, named_for_field=is_named(field, token, ANY_LANGUAGE)))
     return sorted(found)
 
 
@@ -123,7 +123,7 @@ def _by_attribute(element: Element) -> _Tests:
 
 
 def _link_kinds(href: str) -> list[tuple[str, str]]:
-    """What links of one kind share: a scheme, a file type, a folder or a script's name."""
+    """List what links of one kind share: a scheme, a file type, a folder or a script's name."""
     if scheme := re.match("mailto:|tel:", href):
         return [("^", scheme[0])]
     path = re.sub(r"^(?:\w+:)?//[^/]*", "", href).partition("?")[0]
@@ -135,6 +135,8 @@ def _link_kinds(href: str) -> list[tuple[str, str]]:
 
 
 class Anchors:
+    """Proposes selectors for an element inside a record, by its name or its place."""
+
     def __init__(self, field: str, avoid: frozenset[str]) -> None:
         self._field = field
         #: The examples' own values, which no selector may rest on.
@@ -147,7 +149,7 @@ class Anchors:
         return self._known[element][:count]
 
     def with_tag(self, element: Element, count: int) -> list[Candidate[Name]]:
-        """The cheapest names, and last the bare tag if it is not among them."""
+        """List the cheapest names, and last the bare tag if it is not among them."""
         best = self.names(element, count)
         return best + [it for it in self._known[element][count:] if "[" not in it.proposal.xpath]
 
@@ -199,7 +201,7 @@ class Anchors:
             yield start.plus(path, 1).to(f"{css} {path.proposal}", exact_path=1, level=-4)
 
     def by_xpath(self, element: Element, scope: Element) -> Selectors:
-        """The same in XPath, which can go on to a text node."""
+        """Propose selectors in XPath, which can go on to a text node."""
         for name in self.names(element):
             is_vague = scope.getparent() is None and name.cost >= WEAK
             yield name.to(f".//{name.proposal.xpath}", vague_on_page=is_vague)
@@ -226,15 +228,20 @@ def _in_a_list(name: Candidate[Name], record: Element) -> Candidate[Name]:
 
 
 class Labels:
+    """Proposes selectors for an element or a text, by the label that stands before it."""
+
     def __init__(
         self, index: PageIndex, anchors: Anchors, field: str, avoid: frozenset[str]
     ) -> None:
         self._index, self._anchors, self._field, self._avoid = index, anchors, field, avoid
 
+    def _names_field(self, label: str) -> bool:
+        return is_named(self._field, label, self._index.origin.language)
+
     def rated(self, text: str, element: Element) -> Candidate[str] | None:
         """Weigh a text as a label, if it can be one."""
         plain = letters_and_digits(text)
-        is_marked, is_own = is_marked_label(text, element), is_named(self._field, text)
+        is_marked, is_own = is_marked_label(text, element), self._names_field(text)
         # "ISBN-13" is a label. "12 following" holds a count, which the next page changes.
         holds_count = re.search(r"(?<![^\W\d_][-\d])(?<![^\W_])\d" if is_marked else r"\d", text)
         telling = (value for value in self._avoid if len(value) >= _TELLING_LENGTH)
@@ -311,7 +318,7 @@ class Labels:
             if opening and (label := self.rated(opening[0], element)):
                 yield label.to(label.proposal, level=2)
             if after := re.match(r" ?([^\W\d_]{3,})", text[end:]):
-                is_own = is_named(self._field, after[1])
+                is_own = self._names_field(after[1])
                 yield propose(after[1], text_after=1, label_of_field=is_own)
 
     def to_text_node(self, node: TextNode, scope: Element, wanted: ExampleValue) -> Selectors:

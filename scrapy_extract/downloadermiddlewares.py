@@ -70,6 +70,7 @@ class ExtractDownloaderMiddleware:
     def _decide(
         self, request: Request, response: Response, visit: Visit, *, is_tracked: bool
     ) -> None:
+        """Mark a successful response for extraction, or list why its strategy gets no page."""
         chosen = visit.strategy.name if visit.strategy else None
         if is_tracked and (meant := self._extension.router.left_route(request, chosen)):
             self._extension.retries.skip(request, meant, "it was redirected off its route")

@@ -40,7 +40,7 @@ def near_miss(word: object, known: Iterable[str], cutoff: float = 0.7) -> str | 
 
 
 def unknown(what: str, word: object, known: Iterable[str]) -> str:
-    """Word a complaint about a name, with a suggestion or else the choices."""
+    """Say that a name is unknown, with a suggestion or else the choices."""
     known = list(known)
     if match := near_miss(word, known):
         return f"unknown {what} {word!r}; did you mean {match!r}?"

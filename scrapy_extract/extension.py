@@ -23,13 +23,13 @@ from scrapy_extract.crawl.resume import Resume
 from scrapy_extract.crawl.retry import RetryQueue, Visit
 from scrapy_extract.crawl.routing import RETRY_KEY, Router, is_page, is_success
 from scrapy_extract.crawl.stats import CrawlStats
-from scrapy_extract.crawl.summary import model_usage, summarize
+from scrapy_extract.crawl.summary import counted, log_summary, model_usage
 from scrapy_extract.crawl.tracker import Tracker
 from scrapy_extract.errors import ConfigError, ExtractError, FatalError, PageError
 from scrapy_extract.exporters.csv import check_appended_feeds
 from scrapy_extract.items import Provenance
 from scrapy_extract.record import Record
-from scrapy_extract.runtime.files import project_path
+from scrapy_extract.runtime.files import project_path, shown
 from scrapy_extract.runtime.log import get_logger, print_error
 from scrapy_extract.scrapy_internals import command_of, hide_traceback
 from scrapy_extract.settings import is_wanted
@@ -47,10 +47,11 @@ _TRYING = ("parse", "check")
 _visits: WeakKeyDictionary[Request, tuple["Extension", Visit]] = WeakKeyDictionary()
 
 
-def visit_of(response: Response) -> Visit | None:
-    return (
-        _visits[response.request][1] if response.request and response.request in _visits else None
-    )
+def visit_of(response: Response) -> Visit:
+    """Return what is known of a response, which is nothing if it passed no middleware of ours."""
+    if response.request and response.request in _visits:
+        return _visits[response.request][1]
+    return Visit(response.url)
 
 
 async def extract(response: Response, strategy: str | None = None) -> list[Record]:
@@ -109,7 +110,7 @@ class Extension:
         )
         if context.config.retry and not is_trial:
             self.resume.retry_from(self.crawl_stats.rejects)
-        self._progress = create_looping_call(self._log_progress)
+        self._progress = create_looping_call(self._log_model_usage)
         crawler.signals.connect(self.spider_opened, signals.spider_opened)
         crawler.signals.connect(self.spider_closed, signals.spider_closed)
         crawler.signals.connect(self._outcome.item_failed, signals.item_error)
@@ -125,7 +126,7 @@ class Extension:
             raise NotConfigured
         try:
             return cls(crawler, is_trial=command in _TRYING)
-        # Scrapy would take NotConfigured as leave to crawl on, and extract nothing.
+        # Scrapy would take NotConfigured as permission to crawl on, and extract nothing.
         except (ExtractError, NotConfigured) as error:
             if not command:
                 _note_failed_start(crawler)
@@ -137,13 +138,14 @@ class Extension:
 
     @classmethod
     def of(cls, crawler: Crawler) -> "Extension":
-        """Give another component the crawl's extension, or turn that component off."""
+        """Return the crawl's extension to another component, or turn that component off."""
         extension = crawler.get_extension(cls)
         if not extension:
             raise NotConfigured
         return extension
 
     def attach(self, request: Request, response: Response) -> Visit:
+        """Start the visit of a response, with what an earlier try or run has done of it."""
         visit = Visit(response.url)
         _visits[request] = self, visit
         if is_success(response) and self.resume.is_repeat(request):
@@ -157,6 +159,7 @@ class Extension:
         return visit
 
     def stop(self, error: FatalError) -> None:
+        """Close the spider for an error that would spoil every further page."""
         if not self.context.fatal:
             self.context.fatal = error
             logger.error("Closing the spider (%s): %s", error.reason, error)
@@ -166,7 +169,7 @@ class Extension:
     async def _extract_detail(
         self, response: Response, strategy: Strategy
     ) -> tuple[list[Record], bool]:
-        visit = visit_of(response) or Visit(response.url)
+        visit = visit_of(response)
         visit.is_due, visit.needs_rerun = False, True
         records = await self.extractor.extract(response, strategy, visit)
         return records, bool(visit.failures or visit.delivered or visit.filtered)
@@ -198,8 +201,9 @@ class Extension:
     def _engine_stopped(self) -> None:
         self._outcome.feeds_failed(unstored_feeds(self.crawler.settings, self.stats.get_stats()))
 
-    def _log_progress(self) -> None:
-        logger.info("%s", model_usage(self.stats.get_stats()))
+    def _log_model_usage(self) -> None:
+        if usage := model_usage(self.stats.get_stats()):
+            logger.info("%s", usage)
 
     async def spider_closed(self, reason: str) -> None:
         if self._progress.running:
@@ -218,8 +222,11 @@ class Extension:
 
     def _sum_up(self, reason: str) -> None:
         stats = self.stats.get_stats()
-        for level, line in summarize(self.crawl_stats, stats, is_partial=self.resume.is_partial):
-            logger.log(level, "%s", line)
+        log_summary(self.crawl_stats, logger, is_partial=self.resume.is_partial)
+        self._log_model_usage()
+        if rejected := self.crawl_stats.rejected:
+            path = shown(self.crawl_stats.rejects.path)
+            logger.warning("%s written to %s", counted(rejected, "reject"), path)
         outcome = self._outcome.close(
             reason, self.crawl_stats.by_strategy, leaves_unlisted=self.resume.leaves_unlisted
         )
@@ -237,7 +244,7 @@ class Extension:
 
 
 def _note_failed_start(crawler: Crawler) -> None:
-    """Keep ``check-crawl`` from reporting on the crawl before, whichever setting is wrong."""
+    """Note that the crawl has not started, so ``check-crawl`` does not report the one before."""
     assert crawler.spider
     own = Settings({"EXTRACT_DIR": crawler.settings.get("EXTRACT_DIR")})
     OutcomeFile(Context(own, crawler.spider.name).spider_folder, is_partial=False)

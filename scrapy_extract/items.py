@@ -185,13 +185,15 @@ def _parameters(item: type) -> dict[str, bool]:
 
 
 class Handmade:
-    """What a callback made with no record in hand. While it is kept, their ids stay theirs."""
+    """The items that a callback made with no record. Keeping them keeps their ids unique."""
 
     def __init__(self) -> None:
         self.items: list[Any] = []
 
 
 class Provenance:
+    """Tells extracted items from the others, whose values the exporters leave to Scrapy."""
+
     def __init__(self) -> None:
         #: Whether any response has been given to a strategy so far.
         self.has_extracted = False
@@ -202,6 +204,6 @@ class Provenance:
         self._handmade[id(item)] = handmade
 
     def enter(self, item: Any) -> None:
-        """An item of unknown origin may be a middleware's copy of a record, with a page's text."""
+        """Set IS_EXTRACTED for an item. One of unknown origin may be a copy of a record."""
         self.has_extracted |= isinstance(item, Record)
         IS_EXTRACTED.set(self.has_extracted and id(item) not in self._handmade)

@@ -33,7 +33,7 @@ class ExtractPipeline:
         self._extension = extension
         for signal in (signals.item_dropped, signals.item_error):
             extension.crawler.signals.connect(self._take_back, signal)
-        for item in {it.item for it in extension.strategies.by_name.values() if it.item}:
+        for item in {own.item for own in extension.strategies.by_name.values() if own.item}:
             if names := with_processors(item):
                 logger.warning(_NO_PROCESSORS, item.__name__, ", ".join(names))
 
@@ -60,28 +60,28 @@ class ExtractPipeline:
                 self._extension.crawl_stats.item(name, record)
 
     def _take_back(self) -> None:
-        """A later pipeline has dropped the item, so ``expect`` must not count it."""
+        """Count an item out again when a later pipeline drops it, as ``expect`` must not see it."""
         if passed := _PASSED.get():
             for name in passed[0]:
                 self._extension.crawl_stats.item(name, passed[1], change=-1)
 
     def _checked(self, item: Record, sources: list[Strategy]) -> tuple[Record, Any]:
-        """Give the typed record and its Item, or drop it."""
+        """Return the typed record and its Item, or drop it."""
         strategies = self._extension.strategies
-        # A row that was joined with its detail page answers to the options of both.
+        # A row that was joined with its detail page uses the options of both strategies.
         chain = strategies.with_details(sources[0].name) if item.followed else sources
-        typing = next((it for it in reversed(chain) if it.item), None)
+        typing = next((strategy for strategy in reversed(chain) if strategy.item), None)
         record = self._typed(item, typing, sources) if typing else item
-        required = dict.fromkeys(name for it in sources for name in it.required)
+        required = dict.fromkeys(name for source in sources for name in source.required)
         if missing := [name for name in required if is_blank(record.get(name))]:
             self._drop(record, f"a required field is missing: {', '.join(missing)}")
         built = self._build(record, typing.item) if typing and typing.item else dict(record)
-        for strategy in (it for it in sources if it.unique):
-            self._check_unique(record, strategy)
+        for source in sources:
+            self._check_unique(record, source)
         return record, built
 
     def _typed(self, record: Record, typing: Strategy, sources: list[Strategy]) -> Record:
-        """Values from another page or another strategy have not met this Item class yet."""
+        """Convert the values from another page or strategy, which have not met this Item class."""
         if not typing.specs or not (record.borrowed or record.followed):
             return record
         typed = record.copy()
@@ -92,8 +92,9 @@ class ExtractPipeline:
             if origin := record.borrowed.get(spec.name, own):
                 for reject in apply_types([spec], [typed], origin):
                     self._extension.crawl_stats.reject(record.strategy, origin.url, reject)
-        if record.followed and any(it.has_own_fields for it in sources):
-            chosen = (name for it in sources if not it.has_own_fields for name in it.field_names())
+        if record.followed and any(source.has_own_fields for source in sources):
+            declared = (source for source in sources if not source.has_own_fields)
+            chosen = (name for source in declared for name in source.field_names())
             for name in typed.keys() - {*chosen, *(spec.name for spec in typing.specs)}:
                 del typed[name]
         return typed

@@ -29,9 +29,9 @@ class Record(dict[str, Any]):
 
     strategy = "default"
     origin = Origin()
-    #: Fields that hold a stand-in for a value: a default, or False from "exists".
+    #: Fields that hold a placeholder: a default, or False from "exists".
     unfilled: frozenset[str] = frozenset()
-    #: Fields whose value was on the page but could not be read. No default stands in for them.
+    #: Fields whose value was on the page but could not be read. They get no default.
     withheld: frozenset[str] = frozenset()
     #: The origins of values that were merged in from other pages.
     borrowed: Mapping[str, Origin] = MappingProxyType({})
@@ -93,7 +93,7 @@ class Record(dict[str, Any]):
 
 @dataclass(frozen=True)
 class Reject:
-    """Something withheld from the feed: a ``"value"``, a ``"record"`` or a ``"page"``.
+    """Something kept out of the feed: a ``"value"``, a ``"record"`` or a ``"page"``.
 
     The kind ``"empty"`` is a page that gave no record, though it may have had one.
     """
@@ -109,7 +109,7 @@ class Reject:
 
 
 def is_blank(value: Any) -> bool:
-    """Tell whether a value says nothing. Zero and False say something."""
+    """Tell whether a value is None, or holds only whitespace. Zero and False are not blank."""
     if value is None:
         return True
     if isinstance(value, str):
@@ -120,7 +120,7 @@ def is_blank(value: Any) -> bool:
 
 
 def as_list(value: Any) -> list[Any]:
-    """Give a list's entries, or any other value as the only entry."""
+    """Return a list's entries, or any other value as the only entry."""
     return value if isinstance(value, list) else [value]
 
 

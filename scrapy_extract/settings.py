@@ -202,7 +202,7 @@ def _checked(name: str, value: Any) -> Any:
 
 
 def settings_here() -> Settings:
-    """Give the settings of the project around the working folder, and leave no trace of it."""
+    """Return the settings of the project around the working folder, and leave no trace of it."""
     was_set = ENVVAR in os.environ
     try:
         return get_project_settings()
@@ -216,7 +216,7 @@ def spider_names(settings: BaseSettings) -> list[str]:
 
 
 def spider_settings(settings: BaseSettings, spider: str | None) -> BaseSettings:
-    """Give a copy of the project's settings, with the named spider's own."""
+    """Return a copy of the project's settings, with the named spider's own."""
     own = settings.copy()
     if spider:
         loader = get_spider_loader(settings)

@@ -21,6 +21,8 @@ from scrapy_extract.scrapy_internals import Callback, ContractOutputs, command_o
 
 
 class ExtractSpiderMiddleware:
+    """Passes a callback's output on, and then yields the records and the next page's request."""
+
     def __init__(self, extension: Extension) -> None:
         self._extension = extension
         self._backlog = extension.context.shared(Backlog)
@@ -41,14 +43,14 @@ class ExtractSpiderMiddleware:
             self._contracts.prepare(response.request)
 
     async def output_of(self, callback: Callback, response: Response) -> list[Any]:
-        """Give a callback's output with the records, to a caller that passes no middleware."""
+        """Return a callback's output with the records, to a caller that passes no middleware."""
         output = None if _is_missing(callback) else _called(callback, response)
         return [entry async for entry in self.process_spider_output(response, output)]
 
     async def process_spider_output(
         self, response: Response, result: AsyncIterator[Any] | None
     ) -> AsyncIterator[Any]:
-        visit = visit_of(response) or Visit(response.url)
+        visit = visit_of(response)
         try:
             if result is not None and visit.wants_callback:
                 async for entry in result:
@@ -69,7 +71,7 @@ class ExtractSpiderMiddleware:
     ) -> AsyncIterator[Any] | Iterable[Any] | None:
         if isinstance(exception, NotImplementedError) and self._has_no_callback(response):
             return self.process_spider_output(response, None)
-        visit = visit_of(response) or Visit(response.url)
+        visit = visit_of(response)
         if response.request and is_page(response):
             self._note_failure(response.request, visit, exception)
         # The next page is wanted even so, and the error is still Scrapy's to log.
@@ -89,6 +91,7 @@ class ExtractSpiderMiddleware:
             self._extension.retries.take_back(visit)
 
     def _note_failure(self, request: Request, visit: Visit, exception: Exception) -> None:
+        """List a page whose callback raised an error, unless nothing was lost with it."""
         is_closing = isinstance(exception, CloseSpider)
         due = visit.strategy.name if visit.strategy and visit.is_due else None
         if not (visit.strategy or visit.needs_rerun or visit.has_output):
@@ -99,7 +102,7 @@ class ExtractSpiderMiddleware:
         cause = "closed the spider" if is_closing else f"raised {type(exception).__name__}"
         self._extension.extractor.callback_failed(request, visit, cause, due)
         if not (due or visit.strategy or visit.has_records or visit.handmade.items):
-            miss = Miss(f"its links, as the callback {cause}", is_passing=True)
+            miss = Miss(f"its links, as the callback {cause}", is_temporary=True)
             self._extension.tracker.failed(request, miss)
 
     def _passed_on(self, response: Response, entry: Any) -> Any:

@@ -47,7 +47,7 @@ def run_callback(
     *,
     settings: Mapping[str, Any] | None = None,
 ) -> Output:
-    """Give what a crawl would make of a response, up to the project's own middlewares.
+    """Return what a crawl would make of a response, up to the project's own middlewares.
 
     The callback is that of the response's request, or ``parse``. The settings are the project's
     and the spider's, under ``settings``.

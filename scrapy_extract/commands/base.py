@@ -15,6 +15,7 @@ from scrapy.exceptions import UsageError
 from scrapy.settings import SETTINGS_PRIORITIES, BaseSettings, Settings, default_settings
 
 from scrapy_extract.errors import ConfigError, ExtractError
+from scrapy_extract.record import as_list
 from scrapy_extract.runtime.log import print_error, print_out
 from scrapy_extract.scrapy_internals import has_failed_to_start
 
@@ -47,6 +48,8 @@ def _replace(settings: BaseSettings, values: Mapping[str, Any], priority: int) -
 
 
 class BaseCommand(ScrapyCommand):
+    """A command that shows this package's errors as one line, with exit code 1."""
+
     default_settings: ClassVar[dict[str, Any]] = {
         "LOG_LEVEL": "WARNING",
         "LOG_FORMAT": "%(levelname)s: %(message)s",
@@ -74,6 +77,8 @@ class BaseCommand(ScrapyCommand):
 
 
 class SourcesCommand(BaseCommand):
+    """A command that reads URLs, files and folders."""
+
     def add_report_option(self, parser: ArgumentParser) -> None:
         parser.add_argument("--report", metavar="FILE", help="write an HTML report to FILE")
 
@@ -124,7 +129,6 @@ class SourcesCommand(BaseCommand):
 
     def fetch_pages(self, sources: list[str]) -> list[Any]:
         """Return a Page for each source, in the order given."""
-
         pages = {}
 
         async def keep(response: Any) -> list[Any]:
@@ -138,6 +142,8 @@ class SourcesCommand(BaseCommand):
 
 
 class SchemaCommand(SourcesCommand):
+    """A command that writes a schema, and shows what it extracts from the sources."""
+
     def add_options(self, parser: ArgumentParser) -> None:
         super().add_options(parser)
         self.add_report_option(parser)
@@ -178,46 +184,24 @@ class SchemaCommand(SourcesCommand):
         if opts.report:
             from scrapy_extract.report.render import write_report
 
-            crawl_stats.context.announce(
-                Event(
-                    "repair" if old else "learned",
-                    strategy.name,
-                    pages[0].url,
-                    opts.output,
-                    old,
-                    new,
-                )
-            )
+            kind = "repair" if old else "learned"
+            event = Event(kind, strategy.name, pages[0].url, opts.output, old, new)
+            crawl_stats.context.announce(event)
             write_report(Path(opts.report), crawl_stats, {}, "finished")
 
 
 def _table(names: list[str], records: list[Any]) -> str:
-    rows = [
-        names,
-        *([_cell(record.get(name)) for name in names] for record in records[:_ROWS_SHOWN]),
-    ]
-    rows.append(
-        [
-            f"{sum(record.is_filled(name) for record in records)}/{len(records)} filled"
-            for name in names
-        ]
-    )
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    """Lay out the first records in columns, with each field's fill count below."""
+    rows = [[_cell(record.get(name)) for name in names] for record in records[:_ROWS_SHOWN]]
+    counts = (sum(record.is_filled(name) for record in records) for name in names)
+    filled = [f"{count}/{len(records)} filled" for count in counts]
+    widths = [max(map(len, column)) for column in zip(names, *rows, filled, strict=True)]
     rule = ["-" * width for width in widths]
-    return "\n".join(
-        "  ".join(map(str.ljust, row, widths)).rstrip()
-        for row in (rows[0], rule, *rows[1:-1], rule, rows[-1])
-    )
+    lines = (names, rule, *rows, rule, filled)
+    return "\n".join("  ".join(map(str.ljust, line, widths)).rstrip() for line in lines)
 
 
 def _cell(value: Any) -> str:
-    text = (
-        ""
-        if value is None
-        else ", ".join(map(str, value))
-        if isinstance(value, list)
-        else str(value)
-    )
-    # A page's text must not reach the terminal as an escape sequence.
+    text = "" if value is None else ", ".join(map(str, as_list(value)))
     text = "".join(character if character.isprintable() else " " for character in text)
     return text if len(text) <= _CELL_WIDTH else f"{text[: _CELL_WIDTH - 1]}…"

@@ -58,9 +58,8 @@ class Command(BaseCommand):
             if own.total.requests and name != LINKS:
                 records = counted(own.total.records, "record")
                 print_out(f"Strategy {name!r}: {records} from {ends(own.total)}.")
-        given = {
-            name: it for name in ("failed", "fall", "hours") if (it := vars(opts)[name]) is not None
-        }
+        limits = {"failed": opts.failed, "fall": opts.fall, "hours": opts.hours}
+        given = {name: limit for name, limit in limits.items() if limit is not None}
         found = list(problems(outcome, Tolerance(**given)))
         print_out(f"\n{counted(len(found), 'problem')}:" if found else "\nNo problem found.")
         for problem in found:

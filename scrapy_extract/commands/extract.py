@@ -114,10 +114,8 @@ class Command(SourcesCommand):
         definition = self._with_details(self._definition(opts))
         settings: dict[str, Any] = {"EXTRACT_STRATEGY": definition, "FEEDS": feeds}
         is_crawl = definition.get("next") or definition.get("detail")
-        if (
-            is_crawl
-            and self.settings.getpriority("ROBOTSTXT_OBEY") == SETTINGS_PRIORITIES["default"]
-        ):
+        is_unset = self.settings.getpriority("ROBOTSTXT_OBEY") == SETTINGS_PRIORITIES["default"]
+        if is_crawl and is_unset:
             # As in a new project.
             settings["ROBOTSTXT_OBEY"] = True
         if opts.report:
@@ -128,11 +126,8 @@ class Command(SourcesCommand):
         assert crawler.stats
         stats = crawler.stats.get_stats()
         has_failed = any(count and _FAILURES.search(key) for key, count in stats.items())
-        if (
-            has_failed
-            or stats["finish_reason"] != "finished"
-            or not stats.get("item_scraped_count")
-        ):
+        is_finished = stats["finish_reason"] == "finished"
+        if has_failed or not is_finished or not stats.get("item_scraped_count"):
             self.exitcode = 1
 
     def _print_views(self, sources: list[str], opts: Namespace) -> None:
@@ -233,7 +228,6 @@ def _explain(response: Response, records: list[Any]) -> None:
     from scrapy_extract.page.page import Page
 
     visit = visit_of(response)
-    assert visit
     assert visit.strategy
     page = Page.from_response(response)
     page.on_reject = lambda _: None

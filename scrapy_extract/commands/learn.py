@@ -49,12 +49,10 @@ class Command(SchemaCommand):
                 if str(name).startswith("EXTRACT_")
             }
             return {}, generate_schema(pages, opts.fields, many=opts.many, settings=settings), pages
-        labelled = examples.on(pages, is_list=bool(opts.many))
-        learned = (
-            learn(labelled, many=opts.many)
-            if opts.example
-            else learn_unaided(pages, many=opts.many)
-        )
+        if opts.example:
+            learned = learn(examples.on(pages, is_list=bool(opts.many)), many=opts.many)
+        else:
+            learned = learn_unaided(pages, many=opts.many)
         learned.warn()
         if learned.differences:
             self.exitcode = 1

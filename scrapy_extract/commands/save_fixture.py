@@ -49,7 +49,7 @@ class Command(SourcesCommand):
             return []
 
         self.crawl(args, keep, base=own)
-        for response in sorted(responses, key=lambda it: it.meta["position"]):
+        for response in sorted(responses, key=lambda response: response.meta["position"]):
             try:
                 self._save(response, own, opts)
             except ExtractError as error:
@@ -77,7 +77,7 @@ class Command(SourcesCommand):
 
 
 def _address(url: str) -> str:
-    """Give a URL without its secrets, and a file's without the folders of this machine."""
+    """Return a URL without its secrets, and a file's without the folders of this machine."""
     from scrapy_extract.crawl.redact import public_url
 
     if not url.startswith("file:"):

@@ -28,6 +28,7 @@ _PAGE_FILE = re.compile(r"\.(?:[sx]?html?|xml|rss|atom|json)(?:\.gz)?$", re.IGNO
 
 
 def source_urls(sources: list[str]) -> list[str]:
+    """Return a URL for each source, and for each page in a folder."""
     urls = []
     for source in sources:
         path = Path(source)
@@ -58,6 +59,8 @@ def _is_shown(file: Path, folder: Path) -> bool:
 
 
 class SourcesSpider(Spider):
+    """Fetches the URLs, and passes each page to ``handle``."""
+
     #: Its rejects go to a folder of this name, which no spider of a project is likely to have.
     name = "_commands"
 

@@ -42,6 +42,7 @@ Extract = Callable[[Response, Strategy], Awaitable[tuple[list[Record], bool]]]
 
 
 def joined(row: Record, detail: Record) -> Record:
+    """Join a row with a built-in record, keeping a price together with its currency."""
     whole = row | detail
     if row.is_filled("price") and "price" in detail and row["price"] != detail["price"]:
         priced = detail if detail.is_filled("price") else row
@@ -67,6 +68,8 @@ def _words(name: str) -> set[str]:
 
 
 class Details:
+    """Sends each row to its detail page, and joins the two when that page comes."""
+
     def __init__(
         self,
         settings: BaseSettings,
@@ -144,13 +147,14 @@ class Details:
         return self._not_fetched(request, Miss.of_error(error))
 
     def _not_fetched(self, request: Request, miss: Miss) -> list[Record]:
-        if miss.is_passing:
+        if miss.is_temporary:
             self._retries.not_fetched(request, request.meta["extract"], miss)
             return []
         self._crawl_stats.add(request.meta["extract"], asked_url(request), Tally(skipped_pages=1))
         return self._as_it_is(request, f"not fetched ({miss.cause})")
 
     def _as_it_is(self, request: Request, cause: str) -> list[Record]:
+        """List the page as empty, and return its row for the feed unless that was delivered."""
         # The first page of several, or an earlier try, may have delivered the row.
         is_due = not is_later_page(request) and not request.meta.get(RETRY_KEY, {}).get("delivered")
         reject = Reject("empty", f"{cause}, so {_AS_IT_IS}" if is_due else cause)

@@ -21,6 +21,8 @@ logger = get_logger(__name__)
 
 
 class Extractor:
+    """Runs a strategy on a response, and counts and lists the result."""
+
     def __init__(
         self, settings: BaseSettings, crawl_stats: CrawlStats, retries: RetryQueue
     ) -> None:
@@ -95,8 +97,8 @@ class Extractor:
             self._retries.hold(visit, request, strategy, own)
             return
         subject = "the next page" if is_later_page(request) else "it"
-        is_withheld = any(reject.kind == "record" for reject in rejects)
-        reason = "all its records were withheld" if is_withheld else f"{subject} gave no record"
+        has_rejects = any(reject.kind == "record" for reject in rejects)
+        reason = "all its records were withheld" if has_rejects else f"{subject} gave no record"
         self._retries.empty(visit, request, strategy, Reject("empty", reason))
 
     def _fail(self, request: Request, visit: Visit, strategy: str, reject: Reject) -> None:

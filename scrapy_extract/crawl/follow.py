@@ -29,13 +29,7 @@ _OF_THE_ROUTE = (
     PROXY_LOGIN_KEY,
 )
 _CREDENTIALS = ("http_user", "http_pass", "http_auth_domain")
-_OF_ONE_REQUEST = (
-    b"Referer",
-    b"Content-Type",
-    b"Content-Length",
-    b"If-None-Match",
-    b"If-Modified-Since",
-)
+_OF_ONE_REQUEST = b"Referer Content-Type Content-Length If-None-Match If-Modified-Since".split()
 _KEY_BYTES = 6
 #: A page with no more new rows than this share is the last page again, with other advertisements.
 _FEW_NEW = 0.25
@@ -65,6 +59,7 @@ class Follower:
         self._keeps_cookies = settings.getbool("COOKIES_ENABLED")
 
     def next_page(self, source: Request, url: str, meta: dict[str, Any]) -> Request:
+        """Ask for a next page with the source's callback, ``cb_kwargs`` and meta."""
         left_out = [*OF_ONE_DOWNLOAD, *(() if _is_same_origin(source, url) else _CREDENTIALS)]
         kept = {
             key: value
@@ -83,6 +78,7 @@ class Follower:
         )
 
     def detail(self, source: Request, url: str, meta: dict[str, Any], **handlers: Any) -> Request:
+        """Ask for a detail page by the source's proxy and cookie jar, and with no other meta."""
         keys = [*_OF_THE_ROUTE, *(_CREDENTIALS if _is_same_origin(source, url) else ())]
         kept = {key: source.meta[key] for key in keys if key in source.meta}
         return Request(
@@ -95,7 +91,7 @@ class Follower:
         )
 
     def viewer(self, request: Request) -> str:
-        """Name all that may set two requests for one address apart, such as a region's."""
+        """Return a key of all that sets two requests for one address apart, such as a region."""
         if ROW_KEY in request.meta:
             # Each row gets all the pages of its detail, even if another row is just like it.
             return uuid4().hex
@@ -107,10 +103,11 @@ class Follower:
         ).hex()
 
     def _headers(self, source: Request, url: str) -> Headers:
-        """A page's headers may hold a key, so only its own origin gets them."""
+        """Return the headers to pass on. They may hold a key, so only the same origin gets them."""
         if _is_same_origin(source, url):
-            uses_jar = self._keeps_cookies and not source.meta.get("dont_merge_cookies")
-            names = source.headers.keys() - {*_OF_ONE_REQUEST, *[b"Cookie"] * uses_jar}
+            names = source.headers.keys() - _OF_ONE_REQUEST
+            if self._keeps_cookies and not source.meta.get("dont_merge_cookies"):
+                names.discard(b"Cookie")
         else:
             names = {b"Proxy-Authorization"}
         return Headers({name: own for name, own in source.headers.items() if name in names})
@@ -121,7 +118,7 @@ def _is_same_origin(source: Request, url: str) -> bool:
 
 
 class _Place(NamedTuple):
-    """What a page takes over from those before it."""
+    """What a page of a series knows of the pages before it."""
 
     viewer: str
     number: int = 1
@@ -142,7 +139,7 @@ class Pages:
     def follow(
         self, request: Request, page: Page, strategy: Strategy, records: list[Record], visit: Visit
     ) -> list[Record]:
-        """Add the next page's request to a visit. Give the records that are no repeat."""
+        """Add the next page's request to a visit, and return the records that are no repeat."""
         if strategy.name in visit.paged or not (records or page.filtered):
             return records
         visit.paged.add(strategy.name)
@@ -155,7 +152,7 @@ class Pages:
             page.report([Reject("empty", "it repeats a page whose records were delivered")])
             return []
         if len(fresh) * 2 < len(keys):
-            records = _without(page, dict(zip(keys, records, strict=True)), earlier)
+            records = _without_repeats(page, dict(zip(keys, records, strict=True)), earlier)
         # With "load more", each page holds all the rows before it too.
         goes_on = len(fresh) > len(keys) * _FEW_NEW or len(keys) > len(place.previous)
         if goes_on and place.number != strategy.max_pages and (url := strategy.next_page(page)):
@@ -180,8 +177,8 @@ class Pages:
 
 
 def _keys_of(page: Page, records: list[Record]) -> tuple[str, ...]:
-    """Give a key for each record, or one for the page where its records cannot be told apart."""
-    rows = [[it for it in record.values() if it not in (None, page.url)] for record in records]
+    """Return a key for each record, or one for the page where its records cannot be told apart."""
+    rows = [[cell for cell in row.values() if cell not in (None, page.url)] for row in records]
     # A link's query may hold a token that is new each time.
     bare = [[_without_query(value) for value in row] for row in rows]
     for version in (bare, rows) if len(rows) > 1 else (rows,):
@@ -196,7 +193,7 @@ def _without_query(value: Any) -> Any:
     return value.partition("?")[0] if is_link else value
 
 
-def _without(page: Page, records: dict[str, Record], earlier: set[str]) -> list[Record]:
+def _without_repeats(page: Page, records: dict[str, Record], earlier: set[str]) -> list[Record]:
     repeats = (dict(record) for key, record in records.items() if key in earlier)
-    page.report([Reject("record", "an earlier page delivered it", it) for it in repeats])
+    page.report([Reject("record", "an earlier page delivered it", row) for row in repeats])
     return [record for key, record in records.items() if key not in earlier]

@@ -71,6 +71,8 @@ class Yield:
 
 @dataclass
 class Outcome:
+    """How one crawl went."""
+
     started: str
     #: The close reason, or None for a crawl that is running, was killed, or could not start.
     reason: str | None = None
@@ -85,6 +87,7 @@ class Outcome:
 
 
 def read_outcome(folder: Path) -> Outcome | None:
+    """Return the last crawl's outcome in a spider's folder, or None if there was no crawl."""
     path = folder / FILE_NAME
     try:
         saved = json.loads(path.read_bytes())
@@ -100,7 +103,7 @@ def read_outcome(folder: Path) -> Outcome | None:
 
 
 class OutcomeFile:
-    """Written as the crawl starts too, so that one which never closes is not taken for sound."""
+    """Writes ``health.json``: at the start too, so a crawl that never closes does not pass."""
 
     def __init__(self, folder: Path | None, *, is_partial: bool) -> None:
         self._folder, self._earlier = folder, None
@@ -126,7 +129,7 @@ class OutcomeFile:
         self._outcome.delivery_errors += 1
 
     def feeds_failed(self, count: int) -> None:
-        """Feeds are stored while the spider closes, and may fail after the file is written."""
+        """Add the feeds that were not stored, which is known only after the spider has closed."""
         self._outcome.delivery_errors += count
         with suppress(OSError):
             if count:
@@ -167,6 +170,7 @@ class Tolerance:
 
 
 def problems(outcome: Outcome, tolerance: Tolerance) -> Iterator[str]:
+    """Yield a sentence for each thing that is wrong with a crawl."""
     age = datetime.now(timezone.utc) - datetime.fromisoformat(outcome.started)
     if age.total_seconds() > tolerance.hours * 3600:
         yield f"No crawl has started in the last {tolerance.hours:g} hours."
@@ -188,14 +192,15 @@ def problems(outcome: Outcome, tolerance: Tolerance) -> Iterator[str]:
         # Pages of links are counted only when they fail.
         requests = everything if name == LINKS else own.total.requests
         found = list(_failures(own.total, requests, tolerance))
-        found += [*_faults(own), *shortfalls(own)] if name != LINKS else []
+        if name != LINKS:
+            found += [*_faults(own), *shortfalls(own)]
         if name in outcome.before:
             found += _falls(own, outcome.before[name], tolerance.fall)
         yield from (f"{label_of(name)}: {problem}." for problem in found)
 
 
 def shortfalls(own: Yield) -> Iterator[str]:
-    """Hold what a strategy delivered against its ``expect``."""
+    """Yield a phrase for each way in which a strategy gave less than its ``expect``."""
     given = own.items or own.total
     if given.records < own.expect.records:
         yield f"{counted(given.records, 'record')}, where {own.expect.records:,} are expected"
@@ -241,8 +246,8 @@ def _falls(own: Yield, before: Yield, share: float) -> list[str]:
         counts = Tally(records=own.items.records), Tally(records=before.items.records)
         falls += _fall(*counts, share)
     # One shop of many can break and leave the totals almost as they were.
-    for site, earlier in before.sites.items() if len(before.sites) > 1 else ():
-        if site in own.sites or earlier.records >= _FEWEST_COMPARED:
+    for site, earlier in before.sites.items():
+        if len(before.sites) > 1 and (site in own.sites or earlier.records >= _FEWEST_COMPARED):
             now = own.sites.get(site, Tally())
             falls += (f"on {site}, {fall}" for fall in _fall(now, earlier, share))
     return falls
@@ -255,7 +260,9 @@ def _fall(now: Tally, before: Tally, share: float) -> Iterator[str]:
 
     if has_fallen(now.records, before.records):
         yield f"the records fell from {before.records:,} to {now.records:,}"
-    for name in before.filled if now.records else ():
+    if not now.records:
+        return
+    for name in before.filled:
         old, new = before.rate(name), now.rate(name)
         # On a site of a few pages, only a field that all had says anything.
         is_usual = old >= (_USUAL_RATE if before.records >= _FEWEST_COMPARED else 1)

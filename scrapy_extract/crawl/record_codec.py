@@ -27,6 +27,7 @@ _TYPES: dict[str, tuple[type, Callable[[str], Any]]] = {
 
 
 def packed(record: Record) -> str:
+    """Write a record as versioned JSON that keeps its types and its origin."""
     state = {
         "version": FORMAT_VERSION,
         "values": _tagged(record),
@@ -41,7 +42,8 @@ def packed(record: Record) -> str:
 
 
 def unpacked(text: str) -> Record:
-    """
+    """Return the record that :func:`packed` wrote.
+
     >>> unpacked(packed(Record(price=Decimal("4.50"), days=[date(2026, 3, 5)])))
     {'price': Decimal('4.50'), 'days': [datetime.date(2026, 3, 5)]}
     """
@@ -58,12 +60,12 @@ def unpacked(text: str) -> Record:
 
 @lru_cache(maxsize=64)
 def _public(origin: Origin) -> Origin:
-    """The text may end in the rejects, where the key in a list page's address must not."""
+    """Hide the secrets in a page's address, as the text may end in the rejects."""
     return Origin(public_url(origin.url), public_url(origin.base_url), origin.language)
 
 
 def _tagged(value: Any) -> Any:
-    """Every JSON object in the result is one tag, so that a page's own keys are never one."""
+    """Wrap each dict and typed value in a tag, so a page's own keys are never taken for one."""
     if isinstance(value, dict):
         return {"dict": [[str(key), _tagged(entry)] for key, entry in value.items()]}
     if isinstance(value, list | tuple | set):
@@ -101,7 +103,7 @@ def records_of(request: Request) -> list[Record]:
 
 
 def shown_row(request: Request) -> Any:
-    """Give what the rejects show of a request: its one row, or else all that it hands on."""
+    """Return what the rejects show of a request: its one row, or else all that it hands on."""
     if ROW_KEY in request.meta:
         return dict(unpacked(request.meta[ROW_KEY]))
     rows = rows_of(request)

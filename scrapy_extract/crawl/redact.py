@@ -27,8 +27,9 @@ _LONG_RUN = re.compile(r"[A-Za-z0-9]{16,}|[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f
 
 
 def is_secret_name(name: object) -> bool:
-    """
-    >>> [is_secret_name(it) for it in ("X-Api-Key", "accessToken", "author", "keywords")]
+    """Tell whether a key, a header or a parameter has the name of a secret.
+
+    >>> [is_secret_name(name) for name in ("X-Api-Key", "accessToken", "author", "keywords")]
     [True, True, False, False]
     """
     words = [word.lower() for word in _WORD.findall(str(name))]
@@ -45,23 +46,26 @@ def looks_secret(text: str) -> bool:
     return any(not (run.isalpha() or run.isdigit()) for run in _LONG_RUN.findall(text))
 
 
-def secrets_in(value: Any, *, by_looks: bool, name: object = "") -> Iterator[Any]:
-    """Yield the secrets in nested data. A record came from a page, and so has none."""
+def secrets_in(value: Any, *, by_form: bool, name: object = "") -> Iterator[Any]:
+    """Yield the secrets in nested data: by their names, and with ``by_form`` by their form too.
+
+    A record came from a page, and so has none.
+    """
     if isinstance(value, Record | bool) or value is None:
         return
     is_text = isinstance(value, str)
     if (
         is_secret_name(name)
         or (is_text and public_url(value) != value)
-        or (is_text and by_looks and looks_secret(value) and not _OF_AN_ID.search(str(name)))
+        or (is_text and by_form and looks_secret(value) and not _OF_AN_ID.search(str(name)))
     ):
         yield value
     elif isinstance(value, Mapping) or is_item(value):
         for key, entry in (value if isinstance(value, Mapping) else ItemAdapter(value)).items():
-            yield from secrets_in(entry, by_looks=by_looks, name=key)
+            yield from secrets_in(entry, by_form=by_form, name=key)
     elif isinstance(value, list | tuple):
         for entry in value:
-            yield from secrets_in(entry, by_looks=by_looks)
+            yield from secrets_in(entry, by_form=by_form)
 
 
 def without_secrets(value: Any) -> Any:
@@ -77,11 +81,11 @@ def without_secrets(value: Any) -> Any:
 
 
 def public_url(url: str) -> str:
-    """
+    """Remove the login from a URL, and hide the parameters that are secrets.
+
     >>> public_url("https://jo:hunter22@shop.example/tea?page=2&api_key=f9c04e1b")
     'https://shop.example/tea?page=2&api_key=hidden'
     """
-
     if "://" not in url:
         return url
 

@@ -115,7 +115,7 @@ def storable(request: Request, saved: dict[str, Any], settings: BaseSettings) ->
 
 
 def restored(line: dict[str, Any]) -> dict[str, Any]:
-    """Give the request of a line in the rejects as a dict, with its rows as records again."""
+    """Return the request of a line in the rejects as a dict, with its rows as records again."""
     saved = {"url": line["url"], **line["retry"]}
     for place, key, text in saved.pop("rows", ()):
         saved[place][key] = unpacked(text)
@@ -123,9 +123,10 @@ def restored(line: dict[str, Any]) -> dict[str, Any]:
 
 
 def _checked(place: str, values: dict[str, Any]) -> Any:
+    """Return the values as JSON, or raise PageError if one is a secret or has no such form."""
     for key, value in values.items():
         # An id in a row that a spider has built looks like a key too.
-        if any(secrets_in(value, by_looks=place == "meta", name=key)):
+        if any(secrets_in(value, by_form=place == "meta", name=key)):
             raise PageError(f"{place}[{key!r}] may hold a secret")
         if not _is_json(value, takes_items=place == "cb_kwargs"):
             raise PageError(f"{place}[{key!r}] cannot be written as JSON")
@@ -141,8 +142,8 @@ def _own_meta(request: Request, meta: dict[str, Any]) -> dict[str, Any]:
 
 
 def _headers(request: Request, defaults: Headers) -> dict[str, str]:
-    """A header may choose the region, and so the prices."""
-    own = {name: it for name, it in request.headers.items() if it != defaults.getlist(name)}
+    """Return a request's own headers that are no secret. One may choose the region's prices."""
+    own = {name: sent for name, sent in request.headers.items() if sent != defaults.getlist(name)}
     headers = {str(name): value for name, value in Headers(own).to_unicode_dict().items()}
     return {
         name: value

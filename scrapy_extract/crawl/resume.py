@@ -30,7 +30,10 @@ _UNSAVABLE = (ValueError, TypeError, AttributeError, pickle.PicklingError)
 
 
 class Answered:
-    """The file is a line of JSON that names the crawl, and then a short key for each of them."""
+    """The pages and ``unique`` records that a crawl has had, which its retry must not repeat.
+
+    The file is a line of JSON that names the crawl, and then a short key for each of them.
+    """
 
     def __init__(self, crawler: Crawler, folder: Path) -> None:
         self._crawler, self._path = crawler, folder / "answered"
@@ -71,7 +74,7 @@ class Answered:
 
 
 class Resume:
-    """The start pages that are done and the pages that are owed, kept in ``JOBDIR``."""
+    """What a crawl takes over from the run before it, by ``JOBDIR`` or by ``EXTRACT_RETRY``."""
 
     def __init__(self, crawler: Crawler, context: Context) -> None:
         self._crawler = crawler
@@ -116,6 +119,7 @@ class Resume:
         return self._crawler.spider
 
     def retry_from(self, rejects: RejectsFile) -> None:
+        """Replace the spider's start by what the last crawl's rejects list for a retry."""
         self.answered.load(rejects.last_crawl())
         self.instead, self.is_partial = [], True
         # The rejects name the records that JOBDIR owes too.
@@ -132,6 +136,7 @@ class Resume:
         )
 
     async def start(self, start: AsyncIterator[Any]) -> AsyncIterator[Any]:
+        """Yield what the run before has left, and then the start requests that are not done."""
         while self._owed_records:
             yield unpacked(self._owed_records.pop())
         owed = self._owed or self.instead or []
@@ -174,7 +179,7 @@ class Resume:
     def add(
         self, request: Request, so_far: dict[str, Any], *, keeps_job_open: bool = True
     ) -> dict[str, Any]:
-        """Remember a failed page. Give its line's ``retry``, or ``no_retry`` with the cause."""
+        """Remember a failed page. Return its line's ``retry``, or ``no_retry`` with the cause."""
         try:
             saved = request.to_dict(spider=self._spider)
             saved["meta"] = request.meta | {RETRY_KEY: so_far}
@@ -190,7 +195,7 @@ class Resume:
             return {"no_retry": f"its request cannot be saved ({type(error).__name__})"}
 
     def is_queued_on_disk(self, request: Request) -> bool:
-        """Scrapy keeps a request in memory if it cannot be pickled."""
+        """Tell whether a job keeps a request. One that cannot be pickled is only in memory."""
         with suppress(*_UNSAVABLE):
             return bool(self._path and pickle.dumps(request.to_dict(spider=self._spider)))
         return False

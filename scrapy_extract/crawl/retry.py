@@ -47,11 +47,12 @@ class Visit:
     handmade: Handmade = field(default_factory=Handmade)
 
     def so_far(self) -> dict[str, Any]:
-        """Give what a retry must know of this try and the earlier ones."""
+        """Return what a retry must know of this try and the earlier ones."""
         delivered = list((self.delivered | self.found).elements())
         return {"delivered": delivered, "rerun": self.needs_rerun, "paged": sorted(self.paged)}
 
     def carry_on(self, so_far: dict[str, Any]) -> None:
+        """Take over what :meth:`so_far` gave for an earlier try."""
         self.is_retry, self.wants_callback = True, so_far["rerun"]
         self.delivered, self.paged = Counter(so_far["delivered"]), set(so_far.get("paged", ()))
 
@@ -70,16 +71,20 @@ class Visit:
 
 
 class RetryQueue:
+    """Lists the pages that gave no records, or not all, with what a retry needs."""
+
     def __init__(self, crawl_stats: CrawlStats, resume: Resume) -> None:
         self._crawl_stats, self._resume = crawl_stats, resume
         self._failed: dict[Visit, Request] = {}
         self._held: dict[str, tuple[Visit, Request, str, Reject]] = {}
 
     def fail(self, visit: Visit, request: Request, strategy: str, reject: Reject) -> None:
+        """Note a failure, which :meth:`settle` lists."""
         visit.failures.append((strategy, reject))
         self._failed[visit] = request
 
     def empty(self, visit: Visit, request: Request, strategy: str, reject: Reject) -> None:
+        """Note a page with no record, which :meth:`settle` lists."""
         visit.empties.append((strategy, reject))
         self._failed[visit] = request
 
@@ -134,8 +139,9 @@ class RetryQueue:
         visit.failures, visit.empties = [], []
 
     def not_fetched(self, request: Request, strategy: str, miss: Miss) -> None:
+        """List a request that got no page: for a retry, if the cause may pass."""
         reason = f"not fetched: {miss.cause}"
-        if not miss.is_passing:
+        if not miss.is_temporary:
             self.skip(request, strategy, reason)
             return
         earlier = request.meta.get(RETRY_KEY, {"delivered": [], "rerun": True})

@@ -24,7 +24,7 @@ UNFILTERED_KEY = "_extract_unfiltered"
 #: The meta key of what earlier tries of a page have delivered.
 RETRY_KEY = "_extract_retry"
 
-#: Stands for the strategy of a page that has none, and is only there for its links.
+#: The name under which a page with no strategy is listed, as records may hang on its links.
 LINKS = "(links)"
 
 #: What Scrapy notes in meta about one download, which is not true of the next.
@@ -32,21 +32,23 @@ OF_ONE_DOWNLOAD = (
     "depth download_latency download_slot is_start_request link_text "
     "playwright_page redirect_reasons redirect_times redirect_ttl redirect_urls retry_times"
 ).split()
-#: Statuses below 500 that say "not now", or "not you", rather than "not here".
-_PASSING_STATUSES = (401, 403, 407, 408, 425, 429)
+#: The statuses below 500 after which a later try may still get the page.
+_TEMPORARY_STATUSES = (401, 403, 407, 408, 425, 429)
 _SITEMAP = re.compile(r"\s*(?:<[?!][^>]*>\s*)*<(?:\w+:)?(?:urlset|sitemapindex)[\s>]")
 _CONTROL = re.compile("[\x00-\x08\x0e-\x1a\x1c-\x1f]")
+#: A file is binary if more than this share of its first bytes are control characters.
+_CONTROL_SHARE, _SNIFFED_BYTES = 0.02, 1000
 
 
 class Miss(NamedTuple):
     """Why a request gave no page, and whether a later try may give one."""
 
     cause: str
-    is_passing: bool
+    is_temporary: bool
 
     @classmethod
     def of_status(cls, status: int) -> "Miss":
-        return cls(f"HTTP {status}", status >= 500 or status in _PASSING_STATUSES)
+        return cls(f"HTTP {status}", status >= 500 or status in _TEMPORARY_STATUSES)
 
     @classmethod
     def of_error(cls, error: object) -> "Miss":
@@ -60,7 +62,7 @@ NOT_A_PAGE = Miss("it is not a page", False)
 
 
 def asked_url(request: Request) -> str:
-    """Give the URL before any redirect."""
+    """Return the URL before any redirect."""
     return str(request.meta.get("redirect_urls", [request.url])[0])
 
 
@@ -80,7 +82,7 @@ def is_site_file(request: Request, response: Response) -> bool:
     """Tell whether this is robots.txt or a sitemap."""
     return _asks_for_site_file(request) or (
         isinstance(response, TextResponse)
-        and bool(_SITEMAP.match(response.body[:1000].decode("utf-8-sig", "ignore")))
+        and bool(_SITEMAP.match(response.body[:_SNIFFED_BYTES].decode("utf-8-sig", "ignore")))
     )
 
 
@@ -92,9 +94,10 @@ def is_page(response: Response) -> bool:
     """Tell whether this is neither an error page nor a binary file, whatever its label says."""
     if not is_success(response) or not isinstance(response, TextResponse):
         return False
-    start = response.body[:1000].decode(response.encoding, "ignore")
+    start = response.body[:_SNIFFED_BYTES].decode(response.encoding, "ignore")
     return not start.startswith("%PDF-") and (
-        start.lstrip().startswith("<") or len(_CONTROL.findall(start)) * 50 <= len(start)
+        start.lstrip().startswith("<")
+        or len(_CONTROL.findall(start)) <= len(start) * _CONTROL_SHARE
     )
 
 

@@ -19,14 +19,14 @@ from scrapy_extract.strategies.base import Strategy
 from scrapy_extract.strategies.options import Expectation
 
 _MOST_NESTED_KEYS = 30
-_SAMPLES = 5
+_SAMPLES, _SAMPLES_A_PAGE = 5, 2
 _MAX_REASONS = 200
 _MAX_SLICES = 60
 
 
 @dataclass
 class Tally:
-    """Each attribute is the stat of the same name."""
+    """The counts of a strategy, a site or a part of the crawl. Each is the stat of its name."""
 
     pages: int = 0
     empty_pages: int = 0
@@ -88,6 +88,7 @@ COUNTS = [entry.name for entry in fields(Tally) if entry.type is int]
 
 
 def _count_filled(records: list[Any], path: str = "") -> Iterator[tuple[str, int]]:
+    """Count the records that fill each field, and each key of the objects in a field."""
     for name in dict.fromkeys(name for record in records for name in record):
         values = [
             value
@@ -109,7 +110,7 @@ def _count_filled(records: list[Any], path: str = "") -> Iterator[tuple[str, int
 
 @dataclass
 class StrategyStats:
-    """One strategy's account, in memory that grows with its sites and not with their pages."""
+    """One strategy's counts, in memory that grows with its sites and not with their pages."""
 
     total: Tally = field(default_factory=Tally)
     sites: dict[str, Tally] = field(default_factory=lambda: defaultdict(Tally))
@@ -125,6 +126,7 @@ class StrategyStats:
     _pages_a_slice: int = 1
 
     def extend_timeline(self, page: Tally) -> None:
+        """Add a page to the report's chart, whose slices double in size when there are too many."""
         if self.timeline and self.timeline[-1].pages < self._pages_a_slice:
             self.timeline[-1].add(page)
             return
@@ -137,6 +139,8 @@ class StrategyStats:
 
 
 class CrawlStats:
+    """Counts each page and each reject, for Scrapy's stats, the rejects file and the report."""
+
     def __init__(self, context: Context, strategies: Iterable[Strategy]) -> None:
         self.context = context
         self.by_strategy: dict[str, StrategyStats] = defaultdict(StrategyStats)
@@ -156,6 +160,10 @@ class CrawlStats:
             for key, _ in counts.total.stats():
                 self.context.count(f"extract/{name}/{key}", 0)
 
+    @property
+    def rejected(self) -> int:
+        return sum(counts.reasons.total() for counts in self.by_strategy.values())
+
     def add(self, strategy: str, url: str, tally: Tally) -> None:
         counts = self.by_strategy[strategy]
         counts.total.add(tally)
@@ -169,7 +177,9 @@ class CrawlStats:
         own, tally = self.by_strategy[strategy], Tally.of(records, pages=1, **counts)
         self.add(strategy, url, tally)
         own.extend_timeline(tally)
-        own.samples += [it.copy() for it in records[: min(2, _SAMPLES - len(own.samples))]]
+        own.samples += map(
+            Record.copy, records[: min(_SAMPLES_A_PAGE, _SAMPLES - len(own.samples))]
+        )
 
     def item(self, strategy: str, record: Record | None, change: int = 1) -> None:
         """Count a record that passed our pipeline, or with None note that one did not."""
@@ -183,6 +193,7 @@ class CrawlStats:
                 own.items.filled.update({name: count * change for name, count in filled.items()})
 
     def reject(self, strategy: str, url: str, reject: Reject, **more: Any) -> None:
+        """Count a reject, write its line with the keys of ``more``, and send the signal."""
         counts, url = self.by_strategy[strategy], public_url(url)
         key = (reject.kind, reject.field, reject.reason)
         if key not in counts.reasons and len(counts.reasons) >= _MAX_REASONS:

@@ -1,61 +1,46 @@
 """What the log says when the spider closes."""
 
 import logging
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 from scrapy_extract.crawl.routing import LINKS
 from scrapy_extract.crawl.stats import CrawlStats, StrategyStats, Tally
-from scrapy_extract.runtime.files import shown
 
 _REASONS_SHOWN = 5
+_NO_PAGE = "%s NEVER MATCHED a page: it ran on %s. Check the URLs and the routes."
+_NO_RECORD = (
+    "%s NEVER MATCHED: no record in %s. See why with: scrapy extract URL --explain, "
+    "and --schema FILE or --strategy %s"
+)
 
 
-def summarize(
-    crawl_stats: CrawlStats, stats: Mapping[str, Any], *, is_partial: bool
-) -> Iterator[tuple[int, str]]:
-    """Yield log levels and lines."""
+def log_summary(crawl_stats: CrawlStats, logger: logging.Logger, *, is_partial: bool) -> None:
+    """Log what each strategy gave and rejected, and what became of the schemas."""
     for name, counts in crawl_stats.by_strategy.items():
         # A crawl that completes an earlier one may have no page left for a strategy.
         if name != LINKS and (counts.total.pages or not is_partial):
-            yield from _strategy(name, counts)
-        yield from _withheld(name, counts)
-    repaired = {
-        (event.strategy, event.url)
-        for event in crawl_stats.context.events
-        if event.kind == "repair"
-    }
-    for event in crawl_stats.context.events:
-        is_open = event.kind == "drift" and (event.strategy, event.url) not in repaired
-        level = (
-            logging.ERROR
-            if is_open
-            else logging.INFO
-            if event.kind == "learned"
-            else logging.WARNING
-        )
-        yield level, f"Strategy {event.strategy!r}, {event.kind}: {event.message}"
-    if usage := model_usage(stats):
-        yield logging.INFO, usage
-    if withheld := sum(counts.reasons.total() for counts in crawl_stats.by_strategy.values()):
-        yield (
-            logging.WARNING,
-            f"{counted(withheld, 'reject')} written to {shown(crawl_stats.rejects.path)}",
-        )
+            _log_records(name, counts, logger)
+        _log_rejects(name, counts, logger)
+    events = crawl_stats.context.events
+    repaired = {(event.strategy, event.url) for event in events if event.kind == "repair"}
+    for event in events:
+        level = logging.INFO if event.kind == "learned" else logging.WARNING
+        if event.kind == "drift" and (event.strategy, event.url) not in repaired:
+            level = logging.ERROR
+        logger.log(level, "Strategy %r, %s: %s", event.strategy, event.kind, event.message)
 
 
 def model_usage(stats: Mapping[str, Any]) -> str | None:
+    """Say what the model was asked and what that cost, or return None if the crawl uses none."""
     if "extract/llm/calls" not in stats:
         return None
     calls, hits, retries, sent, received = (
         stats.get(f"extract/llm/{key}", 0)
         for key in ("calls", "cache_hits", "retries", "input_tokens", "output_tokens")
     )
-    cost = (
-        f"${stats['extract/llm/cost_usd']:.4f}"
-        if "extract/llm/cost_usd" in stats
-        else "price unknown"
-    )
+    dollars = stats.get("extract/llm/cost_usd")
+    cost = "price unknown" if dollars is None else f"${dollars:.4f}"
     return (
         f"Model: {counted(calls, 'call')} ({retries:,} retried), {counted(hits, 'cache hit')}, "
         f"{sent:,} tokens in, {received:,} out, {cost}"
@@ -92,56 +77,38 @@ def ends(tally: Tally) -> str:
     return counted(tally.requests, "request") + (f": {parts}" if parts else "")
 
 
-def _strategy(name: str, counts: StrategyStats) -> Iterator[tuple[int, str]]:
-    total = counts.total
-    label = label_of(name)
-    details = breakdown({"empty": total.empty_pages, "failed": total.failed_pages})
-    pages = counted(total.pages, "page") + (f" ({details})" if details else "")
+def _log_records(name: str, counts: StrategyStats, logger: logging.Logger) -> None:
+    total, label = counts.total, label_of(name)
+    pages, records = counted(total.pages, "page"), counted(total.records, "record")
+    if details := breakdown({"empty": total.empty_pages, "failed": total.failed_pages}):
+        pages += f" ({details})"
     if total.filtered:
         pages += f", and {total.filtered:,} left out by 'where'"
     if total.good_pages < total.requests:
-        yield logging.INFO, f"{label}: {ends(total)}"
+        logger.info("%s: %s", label, ends(total))
     if not total.pages:
-        yield (
-            logging.WARNING,
-            f"{label} NEVER MATCHED a page: it ran on {pages}. Check the URLs and the routes.",
-        )
-    elif not total.records and total.filtered:
-        yield logging.WARNING, f"{label}: no record from {pages}"
-    elif not total.records:
-        yield (
-            logging.ERROR,
-            f"{label} NEVER MATCHED: no record in {pages}. See why with: scrapy extract URL "
-            f"--explain, and --schema FILE or --strategy {name}",
-        )
-    else:
-        rates = ", ".join(
-            f"{field} {count * 100 // total.records}%"
-            for field, count in total.filled.items()
-            if "." not in field
-        )
-        yield (
-            logging.INFO,
-            f"{label}: {counted(total.records, 'record')} from {pages}. Filled: {rates}",
-        )
+        logger.warning(_NO_PAGE, label, pages)
+    elif total.records:
+        filled = ((field, count) for field, count in total.filled.items() if "." not in field)
+        rates = ", ".join(f"{field} {count * 100 // total.records}%" for field, count in filled)
+        logger.info("%s: %s from %s. Filled: %s", label, records, pages, rates)
         for field in total.never_filled(counts.optional):
-            yield (
-                logging.WARNING,
-                f"{label}: the field {field!r} NEVER MATCHED in {counted(total.records, 'record')}",
-            )
+            logger.warning("%s: the field %r NEVER MATCHED in %s", label, field, records)
+    elif total.filtered:
+        logger.warning("%s: no record from %s", label, pages)
+    else:
+        logger.error(_NO_RECORD, label, pages, name)
 
 
-def _withheld(name: str, counts: StrategyStats) -> Iterator[tuple[int, str]]:
-    label = label_of(name)
-    for key, count in counts.reasons.most_common(_REASONS_SHOWN):
-        kind, withheld_field, reason = key
-        url, raw = counts.examples[key]
-        what = counted(count, "page" if kind == "empty" else kind) + (
-            f" of {withheld_field!r}" if withheld_field else ""
-        )
-        example = f"{repr(raw)[:80]} at {url}" if kind == "value" and raw is not None else url
-        verb = "got no record from" if kind == "empty" else "withheld"
-        yield (
-            logging.ERROR if kind == "page" else logging.WARNING,
-            f"{label} {verb} {what}: {reason} (such as {example})",
-        )
+def _log_rejects(name: str, counts: StrategyStats, logger: logging.Logger) -> None:
+    for (kind, field, reason), count in counts.reasons.most_common(_REASONS_SHOWN):
+        url, raw = counts.examples[kind, field, reason]
+        if kind == "empty":
+            what = f"got no record from {counted(count, 'page')}"
+        else:
+            what = f"withheld {counted(count, kind)}"
+        if field:
+            what += f" of {field!r}"
+        example = f"{raw!r:.80} at {url}" if kind == "value" and raw is not None else url
+        level = logging.ERROR if kind == "page" else logging.WARNING
+        logger.log(level, "%s %s: %s (such as %s)", label_of(name), what, reason, example)

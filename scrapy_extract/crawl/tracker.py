@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable
 from functools import partial
-from itertools import count
+from itertools import chain, count, filterfalse
 from typing import NamedTuple
 from weakref import WeakSet
 
@@ -22,7 +22,7 @@ from scrapy_extract.scrapy_internals import is_offsite
 #: The meta keys in which spiders count their tries, or get past the cache for one.
 _OF_A_RETRY = re.compile(r"retr[yi]|tries|attempt|dont_cache", re.IGNORECASE)
 _TICKET_KEY = "_extract_ticket"
-#: Stands in a ticket's place while a request is queued, as another worker may take it.
+#: Takes a ticket's place while a request is queued, as another worker may take it.
 _SCHEDULED = 0
 _BY_SPIDER_MIDDLEWARE = "a spider middleware, as for DEPTH_LIMIT or URLLENGTH_LIMIT, dropped it"
 _BY_DOWNLOADER_MIDDLEWARE = Miss("a downloader middleware dropped it, as in a redirect loop", True)
@@ -67,10 +67,11 @@ class _Failure(NamedTuple):
 
 
 class Tracker:
-    """Scrapy has no signal for a request that a middleware drops.
+    """Lists the requests that fail, or that a middleware drops.
 
-    So a request gets a ticket before each chain of middlewares, and gives it back after. A
-    redirect or a retry has its request's meta, and so gives the ticket back in its place.
+    Scrapy has no signal for the latter. So a request gets a numbered ticket in its meta before each
+    chain of middlewares, and gives it back after. A ticket that is left at the end is a lost
+    request. A redirect or a retry has its request's meta, and gives the ticket back in its place.
     """
 
     def __init__(
@@ -94,12 +95,14 @@ class Tracker:
         self._queued: WeakSet[Request] = WeakSet()
 
     def yielded(self, request: Request) -> None:
+        """Note a request on its way into the spider middlewares."""
         self._note_retry(request)
         if ROW_KEY in request.meta or rows_of(request) or 0 < self._longest_url < len(request.url):
             # The spider's own limits will say the same tomorrow. A row of ours must not be lost.
             self._issue(request, Miss(_BY_SPIDER_MIDDLEWARE, ROW_KEY in request.meta))
 
     def scheduled(self, request: Request) -> None:
+        """Note a request that has passed them, or that comes from a redirect."""
         had_ticket = self.arrived(request)
         self._note_retry(request)
         if is_offsite(self._crawler, request):
@@ -113,12 +116,14 @@ class Tracker:
             self._queued.add(request)
 
     def dropped(self, request: Request) -> None:
+        """List a duplicate, if a row or a redirected page is lost with it."""
         self._queued.discard(request)
         # Any other duplicate is just a second link to a page.
         if "redirect_urls" in request.meta or rows_of(request):
             self._list(request, _DUPLICATE)
 
     def downloading(self, request: Request) -> None:
+        """Note a request on its way into the downloader middlewares."""
         self._queued.discard(request)
         # What a spider downloads past the scheduler is its own affair. A row has our errback.
         if request.meta.get(_TICKET_KEY) == _SCHEDULED and ROW_KEY not in request.meta:
@@ -133,7 +138,7 @@ class Tracker:
     def failed(self, request: Request, miss: Miss) -> None:
         """Note that there is no page. It is listed once the spider has not asked for it again."""
         # The records of a whole category may hang on a page that has no strategy itself.
-        may_hold_links = miss.is_passing and request.meta.get("extract") is not False
+        may_hold_links = miss.is_temporary and request.meta.get("extract") is not False
         if strategy := self._strategy_of(request, or_links=may_hold_links):
             failure = _Failure(request, request.copy(), strategy, miss)
             self._failures.setdefault(request.url, []).append(failure)
@@ -157,13 +162,14 @@ class Tracker:
         self._take(request.url, lambda other: other is request)
 
     def close(self, reason: str, *, is_fatal: bool) -> None:
-        for failure in [it for failures in self._failures.values() for it in failures]:
+        """List the failures, the lost requests and those that are still queued in memory."""
+        for failure in list(chain.from_iterable(self._failures.values())):
             self._settle(failure.request)
         for request, miss in self._tickets.values():
             if miss:
                 self._list(request, miss)
         miss = Miss(f"the spider closed ({reason})", True)
-        for request in [it for it in self._queued if not self._resume.is_queued_on_disk(it)]:
+        for request in filterfalse(self._resume.is_queued_on_disk, list(self._queued)):
             # A retry must also go through the pages that only hold links.
             if strategy := self._strategy_of(request, or_links=is_fatal or self._is_extracting):
                 self._retries.not_fetched(request, strategy, miss)
@@ -176,6 +182,7 @@ class Tracker:
         return self._router.strategy_of(request) or (LINKS if or_links else None)
 
     def _is_repeat(self, request: Request) -> bool:
+        """Tell whether the crawl that this one retries has had the page."""
         # Two regions may have next pages at one address, so those are told apart by their rows.
         is_filtered = not (request.dont_filter or is_later_page(request))
         return is_filtered and self._resume.answered.was_earlier(request)
@@ -196,6 +203,7 @@ class Tracker:
             self._retries.not_fetched(request, strategy, miss)
 
     def _note_retry(self, request: Request) -> None:
+        """Forget the failure that this request tries again, if it is such a retry."""
         if not request.dont_filter or self._take(request.url, partial(asks_the_same, request)):
             return
         number = self._watched.get(request.url)

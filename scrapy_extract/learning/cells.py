@@ -37,7 +37,8 @@ def with_cells_read(labelled: Sequence[LabelledPage]) -> Sequence[LabelledPage]:
             for name in (name for name, value in row.items() if isinstance(value, Cell)):
                 columns[name].append((index, row))
     for name, column in columns.items():
-        reading = _best_reading([str(row[name]) for _, row in column], [it for it, _ in column])
+        cells, indexes = [str(row[name]) for _, row in column], [index for index, _ in column]
+        reading = _best_reading(cells, indexes)
         for (_, row), wanted in zip(column, reading, strict=True):
             row[name] = wanted.value
     return [LabelledPage(index.page, rows) for index, rows in pages]
@@ -66,7 +67,7 @@ def _as_texts(cells: Iterable[str]) -> Column:
 
 
 def _as_whole_numbers(cells: list[str], pages: list[str]) -> Column:
-    """A spreadsheet drops the zeros of "12.00" and of "01067". Other digits may be a code."""
+    """Restore the zeros that a spreadsheet drops from "12.00" and from the code "01067"."""
     pairs = list(zip(cells, pages, strict=True))
     if any(_shown(r"\D?".join(cell) + "[.,]00?", page) for cell, page in pairs):
         return [ExampleValue(Decimal(cell), "decimal") for cell in cells]
@@ -76,7 +77,7 @@ def _as_whole_numbers(cells: list[str], pages: list[str]) -> Column:
 
 
 def _as_shown_days(cells: list[str], origin: Origin, score: Callable[[Column], int]) -> Column:
-    """It drops those of "03/05/2026" too. Where the page has that, its language gives the order."""
+    """Restore the zeros of "03/05/2026". If the page has that, its language gives the order."""
     padded = [_LONE_DIGIT.sub(r"0\g<0>", cell) for cell in cells if _DAY.fullmatch(cell)]
     if len(padded) < len(cells) or score(_as_texts(padded)) < len(cells):
         return []
@@ -90,10 +91,10 @@ def _shown(pattern: str, page: str) -> str | None:
 
 
 def _only_best(readings: list[Column], score: Callable[[Column], int]) -> Column:
-    """Give nothing where the pages bear out two readings alike, as they may both of 05/03/2026."""
+    """Return the reading that the pages confirm best, or nothing if two are equally good."""
     best = max(map(score, readings), default=0)
     winners = [reading for reading in readings if best and score(reading) == best]
-    return winners[0] if winners and all(it == winners[0] for it in winners) else []
+    return winners[0] if winners and all(other == winners[0] for other in winners) else []
 
 
 def _as_numbers(cells: list[str]) -> Iterator[Column]:

@@ -239,7 +239,7 @@ class GivenExamples:
             self._named.setdefault(page, []).extend(records)
 
     def on(self, pages: list[Page], *, is_list: bool) -> list[LabelledPage]:
-        """Give a group to the page that holds most of it, or else to the one in its place."""
+        """Return a group to the page that holds most of it, or else to the one in its place."""
         placed = {index: list(records) for index, records in enumerate(self._named.values())}
         texts = [loose(page.view("text") + page.view("html")) for page in pages]
         for position, records in enumerate(self._groups):

@@ -34,17 +34,18 @@ class SiteHealth(NamedTuple):
 
 
 def worst_first(by_strategy: Mapping[str, StrategyStats]) -> list[SiteHealth]:
-    """Give nothing for a crawl of one site, whose health is that of its strategies."""
+    """List the sites of a crawl of several, the least healthy first. One site gives no list."""
     sites = [
         _health(site, name, tally, counts)
         for name, counts in by_strategy.items()
         for site, tally in counts.sites.items()
         if tally.requests
     ]
-    sites.sort(
-        key=lambda it: (it.score > 0, not it.tally.has_open_drift, it.score, -it.tally.requests)
-    )
-    return sites if len({it.site for it in sites}) > 1 else []
+    return sorted(sites, key=_rank) if len({health.site for health in sites}) > 1 else []
+
+
+def _rank(health: SiteHealth) -> tuple[float, ...]:
+    return health.score > 0, not health.tally.has_open_drift, health.score, -health.tally.requests
 
 
 def _health(site: str, strategy: str, tally: Tally, counts: StrategyStats) -> SiteHealth:
@@ -58,6 +59,7 @@ def _health(site: str, strategy: str, tally: Tally, counts: StrategyStats) -> Si
 def write_report(
     path: Path, crawl_stats: CrawlStats, stats: Mapping[str, Any], reason: str
 ) -> None:
+    """Write the report. A failure is only logged, as the crawl itself is over."""
     environment = Environment(
         loader=PackageLoader("scrapy_extract.report", ""),
         autoescape=True,
@@ -83,7 +85,7 @@ def write_report(
         stats=stats,
         records=sum(counts.total.records for counts in crawl_stats.by_strategy.values()),
         pages=sum(counts.total.pages for counts in crawl_stats.by_strategy.values()),
-        rejects=sum(counts.reasons.total() for counts in crawl_stats.by_strategy.values()),
+        rejects=crawl_stats.rejected,
     )
     try:
         write_text(path, html)
@@ -94,13 +96,9 @@ def write_report(
 
 
 def _cell(value: Any) -> str:
-    text = (
-        ""
-        if value is None
-        else to_json(value)
-        if isinstance(value, list | dict)
-        else str(getattr(value, "value", value))
-    )
+    if value is None:
+        return ""
+    text = to_json(value) if isinstance(value, list | dict) else str(getattr(value, "value", value))
     return text if len(text) <= _CELL_LENGTH else f"{text[:_CELL_LENGTH]}…"
 
 
@@ -119,17 +117,7 @@ def _selectors(schema: Mapping[str, Any]) -> dict[str, str]:
             if key in field
         ]
         selector = field.get("selector", "")
-        found[field["name"]] = "\n".join(
-            filter(
-                None,
-                [
-                    "(none)"
-                    if selector == []
-                    else selector
-                    if isinstance(selector, str)
-                    else json.dumps(selector),
-                    *details,
-                ],
-            )
-        )
+        if not isinstance(selector, str):
+            selector = json.dumps(selector) if selector else "(none)"
+        found[field["name"]] = "\n".join(filter(None, [selector, *details]))
     return found

@@ -40,7 +40,7 @@ def without_waiting(coroutine: Coroutine[Any, Any, _T]) -> _T:
 
 
 async def at_once(function: Callable[..., _T], *arguments: Any) -> _T:
-    """Stand in for :func:`in_thread` where the caller blocks anyway."""
+    """Call a function directly, in place of :func:`in_thread` where the caller blocks anyway."""
     return function(*arguments)
 
 

@@ -103,7 +103,7 @@ def parse_json(text: str, source: object) -> Any:
 
 
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    """json keeps the last of two equal keys, which hides a missing pair of braces."""
+    """Refuse a repeated key. json would keep the last, which hides a missing pair of braces."""
     for key, count in Counter(key for key, _ in pairs).most_common(1):
         if count > 1:
             raise ValueError(f"the key {key!r} appears twice in one object")

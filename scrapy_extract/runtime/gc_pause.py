@@ -7,7 +7,7 @@ from contextlib import contextmanager
 
 @contextmanager
 def collection_paused(is_worth_it: bool = True) -> Iterator[None]:
-    """A big page makes so many objects that full collections would take a third of the time."""
+    """Pause the collector, which would take a third of the time on a big page."""
     pauses = is_worth_it and gc.isenabled()
     if pauses:
         gc.disable()

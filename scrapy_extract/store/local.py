@@ -62,6 +62,8 @@ class _Table:
 
 
 class LocalStore(Store):
+    """Replies in SQLite, and schemas as JSON files, in one folder."""
+
     def __init__(self, folder: Path) -> None:
         self._folder = folder
         self._path = folder / "cache.sqlite3"
@@ -96,8 +98,8 @@ class LocalStore(Store):
     def read_schemas(self, group: str) -> dict[str, str]:
         folder = self._folder / "schemas" / group
         # What a deployed project has learned since lies beside what its egg holds.
-        places = [it for it in (in_egg(folder), folder) if it and it.is_dir()]
-        files = {it.name: it for place in places for it in place.iterdir()}
+        places = [place for place in (in_egg(folder), folder) if place and place.is_dir()]
+        files = {file.name: file for place in places for file in place.iterdir()}
         return {
             name.removesuffix(".json"): files[name].read_bytes().decode("utf-8-sig", "replace")
             for name in sorted(files)

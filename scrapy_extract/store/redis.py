@@ -68,6 +68,7 @@ return '0'
 
 
 def connect(url: str) -> Any:
+    """Return a client for a server, or for its cluster if it belongs to one."""
     options: dict[str, Any] = {
         "decode_responses": True,
         "socket_timeout": 5,
@@ -84,6 +85,8 @@ def connect(url: str) -> Any:
 
 
 class _Connected:
+    """Turns a Redis error into a FatalError that closes the spider."""
+
     def __init__(self, client: Any) -> None:
         self._client = client
         self._lost: FatalError | None = None
@@ -225,7 +228,7 @@ class RedisRun(_Connected, RunState):
                 self._keep_for(keep)
 
     def _keep_for(self, seconds: int) -> None:
-        """A run is the keys that its living workers keep from expiring."""
+        """Set the expiry of the run's keys. A run lasts while its workers keep renewing that."""
         for key in self._keys:
             self._client.expire(key, seconds)
 

@@ -78,8 +78,8 @@ class Strategy:
         settings: Mapping[str, Any] | None = None,
         **strange: Any,
     ) -> None:
-        for option in strange:
-            raise ConfigError(unknown("option", option, self.options()))
+        if strange:
+            raise ConfigError(unknown("option", strange.popitem()[0], self.options()))
         with blaming("item"):
             self.item = as_class(item) if item else self.item
             if self.item and not ItemAdapter.is_item_class(self.item):
@@ -187,12 +187,7 @@ class Strategy:
 
     def finish(self, page: Page, rows: Iterable[Any]) -> list[Record]:
         """Make records of a page's rows: add the URL, and give them the Item class's types."""
-        records = [
-            row
-            if isinstance(row, Record)
-            else Record(row if isinstance(row, dict) else ItemAdapter(row).asdict())
-            for row in rows or ()
-        ]
+        records = [_as_record(row) for row in rows or ()]
         fresh = [record for record in records if record.origin is Record.origin]
         if fresh:
             origin = page.origin
@@ -237,3 +232,9 @@ class Strategy:
     @property
     def names_chunker(self) -> bool:
         return self._overrides.get("chunker") is not None
+
+
+def _as_record(row: Any) -> Record:
+    if isinstance(row, Record):
+        return row
+    return Record(row if isinstance(row, dict) else ItemAdapter(row).asdict())

@@ -23,6 +23,8 @@ _ADDRESS = re.compile(r"https?://|\.{0,2}[/?]")
 
 @dataclass(frozen=True)
 class Expectation:
+    """The option ``expect``: the least that a whole crawl must give."""
+
     records: int = 0
     #: Fields, with the share of records that must have a value there.
     filled: dict[str, float] = field(default_factory=dict)
@@ -30,20 +32,22 @@ class Expectation:
     @classmethod
     def of(cls, option: Any) -> "Expectation":
         given = as_dict(option)
-        for key in given.keys() - set(_KEYS):
-            raise ConfigError(unknown("key", key, _KEYS))
+        if strange := given.keys() - set(_KEYS):
+            raise ConfigError(unknown("key", strange.pop(), _KEYS))
         with blaming("records"):
             records = as_number(given.get("records", 0), int)
         with blaming("filled"):
-            filled = {
-                str(key): as_number(it) for key, it in as_dict(given.get("filled", {})).items()
-            }
-            for name in (name for name, share in filled.items() if share > 1):
-                raise ConfigError(f"{name} must be a share from 0 to 1, such as 0.95")
+            shares = as_dict(given.get("filled", {}))
+            filled = {str(name): as_number(share) for name, share in shares.items()}
+            for name, share in filled.items():
+                if share > 1:
+                    raise ConfigError(f"{name} must be a share from 0 to 1, such as 0.95")
         return cls(records, filled)
 
 
 class Paging:
+    """The option ``next``: how a page's next one is found."""
+
     def __init__(self, option: Any) -> None:
         self.is_on, self._selector = True, ""
         with suppress(ConfigError):
@@ -59,7 +63,7 @@ class Paging:
         compile_selector(option, relative=False)
 
     def next_page(self, page: Page) -> str | None:
-        """A link that is there and cannot be followed is a reject, as pages may be lost to it."""
+        """Return the next page's URL. A link that cannot be followed is a reject."""
         rejects: list[Reject] = []
         url = self._selected(page, rejects) if self._selector else self._found(page, rejects)
         if url and site_of(url) != site_of(page.url):
@@ -79,7 +83,7 @@ class Paging:
             link = JmesPath(self._selector).first(scopes)[0]
         else:
             matches = compile_selector(self._selector, relative=False).in_document(page.tree())
-            link = next(filter(None, (_link_in(it, page) for it in matches)), None)
+            link = next(filter(None, (_link_in(match, page) for match in matches)), None)
         if link and page.kind == "json" and not _ADDRESS.match(str(link)):
             rejects.append(Reject("value", "it is no address", link, "next"))
             return None
@@ -90,5 +94,5 @@ class Paging:
 def _link_in(match: Any, page: Page) -> str | None:
     if not etree.iselement(match):
         return str(match)
-    links = (it.get("href") for it in (*match.iter(etree.Element), *match.iterancestors("a")))
+    links = (tag.get("href") for tag in (*match.iter(etree.Element), *match.iterancestors("a")))
     return next(filter(None, links), match.text if page.kind == "xml" else None)

@@ -28,10 +28,12 @@ DETAIL = ".detail"
 
 
 class Definitions:
+    """The strategies and routes that the settings name, before any strategy is built."""
+
     def __init__(self, settings: BaseSettings) -> None:
         with blaming("EXTRACT_STRATEGIES"):
             self.by_name = as_dict(settings.get("EXTRACT_STRATEGIES") or {})
-        #: Where each stands in the settings.
+        #: Where each is in the settings, for error messages.
         self.places = {name: f"EXTRACT_STRATEGIES[{name!r}]" for name in self.by_name}
         self.default = self._default(settings.get("EXTRACT_STRATEGY"))
         with blaming("EXTRACT_ROUTES"):
@@ -39,12 +41,12 @@ class Definitions:
             self.routes = [(compile_pattern(pattern), name) for pattern, name in routes.items()]
 
     def route(self, url: str) -> Any:
-        """Give the name of the first route that matches, else that of the default."""
+        """Return the name of the first route that matches, else that of the default."""
         names = (name for pattern, name in self.routes if pattern.search(url, timeout=TIMEOUT))
         return next(names, self.default)
 
     def options(self, name: Any) -> dict[str, Any]:
-        """Give the options of a strategy from the settings, of a type, or of JSON or a dict."""
+        """Return the options of a strategy from the settings, of a type, or of JSON or a dict."""
         if not isinstance(name, str):
             return as_options(name)
         if name in self.by_name or (name == "default" and self.default):
@@ -68,6 +70,7 @@ class Definitions:
 
 
 def build_strategy(definition: Any) -> Strategy:
+    """Build a strategy from ``{"type": ..., **options}``, or from a type alone."""
     options = as_options(definition)
     kind = options.pop("type", None)
     if kind is None:
@@ -139,6 +142,7 @@ class Strategies:
         return self[wish] if wish else None
 
     def _check_field_names(self, strategy: Strategy) -> None:
+        """Raise ConfigError if an option names a field that no record can have."""
         known, own = [spec.name for spec in strategy.specs], strategy.field_names()
         is_a_detail = any(other.detail == strategy.name for other in self.by_name.values())
         if strategy.detail and own and strategy.detail_field not in own and not is_a_detail:

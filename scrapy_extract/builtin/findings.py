@@ -1,4 +1,4 @@
-"""What a built-in prior makes of a page."""
+"""What a built-in strategy makes of a page."""
 
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
@@ -17,8 +17,10 @@ class Findings:
     rejects: list[Reject] = field(default_factory=list)
 
     def settled(self, name: str, verdict: Verdict[_T]) -> _T | None:
-        """Give a field's value. Where two are as likely, withhold both."""
-        if verdict.best and verdict.rival:
+        """Return a field's value, or add a reject if it is in doubt or has a close rival."""
+        if verdict.doubt:
+            self.withhold(name, *verdict.doubt)
+        elif verdict.best and verdict.rival:
             values = to_plain([verdict.best.value, verdict.rival.value])
             self.withhold(
                 name, "the page gives two values, and nothing settles which holds", values

@@ -2,20 +2,19 @@
 
 from collections.abc import Callable, Iterable
 
-from scrapy_extract.builtin.article.reading import find_article
+from scrapy_extract.builtin.article import ARTICLE
 from scrapy_extract.builtin.findings import Findings
 from scrapy_extract.builtin.listing.reading import find_list
-from scrapy_extract.builtin.product.reading import find_product
+from scrapy_extract.builtin.product import PRODUCT
 from scrapy_extract.page.page import Page
 
+#: The kinds that give one record, which a schema's field may name as its ``input``.
+SINGLE_KINDS = {kind.name: kind for kind in (PRODUCT, ARTICLE)}
 #: In the order in which they are tried, as a product or an article often has a list beside it.
 FINDERS: dict[str, Callable[[Page], Findings]] = {
-    "product": find_product,
-    "article": find_article,
+    **{name: kind.find for name, kind in SINGLE_KINDS.items()},
     "list": find_list,
 }
-#: The kinds that give one record, which a schema's field may name as its ``input``.
-SINGLE_KINDS = ("product", "article")
 
 
 def findings_of(page: Page, kind: str) -> Findings:

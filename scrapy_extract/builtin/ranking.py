@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, NamedTuple, TypeVar
 
 from scrapy_extract.selectors.text import Element
 
@@ -37,15 +37,30 @@ class Choice(Generic[_T]):
     against: float
 
 
+class Doubt(NamedTuple):
+    reason: str
+    #: What the page has.
+    raw: Any
+
+
 @dataclass(frozen=True)
 class Verdict(Generic[_T]):
+    """The outcome of reading a field."""
+
     best: Choice[_T] | None = None
     #: Another value that comes too close to it.
     rival: Choice[_T] | None = None
+    #: Any other reason to give no value, which goes to the rejects.
+    doubt: Doubt | None = None
+
+    @classmethod
+    def of(cls, value: _T | None) -> "Verdict[_T]":
+        """Wrap a value that was found with no ranking."""
+        return cls() if value is None else cls(Choice(ENOUGH, value, None, {}, 0))
 
     @property
     def choice(self) -> Choice[_T] | None:
-        return None if self.rival else self.best
+        return None if self.rival or self.doubt else self.best
 
     @property
     def value(self) -> _T | None:
@@ -54,7 +69,7 @@ class Verdict(Generic[_T]):
 
 @dataclass(frozen=True)
 class Ranker(Generic[_T]):
-    """A prior: what each piece of evidence weighs, and which values are one.
+    """What each piece of evidence weighs, and which values are one.
 
     >>> ranker = Ranker({"stated": STRONG, "shown": STRONG, "struck": -SURE})
     >>> stated, shown = Candidate(5, {"stated": 1}), Candidate(4, {"shown": 1})

@@ -24,20 +24,30 @@ _DEEPEST = 3
 _NO_VALUE = frozenset({"null", "none", "undefined", "nan", "n/a", "na", "-", "false"})
 
 
-def member(entity: dict[str, Any], name: str) -> Any:
-    """Look a property up in any letter case."""
-    if name in entity:
-        return entity[name]
-    return next((value for key, value in entity.items() if key.lower() == name.lower()), None)
+Entity = dict[str, Any]
+
+
+def values(holders: Any, *paths: str) -> list[Any]:
+    """List what some objects have under these properties, in any letter case.
+
+    >>> values({"SKU": "T-1", "offers": [{"price": 4}, {"price": 5}]}, "sku", "offers.price")
+    ['T-1', 4, 5]
+    """
+    members = [{key.lower(): value for key, value in own.items()} for own in objects(holders)]
+    found: list[Any] = []
+    for path in paths:
+        name, _, rest = path.lower().partition(".")
+        for own in members:
+            if (value := own.get(name)) is not None:
+                found += values(value, rest) if rest else as_list(value)
+    return found
 
 
 def objects(value: Any) -> list[dict[str, Any]]:
-    return [it for entry in as_list(value) for it in as_list(entry) if isinstance(it, dict)]
-
-
-def nested(value: Any, name: str) -> list[dict[str, Any]]:
-    """List the objects under one property of each object."""
-    return objects([entity.get(name) for entity in objects(value)])
+    """List the objects in a value, which may be one, a list of them, or a list of such lists."""
+    if isinstance(value, dict):
+        return [value]
+    return [own for entry in as_list(value) for own in as_list(entry) if isinstance(own, dict)]
 
 
 def texts(value: Any) -> Iterator[str]:

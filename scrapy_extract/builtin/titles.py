@@ -2,14 +2,11 @@
 
 import html
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from functools import lru_cache
 
+from scrapy_extract.builtin import weights
 from scrapy_extract.builtin.ranking import (
-    FAIR,
-    HINT,
-    STRONG,
-    SURE,
     Candidate,
     Choice,
     Ranker,
@@ -18,26 +15,13 @@ from scrapy_extract.builtin.ranking import (
 from scrapy_extract.page.classes import class_words
 from scrapy_extract.page.flags import Flags, is_for_screen_readers
 from scrapy_extract.page.layout import Layout
+from scrapy_extract.page.page import Page
 from scrapy_extract.page.structure import site_of
 from scrapy_extract.selectors.text import Element, one_line, text_of
 from scrapy_extract.values.matching import letters_and_digits
 from scrapy_extract.values.types import is_unfilled
 
-_WEIGHTS = {
-    "top_heading": STRONG,
-    "only_top_heading": HINT,
-    "shown": FAIR,
-    "named_title": HINT,
-    "stated": STRONG,
-    "shared_title": STRONG - HINT / 4,
-    "window_title": STRONG - HINT / 4,
-    "like_a_stated_title": STRONG,
-    "site_name": -2 * SURE,
-    "aside": -STRONG,
-    "hidden": -HINT,
-    "leads_elsewhere": -STRONG,
-}
-_RANKER: Ranker[str] = Ranker(_WEIGHTS, letters_and_digits, any_will_do)
+_RANKER: Ranker[str] = Ranker(weights.TITLE, letters_and_digits, any_will_do)
 
 _SEPARATOR = re.compile(r"(\s+[-–—:/»«>~·•]{1,2}\s+|\s*[|｜]\s*|:\s+)")
 _KICKER = re.compile(
@@ -48,12 +32,12 @@ _LONGEST_TITLE, _HEADINGS_READ = 400, 40
 _SHORTEST_SITE_NAME = 3
 
 
-def title_of(layout: Layout, stated: Iterable[str]) -> Choice[str] | None:
-    """Weigh the headings against the head's titles and those ``stated`` by the page's entities."""
-    names = site_names(layout)
+def title_of(layout: Layout, stated: str = "") -> Choice[str] | None:
+    """Weigh the headings against the head's titles and the one ``stated`` by the page's entity."""
+    names = layout.page.shared(site_names)
     window = next(layout.root.iter("title"), None)
     written = {
-        "stated": list(stated),
+        "stated": [stated],
         "shared_title": [layout.meta("og:title") or layout.meta("twitter:title")],
         "window_title": [] if window is None else [one_line(window.text or "")],
     }
@@ -134,8 +118,9 @@ def _showing(layout: Layout, titles: list[str]) -> Iterator[Element]:
                 yield node.parent
 
 
-def site_names(layout: Layout) -> set[str]:
-    """The names by which the site goes, as letters and digits."""
+def site_names(page: Page) -> set[str]:
+    """Return the names by which the site goes, as letters and digits."""
+    layout = page.shared(Layout)
     host = site_of(layout.page.url) if layout.page.url else ""
     owners = layout.entities("WebSite", "NewsMediaOrganization", "Organization")
     names: list[object] = [layout.meta("og:site_name"), layout.meta("application-name"), host]

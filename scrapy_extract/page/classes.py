@@ -6,7 +6,7 @@ from itertools import islice
 
 from scrapy_extract.selectors.text import Element
 from scrapy_extract.selectors.tree import up_to
-from scrapy_extract.values.lexicon import Concept, says, words_of
+from scrapy_extract.values.lexicon import ANY_LANGUAGE, Concept, says, words_of
 
 _UTILITY = re.compile(
     r"[:\[/]|^(?:[mp][trblxyse]?|[wh]|d|col|row|text|font|bg|border|flex|grid|gap|items|justify"
@@ -45,7 +45,7 @@ def is_state(token: str) -> bool:
     """Tell whether a class says how a record is today, and not what it is."""
     concepts = (Concept.STATE, Concept.IN_STOCK, Concept.SOLD_OUT)
     is_flag = bool(re.match("(?:is|has|js|ng)-", token))
-    return is_flag or any(says(concept, token) for concept in concepts)
+    return is_flag or any(says(concept, token, ANY_LANGUAGE) for concept in concepts)
 
 
 def is_stable(token: str) -> bool:

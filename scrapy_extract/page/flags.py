@@ -15,7 +15,7 @@ from lxml import etree
 from scrapy_extract.page.classes import names_of
 from scrapy_extract.selectors.text import Element, text_of
 from scrapy_extract.selectors.tree import up_to
-from scrapy_extract.values.lexicon import Concept, says
+from scrapy_extract.values.lexicon import ANY_LANGUAGE, Concept, says
 
 
 class Flags(Flag):
@@ -99,7 +99,7 @@ def own_flags(element: Element, language: str | None, *, is_hidden: bool) -> Fla
         flags |= Flags.NAVIGATION
     if element.get("role") in ("complementary", "banner"):
         flags |= Flags.NAMED_NAVIGATION
-    if _follows_recommending_heading(element):
+    if _follows_recommending_heading(element, language):
         flags |= Flags.RECOMMENDED
     return flags
 
@@ -109,9 +109,9 @@ def _flags_of_names(names: str, language: str | None) -> Flags:
     flags = Flags.NONE
     if is_named_navigation(names):
         flags |= Flags.NAMED_NAVIGATION
-    if says(Concept.RELATED, names):
+    if says(Concept.RELATED, names, language):
         flags |= Flags.RECOMMENDED
-    if says(Concept.COMMENTS, names):
+    if says(Concept.COMMENTS, names, language):
         flags |= Flags.COMMENTS
     if _is_called_former(names):
         flags |= Flags.FORMER
@@ -188,14 +188,14 @@ def is_named_former(element: Element) -> bool:
 
 def _is_price(element: Element) -> bool:
     names = names_of(element)
-    if not says(Concept.PRICE, names) or says(Concept.EXTRA, names):
+    if not says(Concept.PRICE, names, ANY_LANGUAGE) or says(Concept.EXTRA, names, ANY_LANGUAGE):
         return False
     return len(text := text_of(element)) <= _LONGEST_PRICE and any(map(str.isdigit, text))
 
 
 def _is_called_former(names: str) -> bool:
     # A "regular" price is as often the one to pay.
-    return says(Concept.FORMER, names.replace("regular", ""))
+    return says(Concept.FORMER, names.replace("regular", ""), ANY_LANGUAGE)
 
 
 def is_navigation(element: Element) -> bool:
@@ -212,10 +212,10 @@ def _is_footer_of_a_record(element: Element) -> bool:
     return element.tag == "footer" and any(True for _ in element.iterancestors("article", "li"))
 
 
-def _follows_recommending_heading(element: Element) -> bool:
+def _follows_recommending_heading(element: Element, language: str | None) -> bool:
     before = element.getprevious()
     while before is not None and not isinstance(before.tag, str):
         before = before.getprevious()
     if before is None or before.tag not in _HEADINGS:
         return False
-    return says(Concept.RELATED, text_of(before)[:_LONGEST_NAME])
+    return says(Concept.RELATED, text_of(before)[:_LONGEST_NAME], language)

@@ -1,15 +1,14 @@
 """The ``product``, ``article`` and ``list`` strategies, which need no setup."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from copy import deepcopy
 from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
-from scrapy_extract.builtin.article import reading as article
+from scrapy_extract.builtin.article import MARKDOWN_ARTICLE
 from scrapy_extract.builtin.findings import Findings
-from scrapy_extract.builtin.kinds import findings_of, kind_of
-from scrapy_extract.builtin.product import reading as product
+from scrapy_extract.builtin.kinds import SINGLE_KINDS, findings_of, kind_of
 from scrapy_extract.errors import ConfigError, unknown
 from scrapy_extract.page.page import Page, PageSource
 from scrapy_extract.page.structure import BLOCK_PAGE, is_block_page
@@ -20,21 +19,23 @@ from scrapy_extract.strategies.base import Strategy
 from scrapy_extract.values.matching import letters_and_digits
 
 _BODIES = ("text", "markdown")
-_ESSENTIAL = ("name", "price", "title", "body")
 #: Characters from which reading a page would stall the reactor.
 _LARGE_PAGE = 400_000
 
 
 class BuiltInStrategy(Strategy):
-    """Gives what a built-in prior finds on a page, under the names that are asked for."""
+    """Gives what a built-in reader finds on a page, under the names that are asked for."""
 
-    #: The kind of page that it reads, and the fields of that kind if they are fixed.
-    kind: str
-    known_fields: Sequence[str] = ()
+    #: The name of the kind of page that it reads.
+    kind = ""
     has_own_fields = True
 
     def __init__(self, fields: Iterable[str] | Mapping[str, str] = (), **options: Any) -> None:
         super().__init__(**options)
+        table = SINGLE_KINDS.get(self.kind)
+        #: Empty for a list, whose fields each page decides.
+        self.known_fields = list(table.fields) if table else []
+        self._required = table.required if table else ()
         with blaming("fields"):
             names = as_names(list(fields) if isinstance(fields, Mapping) else fields)
             sources = as_names(list(fields.values())) if isinstance(fields, Mapping) else names
@@ -63,7 +64,9 @@ class BuiltInStrategy(Strategy):
         return list(self._sources or self.known_fields)
 
     def optional_names(self) -> list[str]:
-        return [] if self._sources else [it for it in self.known_fields if it not in _ESSENTIAL]
+        return (
+            [] if self._sources else [own for own in self.known_fields if own not in self._required]
+        )
 
     async def arun(self, page: PageSource) -> list[Record]:
         page = Page.of(page)
@@ -122,13 +125,13 @@ class ProductStrategy(BuiltInStrategy):
     [{'name': 'Sencha', 'price': Decimal('4.50'), 'in_stock': True}]
     """
 
-    kind, known_fields = "product", product.FIELDS
+    kind = "product"
 
 
 class ArticleStrategy(BuiltInStrategy):
     """Gives a page's article, or nothing on a page of another kind."""
 
-    kind, known_fields = "article", article.FIELDS
+    kind = "article"
 
     def __init__(
         self, fields: Iterable[str] | Mapping[str, str] = (), *, body: str = "text", **options: Any
@@ -140,7 +143,7 @@ class ArticleStrategy(BuiltInStrategy):
 
     def find(self, page: Page) -> Findings:
         if self._body == "markdown":
-            return article.find_article(page, as_markdown=True)
+            return MARKDOWN_ARTICLE.find(page)
         return super().find(page)
 
 

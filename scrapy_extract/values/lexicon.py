@@ -90,6 +90,9 @@ class Concept(IntEnum):
     #: What stands before an author's name, and between two names.
     AUTHOR = auto()
     AND = auto()
+    #: What leads from a name to a date or a place, and what joins the parts of an institution's.
+    AT = auto()
+    OF = auto()
     PUBLISHED = auto()
     UPDATED = auto()
     #: Where readers answer an article or rate a product.

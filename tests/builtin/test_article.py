@@ -86,7 +86,6 @@ def test_the_title(heading):
         ("<p>By A. Penn</p>", "", ["A. Penn"]),
         ('<p class="byline">By A. Penn, B. Scribe and C. Reader | 5 March 2026</p>', "", ["A. Penn", "B. Scribe", "C. Reader"]),
         ('<p>By <a href="/author/a">A. Penn</a> and <a href="/author/b">B. Scribe</a></p>', "", ["A. Penn", "B. Scribe"]),
-        ("<p>05.03.2026 13:30 von A. Penn</p>", "", ["A. Penn"]),
         ("", '<meta name="author" content="A. Penn">', ["A. Penn"]),
         ("", '<meta property="article:author" content="https://social.example/leaf">', []),
         ("<p>By A. Penn</p>", entity(author={"@type": "Organization", "name": "The Daily Leaf"}), ["A. Penn"]),
@@ -99,6 +98,24 @@ def test_the_title(heading):
 )  # fmt: skip
 def test_authors(byline, head, authors):
     assert read(byline, head)["authors"] == authors
+
+
+@pytest.mark.parametrize("lang", ["de", ""])
+def test_a_byline_in_the_pages_language(lang):
+    byline = "<p>05.03.2026 13:30 von A. Penn und B. Scribe</p>"
+    assert read(byline, lang=lang)["authors"] == ["A. Penn", "B. Scribe"]
+
+
+@pytest.mark.parametrize("lang", ["en", "de", "es", "it", ""])
+@pytest.mark.parametrize("name", ["Di Wang", "Von Diaz", "José Ortega y Gasset"])
+def test_a_word_of_some_language_cuts_no_name(name, lang):
+    head = entity(author={"@type": "Person", "name": name})
+    assert read("", head, lang=lang)["authors"] == [name]
+
+
+def test_a_person_that_is_a_whole_byline():
+    head = entity(author={"@type": "Person", "name": "Von Ada Penn und Bo Scribe"})
+    assert read("", head, lang="de")["authors"] == ["Ada Penn", "Bo Scribe"]
 
 
 @pytest.mark.parametrize(

@@ -325,7 +325,7 @@ def test_stock(box, stated, availability):
     ("box", "field", "value"),
     [
         ("<p>SKU: T-17</p>", "sku", "T-17"),
-        ("<table><tr><th>Artikelnummer</th><td>T-17</td></tr></table>", "sku", "T-17"),
+        ("<table><tr><th>Item number</th><td>T-17</td></tr></table>", "sku", "T-17"),
         ('<p>SKU: <span class="sku">N/A</span></p>', "sku", None),
         ('<input type="hidden" name="item_id" value="B0123456XY">', "sku", "B0123456XY"),
         ("", "sku", None),
@@ -338,6 +338,12 @@ def test_stock(box, stated, availability):
 def test_codes_on_a_page_with_no_metadata(box, field, value):
     record = read(f'<p class="price">$4.50</p>{box}', url="https://shop.example/dp/B0123456XY")
     assert record[field] == value
+
+
+@pytest.mark.parametrize(("lang", "sku"), [("de-AT", "T-17"), ("", "T-17"), ("fr", None)])
+def test_a_label_is_read_in_the_pages_language(lang, sku):
+    box = '<p class="price">4 €</p><table><tr><th>Artikelnummer</th><td>T-17</td></tr></table>'
+    assert read(box, lang=lang)["sku"] == sku
 
 
 @pytest.mark.parametrize(

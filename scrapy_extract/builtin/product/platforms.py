@@ -1,24 +1,164 @@
-"""What the common shop platforms embed in a product's page."""
+"""What Shopify, WooCommerce and Magento embed in a product's page."""
 
 import re
 from collections.abc import Iterator
+from decimal import Decimal
+from typing import Any
+from urllib.parse import parse_qsl, unquote, urlsplit
 
-from scrapy_extract.builtin.product import magento, shopify, woocommerce
-from scrapy_extract.builtin.product.statements import Statement
+from lxml import etree
+
+from scrapy_extract.builtin import stated
+from scrapy_extract.builtin.offers import PLATFORM, Offer, Statement, availability_of
+from scrapy_extract.builtin.stated import Entity, objects, text, values
+from scrapy_extract.page.flags import Flags
 from scrapy_extract.page.layout import Layout
+from scrapy_extract.page.state import objects_in, script_data
 
 #: The classes that Shopify, WooCommerce, Magento, PrestaShop and OpenCart give such a page's body.
 _BODY_CLASS = re.compile(
     r"template-+product|single-product|catalog-product-view|page-product|product-product(?:-\d+)?"
 )
+_SHOPIFY_CURRENCY = re.compile(r'Shopify\.currency\s*=\s*\{\s*"active"\s*:\s*"([A-Z]{3})')
+#: Every theme has this short account of the product, for analytics.
+_SHOPIFY_ANALYTICS = re.compile(r'var meta\s*=\s*\{\s*"product"\s*:')
+_CENTS = -2
+
+_WOOCOMMERCE_CLASSES = etree.XPath(
+    "/descendant::div[starts-with(@id, 'product-')][contains(@class, 'type-product')]/@class"
+)
+_WOOCOMMERCE_STOCK = ("instock", "outofstock", "onbackorder")
+
+_IN_MAIN_INFO = "[ancestor::*[contains(@class, 'product-info-main')]]"
+_MAGENTO_PRICES = etree.XPath(
+    f"/descendant::span[@data-price-amount][@data-price-type]{_IN_MAIN_INFO}"
+)
+_MAGENTO_SKUS = etree.XPath(f"//form{_IN_MAIN_INFO}/@data-product-sku", smart_strings=False)
+#: The scripts of other products' swatches name other elements than these.
+_MAGENTO_WIDGETS = ('"#product_addtocart_form"', '"[data-role=swatch-options]"')
 
 
 def is_product_template(layout: Layout) -> bool:
     has_class = any(map(_BODY_CLASS.fullmatch, layout.body_classes))
-    return has_class or shopify.is_product_page(layout)
+    return has_class or any(map(_SHOPIFY_ANALYTICS.search, layout.scripts))
 
 
 def from_platforms(layout: Layout, name: str) -> Iterator[Statement]:
-    yield from shopify.statements(layout, name)
-    yield from woocommerce.statements(layout)
-    yield from magento.statements(layout)
+    yield from _shopify(layout, name)
+    yield from _woocommerce(layout)
+    yield from _magento(layout)
+
+
+def _shopify(layout: Layout, name: str) -> Iterator[Statement]:
+    """Read the product as a theme embeds it, with prices in cents."""
+    product = next(_shopify_products(layout, name), None)
+    if not product:
+        return
+    currencies = filter(None, map(_SHOPIFY_CURRENCY.search, layout.scripts))
+    currency = next((found[1] for found in currencies), None)
+    asked = _query(layout).get("variant")
+    offers = [
+        Offer(
+            name=text([variant.get("public_title"), variant.get("title")]),
+            sku=text(variant.get("sku")),
+            gtin=text(variant.get("barcode")),
+            price=_from_cents(variant.get("price")),
+            regular_price=_from_cents(variant.get("compare_at_price")),
+            currency=currency,
+            availability=availability_of(variant.get("available")),
+            is_selected=str(variant.get("id")) == asked,
+        )
+        for variant in objects(product.get("variants"))
+    ]
+    keys = {"brand": "vendor", "description": "description", "image": "images"}
+    yield Statement(PLATFORM, {own: product.get(key) for own, key in keys.items()}, offers)
+
+
+def _shopify_products(layout: Layout, name: str) -> Iterator[Entity]:
+    """Yield the whole accounts of the product, and then the short one."""
+    path = unquote(urlsplit(layout.page.url).path).rstrip("/")
+    for script in layout.scripts:
+        if '"compare_at_price"' not in script or '"variants"' not in script:
+            continue
+        for product in objects_in(script_data(script)):
+            # Recommendations are embedded the same way, so the address or the name must agree.
+            is_own = path.endswith(f"/{product.get('handle')}")
+            is_own |= "/products/" not in path and text(product.get("title")) == name
+            prices = [variant.get("price") for variant in objects(product.get("variants"))]
+            if is_own and prices and all(isinstance(price, int) for price in prices):
+                yield product
+    for script in layout.scripts:
+        if found := _SHOPIFY_ANALYTICS.search(script):
+            yield from objects(values(script_data(script[found.start() :]), "product"))
+
+
+def _from_cents(value: Any) -> Decimal | None:
+    return Decimal(value).scaleb(_CENTS) if isinstance(value, int) and value > 0 else None
+
+
+def _woocommerce(layout: Layout) -> Iterator[Statement]:
+    """Read the variations in the product's form, or else the stock in its classes."""
+    forms = (
+        written
+        for form in layout.root.iter("form")
+        if (written := form.get("data-product_variations"))
+        and Flags.RECOMMENDED not in layout.flags(form)
+        and layout.card(form) is None
+    )
+    variations = objects(script_data(written)) if (written := next(forms, "")) else []
+    offers = [_woocommerce_offer(variation, _query(layout)) for variation in variations]
+    classes = " ".join(_WOOCOMMERCE_CLASSES(layout.root)[:1]).split()
+    stock = [name for name in classes if name in _WOOCOMMERCE_STOCK]
+    if offers or stock:
+        yield Statement(PLATFORM, offers=offers or [Offer(availability=availability_of(stock))])
+
+
+def _woocommerce_offer(variation: Entity, asked: dict[str, str]) -> Offer:
+    options = next(iter(objects(variation.get("attributes"))), {})
+    return Offer(
+        name=" / ".join(stated.texts(list(options.values()))) or None,
+        sku=text(variation.get("sku")),
+        price=stated.price(variation.get("display_price")),
+        regular_price=stated.price(variation.get("display_regular_price")),
+        availability=availability_of(variation.get("is_in_stock")),
+        is_selected=bool(options) and all(asked.get(key) == own for key, own in options.items()),
+    )
+
+
+def _magento(layout: Layout) -> Iterator[Statement]:
+    """Read the amounts in the price box, and the variants of a configurable product."""
+    prices: dict[str, Decimal | None] = {}
+    for box in _MAGENTO_PRICES(layout.root):
+        prices.setdefault(box.get("data-price-type"), stated.price(box.get("data-price-amount")))
+    if prices:
+        offer = Offer(
+            price=prices.get("finalPrice") or prices.get("minPrice"),
+            regular_price=prices.get("oldPrice"),
+            highest_price=prices.get("maxPrice"),
+        )
+        offers = list(_magento_variants(next(_magento_configs(layout), {}))) or [offer]
+        yield Statement(PLATFORM, {"sku": _MAGENTO_SKUS(layout.root)}, offers)
+
+
+def _magento_configs(layout: Layout) -> Iterator[Entity]:
+    for script in layout.scripts:
+        if '"optionPrices"' in script and any(name in script for name in _MAGENTO_WIDGETS):
+            found = objects_in(script_data(script))
+            yield from (config for config in found if isinstance(config.get("optionPrices"), dict))
+
+
+def _magento_variants(config: Entity) -> Iterator[Offer]:
+    attributes = [own for by_id in objects(config.get("attributes")) for own in by_id.values()]
+    options = objects(values(attributes, "options"))
+    for key, prices in config.get("optionPrices", {}).items():
+        labels = [own.get("label") for own in options if key in stated.texts(own.get("products"))]
+        yield Offer(
+            name=" / ".join(stated.texts(labels)) or None,
+            sku=text([by_id.get(key) for by_id in objects(config.get("sku"))]),
+            price=stated.price(values(prices, "finalPrice.amount")),
+            regular_price=stated.price(values(prices, "oldPrice.amount")),
+        )
+
+
+def _query(layout: Layout) -> dict[str, str]:
+    return dict(parse_qsl(urlsplit(layout.page.url).query))

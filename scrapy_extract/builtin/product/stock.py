@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import islice
 
-from scrapy_extract.builtin.findings import Findings
-from scrapy_extract.builtin.product.scene import PLACE_WEIGHTS, Scene
-from scrapy_extract.builtin.ranking import FAIR, HINT, STRONG, Candidate, Ranker, Verdict
+from scrapy_extract.builtin import weights
+from scrapy_extract.builtin.ranking import Candidate, Doubt, Ranker, Verdict
+from scrapy_extract.builtin.region import Field, Region
 from scrapy_extract.page.classes import names_around, names_of
 from scrapy_extract.selectors.text import BLOCKS, Element, text_of
 from scrapy_extract.selectors.tree import up_to
@@ -24,21 +24,7 @@ from scrapy_extract.values.stock import (
     read_availability,
 )
 
-_WEIGHTS = {
-    **PLACE_WEIGHTS,
-    "markup": STRONG + HINT,
-    "platform": STRONG + FAIR,
-    "state": STRONG,
-    "opengraph": STRONG,
-    "said": FAIR + HINT,
-    "called_stock": FAIR,
-    "working_button": STRONG,
-    "sold_out_button": STRONG + FAIR,
-    "said_to_come": FAIR,
-    # A theme's style sheet hides the badges that do not apply.
-    "badge": -FAIR,
-}
-_RANKER: Ranker[str] = Ranker(_WEIGHTS, is_in_stock)
+_RANKER: Ranker[str] = Ranker(weights.STOCK, is_in_stock)
 _CONTROLS = ("select", "option", "label", "a", "button")
 _TWO_VALUES = "the page gives two values, and nothing settles which holds"
 #: The characters of a notice that the markup calls one, and of one known only by its words.
@@ -59,33 +45,46 @@ class _Notice:
     evidence: dict[str, float]
 
 
-class Stock:
+class Availability(Field):
+    """schema.org's name for the stock, such as "InStock"."""
+
+    def read(self, region: Region) -> Verdict[str]:
+        return _Stock(region).verdict()
+
+
+@dataclass(frozen=True)
+class InStock(Field):
+    """The availability in the field ``of``, as a yes or a no."""
+
+    of: str
+
+    def read(self, region: Region) -> Verdict[bool]:
+        availability = region.verdict(self.of)
+        return replace(Verdict.of(is_in_stock(availability.value)), doubt=availability.doubt)
+
+
+class _Stock:
     """What a page says of its product's stock."""
 
-    def __init__(self, scene: Scene) -> None:
-        self._scene, self._language = scene, scene.layout.language
+    def __init__(self, region: Region) -> None:
+        self._region, self._language = region, region.layout.language
         self._notices = list(self._find_notices())
         self._verdict = self._choose()
 
-    @property
-    def has_notice(self) -> bool:
-        """Whether the likeliest answer is one that the page gives in words."""
-        return bool(self._verdict.best and self._verdict.best.evidence.get("said"))
-
-    def availability(self, findings: Findings) -> str | None:
-        """Return schema.org's name for the stock. If that is in doubt, add the rejects instead."""
-        if not (doubt := self._doubt()):
-            return self._verdict.value
-        for field in ("availability", "in_stock"):
-            findings.withhold(field, *doubt)
-        return None
+    def verdict(self) -> Verdict[str]:
+        doubt = self._doubt()
+        return replace(self._verdict, doubt=Doubt(*doubt) if doubt else None)
 
     def _doubt(self) -> tuple[str, object] | None:
         """Return the reason to give no answer, with what the page has."""
         best, rival = self._verdict.best, self._verdict.rival
         if best and rival:
             return _TWO_VALUES, [best.value, rival.value]
-        if best and not is_in_stock(best.value) and (self.has_notice or not self._can_be_ordered):
+        if (
+            best
+            and not is_in_stock(best.value)
+            and (best.evidence.get("said") or not self._can_be_ordered)
+        ):
             return None
         own = self._own_notice()
         if own and not own.state:
@@ -103,13 +102,13 @@ class Stock:
     def _own_notice(self) -> _Notice | None:
         """Return the notice of the whole product: a marked one, else one that is understood."""
         notices = self._notices
-        answers = {is_in_stock(offer.availability) for offer in self._scene.offers}
+        answers = {is_in_stock(offer.availability) for offer in self._region.offers}
         if answers >= {True, False} and self._can_be_ordered:
             # Where only some variants are sold out, loose words are about those.
             notices = [notice for notice in notices if notice.is_marked]
         return max(
             notices,
-            key=lambda it: (it.is_marked, bool(it.state), it.evidence["near_the_name"]),
+            key=lambda it: (it.is_marked, bool(it.state), it.evidence["near_the_title"]),
             default=None,
         )
 
@@ -130,21 +129,25 @@ class Stock:
         )
 
     def _stated(self) -> Iterator[Candidate[str]]:
-        for statement in self._scene.statements:
+        for statement in self._region.statements:
             if states := [it.availability for it in statement.terms if it.availability]:
                 # A product is in stock while any of its variants is.
                 yield Candidate(next(filter(is_in_stock, states), states[0]), {statement.source: 1})
 
     def _find_notices(self) -> Iterator[_Notice]:
         read_up_to = 0
-        for position, node in self._scene.nodes(_LONGEST_NOTICE):
+        for position, node in self._region.texts(_LONGEST_NOTICE):
             box = self._marked_box(node.parent)
             is_nominated = box is not None or mentions_stock(node.text, self._language)
             if position < read_up_to or not is_nominated:
                 continue
-            place = self._scene.place(node.parent, position)
+            place = self._region.place(node.parent, position)
             is_control = any(it.tag in _CONTROLS for it in up_to(node.parent, None))
-            if is_control or _RANKER.against(place) or node.parent is self._scene.heading:
+            if (
+                is_control
+                or not self._is_own(node.parent, place)
+                or node.parent is self._region.heading
+            ):
                 continue
             texts, read_up_to = self._texts_around(position, box)
             text, state = self._read(texts)
@@ -152,7 +155,7 @@ class Stock:
             if not state and not is_marked and not casts_doubt(text, self._language):
                 # The rest of its line is another value, such as the price.
                 state = read_availability(node.text, self._language)
-            if self._is_notice(text, state, place["near_the_name"], is_marked=is_marked):
+            if self._is_notice(text, state, place["near_the_title"], is_marked=is_marked):
                 signs = {
                     "said": 1,
                     "said_to_come": state in TO_COME,
@@ -161,10 +164,13 @@ class Stock:
                 }
                 yield _Notice(text, state, is_marked, place | signs)
 
+    def _is_own(self, element: Element, place: dict[str, float]) -> bool:
+        return not _RANKER.against(place) and not self._region.is_foreign(element)
+
     def _marked_box(self, element: Element) -> Element | None:
         """Return the small box around an element that its class or id calls a stock notice."""
         for box in islice(up_to(element, None), _LEVELS):
-            if self._scene.layout.index.size(box) > _LONGEST_NOTICE:
+            if self._region.layout.index.size(box) > _LONGEST_NOTICE:
                 break
             # The sizes and colours on offer have the class "available".
             if says(Concept.STOCK, names_of(box).replace("available", ""), ANY_LANGUAGE):
@@ -173,7 +179,7 @@ class Stock:
 
     def _texts_around(self, position: int, box: Element | None) -> tuple[list[str], int]:
         """Return the texts of a notice's box or line, and the position after them."""
-        index = self._scene.layout.index
+        index = self._region.layout.index
         if box is None:
             box = self._short_line(index.nodes[position].parent)
         first, end = (position, position + 1) if box is None else index.extents[box]
@@ -184,13 +190,13 @@ class Stock:
     def _short_line(self, element: Element) -> Element | None:
         """Return the block around an element, if it is one line that could be a notice."""
         line = next((it for it in up_to(element, None) if it.tag in BLOCKS), None)
-        if line is None or self._scene.layout.index.size(line) > _LONGEST_UNMARKED:
+        if line is None or self._region.layout.index.size(line) > _LONGEST_UNMARKED:
             return None
         return line if next(line.iterdescendants(*BLOCKS), None) is None else None
 
     def _is_label(self, position: int) -> bool:
         """In a table of details, "In stock" is a label if "No" or "0" stands after it."""
-        node, *following = self._scene.layout.nodes[position : position + 2]
+        node, *following = self._region.layout.nodes[position : position + 2]
         if not following or not is_stock_label(node.text, self._language):
             return False
         if node.text.endswith(":") or not read_availability(node.text, self._language):
@@ -233,9 +239,11 @@ class Stock:
 
     @cached_property
     def _button(self) -> Element | None:
-        scene = self._scene
+        region = self._region
         shown = (
-            it for it in scene.buttons if not scene.place(it, scene.layout.position(it))["hidden"]
+            it
+            for it in region.buttons
+            if not region.place(it, region.layout.position(it))["hidden"]
         )
         return next(shown, None)
 
@@ -255,15 +263,19 @@ class Stock:
 
     def _waiting_buttons(self) -> Iterator[str]:
         """Yield the words of controls near the name that stand in for a buy button."""
-        for position, node in self._scene.nodes(_LONGEST_NOTICE):
+        for position, node in self._region.texts(_LONGEST_NOTICE):
             if mentions_stock(node.text, self._language) and casts_doubt(node.text, self._language):
-                place = self._scene.place(node.parent, position)
+                place = self._region.place(node.parent, position)
                 is_button = any(it.tag in ("a", "button") for it in up_to(node.parent, None))
-                if is_button and place["near_the_name"] >= _NEAR and not _RANKER.against(place):
+                if (
+                    is_button
+                    and place["near_the_title"] >= _NEAR
+                    and self._is_own(node.parent, place)
+                ):
                     yield node.text
 
     def _words(self, button: Element) -> str:
-        shown = text_of(button, self._scene.layout.index.is_unseen)
+        shown = text_of(button, self._region.layout.index.is_unseen)
         return button.get("value", "") if button.tag == "input" else shown
 
 

@@ -6,7 +6,7 @@ from decimal import Decimal
 from typing import Any
 
 from scrapy_extract.builtin import stated
-from scrapy_extract.builtin.product.statements import STATE, Offer, Statement, availability_of
+from scrapy_extract.builtin.offers import FRAMEWORK, Offer, Statement, availability_of
 from scrapy_extract.builtin.stated import objects, text
 from scrapy_extract.page.layout import Layout
 from scrapy_extract.page.state import framework_data, objects_in
@@ -36,11 +36,18 @@ _STOCK = (
     "isavailable",
     "stockstatus",
 )
+_PROPERTIES = {
+    "sku": ("sku",),
+    "gtin": ("gtin", "ean", "upc", "barcode"),
+    "brand": ("brand", "brandname", "vendor"),
+    "description": ("description",),
+    "image": ("images", "image"),
+}
 _CENTS = -2
 _DEEPEST_PRICE = 3
 
 
-def from_state(layout: Layout, name: str) -> Iterator[Statement]:
+def from_frameworks(layout: Layout, name: str) -> Iterator[Statement]:
     """Describe the first object that has the product's name, and a price or variants."""
     key = letters_and_digits(name)
     for entry in (it for data in framework_data(layout.root) for it in objects_in(data)):
@@ -51,15 +58,8 @@ def from_state(layout: Layout, name: str) -> Iterator[Statement]:
         offers = offers if any(it.price for it in offers) else [_offer(entry)]
         if any(offer.price for offer in offers):
             members = _members(entry)
-            yield Statement(
-                STATE,
-                sku=text(members.get("sku")),
-                gtin=text(_first(members, ("gtin", "ean", "upc", "barcode"))),
-                brand=text(_first(members, ("brand", "brandname", "vendor"))),
-                description=stated.prose(members.get("description")),
-                images=list(stated.addresses(_first(members, ("images", "image")))),
-                offers=offers,
-            )
+            entity = {name: _first(members, keys) for name, keys in _PROPERTIES.items()}
+            yield Statement(FRAMEWORK, entity, offers)
             return
 
 

@@ -1,1 +1,0 @@
-"""The built-in prior for an article."""

@@ -1,0 +1,238 @@
+"""The readers of the fields that most kinds of page have. Dates, people and money have modules."""
+
+import re
+from collections.abc import Callable, Hashable, Iterator
+from dataclasses import dataclass
+from itertools import chain
+from typing import Any
+
+from scrapy_extract.builtin import stated, weights
+from scrapy_extract.builtin.ranking import Candidate, Ranker, Verdict
+from scrapy_extract.builtin.region import Field, Region
+from scrapy_extract.builtin.titles import is_alike
+from scrapy_extract.page.classes import class_words, names_of
+from scrapy_extract.page.flags import Flags
+from scrapy_extract.page.pictures import is_logo, picture_of
+from scrapy_extract.page.views import to_text
+from scrapy_extract.selectors.text import Element
+from scrapy_extract.values.lexicon import Concept, is_just, says
+from scrapy_extract.values.matching import letters_and_digits
+
+_LABELLED = re.compile(
+    r"([^\W\d][^\d:：#]{1,30}?(?:-?1[03])?) ?(?:[:：#№]+|\.(?= )|(?= \d)) ?#?(.*)"
+)
+_LABEL_TAGS = frozenset("th td dt b strong label span div".split())
+_MARKS = " \u200e\u200f:："
+_LONGEST_LINE, _LONGEST_VALUE = 90, 50
+_SHORTEST_DESCRIPTION = 30
+_HEAD_DESCRIPTIONS = ("og:description", "description")
+_GALLERY_WORDS = frozenset({"gallery", "zoom", "photo", "image", "media", "picture"})
+_GALLERY_LEVELS = 3
+_SIZE = re.compile(r"[?&](?:width|height|w|h)=\d+|[_-]\d+x\d*(?=\.\w+(?:\?|$))")
+
+
+@dataclass(frozen=True)
+class Computed(Field):
+    """A value that a function of the region returns."""
+
+    function: Callable[[Any], Any]
+    is_list: bool = False
+
+    def read(self, region: Region) -> Verdict[Any]:
+        return Verdict.of(self.function(region))
+
+
+class Url(Field):
+    def read(self, region: Region) -> Verdict[str]:
+        return Verdict.of(region.page.url or None)
+
+
+class Title(Field):
+    """The subject's name or headline, as the page shows it."""
+
+    def read(self, region: Region) -> Verdict[str]:
+        return Verdict.of(region.title)
+
+
+@dataclass(frozen=True)
+class Metadata(Field):
+    """The first value that the metadata states, whatever the page shows."""
+
+    #: Properties of the subject's entities. A dot reaches into an object.
+    stated: tuple[str, ...]
+    #: The names of ``<meta>`` tags.
+    metas: tuple[str, ...] = ()
+    #: Takes what is written and the page's language, and returns the value or None.
+    convert: Callable[[Any, str | None], Any] = lambda written, _: stated.prose(written)
+
+    def read(self, region: Region) -> Verdict[Any]:
+        written = chain(
+            *(stated.values(statement.entity, *self.stated) for statement in region.statements),
+            map(region.layout.meta, self.metas),
+        )
+        values = (self.convert(entry, region.language) for entry in written)
+        return Verdict.of(next((value for value in values if value is not None), None))
+
+
+@dataclass(frozen=True)
+class Text(Field):
+    """A short text that the metadata states, a label introduces, or a class names."""
+
+    #: The words that its label or its class may have.
+    labels: Concept
+    stated: tuple[str, ...] = ()
+    metas: tuple[str, ...] = ()
+
+    def read(self, region: Region) -> Verdict[str]:
+        found = (
+            Candidate(value, candidate.evidence, candidate.element)
+            for candidate in self.candidates(region)
+            if (value := self.cleaned(candidate))
+        )
+        return Ranker(weights.TEXT, self.key, self.overlap).choose(found)
+
+    def candidates(self, region: Region) -> Iterator[Candidate[str]]:
+        yield from self.stated_candidates(region)
+        if content := stated.text(list(map(region.layout.meta, self.metas))):
+            yield Candidate(content, {"meta": 1})
+        for value, position, sign in chain(self._labelled(region), self._named(region)):
+            element = region.layout.nodes[position].parent
+            if stated.text(value) and not region.is_foreign(element):
+                yield Candidate(value, region.place(element, position) | {sign: 1}, element)
+
+    def stated_candidates(self, region: Region) -> Iterator[Candidate[str]]:
+        for statement in region.statements:
+            if value := stated.text(stated.values(statement.entity, *self.stated)):
+                yield Candidate(value, {statement.source: 1})
+
+    def cleaned(self, candidate: Candidate[str]) -> str | None:
+        """Return a candidate's value as it is delivered, or None if it cannot be the field."""
+        text = candidate.value
+        return text if len(text) <= _LONGEST_VALUE and not re.match(r"\w+://", text) else None
+
+    def key(self, value: str) -> Hashable:
+        return letters_and_digits(value)
+
+    def overlap(self, one: str, other: str) -> bool:
+        """Tell whether two values say the same, as "Acme" and "Acme Ltd" do."""
+        short, long = sorted(map(letters_and_digits, (one, other)), key=len)
+        return short in long
+
+    def _labelled(self, region: Region) -> Iterator[tuple[str, int, str]]:
+        nodes = region.layout.nodes
+        # A table of details may stand far below the title.
+        for position, (element, _, text) in enumerate(nodes[region.start :], region.start):
+            if len(text) > _LONGEST_LINE or not says(self.labels, text, region.language):
+                continue
+            if match := _LABELLED.fullmatch(text):
+                label, value = match.groups()
+            elif element.tag in _LABEL_TAGS and next(element.iterancestors("a"), None) is None:
+                label, value = text, ""
+            else:
+                continue
+            following = (node.text for node in nodes[position + 1 : position + 3])
+            value = next((own for own in (value, *following) if own.strip(_MARKS)), "")
+            # "ISBN-13" is a label too.
+            is_label = is_just(self.labels, label.rstrip("-013"), region.language)
+            if is_label and not value.endswith(":"):
+                yield value.strip(_MARKS), position, "labelled"
+
+    def _named(self, region: Region) -> Iterator[tuple[str, int, str]]:
+        for position, names, text in region.shared(_named_texts):
+            is_named = says(self.labels, names, region.language)
+            if is_named and not says(self.labels, text, region.language):
+                yield text, position, "called_so"
+
+
+def _named_texts(region: Region) -> list[tuple[int, str, str]]:
+    """List the short texts with no label of their own, with their elements' names."""
+    return [
+        (position, names, node.text)
+        for position, node in region.texts(_LONGEST_VALUE)
+        if ":" not in node.text and (names := names_of(node.parent))
+    ]
+
+
+class Description(Field):
+    """The subject's description in its metadata, or else in a box that is called one."""
+
+    def read(self, region: Region) -> Verdict[str]:
+        own = (stated.prose(statement.entity.get("description")) for statement in region.statements)
+        longest = max(filter(None, own), key=len, default=None)
+        return Verdict.of(longest or self._shown(region) or self._in_head(region))
+
+    def _shown(self, region: Region) -> str | None:
+        layout, heading = region.layout, region.heading
+        for box in layout.root.iter("div", "section", "p"):
+            if layout.index.size(box) < _SHORTEST_DESCRIPTION:
+                continue
+            if "descri" in names_of(box).lower() and layout.position(box) >= region.start:
+                holds_more = heading is not None and layout.holds(box, heading)
+                if not holds_more and _is_own(region, box):
+                    return to_text(box)
+        return None
+
+    def _in_head(self, region: Region) -> str | None:
+        """Many sites have one description for all their pages, so it must fit this one."""
+        text = stated.prose(list(map(region.layout.meta, _HEAD_DESCRIPTIONS)))
+        if not text or region.title.casefold() in text.casefold():
+            return text
+        near = region.layout.nodes[region.start : region.end]
+        return text if any(text[:_SHORTEST_DESCRIPTION] in node.text for node in near) else None
+
+
+class Image(Field):
+    """The address of the subject's main picture."""
+
+    def read(self, region: Region) -> Verdict[str]:
+        layout = region.layout
+        own = (url for entity in region.entities for url in stated.addresses(entity.get("image")))
+        shown = (
+            image for image in _images_in(region) if not region.flags(image) & Flags.NOT_CONTENT
+        )
+        links = chain(
+            [layout.meta("og:image")], own, [layout.meta("twitter:image")], map(picture_of, shown)
+        )
+        urls = map(layout.absolute, links)
+        return Verdict.of(next((url for url in urls if url and not is_logo(url)), None))
+
+
+class Gallery(Field):
+    """The addresses of all the subject's pictures, the main one first."""
+
+    is_list = True
+
+    def read(self, region: Region) -> Verdict[list[str]]:
+        own = (self._stated(statement.entity) for statement in region.statements)
+        links = max(own, key=len, default=[]) or self._shared_or_shown(region)
+        # One picture often comes in several sizes, the largest last.
+        urls = filter(None, map(region.layout.absolute, links))
+        return Verdict.of(list({_SIZE.sub("", url): url for url in urls}.values()))
+
+    def _stated(self, entity: stated.Entity) -> list[str]:
+        images = stated.values(entity, "image", "hasVariant.image")
+        return [url for image in images for url in stated.addresses(image)]
+
+    def _shared_or_shown(self, region: Region) -> list[str]:
+        """A picture for sharing that the page does not show is likely the site's own."""
+        named: list[Element] = []
+        placed: list[Element] = []
+        for image in _images_in(region):
+            words = class_words(image, _GALLERY_LEVELS)
+            is_named = bool((alt := image.get("alt")) and is_alike(alt, region.title))
+            is_placed = "product" in words and not _GALLERY_WORDS.isdisjoint(words)
+            if (is_named or is_placed) and _is_own(region, image):
+                (named if is_named else placed).append(image)
+        shown = list(filter(None, map(picture_of, [*named, *placed])))
+        shared = [url for url in region.layout.metas.get("og:image", ()) if not is_logo(url)]
+        stem = shared[0].rpartition("/")[2].partition(".")[0] if shared else ""
+        return shared if shared and (not named or any(stem in url for url in shown)) else shown
+
+
+def _images_in(region: Region) -> Iterator[Element]:
+    images = region.layout.root.iter("img")
+    return (own for own in images if region.start <= region.layout.position(own) <= region.end)
+
+
+def _is_own(region: Region, element: Element) -> bool:
+    return not region.flags(element) & Flags.ASIDE and not region.is_foreign(element)

@@ -1,0 +1,179 @@
+"""The readers of the price to pay today, of the higher one beside it, and of their currency."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from decimal import ROUND_DOWN, Decimal
+
+from scrapy_extract.builtin import weights
+from scrapy_extract.builtin.amounts import ShownAmount, amounts_in, currency_of, index_of
+from scrapy_extract.builtin.ranking import FAIR, LEAD, Candidate, Doubt, Ranker, Verdict
+from scrapy_extract.builtin.region import Field, Region
+from scrapy_extract.builtin.sums import evidence_of, former_beside, is_plain, range_at
+from scrapy_extract.page.flags import Flags
+from scrapy_extract.values.currencies import users
+from scrapy_extract.values.lexicon import Concept, is_just
+
+_RANKER: Ranker[Decimal] = Ranker(weights.MONEY, lead=2 * LEAD)
+_NEAR_BUTTON, _FROM_WORDS = 15, 3
+#: The nearness to the title below which a sum is not the one that follows it.
+_FAR = 0.2
+_CODE = re.compile(r"\b[A-Z]{3}\b")
+_LONGEST_NOTE = 80
+
+
+def shown_amounts(region: Region) -> list[ShownAmount]:
+    """List the region's sums of money. Get it with ``region.shared``."""
+    amounts = amounts_in(region.layout, region.start, region.end)
+    prices = {offer.price for offer in region.offers}
+    for amount in amounts:
+        # The metadata settles a "1.299" that the page leaves open, and what only looks like cents.
+        if amount.value is None:
+            readings = set(amount.number.readings.values())
+        elif amount.is_joined and amount.value not in prices:
+            readings = {amount.value.to_integral_value(ROUND_DOWN)}
+        else:
+            continue
+        amount.value = min(readings & prices, default=amount.value)
+    return amounts
+
+
+def place_of(region: Region, price: Verdict[Decimal]) -> int | None:
+    """Return the place of the likeliest price among the region's sums, if the page shows it."""
+    return index_of(region.shared(shown_amounts), price.best) if price.best else None
+
+
+class Money(Field):
+    """The price to pay today, from the sums that the page shows and the offers that it states."""
+
+    def read(self, region: Region) -> Verdict[Decimal]:
+        verdict = _RANKER.choose([*_shown(region), *_stated(region)])
+        if not verdict.best:
+            return replace(verdict, doubt=_nearest_miss(region))
+        if not _picks_a_variant(region) and (ends := _range(region, place_of(region, verdict))):
+            return replace(verdict, doubt=Doubt("the page gives a range of prices", ends))
+        return verdict
+
+
+@dataclass(frozen=True)
+class FormerPrice(Field):
+    """The higher price beside the one in the field ``of``."""
+
+    of: str
+
+    def read(self, region: Region) -> Verdict[Decimal]:
+        price = region.verdict(self.of)
+        if not price.value:
+            return Verdict()
+        at = place_of(region, price)
+        former = None if at is None else former_beside(region.shared(shown_amounts), at)
+        stated = {offer.regular_price for offer in region.offers if offer.price == price.value}
+        stated.discard(None)
+        former = former or (stated.pop() if len(stated) == 1 else None)
+        return Verdict.of(former if former and former > price.value else None)
+
+
+@dataclass(frozen=True)
+class Currency(Field):
+    """The ISO code of the price in the field ``of``.
+
+    The mark beside the price outranks the metadata, which often has the shop's own currency.
+    """
+
+    of: str
+
+    def read(self, region: Region) -> Verdict[str]:
+        at = place_of(region, region.verdict(self.of))
+        shown = None if at is None else region.shared(shown_amounts)[at]
+        stated = {(offer.currency or "").upper() for offer in region.offers} & users().keys()
+        if shown and shown.mark:
+            if code := currency_of(region.layout, shown, stated or _codes_in_notes(region)):
+                return Verdict.of(code)
+            reason = f"nothing settles which currency {shown.mark!r} is"
+            return Verdict(doubt=Doubt(reason, shown.text))
+        if len(stated) > 1:
+            return Verdict(doubt=Doubt("the page's metadata gives several", sorted(stated)))
+        return Verdict.of(next(iter(stated), None))
+
+
+def _codes_in_notes(region: Region) -> set[str]:
+    """A note such as "Prices in CAD" stands in for the metadata."""
+    notes = (node.text for node in region.layout.nodes if len(node.text) <= _LONGEST_NOTE)
+    return set(_CODE.findall(" ".join(notes))) & users().keys()
+
+
+def _picks_a_variant(region: Region) -> bool:
+    return any(statement.picks_an_offer for statement in region.statements)
+
+
+def _shown(region: Region) -> Iterator[Candidate[Decimal]]:
+    amounts, layout = region.shared(shown_amounts), region.layout
+    stated = {offer.price for offer in region.offers}
+    others = set()
+    if _picks_a_variant(region):
+        others = {offer.price for statement in region.statements for offer in statement.offers}
+        others -= {offer.price for offer in region.offers if offer.is_selected}
+    is_first = True
+    for at, amount in enumerate(amounts):
+        if not amount.value or amount.value < 0 or region.is_foreign(amount.element):
+            continue
+        evidence = region.place(amount.element, amount.position) | evidence_of(amounts, at)
+        distances = (abs(layout.position(button) - amount.position) for button in region.buttons)
+        evidence |= {
+            "among_options": amount.is_option
+            and not any(layout.holds(button, amount.element) for button in region.buttons),
+            "near_the_button": max(
+                (_NEAR_BUTTON / (_NEAR_BUTTON + d) for d in distances), default=0
+            ),
+            "of_another_variant": amount.value in others,
+        }
+        is_near = region.follows_title(amount.position) and evidence["near_the_title"] > _FAR
+        if is_first and is_near and is_plain(evidence) and _RANKER.against(evidence) > -FAIR:
+            evidence["first_price"], is_first = 1, False
+        # A hidden copy says nothing against the value itself.
+        if not evidence["hidden"] or evidence["struck"] or amount.value not in stated:
+            yield Candidate(amount.value, evidence, amount.element)
+
+
+def _stated(region: Region) -> Iterator[Candidate[Decimal]]:
+    sources: dict[Decimal, set[str]] = {}
+    for statement in region.statements:
+        for offer in statement.terms:
+            for price in filter(None, (offer.price, offer.other_reading, offer.highest_price)):
+                sources.setdefault(price, set()).add(statement.source)
+    for price, own in sources.items():
+        yield Candidate(price, {"stated": 1, "stated_again": len(own) > 1})
+
+
+def _range(region: Region, at: int | None) -> str | None:
+    """Return the text of the range that the price is one end of, if it is.
+
+    The "$5" of "From $5" is the price only while no source knows of a higher one.
+    """
+    offers, amounts = region.offers, region.shared(shown_amounts)
+    highest = max((offer.highest_price or offer.price or 0 for offer in offers), default=0)
+    if at is None:
+        if not any(offer.highest_price for offer in offers):
+            return None
+        return f"{min(offer.price or highest for offer in offers)} – {highest}"
+    words = amounts[at].before.split()[-_FROM_WORDS:]
+    endings = (" ".join(words[start:]) for start in range(len(words)))
+    is_lowest = any(is_just(Concept.FROM, ending, region.language) for ending in endings)
+    if is_lowest and highest > (amounts[at].value or 0):
+        return f"{amounts[at].text} – {highest}"
+    return range_at(amounts, at)
+
+
+def _nearest_miss(region: Region) -> Doubt | None:
+    """With no price, name the sum that came nearest to being one."""
+    for amount in region.shared(shown_amounts):
+        is_content = not region.flags(amount.element) & Flags.NOT_CONTENT
+        if (
+            region.follows_title(amount.position)
+            and is_content
+            and not region.is_foreign(amount.element)
+        ):
+            if amount.value is None:
+                return Doubt("nothing settles its decimal mark", amount.text)
+            return Doubt("nothing shows that it is the price", amount.text)
+    return None

@@ -1,0 +1,265 @@
+"""The reader of the people who made something, such as an article's authors."""
+
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from itertools import islice
+
+from scrapy_extract.builtin import stated, weights
+from scrapy_extract.builtin.ranking import Candidate, Ranker, Verdict
+from scrapy_extract.builtin.region import Field, Region
+from scrapy_extract.builtin.titles import site_names
+from scrapy_extract.page.classes import names_of
+from scrapy_extract.page.layout import Layout
+from scrapy_extract.selectors.text import Element
+from scrapy_extract.selectors.tree import up_to
+from scrapy_extract.values.cldr import is_unspaced
+from scrapy_extract.values.days import days_in
+from scrapy_extract.values.lexicon import Concept, is_just, says
+from scrapy_extract.values.matching import letters_and_digits
+
+Names = tuple[str, ...]
+
+_METAS = "author article:author parsely-author sailthru.author dc.creator dcterms.creator".split()
+_AUTHOR_BOX = re.compile("author(?!i[tsz])|autor(?!i[dtsz])|auteur|byline|writer|creator|vcard")
+_ITS_OTHER_PARTS = re.compile(
+    r"(?:author|byline)[\W_]*(?:bio|desc|role|job|title|position|date|time|social|follow|label)"
+)
+_AUTHOR_LINK = re.compile(
+    r"/(?:authors?|autor\w*|auteurs?|by|profiles?|people|staff|writers?|contributors?)/[^/]"
+)
+_CREDIT = re.compile("photo|foto|caption|credit|copyright|©|image", re.IGNORECASE)
+_LONGEST_LINE, _LEVELS, _MOST_TEXTS = 150, 3, 20
+
+#: What ends the names in a byline: a date, a role or a place.
+_END = re.compile(r"\s[-–—]\s|[|•·(@]|\d")
+#: What may stand between a byline's date and its "by".
+_AFTER_THE_DATE = re.compile(r"(?:\d{4}|\d:\d\d|[|·•]),? ?(?:[-–] )?$")
+_JOINT = re.compile(r"\s*[,;&/、，]\s*")
+_DEGREE = re.compile(r"(?:[JS]r|I{2,3}|Ph\.?D|M\.?D|[A-Z]{2,4})\.?")
+_SURNAME_FIRST = re.compile(r"([^\s,]+), ([^\s,]+(?: \w\.)?)")
+_INSTITUTION = re.compile(r"\w+ (\w+) [^\d,|]{1,60}")
+_ADDRESS = re.compile(r"://|^[^\s@]*@\S+$")
+#: The words of a name, and of an introduction such as "Written by".
+_LONGEST_NAME, _INTRODUCTION = 5, 3
+_LONGEST_STATED = 500
+
+
+@dataclass(frozen=True)
+class People(Field):
+    """The names that the metadata states, or that a byline shows."""
+
+    #: Properties of the subject's entities.
+    stated: tuple[str, ...]
+    is_list = True
+
+    def read(self, region: Region) -> Verdict[Names]:
+        found = [own for own in (*self._stated(region), *_shown(region)) if own.value]
+        lists = [own.value for own in found if own.evidence.get("entity")]
+        site = region.page.shared(site_names)
+
+        def completed(candidate: Candidate[Names]) -> Candidate[Names]:
+            # A site's software often knows of only the first of several authors.
+            longer = (own for own in lists if _key(own) > _key(candidate.value))
+            names = max(longer, key=len, default=candidate.value)
+            # The site is an author only where nobody else is.
+            people = tuple(name for name in names if letters_and_digits(name) not in site)
+            are_full = bool(people) and all(map(_is_full, people))
+            evidence = {**candidate.evidence, "site_name": not people, "full_names": are_full}
+            return Candidate(people or names, evidence)
+
+        return Ranker(weights.PEOPLE, _key, _overlap).choose(map(completed, found))
+
+    def _stated(self, region: Region) -> Iterator[Candidate[Names]]:
+        layout, language = region.layout, region.language
+        for entity in region.entities:
+            makers = next(filter(None, map(entity.get, self.stated)), None)
+            typed = [own for own in stated.objects(makers) if own.get("@type")]
+            if persons := [own for own in typed if stated.is_of_type(own, "Person")]:
+                yield Candidate(_names_of_persons(persons, language), {"entity": 1})
+            else:
+                names = _stated_names(stated.texts(makers), language)
+                yield Candidate(names, {"entity": 1, "firm": bool(typed)})
+        # Some pages describe the author, and do not say that it is one.
+        if len(persons := layout.entities("Person")) == 1:
+            yield Candidate(_names_of_persons(persons, language), {"only_person": 1})
+        # Scholarly pages put the surname first.
+        cited = layout.metas.get("citation_author", ())
+        turned = [" ".join(name.split(", ", 1)[::-1]) for name in cited]
+        for contents in filter(None, (*map(layout.metas.get, _METAS), turned)):
+            yield Candidate(_stated_names(stated.texts(contents), language), {"meta": 1})
+
+
+def _key(names: Names) -> frozenset[str]:
+    return frozenset(map(letters_and_digits, names))
+
+
+def _overlap(one: Names, other: Names) -> bool:
+    return any(a in b or b in a for a in _key(one) for b in _key(other))
+
+
+def _is_full(name: str) -> bool:
+    return " " in name or is_unspaced(name)
+
+
+def _shown(region: Region) -> Iterator[Candidate[Names]]:
+    end = 0
+    for position, node in region.texts(_LONGEST_LINE):
+        if position < end or node.parent is region.heading:
+            continue
+        if evidence := _as_byline(region.layout, position):
+            names, end = _names_from(region.layout, position)
+            if not region.is_foreign(node.parent):
+                yield Candidate(names, evidence | region.place(node.parent, position))
+
+
+def _as_byline(layout: Layout, position: int) -> dict[str, float]:
+    """Return the evidence that a text is a byline, which is empty if there is none."""
+    node, earlier = layout.nodes[position], layout.nodes[position - 1].text if position else ""
+    boxes = list(islice(up_to(node.parent, None), _LEVELS))
+    names = [names_of(box).lower() for box in boxes]
+    introduction = earlier if _is_introduction(earlier, layout.language) else ""
+    evidence: dict[str, float] = {
+        "introduced": bool(introduction)
+        or _without_introduction(node.text, layout.language) != node.text,
+        "called_an_author": any(map(_AUTHOR_BOX.search, names))
+        and not _ITS_OTHER_PARTS.search(names[0]),
+        "author_link": any(map(_is_author_link, boxes)),
+    }
+    if not any(evidence.values()):
+        return {}
+    is_caption = any(box.tag in ("figcaption", "blockquote") for box in boxes)
+    is_credit = is_caption or bool(_CREDIT.search(f"{names[0]} {introduction}"))
+    return evidence | {"credits_another_work": is_credit}
+
+
+def _names_from(layout: Layout, position: int) -> tuple[Names, int]:
+    """Read a name and those in like tags after it. Return the position after the last, too."""
+    first, end, language = layout.nodes[position].parent, position + 1, layout.language
+    names = _shown_names(layout.nodes[position].text, language)
+    following = layout.nodes[end : end + _MOST_TEXTS] if names else []
+    for at, (element, _, text) in enumerate(following, end):
+        if _JOINT.fullmatch(text) or is_just(Concept.AND, text, language):
+            continue
+        is_twin = first.get("class") and element.getparent() is first.getparent()
+        is_joined = at > end or is_twin or _is_author_link(element)
+        is_alike = element is not first and layout.name(element) == layout.name(first)
+        if not is_joined or not is_alike or says(Concept.ROLE, text, language):
+            break
+        if not (more := _shown_names(text[:_LONGEST_LINE], language)):
+            break
+        names, end = names + more, at + 1
+    return tuple(dict.fromkeys(names)), end
+
+
+def _is_author_link(element: Element) -> bool:
+    is_declared = "author" in element.get("rel", "")
+    return is_declared or bool(_AUTHOR_LINK.search(element.get("href", "").lower()))
+
+
+def _names_of_persons(persons: list[stated.Entity], language: str | None) -> Names:
+    """Read the names of Person entities, which some sites fill with a whole byline.
+
+    The "Di" of "Di Wang" and the "y" of "Ortega y Gasset" are words of a language too. They count
+    as such only where full names remain.
+    """
+    found: list[str] = []
+    for text in stated.texts(persons):
+        names = _stated_names([text], language)
+        is_byline = len(text.split()) > _LONGEST_NAME or all(map(_is_full, names))
+        found += names if is_byline else _stated_names([text], "en")
+    return _once(found)
+
+
+def _stated_names(texts: Iterable[str], language: str | None) -> Names:
+    """Read metadata, which may hold a whole byline, but never other words.
+
+    >>> _stated_names(["Lovelace, Ada", "Society for Tea and Coffee"], "en")
+    ('Ada Lovelace', 'Society for Tea and Coffee')
+    """
+    found: list[str] = []
+    for text in texts:
+        if _ADDRESS.search(text):
+            continue
+        line = _without_introduction(text[:_LONGEST_STATED], language)
+        institution = _INSTITUTION.fullmatch(line)
+        if (turned := _SURNAME_FIRST.fullmatch(line)) and line.istitle():
+            found.append(f"{turned[2]} {turned[1]}")
+        elif institution and _is_small_word(Concept.OF, institution[1], language):
+            found.append(line)
+        else:
+            is_short = len(line.split()) <= _LONGEST_NAME
+            found += _pieces(line if is_short else _up_to_the_end(line, language), language)
+    return _once(found)
+
+
+def _shown_names(text: str, language: str | None) -> Names:
+    """Read the names in a byline.
+
+    >>> _shown_names("By Ada Lovelace and Mary Somerville, FRAS May 5, 1843", "en")
+    ('Ada Lovelace', 'Mary Somerville')
+    """
+    line = "" if _ADDRESS.search(text) else _without_introduction(text, language)
+    days = days_in(line, language) if re.search(r"\d", line) else []
+    line = _up_to_the_end(line[: min((day.start for day in days), default=None)], language)
+    return _once(name for name in _pieces(line, language) if _is_written_as_a_name(name, language))
+
+
+def _up_to_the_end(line: str, language: str | None) -> str:
+    """Cut a byline where its names end."""
+    words = _END.split(line)[0].split()
+    ends = (at for at in range(1, len(words)) if _is_small_word(Concept.AT, words[at], language))
+    return " ".join(words[: next(ends, None)])
+
+
+def _is_small_word(concept: Concept, word: str, language: str | None) -> bool:
+    """Tell whether a word is an "and" or the like, which unlike an initial is in lower case."""
+    return word.islower() and is_just(concept, word, language)
+
+
+def _without_introduction(text: str, language: str | None) -> str:
+    """Take "By" off a byline, with the date before it."""
+    if not says(Concept.AUTHOR, text, language):
+        return text
+    words = re.split(r"(?<=[\s:：])", text)
+    starts = [0, *(at for at in range(len(words)) if _AFTER_THE_DATE.search("".join(words[:at])))]
+    for start in reversed(starts):
+        for end in range(min(start + _INTRODUCTION, len(words) - 1), start, -1):
+            if is_just(Concept.AUTHOR, "".join(words[start:end]), language):
+                return "".join(words[end:]).strip()
+    return text
+
+
+def _is_introduction(text: str, language: str | None) -> bool:
+    """Tell a text such as "Posted on 5 May by" from a sentence that ends in "by"."""
+    *others, last = text.split() or [""]
+    is_a_byline = len(others) < _INTRODUCTION or bool(re.search(r"[\d|·•]", text))
+    return is_a_byline and len(text) < _LONGEST_STATED and is_just(Concept.AUTHOR, last, language)
+
+
+def _pieces(line: str, language: str | None) -> Iterator[str]:
+    """Yield the names in a list of them, up to the first role."""
+    words = ("," if _is_small_word(Concept.AND, word, language) else word for word in line.split())
+    earlier = ""
+    for piece in filter(None, (own.strip(" :-–") for own in _JOINT.split(" ".join(words)))):
+        has_of = any(_is_small_word(Concept.OF, word, language) for word in piece.split())
+        if earlier and (piece.islower() or has_of or says(Concept.ROLE, piece, language)):
+            return
+        is_degree = " " in earlier and _DEGREE.fullmatch(piece)
+        is_short = len(piece.split()) <= _LONGEST_NAME and any(map(str.isalpha, piece))
+        if is_short and not is_degree and not is_just(Concept.AUTHOR, piece, language):
+            yield (earlier := piece)
+
+
+def _is_written_as_a_name(text: str, language: str | None) -> bool:
+    words = text.split()
+    is_label = says(Concept.PUBLISHED, text, language) or says(Concept.UPDATED, text, language)
+    has_capitals = len(words) == 1 or not (words[0][0].islower() or words[-1][0].islower())
+    return has_capitals and not is_label and len(text) > 1
+
+
+def _once(names: Iterable[str]) -> Names:
+    found: dict[str, str] = {}
+    for name in names:
+        found.setdefault(letters_and_digits(name), name)
+    return tuple(found.values())

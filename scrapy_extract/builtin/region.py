@@ -1,0 +1,165 @@
+"""The part of a page that presents its one subject, and the metadata about that subject."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import cached_property
+from typing import Any, TypeVar
+
+from scrapy_extract.builtin import stated
+from scrapy_extract.builtin.offers import MARKUP, Offer, Statement, offers_of
+from scrapy_extract.builtin.ranking import Choice, Verdict
+from scrapy_extract.builtin.stated import Entity
+from scrapy_extract.builtin.titles import is_alike, title_of
+from scrapy_extract.page.flags import Flags
+from scrapy_extract.page.index import TextNode
+from scrapy_extract.page.layout import Layout
+from scrapy_extract.page.page import Page
+from scrapy_extract.selectors.text import Element
+
+#: The texts before and after the title that are searched, and the distance that halves nearness.
+_BEFORE, _AFTER, _NEAR = 40, 500, 25
+#: What stands above the title is seldom about the subject, so it counts as this much farther.
+_ABOVE = 3
+
+_T = TypeVar("_T")
+
+
+class Field(ABC):
+    """Reads one field of a kind of page."""
+
+    #: Whether the value is a list, which is empty where nothing is found.
+    is_list = False
+
+    @abstractmethod
+    def read(self, region: "Region") -> Verdict[Any]: ...
+
+
+class Region:
+    """A page read as one kind. A kind whose pages have a shape of their own has a subclass."""
+
+    def __init__(self, page: Page, types: Sequence[str], fields: Mapping[str, Field]) -> None:
+        self.page, self.layout = page, page.shared(Layout)
+        self.language = page.origin.language
+        self.types, self.fields = types, fields
+        self._verdicts: dict[str, Verdict[Any]] = {}
+        self._shared: dict[Callable[[Any], Any], Any] = {}
+        title = page.shared(_title_without_entities)
+        #: The schema.org entities that describe the subject.
+        self.entities = self._own_entities(title)
+        names = [name for entity in self.entities if (name := _name_of(entity))]
+        if names:
+            title = title_of(self.layout, names[0])
+        self.title = title.value if title else ""
+        self.heading = title.element if title else None
+
+    def verdict(self, name: str) -> Verdict[Any]:
+        """Read a field, once."""
+        if name not in self._verdicts:
+            self._verdicts[name] = self.fields[name].read(self)
+        return self._verdicts[name]
+
+    def shared(self, factory: Callable[["Region"], _T]) -> _T:
+        """Return the one object that ``factory`` makes of this region, for several fields."""
+        if factory not in self._shared:
+            self._shared[factory] = factory(self)
+        return self._shared[factory]  # type: ignore[no-any-return]
+
+    def typed_entities(self) -> list[Entity]:
+        """List the entities that may be the subject."""
+        return self.layout.entities(*self.types)
+
+    def _own_entities(self, title: Choice[str] | None) -> list[Entity]:
+        """Pick the entities that fit the page best, by their address and their name."""
+        titles = [*([title.value] if title else ()), *self.layout.metas.get("og:title", ())[:1]]
+        entities = self.typed_entities()
+        fits = [self.fit(entity, titles) for entity in entities]
+        best = max(fits, default=())
+        if any(best):
+            return [entity for entity, fit in zip(entities, fits, strict=True) if fit == best]
+        return entities if len(entities) == 1 and not _name_of(entities[0]) else []
+
+    def fit(self, entity: Entity, titles: list[str]) -> tuple[bool, ...]:
+        """Tell whether an entity is the subject: surely, likely, and perhaps."""
+        name, links = _name_of(entity) or "", _addresses_of(entity) if self.page.url else []
+        is_here = any(map(self.layout.is_own, links))
+        is_elsewhere = bool(links) and not is_here
+        is_same = any(name.casefold() == title.casefold() for title in titles)
+        is_like = not is_elsewhere and any(is_alike(name, title) for title in titles)
+        return is_same and not is_elsewhere, is_same or (is_here and is_like), is_here or is_like
+
+    @cached_property
+    def statements(self) -> list[Statement]:
+        """What each source of metadata says of the subject."""
+        return [Statement(MARKUP, own, offers_of(self.layout, own)) for own in self.entities]
+
+    @cached_property
+    def offers(self) -> list[Offer]:
+        """The offers that the page is about, by all its sources."""
+        return [offer for statement in self.statements for offer in statement.terms]
+
+    @cached_property
+    def buttons(self) -> list[Element]:
+        """The controls that order the subject, for a kind that has them."""
+        return []
+
+    @cached_property
+    def _anchor(self) -> int | None:
+        anchor = self.heading if self.heading is not None else next(iter(self.buttons), None)
+        return None if anchor is None else self.layout.position(anchor)
+
+    @cached_property
+    def start(self) -> int:
+        """The position of the region's first text."""
+        return max((self._anchor or 0) - _BEFORE, 0)
+
+    @cached_property
+    def end(self) -> int:
+        return min((self._anchor or 0) + _AFTER, len(self.layout.nodes))
+
+    def texts(self, longest: int) -> Iterator[tuple[int, TextNode]]:
+        """Yield the short texts in which a field may stand, with their positions."""
+        near = enumerate(self.layout.nodes[self.start : self.end], self.start)
+        return ((position, node) for position, node in near if len(node.text) <= longest)
+
+    def follows_title(self, position: int) -> bool:
+        return self.heading is None or position >= self.layout.position(self.heading)
+
+    def flags(self, element: Element) -> Flags:
+        """Classify an element. What also holds for the title says nothing against it."""
+        return self.layout.flags(element, self.heading)
+
+    def is_foreign(self, element: Element) -> bool:
+        """Tell whether an element is about another subject: a recommendation, or a card."""
+        is_recommended = Flags.RECOMMENDED in self.flags(element)
+        return is_recommended or self.layout.is_listed(element, self.heading)
+
+    def nearness(self, position: int) -> float:
+        """Return 1 at the title, and less the farther from it a position is."""
+        distance = _AFTER if self._anchor is None else position - self._anchor
+        return _NEAR / (_NEAR + max(distance, -_ABOVE * distance))
+
+    def place(self, element: Element, position: int) -> dict[str, float]:
+        """Return the evidence of a value's place, by the names in ``weights.PLACE``."""
+        flags = self.flags(element)
+        return {
+            "near_the_title": self.nearness(position),
+            "aside": bool(flags & Flags.NAVIGATION) or bool(flags & Flags.ASIDE) / 2,
+            "hidden": bool(flags & Flags.UNSEEN),
+        }
+
+
+def _title_without_entities(page: Page) -> Choice[str] | None:
+    return title_of(page.shared(Layout))
+
+
+def _name_of(entity: Entity) -> str | None:
+    return stated.text([entity.get(key) for key in ("headline", "name", "title")])
+
+
+def _addresses_of(entity: Entity) -> list[Any]:
+    """List the pages that an entity says it is on."""
+    page = entity.get("mainEntityOfPage")
+    links = [entity.get("url"), page if isinstance(page, str) else None]
+    links += (own.get("@id") for own in stated.objects(page))
+    links += (offer.get("url") for offer in stated.objects(entity.get("offers")))
+    return list(filter(None, links))

@@ -61,12 +61,11 @@ def page_of(entry):
 
 def examples_of(entry, page):
     """Turn a page's labels into examples, leaving out those that are not on the page."""
-    sample = page.index
     examples = []
     for record in entry["records"]:
         example = {}
         for field, values in record.items():
-            present = [value for value in values if sample.holds(ExampleValue(value))]
+            present = [value for value in values if page.search.holds(ExampleValue(value))]
             if field in entry.get("multi", ()):
                 if present == values:
                     example[field] = values

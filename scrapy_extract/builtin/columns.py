@@ -164,10 +164,10 @@ def _parts(
 
 
 def _in_metadata(index: PageIndex) -> Iterator[Column]:
-    paths = [path for path, _ in leaves(index.metadata) if is_subject(path) and path[1] != 1]
+    paths = [path for path, _ in leaves(index.page.stated) if is_subject(path) and path[1] != 1]
     for is_list in (False, True):
         for route in dict.fromkeys(expressions(path, is_list=is_list)[0] for path in paths):
-            found = [leaf for _, leaf in leaves(jmespath.search(route, index.metadata))]
+            found = [leaf for _, leaf in leaves(jmespath.search(route, index.page.stated))]
             texts = [text for leaf in found if (text := " ".join(str(leaf).split()))]
             if texts:
                 values = {0: texts if is_list else texts[0]}

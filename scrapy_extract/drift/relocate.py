@@ -195,7 +195,10 @@ class _Clues:
         wanted, named = words_of(self.name), [key for key in keys if key not in _WRAPPING_KEYS]
         is_own = len(named) == 1 and bool(wanted) and wanted <= words_of(named[0])
         # Metadata often words a value its own way. What the page shows as well is safer.
-        spots = (column.index.spots(ExampleValue(text)) for text in column.texts[:_TEXTS_READ])
+        spots = (
+            column.index.page.search.spots(ExampleValue(text))
+            for text in column.texts[:_TEXTS_READ]
+        )
         shown = [any(not spot.attribute for spot in found) for found in spots]
         is_shown = sum(shown) * 2 > len(shown)
         return {
@@ -346,7 +349,9 @@ def _patterns(fields: list[_Clues]) -> Mapping[str, regex.Pattern[str]]:
 def _is_same_record(index: PageIndex, profile: Profile) -> bool:
     def is_shown(value: str) -> bool:
         whole_words = value.rpartition(" ")[0] if len(value) >= VALUE_LENGTH else value
-        return len(whole_words) >= _TELLING_LENGTH and bool(index.spots(ExampleValue(whole_words)))
+        return len(whole_words) >= _TELLING_LENGTH and bool(
+            index.page.search.spots(ExampleValue(whole_words))
+        )
 
     telling = [own for own in profile.fields.values() if own.values and own.variety > VARIED]
     found = sum(any(map(is_shown, known.values)) for known in telling)

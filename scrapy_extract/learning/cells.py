@@ -48,7 +48,9 @@ def _best_reading(cells: list[str], indexes: list[PageIndex]) -> Column:
     """Read a column in the way that its pages, one for each cell, bear out best."""
 
     def score(reading: Column) -> int:
-        return sum(index.holds(wanted) for index, wanted in zip(indexes, reading, strict=True))
+        return sum(
+            index.page.search.holds(wanted) for index, wanted in zip(indexes, reading, strict=True)
+        )
 
     if all(cell.isascii() and cell.isdigit() for cell in cells):
         readings = [_as_whole_numbers(cells, [index.page.view("text") for index in indexes])]

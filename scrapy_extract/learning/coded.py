@@ -13,7 +13,8 @@ from scrapy_extract.learning.examples import LONGEST_CHOICE
 from scrapy_extract.learning.search import Refinement, Rule, Search, cut
 from scrapy_extract.learning.weights import propose
 from scrapy_extract.page.classes import class_words, is_generated
-from scrapy_extract.page.index import Occurrence, PageIndex, TextNode
+from scrapy_extract.page.index import PageIndex, TextNode
+from scrapy_extract.page.search import Occurrence
 from scrapy_extract.page.surroundings import is_marked_label
 from scrapy_extract.selectors.syntax import css_tag
 from scrapy_extract.selectors.text import Element

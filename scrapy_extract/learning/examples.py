@@ -128,14 +128,19 @@ def _read_column(
                 objects.append(entry)
         return
     pairs = list(zip((example for example, _ in entries), _as_wanted(entries), strict=True))
-    absent = [(example, wanted) for example, wanted in pairs if not example.index.holds(wanted)]
+    absent = [
+        (example, wanted)
+        for example, wanted in pairs
+        if not example.index.page.search.holds(wanted)
+    ]
     own.is_coded |= any(w.kind == "bool" or marks_of(str(w.value)) for _, w in pairs[:1])
     if absent and not own.is_coded:
         example, wanted = absent[0]
+        page = example.index.page
+        nearest = "" if noisy_labels else page.search.nearest_text(wanted)
         own.absence = (
             f"the example {own.name} = {str(wanted.value)!r} is not on "
-            f"{example.index.page.url or 'its page'}; "
-            f"the nearest text is {'' if noisy_labels else example.index.nearest_text(wanted)!r}"
+            f"{page.url or 'its page'}; the nearest text is {nearest!r}"
         )
         are_choices = all(not w.kind and len(w.key) <= LONGEST_CHOICE for _, w in pairs)
         # One value that is not there, among others that are and never recur, is a slip.
@@ -159,7 +164,7 @@ def _is_price(example: Example, wanted: ExampleValue) -> bool:
 
     It is then learned as an amount: cut out of "$25" as text, it would be cut out of "2 for $30".
     """
-    shown = [spot for spot in example.index.spots(wanted) if not spot.attribute]
+    shown = [spot for spot in example.index.page.search.spots(wanted) if not spot.attribute]
     if any(spot.is_whole for spot in shown):
         return False
     return any(value_type(text_of(spot.element)) == "money" for spot in shown)
@@ -182,7 +187,7 @@ def _as_wanted(entries: list[tuple[Example, Any]]) -> list[ExampleValue]:
 
     def score(candidates: list[ExampleValue]) -> int:
         pairs = zip(examples, candidates, strict=True)
-        return sum(example.index.holds(wanted) for example, wanted in pairs)
+        return sum(example.index.page.search.holds(wanted) for example, wanted in pairs)
 
     if typed[0].kind in NUMERIC_KINDS and all(map(_is_price, examples, literal)):
         return [ExampleValue(Decimal(text), "decimal") for text in texts]

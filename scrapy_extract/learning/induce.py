@@ -13,8 +13,8 @@ from scrapy_extract.learning.examples import Example, Examples, Key
 from scrapy_extract.learning.records import levels, rows_like
 from scrapy_extract.learning.rules import few, rules_for
 from scrapy_extract.learning.search import Rule, TrainingRecords
-from scrapy_extract.page.index import Occurrence
 from scrapy_extract.page.jsontext import Path, is_entry, to_every_entry
+from scrapy_extract.page.search import Occurrence
 from scrapy_extract.selectors.select import JmesPath, Scopes, compile_selector
 from scrapy_extract.selectors.syntax import css_tag
 from scrapy_extract.selectors.text import Element
@@ -80,7 +80,7 @@ def for_data(examples: Examples, *, many: bool) -> Induced:
             for entry in {
                 path[: place + 1]: None
                 for wanted in values[: bool(many)]
-                for path, _ in example.index.paths(example.within, wanted)
+                for path, _ in example.index.page.search.paths(example.within, wanted)
                 for place, key in enumerate(path)
                 if is_entry(key) and place + 1 < len(path)
             }
@@ -139,7 +139,7 @@ def _spots(example: Example, examples: Examples) -> _Spots:
     return {
         examples.fields[key].name: [
             spot
-            for spot in example.index.spots(wanted[0])
+            for spot in example.index.page.search.spots(wanted[0])
             if example.within.getparent() is None or example.within in up_to(spot.element, None)
         ]
         for key, wanted in example.wanted.items()

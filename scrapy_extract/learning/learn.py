@@ -261,8 +261,8 @@ def _sources(
     markup = Markup(example.index, ".".join(key), frozenset())
     holders = (
         holder
-        for block in example.index.data_blocks(wanted)
-        if not texts or any(example.index.paths(block.data, wanted))
+        for block in example.index.page.search.data_blocks(wanted)
+        if not texts or any(example.index.page.search.paths(block.data, wanted))
         for holder in to_block(block, markup, node)
     )
     for found in sorted(holders)[:_BLOCKS_TRIED]:

@@ -5,8 +5,9 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from scrapy_extract.page.classes import stable_classes
-from scrapy_extract.page.index import Occurrence, PageIndex
+from scrapy_extract.page.index import PageIndex
 from scrapy_extract.page.rows import RowFinder
+from scrapy_extract.page.search import Occurrence
 from scrapy_extract.selectors.text import Element
 from scrapy_extract.selectors.tree import common_ancestor, up_to
 

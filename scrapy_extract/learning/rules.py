@@ -11,8 +11,9 @@ from scrapy_extract.learning.examples import Example, Examples, Key
 from scrapy_extract.learning.records import nearest
 from scrapy_extract.learning.search import Rule, Search, TrainingRecords
 from scrapy_extract.page.flags import is_struck
-from scrapy_extract.page.index import DataBlock, Occurrence, PageIndex
+from scrapy_extract.page.index import PageIndex
 from scrapy_extract.page.jsontext import leaves
+from scrapy_extract.page.search import DataBlock, Occurrence
 from scrapy_extract.selectors.syntax import css_tag
 from scrapy_extract.selectors.text import BLOCKS, Element
 from scrapy_extract.selectors.tree import signature, up_to
@@ -69,7 +70,7 @@ def _unusual(
     by_look = {
         signature(spot.element): it
         for it in given
-        for spot in nearest(it.index, it.index.spots(it.wanted[key][0]), records[it])
+        for spot in nearest(it.index, it.index.page.search.spots(it.wanted[key][0]), records[it])
     }
     return list(by_look.values())[: _EXAMPLES_TRIED - 1] if len(by_look) > 1 else []
 
@@ -80,8 +81,10 @@ def _locations(
     index, field, values = example.index, examples.fields[key], example.wanted[key]
     markup = Markup(index, field.name, examples.avoid)
     for wanted in dict.fromkeys([values[0], values[-1]]):
-        for block in [DataBlock(record)] if training.is_json else index.data_blocks(wanted):
-            paths = index.paths(block.data, wanted)
+        for block in (
+            [DataBlock(record)] if training.is_json else index.page.search.data_blocks(wanted)
+        ):
+            paths = index.page.search.paths(block.data, wanted)
             yield from in_block(block, paths, markup, record, is_list=field.is_list)
         for spot in () if training.is_json else _spots(index, wanted, record):
             strike = _strike(spot, wanted)
@@ -97,7 +100,7 @@ def _locations(
 
 
 def _spots(index: PageIndex, wanted: ExampleValue, record: Element) -> list[Occurrence]:
-    spots = index.spots(wanted)
+    spots = index.page.search.spots(wanted)
     if record.getparent() is not None:
         return nearest(index, spots, record, _SPOTS_IN_A_ROW)
     spots = sorted(spots, key=lambda it: bool(it.attribute) and it.element.tag != "meta")
@@ -138,7 +141,7 @@ def _for_several(
 
 def _block_tag(index: PageIndex, wanted: ExampleValue) -> str:
     """Give the tag of the block that holds just this text, or else of its element."""
-    for spot in index.spots(wanted):
+    for spot in index.page.search.spots(wanted):
         if spot.is_whole and not spot.attribute:
             block = next((it for it in up_to(spot.element, None) if it.tag in BLOCKS), spot.element)
             return css_tag(block if index.size(block) == index.size(spot.element) else spot.element)
@@ -160,7 +163,9 @@ def _coded_locations(search: CodedSearch, avoid: frozenset[str]) -> Iterator[Loc
             own = sorted(search.locations(markup, place))
             cheapest.append([it for it in own if list(it.proposal) == ["selector"]][:2])
             yield from own
-        for block in [DataBlock(record)] if training.is_json else index.data_blocks(wanted):
+        for block in (
+            [DataBlock(record)] if training.is_json else index.page.search.data_blocks(wanted)
+        ):
             paths = (
                 (path, 1)
                 for path, leaf in leaves(block.data)

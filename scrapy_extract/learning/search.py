@@ -184,7 +184,7 @@ class Search:
 
     def _shown_in(self, place: int) -> int:
         record = self.training.nodes[place]
-        spots = self.training.indexes[place].spots(self.given[place][0])
+        spots = self.training.indexes[place].page.search.spots(self.given[place][0])
         shown = [it for it in spots if not it.attribute and record in up_to(it.element, record)]
         return len({it.element for it in shown if it.is_whole} or {it.element for it in shown})
 

@@ -42,12 +42,12 @@ class Layout:
         self._builds: dict[Element, frozenset[str]] = {}
 
     def entities(self, *types: str) -> list[dict[str, Any]]:
-        found = (it for name in types for it in self.index.metadata.get(name, ()))
+        found = (it for name in types for it in self.page.stated.get(name, ()))
         return list({id(entity): entity for entity in found}.values())
 
     @property
     def opengraph(self) -> dict[str, str]:
-        return self.index.metadata["opengraph"]  # type: ignore[no-any-return]
+        return self.page.stated["opengraph"]  # type: ignore[no-any-return]
 
     @cached_property
     def metas(self) -> dict[str, list[str]]:

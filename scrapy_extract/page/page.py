@@ -16,6 +16,7 @@ from scrapy_extract.page.compact import CompactView
 from scrapy_extract.page.index import PageIndex
 from scrapy_extract.page.main import MainContent
 from scrapy_extract.page.metadata import metadata
+from scrapy_extract.page.search import ValueSearch
 from scrapy_extract.page.tables import Table
 from scrapy_extract.record import Origin, Reject
 from scrapy_extract.runtime.log import get_logger
@@ -206,6 +207,10 @@ class Page:
     @cached_property
     def index(self) -> PageIndex:
         return PageIndex(self)
+
+    @cached_property
+    def search(self) -> ValueSearch:
+        return ValueSearch(self.index)
 
     def shared(self, factory: Callable[["Page"], _T]) -> _T:
         """Return the one object that ``factory`` makes of this page."""

@@ -34,7 +34,7 @@ def prices_of(
 ) -> dict[Row, dict[str, Any]]:
     amounts = amounts_in(layout, min(it.start for it in cells), max(it.end for it in cells))
     positions = [amount.position for amount in amounts]
-    stated = stated_currencies(layout.index.metadata) if amounts else set()
+    stated = stated_currencies(layout.page.stated) if amounts else set()
     found = {}
     for row in cells:
         own = amounts[bisect_left(positions, row.start) : bisect_left(positions, row.end)]

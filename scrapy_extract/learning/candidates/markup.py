@@ -9,8 +9,9 @@ from lxml import etree
 
 from scrapy_extract.learning.candidates.selectors import Anchors, Labels, Selectors, names
 from scrapy_extract.learning.weights import VAGUE, Candidate, propose
-from scrapy_extract.page.index import DataBlock, Occurrence, PageIndex, TextNode
+from scrapy_extract.page.index import PageIndex, TextNode
 from scrapy_extract.page.jsontext import Path, by_sibling, expressions
+from scrapy_extract.page.search import DataBlock, Occurrence
 from scrapy_extract.page.surroundings import (
     ASIDE,
     LONGEST_LABEL,

@@ -12,11 +12,11 @@ from functools import cached_property
 from itertools import islice, pairwise, takewhile
 from statistics import fmean, median
 
-from scrapy_extract.page.families import FEW, MOST, Families, Family, name_of
-from scrapy_extract.page.grid import span
+from scrapy_extract.page.families import ALIKE, FEW, MOST, Families, Family, name_of
+from scrapy_extract.page.grid import cell_text
 from scrapy_extract.page.page import Page
 from scrapy_extract.page.structure import similarity
-from scrapy_extract.selectors.text import BLOCKS, Element, text_of
+from scrapy_extract.selectors.text import BLOCKS, Element
 from scrapy_extract.selectors.tree import up_to
 
 HEADINGS = ("h1", "h2", "h3", "h4", "h5", "h6")
@@ -69,7 +69,7 @@ class RowGroup:
         if members[0].tag == "tr":
             widths = {row: len(row.findall("td")) for row in members}
             width = median(list(filter(None, widths.values())) or [0])
-            kept = {row for row in members if widths[row] * 2 > width}
+            kept = {row for row in members if widths[row] * 2 > width or len(row) == 1 > width}
             kept = kept if width < 2 else set(filter(self._is_table_data, kept))
         elif len(usual) > 2:
             build = self._families.build
@@ -158,17 +158,14 @@ class RowGroup:
 
     def _with_replies(self) -> list[Row]:
         """Add the rows that stand inside others, as replies do, and cards with no end tag."""
-        name, extents = name_of(self.heads[0]), self._index.extents
-        is_telling = "." in name and len(self.usual_build) >= _TELLING_BUILD
+        extents = self._index.extents
         replies: dict[Element, list[Element]] = {}
         for head in self.heads:
             replies[head] = []
-            for inner in head.iterdescendants(str(head.tag)) if is_telling else _chain_in(head):
-                build = self._families.build(inner) if name_of(inner) == name else frozenset()
-                if similarity(build, self.usual_build) > MOST:
-                    holder = next(outer for outer in inner.iterancestors() if outer in replies)
-                    replies[holder].append(inner)
-                    replies[inner] = []
+            for inner in sorted({*self._replies_in(head), *_unclosed_in(head)}, key=self._order):
+                holder = next(outer for outer in inner.iterancestors() if outer in replies)
+                replies[holder].append(inner)
+                replies[inner] = []
         if len(replies) == len(self.heads):
             return []
         rows = []
@@ -179,6 +176,17 @@ class RowGroup:
             if start < end:
                 rows.append(Row(head, (head,), start, end, frozenset(own)))
         return rows
+
+    def _replies_in(self, head: Element) -> Iterator[Element]:
+        name = name_of(self.heads[0])
+        if "." in name and len(self.usual_build) >= _TELLING_BUILD:
+            for inner in head.iterdescendants(str(head.tag)):
+                build = self._families.build(inner) if name_of(inner) == name else frozenset()
+                if similarity(build, self.usual_build) > MOST:
+                    yield inner
+
+    def _order(self, element: Element) -> tuple[int, int]:
+        return self._index.extents[element][0], len(list(element.iterancestors()))
 
     def row_of(self, element: Element) -> Row | None:
         """Return the innermost row that holds an element."""
@@ -216,25 +224,38 @@ class RowGroup:
     @cached_property
     def _cells_above(self) -> dict[Element, list[Element]]:
         """Map each table row to the cells that span it, and the one that its empty first means."""
-        found: dict[Element, list[Element]] = defaultdict(list)
-        for body in {head.getparent() for head in self.heads if head.tag == "tr"}:
-            first: list[Element] = []
-            for line in () if body is None else body.iterfind("tr[td]"):
-                first = first if _DITTO.fullmatch(text_of(line[0])) else [line[0]]
-                found[line] += first
-                for cell in line.iterchildren("*"):
-                    for below in islice(line.itersiblings("tr"), max(span(cell, "rowspan") - 1, 0)):
-                        found[below].append(cell)
+        found = {}
+        tables = {it for head in self.heads for it in islice(head.iterancestors("table"), 1)}
+        for table in tables if self.heads[0].tag == "tr" else ():
+            above = None
+            for line, cells in self._index.page.table(table).rows.items():
+                above = above if _DITTO.fullmatch(cell_text(cells[0])) else cells[0]
+                found[line] = [
+                    cell
+                    for cell in dict.fromkeys([above, *cells])
+                    if cell is not None and cell.getparent() is not line
+                ]
         return found
 
 
-def _chain_in(box: Element) -> Iterator[Element]:
-    """Yield the boxes that a missing end tag nests: each is last in the one before, as its like."""
-    while len(children := box.findall("*")) > 1:
-        *own, box = children
-        if list(map(name_of, own)) != list(map(name_of, box.findall("*")[: len(own)])):
-            return
-        yield box
+def _unclosed_in(card: Element) -> list[Element]:
+    """List the cards that a missing end tag has put inside this one, after its own parts."""
+    name = name_of(card)
+
+    def own_parts(box: Element) -> list[str]:
+        return list(takewhile(name.__ne__, map(name_of, box.iterchildren("*"))))
+
+    if name not in map(name_of, card.iterchildren(str(card.tag))):
+        return []
+    found, parts = [card], frozenset(own_parts(card))
+    for box in found if len(parts) > 1 else ():
+        found += (
+            child
+            for child in box.iterchildren(str(card.tag))
+            if name_of(child) == name and similarity(frozenset(own_parts(child)), parts) > ALIKE
+        )
+    # One plain box inside another may well be a part of it.
+    return found[1:] if "." in name or len(found) > 2 else []
 
 
 class RowFinder:

@@ -9,7 +9,14 @@ from decimal import Decimal
 
 import pytest
 
-from scrapy_extract import ArticleStrategy, ListStrategy, Page, ProductStrategy, next_page
+from scrapy_extract import (
+    ArticleStrategy,
+    ListStrategy,
+    Page,
+    PageError,
+    ProductStrategy,
+    next_page,
+)
 
 NAMES = [
     "Sencha of Uji",
@@ -256,3 +263,92 @@ def test_no_strategy_fails_on_odd_markup(seed):
         for strategy in (ProductStrategy(), ArticleStrategy(), ListStrategy()):
             assert all(record.keys() for record in strategy.run(page))
         assert next_page(page) in (None, "https://shop.example/?page=2")
+
+
+def tea_line(n):
+    return f'<tr><td><a href="/p/{n}">{NAMES[n]}</a><td>Japan<td>£4.0{n}'
+
+
+@pytest.mark.parametrize("tag", ["td", "th"])
+@pytest.mark.parametrize("headed", [range(6), (0, 1, 2, 3, 5), (0, 2, 4), (0, 3)], ids=str)
+def test_a_heading_across_a_table_fills_no_column(tag, headed):
+    lines = (
+        (f"<tr><{tag} colspan=3>Group {n}" if n in headed else "") + tea_line(n) for n in range(6)
+    )
+    records = read(f"<table><tr><th>Name<th>Origin<th>Price{''.join(lines)}</table>")
+    assert (column(records, "title"), column(records, "Origin")) == (NAMES, ["Japan"] * 6)
+    # No row is given the heading of the next.
+    assert not any(f"Group {n + 1}" in record.values() for n, record in enumerate(records))
+
+
+def test_a_note_across_a_table_stays_with_the_row_above_it():
+    lines = (f"{tea_line(n)}<tr><td colspan=3>Note {n}" for n in range(6))
+    records = read(f"<table><tr><th>Name<th>Origin<th>Price{''.join(lines)}</table>")
+    assert column(records, "Name") == NAMES
+    assert all(f"Note {n}" in record.values() for n, record in enumerate(records))
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [
+        "<tr><td colspan=600 rowspan=600>Tea<td>1" * 30,
+        "<tr>" + "<td rowspan=0>Tea" * 400 + "<tr><td>Tea<td>1" * 400,
+    ],
+    ids=["wide", "tall"],
+)
+def test_a_table_of_mostly_merged_cells_is_refused(lines):
+    with pytest.raises(PageError, match="merged cells"):
+        read(f"<table><tr><th>A<th>B{lines}</table>")
+
+
+@pytest.mark.parametrize("after", ["", "</main><footer><p>Tea Ltd <b>2026</b></p></footer>"])
+@pytest.mark.parametrize("unclosed", [range(30), range(0, 30, 7), [4]], ids=str)
+@pytest.mark.parametrize("opening", ["<div class=card>", "<div>", "<article class=tea><img>"])
+def test_cards_with_no_end_tag_are_all_rows(opening, unclosed, after):
+    def unclosed_card(n):
+        badge = "<i class=badge>New</i>" if n % 4 == 3 else ""
+        end = "" if n in unclosed else f"</{re.search('[a-z]+', opening)[0]}>"
+        return f"{opening}<a href=/p/{n}>Lot {n} of tea</a>{badge}<b class=price>£{n + 1}</b>{end}"
+
+    records = read("".join(map(unclosed_card, range(30))) + after)
+    assert [(it["title"], it["price"]) for it in records] == [
+        (f"Lot {n} of tea", n + 1) for n in range(30)
+    ]
+
+
+def with_a_tile(link, classes="tile", more=""):
+    tile = f'<div class="{classes}"><a href="{link}"><img src="/x.jpg"></a><h3><a href="{link}">Free delivery over £40</a></h3>{more}</div>'
+    page = Page(FRAME.format("".join([*CARDS[:3], tile, *CARDS[3:]])), "https://shop.example/teas")
+    return ListStrategy().run(page), page.rejects
+
+
+@pytest.mark.parametrize(("link", "classes"), [("/offers", "tile"), ("/p/offers", "tile promo")])
+def test_a_promotion_among_priced_cards_is_rejected(link, classes):
+    records, [reject] = with_a_tile(link, classes)
+    assert (column(records, "title"), reject.raw["title"]) == (NAMES, "Free delivery over £40")
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"link": "/p/9", "classes": "tile sold-out"},
+        {"link": "/bespoke", "more": '<p class="price">On request</p>'},
+    ],
+)
+def test_a_product_with_no_price_is_kept(options):
+    records, rejects = with_a_tile(**options)
+    assert (len(records), rejects) == (7, [])
+
+
+@pytest.mark.parametrize(
+    ("cell", "text"),
+    [("$24<sup>95</sup>", "$24.95"), ("<b>24<small>95</small> €</b>", "24.95 €")],
+)
+def test_a_column_keeps_raised_cents_apart(cell, text):
+    lines = each(f"<tr><td>{{name}}<td class=price>{cell}")
+    assert read(f"<table><tr><th>Name<th>Price{lines}</table>")[0]["Price"] == text
+
+
+def test_a_picture_before_each_heading_belongs_to_the_row_after_it():
+    records = read(each('<img src="/{n}.jpg"><h3><a href="/p/{n}">{name}</a></h3><p>Lot {n}</p>'))
+    assert column(records, "image") == [f"https://shop.example/{n}.jpg" for n in range(6)]

@@ -84,5 +84,8 @@ def test_recommendations_are_no_rows_unless_they_hold_a_value():
 )  # fmt: skip
 def test_a_group_knows_what_holds_for_several_rows(html):
     group = next(it for it in groups(html, NAMES) if it.heads[0].tag != "td")
-    shared = [{"Green", "Black"} & set(map(text_of, group.shared(row))) for row in group.rows]
+    shared = [
+        {"Green", "Black"} & set(map(text_of, [*row.head, *group.shared(row)]))
+        for row in group.rows
+    ]
     assert shared == [{"Green"}, {"Green"}, {"Black"}, {"Black"}]

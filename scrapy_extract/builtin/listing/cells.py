@@ -1,32 +1,44 @@
-"""A row's texts, cut into values."""
+"""A row's texts, cut into cells. The row's markup names them, so the names hold on every page."""
 
 import re
-from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from functools import lru_cache
+from typing import NamedTuple
 
-from scrapy_extract.builtin.listing.naming import Place, own_name, snake_case, step_to
+from scrapy_extract.errors import PageError
+from scrapy_extract.page.classes import is_layout_class, is_stable, is_state, is_utility
 from scrapy_extract.page.figures import figures_of
-from scrapy_extract.page.flags import Flags, is_for_screen_readers
-from scrapy_extract.page.layout import Layout
+from scrapy_extract.page.flags import is_for_screen_readers
+from scrapy_extract.page.grid import is_banner
+from scrapy_extract.page.index import PageIndex
 from scrapy_extract.page.rows import HEADINGS, Row
+from scrapy_extract.page.structure import short_hash
 from scrapy_extract.page.surroundings import LONGEST_LABEL
 from scrapy_extract.page.views import to_text
-from scrapy_extract.selectors.text import BLOCKS, Element, is_unseen, one_line, text_of
+from scrapy_extract.selectors.text import BLOCKS, Element, is_raised, is_unseen, one_line, text_of
 from scrapy_extract.values.lexicon import Concept, says
 from scrapy_extract.values.numerals import NUMBER
 
 _LABELLED = re.compile(r"([^\W\d][^\d:：]{1,24})[:：]\s+(.+)")
 _JUST_MARKS = re.compile(r"[\s|·•,;:/()\[\]–—>›»-]*")
 _ONE_NUMBER = re.compile(rf"\D{{0,5}}{NUMBER}\D{{0,5}}")
-_PROSE_TAGS = frozenset({"p", "ul", "ol", "pre", "blockquote"})
-_LABEL_WORDS = 3
+_DIGIT = re.compile(r"\d")
+_TITLE_NAME = re.compile("title|headline|subject|heading|topic", re.IGNORECASE)
+#: CSS Modules write "File_name__hash", and BEM "block__element--modifier".
+_DECORATED = re.compile(r"^[A-Za-z]+_([A-Za-z]+)__[\w-]{5}$|--.*")
+_RECORD_NUMBER = re.compile(r"\d{3}")
+_PROSE_TAGS = ("p", "ul", "ol", "pre", "blockquote")
+_TITLE_TAGS = frozenset({*HEADINGS, "a"})
 #: Characters from which loose text is a sentence, and from which paragraphs are a text.
 _SENTENCE, _PASSAGE = 30, 100
-_DEEPEST = 60
+_LABEL_WORDS, _DEEPEST = 3, 60
+_HASH_LENGTH, _CLASSES_OF_A_STEP = 3, 2
+#: The places that a table's cells may fill: so many, and so many more for each cell.
+_FREE_PLACES, _PLACES_FOR_A_CELL = 10_000, 10
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, slots=True)
 class Cell:
     name: str
     text: str
@@ -46,160 +58,252 @@ class Cell:
 Column = dict[Row, Cell]
 
 
-def cells_of(layout: Layout, row: Row) -> list[Cell]:
-    reader, first = _Reader(layout, row), row.head
-    if in_table := list(reader.in_table()):
-        return [*in_table, *_labelled(reader.among(row.elements[1:], Place()), row)]
-    is_single = len(row.elements) == 1 and layout.index.extents[first][1] >= row.end
-    cells = reader.of(first, Place()) if is_single else reader.among(row.elements, Place())
-    return _labelled(cells, row)
+class _Place(NamedTuple):
+    """Where a value stands in its row: the nearest named box, and the path from there."""
+
+    name: str = ""
+    path: str = ""
+
+
+def cells_of(index: PageIndex, rows: Iterable[Row]) -> dict[Row, list[Cell]]:
+    """Return the cells of each row that has any."""
+    reader = _Reader(index)
+    return {row: cells for row in rows if (cells := reader.read(row))}
 
 
 class _Reader:
-    def __init__(self, layout: Layout, row: Row) -> None:
-        self._layout, self._index, self._row = layout, layout.index, row
+    def __init__(self, index: PageIndex) -> None:
+        self._index, self._extents, self._nodes = index, index.extents, index.nodes
+        self._checked_tables: set[Element] = set()
+        self._cells: list[Cell] = []
+
+    def read(self, row: Row) -> list[Cell]:
+        self._row, self._is_row_hidden = row, self._index.is_unseen(row.head)
+        columns, others = self._in_table(row)
+        self._cells = []
+        if len(others) == 1 and not columns and self._extents[row.head][1] >= row.end:
+            self._add(row.head, _Place(), 0)
+        else:
+            self._add_siblings(others, _Place(), 1)
+        return columns + self._labelled(self._cells)
 
     def _is_left_out(self, element: Element) -> bool:
-        is_hidden = bool(Flags.UNSEEN & self._layout.flags(element, self._row.head))
-        return is_hidden or is_unseen(element) or element in self._row.replies
+        if is_unseen(element) or element in self._row.replies:
+            return True
+        # A whole row may wait for a click on "Show more".
+        return not self._is_row_hidden and (element.tag == "noscript" or self._index.hides(element))
 
-    def in_table(self) -> Iterator[Cell]:
-        row = self._row.head
-        holder = next(row.iterancestors("table"), None) if row.tag == "tr" else None
-        table = None if holder is None else self._layout.page.table(holder)
-        if not table or not any(table.labels) or row not in table.rows:
-            return
-        for name, cell in zip(table.names, table.rows[row], strict=True):
-            if cell is not None and (text := text_of(cell, self._is_left_out)):
-                yield Cell(name, text, cell, *self._index.extents[cell], name, is_column=True)
-                parts = list(self.of(cell, Place(name))) if len(cell) else []
-                for part in parts if len(parts) > 1 else ():
-                    yield replace(part, name=f"{name}/{part.name}", label=name, is_part=True)
+    def _in_table(self, row: Row) -> tuple[list[Cell], list[Element]]:
+        """Return the cells of a row under a table's header, and the row's other elements."""
+        holder = next(row.head.iterancestors("table"), None) if row.head.tag == "tr" else None
+        if holder is None or not any((table := self._index.page.table(holder)).labels):
+            return [], list(row.elements)
+        self._check_size(holder)
+        # A line across the whole table is a heading or a note, and stands under no one header.
+        lines = (line for line in row.elements if line in table.rows)
+        line = next((it for it in lines if not is_banner(table.rows[it], len(table.names))), None)
+        columns = []
+        for name, cell in () if line is None else zip(table.names, table.rows[line], strict=True):
+            if cell is not None and not self._is_left_out(cell) and (text := self._text(cell)):
+                columns.append(Cell(name, text, cell, *self._extents[cell], name, is_column=True))
+                self._cells = []
+                if self._extents[cell][1] - self._extents[cell][0] > 1:
+                    self._add(cell, _Place(name), 0)
+                for part in self._cells if len(self._cells) > 1 else ():
+                    columns.append(
+                        replace(part, name=f"{name}/{part.name}", label=name, is_part=True)
+                    )
+        return columns, [element for element in row.elements if element is not line]
 
-    def of(self, element: Element, place: Place, depth: int = 0) -> Iterator[Cell]:
-        if not self._index.size(element) or self._is_left_out(element):
+    def _check_size(self, holder: Element) -> None:
+        """Refuse a table whose merged cells would be read over and over."""
+        if holder not in self._checked_tables:
+            self._checked_tables.add(holder)
+            table = self._index.page.table(holder)
+            limit = _FREE_PLACES + _PLACES_FOR_A_CELL * len(list(holder.iter("td", "th")))
+            if len(table.rows) * len(table.names) > limit:
+                raise PageError(f"a table's merged cells and gaps would make over {limit:,} cells")
+
+    def _add(self, element: Element, place: _Place, depth: int) -> None:
+        start, end = self._extents[element]
+        if start == end or self._is_left_out(element):
             return
-        start, end = self._index.extents[element]
-        if depth and self._is_passage(element):
-            yield Cell(place.column, to_text(element, skip=self._is_left_out), element, start, end)
+        if not len(element):
+            text = self._nodes[start].text
+        elif depth and self._is_passage(element):
+            text = to_text(element, skip=self._is_left_out)
         elif depth > _DEEPEST or self._is_one_value(element):
-            text = text_of(element, self._is_left_out)
-            if end - start > 1 and _ONE_NUMBER.fullmatch(text):
-                # Raised cents would run into the number before them.
-                text = figures_of(element, self._is_left_out)
-            yield Cell(place.column, text, element, start, end)
+            text = self._text(element)
         else:
-            if text := one_line(element.text or ""):
-                yield Cell(place.column, text, element, start, start + 1)
-            yield from self.among(element, place, depth + 1)
+            if element.text and (text := one_line(element.text)):
+                self._cells.append(Cell(_column_at(place), text, element, start, start + 1))
+            self._add_siblings(element, place, depth + 1)
+            return
+        self._cells.append(Cell(_column_at(place), text, element, start, end))
 
-    def among(self, siblings: Iterable[Element], place: Place, depth: int = 1) -> Iterator[Cell]:
-        seen: Counter[str] = Counter()
+    def _add_siblings(self, siblings: Iterable[Element], place: _Place, depth: int) -> None:
+        seen: dict[str, int] = {}
         for child in siblings:
             parent, step = child.getparent(), ""
             assert parent is not None
-            if child in self._index.extents:
-                step = step_to(child)
-                seen[step] += 1
+            if extent := self._extents.get(child):
+                step = _step(tag := child.tag, child.get("class", ""))
+                seen[step] = count = seen.get(step, 0) + 1
                 # Like entries of a list, or paragraphs, share a column.
-                if seen[step] > 1 and child.tag not in ("li", "p"):
-                    step += f"[{seen[step]}]"
-                yield from self.of(child, self._place_of(child, parent, place, step), depth)
-            if text := one_line(child.tail or ""):
+                if count > 1 and tag not in ("li", "p"):
+                    step += f"[{count}]"
+                if extent[0] < extent[1]:
+                    fills_parent = extent == self._extents[parent]
+                    self._add(child, _place_of(child, place, "" if fills_parent else step), depth)
+            if (tail := child.tail) and not tail.isspace():
                 position = self._index.position_after(child)
-                after = place.then(f"{step}+") if step else place
-                yield Cell(after.column, text, parent, position, position + 1)
+                after = _Place(place.name, f"{place.path}/{step}+") if step else place
+                cell = Cell(_column_at(after), one_line(tail), parent, position, position + 1)
+                self._cells.append(cell)
 
-    def _place_of(self, child: Element, parent: Element, outer: Place, step: str) -> Place:
-        fills_parent = self._index.size(child) == self._index.size(parent)
-        # The class of a link that fills a named box tends to be about its look.
-        is_outer = fills_parent and child.tag == "a" and outer.name and not outer.path
-        if not is_outer and (name := own_name(child)):
-            return Place(name)
-        return outer if fills_parent else outer.then(step)
+    def _text(self, element: Element) -> str:
+        """Return an element's text, in which raised cents do not run into the number before."""
+        start, end = self._extents[element]
+        if end - start == 1 and self._nodes[start].parent is element:
+            return self._nodes[start].text
+        text = text_of(element, self._is_left_out)
+        later = self._nodes[start + 1 : end]
+        has_cents = any(node.text[:1].isdigit() and is_raised(node.parent) for node in later)
+        is_number = later and _ONE_NUMBER.fullmatch(text)
+        return figures_of(element, self._is_left_out) if has_cents or is_number else text
 
     def _is_passage(self, element: Element) -> bool:
-        """A post's body is one value, whatever lists and links it holds."""
+        """Tell whether an element is a long text, which is one value whatever it holds."""
         size = self._index.size(element)
-        if size < _PASSAGE or any(it.find(".//a") is not None for it in element.iter(*HEADINGS)):
+        if size < _PASSAGE or element[0].tag in HEADINGS:
             return False
-        plain = (it for it in element.iterchildren(*_PROSE_TAGS) if not it.get("class"))
+        plain = (child for child in element.iterchildren(*_PROSE_TAGS) if not child.get("class"))
         lengths = [*map(self._index.size, plain), *_loose_lengths(element)]
-        has_heading = element.find("*") is not None and element[0].tag in HEADINGS
-        return max(lengths, default=0) > _SENTENCE and sum(lengths) * 2 > size and not has_heading
+        if max(lengths, default=0) <= _SENTENCE or sum(lengths) * 2 <= size:
+            return False
+        return all(heading.find(".//a") is None for heading in element.iter(*HEADINGS))
 
     def _is_one_value(self, element: Element) -> bool:
-        """A line of plain tags is one value, and so are a sum and a sentence with tags in them."""
-        first, end = self._index.extents[element]
+        """Tell whether an element is a line of plain tags, or a sum or a sentence with tags."""
+        first, end = self._extents[element]
         if element.tag == "select":
             return True
         if end - first == 1:
-            return self._layout.nodes[first].parent is element
-        inner = [it for it in element.iterdescendants("*") if self._index.size(it)]
-        has_lines = element.tag not in HEADINGS and element.find(".//br") is not None
-        if has_lines or any(it.tag in BLOCKS for it in inner):
+            return self._nodes[first].parent is element
+        inner = []
+        for box in element.iterdescendants("*"):
+            if self._extents[box][0] < self._extents[box][1]:
+                if box.tag in BLOCKS:
+                    return False
+                inner.append(box)
+            elif box.tag == "br" and element.tag not in HEADINGS:
+                return False
+        loose = sum(_loose_lengths(element))
+        if len(inner) > 1 and self._extents[inner[0]] == (first, end):
             return False
-        if (
-            len(inner) > 1
-            and not any(_loose_lengths(element))
-            and self._index.size(inner[0]) == self._index.size(element)
-        ):
-            return False
-        loose, text = sum(_loose_lengths(element)), text_of(element)
-        if _ONE_NUMBER.fullmatch(text) or (
-            loose >= _SENTENCE and loose * 2 > self._index.size(element)
-        ):
+        is_sentence = loose >= _SENTENCE and loose * 2 > self._index.size(element)
+        if is_sentence or _ONE_NUMBER.fullmatch(text_of(element)):
             return True
-        is_title = element.tag in (*HEADINGS, "a")
-        has_parts = any(
-            (own_name(it) and not (is_title and loose and it.tag in ("em", "mark", "b", "strong")))
-            or (it.tag in ("a", "time", "del", "s") and not is_title)
-            or text_of(it).endswith(":")
-            for it in inner
-        )
+        is_title = element.tag in _TITLE_TAGS
         is_spaced = is_title and all(
-            (it.tail or "").isspace() and not it.get("class") for it in element[:-1]
+            (child.tail or "").isspace() and not child.get("class") for child in element[:-1]
         )
-        return not has_parts and bool(loose or is_spaced)
+        # Search results stress the words that were looked for.
+        stressed = ("em", "mark", "b", "strong") if is_title and loose else ()
+        return bool(loose or is_spaced) and not any(
+            (box.tag not in stressed and _own_name(box))
+            or (box.tag in ("a", "time", "del", "s") and not is_title)
+            or text_of(box).endswith(":")
+            for box in inner
+        )
 
+    def _labelled(self, cells: list[Cell]) -> list[Cell]:
+        """Name a value by the label before it, and leave out the marks between values."""
+        found: list[Cell] = []
+        label: Cell | None = None
+        for cell in cells:
+            if _JUST_MARKS.fullmatch(cell.text) or self._is_spoken_label(cell):
+                continue
+            if self._is_label(cell) and not _is_title(cell):
+                found += filter(None, [label])
+                label = cell
+                continue
+            if label:
+                cell.label, label = label.text, None
+            elif len(cell.text) <= _PASSAGE and (inline := _LABELLED.fullmatch(cell.text)):
+                is_short = len(inline[1].split()) <= _LABEL_WORDS
+                if is_short and not _is_title(cell) and not says_title(cell.name):
+                    cell.label, cell.text = inline.groups()
+            if cell.label:
+                cell.name = _snake_case(cell.label) or cell.name
+            found.append(cell)
+        return [*found, *filter(None, [label])]
 
-def _loose_lengths(element: Element) -> list[int]:
-    return [len(it.strip()) for it in (element.text, *(child.tail for child in element)) if it]
+    def _is_spoken_label(self, cell: Cell) -> bool:
+        is_spoken = is_for_screen_readers(cell.element) and not _DIGIT.search(cell.text)
+        return is_spoken and says(Concept.PRICE, cell.text, self._index.origin.language)
 
-
-def _labelled(cells: Iterable[Cell], row: Row) -> list[Cell]:
-    """Name a value by the label before it, and leave out the marks between values."""
-    found: list[Cell] = []
-    label: Cell | None = None
-    for cell in (
-        it for it in cells if not _JUST_MARKS.fullmatch(it.text) and not _is_spoken_label(it)
-    ):
-        boxes = (cell.element, cell.element.getparent())
-        is_title = any(it is not None and it.tag in (*HEADINGS, "a") for it in boxes)
-        if _is_label(cell, row) and not is_title:
-            found += filter(None, [label])
-            label = cell
-            continue
-        inline = None if is_title or len(cell.text) > _PASSAGE else _LABELLED.fullmatch(cell.text)
-        if label:
-            cell.label = label.text
-        elif inline and len(inline[1].split()) <= _LABEL_WORDS and not says_title(cell.name):
-            cell.label, cell.text = inline.groups()
-        cell.name, label = snake_case(cell.label) or cell.name, None
-        found.append(cell)
-    return [*found, *filter(None, [label])]
+    def _is_label(self, cell: Cell) -> bool:
+        is_term = cell.element.tag in ("dt", "th") and cell.start > self._row.start
+        is_marked = is_term or cell.text.endswith((":", "："))
+        return is_marked and len(cell.text) <= LONGEST_LABEL and not _DIGIT.search(cell.text)
 
 
 def says_title(name: str) -> bool:
-    return bool(re.search("title|headline|subject|heading|topic", name, re.IGNORECASE))
+    return bool(_TITLE_NAME.search(name))
 
 
-def _is_spoken_label(cell: Cell) -> bool:
-    is_spoken = is_for_screen_readers(cell.element) and not re.search(r"\d", cell.text)
-    return is_spoken and says(Concept.PRICE, cell.text)
+def _is_title(cell: Cell) -> bool:
+    boxes = (cell.element, cell.element.getparent())
+    return any(box is not None and box.tag in _TITLE_TAGS for box in boxes)
 
 
-def _is_label(cell: Cell, row: Row) -> bool:
-    is_term = cell.element.tag in ("dt", "th") and cell.start > row.start
-    is_short = len(cell.text) <= LONGEST_LABEL and not re.search(r"\d", cell.text)
-    return is_short and (is_term or cell.text.endswith((":", "：")))
+def _loose_lengths(element: Element) -> list[int]:
+    texts = (element.text, *(child.tail for child in element))
+    return [len(text.strip()) for text in texts if text]
+
+
+def _place_of(child: Element, outer: _Place, step: str) -> _Place:
+    """Return a child's place. One that fills its parent has no ``step``."""
+    # The class of a link that fills a named box tends to be about its style.
+    is_outer = not step and outer.name and not outer.path and child.tag == "a"
+    if not is_outer and (name := _own_name(child)):
+        return _Place(name)
+    return _Place(outer.name, f"{outer.path}/{step}") if step else outer
+
+
+@lru_cache(maxsize=4096)
+def _column_at(place: _Place) -> str:
+    """Name a place. One with no name of its own gets a few characters for its path."""
+    name = place.name or "text"
+    if place.path in ("", "/p", "/li"):
+        return name
+    return f"{name}_{short_hash(place.path)[:_HASH_LENGTH]}"
+
+
+def _own_name(element: Element) -> str:
+    declared = element.get("data-label") or element.get("itemprop")
+    return _name_in(declared, element.get("class")) or _name_in(None, element.get("data-testid"))
+
+
+@lru_cache(maxsize=4096)
+def _name_in(declared: str | None, classes: str | None) -> str:
+    """
+    >>> _name_in(None, "col-6 product-card__unitPrice is-new")
+    'unit_price'
+    """
+    tokens = (_DECORATED.sub(r"\1", token) for token in (classes or "").split())
+    names = (it.rpartition("__")[2] for it in tokens if is_stable(it) and not is_utility(it))
+    return _snake_case(declared or next((it for it in names if not is_layout_class(it)), ""))
+
+
+@lru_cache(maxsize=4096)
+def _step(tag: str, classes: str) -> str:
+    # A generated class tells places apart, unless it is a record's number.
+    lasting = [it for it in classes.split() if not _RECORD_NUMBER.search(it) and not is_state(it)]
+    return ".".join([tag, *lasting[:_CLASSES_OF_A_STEP]])
+
+
+@lru_cache(maxsize=4096)
+def _snake_case(text: str) -> str:
+    return "_".join(re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", text).lower()))

@@ -208,7 +208,7 @@ class _Search:
     def _holds_its_like(self, family: Family) -> bool:
         """Tell whether a lone box has all the other rows inside it, for want of an end tag."""
         [box] = family.members
-        is_chained = any(name_of(last) == name_of(box) for last in box.findall("*")[1:][-1:])
+        is_chained = name_of(box) in map(name_of, box.findall("*")[2:])
         return is_chained and len(self._finder.group(family).rows) > 2
 
     def _is_lone_record(self, box: Element) -> bool:

@@ -1,21 +1,27 @@
-"""Which of a list's columns holds the rows' titles."""
+"""The title of each row of a list, and the address that the row leads to."""
 
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from functools import cache
 from itertools import islice
 from statistics import fmean
 from urllib.parse import unquote, urlsplit
 
-from scrapy_extract.builtin.listing.cells import HEADINGS, Cell, Column, says_title
-from scrapy_extract.builtin.listing.links import is_profile, link_of
+from scrapy_extract.builtin.listing.cells import Cell, Column, says_title
 from scrapy_extract.builtin.ranking import FAIR, HINT, STRONG, SURE, Candidate, Ranker, any_will_do
 from scrapy_extract.page.classes import names_of
+from scrapy_extract.page.families import sample_of
 from scrapy_extract.page.flags import is_for_screen_readers
 from scrapy_extract.page.layout import Layout
-from scrapy_extract.page.rows import Row
+from scrapy_extract.page.rows import HEADINGS, Row
+from scrapy_extract.page.surroundings import is_in_sentence
+from scrapy_extract.selectors.text import Element, text_of
 from scrapy_extract.selectors.tree import up_to
 from scrapy_extract.values.lexicon import words_of
 from scrapy_extract.values.types import TYPED_SORTS, value_type
 
-_WEIGHTS = {
+_TITLE_WEIGHTS = {
     "in_every_row": FAIR + HINT,
     "varied": FAIR,
     "heading": STRONG,
@@ -36,103 +42,186 @@ _WEIGHTS = {
     "has_parts": -FAIR,
     "only_spoken": -STRONG,
 }
-_RANKER: Ranker[str] = Ranker(_WEIGHTS, overlap=any_will_do)
+_LINK_WEIGHTS = {
+    "in_no_other_row": STRONG,
+    "first": HINT,
+    "repeated": HINT,
+    "names_the_row": FAIR,
+    "holds_the_date": STRONG,
+    "of_a_person": -STRONG,
+    "in_a_sentence": -HINT,
+}
+_TITLE_RANKER: Ranker[str] = Ranker(_TITLE_WEIGHTS, overlap=any_will_do)
+_LINK_RANKER: Ranker[str] = Ranker(_LINK_WEIGHTS, overlap=any_will_do)
+#: The most that a column can gain by its links.
+_BEST_LINKS = {"own_link": 1, "link_of_the_picture": 1, "spelt_in_its_link": 1}
 
 _OTHER_WORDS = words_of(
     "author user username brand vendor category tag badge date company location"
 )
-_USUAL_LENGTH, _LONGEST = 25, 160
-_ROWS_READ, _LEVELS = 30, 3
+_PROFILE = re.compile(r"/(?:~|@|u/|users?[/-]|members?\b|profiles?\b|authors?/)|[?&]u(?:ser_?)?id=")
+_RECORD_ID = re.compile(r"(?=[a-z]{0,20}\d)[a-z\d]{4,}|\d{3,}")
+_USUAL_LENGTH, _LONGEST, _TEXTS_READ = 25, 160, 30
+#: The boxes around a text that may name it, and those of a row whose id may be the record's.
+_LEVELS = 3
 
 
-def titles_of(layout: Layout, cells: dict[Row, list[Cell]], columns: dict[str, Column]) -> Column:
-    if not (name := _best(layout, columns, len(cells))):
+class Links:
+    """The addresses of a page's links, each worked out once."""
+
+    def __init__(self, layout: Layout) -> None:
+        self.layout, self._absolute = layout, cache(layout.absolute)
+
+    def address(self, link: Element) -> str:
+        href = link.get("href", "").strip()
+        return "" if href.startswith("#") else self._absolute(href)
+
+    def of_cell(self, cell: Cell, pattern: re.Pattern[str] | None = None) -> str:
+        """Return the address of the largest link in or around a cell, of those that match."""
+        links: dict[Element, None] = {}
+        for node in self.layout.nodes[cell.start : cell.end]:
+            if node.parent.tag == "a":
+                links[node.parent] = None
+            links.update(dict.fromkeys(node.parent.iterancestors("a")))
+        wanted = (
+            link for link in links if not pattern or pattern.search(link.get("href", "").strip())
+        )
+        by_size = sorted(wanted, key=self.layout.index.size, reverse=True)
+        return next(filter(None, map(self.address, by_size)), "")
+
+    def of_rows(self, rows: Sequence[Row], titles: Column) -> dict[Row, str]:
+        """Return each row's address: that of its title, or else the likeliest of its links."""
+        titled = {row: url for row, cell in titles.items() if (url := self.of_cell(cell))}
+        # Where most titles are links, a row's other link leads to something else.
+        if len(titled) * 2 > len(rows):
+            return titled
+        links = {
+            row: [(url, link) for link in row.iter("a") if (url := self.address(link))]
+            for row in rows
+        }
+        uses = Counter(url for own in links.values() for url in dict(own))
+        chosen = {row: _LINK_RANKER.choose(_links(row, links[row], uses)).value for row in rows}
+        found = {row: url for row, url in chosen.items() if url}
+        return found | titled if len(found) * 3 > len(rows) else titled
+
+
+def _links(
+    row: Row, links: list[tuple[str, Element]], uses: Counter[str]
+) -> Iterator[Candidate[str]]:
+    counts = Counter(url for url, _ in links)
+    ids = _RECORD_ID.findall(" ".join(box.get("id", "") for box in islice(row.iter("*"), _LEVELS)))
+    for place, (url, link) in enumerate(links):
+        is_date = link.find(".//time") is not None or value_type(text_of(link)) == "date"
+        evidence = {
+            "in_no_other_row": uses[url] == 1,
+            "first": 1 / (1 + place),
+            "repeated": counts[url] > 1,
+            "names_the_row": any(it in url for it in ids) or "permalink" in names_of(link).lower(),
+            "holds_the_date": is_date,
+            "of_a_person": bool(_PROFILE.search(url)) and len(counts) > 1,
+            "in_a_sentence": is_in_sentence(link),
+        }
+        yield Candidate(url, evidence, link)
+
+
+def titles_of(links: Links, cells: dict[Row, list[Cell]], columns: dict[str, Column]) -> Column:
+    if not (name := _best(links, columns, len(cells))):
         return {}
     titles = dict(usual := columns[name])
     tag = next(iter(usual.values())).element.tag
     # A title may have another class in some rows, such as those of pinned threads.
-    others = {it for it, column in columns.items() if column.keys().isdisjoint(usual)}
+    others = {other for other, column in columns.items() if column.keys().isdisjoint(usual)}
     for row in cells.keys() - usual.keys():
-        own = {it.name: {row: it} for it in cells[row] if it.name in others}
-        if (other := _best(layout, own, 1)) and own[other][row].element.tag == tag:
+        own = {cell.name: {row: cell} for cell in cells[row] if cell.name in others}
+        if (other := _best(links, own, 1)) and own[other][row].element.tag == tag:
             titles[row] = own[other][row]
-    for row, cell in titles.items():
-        titles[row] = next((it for it in cells[row] if _is_deeper(layout, it, cell)), cell)
+    for row, title in titles.items():
+        titles[row] = next((cell for cell in cells[row] if _is_deeper(links, cell, title)), title)
     return titles
 
 
-def _best(layout: Layout, columns: dict[str, Column], rows: int) -> str | None:
-    def candidate(place: int, name: str) -> Candidate[str]:
-        read = dict(islice(columns[name].items(), _ROWS_READ))
-        cells = list(read.values())
-        evidence = {"in_every_row": len(columns[name]) / rows, "comes_early": 2 / (2 + place)}
-        return Candidate(
-            name, evidence | _of_texts(cells) | _of_markup(layout, cells) | _of_links(layout, read)
-        )
-
-    return _RANKER.choose(candidate(place, name) for place, name in enumerate(columns)).value
+def _best(links: Links, columns: dict[str, Column], rows: int) -> str | None:
+    """Name the column of titles. Links are dear to read, so only those that may win are."""
+    samples, evidence = {}, {}
+    for place, (name, column) in enumerate(columns.items()):
+        samples[name] = dict(sample_of(list(column.items())))
+        cells = list(islice(column.values(), _TEXTS_READ))
+        evidence[name] = {"in_every_row": len(column) / rows, "comes_early": 2 / (2 + place)}
+        evidence[name] |= _of_texts(cells) | _of_markup(links.layout, cells[0])
+    hopes = {name: _TITLE_RANKER.score(own | _BEST_LINKS) for name, own in evidence.items()}
+    best, finalists = 0.0, set()
+    for name in sorted(hopes, key=hopes.__getitem__, reverse=True):
+        if hopes[name] >= best:
+            for key, amount in _of_links(links, samples[name]).items():
+                evidence[name][key] = max(amount, evidence[name].get(key, 0))
+            best = max(best, _TITLE_RANKER.score(evidence[name]))
+            finalists.add(name)
+    return _TITLE_RANKER.choose(
+        Candidate(it, evidence[it]) for it in columns if it in finalists
+    ).value
 
 
 def _of_texts(cells: list[Cell]) -> dict[str, float]:
     texts = [cell.text for cell in cells]
-    variety, length = len(set(texts)) / len(texts), fmean(map(len, texts))
+    variety, length = len(set(texts)) / len(texts), sum(map(len, texts)) / len(texts)
     return {
         "varied": variety,
         "long_enough": min(length / _USUAL_LENGTH, 1),
-        "figures": fmean(value_type(text) in (*TYPED_SORTS, "url") for text in texts),
+        "figures": fmean([value_type(text) in (*TYPED_SORTS, "url") for text in texts]),
         "recurring": len(set(texts)) == 1 < len(texts) or max(1 - 2 * variety, 0),
         "prose": "\n" in "".join(texts) or min(max(length - _LONGEST, 0) / (2 * _LONGEST), 1),
     }
 
 
-def _of_links(layout: Layout, column: Column) -> dict[str, float]:
-    pictured, spelt = [], []
-    for row, cell in column.items():
-        link, words = link_of(layout, cell), words_of(cell.text)
-        # A writer's picture and name lead to the same page too.
-        link = "" if is_profile(link) else link
-        around = (it for image in islice(row.iter("img"), 1) for it in image.iterancestors("a"))
-        pictured.append(
-            bool(link) and any(layout.absolute(it.get("href")) == link for it in around)
-        )
-        slug = words_of(unquote(urlsplit(link).path.rstrip("/").rpartition("/")[2]))
-        spelt.append(len(words & slug) / (len(words | slug) or 1))
-    return {"link_of_the_picture": fmean(pictured), "spelt_in_its_link": fmean(spelt)}
-
-
-def _of_markup(layout: Layout, cells: list[Cell]) -> dict[str, float]:
-    first = cells[0]
-    outer = islice(up_to(first.element, None), 1, _LEVELS)
-    boxes = [first.element, *(it for it in outer if layout.index.size(it) < 2 * len(first.text))]
-    names = first.name if first.label else " ".join([first.name, *map(names_of, boxes)])
-    is_named = "name" in words_of(names)
-    is_called = says_title(names) or (is_named and bool(first.label))
-    links = {link_of(layout, cell) for cell in cells} - {""}
-    # The first folder of a link says what it leads to, as in "/company/".
-    folders = {it for link in links for it in urlsplit(link).path.split("/")[1:2]} - {"category"}
-    is_person = bool(links) and all(map(is_profile, links))
-    has_blocks = any(True for _ in first.element.iter("div", "p", "br"))
-    headings = (*boxes, *first.element.iter(*HEADINGS))
+def _of_markup(layout: Layout, cell: Cell) -> dict[str, float]:
+    outer = islice(up_to(cell.element, None), 1, _LEVELS)
+    boxes = [cell.element, *(box for box in outer if layout.index.size(box) < 2 * len(cell.text))]
+    names = cell.name if cell.label else " ".join([cell.name, *map(names_of, boxes)])
+    words = words_of(names)
+    is_called = says_title(names) or ("name" in words and bool(cell.label))
+    has_blocks = next(cell.element.iter("div", "p", "br"), None) is not None
+    headings = (*boxes, *cell.element.iter(*HEADINGS))
     return {
-        "heading": any(it.tag in HEADINGS or it.get("role") == "heading" for it in headings),
-        "called_a_title": is_called and _OTHER_WORDS.isdisjoint(words_of(names)),
-        "called_a_name": is_named,
-        "own_link": len(links) / len(cells),
-        "of_a_person": is_person,
-        "called_otherwise": any(
-            not _OTHER_WORDS.isdisjoint(it) for it in (words_of(names), folders)
-        ),
-        "other_label": bool(first.label) and not (first.is_column or first.is_part or is_called),
-        "sentences": not links and all(cell.text.endswith((".", "!", "。")) for cell in cells),
-        "has_parts": first.is_column and first.end - first.start > 1 and has_blocks,
+        "heading": any(box.tag in HEADINGS or box.get("role") == "heading" for box in headings),
+        "called_a_title": is_called and _OTHER_WORDS.isdisjoint(words),
+        "called_a_name": "name" in words,
+        "called_otherwise": not _OTHER_WORDS.isdisjoint(words),
+        "other_label": bool(cell.label) and not (cell.is_column or cell.is_part or is_called),
+        "has_parts": cell.is_column and cell.end - cell.start > 1 and has_blocks,
         "only_spoken": any(map(is_for_screen_readers, boxes)),
     }
 
 
-def _is_deeper(layout: Layout, cell: Cell, other: Cell) -> bool:
-    """In "owner / project" and "section / story", the title is the deeper link."""
-    if cell is other or cell.element.getparent() is not other.element.getparent():
+def _of_links(links: Links, column: Column) -> dict[str, float]:
+    urls = {row: url for row, cell in column.items() if (url := links.of_cell(cell))}
+    if not urls:
+        return {"sentences": all(cell.text.endswith((".", "!", "。")) for cell in column.values())}
+    paths = {row: urlsplit(url).path for row, url in urls.items()}
+    # A writer's picture and name lead to the same page too.
+    records = [row for row, url in urls.items() if not _PROFILE.search(url)]
+    pictured, spelt = 0, 0.0
+    for row in records:
+        around = (link for image in islice(row.iter("img"), 1) for link in image.iterancestors("a"))
+        pictured += urls[row] in map(links.address, around)
+        words = words_of(column[row].text)
+        slug = words_of(unquote(paths[row].rstrip("/").rpartition("/")[2]))
+        spelt += len(words & slug) / (len(words | slug) or 1)
+    # The first folder of a link says what it leads to, as in "/company/".
+    folders = {folder for path in paths.values() for folder in path.split("/")[1:2]} - {"category"}
+    return {
+        "own_link": len(set(urls.values())) / len(column),
+        "link_of_the_picture": pictured / len(column),
+        "spelt_in_its_link": spelt / len(column),
+        "of_a_person": not records,
+        "called_otherwise": not _OTHER_WORDS.isdisjoint(folders),
+    }
+
+
+def _is_deeper(links: Links, cell: Cell, title: Cell) -> bool:
+    """Tell whether a cell is the second link in a heading such as "owner / project"."""
+    if cell is title or cell.element.getparent() is not title.element.getparent():
         return False
-    outer = link_of(layout, other).rstrip("/")
-    is_heading = any(True for _ in cell.element.iterancestors(*HEADINGS))
-    return is_heading and bool(outer) and link_of(layout, cell).startswith(f"{outer}/")
+    if next(cell.element.iterancestors(*HEADINGS), None) is None:
+        return False
+    outer = links.of_cell(title).rstrip("/")
+    return bool(outer) and links.of_cell(cell).startswith(f"{outer}/")

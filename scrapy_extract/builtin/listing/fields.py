@@ -1,0 +1,167 @@
+"""The price, the date and the picture in each row of a list."""
+
+import re
+from bisect import bisect_left
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from decimal import Decimal
+from itertools import islice
+from typing import Any
+
+from scrapy_extract.builtin.amounts import ShownAmount, amounts_in, currency_of, index_of
+from scrapy_extract.builtin.findings import Findings
+from scrapy_extract.builtin.listing.cells import Cell, Column, says_title
+from scrapy_extract.builtin.moments import Moment, moment_in, moments_in
+from scrapy_extract.builtin.ranking import FAIR, HINT, LEAD, STRONG, Candidate, Ranker, Verdict
+from scrapy_extract.builtin.sums import SUM_WEIGHTS, evidence_of, former_beside, range_at
+from scrapy_extract.page.families import FEW, sample_of
+from scrapy_extract.page.flags import Flags
+from scrapy_extract.page.layout import Layout
+from scrapy_extract.page.metadata import stated_currencies
+from scrapy_extract.page.pictures import sources_of
+from scrapy_extract.page.rows import Row
+from scrapy_extract.values.dates import Date, shared_order
+from scrapy_extract.values.lexicon import Concept, says
+from scrapy_extract.values.locales import UnreadableError
+
+_PRICE_WEIGHTS = {
+    **SUM_WEIGHTS,
+    "in_the_row": STRONG - HINT / 2,
+    "first_price": FAIR,
+    "other_header": -STRONG,
+    "hidden": -STRONG,
+}
+_RANKER: Ranker[Decimal] = Ranker(_PRICE_WEIGHTS, lead=2 * LEAD)
+#: The texts by which a piece of a sum, such as its mark, may stand apart from the number.
+_PIECES = 2
+_SEPARATORS = re.compile(r"[\s.,]")
+_LONGEST_LINE = 120
+_NUMERIC_DATE = re.compile(r"\d[./-]\d\d?[./-]\d")
+
+
+def prices_of(
+    layout: Layout, cells: dict[Row, list[Cell]], findings: Findings
+) -> dict[Row, dict[str, Any]]:
+    amounts = amounts_in(layout, min(it.start for it in cells), max(it.end for it in cells))
+    positions = [amount.position for amount in amounts]
+    stated = stated_currencies(layout.page.stated) if amounts else set()
+    found = {}
+    for row in cells:
+        own = amounts[bisect_left(positions, row.start) : bisect_left(positions, row.end)]
+        candidates = _prices(own, cells[row], layout.flags(row.head), layout.language)
+        if not own or (at := _choose(own, _RANKER.choose(candidates), findings)) is None:
+            continue
+        price, former = own[at].value, former_beside(own, at)
+        currency = currency_of(layout, own[at], stated)
+        found[row] = {"price": price, "regular_price": former, "currency": currency}
+        # With no code, the text still has to say which currency it is.
+        for amount in own:
+            if amount.value in (price, former) and (currency or not amount.mark):
+                for cell in cells[row]:
+                    cell.is_typed |= _is_piece_of(amount, cell, currency or "")
+    return found
+
+
+def _choose(
+    amounts: list[ShownAmount], verdict: Verdict[Decimal], findings: Findings
+) -> int | None:
+    """Return the place of the price among a row's amounts, or reject it with the reason."""
+    if not verdict.best:
+        for amount in [it for it in amounts if it.value is None][:1]:
+            findings.withhold("price", "nothing settles its decimal mark", amount.text)
+        return None
+    at = index_of(amounts, verdict.best)
+    if at is not None and (ends := range_at(amounts, at)):
+        findings.withhold("price", "the row gives a range of prices", ends)
+        return None
+    return None if findings.settled("price", verdict) is None else at
+
+
+def _prices(
+    amounts: Sequence[ShownAmount], cells: list[Cell], row_flags: Flags, language: str | None
+) -> Iterator[Candidate[Decimal]]:
+    is_first = True
+    for at, amount in enumerate(amounts):
+        header = "".join(cell.label for cell in cells if cell.start <= amount.position < cell.end)
+        evidence = evidence_of(amounts, at)
+        evidence |= {
+            "in_the_row": 1,
+            "called_price": evidence["called_price"] or says(Concept.PRICE, header, language),
+            "other_header": bool(header) and not says(Concept.PRICE, header, language),
+            "hidden": bool(Flags.UNSEEN & amount.part & ~row_flags),
+        }
+        is_named = evidence["stands_alone"] or evidence["called_price"]
+        is_sound = is_named and _RANKER.against(evidence) > -FAIR
+        if amount.value is not None and amount.value >= 0:
+            evidence["first_price"] = is_first and is_sound
+            yield Candidate(amount.value, evidence, amount.element)
+        is_first &= not is_sound
+
+
+def _is_piece_of(amount: ShownAmount, cell: Cell, currency: str) -> bool:
+    if not cell.start - _PIECES <= amount.position < cell.end + _PIECES:
+        return False
+    rest = _SEPARATORS.sub("", cell.text.replace(currency, "").replace(amount.mark, ""))
+    return rest in _SEPARATORS.sub("", amount.text)
+
+
+def dates_of(layout: Layout, columns: dict[str, Column], rows: int) -> dict[Row, Moment]:
+    """Read the first column that mostly holds dates. One of titles or of other days comes last."""
+
+    def doubt(name: str) -> tuple[bool, bool]:
+        return says_title(name), _is_of_another_day(name, columns[name], layout.language)
+
+    for name in sorted((name for name in columns if len(columns[name]) * 3 >= rows), key=doubt):
+        column = columns[name]
+        order = _order(layout, column)
+        if any(_read(layout, cell, order) for cell in sample_of(list(column.values()))[::3]):
+            dates = {
+                row: day for row, cell in column.items() if (day := _read(layout, cell, order))
+            }
+            if len(dates) * 2 > len(column):
+                return dates
+    return {}
+
+
+def _is_of_another_day(name: str, column: Column, language: str | None) -> bool:
+    """Tell whether a label, such as "Joined:" in a post, names another day than the row's own."""
+    cell = next(iter(column.values()))
+    is_labelled = bool(cell.label) and not (cell.is_column or cell.is_part)
+    return says(Concept.UPDATED, name, language) or (
+        is_labelled and not says(Concept.PUBLISHED, name, language) and "date" not in name
+    )
+
+
+def _order(layout: Layout, column: Column) -> str | None:
+    """Return the order of day and month, if the dates that can be read only one way agree."""
+    parsed = []
+    for cell in (it for it in column.values() if _NUMERIC_DATE.search(it.text)):
+        with suppress(UnreadableError):
+            parsed.append(Date(cell.text, layout.language, with_time=False))
+    orders = shared_order(parsed, year_may_lead=False)
+    return orders.pop() if len(orders) == 1 else None
+
+
+def _read(layout: Layout, cell: Cell, order: str | None) -> Moment | None:
+    inner = (it for it in cell.element.iter("time") if cell.start <= layout.position(it) < cell.end)
+    for tag in (*inner, *islice(cell.element.iterancestors("time"), 1)):
+        if moment := moment_in(tag.get("datetime", ""), layout.language):
+            return moment
+    if len(cell.text) > _LONGEST_LINE:
+        return None
+    written = [moment for moment, _ in moments_in(cell.text, layout.language, order)]
+    return written[0] if len(written) == 1 else None
+
+
+def images_of(layout: Layout, rows: Sequence[Row]) -> dict[Row, str]:
+    """Return each row's own picture. One that many rows have is a badge or a placeholder."""
+    sources = {row: [it for image in row.iter("img") for it in sources_of(image)] for row in rows}
+    counts = Counter(source for own in sources.values() for source in set(own))
+    found = {}
+    for row, own in sources.items():
+        rarest = min(own, key=counts.__getitem__, default="")
+        is_own = counts[rarest] == 1 or counts[rarest] <= len(rows) * FEW
+        if is_own and (url := layout.absolute(rarest)):
+            found[row] = url
+    return found

@@ -109,7 +109,7 @@ class Families:
     def build(self, box: Element) -> Build:
         if box not in self._builds:
             inner = islice(box.iter(etree.Element), _ELEMENTS_COMPARED)
-            self._builds[box] = frozenset([_name(it.tag, it.get("class")) for it in inner])
+            self._builds[box] = frozenset([_name(str(it.tag), it.get("class")) for it in inner])
         return self._builds[box]
 
     def _inner_build(self, box: Element) -> Build:
@@ -204,7 +204,7 @@ class Families:
 
 def name_of(element: Element) -> str:
     """Return an element's tag and its first lasting class, as in "div.card"."""
-    return _name(element.tag, element.get("class"))
+    return _name(str(element.tag), element.get("class"))
 
 
 @lru_cache(maxsize=8192)

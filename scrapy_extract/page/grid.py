@@ -2,10 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator
-from itertools import islice
-
-from lxml import etree
+from collections.abc import Callable, Container, Iterator
 
 from scrapy_extract.errors import PageError
 from scrapy_extract.page.flags import is_hidden_by_markup
@@ -15,13 +12,14 @@ from scrapy_extract.selectors.text import Element, text_of
 MAX_SPANNED_CELLS = 1_000_000
 #: The columns at which browsers cut a span.
 _WIDEST_SPAN = 1000
-_MAY_HIDE = etree.XPath("boolean(descendant::*/@hidden | descendant::*/@style[contains(.,'none')])")
 SECTIONS = ("table", "thead", "tbody", "tfoot")
 Cells = list[Element | None]
+#: Tells whether an element is hidden, as ``page.index.hides`` does.
+Hides = Callable[[Element], bool]
 
 
-def cell_text(cell: Element | None) -> str:
-    return "" if cell is None else text_of(cell, is_hidden_by_markup)
+def cell_text(cell: Element | None, hides: Hides = is_hidden_by_markup) -> str:
+    return "" if cell is None else text_of(cell, hides)
 
 
 def _own(parent: Element, wanted: tuple[str, ...]) -> Iterator[Element]:
@@ -47,19 +45,19 @@ def check_size(added_cells: int) -> None:
         )
 
 
-def laid_out(table: Element, max_rows: int | None) -> dict[Element, Cells]:
+def laid_out(table: Element, hides: Hides) -> dict[Element, Cells]:
     """Map each row to its cells. A hidden cell has a column only if most rows leave it one."""
 
-    def grid(skips_hidden: bool) -> dict[Element, Cells]:
-        rows = islice(_grid(table, skips_hidden=skips_hidden), max_rows)
-        return {row: cells for row, cells in rows if not _is_empty(cells)}
+    def grid(skipped: Container[Element]) -> dict[Element, Cells]:
+        return {row: cells for row, cells in _grid(table, skipped) if not _is_empty(cells)}
 
-    whole = grid(skips_hidden=False)
-    if not _MAY_HIDE(table):
+    whole = grid(skipped=())
+    hidden = set(filter(_takes_no_room, filter(hides, table.iter("td", "th"))))
+    if not hidden:
         return whole
     # Each row's width, and the places of its hidden cells.
     layouts = Counter(
-        (len(cells), *(at for at, it in enumerate(cells) if it is not None and _takes_no_room(it)))
+        (len(cells), *(at for at, cell in enumerate(cells) if cell in hidden))
         for cells in whole.values()
         if not is_banner(cells, len(cells))
     )
@@ -70,15 +68,16 @@ def laid_out(table: Element, max_rows: int | None) -> dict[Element, Cells]:
     shifts = len({tuple(places) for _, *places in hiding}) > 1 or any(
         (width - len(places),) in layouts for width, *places in hiding
     )
-    return grid(skips_hidden=True) if shifts else whole
+    return grid(skipped=hidden) if shifts else whole
 
 
 def _takes_no_room(cell: Element) -> bool:
+    """Tell whether a hidden cell leaves no gap in its row."""
     style = cell.get("style", "").replace(" ", "").lower()
-    return cell.get("hidden") is not None or "display:none" in style
+    return "display:none" in style or "visibility:hidden" not in style
 
 
-def _grid(table: Element, *, skips_hidden: bool) -> Iterator[tuple[Element, Cells]]:
+def _grid(table: Element, skipped: Container[Element]) -> Iterator[tuple[Element, Cells]]:
     hanging: dict[int, tuple[Element, int]] = {}
     spanned = 0
     section = None
@@ -86,7 +85,7 @@ def _grid(table: Element, *, skips_hidden: bool) -> Iterator[tuple[Element, Cell
         # A cell never spans out of its <thead> or <tbody>.
         if (parent := next(row.iterancestors(*SECTIONS), None)) is not section:
             section, hanging = parent, {}
-        own = [it for it in _own(row, ("td", "th")) if not (skips_hidden and _takes_no_room(it))]
+        own = [cell for cell in _own(row, ("td", "th")) if cell not in skipped]
         if not hanging and not any(cell.get("colspan") or cell.get("rowspan") for cell in own):
             yield row, [*own]
             continue
@@ -119,4 +118,5 @@ def _is_empty(cells: Cells) -> bool:
 
 
 def is_banner(cells: Cells, width: int) -> bool:
+    """Tell whether a row is one cell across a table of several columns."""
     return width > 1 and cells[0] is cells[-1]

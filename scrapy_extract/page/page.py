@@ -220,7 +220,7 @@ class Page:
 
     def table(self, element: Element) -> Table:
         if element not in self._tables:
-            self._tables[element] = Table(element)
+            self._tables[element] = Table(element, self.index.hides)
         return self._tables[element]
 
     @cached_property

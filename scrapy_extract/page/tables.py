@@ -3,11 +3,12 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from itertools import dropwhile, pairwise
 
 from scrapy_extract.page.figures import is_note
 from scrapy_extract.page.flags import is_hidden_by_markup
-from scrapy_extract.page.grid import Cells, cell_text, check_size, is_banner, laid_out, span
+from scrapy_extract.page.grid import Cells, Hides, cell_text, check_size, is_banner, laid_out, span
 from scrapy_extract.selectors.text import Element, text_of
 
 #: A footnote's mark in plain text. "[km]" is a unit.
@@ -21,8 +22,9 @@ _DECADE = 10
 class Table:
     """A table's column names, and the cells of each body row in column order."""
 
-    def __init__(self, element: Element, max_rows: int | None = None) -> None:
-        grid = laid_out(element, max_rows)
+    def __init__(self, element: Element, hides: Hides) -> None:
+        self._read_name = partial(_header_text, hides=hides)
+        grid = laid_out(element, hides)
         # A title's "colspan=100%" reaches past the last column.
         widths = [len(cells) for cells in grid.values() if not is_banner(cells, len(cells))]
         width = max(widths or map(len, grid.values()), default=0)
@@ -32,7 +34,7 @@ class Table:
         start = _count_titles(rows, grid, width)
         end = start + _count_header_rows(rows[start:], grid)
         header = [grid[row] for row in rows[start:end]]
-        self.labels = _all_labels(header, width)
+        self.labels = _all_labels(header, width, hides)
         body = dict(self._body({row: grid[row] for row in rows[end:]}, header))
         self.names = _unique_names(self.labels)
         check_size((len(self.names) - width) * len(body))
@@ -66,7 +68,7 @@ class Table:
     def _places(self, header: Cells) -> list[int]:
         """Return the column of each cell of a later header, adding those that are new."""
         places: list[int] = []
-        for labels in (_labels([header], index, _header_text) for index in range(len(header))):
+        for labels in (_labels([header], index, self._read_name) for index in range(len(header))):
             alike = (at for at, own in enumerate(self.labels) if own == labels and at not in places)
             places.append(place := next(alike, len(self.labels)))
             if place == len(self.labels):
@@ -113,10 +115,10 @@ def _is_heading(cells: Cells, width: int) -> bool:
     )
 
 
-def _all_labels(header: list[Cells], width: int) -> list[list[str]]:
+def _all_labels(header: list[Cells], width: int, hides: Hides) -> list[list[str]]:
     """Leave out footnote marks, unless they tell columns apart, as in "x[0]" and "x[1]"."""
-    plain = [_labels(header, index, _header_text) for index in range(width)]
-    written = [_labels(header, index, cell_text) for index in range(width)]
+    plain = [_labels(header, index, partial(_header_text, hides=hides)) for index in range(width)]
+    written = [_labels(header, index, partial(cell_text, hides=hides)) for index in range(width)]
     forms = defaultdict(set)
     for own, marked in zip(plain, written, strict=True):
         forms[tuple(own)].add(tuple(marked))
@@ -140,13 +142,10 @@ def _unique_names(labels: Iterable[list[str]]) -> list[str]:
     return list(names)
 
 
-def _header_text(cell: Element | None) -> str:
-    text = "" if cell is None else text_of(cell, _is_no_part_of_a_name)
+def _header_text(cell: Element | None, hides: Hides = is_hidden_by_markup) -> str:
+    """Return a header's text, without a filter's options or a footnote's mark."""
+    text = cell_text(cell, lambda inner: inner.tag == "select" or hides(inner) or is_note(inner))
     return _TYPED_NOTE.sub("", text).strip() or text
-
-
-def _is_no_part_of_a_name(element: Element) -> bool:
-    return element.tag == "select" or is_hidden_by_markup(element) or is_note(element)
 
 
 def _column_key(name: str) -> str:

@@ -12,7 +12,6 @@ from lxml import etree
 from scrapy_extract.errors import ConfigError, PageError, unknown
 from scrapy_extract.items import FieldSpec
 from scrapy_extract.page.figures import figures_of
-from scrapy_extract.page.grid import cell_text
 from scrapy_extract.page.page import Page
 from scrapy_extract.page.parse import with_implied_tbody
 from scrapy_extract.record import Record, Reject
@@ -31,7 +30,7 @@ from scrapy_extract.schema.fields import (
 )
 from scrapy_extract.schema.keys import VALUE_KEYS, check_keys
 from scrapy_extract.selectors.select import JmesPath, Scopes, Selector, compile_selector
-from scrapy_extract.selectors.text import Element
+from scrapy_extract.selectors.text import Element, text_of
 from scrapy_extract.selectors.tree import Tree
 from scrapy_extract.values.convert import NUMERIC_KINDS
 
@@ -206,7 +205,7 @@ class Schema:
         table = page.table(next(row.iterancestors("table")))
         numeric = [spec.name for spec in self.specs if spec.kind in NUMERIC_KINDS]
         texts = {
-            name: figures_of(cell, page.index.hides) if name in numeric else cell_text(cell)
+            name: (figures_of if name in numeric else text_of)(cell, page.index.hides)
             for name, cell in zip(table.names, table.rows[row], strict=True)
             if cell is not None
         }

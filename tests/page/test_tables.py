@@ -33,6 +33,12 @@ HEADER, ROW = "<th>Name<th>Price", "<td>Tin<td>4"
         ("<th>Name[1]<th>Price*", ROW),
         (HEADER, f"<td style='display: none'>8841{ROW}"),
         (HEADER, "<td>Tin<td hidden>400<td>4"),
+        (HEADER, "<td>Tin<td class=d-none>400<td>4"),
+        (HEADER, "<td>Tin<style>.key { display: none }</style><td class=key>400<td>4"),
+        (
+            f"{HEADER}<i class=key>, sorted</i>",
+            f"{ROW}<i class=key>00</i><style>.key{{display:none}}</style>",
+        ),
         (f"{HEADER}<th hidden>Id", f"<td hidden>8841{ROW}"),
         (HEADER, f"{ROW}</tr><template><tr><td>{{name}}<td>0</tr></template><tr>"),
         (HEADER, "<td colspan=junk>Tin<td rowspan=0 colspan=0>4"),

@@ -147,7 +147,7 @@ class _Reader:
             parent, step = child.getparent(), ""
             assert parent is not None
             if extent := self._extents.get(child):
-                step = _step(tag := child.tag, child.get("class", ""))
+                step = _step(tag := str(child.tag), child.get("class", ""))
                 seen[step] = count = seen.get(step, 0) + 1
                 # Like entries of a list, or paragraphs, share a column.
                 if count > 1 and tag not in ("li", "p"):

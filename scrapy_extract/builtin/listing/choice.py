@@ -107,7 +107,8 @@ class Listing:
     def linked(self) -> float:
         """The share of rows that lead to a page of their own."""
         links = [
-            {link.get("href") for link in islice(row.iter("a"), SAMPLE_SIZE)} for row in self.sample
+            {link.get("href", "") for link in islice(row.iter("a"), SAMPLE_SIZE)}
+            for row in self.sample
         ]
         counts = Counter(href for own in links for href in own if href and href[0] != "#")
         return fmean([any(counts[href] == 1 for href in own) for own in links])

@@ -119,7 +119,7 @@ def _text(field: Mapping[str, Any], conversion: Conversion | None, *, in_table: 
     is_time = kind in (*DATE_KINDS, "minutes") and not field.get("format")
     # A helper's text may be converted by a computed field.
     has_figures = kind in NUMERIC_KINDS or is_time or field.get("output") is False
-    skips_hidden = kind in NUMERIC_KINDS or (in_table and not is_live)
+    skips_hidden = kind in (*NUMERIC_KINDS, "bool") or (in_table and not is_live)
     if not (has_figures or skips_hidden or is_live):
         return read_text
     read = figures_of if has_figures else text_of
@@ -135,7 +135,7 @@ def _text(field: Mapping[str, Any], conversion: Conversion | None, *, in_table: 
         hides = page.index.hides
         text = read(node, (lambda inner: hides(inner) or is_dead(inner)) if is_dead else hides)
         if not text and kind and read(node, is_dead):
-            raise ValueError("its figures are hidden")
+            raise ValueError("all its text is hidden")
         return text
 
     return step

@@ -98,4 +98,4 @@ def test_a_number_that_is_all_hidden_is_rejected():
     assert records == [{"name": "Tea", "price": None}]
     [reject] = page.rejects
     assert reject.field == "price"
-    assert "its figures are hidden" in reject.reason
+    assert "all its text is hidden" in reject.reason

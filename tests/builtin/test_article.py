@@ -175,3 +175,11 @@ def test_a_page_of_another_kind_gives_nothing(main, url):
         ArticleStrategy().run(Page(FRAME.format(main=main, head="", title="", lang="en"), url))
         == []
     )
+
+
+def test_the_body_goes_on_after_a_long_table():
+    rows = "".join(f"<tr><td>Hill {n}</td><td>{n} tonnes</td></tr>" for n in range(40))
+    ending = PARAGRAPHS[0].replace("northern", "highest")
+    main = f"<section><h1>{TITLE}</h1>{TEXT}</section><table>{rows}</table><p>{ending}</p>"
+    [record] = ArticleStrategy().run(FRAME.format(main=main, head="", title=TITLE, lang="en"))
+    assert record["body"].endswith(ending)

@@ -10,6 +10,7 @@ from scrapy_extract.builtin.ranking import Candidate, Ranker, Verdict
 from scrapy_extract.builtin.region import Field, Region
 from scrapy_extract.builtin.titles import site_names
 from scrapy_extract.page.classes import names_of
+from scrapy_extract.page.families import name_of
 from scrapy_extract.page.layout import Layout
 from scrapy_extract.selectors.text import Element
 from scrapy_extract.selectors.tree import up_to
@@ -143,7 +144,7 @@ def _names_from(layout: Layout, position: int) -> tuple[Names, int]:
             continue
         is_twin = first.get("class") and element.getparent() is first.getparent()
         is_joined = at > end or is_twin or _is_author_link(element)
-        is_alike = element is not first and layout.name(element) == layout.name(first)
+        is_alike = element is not first and name_of(element) == name_of(first)
         if not is_joined or not is_alike or says(Concept.ROLE, text, language):
             break
         if not (more := _shown_names(text[:_LONGEST_LINE], language)):

@@ -47,7 +47,7 @@ class Region:
         #: The schema.org entities that describe the subject.
         self.entities = self._own_entities(title)
         names = [name for entity in self.entities if (name := _name_of(entity))]
-        if names:
+        if names and not (title and title.value == names[0]):
             title = title_of(self.layout, names[0])
         self.title = title.value if title else ""
         self.heading = title.element if title else None

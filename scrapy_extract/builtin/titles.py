@@ -30,6 +30,8 @@ _KICKER = re.compile(
 _TITLE_WORDS = frozenset({"title", "headline", "name", "heading"})
 _LONGEST_TITLE, _HEADINGS_READ = 400, 40
 _SHORTEST_SITE_NAME = 3
+#: The ancestors of a breadcrumb that may be called one.
+_TRAIL_LEVELS = 3
 
 
 def title_of(layout: Layout, stated: str = "") -> Choice[str] | None:
@@ -110,12 +112,12 @@ def _showing(layout: Layout, titles: list[str]) -> Iterator[Element]:
     forms = {it for title in titles for it in (title, _SEPARATOR.split(title)[0])}
     lengths = {len(form) for form in forms}
     keys = {letters_and_digits(form) for form in forms}
-    for node in layout.nodes:
-        is_heading = node.parent.tag in ("h2", "h3")
-        if (is_heading or len(node.text) in lengths) and letters_and_digits(node.text) in keys:
-            is_trail = "breadcrumb" in class_words(node.parent, 3)
-            if node.parent.tag not in ("title", "option", "body") and not is_trail:
-                yield node.parent
+    headings = set(layout.root.iter("h2", "h3"))
+    for element, _, text in layout.nodes:
+        if (len(text) in lengths or element in headings) and letters_and_digits(text) in keys:
+            is_shown = element.tag not in ("title", "option", "body")
+            if is_shown and "breadcrumb" not in class_words(element, _TRAIL_LEVELS):
+                yield element
 
 
 def site_names(page: Page) -> set[str]:

@@ -69,8 +69,17 @@ def is_layout_class(token: str) -> bool:
 
 
 def names_of(element: Element) -> str:
-    is_page = element.tag in ("html", "body")
-    return "" if is_page else " ".join(filter(None, map(element.get, _NAMED_BY)))
+    """Return an element's classes, id and other names, as one text."""
+    keys = _naming_keys(*element.keys())
+    if not keys or element.tag in ("html", "body"):
+        return ""
+    return " ".join(filter(None, map(element.get, keys)))
+
+
+@lru_cache(maxsize=1024)
+def _naming_keys(*keys: str) -> list[str]:
+    # Asking lxml for an attribute costs as much when it is not there.
+    return [key for key in _NAMED_BY if key in keys]
 
 
 def names_around(element: Element, levels: int) -> str:

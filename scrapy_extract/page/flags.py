@@ -80,42 +80,38 @@ _PRICE_REACH = 2
 
 def own_flags(element: Element, language: str | None, *, is_hidden: bool) -> Flags:
     """Classify an element, leaving out what it inherits."""
-    if element.tag in ("html", "body"):
+    if (tag := str(element.tag)) in ("html", "body"):
         return Flags.NONE
-    names = names_of(element)[:_LONGEST_NAME]
-    flags = _flags_of_names(names, language)
-    if Flags.FORMER in flags and not is_named_former(element):
-        flags ^= Flags.FORMER
+    names, role = names_of(element)[:_LONGEST_NAME], element.get("role")
+    flags = _flags_by_name(tag, role, names, language)
+    if flags is not Flags.NONE:
+        if Flags.FORMER in flags and not is_named_former(element):
+            flags &= ~Flags.FORMER
+        if _is_footer_of_a_record(element):
+            flags &= ~Flags.NAVIGATION
     if is_hidden:
-        is_panel = _PANEL_NAME.search(f"{names} {element.get('role', '')}")
-        flags |= Flags.COLLAPSED if is_panel else Flags.HIDDEN
-    if element.tag in ("noscript", "template"):
-        flags |= Flags.COLLAPSED if element.tag == "noscript" else Flags.HIDDEN
+        flags |= Flags.COLLAPSED if _PANEL_NAME.search(f"{names} {role}") else Flags.HIDDEN
     if strikes_out(element):
         flags |= Flags.STRUCK
-    if names and is_for_screen_readers(element):
-        flags |= Flags.SPOKEN
-    if is_navigation(element) and not _is_footer_of_a_record(element):
-        flags |= Flags.NAVIGATION
-    if element.get("role") in ("complementary", "banner"):
-        flags |= Flags.NAMED_NAVIGATION
     if _follows_recommending_heading(element, language):
         flags |= Flags.RECOMMENDED
     return flags
 
 
 @lru_cache(maxsize=8192)
-def _flags_of_names(names: str, language: str | None) -> Flags:
-    flags = Flags.NONE
-    if is_named_navigation(names):
-        flags |= Flags.NAMED_NAVIGATION
-    if says(Concept.RELATED, names, language):
-        flags |= Flags.RECOMMENDED
-    if says(Concept.COMMENTS, names, language):
-        flags |= Flags.COMMENTS
-    if _is_called_former(names):
-        flags |= Flags.FORMER
-    return flags
+def _flags_by_name(tag: str, role: str | None, names: str, language: str | None) -> Flags:
+    is_named = role in ("complementary", "banner") or is_named_navigation(names)
+    tests = {
+        Flags.HIDDEN: tag == "template",
+        Flags.COLLAPSED: tag == "noscript",
+        Flags.SPOKEN: _is_spoken_class(names),
+        Flags.FORMER: _is_called_former(names),
+        Flags.RECOMMENDED: says(Concept.RELATED, names, language),
+        Flags.COMMENTS: says(Concept.COMMENTS, names, language),
+        Flags.NAVIGATION: tag in _NAVIGATION_TAGS or role in _NAVIGATION_ROLES,
+        Flags.NAMED_NAVIGATION: is_named,
+    }
+    return Flags(sum(flag.value for flag, holds in tests.items() if holds))
 
 
 def is_hidden_by_markup(element: Element) -> bool:

@@ -1,7 +1,6 @@
-"""A page as a reader meets it: its texts in order, and the part that each stands in."""
+"""What the built-in strategies ask of a page: its metadata, where its links lead, and its cards."""
 
 import re
-from collections.abc import Iterator
 from contextlib import suppress
 from functools import cached_property, lru_cache
 from itertools import islice
@@ -10,7 +9,8 @@ from urllib.parse import parse_qsl, unquote, urljoin, urlsplit
 
 from lxml import etree
 
-from scrapy_extract.page.classes import names_of, stable_classes
+from scrapy_extract.page.classes import names_of
+from scrapy_extract.page.families import ALIKE, Families
 from scrapy_extract.page.page import Page
 from scrapy_extract.page.structure import may_lead_to, similarity, url_shape
 from scrapy_extract.record import as_list
@@ -20,17 +20,17 @@ from scrapy_extract.selectors.text import Element
 _NO_RECORD = re.compile(
     r"\.(?:jpe?g|png|webp|gif)(?:$|\?)|/(?:authors?|autor\w*|auteurs?|profiles?)/"
 )
+_SITE = re.compile(r"https?://[\w.:-]+(?=/|$)")
+_PLAIN_LINK = re.compile(rf"(?P<site>{_SITE.pattern})?(?:/[\w%-][\w%.-]*)+/?(?:\?[\w%.=&-]+)?")
 _SUBHEADINGS = ("h2", "h3", "h4", "h5")
 _HOLDS_MORE = etree.XPath("boolean(.//h1 | .//li[.//h2 or .//h3 or .//h4] | .//article)")
 #: Characters up to which a box may be a card, and the siblings that are compared with it.
 _LARGEST_CARD, _SIBLINGS_COMPARED, _LINKS_READ = 700, 3, 8
-_SHORTEST_TITLE, _ELEMENTS_COMPARED, _TEXTS_OF_A_CARD = 8, 40, 6
-#: The similarity from which two boxes are built alike.
-ALIKE = 0.45
+_SHORTEST_TITLE, _TEXTS_OF_A_CARD = 8, 6
 
 
 class Layout:
-    """What the built-in priors share. Get it with ``page.shared(Layout)``."""
+    """A page's metadata, links and cards. Get it with ``page.shared(Layout)``."""
 
     def __init__(self, page: Page) -> None:
         self.page, self.root = page, page.root
@@ -39,7 +39,7 @@ class Layout:
         self.language = page.origin.language
         self._cards: dict[Element | None, Element | None] = {None: None}
         self._targets: dict[Element, str] = {}
-        self._builds: dict[Element, frozenset[str]] = {}
+        self._presented: dict[Element, set[str]] = {}
 
     def entities(self, *types: str) -> list[dict[str, Any]]:
         found = (it for name in types for it in self.page.stated.get(name, ()))
@@ -72,11 +72,18 @@ class Layout:
         return set() if body is None else set(body.get("class", "").lower().split())
 
     def absolute(self, link: Any) -> str:
-        """Give the address that a link leads to, or an empty text for a script or the like."""
-        if isinstance(link, str) and (link := link.strip()):
-            with suppress(ValueError):
-                url = urljoin(self.page.origin.base_url, link)
-                return url if may_lead_to(self.page.url, url) else ""
+        """Return the address that a link leads to, or an empty text for a script or the like."""
+        if not isinstance(link, str) or not (link := link.strip()):
+            return ""
+        # Most links need none of urljoin's work, which would be a tenth of reading a list.
+        if plain := _PLAIN_LINK.fullmatch(link):
+            if plain["site"]:
+                return link
+            if site := _SITE.match(self.page.origin.base_url):
+                return site[0] + link
+        with suppress(ValueError):
+            url = urljoin(self.page.origin.base_url, link)
+            return url if may_lead_to(self.page.url, url) else ""
         return ""
 
     @cached_property
@@ -92,7 +99,7 @@ class Layout:
         return any(_address(url) in self._own_addresses for url in urls)
 
     def target(self, link: Element) -> str:
-        """Give the address of the other page that a link leads to, if it does."""
+        """Return the address of the other page that a link leads to, if it does."""
         if link not in self._targets:
             href = link.get("href", "").strip()
             url = "" if href.startswith("#") else self.absolute(href)
@@ -112,7 +119,7 @@ class Layout:
         return card is not None and (heading is None or not self.holds(card, heading))
 
     def card(self, element: Element) -> Element | None:
-        """Give the box around an element that is one of several which present other pages."""
+        """Return the box around an element that is one of several which present other pages."""
         trail: list[Element] = []
         node: Element | None = element
         while node is not None and node not in self._cards:
@@ -126,65 +133,59 @@ class Layout:
         return card
 
     def _is_card(self, box: Element) -> bool:
-        if self._is_lone_card(box, targets := set(self._presented(box))):
-            return True
-        if not targets:
+        if next(box.iter("a"), None) is None:
             return False
+        targets = self._pages_presented(box)
+        if self._is_lone_card(box, targets):
+            return True
+        build = self.page.shared(Families).build
         siblings = (
             sibling
-            for backward in (False, True)
+            for backward in ((False, True) if targets else ())
             for sibling in islice(
                 box.itersiblings(str(box.tag), preceding=backward), _SIBLINGS_COMPARED
             )
         )
         return any(
             self.index.size(other) <= _LARGEST_CARD
-            and similarity(self.build(box), self.build(other)) >= ALIKE
-            and set(self._presented(other)) - targets
+            and similarity(build(box), build(other)) >= ALIKE
+            and self._pages_presented(other) - targets
             for other in siblings
         )
 
     def _is_lone_card(self, box: Element, targets: set[str]) -> bool:
-        """One card alone has a picture and a heading that lead to one page, or opens with a link
-        to a page whose address is built like this one's."""
+        """Tell whether a box is a card by itself.
+
+        It has a picture and a heading that lead to one page, or opens with a link to a page whose
+        address is built like this one's.
+        """
         first, end = self.index.extents[box]
-        if end - first < 2 or box.tag == "main" or _HOLDS_MORE(box):
+        if end - first < 2 or box.tag == "main":
             return False
-        headings = box.iter(*_SUBHEADINGS, "strong")
-        links = (link for it in headings for link in (*it.iter("a"), *it.iterancestors("a")))
-        if box.find(".//img") is not None and any(self.target(it) in targets for it in links):
-            return True
-        opener, shape = self.nodes[first].parent, url_shape(self.page.url)
-        is_telling = shape.endswith("/*") and opener.tag == "a" and end - first <= _TEXTS_OF_A_CARD
-        return is_telling and url_shape(self.target(opener)) == shape
+        opener, is_card = self.nodes[first].parent, False
+        if targets and next(box.iter("img"), None) is not None:
+            headings = box.iter(*_SUBHEADINGS, "strong")
+            links = (link for own in headings for link in (*own.iter("a"), *own.iterancestors("a")))
+            is_card = any(self.target(link) in targets for link in links)
+        if not is_card and opener.tag == "a" and end - first <= _TEXTS_OF_A_CARD:
+            shape = url_shape(self.page.url)
+            is_card = shape.endswith("/*") and url_shape(self.target(opener)) == shape
+        return is_card and not _HOLDS_MORE(box)
 
-    def name(self, element: Element) -> str:
-        return _name(str(element.tag), element.get("class"))
-
-    def build(self, box: Element) -> frozenset[str]:
-        """The tags and classes that a box begins with, which others of its kind share."""
-        if box not in self._builds:
-            inner = islice(box.iter(etree.Element), _ELEMENTS_COMPARED)
-            self._builds[box] = frozenset(map(self.name, inner))
-        return self._builds[box]
-
-    def inner_build(self, box: Element) -> frozenset[str]:
-        return self.build(box) - {self.name(box)}
-
-    def _presented(self, box: Element) -> Iterator[str]:
-        """Yield the pages that a box links to by a title, or beside a picture or a heading."""
-        is_dressed = any(True for _ in box.iter("img", *_SUBHEADINGS))
-        for link in islice(box.iter("a"), _LINKS_READ):
-            is_telling = is_dressed or self.index.size(link) >= _SHORTEST_TITLE
-            is_named = "title" in names_of(link) or (box.tag in ("li", "tr") and len(box) > 1)
-            target = self.target(link) if is_telling or is_named else ""
-            if target and not _NO_RECORD.search(target):
-                yield target
-
-
-@lru_cache(maxsize=8192)
-def _name(tag: str, classes: str | None) -> str:
-    return tag if tag == "tr" else ".".join([tag, *stable_classes(classes)[:1]])
+    def _pages_presented(self, box: Element) -> set[str]:
+        """Return the pages that a box links to by a title, or beside a picture or a heading."""
+        if box not in self._presented:
+            is_dressed = next(box.iter("img", *_SUBHEADINGS), None) is not None
+            is_telling = is_dressed or (box.tag in ("li", "tr") and len(box) > 1)
+            targets = (
+                self.target(link)
+                for link in islice(box.iter("a"), _LINKS_READ)
+                if is_telling
+                or self.index.size(link) >= _SHORTEST_TITLE
+                or "title" in names_of(link)
+            )
+            self._presented[box] = {url for url in targets if url and not _NO_RECORD.search(url)}
+        return self._presented[box]
 
 
 @lru_cache(maxsize=1024)

@@ -86,7 +86,7 @@ class BuiltInStrategy(Strategy):
         wanted = (it for it in findings.rejects if not own_names or it.field in (None, *own_names))
         rejects = [replace(it, field=own_names.get(it.field or "", it.field)) for it in wanted]
         page.report(rejects)
-        records = [self._record(row) for row in deepcopy(findings.records)]
+        records = [self._record(row) for row in findings.records]
         if len(records) == 1:
             # No default of the Item class may stand in for these.
             records[0].withheld = frozenset(filter(None, (it.field for it in rejects)))
@@ -96,6 +96,8 @@ class BuiltInStrategy(Strategy):
         return findings_of(page, self.kind)
 
     def _record(self, row: dict[str, Any]) -> Record:
+        # The findings are kept with the page, and other strategies may read them.
+        row = {name: deepcopy(own) if isinstance(own, list) else own for name, own in row.items()}
         if not self._sources:
             return Record(row)
         # An Item's "unit_price" takes a table's "Unit price".

@@ -21,6 +21,7 @@ from scrapy_extract.builtin.product.platforms import from_platforms, is_product_
 from scrapy_extract.builtin.ranking import ENOUGH, FAIR, Ranker
 from scrapy_extract.builtin.region import Region
 from scrapy_extract.builtin.stated import Entity, objects, text
+from scrapy_extract.page.families import Families
 from scrapy_extract.page.layout import Layout
 from scrapy_extract.page.structure import site_of
 from scrapy_extract.selectors.text import Element, text_of
@@ -215,8 +216,8 @@ def _are_twins(layout: Layout, boxes: list[Element]) -> bool:
     """Tell whether boxes stand side by side, each with a heading, as plans do."""
     if len(boxes) < 2 or boxes[0].getparent() is not boxes[1].getparent():
         return False
-    build = layout.build(boxes[0])
-    return build == layout.build(boxes[1]) and any(name.startswith(("h2", "h3")) for name in build)
+    build, other = map(layout.page.shared(Families).build, boxes[:2])
+    return build == other and any(name.startswith(("h2", "h3")) for name in build)
 
 
 def _is_right_under_the_name(region: ProductRegion, at: int) -> bool:

@@ -279,7 +279,7 @@ def test_decimals_compare_in_expressions():
 
 
 def test_clashing_names_are_refused():
-    with pytest.raises(ConfigError, match="stands twice"):
+    with pytest.raises(ConfigError, match="appears twice"):
         SchemaStrategy('{"baseSelector": "p", "fields": [{"name": "a", "name": "b"}]}')
     with pytest.raises(ConfigError, match="url_field"):
         SchemaStrategy(PRODUCTS, url_field="name")

@@ -218,10 +218,8 @@ class _FieldChecker:
         self._is_several = bool(entry.get("multiple")) or selector.lstrip().startswith(OUTWARD)
         #: Whether its values are the page's own texts, whose type the profile knows.
         self._is_text = entry.keys().isdisjoint(("map", "transform"))
-        self._is_shown_price = HIDDEN not in known.qualifiers and (
-            known.main_type == "money"
-            or (known.main_type == "number" and says(Concept.PRICE, name, ANY_LANGUAGE))
-        )
+        is_price = known.main_type == "money" or says(Concept.PRICE, name, ANY_LANGUAGE)
+        self._is_shown_price = (is_price or bool(known.ranks)) and HIDDEN not in known.qualifiers
         others = {other: own for other, own in profile.fields.items() if other != name}
         #: The fields that never had a value of this one's.
         self._distinct = [

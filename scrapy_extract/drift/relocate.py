@@ -234,7 +234,7 @@ class _Clues:
         was_here = name_of(element) in {path.partition(" ")[0] for path in known.paths}
         is_old_markup = bool(element.get("class")) and features_of(element) <= self.structure
         return {
-            "in_a_sentence": is_in_sentence(element) and not (named or known.labels),
+            "in_a_sentence": is_in_sentence(element) and not (named or known.steady_labels),
             "named_class": named**2,
             "named_as_before": named and is_named(self.name, " ".join(marks), ANY_LANGUAGE),
             "known_classes": len(words & marks) / (len(words | marks) or 1),

@@ -167,7 +167,6 @@ class CodedSearch(Search):
         name = self.field.name
         known = [text for text, value in entries.items() if meaning(name, text, value)]
         synonyms = len(entries) - len(set(entries.values()))
-        doubts = {"unexplained": 1 - len(known) / len(entries), "step": synonyms}
         for text in known:
             # The language's other words for it. Beside a button, only those for sold out are sure.
             phrases = usual_notices(text) if isinstance(entries[text], bool) else {}
@@ -175,7 +174,7 @@ class CodedSearch(Search):
                 is_new = Lookup.key(phrase) not in map(Lookup.key, entries)
                 if is_new and not (is_in_stock and says(Concept.BUY, text)):
                     entries[phrase] = meaning(name, phrase, True)
-        found = location.to(location.proposal | {"map": entries}, map=1, **doubts)
+        found = location.to(location.proposal | {"map": entries}, map=1, step=synonyms)
         yield found, Lookup(entries).apply(texts, "", [])
 
     def is_tied(self, rule: Rule) -> bool:

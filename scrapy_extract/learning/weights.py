@@ -46,7 +46,6 @@ WEIGHTS = {
     "detour": SMALL,
     "exact_path": MEDIUM,
     "position": LARGE,
-    "vague_on_page": PLAUSIBLE,
     "alone_in_record": -SMALL,
     "one_row_only": WEAK,
     "other_record": VAGUE,
@@ -73,7 +72,6 @@ WEIGHTS = {
     "optional": SLIGHT,
     "longer": HAIR,
     "map": SMALL,
-    "unexplained": MEDIUM,
     "presence": VAGUE,
     # What it gives
     "missed_example": 6.0,

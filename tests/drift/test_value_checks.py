@@ -257,6 +257,30 @@ class TestRepair:
         html = detail(plant(9), '<u class="regular">£13.25</u>')
         assert run(repair_schema(schema, [Page(html)]), html)[0][0]["old_price"] is None
 
+    def test_a_struck_out_amount_is_the_former_price_again(self):
+        def page(record):
+            return detail(record, f"<del>£{record['before']:.2f}</del> {amount(record['price'])}")
+
+        schema = learned(page, [own | {"before": own["price"] + 5} for own in plants(range(3))])
+        html = redesigned(plant(9)).replace('<em class="cost"', '<s>£20</s> <em class="price"')
+        assert run(repair_schema(schema, [Page(html)]), html)[0] == [plant(9) | {"before": 20}]
+
+    def test_a_text_that_the_fields_map_lists_is_found_again(self):
+        def page(record):
+            return detail(record, more=f"<p class='kind'>{record['habit']}</p>")
+
+        schema = learned(page, [plant(n) | {"habit": it} for n, it in enumerate(("Bushy", "Tall"))])
+        schema["fields"][3]["map"] = {"Bushy": "shrub", "Tall": "tree", "Trailing": "climber"}
+        html = redesigned(plant(9)).replace("<ul", "<p><u>Trailing</u></p><p><i>Sunny</i></p><ul")
+        assert run(repair_schema(schema, [Page(html)]), html)[0] == [
+            plant(9) | {"habit": "climber"}
+        ]
+
+    @pytest.mark.filterwarnings("ignore::scrapy_extract.LearningWarning")
+    def test_the_only_amount_is_not_taken_from_a_sentence(self):
+        html = redesigned(plant(9)).replace('<em class="cost">', "Orders leave today above <em>")
+        assert run(repair_schema(learned(), [Page(html)]), html)[0] == [plant(9) | {"price": None}]
+
     def test_a_mended_field_keeps_its_other_keys(self):
         schema = learn_schema(
             (

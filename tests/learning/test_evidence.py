@@ -391,3 +391,26 @@ def test_a_schema_that_misses_one_of_its_own_examples_warns():
     pages[2] = pages[2].replace(amount(6.25), '<img alt="6.25">')
     with pytest.warns(LearningWarning, match="'price' differs from the examples in 1 value"):
         learn_schema(zip(pages, plants(range(3)), strict=True))
+
+
+def test_a_hidden_copy_of_the_price_is_not_learned():
+    def page(record, copy=None):
+        hidden = f'<span id="price" hidden>£{copy or record["price"]:.2f}</span>'
+        return detail(record, more=hidden)
+
+    assert values(learned(page), page(plant(9), copy=2.5), "price") == [plant(9)["price"]]
+
+
+def test_of_two_headings_that_fit_the_one_that_changes_is_the_rows_own():
+    def group(name, numbers):
+        return f"<div><h2>{name}</h2><div>{''.join(map(card, plants(numbers)))}</div></div>"
+
+    html = framed(f"<h1>Trees</h1>{group('Trees', range(4))}{group('Ferns', range(4, 8))}")
+    schema = learn_schema([(html, [own | {"group": "Trees"} for own in plants(range(3))])])
+    assert values(schema, html, "group") == ["Trees"] * 4 + ["Ferns"] * 4
+
+
+def test_a_notices_words_are_preferred_to_its_presence():
+    yes, no = '<p><b class="in-stock">In stock</b></p>', '<p><b class="gone">Sold out</b></p>'
+    schema = learned_with("in_stock", [(yes, True), (no, False)] * 2)
+    assert values(schema, showing(yes.replace("In stock", "Ask us")), "in_stock") == [None]

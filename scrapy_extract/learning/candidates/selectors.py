@@ -161,9 +161,8 @@ class Anchors:
         own = self.with_tag(element, _NAMES_TRIED + 1)
         own = own if is_page else [_in_a_list(name, scope) for name in own]
         for name in own:
-            # A bare tag says little in a record, and nothing on a whole page.
-            kind = "vague_on_page" if is_page else "alone_in_record"
-            yield name.to(name.proposal.css, **{kind: name.cost >= WEAK})
+            # A bare tag says more in a record than on a whole page.
+            yield name.to(name.proposal.css, alone_in_record=not is_page and name.cost >= WEAK)
         if (before := previous_of(element)) is not None:
             for name in self.names(before, 2):
                 if name.cost <= WEAK:
@@ -192,8 +191,7 @@ class Anchors:
             if anchor.cost >= VAGUE and height and is_page:
                 continue
             css = anchor.proposal.css
-            is_vague = is_page and anchor.has("utility_class", "bare_tag", "layout_attribute")
-            start = anchor.to(css, level=height + 2, vague_on_page=is_vague)
+            start = anchor.to(css, level=height + 2)
             for name in own:
                 yield start.plus(name).to(f"{css} {name.proposal.css}")
                 if not height:
@@ -203,8 +201,7 @@ class Anchors:
     def by_xpath(self, element: Element, scope: Element) -> Selectors:
         """Propose selectors in XPath, which can go on to a text node."""
         for name in self.names(element):
-            is_vague = scope.getparent() is None and name.cost >= WEAK
-            yield name.to(f".//{name.proposal.xpath}", vague_on_page=is_vague)
+            yield name.to(f".//{name.proposal.xpath}")
         path = propose("")
         for inner in islice(up_to(element, scope), _LEVELS_TRIED // 2 + 1):
             if inner is scope:

@@ -7,6 +7,7 @@ import inspect
 import logging
 import re
 import sys
+from argparse import Namespace
 from collections.abc import Awaitable, Callable
 from functools import wraps
 from types import MethodType
@@ -125,11 +126,20 @@ def hide_traceback(error: Exception) -> None:
 
 
 class ParseCommand(parse.Command):
-    """``scrapy parse``, with a hook around the callback whose output it prints."""
+    """``scrapy parse``, with hooks around its spider, and the callback whose output it prints."""
+
+    def wrap_spider(self, spider: type[Spider]) -> type[Spider]:
+        """Return the class to run in the spider's place."""
+        return spider
 
     def wrap_callback(self, crawler: Crawler, callback: Callback) -> Callback | None:
         """Return a function of the response to run in the callback's place, or None."""
         return None
+
+    def start_parsing(self, url: str, opts: Namespace) -> None:
+        assert self.spidercls
+        self.spidercls = self.wrap_spider(self.spidercls)
+        super().start_parsing(url, opts)
 
     def run_callback(
         self, response: Response, callback: Callback, cb_kwargs: dict[str, Any] | None = None

@@ -178,12 +178,15 @@ def test_parse_command(project, site):
     site.pages = {"/": "<p>"}
     command = """
     class Own(ParseCommand):
+        def wrap_spider(self, spider):
+            return type("Renamed", (spider,), {"name": "renamed"})
+
         def wrap_callback(self, crawler, callback):
             return lambda response: [{crawler.spider.name: callback(response)}]
     """
     project.spider([], "def parse(self, response):\n    return 7")
     result = run_own_command(project, command, *site.urls(), "--spider", "test", "--nocolour")
-    assert "[{'test': 7}]" in result.out
+    assert "[{'renamed': 7}]" in result.out
 
 
 def test_contract_outputs():

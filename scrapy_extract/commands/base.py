@@ -40,6 +40,11 @@ def protect_real_crawls(settings: BaseSettings) -> None:
     _replace(settings, defaults, _TYPED)
 
 
+def restore_protection(settings: BaseSettings, protected: BaseSettings) -> None:
+    """Protect a crawler's settings again, as a spider may have changed a dict of them in place."""
+    _replace(settings, {name: protected.get(name) for name in _OF_REAL_CRAWLS}, _TYPED)
+
+
 def _replace(settings: BaseSettings, values: Mapping[str, Any], priority: int) -> None:
     for name, value in values.items():
         # Deleted first, as setting a dict would merge it with the project's.
@@ -102,9 +107,8 @@ class SourcesCommand(BaseCommand):
         urls = source_urls(sources)
         crawler = self.crawler_process.create_crawler(SourcesSpider)
         crawler.settings.update(base or {})
-        # A spider's update_settings() may have changed a dict in place, whatever its priority.
-        own = {name: self.settings.get(name) for name in _OF_REAL_CRAWLS}
-        own |= {"ITEM_PIPELINES": {}, "TELNETCONSOLE_ENABLED": False}
+        restore_protection(crawler.settings, self.settings)
+        own: dict[str, Any] = {"ITEM_PIPELINES": {}, "TELNETCONSOLE_ENABLED": False}
         own |= dict.fromkeys(STRATEGY_SETTINGS)
         if all(url.startswith("file:") for url in urls):
             own |= _FOR_FILES

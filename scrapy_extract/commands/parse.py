@@ -3,21 +3,23 @@
 from argparse import Namespace
 from functools import partial
 
-from scrapy import Request
+from scrapy import Request, Spider
 from scrapy.crawler import Crawler
-from scrapy.settings import Settings
+from scrapy.settings import BaseSettings, Settings
 from scrapy.spiderloader import get_spider_loader
 from w3lib.url import is_url
 
-from scrapy_extract.commands.base import protect_real_crawls
+from scrapy_extract.commands.base import protect_real_crawls, restore_protection
 from scrapy_extract.scrapy_internals import Callback, ParseCommand
 
 
 class Command(ParseCommand):
     settings: Settings
+    _is_protected = False
 
     def process_options(self, args: list[str], opts: Namespace) -> None:
-        if self._has_strategy(args, opts):
+        self._is_protected = self._has_strategy(args, opts)
+        if self._is_protected:
             protect_real_crawls(self.settings)
         super().process_options(args, opts)
 
@@ -35,6 +37,16 @@ class Command(ParseCommand):
             ]
         is_typed = any(option.startswith("EXTRACT_") for option in opts.set)
         return is_typed or any(is_wanted(spider_settings(self.settings, name)) for name in names)
+
+    def wrap_spider(self, spider: type[Spider]) -> type[Spider]:
+        if not self._is_protected:
+            return spider
+
+        def update_settings(settings: BaseSettings) -> None:
+            spider.update_settings(settings)
+            restore_protection(settings, self.settings)
+
+        return type(spider.__name__, (spider,), {"update_settings": staticmethod(update_settings)})
 
     def wrap_callback(self, crawler: Crawler, callback: Callback) -> Callback | None:
         from scrapy_extract.spidermiddlewares import ExtractSpiderMiddleware

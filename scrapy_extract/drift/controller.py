@@ -5,7 +5,7 @@ whether to label the page, ``_Trainer`` learns from the label, and ``Alarms`` te
 """
 
 import logging
-from contextlib import AsyncExitStack
+from contextlib import nullcontext
 
 from scrapy_extract.context import Context, Event
 from scrapy_extract.drift import lifecycle
@@ -65,16 +65,14 @@ class Controller:
 
     async def extract(self, site: Site, page: Page, run: Runner) -> Rows:
         """Return a page's records. ``run`` does the slow work."""
-        async with AsyncExitStack() as stack:
-            if site.gate.is_held:
-                stack.enter_context(self._labeller.working())
-            await stack.enter_async_context(site.gate)
-            site.refresh()
-            read = run if len(page.view("html")) > _LARGE_PAGE else at_once
-            reading, rows = await read(self._read, site, page), None
-            if self._wants(site, reading):
-                with self._labeller.working():
-                    reading, rows = await self._label_and_train(site, reading, run)
+        with self._labeller.working() if site.gate.is_held else nullcontext():
+            async with site.gate:
+                site.refresh()
+                read = run if len(page.view("html")) > _LARGE_PAGE else at_once
+                reading, rows = await read(self._read, site, page), None
+                if self._wants(site, reading):
+                    with self._labeller.working():
+                        reading, rows = await self._label_and_train(site, reading, run)
         self._count(site, reading)
         records = await self._labeller.deliver(site, reading, rows)
         return self._reject_page(site, reading) if records is None else records

@@ -86,8 +86,9 @@ class Health:
     def is_expected(self) -> bool:
         """Whether pages at such a URL have had records."""
         url, known = self.page.url, self.profile.urls
-        is_known = "" in known or shape_among(url, known) in (*known, ANY_FOLDER)
-        return is_known or not url.startswith("http")
+        if "" in known or not url.startswith("http"):
+            return True
+        return shape_among(url, known) in (*known, ANY_FOLDER)
 
     @cached_property
     def new_markup(self) -> Structure:

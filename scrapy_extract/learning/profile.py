@@ -21,7 +21,7 @@ from scrapy_extract.schema.profile import IN_ASIDE, VALUE_LENGTH, FieldProfile, 
 from scrapy_extract.schema.result import SchemaResult
 from scrapy_extract.schema.schema import Schema, as_written, declared_fields
 from scrapy_extract.selectors.syntax import tag_of
-from scrapy_extract.selectors.text import Element, text_of
+from scrapy_extract.selectors.text import Element, one_line, text_of
 from scrapy_extract.selectors.tree import up_to
 from scrapy_extract.values.lexicon import ANY_LANGUAGE, Concept, is_named, says
 from scrapy_extract.values.matching import loose, same
@@ -171,9 +171,13 @@ def _subject(result: SchemaResult) -> Iterator[tuple[Path, Any]]:
 
 def _showing(page: Page, value: str, otherwise: Element | None) -> Element | None:
     """Return the first element that shows just this value."""
-    holders = page.root.iterfind("body//*") if page.kind == "html" else ()
     key = loose(value)
-    return next((node for node in holders if node.text and loose(node.text) == key), otherwise)
+    for element in page.root.iterfind("body//*") if page.kind == "html" else ():
+        text = one_line(element.text or "")
+        # Comparing is slow, and a much longer text cannot be the value.
+        if text and len(text) <= 3 * len(value) and loose(text) == key:
+            return element
+    return otherwise
 
 
 def _innermost(element: Element, value: str) -> Element:

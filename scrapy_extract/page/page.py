@@ -202,6 +202,11 @@ class Page:
         return root, parse.cut_short(parsed)
 
     def tree(self) -> Tree:
+        """Return what all selectors share of the document."""
+        return self._tree
+
+    @cached_property
+    def _tree(self) -> Tree:
         return Tree(self.root, is_xml=self.kind == "xml")
 
     @cached_property

@@ -179,8 +179,10 @@ def shape_among(url: str, known: Iterable[str]) -> str:
     True
     """
     shape, known = url_shape(url), set(known)
+    if shape in known:
+        return shape
     alike = sum(other.count("/") == shape.count("/") > 0 for other in known)
-    return ANY_FOLDER if shape not in known and alike >= _MANY_FOLDERS else shape
+    return ANY_FOLDER if alike >= _MANY_FOLDERS else shape
 
 
 def site_of(url: str) -> str:

@@ -19,7 +19,7 @@ from scrapy_extract.record import digest
 from scrapy_extract.schema.keys import LOCATION_KEYS
 from scrapy_extract.schema.schema import declared_fields, is_computed
 from scrapy_extract.values.lexicon import ANY_LANGUAGE, Concept, says
-from scrapy_extract.values.types import TYPED_SORTS, Likeness, is_foreign
+from scrapy_extract.values.types import TYPED_SORTS, Likeness, is_foreign, value_type
 
 PROFILE_VERSION = 2
 #: Remembered values are cut to this many characters.
@@ -102,10 +102,9 @@ class FieldProfile:
     def is_odd(self, value: Any) -> bool:
         """Tell whether a text is of a type that the field has never held."""
         text = value[0] if isinstance(value, list) and value else value
-        is_other = isinstance(text, dict) or (
-            isinstance(text, str) and is_foreign(text, self.sorts)
-        )
-        return bool(self.sorts) and is_other
+        if not self.sorts or not isinstance(text, str):
+            return bool(self.sorts) and isinstance(text, dict)
+        return value_type(text) not in self.sorts and is_foreign(text, self.sorts)
 
 
 @dataclass

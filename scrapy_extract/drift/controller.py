@@ -163,16 +163,16 @@ class _Trainer:
         self, labeller: Labeller, site: Site, reading: Reading, rows: Rows, parsed: dict[str, Page]
     ) -> None:
         self._labeller, self._site, self._reading = labeller, site, reading
-        self._labelled = LabelledPage(reading.page, rows)
+        self._rows, self._labelled = rows, LabelledPage(reading.page, rows)
         self._due: list[tuple[Action, Template]] = []
         #: The kept pages that are parsed, so that each is parsed and indexed once.
         self.parsed = dict(parsed)
 
     def train(self) -> list[tuple[Action, Template]]:
         """Return what is left to store and to announce."""
-        site, template, (page, rows) = self._site, self._reading.template, self._labelled
+        site, rows, (page, template, *_) = self._site, self._rows, self._reading
         if template and isinstance(template.state, Active | Suspect):
-            agrees = self._labeller.audit(site, self._reading, list(rows))
+            agrees = self._labeller.audit(site, self._reading, rows)
             if agrees is not None:
                 self._advance(template, Labelled(len(rows), agrees))
             parent = template if self._labeller.is_independent else site.first_of(template)

@@ -171,8 +171,10 @@ def _subject(result: SchemaResult) -> Iterator[tuple[Path, Any]]:
 
 def _showing(page: Page, value: str, otherwise: Element | None) -> Element | None:
     """Return the first element that shows just this value."""
+    if page.kind != "html":
+        return otherwise
     key = loose(value)
-    for element in page.root.iterfind("body//*") if page.kind == "html" else ():
+    for element in page.root.iterfind("body//*"):
         text = one_line(element.text or "")
         # Comparing is slow, and a much longer text cannot be the value.
         if text and len(text) <= 3 * len(value) and loose(text) == key:

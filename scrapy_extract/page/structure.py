@@ -99,7 +99,7 @@ def _features_under(top: Element) -> dict[Element, Structure]:
         return {}
     found, boxes = {top: features_of(top)}, [top]
     for box in boxes:
-        box_tag = box.tag
+        box_tag = str(box.tag)
         for element in box:
             if isinstance(tag := element.tag, str) and tag not in _NOT_CONTENT:
                 label = _label(tag, text) if (text := element.text) else ""
@@ -113,19 +113,19 @@ def _features_under(top: Element) -> dict[Element, Structure]:
 
 def features_of(element: Element) -> Structure:
     """Hash an element's tag under its parent's, its classes, its id, and the label that it is."""
-    parent, label = element.getparent(), _label(element.tag, element.text or "")
-    parent_tag = None if parent is None else parent.tag
-    return _features(parent_tag, element.tag, element.get("class"), element.get("id"), label)
+    parent, tag = element.getparent(), str(element.tag)
+    parent_tag, label = None if parent is None else str(parent.tag), _label(tag, element.text or "")
+    return _features(parent_tag, tag, element.get("class"), element.get("id"), label)
 
 
-def _label(tag: object, text: str) -> str:
+def _label(tag: str, text: str) -> str:
     is_label = len(text) < _SHORT_TEXT and (tag in ("th", "dt") or text.rstrip().endswith(":"))
     return text.strip() if is_label else ""
 
 
 @lru_cache(maxsize=8192)
 def _features(
-    parent: object, tag: object, classes: str | None, ident: str | None, label: str
+    parent: str | None, tag: str, classes: str | None, ident: str | None, label: str
 ) -> Structure:
     # Generated classes count too: when they change, so has the site.
     names = [f"{parent}>{tag}", *(f"{tag}.{token}" for token in (classes or "").split())]

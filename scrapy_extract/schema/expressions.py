@@ -13,6 +13,7 @@ from jmespath.functions import Functions, signature
 from scrapy_extract.errors import ConfigError, unknown
 from scrapy_extract.record import Record, Reject, is_blank
 
+_TAKING_ANY_TYPE = ("add", "subtract", "multiply", "divide", "not_null", "to_array", "map")
 _BINARY = signature({"types": []}, {"types": []})
 
 _Row = TypeVar("_Row", bound=dict[str, Any])
@@ -30,10 +31,8 @@ def _calculate(operation: Callable[[Any, Any], Any], left: Any, right: Any) -> A
     result = operation(Decimal(str(left)), Decimal(str(right)))
     if isinstance(left, Decimal) or isinstance(right, Decimal):
         return result
-    is_whole = (
-        isinstance(left, int) and isinstance(right, int) and operation is not operator.truediv
-    )
-    return int(result) if is_whole else float(result)
+    are_whole = isinstance(left, int) and isinstance(right, int)
+    return int(result) if are_whole and operation is not operator.truediv else float(result)
 
 
 class _Arithmetic(Functions):
@@ -54,21 +53,13 @@ class _Arithmetic(Functions):
         return _calculate(operator.truediv, left, right)
 
     def call_function(self, function_name: str, resolved_args: Any) -> Any:
-        if function_name not in (
-            "add",
-            "subtract",
-            "multiply",
-            "divide",
-            "not_null",
-            "to_array",
-            "map",
-        ):
+        if function_name not in _TAKING_ANY_TYPE:
             resolved_args = _as_json(resolved_args)
         return super().call_function(function_name, resolved_args)
 
 
 def _as_json(value: Any) -> Any:
-    """JMESPath's own functions and comparisons know neither decimals nor dates."""
+    """Convert decimals and dates, which JMESPath's own functions and comparisons do not know."""
     if isinstance(value, dict):
         return {key: _as_json(entry) for key, entry in value.items()}
     if isinstance(value, list):

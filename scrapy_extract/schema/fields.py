@@ -25,6 +25,8 @@ _MAX_DEPTH = 20
 
 @dataclass(frozen=True)
 class Field:
+    """One entry of a schema's ``fields``, compiled."""
+
     name: str
     path: str
     #: "value", "nested", "list", "computed", "constant" or "exists".
@@ -98,6 +100,7 @@ def selector_texts(value: Any) -> tuple[str, ...]:
 def compile_fields(
     sources: Iterable[Any], parent: Parent, earlier: Iterable[Field] = ()
 ) -> tuple[Field, ...]:
+    """Check and compile entries. Their expressions may also read the ``earlier`` fields."""
     fields: list[Field] = []
     compiled: list[Mapping[str, Any]] = []
     for index, source in enumerate(sources):
@@ -124,14 +127,19 @@ def compile_fields(
 def _inputs(
     field: Field, source: Mapping[str, Any], earlier: list[Mapping[str, Any]], parent: Parent
 ) -> tuple[Field, ...]:
-    """The plain text of "$24<sup>95</sup>" is "$2495", which must not become a number."""
+    """Compile the earlier fields that a computed number reads, so as to keep their figures apart.
+
+    The plain text of "$24<sup>95</sup>" is "$2495", which must not become a number.
+    """
     if not field.compute or not field.conversion or parent.is_json:
         return ()
     names = re.findall(r"\w+", source.get("expression") or "")
     helpers = (
-        _compile({**it, "output": False}, parent.path + it["name"], parent, names)
-        for it in earlier
-        if it["name"] in names and _types(it)[0] in ("text", "regex") and it.get("output", True)
+        _compile({**entry, "output": False}, parent.path + entry["name"], parent, names)
+        for entry in earlier
+        if entry["name"] in names
+        and _types(entry)[0] in ("text", "regex")
+        and entry.get("output", True)
     )
     return tuple(it for it in helpers if it.shape == "value" and not (it.conversion or it.lookup))
 
@@ -255,17 +263,16 @@ def _with_children(
 
 
 def _types(source: Mapping[str, Any]) -> list[str]:
+    """List a field's steps or its shape, as its ``type`` or else its other keys say."""
     written = source.get("type")
     if not written:
         # Taking the text while an "attribute" or "pattern" stands unused would give a wrong value.
         implied = {"attribute": "attribute", "pattern": "regex", "jmespath": "json"}
         if source.get("expression") or source.get("function"):
             return ["computed"]
-        return (
-            ["nested"]
-            if source.get("fields")
-            else [step for key, step in implied.items() if source.get(key)] or ["text"]
-        )
+        if source.get("fields"):
+            return ["nested"]
+        return [step for key, step in implied.items() if source.get(key)] or ["text"]
     types = as_list(written)
     known = STEP_NAMES if len(types) > 1 else (*STEP_NAMES, *SHAPES)
     for name in types:
@@ -279,11 +286,8 @@ def _types(source: Mapping[str, Any]) -> list[str]:
 def _own(text: str, parent: Parent) -> str:
     """Read the base selector, repeated in a field, as the record's own element."""
     body = re.sub(r"\s*::(?:text|attr\([^)]*\))$", "", text)
-    return (
-        ":scope" + text[len(body) :]
-        if body.split() in [base.split() for base in parent.selectors]
-        else text
-    )
+    is_base = body.split() in [base.split() for base in parent.selectors]
+    return ":scope" + text[len(body) :] if is_base else text
 
 
 def _conversion(source: Mapping[str, Any], spec: FieldSpec | None, shape: str) -> Conversion | None:

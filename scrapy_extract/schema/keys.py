@@ -74,7 +74,7 @@ _SHAPES_OF = {
 
 
 def check_keys(mapping: Mapping[str, Any], types: Mapping[str, Any]) -> None:
-    """Unknown keys are let pass, as Crawl4AI lets them, unless they look misspelt."""
+    """Refuse values of the wrong type, and misspelt keys. As in Crawl4AI, other keys pass."""
     for key, value in mapping.items():
         if key not in types:
             match = _OTHER_WORDS.get(key) or near_miss(key, types, cutoff=0.8)

@@ -107,24 +107,18 @@ class Schema:
         if self.source.get("type") not in (None, "table"):
             raise ConfigError(unknown("schema type", self.source["type"], ["table"]))
         self.is_table = self.source.get("type") == "table"
-        if (
-            not self.is_table
-            and not self.source.get("fields")
-            and not self.source.get("baseFields")
-        ):
+        if not self.is_table and not declared_fields(self.source):
             raise ConfigError("the schema has no 'fields'")
-        if not self.source.get("baseSelector") and self.input not in ("json", "metadata"):
+        reads_json = self.input in ("json", "metadata")
+        if not self.source.get("baseSelector") and not reads_json:
             raise ConfigError(
                 "the schema has no 'baseSelector'; for one record a page, use \"html\""
             )
         # Without "input", only the response tells which language the selectors are in.
         self._plans = {is_json: self._try_plan(specs, is_json=is_json) for is_json in (False, True)}
-        usable = (
-            [self._plans[True]]
-            if self.input in ("json", "metadata")
-            else list(self._plans.values())
-        )
-        plan = next((plan for plan in usable if isinstance(plan, Plan)), usable[0])
+        plan = self._plans[reads_json]
+        if isinstance(plan, ConfigError) and isinstance(self._plans[True], Plan):
+            plan = self._plans[True]
         if isinstance(plan, ConfigError):
             raise plan
         self.names = list(dict.fromkeys(field.name for field in plan.fields))
@@ -134,10 +128,8 @@ class Schema:
         self.outputs = [name for name in self.names if name not in self._filter.helpers]
         if not self.outputs and not self.is_table:
             raise ConfigError("every field has 'output': false")
-        self._names_tbody = (
-            "tbody"
-            in json.dumps(self.source | {"profile": None}, default=str, skipkeys=True).lower()
-        )
+        text = json.dumps(self.source | {"profile": None}, default=str, skipkeys=True)
+        self._names_tbody = "tbody" in text.lower()
 
     def run(self, page: Page) -> tuple[list[Record], list[Reject]]:
         """Return the page's records, and the values that could not be read."""
@@ -156,6 +148,7 @@ class Schema:
         return kept
 
     def extract(self, page: Page) -> Extraction:
+        """Return the page's records, with the nodes that they were found in."""
         plan, run, scopes = self.prepare(page)
         with collection_paused(len(scopes.nodes) > _MANY_RECORDS):
             records = run.records(plan.fields, scopes)
@@ -225,8 +218,10 @@ class Schema:
             texts = selector_texts(self.source.get("baseSelector") or "")
             try:
                 bases = tuple(
-                    JmesPath(it, ARITHMETIC) if is_json else compile_selector(it, relative=False)
-                    for it in texts
+                    JmesPath(text, ARITHMETIC)
+                    if is_json
+                    else compile_selector(text, relative=False)
+                    for text in texts
                 )
             except ConfigError as error:
                 raise ConfigError(f"baseSelector: {error}") from None
@@ -234,11 +229,8 @@ class Schema:
                 raise ConfigError("baseSelector must find elements, not text or attributes")
             parent = Parent("", texts, is_json, self.is_table, specs)
             base_fields = compile_fields(self.source.get("baseFields") or [], parent)
-            return Plan(
-                bases,
-                base_fields + compile_fields(self.source.get("fields") or [], parent, base_fields),
-                is_json,
-            )
+            fields = compile_fields(self.source.get("fields") or [], parent, base_fields)
+            return Plan(bases, base_fields + fields, is_json)
         except ConfigError as error:
             return error
 

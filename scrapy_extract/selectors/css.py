@@ -48,6 +48,7 @@ _CASE_BLIND = frozenset(
     language link media method multiple nohref noresize noshade nowrap readonly rel rev rules
     scope scrolling selected shape target text type valign valuetype vlink""".split()
 )
+_PLAIN_NAME = re.compile("[a-z][a-z0-9_-]*")
 _NTH = ("nth-child", "nth-last-child", "nth-of-type", "nth-last-of-type")
 _CONTAINS = ("contains", "-soup-contains", "-soup-contains-own")
 
@@ -186,7 +187,8 @@ def _shortlist(tag: str | None, parts: list[Any]) -> _Shortlist | None:
         else:
             continue
         if (
-            re.fullmatch(r"[a-z][a-z0-9_-]* [a-z][a-z0-9_-]*", f"{tag or 'any'} {name}")
+            _PLAIN_NAME.fullmatch(tag or "any")
+            and _PLAIN_NAME.fullmatch(name)
             and test.isprintable()
         ):
             return _Shortlist(
@@ -199,9 +201,7 @@ def _shortlist(tag: str | None, parts: list[Any]) -> _Shortlist | None:
 def _filter(part: Any) -> Filter:
     match part:
         case parser.IDSelector(ident=ident):
-            return lambda elements, _: [
-                element for element in elements if element.get("id") == ident
-            ]
+            return lambda elements, _: [it for it in elements if it.get("id") == ident]
         case parser.AttributeSelector():
             return _attribute_filter(part)
         case parser.PseudoClassSelector(name="empty"):
@@ -215,9 +215,8 @@ def _filter(part: Any) -> Filter:
         case parser.FunctionalPseudoClassSelector(name=name) if name in _CONTAINS:
             return _contains_filter(name, part.arguments)
         case parser.FunctionalPseudoClassSelector(name="lang", arguments=[language]):
-            return parse(
-                f":is([lang|={language.serialize()} i], [lang|={language.serialize()} i] *)"
-            )[0][0].keep
+            test = f"[lang|={language.serialize()} i]"
+            return parse(f":is({test}, {test} *)")[0][0].keep
     if hasattr(part, "selector_list"):
         return _logical_filter(part)
     raise ValueError(f"the pseudo-class :{getattr(part, 'name', part)} is unknown")
@@ -230,16 +229,14 @@ def _attribute_filter(part: Any) -> Filter:
     def keep(elements: list[Element], tree: Tree) -> list[Element]:
         fold = part.case_sensitive is False or (is_blind_in_html and not tree.is_xml)
         wanted = part.value.lower() if fold and test else part.value
+        if tree.is_xml:
+            values = [attribute_of(element, part.name) for element in elements]
+        else:
+            values = [element.get(part.lower_name) for element in elements]
         return [
             element
-            for element in elements
-            if (
-                value := attribute_of(element, part.name)
-                if tree.is_xml
-                else element.get(part.lower_name)
-            )
-            is not None
-            and (test is None or test(value.lower() if fold else value, wanted))
+            for element, value in zip(elements, values, strict=True)
+            if value is not None and (not test or test(value.lower() if fold else value, wanted))
         ]
 
     return keep
@@ -247,36 +244,25 @@ def _attribute_filter(part: Any) -> Filter:
 
 def attribute_of(element: Element, name: str) -> str | None:
     """Get an attribute whatever its letter case or XML prefix."""
-    value = element.get(name)
-    if value is None:
-        wanted = name.lower()
-        local = "}" + wanted.rpartition(":")[2]
-        value = next(
-            (
-                text
-                for key, text in element.items()
-                if key.lower() == wanted or key.lower().endswith(local)
-            ),
-            None,
-        )
-    return value
+    if (value := element.get(name)) is not None:
+        return value
+    wanted = name.lower()
+    local = "}" + wanted.rpartition(":")[2]
+    for key, value in element.items():
+        if key.lower() == wanted or key.lower().endswith(local):
+            return value
+    return None
 
 
 def _nth_filter(name: str, arguments: list[Any]) -> Filter:
-    split = next(
-        (i for i, token in enumerate(arguments) if token.type == "ident" and token.value == "of"),
-        None,
-    )
+    words = [token.value if token.type == "ident" else None for token in arguments]
+    split = words.index("of") if "of" in words else None
     series = parse_nth(arguments[:split])
     if series is None:
         raise ValueError(f":{name}() takes a number, odd, even or a formula such as 2n+1")
     stride, start = series
     from_end = "last" in name
-    among = (
-        None
-        if split is None
-        else [_chain(selector) for selector in parser.parse(arguments[split + 1 :])]
-    )
+    among = [] if split is None else list(map(_chain, parser.parse(arguments[split + 1 :])))
 
     def keep(elements: list[Element], tree: Tree) -> list[Element]:
         if not among and not stride:

@@ -25,15 +25,15 @@ from scrapy_extract.selectors.tree import Tree, common_ancestor, forward
 
 _PSEUDO_ELEMENT = re.compile(r"""(\s*)::(?:text|attr\(\s*["']?([^\s"')]+)["']?\s*\))$""")
 _ENDS_IN_TEXT = re.compile(r"^\.?/.*(?:text\(\)\]?(?:\[[^\]]*\])*|/@[\w:-]+)$")
+_NOT_EQUAL = r"\[[^\[\]=]+!=[^\[\]]*\]"
 _PREFIXED_TAG = r"(?<![^\s>+~(])[A-Za-z]+:[A-Za-z_]+(?![\w(-])"
 
 
 def _escape_prefix(name: str) -> str:
     """Read "dc:creator" as a tag, and "a:hover" as a pseudo-class."""
     prefix, _, rest = name.partition(":")
-    return (
-        name if prefix.lower() in defs.tags or css.is_pseudo_class(rest) else f"{prefix}\\:{rest}"
-    )
+    is_pseudo_class = prefix.lower() in defs.tags or css.is_pseudo_class(rest)
+    return name if is_pseudo_class else f"{prefix}\\:{rest}"
 
 
 class Scopes:
@@ -46,7 +46,7 @@ class Scopes:
         self._firsts: dict[Selector, list[Any]] = {}
 
     def first(self, selector: "Selector") -> list[Any]:
-        """A link's text and its address are two fields with one selector."""
+        """Return each scope's first match, found once for all who use this selector."""
         if selector not in self._firsts:
             self._firsts[selector] = selector.first(self)
         return list(self._firsts[selector])
@@ -77,7 +77,7 @@ class Selector(ABC):
         """List every match of each scope."""
 
     def first(self, scopes: Scopes) -> list[Any]:
-        """Give the first match of each scope, or None."""
+        """Return the first match of each scope, or None."""
         return [found[0] if found else None for found in self.all(scopes)]
 
     def elements(self, scopes: Scopes) -> list[list[Element]]:
@@ -100,10 +100,7 @@ class _Css(Selector):
         body = text[: pseudo.start()] if pseudo else text
         self.is_deep = bool(pseudo and pseudo[1])
         body = rewrite(
-            body,
-            masked(body),
-            r"\[[^\[\]=]+!=[^\[\]]*\]",
-            lambda s: f":not({s.replace('!=', '=', 1)})",
+            body, masked(body), _NOT_EQUAL, lambda it: f":not({it.replace('!=', '=', 1)})"
         )
         body = rewrite(body, masked(body, hide="["), r"\|", lambda _: r"\:")
         body = rewrite(body, masked(body, hide="["), _PREFIXED_TAG, _escape_prefix) or ":scope"
@@ -168,11 +165,8 @@ class _Css(Selector):
         if self.attribute:
             if self.is_deep:
                 elements = [inner for element in elements for inner in element.iter(etree.Element)]
-            return [
-                value
-                for e in elements
-                if (value := css.attribute_of(e, self.attribute)) is not None
-            ]
+            found = (css.attribute_of(element, self.attribute) for element in elements)
+            return [value for value in found if value is not None]
         if self.wants_text:
             texts = (one_line(text) for e in elements for text in self._text_nodes(e))
             return list(filter(None, texts))

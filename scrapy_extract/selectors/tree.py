@@ -52,9 +52,9 @@ class Tree:
         if len(groups) == 1:
             return groups[0]
         wanted = set(chain(*groups))
-        return (
-            [element for element in self.tagged(top, name) if element in wanted] if wanted else []
-        )
+        if not wanted:
+            return []
+        return [element for element in self.tagged(top, name) if element in wanted]
 
     def shown(self, matches: list[Any]) -> list[Any]:
         """Leave out the matches inside a ``<template>``, unless there are no others."""
@@ -197,7 +197,7 @@ def common_ancestor(elements: list[Element]) -> Element:
 
 
 def signature(element: Element) -> tuple[object, ...]:
-    """The tags and classes of an element and its nearest ancestors, which like elements share."""
+    """Return the tags and classes of an element and of its nearest ancestors."""
     return tuple(
         (node.tag, node.get("class")) for node in (element, *islice(element.iterancestors(), 3))
     )

@@ -128,7 +128,7 @@ class AutoStrategy(Strategy):
         return not self._examples or bool(self.reader.config.llm_model)
 
     async def ask(self, page: Page, only: Container[str] | None = None) -> Rows:
-        """Give the model's rows, of all fields or ``only`` some."""
+        """Return the model's rows, of all fields or ``only`` some."""
         return list(await self.reader.read(page, only))
 
     def evidence(self, page: Page) -> Passage:
@@ -157,7 +157,7 @@ class AutoStrategy(Strategy):
         return self._sites[name]
 
     def stored_site(self, name: str) -> Site | None:
-        """Give the schemas that are stored for a site and for these fields, if there are any."""
+        """Return the schemas that are stored for a site and for these fields, if there are any."""
         group = stored.group_of(self.name, name)
         site = Site(self.context, group, self.reader.task.specs, is_shared=True)
         site.load(
@@ -292,7 +292,7 @@ class _Examples:
 
 
 def _are_alike(one: LabelledPage, other: LabelledPage) -> bool:
-    """A site's menus alone can make a list's page much like a product's."""
+    """Tell whether two example pages share a template. Menus alone make pages much alike."""
     is_same_kind = (len(one.rows) > 1) == (len(other.rows) > 1)
     is_similar = similarity(structure_of(one.page), structure_of(other.page)) >= SAME_TEMPLATE
     return is_similar and (is_same_kind or url_shape(one.page.url) == url_shape(other.page.url))

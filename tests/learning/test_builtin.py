@@ -106,7 +106,7 @@ def test_a_field_may_read_the_product_and_gets_its_rejects():
     ]
 
 
-def test_the_product_is_a_witness_of_a_learned_price():
+def test_the_product_strategy_checks_a_learned_price():
     schema = learn_schema(examples())
     state = '<script id="__NEXT_DATA__">{"name": "Tea number 9", "price": 7.5}</script>'
     moved = f'<section class="offer"><p class="price">£7.50</p></section><p>Gift wrap</p>{state}'

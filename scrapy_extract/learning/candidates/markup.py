@@ -158,8 +158,9 @@ class Markup:
         size = self._index.size
         is_whole = not spot.attribute and size(sibling) == size(spot.element)
         steps = [propose("")] if sibling is spot.element or is_whole else []
-        for name in self._anchors.names(spot.element, 2) if sibling is not spot.element else ():
-            steps.append(propose(f"//{name.proposal.xpath}").plus(name))
+        if sibling is not spot.element:
+            inner = self._anchors.names(spot.element, 2)
+            steps += [propose(f"//{name.proposal.xpath}").plus(name) for name in inner]
         for step in steps:
             tests = [propose(it.proposal.xpath).plus(it) for it in self._anchors.names(sibling)]
             if step.proposal:
@@ -201,6 +202,8 @@ def _reading(selector: Candidate[str], attribute: str | None = None) -> Location
 def _in_data(data: Any, path: Path, scale: int, field: str, *, is_list: bool) -> Iterator[Location]:
     """Return the selectors for a path in JSON. Shops keep cents, which ``scale`` divides."""
     keys = [key for key in path if isinstance(key, str)]
+    # Any index but the first is a position.
+    is_counted = any(isinstance(key, int) and key for key in path)
     # In a list of pairs, the entry's own name or type is its label.
     labelled = [
         expression
@@ -212,8 +215,7 @@ def _in_data(data: Any, path: Path, scale: int, field: str, *, is_list: bool) ->
         yield propose(
             {"selector": selector} | ({"multiple": True} if is_list else {}),
             key=len(path),
-            # Any index but the first is a position.
-            position=expression not in labelled and any(isinstance(it, int) and it for it in path),
+            position=is_counted and expression not in labelled,
             label_of_field=expression in labelled,
             named_for_field=any(is_named(field, key, ANY_LANGUAGE) for key in keys[-2:]),
             longer=keys[-1:] != [field],

@@ -207,8 +207,8 @@ class Anchors:
             if inner is scope:
                 yield path.to(f".{path.proposal}", from_record=1)
                 return
-            for name in self.names(inner, 2) if path.proposal else ():
-                if name.cost <= WEAK:
+            for name in self.names(inner, 2):
+                if path.proposal and name.cost <= WEAK:
                     xpath = f".//{name.proposal.xpath}{path.proposal}"
                     yield name.plus(path, 1).to(xpath, detour=1)
             place = place_of(inner)
@@ -263,7 +263,8 @@ class Labels:
                 found = found.to(found.proposal, level=3 * height, one_row_only=is_value)
                 if not height:
                     yield found
-                for name in self._anchors.with_tag(element, 2) if height else ():
+                    continue
+                for name in self._anchors.with_tag(element, 2):
                     yield found.plus(name, 0.1).to(f"{found.proposal}//{name.proposal.xpath}")
 
     def _before(self, element: Element) -> Selectors:
@@ -332,10 +333,17 @@ class Labels:
         inside = self._index.nodes[slice(*self._index.extents[node.parent])]
         own = [other for other in inside if other.parent is node.parent]
         place = own.index(node) + 1
-        for found in self._anchors.by_name(node.parent, scope) if place == 1 else ():
-            yield found.to(f"{found.proposal}::text", step=1)
-        holders = [*self.by_label(node.parent, scope), *self._anchors.by_xpath(node.parent, scope)]
-        for holder in [propose(".", record_itself=1)] if node.parent is scope else holders:
+        if place == 1:
+            for found in self._anchors.by_name(node.parent, scope):
+                yield found.to(f"{found.proposal}::text", step=1)
+        if node.parent is scope:
+            holders = [propose(".", record_itself=1)]
+        else:
+            holders = [
+                *self.by_label(node.parent, scope),
+                *self._anchors.by_xpath(node.parent, scope),
+            ]
+        for holder in holders:
             texts = f"{holder.proposal}/{_FILLED_TEXT}"
             yield holder.to(f"{texts}[{place}]", position=place > 1, step=1, level=2)
             if place == len(own) > 1:

@@ -18,7 +18,7 @@ from scrapy_extract.learning.learn import learn
 from scrapy_extract.learning.profile import profile_from
 from scrapy_extract.llm.wanted import WORDS
 from scrapy_extract.page.jsontext import leaves
-from scrapy_extract.page.outline import Display, Outline
+from scrapy_extract.page.outline import NOT_SHOWN, Outline
 from scrapy_extract.page.page import Page
 from scrapy_extract.page.structure import BLOCK_PAGE, is_block_page
 from scrapy_extract.record import Origin, Record, Reject, is_blank, to_plain
@@ -205,7 +205,7 @@ async def _with_generated(model: Model, page: Page, template: Template, records:
 
 
 def _text_of(page: Page) -> Passage:
-    return page.shared(Outline).all.passage(Display.SHOWN)
+    return page.shared(Outline).all.without(NOT_SHOWN)
 
 
 def _words_of(row: Mapping[str, Any]) -> Mapping[str, str]:

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Container
 from typing import Any
 
-from scrapy_extract.llm.checks.claims import Row, is_wordy, values_of
+from scrapy_extract.llm.checks.claims import Values, is_wordy, values_of
 from scrapy_extract.llm.prompt import Prompt
 from scrapy_extract.llm.wanted import QUOTE, WORDS
 from scrapy_extract.page.chunks import Chunk
@@ -14,18 +14,18 @@ from scrapy_extract.values.passage import Passage, without_link_targets
 from scrapy_extract.values.phrases import squeeze
 from scrapy_extract.values.types import value_type
 
-Answered = tuple[Chunk, list[Row]]
+Answered = tuple[Chunk, list[Values]]
 
 
-def merge_many(prompt: Prompt, parts: list[Answered]) -> list[Row]:
+def merge_many(prompt: Prompt, parts: list[Answered]) -> list[Values]:
     """List the records in page order, with those that two chunks both saw given once.
 
     Two records are one only if their values stand in the text that the chunks share,
     and only as often as they stand there. A row that the page repeats stays repeated.
     """
     written = prompt.task.written
-    merged: list[Row] = []
-    earlier: list[Row] = []
+    merged: list[Values] = []
+    earlier: list[Values] = []
     end = 0
     for chunk, rows in parts:
         shared = prompt.evidence(prompt.view[chunk.start : end]) if chunk.start < end else None
@@ -49,7 +49,7 @@ def merge_many(prompt: Prompt, parts: list[Answered]) -> list[Row]:
     return merged
 
 
-def copied(row: Row, written: Container[str]) -> Row:
+def copied(row: Values, written: Container[str]) -> Values:
     """Give the values that stand on the page, by which a record is known."""
     values = {name: value for name, value in values_of(row).items() if not is_blank(value)}
     quote = {QUOTE.name: values.pop(QUOTE.name)} if QUOTE.name in values else {}
@@ -66,18 +66,18 @@ def _leaves(value: Any) -> list[Any]:
     return [] if is_blank(value) or isinstance(value, bool) else [value]
 
 
-def _anchors(row: Row, written: Container[str], shared: Passage) -> list[Any]:
+def _anchors(row: Values, written: Container[str], shared: Passage) -> list[Any]:
     return [leaf for leaf in _leaves(copied(row, written)) if shared.holds(leaf)]
 
 
 def _twin(
-    row: Row,
-    tail: list[Row],
+    row: Values,
+    tail: list[Values],
     shared: Passage,
     written: Container[str],
     used: Counter[str],
     frequency: Counter[str],
-) -> Row | None:
+) -> Values | None:
     values = copied(row, written)
     candidates = []
     for other in tail:
@@ -115,7 +115,7 @@ def agree(one: Any, other: Any) -> bool:
     return short == long or (len(short) > 60 and (long.startswith(short) or long.endswith(short)))
 
 
-def complete(row: Row, other: Row) -> list[tuple[str, Any]]:
+def complete(row: Values, other: Values) -> list[tuple[str, Any]]:
     """Fill ``row`` from ``other``, and return the values that conflict."""
     conflicts = []
     for name, value in other.items():
@@ -147,7 +147,7 @@ _EDGE, _WIDEST_GAP = 30, 600
 
 def merge_one(
     prompt: Prompt, answers: list[Answered], refused: list[Reject], *, has_failed: bool
-) -> tuple[list[Row], list[Reject]]:
+) -> tuple[list[Values], list[Reject]]:
     """Make one record of all chunks. Where they disagree, the earlier one wins.
 
     ``refused`` is what the chunks did not hold, and ``has_failed`` says that one got no reply.
@@ -165,7 +165,7 @@ def merge_one(
         row for (_, row), name in zip(parts, names, strict=True) if name and title.count(row[name])
     )
     subject = copied(next(titled, parts[0][1]), written) if parts else {}
-    record: Row = {}
+    record: Values = {}
     ends: dict[str, Chunk] = {}
     for chunk, row in parts:
         own = copied(row, written)
@@ -191,7 +191,7 @@ def merge_one(
     return [record] if record else [], rejects
 
 
-def _name(values: Row) -> str | None:
+def _name(values: Values) -> str | None:
     """Give the field that says what a record is about: the first with a few words or a code."""
     return next(
         (
@@ -203,7 +203,7 @@ def _name(values: Row) -> str | None:
     )
 
 
-def _is_another_thing(own: Row, known: Row, many: bool | None) -> bool:
+def _is_another_thing(own: Values, known: Values, many: bool | None) -> bool:
     both = {
         name: value
         for name, value in own.items()

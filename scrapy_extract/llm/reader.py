@@ -9,10 +9,10 @@ from typing import Any
 from scrapy_extract.context import Context
 from scrapy_extract.errors import ExtractError
 from scrapy_extract.items import FieldSpec
-from scrapy_extract.llm.checks.claims import Row, claims_in, unasked_in, values_of, words_in
+from scrapy_extract.llm.checks.claims import Values, claims_in, unasked_in, values_of, words_in
 from scrapy_extract.llm.checks.placement import Placement
-from scrapy_extract.llm.checks.rows import check_inner_rows, check_rows, unanswered
-from scrapy_extract.llm.checks.visibility import StandingCheck, recommended
+from scrapy_extract.llm.checks.rows import check_inner_rows, check_rows, reject_unanswered
+from scrapy_extract.llm.checks.visibility import VisibilityCheck, recommended
 from scrapy_extract.llm.client import TooLongError
 from scrapy_extract.llm.merge import Answered, merge_many, merge_one
 from scrapy_extract.llm.model import Model
@@ -20,15 +20,15 @@ from scrapy_extract.llm.prompt import BadReplyError, Prompt, Version1Prompt, par
 from scrapy_extract.llm.wanted import from_json_schema
 from scrapy_extract.page.chunks import Chunk
 from scrapy_extract.page.outline import Outline
+from scrapy_extract.page.rows import Row
 from scrapy_extract.record import Record, Reject
 from scrapy_extract.runtime.blocking import in_thread
-from scrapy_extract.selectors.text import Element
 from scrapy_extract.values.passage import Passage
 
 # A model that rambles is cut at every size, so splitting must end.
 _MAX_SPLITS = 5
 
-Part = tuple[Chunk, list[Row] | ExtractError]
+Part = tuple[Chunk, list[Values] | ExtractError]
 
 
 def _as_cached(model: Model, prompt: Prompt) -> Prompt:
@@ -52,10 +52,10 @@ async def _ask_all(
 async def _ask(model: Model, prompt: Prompt, chunk: Chunk, splits: int) -> list[Part]:
     specs, question = prompt.task.specs, prompt.question(chunk)
 
-    def salvage(reply: str) -> list[Row]:
+    def salvage(reply: str) -> list[Values]:
         return list(map(prompt.resolved, parse_rows(reply, specs)))
 
-    def read(reply: str) -> list[Row]:
+    def read(reply: str) -> list[Values]:
         rows = salvage(reply)
         if fault := type_fault(rows, specs):
             raise BadReplyError(fault)
@@ -81,7 +81,7 @@ async def settle_keys(model: Model, prompt: Prompt, context: Context) -> tuple[F
     async with context.run.lock(name):
         keys = context.run.recall(name) or context.store.get(name)
         for chunk in () if keys else prompt.chunks:
-            rows: list[Row] = []
+            rows: list[Values] = []
             for _, answer in await _ask(model, prompt, chunk, 0):
                 if isinstance(answer, ExtractError):
                     raise answer
@@ -180,25 +180,23 @@ class Reader:
 
     def _as_one(
         self, answers: list[Answered], refused: list[Reject], *, has_failed: bool
-    ) -> list[Row] | None:
+    ) -> list[Values] | None:
         """Join the chunks' records. With ``many`` unset, give None unless they are parts of one."""
         counts = [len(rows) for _, rows in answers]
         if self._task.many is None and (sum(counts) < 2 or max(counts) > 1):
             return None
         answers, rejects = deepcopy(answers), []
+        visibility = VisibilityCheck(self._page, self._task.grounding)
         for row in (row for _, rows in answers for row in rows):
-            rejects += self._page.shared(StandingCheck).check(
-                list(claims_in(row, self._task.specs)),
-                self._page.shared(Outline).all,
-                is_subject=True,
-            )
+            claims = list(claims_in(row, self._task.specs))
+            rejects += visibility.check(claims, self._page.shared(Outline).all, is_subject=True)
         rows, conflicts = merge_one(self._prompt, answers, refused, has_failed=has_failed)
         if self._task.many is None and any(it.kind == "record" for it in conflicts):
             return None
         self._page.report(rejects + conflicts)
         return rows
 
-    async def _as_list(self, rows: list[Row], chunks: list[Chunk]) -> list[Row]:
+    async def _as_list(self, rows: list[Values], chunks: list[Chunk]) -> list[Values]:
         """``chunks`` are those that were answered. The rows of the others fail with them."""
         if not rows:
             return []
@@ -213,20 +211,21 @@ class Reader:
             rows = wider.in_page_order()
             placement = await self._place(rows)
         rows, rejects = await in_thread(check_rows, self._page, placement)
-        self._page.report([*rejects, *unanswered(placement, _missing(placement, shown))])
+        self._page.report([*rejects, *reject_unanswered(placement, _missing(placement, shown))])
         return rows
 
-    async def _place(self, rows: list[Row]) -> Placement:
+    async def _place(self, rows: list[Values]) -> Placement:
         # For thousands of rows this takes seconds, in which the crawl must go on.
         return await in_thread(Placement, self._task, self._page, rows)
 
     async def _rest(
-        self, placement: Placement, missing: list[Element], known: list[Row]
-    ) -> list[Row]:
+        self, placement: Placement, missing: list[Row], known: list[Values]
+    ) -> list[Values]:
         """Ask for the page without the answered rows, so that its headings and headers remain."""
-        rest = self._page.shared(Outline).without(placement.answered)
+        answered = {element for row in placement.answered for element in row.elements}
+        rest = placement.outline.page_without(answered)
         prompt = Prompt(self._task, rest, self._prompt.packer, _REST.format(count=len(known)))
-        texts = [_longest_text(placement, box) for box in missing]
+        texts = [_longest_text(placement, row) for row in missing]
         chunks = [it for it in prompt.chunks if any(map(prompt.evidence(it).count, texts))]
         answers, rejects = self._grounded(prompt, await _ask_all(self._model, prompt, chunks))
         # A row that still has no record is reported as that.
@@ -234,13 +233,13 @@ class Reader:
         given = list(map(values_of, known))
         return [row for row in merge_many(prompt, answers) if values_of(row) not in given]
 
-    def _unasked(self, rows: list[Row]) -> Iterable[Reject]:
+    def _unasked(self, rows: list[Values]) -> Iterable[Reject]:
         asked = self._task.asked
         for row in rows:
             for name, value in unasked_in(row, asked).items():
                 yield Reject("value", "the model gave a field that was not asked for", value, name)
 
-    def _record(self, row: Row) -> Record:
+    def _record(self, row: Values) -> Record:
         values = values_of(row)
         record = Record(
             {
@@ -252,10 +251,10 @@ class Reader:
         return record
 
 
-def _missing(placement: Placement, shown: Passage) -> list[Element]:
+def _missing(placement: Placement, shown: Passage) -> list[Row]:
     """List the rows with no record that the model was shown."""
-    return [box for box in placement.unanswered if shown.count(_longest_text(placement, box))]
+    return [row for row in placement.unanswered if shown.count(_longest_text(placement, row))]
 
 
-def _longest_text(placement: Placement, box: Element) -> str:
-    return max(placement.outline.texts(box), key=len, default="")
+def _longest_text(placement: Placement, row: Row) -> str:
+    return max(placement.texts(row), key=len, default="")

@@ -253,7 +253,7 @@ class CompactView:
             element.tag = "span"
         for price in list(filter(is_named_former, root.iterfind(".//*[@class]"))):
             price.set("style", "text-decoration: line-through")
-        text = views.to_markdown(root, "", rejects)
+        text = views.convert_copy(root, "", rejects)
         return re.sub(
             r"\n{3,}", "\n\n", _EMPTY_LINE.sub("", re.sub("(?<! ) +\n", "\n", text))
         ).strip()

@@ -1,12 +1,14 @@
-"""A page as a tree of texts, to tell where a value stands and whether a visitor sees it."""
+"""A page's text by element, for checking a model's values: where a value is, and how it is shown.
+
+It reads ``page.index``. JSON is given a tree first, so that it is checked as a page is.
+"""
 
 import json
 import re
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 from copy import deepcopy
-from enum import Flag, auto
 from functools import cached_property
 from typing import Any, NamedTuple
 from urllib.parse import urljoin
@@ -14,258 +16,295 @@ from urllib.parse import urljoin
 from lxml import etree
 
 from scrapy_extract.page import views
-from scrapy_extract.page.classes import is_layout_class, stable_classes
 from scrapy_extract.page.flags import Flags
 from scrapy_extract.page.page import Page
 from scrapy_extract.page.parse import storable
 from scrapy_extract.page.pictures import sources_of
-from scrapy_extract.page.views import name_icons, part_values
-from scrapy_extract.record import Origin
 from scrapy_extract.selectors.text import BLOCKS, SOFT_HYPHEN, Element
 from scrapy_extract.selectors.tree import common_ancestor
 from scrapy_extract.values.passage import Passage, without_markup
 
-#: Holds a text that stands among elements, so that every text has an element of its own.
+#: The text that is not the page's own, plainly shown content.
+NOT_SHOWN = Flags.STRUCK | Flags.FORMER | Flags.HIDDEN | Flags.SPOKEN | Flags.RECOMMENDED
+
 _LOOSE_TEXT = "loose-text"
-_TELLING_ATTRIBUTE = re.compile(r"alt|title|aria-label|datetime|content|value|data-.*")
+_WORDED_ATTRIBUTES = ("alt", "title", "aria-label", "datetime", "content", "value", "data-")
 #: From Thai onwards, scripts put no space between words.
-_TOKEN = re.compile(r"[^\W_\u0e00-\U0010ffff]+|[^\W_]")
+_WORD = re.compile(r"[^\W_\u0e00-\U0010ffff]+|[^\W_]")
+_SPACES = re.compile(r"\s+")
 _DEEPEST_DATA = 100
 
 
-class Display(Flag):
-    SHOWN = auto()
-    STRUCK = auto()
-    HIDDEN = auto()
-    RECOMMENDED = auto()
-    SPOKEN = auto()
-    #: In an attribute.
-    NOTED = auto()
-
-
-_DISPLAYS = {
-    Flags.STRUCK | Flags.FORMER: Display.STRUCK,
-    Flags.SPOKEN: Display.SPOKEN,
-    Flags.HIDDEN: Display.HIDDEN,
-    Flags.RECOMMENDED: Display.RECOMMENDED,
-}
-
-
-class Piece(NamedTuple):
-    text: str
-    holder: Element
-    display: Display
-
-
-class Spot(NamedTuple):
+class Match(NamedTuple):
     element: Element
     #: Whether the value is all of a text, and not some words in a longer one.
     is_whole: bool
 
 
-class Stretch:
+class Excerpt:
     """The text of some of a page's elements."""
 
-    def __init__(self, pieces: list[Piece], origin: Origin) -> None:
-        self.pieces, self._origin = pieces, origin
-        self._passages: dict[Display, Passage] = {}
+    def __init__(self, page: Page, elements: Sequence[Element]) -> None:
+        self._page, self._elements = page, elements
+        self._passages: dict[tuple[Flags, bool], Passage] = {}
 
-    def text(self, display: Display) -> str:
-        return "".join(it.text for it in self.pieces if it.display & display)
-
-    def passage(self, display: Display) -> Passage:
-        if display not in self._passages:
-            self._passages[display] = Passage(self.text(display), self._origin)
-        return self._passages[display]
+    @cached_property
+    def pieces(self) -> list[tuple[str, Element | None]]:
+        """Each text with the element that it is in, and each gap between texts with None."""
+        pieces: list[tuple[str, Element | None]] = []
+        previous = None
+        for element in self._elements:
+            if previous is not None and previous.getnext() is not element:
+                pieces.append(("\n", None))
+            pieces += _pieces_of(element, is_xml=self._page.kind == "xml")
+            previous = element
+        return pieces
 
     @cached_property
     def whole(self) -> Passage:
-        """With its link targets and attributes, which follow so that they part no phrase."""
-        return Passage(f"{self.text(~Display.NOTED)}\n{self.text(Display.NOTED)}", self._origin)
+        """All of it, followed by its links and attributes, which so part no phrase."""
+        texts = [text for text, _ in self.pieces]
+        texts += (f"\n{text}" for text, _ in self.attributes)
+        return Passage("".join(texts), self._page.origin)
+
+    @cached_property
+    def attributes(self) -> list[tuple[str, Element]]:
+        """The attributes that may hold a value, and the links, written as in Markdown."""
+        is_xml, found = self._page.kind == "xml", []
+        for element in (inner for outer in self._elements for inner in outer.iter("*")):
+            for name, value in element.items():
+                if name == "href":
+                    found.append((f"[](<{value.strip()}>)", element))
+                if is_xml or name.startswith(_WORDED_ATTRIBUTES):
+                    found.append((value, element))
+            if element.tag == "img":
+                found += ((f"[](<{source}>)", element) for source in sources_of(element))
+        return found
+
+    def attributes_without(self, flags: Flags) -> Passage:
+        """Return the attributes of the elements that have none of these flags."""
+        index = self._page.index
+        texts = (text for text, element in self.attributes if not index.flags(element) & flags)
+        return Passage("\n".join(texts), self._page.origin)
+
+    def texts_without(self, flags: Flags) -> Iterator[tuple[str, Element]]:
+        """Yield each text that has none of these flags, with the element that it is in."""
+        for text, holder in self.pieces:
+            if holder is not None and not self._page.index.flags(holder) & flags:
+                yield text, holder
+
+    def has(self, flags: Flags) -> bool:
+        """Tell whether any of the text has one of these flags."""
+        return any(own & flags for own in self._flagged.values())
+
+    def only(self, flags: Flags) -> Passage:
+        """Return the text that has one of these flags."""
+        return self._passage(flags, are_wanted=True)
+
+    def without(self, flags: Flags) -> Passage:
+        """Return the text that has none of these flags."""
+        return self._passage(flags, are_wanted=False)
+
+    def _passage(self, flags: Flags, *, are_wanted: bool) -> Passage:
+        if (flags, are_wanted) not in self._passages:
+            flagged = {holder for holder, own in self._flagged.items() if own & flags}
+            text = "".join(
+                text if holder is None or (holder in flagged) == are_wanted else " "
+                for text, holder in self.pieces
+            )
+            self._passages[flags, are_wanted] = Passage(text, self._page.origin)
+        return self._passages[flags, are_wanted]
+
+    @cached_property
+    def _flagged(self) -> dict[Element, Flags]:
+        holders = (holder for _, holder in self.pieces if holder is not None)
+        flags = {holder: self._page.index.flags(holder) for holder in holders}
+        return {holder: own for holder, own in flags.items() if own is not Flags.NONE}
 
 
 class Outline:
+    """Get it with ``page.shared(Outline)``."""
+
     def __init__(self, page: Page) -> None:
-        self._page, self.is_data = page, page.kind != "html"
+        self._source = page
         self._data: dict[Element, Any] = {}
         if page.kind == "json":
-            self.root = self._tree_of(page.view("json"), "data", 0)
-        else:
-            self.root = (
-                views.without_scripts(page.root) if page.kind == "html" else deepcopy(page.root)
-            )
-            etree.strip_elements(self.root, etree.Comment, etree.PI, with_tail=False)
-            name_icons(self.root)
-            part_values(self.root)
-            _wrap_loose_texts(self.root)
-            _wrap_lines(self.root)
-        copy = Page("", page.url)
-        vars(copy).update(root=self.root, kind=page.kind, origin=page.origin)
-        self.index = copy.index
-        self._pieces: list[Piece] = []
-        self.extents: dict[Element, tuple[int, int]] = {}
-        #: A number for each element, which those with the same tags above them share.
-        self.paths: dict[Element, int] = {}
-        self._walk()
+            page = _with_tree(page, self._tree_of(page.view("json"), "data", 0), "xml")
+        #: The page whose elements this class gives and takes.
+        self.page = page
+        self.all = Excerpt(page, [page.root])
+        self._excerpts: dict[tuple[Element, ...], Excerpt] = {}
 
-    def stretch(self, elements: Iterable[Element]) -> Stretch:
-        pieces, reached = list[Piece](), 0
-        for element in elements:
-            start, end = self.extents[element]
-            pieces += [_line_break(element)] * (start != reached) + self._pieces[start:end]
-            reached = end
-        return Stretch(pieces, self._page.origin)
+    def excerpt(self, elements: Iterable[Element]) -> Excerpt:
+        if (key := tuple(elements)) not in self._excerpts:
+            self._excerpts[key] = Excerpt(self.page, key)
+        return self._excerpts[key]
 
-    @cached_property
-    def all(self) -> Stretch:
-        return self.stretch([self.root])
+    def texts(self, elements: Sequence[Element]) -> list[str]:
+        """List the texts in these elements, or else what their attributes say."""
+        index = self.page.index
+        nodes = (node for box in elements for node in index.nodes[slice(*index.extents[box])])
+        texts = [node.text for node in nodes]
+        return texts or [text for text, _ in self.excerpt(elements).attributes if text.strip()]
 
-    def texts(self, element: Element) -> list[str]:
-        """List an element's texts, or else what its attributes say."""
-        pieces = [it for it in self.stretch([element]).pieces if it.text.strip()]
-        own = [it for it in pieces if it.display is not Display.NOTED] or pieces
-        return [it.text.strip() for it in own]
-
-    def find(self, text: str) -> list[Spot]:
-        """List the smallest elements that have these words, as text or in an attribute."""
-        wanted = _tokens(text)
-        tokens, owners, places = self._index
-        rarest = min(range(len(wanted)), key=lambda at: len(places.get(wanted[at], ())), default=0)
-        spots = []
-        for start in (at - rarest for at in places.get(wanted[rarest], ())) if wanted else ():
+    def find(self, text: str) -> list[Match]:
+        """List the smallest elements that have these words, as text or else in an attribute."""
+        if not (wanted := _words(text)):
+            return []
+        words, owners, places = self._word_index
+        rarest = min(range(len(wanted)), key=lambda at: len(places.get(wanted[at], ())))
+        matches = []
+        for start in (at - rarest for at in places.get(wanted[rarest], ())):
             end = start + len(wanted)
-            if start >= 0 and tokens[start:end] == wanted:
+            if start >= 0 and words[start:end] == wanted:
                 first, last = owners[start], owners[end - 1]
                 is_whole = (
                     first not in owners[start - 1 : start] and last not in owners[end : end + 1]
                 )
-                holders = [self._pieces[at].holder for at in (first, last)]
-                spots.append(Spot(common_ancestor(holders), is_whole))
-        return spots or [Spot(it, is_whole=True) for it in self._noted.get(tuple(wanted), ())]
+                parents = [self.page.index.nodes[at].parent for at in (first, last)]
+                matches.append(Match(common_ancestor(parents), is_whole))
+        return matches or self._in_attributes.get(tuple(wanted), [])
 
-    def without(self, elements: Collection[Element]) -> Page:
+    @cached_property
+    def _word_index(self) -> tuple[list[str], list[int], dict[str, list[int]]]:
+        """The page's words, the text node that each is in, and the places of each word."""
+        words: list[str] = []
+        owners: list[int] = []
+        for number, node in enumerate(self.page.index.nodes):
+            own = _words(node.text)
+            words += own
+            owners += [number] * len(own)
+        places = defaultdict(list)
+        for place, word in enumerate(words):
+            places[word].append(place)
+        return words, owners, places
+
+    @cached_property
+    def _in_attributes(self) -> dict[tuple[str, ...], list[Match]]:
+        found = defaultdict(list)
+        for text, element in self.all.attributes:
+            with suppress(ValueError):
+                is_link = text.startswith("[](<")
+                words = _words(urljoin(self.page.origin.base_url, text[4:-2]) if is_link else text)
+                found[tuple(words)].append(Match(element, is_whole=True))
+        return found
+
+    @cached_property
+    def wrapped(self) -> "Outline":
+        """A copy with an element around each loose text and each line of a ``<pre>``.
+
+        It is for the lists whose records, or some of their values, have no element of their own.
+        """
+        root = deepcopy(self.page.root)
+        for block in list(root.iter("pre")):
+            if block.text and not len(block):
+                lines, block.text = block.text.splitlines(keepends=True), None
+                block.extend(map(_wrap, lines))
+        for element in list(root.iter()):
+            if element.tail and element.tail.strip():
+                text, element.tail = element.tail, None
+                element.addnext(_wrap(text))
+            if len(element) and element.text and element.text.strip():
+                text, element.text = element.text, None
+                element.insert(0, _wrap(text))
+        # The texts that come before like tags are alike. The last line may have no break after it.
+        for wrapper in root.iter(_LOOSE_TEXT):
+            following = next(wrapper.itersiblings("*"), wrapper)
+            wrapper.set(
+                "class", f"before{'br' if following.tag == _LOOSE_TEXT else following.tag!s}"
+            )
+        return Outline(_with_tree(self.page, root, self.page.kind))
+
+    def page_without(self, elements: Collection[Element]) -> Page:
         """Make a page of all but these elements."""
-        if self._page.kind == "json":
-            gone = {id(self._data[it]) for it in elements}
-            data = _pruned(self._page.view("json"), gone)
-            rest = Page(json.dumps(data, ensure_ascii=False, default=str), self._page.url)
+        source = self._source
+        if source.kind == "json":
+            data = _pruned(source.view("json"), {id(self._data[element]) for element in elements})
+            rest = Page(json.dumps(data, ensure_ascii=False, default=str), source.url)
         else:
-            root = deepcopy(self.root)
-            twins = zip(self.root.iter(), root.iter(), strict=True)
-            views.remove(root, [twin for own, twin in twins if own in elements])
+            root = deepcopy(source.root)
+            twins = zip(source.root.iter(), root.iter(), strict=True)
+            gone = [twin for element, twin in twins if element in elements]
+            unread = views.NOT_CONTENT if source.kind == "html" else ()
+            etree.strip_elements(root, *unread, etree.Comment, etree.PI, with_tail=False)
+            views.name_icons(root)
+            views.part_values(root)
+            views.remove(root, gone)
             etree.strip_tags(root, _LOOSE_TEXT)
-            rest = Page(views.to_html(root, self._page.kind), self._page.url)
-            vars(rest).update(kind=self._page.kind)
-        vars(rest).update(origin=self._page.origin, on_reject=lambda _: None)
+            rest = Page(views.to_html(root, source.kind), source.url)
+            vars(rest).update(kind=source.kind)
+        vars(rest).update(origin=source.origin, on_reject=lambda _: None)
         return rest
 
     def _tree_of(self, data: Any, key: str, depth: int) -> Element:
-        element = etree.Element("div", dict.fromkeys(("class", "title"), storable(key)))
+        element = etree.Element("div", {"class": storable(key)})
         self._data[element] = data
         if isinstance(data, dict | list) and depth < _DEEPEST_DATA:
-            entries = data.items() if isinstance(data, dict) else (("", it) for it in data)
-            element.extend(self._tree_of(it, str(name), depth + 1) for name, it in entries)
+            entries = data.items() if isinstance(data, dict) else (("", entry) for entry in data)
+            element.extend(self._tree_of(entry, str(name), depth + 1) for name, entry in entries)
         elif data is not None:
             element.text = storable(str(data))
         return element
 
-    def _walk(self) -> None:
-        is_html, pieces = not self.is_data, self._pieces
-        numbers: dict[tuple[int, object], int] = {}
-        above = [(0, 0, Display.SHOWN)]
-        enclosing: dict[tuple[object, str], Element] = {}
-        for event, element in etree.iterwalk(self.root, events=("start", "end")):
-            is_block = not is_html or element.tag in BLOCKS
-            kind = (element.tag, " ".join(stable_classes(element.get("class"))))
-            if event == "end":
-                start, _, display = above.pop()
-                pieces += [_line_break(element)] * is_block
-                self.extents[element] = (start, len(pieces))
-                if enclosing.get(kind) is element:
-                    del enclosing[kind]
-                if element.tail:
-                    pieces.append(Piece(" ", element, ~Display.NOTED))
-                continue
-            _, path, display = above[-1]
-            path = numbers.setdefault((path, element.tag), len(numbers) + 1)
-            if element.tag in ("li", "article") or not is_layout_class(kind[1]):
-                # A reply inside a comment is a comment like any other.
-                path = self.paths.get(enclosing.setdefault(kind, element), path)
-            self.paths[element] = path
-            flags = self.index.flags(element)
-            display = next((own for mask, own in _DISPLAYS.items() if flags & mask), Display.SHOWN)
-            above.append((len(pieces), path, display))
-            pieces += [_line_break(element)] * is_block
-            pieces += (Piece(f"{it}\n", element, Display.NOTED) for it in self._notes(element))
-            if text := re.sub(r"\s+", " ", element.text or "").replace(SOFT_HYPHEN, ""):
-                pieces.append(Piece("^" * (element.tag == "sup") + text, element, display))
 
-    def _notes(self, element: Element) -> Iterator[str]:
-        links = [element.get("href"), *(sources_of(element) if element.tag == "img" else ())]
-        for link in filter(None, links):
-            with suppress(ValueError):
-                yield f"[](<{urljoin(self._page.origin.base_url, link.strip())}>)"
-        for name, value in element.items():
-            if self._page.kind == "xml" or _TELLING_ATTRIBUTE.fullmatch(name):
-                yield value
-
-    @cached_property
-    def _index(self) -> tuple[list[str], list[int], dict[str, list[int]]]:
-        """The text's words, the piece that each stands in, and the places of each word."""
-        tokens: list[str] = []
-        owners: list[int] = []
-        places = defaultdict(list)
-        for number, piece in enumerate(self._pieces):
-            for token in () if piece.display is Display.NOTED else _tokens(piece.text):
-                places[token].append(len(tokens))
-                tokens.append(token)
-                owners.append(number)
-        return tokens, owners, places
-
-    @cached_property
-    def _noted(self) -> dict[tuple[str, ...], list[Element]]:
-        found = defaultdict(list)
-        for piece in self._pieces:
-            if piece.display is Display.NOTED:
-                found[tuple(_tokens(piece.text))].append(piece.holder)
-        return found
+def best_of(matches: list[Match]) -> list[Match]:
+    """Keep the whole texts if there are any, as "Red Lamp" is also a part of "Red Lamp XL"."""
+    return [match for match in matches if match.is_whole] or matches
 
 
-def _line_break(element: Element) -> Piece:
-    return Piece("\n", element, ~Display.NOTED)
+def _pieces_of(top: Element, *, is_xml: bool) -> Iterator[tuple[str, Element | None]]:
+    """Yield the texts in an element and the one after it, spaced as in the Markdown views."""
+    latest = before = ""
+    # The tags that have ended and begun since the last text.
+    left = right = None
+    walk = etree.iterwalk(top, events=("start", "end", "comment", "pi"))
+    for event, element in walk:
+        tag = element.tag
+        is_content = is_xml or tag not in views.NOT_CONTENT
+        if is_xml or tag in BLOCKS:
+            yield "\n", None
+            latest = ""
+        if event != "start":
+            text = element.tail
+            left = element if event == "end" and is_content and right is None else left
+        elif is_content:
+            text = views.drawn_text(element) or element.text
+            right = element if right is None else right
+        else:
+            text = None
+            walk.skip_subtree()
+        if not text:
+            continue
+        gap = views.RAISED if tag == "sup" and event == "start" else ""
+        if latest and not gap and left is not None and right is not None:
+            gap = views.gap_between(left, right, latest, before, text)
+        latest, before, left, right = latest[-1:] + gap + text, text, None, None
+        if text.isspace():
+            yield " ", None
+        else:
+            holder = element if event == "start" else element.getparent()
+            yield gap + _SPACES.sub(" ", text).replace(SOFT_HYPHEN, ""), holder
 
 
-def _tokens(text: str) -> list[str]:
-    return _TOKEN.findall(without_markup(text).casefold())
+def _with_tree(page: Page, root: Element, kind: str) -> Page:
+    copy = Page("", page.url)
+    vars(copy).update(root=root, kind=kind, origin=page.origin)
+    return copy
 
 
-def _wrapped(text: str) -> Element:
+def _words(text: str) -> list[str]:
+    return _WORD.findall(without_markup(text).casefold())
+
+
+def _wrap(text: str) -> Element:
     element = etree.Element(_LOOSE_TEXT)
     element.text = storable(text)
     return element
 
 
-def _wrap_loose_texts(root: Element) -> None:
-    for element in list(root.iter()):
-        if element.tail and element.tail.strip():
-            text, element.tail = element.tail, None
-            element.addnext(_wrapped(text))
-        if len(element) and element.text and element.text.strip():
-            text, element.text = element.text, None
-            element.insert(0, _wrapped(text))
-
-
-def _wrap_lines(root: Element) -> None:
-    """In preformatted text, each line may be a record."""
-    for element in list(root.iterfind(".//pre")):
-        if element.text and not len(element):
-            lines, element.text = element.text.splitlines(keepends=True), None
-            element.extend(map(_wrapped, lines))
-
-
 def _pruned(data: Any, gone: set[int]) -> Any:
     if isinstance(data, dict):
-        return {key: _pruned(it, gone) for key, it in data.items() if id(it) not in gone}
-    return (
-        [_pruned(it, gone) for it in data if id(it) not in gone] if isinstance(data, list) else data
-    )
+        return {key: _pruned(entry, gone) for key, entry in data.items() if id(entry) not in gone}
+    if isinstance(data, list):
+        return [_pruned(entry, gone) for entry in data if id(entry) not in gone]
+    return data

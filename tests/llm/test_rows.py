@@ -27,6 +27,9 @@ LAYOUTS = {
     "no wrappers": each("<h3>{name}</h3><p>{price}</p><p>{code}</p>"),
     "sentences": each("<li>{name} ({code}) costs {price}", "<ul>{}</ul>"),
     "ruled": each("<b>{code}</b><br><p>{name}</p>{price}<hr>"),
+    "loose text first": each("{price} for <a href='/'>{name}</a> {code}<br>"),
+    "lines": each("{name} {code} {price}<br>", "<p>{}</p>"),
+    "prices first": each("<p>{price}</p><h3>{name}</h3><small>{code}</small>"),
     "preformatted": each("{name}  {code}  {price}\n", "<pre>{}</pre>"),
     "JSON arrays": json.dumps([list(it.values()) for it in ROWS]),
     "XML attributes": each("<it c='{code}' n='{name}' p='{price}'/>", "<?xml version='1.0'?><all>{}</all>"),
@@ -196,6 +199,14 @@ def test_a_price_is_struck_out_in_its_own_row_though_another_row_asks_it(replay)
         {"name": name, "price": price} for name, price in [("Desk", 20), ("Rug", 20), ("Bed", 30)]
     ]
     assert [it["price"] for it in replay(html, reply)[0]] == [None, 20, 30]
+
+
+def test_a_hidden_row_is_neither_delivered_nor_asked_for(replay, model):
+    html = LAYOUTS["sentences"].replace("<li>Rug", "<li hidden>Rug")
+    assert (replay(html, ROWS[:5], cache=False), len(model.calls)) == ((ROWS[:5], []), 1)
+    model.calls.clear()
+    records, [reject] = replay(html, ROWS)
+    assert (records, reject.raw, "hidden" in reject.reason) == (ROWS[:5], ROWS[5], True)
 
 
 def test_a_crawl_gets_all_rows_from_a_model_that_stops_early(project, site, model):

@@ -8,13 +8,13 @@ from scrapy_extract.items import FieldSpec
 from scrapy_extract.llm.wanted import WORDS
 from scrapy_extract.record import Reject, as_list, is_blank
 
-Row = dict[str, Any]
+Values = dict[str, Any]
 
 
 @dataclass(eq=False)
 class Claim:
     #: The record, or the object inside it, that has the value.
-    holder: Row
+    holder: Values
     spec: FieldSpec
     path: str
     value: Any
@@ -24,14 +24,14 @@ class Claim:
         """The page's words for it, by the model's account."""
         return words_in(self.holder).get(self.spec.name, "")
 
-    def withhold(self, reason: str) -> Reject:
+    def reject(self, reason: str) -> Reject:
         held = self.holder[self.spec.name]
         rest = [it for it in held if it != self.value] if isinstance(held, list) else None
         self.holder[self.spec.name] = rest
         return Reject("value", reason, self.value, self.path)
 
 
-def claims_in(row: Row, specs: tuple[FieldSpec, ...], prefix: str = "") -> Iterator[Claim]:
+def claims_in(row: Values, specs: tuple[FieldSpec, ...], prefix: str = "") -> Iterator[Claim]:
     for spec in specs:
         for entry in as_list(row.get(spec.name)):
             if isinstance(entry, dict):
@@ -41,7 +41,7 @@ def claims_in(row: Row, specs: tuple[FieldSpec, ...], prefix: str = "") -> Itera
                 yield Claim(row, spec, prefix + spec.name, entry)
 
 
-def words_in(row: Row) -> dict[str, str]:
+def words_in(row: Values) -> dict[str, str]:
     """Map fields to their words. Where no schema is enforced, a model may write just that."""
     given = row.get(WORDS)
     entries = (it for it in as_list(given) if isinstance(it, dict))
@@ -63,7 +63,7 @@ def values_of(held: Any) -> Any:
     return held
 
 
-def unasked_in(row: Row, specs: tuple[FieldSpec, ...]) -> Row:
+def unasked_in(row: Values, specs: tuple[FieldSpec, ...]) -> Values:
     """Give the values under other names than these fields'."""
     asked = {it.name for it in specs}
     return {

@@ -7,7 +7,8 @@ import re
 
 from scrapy_extract.llm.checks.claims import Claim
 from scrapy_extract.llm.wanted import choice_values
-from scrapy_extract.page.outline import Display, Stretch
+from scrapy_extract.page.flags import Flags
+from scrapy_extract.page.outline import Excerpt
 from scrapy_extract.record import Origin
 from scrapy_extract.values.lexicon import ANY_LANGUAGE, Concept, is_just, says, without, words_of
 from scrapy_extract.values.passage import Passage
@@ -25,18 +26,18 @@ def words_contradict(claim: Claim) -> bool:
     return not words.count(claim.value) and any(map(words.count, choice_values(claim.spec)))
 
 
-def page_contradicts(claim: Claim, stretch: Stretch, live: Display) -> bool:
+def page_contradicts(claim: Claim, excerpt: Excerpt, unwanted: Flags) -> bool:
     """Tell whether all that a record's row or page says of a flag is its opposite."""
-    name, language = claim.spec.name, stretch.passage(live).origin.language
-    pieces = [it for it in stretch.pieces if it.display & live and it.text.strip()]
+    shown, pieces = excerpt.without(unwanted), list(excerpt.texts_without(unwanted))
+    name, language = claim.spec.name, shown.origin.language
     # JSON and XML may have a member of the very name.
-    named = [it.text for it in pieces if name in (it.holder.tag, it.holder.get("class"))]
+    named = [text for text, holder in pieces if name in (holder.tag, holder.get("class"))]
     if answers := {plain_answer(text, language) for text in named} - {None}:
         return answers == {not claim.value}
     if (meaning := _stock_meaning(name)) is None:
         return False
     is_in_stock = claim.value == meaning
-    texts = {*stretch.text(live).splitlines(), *(it.text for it in pieces)}
+    texts = {*shown.text.splitlines(), *(text for text, _ in pieces)}
     said = {text: read_stock(text, language) for text in map(str.strip, texts) if text}
     stated = [it for it, answer in said.items() if answer is not None]
     hints = (Concept.IN_STOCK, Concept.BUY) if is_in_stock else (Concept.SOLD_OUT, Concept.LATER)

@@ -7,7 +7,14 @@ from decimal import Decimal
 from math import isclose
 
 from scrapy_extract.items import FieldSpec
-from scrapy_extract.llm.checks.claims import Claim, Row, claims_in, is_wordy, unasked_in, values_of
+from scrapy_extract.llm.checks.claims import (
+    Claim,
+    Values,
+    claims_in,
+    is_wordy,
+    unasked_in,
+    values_of,
+)
 from scrapy_extract.llm.checks.flags import words_contradict
 from scrapy_extract.llm.wanted import QUOTE
 from scrapy_extract.record import Reject, is_blank
@@ -136,12 +143,12 @@ class GroundingCheck:
         return is_held or follows(claim, passage, self._instruction)
 
     def check(
-        self, row: Row, specs: tuple[FieldSpec, ...], chunk: Passage, title: Passage
+        self, row: Values, specs: tuple[FieldSpec, ...], chunk: Passage, title: Passage
     ) -> tuple[bool, list[Reject]]:
         """Take what was invented out of a row, and tell whether the rest is a record."""
         given = values_of(row)
         rejects = [
-            claim.withhold("it stands for a missing value")
+            claim.reject("it stands for a missing value")
             for claim in list(claims_in(row, specs))
             if _is_placeholder(claim, chunk)
         ]
@@ -157,11 +164,11 @@ class GroundingCheck:
             return False, [Reject("record", "it has none of the fields that were asked for", given)]
         if verdicts and not self._has_footing(row, specs, found, invented, chunk):
             return False, [Reject("record", "the page does not hold this record", given)]
-        return bool(verdicts), rejects + [claim.withhold(_reason(claim)) for claim in invented]
+        return bool(verdicts), rejects + [claim.reject(_reason(claim)) for claim in invented]
 
     def _has_footing(
         self,
-        row: Row,
+        row: Values,
         specs: tuple[FieldSpec, ...],
         found: list[Claim],
         invented: list[Claim],

@@ -1,207 +1,249 @@
 """Finding the row or card of the page that each of a model's records was read from."""
 
 from collections import Counter
-from collections.abc import Iterator
+from dataclasses import dataclass, field
 from functools import cached_property
+from heapq import heappop, heappush
 from itertools import islice
-from typing import Any, NamedTuple
+from typing import Any
 
 from scrapy_extract.items import FieldSpec
-from scrapy_extract.llm.checks.boxes import Boxes, Guess, guesses_for
-from scrapy_extract.llm.checks.claims import Claim, Row, claims_in, is_wordy
+from scrapy_extract.llm.checks.claims import Claim, Values, claims_in, is_wordy
 from scrapy_extract.llm.prompt import Task
-from scrapy_extract.page.outline import Outline, Spot, Stretch
+from scrapy_extract.page.flags import Flags
+from scrapy_extract.page.outline import Excerpt, Match, Outline, best_of
 from scrapy_extract.page.page import Page
+from scrapy_extract.page.rows import Row, RowFinder, RowGroup
 from scrapy_extract.record import Reject
 from scrapy_extract.selectors.text import Element, text_of
+from scrapy_extract.selectors.tree import signature
 
-#: Records on which a guess is tried, and guesses that are tried.
-_SAMPLE, _GUESSES = 20, 8
-#: Characters from which a text is on a page by no chance.
+#: The records, or the rows of one record, that are compared.
+SAMPLE = 20
+#: Characters from which a text is not on a page by chance.
 _SENTENCE = 30
 #: As a key, against a text: numbers also turn up by chance.
 _WORTH_OF_A_NUMBER = 0.5
 
 
-class Placed(NamedTuple):
-    row: Row
-    key: str
-    box: Element | None
+@dataclass
+class Placed:
+    values: Values
     claims: list[Claim]
+    #: The value by which the record is found on the page: a name, a code or a link.
+    key: str = ""
+    matches: list[Match] = field(default_factory=list)
+    row: Row | None = None
 
 
 class Placement:
-    """A reply's records, each in the box that has its key: a name, a code or a link."""
+    """A reply's records, each with the row that has its key."""
 
     def __init__(
-        self, task: Task, page: Page, rows: list[Row], field: FieldSpec | None = None
+        self, task: Task, page: Page, records: list[Values], parent: FieldSpec | None = None
     ) -> None:
-        """With a ``field``, the rows are the entries of that list in the page's one record."""
-        self._task, self._rows, self.field = task, rows, field
-        self._specs, self._prefix = (
-            (field.children, f"{field.name}.") if field else (task.specs, "")
-        )
+        """With a ``parent``, the records are the entries of that list in the page's one record."""
+        self.task, self.parent = task, parent
+        self._specs = parent.children if parent else task.specs
+        self._prefix = f"{parent.name}." if parent else ""
+        self._verdicts: dict[tuple[Claim, Excerpt], bool | None] = {}
+        self.records = [
+            Placed(values, list(claims_in(values, self._specs, self._prefix))) for values in records
+        ]
         self.outline = page.shared(Outline)
-        self._claims = [list(claims_in(row, self._specs, self._prefix)) for row in rows]
-        self._stretches: dict[tuple[Element, ...], Stretch] = {}
-        self._keys, self._spots = self._best_keys()
-        proposed = islice(guesses_for(self.outline, self._spots.values()), _GUESSES)
-        guesses = [Boxes(self.outline, self._spots, it) for it in proposed]
-        if len(self._spots) == 1:
-            # One record shows no list, so its box must have all of it.
-            guesses = [it for it in guesses if self._is_whole_in(it)]
-        self.is_list = bool(guesses)
-        whole_page = Guess(self.outline.paths[self.outline.root], 0)
-        self.boxes = (
-            max(guesses, key=self._fit) if guesses else Boxes(self.outline, self._spots, whole_page)
-        )
-        #: Each record's box, if it has one.
-        self._places = list(self._assigned())
-        self._place_the_keyless()
-        self.records = list(map(Placed, rows, self._keys, self._places, self._claims))
+        #: The page's rows, or None if the records are no list on it.
+        self.group = self._find_group()
+        if page.kind == "html" and self._has_loose_text():
+            self.outline = self.outline.wrapped
+            self.group = self._find_group()
+        if self.group:
+            self._place_by_key(self.group)
+            self._place_the_rest(self.group)
 
-    def _best_keys(self) -> tuple[list[str], dict[str, list[Spot]]]:
+    def _find_group(self) -> RowGroup | None:
+        self._find_keys()
+        keyed = list({record.key: record for record in self.records if record.matches}.values())
+        places = [[match.element for match in best_of(record.matches)] for record in keyed]
+        groups = self.outline.page.shared(RowFinder).separating(places)
+        if len(keyed) != 1:
+            return self._fittest(groups, keyed) if groups else None
+        # One record shows no list, so its row must have all of it.
+        on_page = self._count_held(keyed[0], self.outline.all)
+        return next(
+            (group for group in groups if self._most_held(keyed[0], group) >= on_page > 1), None
+        )
+
+    def _find_keys(self) -> None:
         """Pick the field that tells most records apart, and find its values on the page."""
-        best: tuple[list[str], dict[str, list[Spot]]] = ([""] * len(self._rows), {})
-        rank = (0.0, False)
+        best = (0.0, False)
         for spec in self._specs:
-            if not self._task.grounding.is_written(spec, self._prefix + spec.name):
-                values = [row.get(spec.name) for row in self._rows]
-                keys = list(map(_as_key, values))
-                spots = {
-                    it: found for it in dict.fromkeys(keys) if (found := self.outline.find(it))
-                }
-                are_texts = any(isinstance(it, str) and not it.isdigit() for it in values)
-                worth = len(spots) * (1 if are_texts else _WORTH_OF_A_NUMBER)
-                own = (worth, any(is_wordy(it) and "://" not in it for it in spots))
-                if own > rank:
-                    best, rank = (keys, spots), own
-        return best
+            values = [record.values.get(spec.name) for record in self.records]
+            keys = list(map(_as_key, values))
+            are_texts = any(isinstance(value, str) and not value.isdigit() for value in values)
+            is_written = self.task.grounding.is_written(spec, self._prefix + spec.name)
+            if is_written or _rank(set(keys), are_texts=are_texts) <= best:
+                continue
+            matches = {key: found for key in set(keys) if (found := self.outline.find(key))}
+            if (rank := _rank(set(matches), are_texts=are_texts)) > best:
+                best = rank
+                for record, key in zip(self.records, keys, strict=True):
+                    record.key, record.matches = key, matches.get(key, [])
 
-    def _fit(self, boxes: Boxes) -> float:
-        """Count the values that stand with their keys. A box with several keys counts less."""
-        return sum(
-            max(
-                (
-                    self._held(claims, boxes, box) / boxes.keyed[box]
-                    for box in islice(boxes.of_key.get(key, ()), _SAMPLE)
-                ),
-                default=0,
-            )
-            for key, claims in islice(zip(self._keys, self._claims, strict=True), _SAMPLE)
-        )
+    def _has_loose_text(self) -> bool:
+        """Tell whether keys share one element, or the rows have text between their elements."""
+        holders = {
+            record.key: record.matches[0].element for record in self.records if record.matches
+        }
+        rows = self.group.rows if self.group else []
+        tails = (element.tail or "" for row in rows for element in row.elements)
+        return len(set(holders.values())) < len(holders) or any(map(str.strip, tails))
 
-    def _is_whole_in(self, boxes: Boxes) -> bool:
-        claims = next(
-            it for key, it in zip(self._keys, self._claims, strict=True) if key in self._spots
-        )
-        on_page = self._on_page(claims)
-        [own] = boxes.of_key.values()
-        return on_page > 1 and any(
-            self._held(claims, boxes, box) >= on_page for box in islice(own, _SAMPLE)
-        )
+    def _fittest(self, groups: list[RowGroup], keyed: list[Placed]) -> RowGroup:
+        """Return the group whose rows miss the fewest values, and of equals the widest rows.
 
-    def _on_page(self, claims: list[Claim]) -> int:
-        return sum(bool(self.supports(it, self.outline.all)) for it in claims)
+        Only the group that has missed the fewest so far is tried on its next record.
+        """
+        # A group counts less by the share of the records that have no row of their own in it.
+        shares = {}
+        for group in groups:
+            rows = {row for record in keyed for row in _rows_of(group, best_of(record.matches))}
+            shares[group] = min(len(rows) / len(keyed), 1)
+        groups = sorted(groups, key=lambda group: (-shares[group], _depth(group.heads[0])))
+        queue = [(0.0, number, 0) for number in range(len(groups))]
+        while True:
+            missed, number, tried = heappop(queue)
+            group = groups[number]
+            if tried == min(len(keyed), SAMPLE) or not queue:
+                return group
+            record = keyed[tried]
+            held = self._most_held(record, group) * shares[group]
+            heappush(queue, (missed + len(record.claims) - held, number, tried + 1))
 
-    def held(self, claims: list[Claim], box: Element) -> int:
-        """Count the values that a box has."""
-        return self._held(claims, self.boxes, box)
+    def _most_held(self, record: Placed, group: RowGroup) -> int:
+        rows = _rows_of(group, best_of(record.matches))[:SAMPLE]
+        return max((self.held(record, row) for row in rows), default=0)
 
-    def _held(self, claims: list[Claim], boxes: Boxes, box: Element) -> int:
-        stretches = [self.stretch(boxes.parts(box, side)) for side in boxes.sides]
-        return sum(any(self.supports(claim, it) for it in stretches) for claim in claims)
+    def _place_by_key(self, group: RowGroup) -> None:
+        """Of several rows with its key, give a record the first free one that has most of it."""
+        taken: set[Row | None] = set()
+        rows_with: dict[str, list[Row]] = {}
+        for record in self.records:
+            if record.key not in rows_with:
+                rows_with[record.key] = _rows_of(group, best_of(record.matches) + record.matches)
+            rows = rows_with[record.key]
+            tried = [*islice((row for row in rows if row not in taken), SAMPLE), *rows[:SAMPLE]]
+            record.row = max(tried, key=lambda row: self.held(record, row), default=None)
+            taken.add(record.row)
 
-    def _assigned(self) -> Iterator[Element | None]:
-        """Of several boxes with its key, a record takes the first free one that has most of it."""
-        used: Counter[Element] = Counter()
-        for key, claims in zip(self._keys, self._claims, strict=True):
-            times = self.boxes.of_key.get(key, {})
-            free = [*islice((it for it in times if used[it] < times[it]), _SAMPLE)]
-            tried = [*free, *islice((it for it in times if used[it] >= times[it]), _SAMPLE)]
-            tried += self.boxes.mentions.get(key, [])[:_SAMPLE]
-            box = max(tried, key=lambda it: self.held(claims, it), default=None)
-            used.update([] if box is None else [box])
-            yield box
+    def _place_the_rest(self, group: RowGroup) -> None:
+        """Put each record whose key is in no row in a free one that has most of its values."""
+        taken = {record.row for record in self.records}
+        free = dict.fromkeys(row for row in group.rows if row not in taken)
+        for record in (record for record in self.records if not record.row):
+            held = {row: self.held(record, row) for row in islice(free, SAMPLE)}
+            row = max(held, key=held.__getitem__, default=None)
+            if row and held[row] * 2 > self._count_held(record, self.outline.all):
+                record.row = row
+                del free[row]
 
-    def _place_the_keyless(self) -> None:
-        """A record without its key belongs in a free box that has most of its other values."""
-        taken = set(self._places)
-        free = dict.fromkeys(it for it in self.boxes.all if it not in taken) if self.is_list else {}
-        for at, claims in enumerate(self._claims):
-            if self._places[at] is None:
-                held = {box: self.held(claims, box) for box in islice(free, _SAMPLE)}
-                box = max(held, key=held.__getitem__, default=None)
-                if box is not None and held[box] * 2 > self._on_page(claims):
-                    self._places[at] = box
-                    del free[box]
+    def times_given(self, record: Placed) -> int:
+        """Count how often a record's row, or else the page, gives its key in the same way."""
+        if not self.group:
+            places = [signature(match.element) for match in best_of(record.matches)]
+            return max(Counter(places).values(), default=1)
+        # A card may give its name twice, in different elements.
+        elements = Counter(match.element for match in best_of(record.matches))
+        repeats = (element for element, count in elements.items() if count > 1)
+        own = (element for element in repeats if self.group.row_of(element) is record.row)
+        return max(map(elements.__getitem__, own), default=1)
 
-    def stretch(self, elements: list[Element]) -> Stretch:
-        if (key := tuple(elements)) not in self._stretches:
-            self._stretches[key] = self.outline.stretch(elements)
-        return self._stretches[key]
+    def excerpt(self, row: Row | None) -> Excerpt:
+        return self.outline.excerpt(row.elements) if row else self.outline.all
 
-    def supports(self, claim: Claim, stretch: Stretch) -> bool | None:
-        verdict = self._task.grounding.supports(claim, stretch.whole)
-        # A "summary" may well be copied, and then from the right row.
-        is_long = verdict is None and len(str(claim.value)) >= _SENTENCE
-        return stretch.whole.holds(claim.value) if is_long else verdict
+    def held(self, record: Placed, row: Row) -> int:
+        """Count the values of a record that a row has."""
+        return self._count_held(record, self.excerpt(row))
 
-    @property
-    def answered(self) -> set[Element]:
-        """The elements that the records were read from."""
-        side = self.boxes.sides[0]
-        boxes = (it for it in self._places if it is not None)
-        return {it for box in boxes for it in self.boxes.parts(box, side)}
+    def _count_held(self, record: Placed, excerpt: Excerpt) -> int:
+        return sum(bool(self.supports(claim, excerpt)) for claim in record.claims)
+
+    def supports(self, claim: Claim, excerpt: Excerpt) -> bool | None:
+        """Tell whether an excerpt has a value, or return None for one that no text need have."""
+        if (claim, excerpt) not in self._verdicts:
+            verdict = self.task.grounding.supports(claim, excerpt.whole)
+            # A "summary" may well be copied, and then from the right row.
+            if verdict is None and len(str(claim.value)) >= _SENTENCE:
+                verdict = excerpt.whole.holds(claim.value)
+            self._verdicts[claim, excerpt] = verdict
+        return self._verdicts[claim, excerpt]
 
     @cached_property
-    def unanswered(self) -> list[Element]:
-        """The boxes that have no record. A carousel's copy of a card is not one of them."""
-        if not self.is_list:
+    def answered(self) -> list[Row]:
+        return [record.row for record in self.records if record.row]
+
+    @cached_property
+    def unanswered(self) -> list[Row]:
+        """The shown rows that have no record. A carousel's copy of a card is not one of them."""
+        answered, index = set(self.answered), self.outline.page.index
+        free = [row for row in self.group.rows if row not in answered] if self.group else []
+        if not free:
             return []
-        placed = [box for box in self._places if box is not None]
-        taken, headers = set(map(self._identity, placed)), set(map(_header_above, placed))
+        taken, headers = set(map(self._identity, answered)), set(map(_header_above, answered))
         return [
-            box
-            for box in self.boxes.all
-            if self._identity(box) not in taken and _header_above(box) in headers
+            row
+            for row in free
+            if self._identity(row) not in taken
+            and _header_above(row) in headers
+            and Flags.HIDDEN not in index.flags(row.head)
         ]
 
-    def _identity(self, box: Element) -> object:
-        if box.tag == "tr" or self.outline.is_data:
-            return box
-        return text_of(box), *(it.get("href") for it in box.iter("a"))
+    def _identity(self, row: Row) -> object:
+        if row.head.tag == "tr" or self.outline.page.kind != "html":
+            return row
+        return *self.texts(row), *(link.get("href") for link in row.iter("a"))
+
+    def texts(self, row: Row) -> list[str]:
+        return self.outline.texts(row.elements)
 
     def reject(self, reason: str, raw: Any) -> Reject:
-        """Withhold a record, or an entry of a list."""
-        return (
-            Reject("value", reason, raw, self.field.name)
-            if self.field
-            else Reject("record", reason, raw)
-        )
+        """Make the reject of a record, or of an entry of a list."""
+        if self.parent:
+            return Reject("value", reason, raw, self.parent.name)
+        return Reject("record", reason, raw)
 
-    def in_page_order(self) -> list[Row]:
-        starts = [0]
-        for box in self._places:
-            starts.append(starts[-1] if box is None else self.outline.extents[box][0])
-        return [
-            self._rows[at] for at in sorted(range(len(self._rows)), key=lambda at: starts[at + 1])
-        ]
-
-    def around(self, box: Element | None) -> Stretch:
-        return self.outline.all if box is None else self.stretch(self.boxes.all_parts([box]))
+    def in_page_order(self) -> list[Values]:
+        """List the records by their rows. One without a row stays after the one before it."""
+        rows = self.group.rows if self.group else []
+        after: dict[Row | None, list[Values]] = {row: [] for row in (None, *rows)}
+        row = None
+        for record in self.records:
+            row = record.row or row
+            after[row].append(record.values)
+        return [values for own in after.values() for values in own]
 
 
-def _header_above(box: Element) -> str:
-    """A table with another header is another list."""
-    table = next(box.iterancestors("table"), None) if box.tag == "tr" else None
+def _rank(keys: set[str], *, are_texts: bool) -> tuple[float, bool]:
+    """Rank a field by how many records its keys tell apart, and then by whether they are words."""
+    worth = len(keys - {""}) * (1 if are_texts else _WORTH_OF_A_NUMBER)
+    return worth, any(is_wordy(key) and "://" not in key for key in keys)
+
+
+def _rows_of(group: RowGroup, matches: list[Match]) -> list[Row]:
+    rows = (group.row_of(match.element) for match in matches)
+    return list(dict.fromkeys(filter(None, rows)))
+
+
+def _depth(element: Element) -> int:
+    return sum(1 for _ in element.iterancestors())
+
+
+def _header_above(row: Row) -> str:
+    """Return the first line of a row's table, as a table with another header is another list."""
+    table = next(row.head.iterancestors("table"), None) if row.head.tag == "tr" else None
     return "" if table is None else text_of(next(table.iter("tr")))
 
 
 def _as_key(value: Any) -> str:
-    is_integer = isinstance(value, float) and value.is_integer()
-    return (
-        ""
-        if value is None or isinstance(value, bool | list | dict)
-        else str(int(value) if is_integer else value)
-    )
+    if value is None or isinstance(value, bool | list | dict):
+        return ""
+    return str(int(value) if isinstance(value, float) and value.is_integer() else value)

@@ -1,56 +1,89 @@
-"""Joining the lists of records that a page's chunks gave."""
+"""Joining what a page's chunks gave: their lists of records, or their parts of one record."""
 
 from collections import Counter
 from collections.abc import Container
+from operator import itemgetter
 from typing import Any
 
 from scrapy_extract.llm.checks.claims import Values, is_wordy, values_of
 from scrapy_extract.llm.prompt import Prompt
 from scrapy_extract.llm.wanted import QUOTE, WORDS
 from scrapy_extract.page.chunks import Chunk
-from scrapy_extract.record import Reject, as_list, is_blank
+from scrapy_extract.record import Reject, is_blank
 from scrapy_extract.values.matching import letters_and_digits
 from scrapy_extract.values.passage import Passage, without_link_targets
 from scrapy_extract.values.phrases import squeeze
 from scrapy_extract.values.types import value_type
 
-Answered = tuple[Chunk, list[Values]]
+#: Characters from which a text may run on into the next chunk, and from which it surely does.
+_PARAGRAPH, _BODY = 200, 1000
+#: Letters by which a text's end is found, and letters that may be between two of its parts.
+_EDGE, _WIDEST_GAP = 30, 600
+#: Characters from which a text counts as a longer one that a chunk's edge has cut.
+_CUT_TEXT = 60
+
+#: A chunk with its records.
+Answer = tuple[Chunk, list[Values]]
 
 
-def merge_many(prompt: Prompt, parts: list[Answered]) -> list[Values]:
-    """List the records in page order, with those that two chunks both saw given once.
-
-    Two records are one only if their values stand in the text that the chunks share,
-    and only as often as they stand there. A row that the page repeats stays repeated.
-    """
-    written = prompt.task.written
+def merge_many(prompt: Prompt, answers: list[Answer]) -> list[Values]:
+    """List the records in page order, with those that two chunks both saw given once."""
     merged: list[Values] = []
     earlier: list[Values] = []
     end = 0
-    for chunk, rows in parts:
-        shared = prompt.evidence(prompt.view[chunk.start : end]) if chunk.start < end else None
-        tail = [row for row in reversed(earlier) if shared and _anchors(row, written, shared)]
-        frequency = (
-            Counter(str(leaf) for row in (*earlier, *rows) for leaf in _leaves(values_of(row)))
-            if tail
-            else Counter()
-        )
-        used: Counter[str] = Counter()
-        earlier = []
-        for row in rows:
-            twin = _twin(row, tail, shared, written, used, frequency) if shared and tail else None
-            if twin is None:
-                merged.append(row)
+    for chunk, records in answers:
+        overlap = None
+        if earlier and records and chunk.start < end:
+            overlap = _Overlap(prompt, prompt.view[chunk.start : end], earlier, records)
+        earlier, end = [], chunk.end
+        for record in records:
+            if twin := overlap and overlap.take_twin(record):
+                _complete(twin, record)
             else:
-                tail = [other for other in tail if other is not twin]
-                complete(twin, row)
-            earlier.append(row if twin is None else twin)
-        end = chunk.end
+                merged.append(record)
+            earlier.append(twin or record)
     return merged
 
 
-def copied(row: Values, written: Container[str]) -> Values:
-    """Give the values that stand on the page, by which a record is known."""
+class _Overlap:
+    """The text that two chunks share.
+
+    Two records are one only if their values are in this text, and only as often as they are. A row
+    that the page repeats stays repeated.
+    """
+
+    def __init__(
+        self, prompt: Prompt, text: str, earlier: list[Values], later: list[Values]
+    ) -> None:
+        self._text, self._written = prompt.evidence(text), prompt.task.written
+        copies = ((record, _copied(record, self._written)) for record in reversed(earlier))
+        self._untaken = [pair for pair in copies if any(map(self._text.holds, _leaves(pair[1])))]
+        self._frequency = Counter(map(str, _leaves(values_of([*earlier, *later]))))
+        self._used: Counter[str] = Counter()
+
+    def take_twin(self, record: Values) -> Values | None:
+        """Return the earlier chunk's record that is the same as this one, if any is left."""
+        ours, candidates = _copied(record, self._written), []
+        for place, (_, theirs) in enumerate(self._untaken):
+            both = [name for name in ours if name in theirs]
+            if not both or not all(_agree(ours[name], theirs[name]) for name in both):
+                continue
+            common = [leaf for name in both for leaf in _in_both(ours[name], theirs[name])]
+            # A value that many rows have, such as a currency, may be in a heading far above.
+            rarest = min((self._frequency[str(leaf)] for leaf in common), default=0)
+            common = [leaf for leaf in common if self._frequency[str(leaf)] == rarest]
+            if common and all(map(self._text.holds, common)):
+                candidates.append((sum(ours[name] == theirs[name] for name in both), common, place))
+        if not candidates:
+            return None
+        _, common, place = max(candidates, key=itemgetter(0))
+        self._used[repr(common)] += 1
+        times = min(filter(None, map(self._text.count, common)), default=1)
+        return self._untaken.pop(place)[0] if self._used[repr(common)] <= times else None
+
+
+def _copied(row: Values, written: Container[str]) -> Values:
+    """Return the values that were copied from the page, by which a record is known."""
     values = {name: value for name, value in values_of(row).items() if not is_blank(value)}
     quote = {QUOTE.name: values.pop(QUOTE.name)} if QUOTE.name in values else {}
     return {name: value for name, value in values.items() if name not in written} or quote
@@ -58,64 +91,27 @@ def copied(row: Values, written: Container[str]) -> Values:
 
 def _leaves(value: Any) -> list[Any]:
     if isinstance(value, dict | list):
-        return [
-            leaf
-            for entry in (value.values() if isinstance(value, dict) else value)
-            for leaf in _leaves(entry)
-        ]
+        entries = value.values() if isinstance(value, dict) else value
+        return [leaf for entry in entries for leaf in _leaves(entry)]
     return [] if is_blank(value) or isinstance(value, bool) else [value]
 
 
-def _anchors(row: Values, written: Container[str], shared: Passage) -> list[Any]:
-    return [leaf for leaf in _leaves(copied(row, written)) if shared.holds(leaf)]
-
-
-def _twin(
-    row: Values,
-    tail: list[Values],
-    shared: Passage,
-    written: Container[str],
-    used: Counter[str],
-    frequency: Counter[str],
-) -> Values | None:
-    values = copied(row, written)
-    candidates = []
-    for other in tail:
-        theirs = copied(other, written)
-        both = [name for name in values if name in theirs]
-        if both and all(agree(values[name], theirs[name]) for name in both):
-            common = [leaf for name in both for leaf in _in_both(values[name], theirs[name])]
-            # A value that many rows have, such as a currency, may stand in a heading far above.
-            rarest = min((frequency[str(leaf)] for leaf in common), default=0)
-            common = [leaf for leaf in common if frequency[str(leaf)] == rarest]
-            if common and all(map(shared.holds, common)):
-                candidates.append(
-                    (sum(values[name] == theirs[name] for name in both), common, other)
-                )
-    if not candidates:
-        return None
-    _, common, twin = max(candidates, key=lambda candidate: candidate[0])
-    key = repr(common)
-    used[key] += 1
-    times = min((count for leaf in common if (count := shared.count(leaf))), default=1)
-    return twin if used[key] <= times else None
-
-
-def agree(one: Any, other: Any) -> bool:
-    """Equal, or one is what a chunk's edge left of the other."""
+def _agree(one: Any, other: Any) -> bool:
+    """Tell whether two values are equal, or one is what a chunk's edge left of the other."""
     if one == other or (isinstance(one, list) and isinstance(other, list)):
         return True
     if isinstance(one, dict) and isinstance(other, dict):
         return all(
-            is_blank(value) or is_blank(other.get(name)) or agree(value, other[name])
+            is_blank(value) or is_blank(other.get(name)) or _agree(value, other[name])
             for name, value in one.items()
             if name != WORDS
         )
     short, long = sorted((squeeze(str(one)), squeeze(str(other))), key=len)
-    return short == long or (len(short) > 60 and (long.startswith(short) or long.endswith(short)))
+    is_cut = len(short) > _CUT_TEXT and (long.startswith(short) or long.endswith(short))
+    return short == long or is_cut
 
 
-def complete(row: Values, other: Values) -> list[tuple[str, Any]]:
+def _complete(row: Values, other: Values) -> list[tuple[str, Any]]:
     """Fill ``row`` from ``other``, and return the values that conflict."""
     conflicts = []
     for name, value in other.items():
@@ -125,8 +121,8 @@ def complete(row: Values, other: Values) -> list[tuple[str, Any]]:
         elif isinstance(held, list) and isinstance(value, list):
             row[name] = held + [entry for entry in value if entry not in held]
         elif isinstance(held, dict) and isinstance(value, dict):
-            conflicts += [(f"{name}.{inner}", lost) for inner, lost in complete(held, value)]
-        elif not is_blank(value) and not agree(held, value):
+            conflicts += [(f"{name}.{inner}", lost) for inner, lost in _complete(held, value)]
+        elif not is_blank(value) and not _agree(held, value):
             conflicts.append((name, value))
         elif isinstance(value, str) and len(value) > len(str(held)):
             row[name] = value
@@ -139,68 +135,53 @@ def _in_both(one: Any, other: Any) -> list[Any]:
     return _leaves(min(one, other, key=lambda value: len(str(value))))
 
 
-#: Characters from which a text may run on into the next chunk, and from which it surely does.
-_PARAGRAPH, _BODY = 200, 1000
-#: Letters by which a text's end is found, and letters that may stand between two of its parts.
-_EDGE, _WIDEST_GAP = 30, 600
-
-
 def merge_one(
-    prompt: Prompt, answers: list[Answered], refused: list[Reject], *, has_failed: bool
+    prompt: Prompt, answers: list[Answer], refused: list[Reject], *, has_failed: bool
 ) -> tuple[list[Values], list[Reject]]:
     """Make one record of all chunks. Where they disagree, the earlier one wins.
 
     ``refused`` is what the chunks did not hold, and ``has_failed`` says that one got no reply.
     """
-    written = prompt.task.written
-    rejects = [
-        Reject("record", "a second record, while 'many' is off", values_of(row))
-        for _, rows in answers
-        for row in rows[1:]
-    ]
-    parts = [(chunk, rows[0]) for chunk, rows in answers if rows]
-    title = Passage(prompt.title, prompt.page.origin)
-    names = [_name(copied(row, written)) for _, row in parts]
-    titled = (
-        row for (_, row), name in zip(parts, names, strict=True) if name and title.count(row[name])
-    )
-    subject = copied(next(titled, parts[0][1]), written) if parts else {}
+    written, reason = prompt.task.written, "a second record, while 'many' is off"
+    rejects = [Reject("record", reason, values_of(row)) for _, own in answers for row in own[1:]]
+    parts = [(chunk, own[0]) for chunk, own in answers if own]
+    subject = _subject_of(prompt, [_copied(part, written) for _, part in parts])
     record: Values = {}
     ends: dict[str, Chunk] = {}
-    for chunk, row in parts:
-        own = copied(row, written)
-        if _is_another_thing(own, copied(record, written) | subject, prompt.task.many):
-            rejects.append(
-                Reject("record", "this part of the page is about another thing", values_of(row))
-            )
+    for chunk, part in parts:
+        own = _copied(part, written)
+        if _is_another_thing(own, _copied(record, written) | subject, prompt.task.many):
+            reason = "this part of the page is about another thing"
+            rejects.append(Reject("record", reason, values_of(part)))
             continue
         for name, text in own.items():
             if name in ends and _runs_on(record.get(name), text, prompt.view, ends[name], chunk):
-                record[name] = row[name] = _joined(record[name], text)
+                record[name] = part[name] = _joined(record[name], text)
             ends[name] = chunk
         rejects += [
             Reject("value", "an earlier part of the page gave another value", value, name)
-            for name, value in complete(record, row)
+            for name, value in _complete(record, part)
             if name.partition(".")[0] in own.keys() - {QUOTE.name}
         ]
-    for name, text in copied(record, written).items():
+    for name, text in _copied(record, written).items():
         is_cut = _is_text(text, _BODY) and has_failed
-        if is_cut or (_is_text(text, _PARAGRAPH) and name in _with_lost_text(refused)):
+        if is_cut or (_is_text(text, _PARAGRAPH) and _has_lost_text(name, refused)):
             rejects.append(Reject("value", "a part of this text is missing", text, name))
             record[name] = None
     return [record] if record else [], rejects
 
 
-def _name(values: Values) -> str | None:
-    """Give the field that says what a record is about: the first with a few words or a code."""
-    return next(
-        (
-            name
-            for name, it in values.items()
-            if is_wordy(it) and value_type(it) in ("words", "code")
-        ),
-        None,
-    )
+def _subject_of(prompt: Prompt, parts: list[Values]) -> Values:
+    """Return the first part whose name is in the page's title, or else the first of all."""
+    title = Passage(prompt.title, prompt.page.origin)
+    titled = (part for part in parts if (name := _name_field(part)) and title.count(part[name]))
+    return next(titled, parts[0] if parts else {})
+
+
+def _name_field(values: Values) -> str | None:
+    """Return the field that says what a record is about: the first with a few words or a code."""
+    wordy = (name for name, value in values.items() if is_wordy(value))
+    return next((name for name in wordy if value_type(values[name]) in ("words", "code")), None)
 
 
 def _is_another_thing(own: Values, known: Values, many: bool | None) -> bool:
@@ -213,26 +194,22 @@ def _is_another_thing(own: Values, known: Values, many: bool | None) -> bool:
         and not _is_text(known[name], _PARAGRAPH)
     }
     # Where a page may be a list, rows of one name are told apart by any other value.
-    if (name := _name(both)) and many is False:
+    if (name := _name_field(both)) and many is False:
         short, long = sorted((str(own[name]), str(known[name])), key=len)
         is_titled = long.startswith(short) and long[len(short) :].lstrip()[:1] in "|-–—:·("
-        return not agree(short, long) and not is_titled
-    return not all(agree(value, known[name]) for name, value in both.items())
+        return not _agree(short, long) and not is_titled
+    return not all(_agree(value, known[name]) for name, value in both.items())
 
 
 def _is_text(value: Any, length: int) -> bool:
     return isinstance(value, str) and len(value) >= length and value_type(value) != "url"
 
 
-def _with_lost_text(refused: list[Reject]) -> set[str]:
-    """Name the fields for which some chunk's long text was withheld, alone or with its record."""
-    values = (it.raw if isinstance(it.raw, dict) else {it.field or "": it.raw} for it in refused)
-    return {
-        name
-        for own in values
-        for name, it in own.items()
-        if any(_is_text(text, _PARAGRAPH) for text in as_list(it))
-    }
+def _has_lost_text(name: str, refused: list[Reject]) -> bool:
+    """Tell whether some chunk's long text for a field was rejected, alone or with its record."""
+    lost = [reject.raw for reject in refused if reject.field == name]
+    lost += [reject.raw.get(name) for reject in refused if isinstance(reject.raw, dict)]
+    return any(_is_text(text, _PARAGRAPH) for text in _leaves(lost))
 
 
 def _runs_on(head: Any, tail: Any, view: str, earlier: Chunk, later: Chunk) -> bool:
@@ -249,10 +226,10 @@ def _runs_on(head: Any, tail: Any, view: str, earlier: Chunk, later: Chunk) -> b
 
 
 def _joined(head: str, tail: str) -> str:
-    """Give the words that both chunks had once."""
+    """Join two parts of a text. The words that both have come once."""
     ours, theirs = head.split(), tail.split()
     sizes = range(min(len(ours), len(theirs)), 0, -1)
-    shared = next((it for it in sizes if ours[-it] == theirs[0] and ours[-it:] == theirs[:it]), 0)
+    shared = next((n for n in sizes if ours[-n] == theirs[0] and ours[-n:] == theirs[:n]), 0)
     if len("".join(theirs[:shared])) < _EDGE and shared < len(theirs):
         return f"{head}\n\n{tail}"
     rest = tail

@@ -188,7 +188,7 @@ def json_in(reply: str) -> Any:
     raise BadReplyError("it is not JSON")
 
 
-def parse_rows(reply: str, specs: tuple[FieldSpec, ...]) -> list[dict[str, Any]]:
+def parse_records(reply: str, specs: tuple[FieldSpec, ...]) -> list[dict[str, Any]]:
     """Read the records of a reply, also where a server that enforces nothing reshaped it."""
     data = json_in(reply)
     names = {spec.name for spec in specs}
@@ -206,9 +206,9 @@ def parse_rows(reply: str, specs: tuple[FieldSpec, ...]) -> list[dict[str, Any]]
     return data
 
 
-def type_fault(rows: list[dict[str, Any]], specs: tuple[FieldSpec, ...]) -> str | None:
-    """Name a value of the wrong type, without touching the rows."""
+def type_fault(records: list[dict[str, Any]], specs: tuple[FieldSpec, ...]) -> str | None:
+    """Name a value of the wrong type, without changing the records."""
     typed = [spec for spec in specs if spec.kind or spec.many]
-    for reject in apply_types(typed, deepcopy(rows) if typed else [], Origin(language="en")):
+    for reject in apply_types(typed, deepcopy(records) if typed else [], Origin(language="en")):
         return f"{reject.field} has the wrong type"
     return None

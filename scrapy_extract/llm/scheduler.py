@@ -4,6 +4,7 @@ import asyncio
 import random
 import time
 from contextlib import suppress
+from dataclasses import dataclass
 
 from scrapy_extract.context import Context
 from scrapy_extract.errors import FatalError, PageError
@@ -28,44 +29,45 @@ from scrapy_extract.settings import REPLY_FORMATS, Config
 logger = get_logger(__name__)
 
 
-class Formats:
-    def __init__(self, context: Context) -> None:
-        self._context = context
-        self._known: dict[str, str] = {}
-
-    def choices(self, question: Question, endpoint: Endpoint, config: Config) -> tuple[str, ...]:
-        """List the formats to try, in order."""
-        possible = _possible(question)
-        if config.llm_format != "auto":
-            return (config.llm_format if config.llm_format in possible else possible[0],)
-        return possible[possible.index(self._first(question, endpoint)) :]
-
-    def remember(self, question: Question, endpoint: Endpoint, taken: str) -> None:
-        if REPLY_FORMATS.index(taken) > REPLY_FORMATS.index(self._first(question, endpoint)):
-            logger.info("%s takes these fields only with the format %r", endpoint.address, taken)
-            self._known[key := _key(question, endpoint)] = taken
-            self._context.store.put(key, taken)
-
-    def _first(self, question: Question, endpoint: Endpoint) -> str:
-        if (key := _key(question, endpoint)) not in self._known:
-            self._known[key] = self._context.store.get(key) or _possible(question)[0]
-        return self._known[key]
-
-
-def _possible(question: Question) -> tuple[str, ...]:
-    return REPLY_FORMATS if question.schema else REPLY_FORMATS[1:]
-
-
-def _key(question: Question, endpoint: Endpoint) -> str:
-    """A server may refuse one schema, such as a large one, and take others."""
-    return f"format:{digest([endpoint.address, endpoint.model, question.schema]).hex()}"
-
-
 #: Where the server names no wait, it doubles between these seconds.
 _SHORTEST_STEP, _LONGEST_STEP = 1, 20
+#: Pages in a row whose calls may fail before the server counts as down.
+_FAILURES_TO_CLOSE = 3
+#: A longer Retry-After, in seconds, is a quota and not a pause.
+_LONGEST_WAIT = 900
+#: Most rates are for a minute. Refusals that go on for these seconds are a quota too.
+_PATIENCE = 90
+#: The refusals of one call below which that is not yet sure, and at which it fails alone.
+_FEW_REFUSALS, _MOST_REFUSALS = 3, 30
+#: The seconds before the first and before any retry, and between two looks at the budget.
+_FIRST_BACK_OFF, _LONGEST_BACK_OFF, _BUDGET_POLL = 0.5, 30, 0.05
 
 
-class Pause:
+@dataclass
+class _Call:
+    """One question, with what its attempts so far have shown."""
+
+    question: Question
+    endpoint: Endpoint
+    config: Config
+    #: The reply formats that are left to try, the strictest first.
+    formats: tuple[str, ...] = ()
+    #: The limit on the reply's tokens that the server wants, and the one that was last set.
+    highest_cap: int | None = None
+    cap: int | None = None
+    retries: int = 0
+    refusals: int = 0
+
+    @property
+    def format_key(self) -> str:
+        """Where its format is noted. A server may refuse one schema, and take others."""
+        asked = [self.endpoint.address, self.endpoint.model, self.question.schema]
+        return f"format:{digest(asked).hex()}"
+
+
+class _Pause:
+    """The wait that a server asks for. It is for the account, so it holds every call."""
+
     def __init__(self) -> None:
         self._until = 0.0
         self._refused_since: float | None = None
@@ -91,16 +93,6 @@ class Pause:
         self._refused_since = None
 
 
-#: Pages in a row whose calls may fail before the server counts as down.
-_FAILURES_TO_CLOSE = 3
-#: A longer Retry-After, in seconds, is a quota and not a pause.
-_LONGEST_WAIT = 900
-#: Most rates are for a minute. Refusals that go on for these seconds are a quota too.
-_PATIENCE = 90
-#: The refusals of one call below which that is not yet sure, and at which it fails alone.
-_FEW_REFUSALS, _MOST_REFUSALS = 3, 30
-
-
 class _Session:
     """What belongs to one event loop."""
 
@@ -118,20 +110,20 @@ class CallScheduler:
         self._config = context.config
         self._budget = Budget(context.config, context.run)
         self._sessions: dict[asyncio.AbstractEventLoop, _Session] = {}
-        self._formats = Formats(context)
+        self._first_formats: dict[str, str] = {}
         self._in_flight = 0
         self._failed_pages: set[str] = set()
-        self._pause = Pause()
+        self._pause = _Pause()
         self._fatal: FatalError | None = None
         for key in ("calls", "cache_hits", "retries", "input_tokens", "output_tokens"):
             context.count(f"extract/llm/{key}", 0)
 
     async def ask(self, question: Question, endpoint: Endpoint, config: Config) -> str:
         """Return the text of the model's reply, or raise PageError or FatalError."""
-        session = self._session()
+        session, call = self._session(), _Call(question, endpoint, config)
         try:
             async with session.slots:
-                reply, cap = await self._with_retries(question, endpoint, config)
+                reply = await self._with_retries(call)
         except FatalError as error:
             if self._context.spider:
                 self._fatal = self._fatal or error
@@ -144,7 +136,7 @@ class CallScheduler:
         if reply.lost_input(question, count):
             raise TooLongError(f"the server read only {reply.input_tokens:,} tokens of the text")
         if reply.is_cut:
-            raise TooLongError("the reply was cut at its length limit", lasts=not cap)
+            raise TooLongError("the reply was cut at its length limit", lasts=not call.cap)
         return reply.text
 
     async def close(self) -> None:
@@ -158,97 +150,101 @@ class CallScheduler:
             self._sessions[loop] = _Session(self._config.llm_concurrency)
         return self._sessions[loop]
 
-    async def _with_retries(
-        self, question: Question, endpoint: Endpoint, config: Config
-    ) -> tuple[Reply, int | None]:
-        modes, retries, refusals = self._formats.choices(question, endpoint, config), 0, 0
-        lasts, highest_cap = True, None
+    def _formats_for(self, call: _Call) -> tuple[str, ...]:
+        """List the formats to try, from the strictest that the server is not known to refuse."""
+        possible = REPLY_FORMATS if call.question.schema else REPLY_FORMATS[1:]
+        if (chosen := call.config.llm_format) != "auto":
+            return (chosen if chosen in possible else possible[0],)
+        if (key := call.format_key) not in self._first_formats:
+            self._first_formats[key] = self._context.store.get(key) or possible[0]
+        return possible[possible.index(self._first_formats[key]) :]
+
+    def _note_format(self, call: _Call) -> None:
+        key, taken = call.format_key, call.formats[0]
+        if REPLY_FORMATS.index(taken) > REPLY_FORMATS.index(self._first_formats[key]):
+            address = call.endpoint.address
+            logger.info("%s takes these fields only with the format %r", address, taken)
+            self._first_formats[key] = taken
+            self._context.store.put(key, taken)
+
+    async def _with_retries(self, call: _Call) -> Reply:
+        call.formats, is_format_lasting = self._formats_for(call), call.config.llm_format == "auto"
         while True:
             try:
-                answer = await self._attempt(question, endpoint, config, modes[0], highest_cap)
+                reply = await self._attempt(call)
             except AdjustedError as error:
-                highest_cap = error.cap
+                call.highest_cap = error.cap
             except FormatError as error:
-                modes, lasts = modes[1:], lasts and error.lasts
-                if not modes:
-                    self._count_failure(question, str(error), endpoint)
+                call.formats = call.formats[1:]
+                is_format_lasting &= error.lasts
+                if not call.formats:
+                    self._count_failure(call, error)
                     raise
             except RateError as error:
-                refusals += 1
-                self._slow_down(error, refusals, endpoint)
+                self._slow_down(call, error)
             except TransientError as error:
-                retries += 1
-                await self._back_off(question, error, retries, endpoint)
+                await self._back_off(call, error)
             except PageError as error:
                 if not isinstance(error, TooLongError | RefusedError):
-                    self._count_failure(question, str(error), endpoint)
+                    self._count_failure(call, error)
                 raise
             else:
                 self._failed_pages.clear()
                 self._pause.note_success()
-                if lasts and config.llm_format == "auto":
-                    self._formats.remember(question, endpoint, modes[0])
-                return answer
+                if is_format_lasting:
+                    self._note_format(call)
+                return reply
 
-    def _slow_down(self, error: RateError, refusals: int, endpoint: Endpoint) -> None:
+    def _slow_down(self, call: _Call, error: RateError) -> None:
         """Wait out a rate limit, whatever the retries allowed. No page is at fault."""
-        if refusals > _FEW_REFUSALS and self._pause.seconds_refused > _PATIENCE:
+        call.refusals += 1
+        if call.refusals > _FEW_REFUSALS and self._pause.seconds_refused > _PATIENCE:
             raise FatalError(
                 "extract_llm_quota",
-                f"{endpoint.address} has refused every call for "
+                f"{call.endpoint.address} has refused every call for "
                 f"{self._pause.seconds_refused:,.0f} s ({error}). Retry the pages later.",
             )
-        if refusals > _MOST_REFUSALS:
-            raise PageError(f"the model's server refused {refusals} times: {error}")
-        self._hold_calls(error, endpoint)
+        if call.refusals > _MOST_REFUSALS:
+            raise PageError(f"the model's server refused {call.refusals} times: {error}")
+        self._hold_calls(call, error)
 
-    async def _back_off(
-        self, question: Question, error: TransientError, retries: int, endpoint: Endpoint
-    ) -> None:
-        if retries > self._config.llm_retry_times:
-            at_once = error.unreachable and self._in_flight == 0
-            self._count_failure(question, str(error), endpoint, at_once=at_once)
-            raise PageError(f"the model's server failed {retries} times: {error}") from None
+    async def _back_off(self, call: _Call, error: TransientError) -> None:
+        call.retries += 1
+        if call.retries > self._config.llm_retry_times:
+            self._count_failure(call, error, at_once=error.unreachable and not self._in_flight)
+            raise PageError(f"the model's server failed {call.retries} times: {error}") from None
         if error.wait is not None:
-            self._hold_calls(error, endpoint)
+            self._hold_calls(call, error)
             return
         self._context.count("extract/llm/retries", 1)
-        await self._sleep(min(0.5 * 2 ** (retries - 1), 30) * random.uniform(0.8, 1.2))
+        wait = min(_FIRST_BACK_OFF * 2 ** (call.retries - 1), _LONGEST_BACK_OFF)
+        await self._sleep(wait * random.uniform(0.8, 1.2))
 
-    def _hold_calls(self, error: TransientError, endpoint: Endpoint) -> None:
+    def _hold_calls(self, call: _Call, error: TransientError) -> None:
         if error.wait and error.wait > _LONGEST_WAIT:
             raise FatalError(
                 "extract_llm_quota",
-                f"{endpoint.address} asks for a wait of {error.wait:,.0f} s ({error}). "
+                f"{call.endpoint.address} asks for a wait of {error.wait:,.0f} s ({error}). "
                 "Retry the pages then.",
             )
         self._context.count("extract/llm/retries", 1)
         self._pause.extend(error.wait)
 
-    def _count_failure(
-        self, question: Question, cause: str, endpoint: Endpoint, *, at_once: bool = False
-    ) -> None:
-        self._failed_pages.add(question.url or question.text)
+    def _count_failure(self, call: _Call, error: Exception, *, at_once: bool = False) -> None:
+        self._failed_pages.add(call.question.url or call.question.text)
         if at_once or len(self._failed_pages) >= _FAILURES_TO_CLOSE:
             raise FatalError(
                 "extract_llm_down",
-                f"the model's server at {endpoint.address} keeps failing ({cause}). "
+                f"the model's server at {call.endpoint.address} keeps failing ({error}). "
                 "Check it and the EXTRACT_LLM_* settings, then retry the pages.",
             ) from None
 
-    async def _attempt(
-        self,
-        question: Question,
-        endpoint: Endpoint,
-        config: Config,
-        mode: str,
-        highest_cap: int | None,
-    ) -> tuple[Reply, int | None]:
-        count = token_counter(config.tokenizer, endpoint.model)
+    async def _attempt(self, call: _Call) -> Reply:
+        question, endpoint, config = call.question, call.endpoint, call.config
         expected = input_tokens(question, config)
         await self._wait_for_rates(expected + allowance(expected))
         held = await self._reserve(endpoint, expected)
-        cap = min(filter(None, (held.cap, highest_cap)), default=None)
+        call.cap = min(filter(None, (held.cap, call.highest_cap)), default=None)
         clients = self._session().clients
         sent = received = 0
         self._in_flight += 1
@@ -256,7 +252,8 @@ class CallScheduler:
             if endpoint not in clients:
                 clients[endpoint] = Client(endpoint)
             self._context.count("extract/llm/calls", 1)
-            reply = await clients[endpoint].call(question, mode, config, cap)
+            reply = await clients[endpoint].call(question, call.formats[0], config, call.cap)
+            count = token_counter(config.tokenizer, endpoint.model)
             sent, received = (
                 reply.input_tokens or expected,
                 reply.output_tokens or count(reply.text),
@@ -267,7 +264,7 @@ class CallScheduler:
         finally:
             self._in_flight -= 1
             self._account(held, endpoint, sent, received)
-        return reply, cap
+        return reply
 
     def _account(self, held: Reservation, endpoint: Endpoint, sent: int, received: int) -> None:
         dollars = cost(endpoint.model, endpoint.address, sent, received) if sent else None
@@ -299,7 +296,7 @@ class CallScheduler:
             if not self._in_flight:
                 raise self._budget.spent()
             # A call in flight gives back what its reply did not use.
-            await self._sleep(0.05)
+            await self._sleep(_BUDGET_POLL)
 
     async def _sleep(self, seconds: float) -> None:
         with suppress(asyncio.TimeoutError):

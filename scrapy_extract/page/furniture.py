@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator
+from functools import lru_cache
 from itertools import islice
 
 from lxml import etree
@@ -16,24 +17,14 @@ from scrapy_extract.values.types import holds_money
 _HEADINGS = ("h2", "h3", "h4")
 _CONTROLS = ("a", "button", "select", "input")
 _EDGES = ("header", "footer")
-_MENU_LENGTH, _FEWEST_CARDS = 6, 3
+#: The entries from which a list may be a menu, and the share of them that have only a few words.
+_MENU_LENGTH, _SHORT_SHARE, _FEW_WORDS = 6, 0.8, 3
+#: The shares of a page's text from which a list of links, and a footer or a dialog, is its content.
+_LARGE_LIST, _LARGE_BOX = 1 / 5, 1 / 2
+_FEWEST_CARDS = 3
 
-
-def _is_menu(element: Element) -> bool:
-    """A long list of nothing but short links, with no heading and outside the page's main part."""
-    if (
-        len(element) < _MENU_LENGTH
-        or any(it.tag in _HEADINGS for it in islice(element.itersiblings(preceding=True), 1))
-        or next(element.iterancestors("main", "article"), None) is not None
-    ):
-        return False
-    labels = [text_of(link) for link in element.iter("a")]
-    is_bare = sum(map(len, labels)) + len(labels) >= len(text_of(element))
-    return (
-        is_bare
-        and bool(labels)
-        and sum(len(label.split()) <= 3 for label in labels) >= 0.8 * len(labels)
-    )
+# A page has the same few names on most of its elements.
+_is_named_navigation = lru_cache(maxsize=4096)(is_named_navigation)
 
 
 def clutter_in(root: Element) -> Iterator[Element]:
@@ -54,46 +45,60 @@ def clutter_in(root: Element) -> Iterator[Element]:
             yield from filter(_is_bare_link, element.iter(*_CONTROLS))
 
 
+def is_trail(box: Element) -> bool:
+    """Tell whether an element is a trail of breadcrumbs."""
+    if len(box) == 0 or "breadcrumb" not in f"{names_of(box)} {box.get('aria-label')}".lower():
+        return False
+    return box.find(".//h1") is None and box.find(".//a") is not None
+
+
 def _parts_of_content(root: Element) -> set[Element]:
-    """A page has one header, footer or bar of links, while each card of a list may have its own."""
+    """Find the headers, footers and bars of links that belong to the content, as a card's do."""
     alike = defaultdict(list)
     for element in root.iter(etree.Element):
         classes = element.get("class", "")
-        if element.tag in _EDGES or (classes and is_named_navigation(classes)):
-            alike[classes, tuple(it.tag for it in up_to(element, None))].append(element)
-    found = set()
+        if element.tag in _EDGES or _is_named_navigation(classes):
+            alike[classes, tuple(outer.tag for outer in up_to(element, None))].append(element)
+    found: set[Element] = set()
     for (_, path), own in alike.items():
         if path[0] in _EDGES:
-            found |= set(own) if len(own) > 1 or "main" in path else set()
-        elif len(cards := {next(it.iterancestors(), it) for it in own}) >= _FEWEST_CARDS:
-            found |= set() if all(map(_is_mostly_links, cards)) else set(own)
+            is_content = len(own) > 1 or "main" in path
+        else:
+            cards = {next(element.iterancestors(), element) for element in own}
+            is_content = len(cards) >= _FEWEST_CARDS and not all(map(_is_mostly_links, cards))
+        if is_content:
+            found.update(own)
     return found
 
 
-def is_trail(box: Element) -> bool:
-    is_called = "breadcrumb" in f"{names_of(box)} {box.get('aria-label')}".lower()
-    return is_called and box.find(".//h1") is None and box.find(".//a") is not None
-
-
 def _is_clutter(element: Element, page_size: int) -> bool:
-    if element.tag == "select":
+    if (tag := element.tag) == "select":
         return len(element) > _MENU_LENGTH * 2
-    if element.tag == "ul" and _is_menu(element):
-        # On a page of little else, such a list is the content.
-        return len(text_of(element)) * 5 < page_size
+    if tag == "ul" and _is_menu(element):
+        return len(text_of(element)) < page_size * _LARGE_LIST
     if not is_navigation(element) or _holds_or_is_in_content(element):
         return False
-    is_small = element.tag != "aside" and len(text_of(element)) * 2 < page_size
+    is_small = tag != "aside" and len(text_of(element)) < page_size * _LARGE_BOX
     return is_small or _is_mostly_links(element)
 
 
+def _is_menu(element: Element) -> bool:
+    """Tell whether a list is of many short links, has no heading and is outside the main part."""
+    if len(element) < _MENU_LENGTH or getattr(element.getprevious(), "tag", None) in _HEADINGS:
+        return False
+    if next(element.iterancestors("main", "article"), None) is not None:
+        return False
+    labels = [text_of(link) for link in element.iter("a")]
+    is_bare = sum(map(len, labels)) + len(labels) >= len(text_of(element))
+    short = sum(len(label.split()) <= _FEW_WORDS for label in labels)
+    return is_bare and bool(labels) and short >= _SHORT_SHARE * len(labels)
+
+
 def _is_named_menu(element: Element) -> bool:
-    """A restaurant's "menu" is its content, and navigation is mostly links."""
+    """Tell whether an element is called a menu and is mostly links, unlike a restaurant's."""
     names = f"{element.get('id', '')} {element.get('class', '')}"
-    is_named = (
-        element.tag == "header" or element.get("role") == "banner" or is_named_navigation(names)
-    )
-    if not is_named or _holds_or_is_in_content(element):
+    is_banner = element.tag == "header" or element.get("role") == "banner"
+    if not (is_banner or _is_named_navigation(names)) or _holds_or_is_in_content(element):
         return False
     has_records = next(element.iter("th"), None) is not None or holds_money(text_of(element))
     return not has_records and _is_mostly_links(element)
@@ -113,9 +118,8 @@ def _is_mostly_links(element: Element) -> bool:
 
 
 def _is_bare_link(link: Element) -> bool:
-    """A link that is a heading, has one or follows some words presents a record or a value."""
+    """Tell whether a link has no heading in or around it, and no words before it."""
     near, before = list(islice(link.iterancestors(), 2)), link.getprevious()
-    words = before.tail if before is not None else "".join(it.text or "" for it in near[:1])
-    return not any(it.tag in _HEADINGS for it in (*near, *link)) and not re.search(
-        r"\w", words or ""
-    )
+    words = before.tail if before is not None else "".join(box.text or "" for box in near[:1])
+    has_heading = any(element.tag in _HEADINGS for element in (*near, *link))
+    return not has_heading and not re.search(r"\w", words or "")

@@ -14,10 +14,11 @@ import jmespath
 import regex
 
 from scrapy_extract.page.classes import stable_classes
-from scrapy_extract.page.flags import is_navigation, not_live
+from scrapy_extract.page.flags import Flags, not_live
 from scrapy_extract.page.index import PageIndex
 from scrapy_extract.page.jsontext import expressions, leaves
 from scrapy_extract.page.metadata import is_subject
+from scrapy_extract.page.rows import RowFinder
 from scrapy_extract.page.surroundings import Label, label_of
 from scrapy_extract.runtime.userregex import TIMEOUT
 from scrapy_extract.selectors.text import BLOCKS, UNSEEN, Element, text_of
@@ -175,22 +176,26 @@ def _in_metadata(index: PageIndex) -> Iterator[Column]:
 
 
 def lists_on(index: PageIndex) -> list[list[Element]]:
-    """List the page's runs of like elements, those with the most text first."""
-    runs: dict[int, list[Element]] = defaultdict(list)
-    kinds: dict[Element | None, int | None] = {None: 0}
-    for element in index.tree.tagged(index.tree.root, None):
-        parent = kinds[element.getparent()]
-        if parent is None or is_navigation(element) or element.tag in ("head", "select"):
-            kinds[element] = None
-            continue
-        kind = kinds[element] = _kind(parent, element)
-        is_header = element.tag == "tr" and element.find("td") is None
-        has_parts = len(element) or (element.tag == "a" and (element.tail or "").strip())
-        if has_parts and index.size(element) and not is_header:
-            runs[kind].append(element)
+    """List the heads of the page's groups of rows, those with the most text first."""
+    finder = index.page.shared(RowFinder)
+    families, runs = [finder.families.root], []
+    for family in families:
+        inner = finder.families.children(family)
+        families += (it for it in inner if it.members[0].tag not in ("head", "select"))
+        if len(family.members) > 1 and any(map(_has_parts, family.members)):
+            runs.append([row.head for row in finder.group(family).rows])
 
     def weight(run: list[Element]) -> int:
         sizes = (index.size(row) + len(row.tail or "") for row in run[:_ROWS_WEIGHED])
         return sum(min(size, _LONG_ROW) for size in sizes)
 
-    return sorted((run for run in runs.values() if len(run) > 1), key=weight)[::-1][:_LISTS_TRIED]
+    content = (
+        run
+        for run in runs
+        if len(run) > 1 and not finder.families.flags(run[0]) & Flags.SURELY_ASIDE
+    )
+    return sorted(content, key=weight)[::-1][:_LISTS_TRIED]
+
+
+def _has_parts(element: Element) -> bool:
+    return len(element) > 0 or (element.tag == "a" and bool((element.tail or "").strip()))

@@ -8,7 +8,7 @@ from scrapy import Request
 from scrapy.http import Headers
 from scrapy.settings import BaseSettings
 
-from scrapy_extract.builtin.addresses import plain_address
+from scrapy_extract.builtin.pager import plain_address
 from scrapy_extract.context import Context
 from scrapy_extract.crawl.record_codec import ROW_KEY
 from scrapy_extract.crawl.retry import Visit

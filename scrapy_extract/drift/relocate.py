@@ -12,7 +12,6 @@ from typing import Any, NamedTuple
 
 import regex
 
-from scrapy_extract.builtin.columns import Column, columns_of, lists_on
 from scrapy_extract.builtin.ranking import (
     ENOUGH,
     FAIR,
@@ -24,6 +23,7 @@ from scrapy_extract.builtin.ranking import (
     Choice,
     Ranker,
 )
+from scrapy_extract.drift.columns import Column, columns_of, lists_on
 from scrapy_extract.page.classes import class_words
 from scrapy_extract.page.index import PageIndex
 from scrapy_extract.page.page import Page

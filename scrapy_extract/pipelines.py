@@ -13,7 +13,7 @@ from scrapy_extract.items import build_item, with_processors
 from scrapy_extract.record import Record, Reject, digest, is_blank
 from scrapy_extract.runtime.log import escape_controls, get_logger
 from scrapy_extract.strategies.base import Strategy
-from scrapy_extract.values.annotations import apply_types
+from scrapy_extract.values.convert import apply_types
 
 logger = get_logger(__name__)
 

@@ -16,9 +16,12 @@ from scrapy_extract.page.flags import Flags
 from scrapy_extract.page.layout import Layout
 from scrapy_extract.selectors.text import Element
 from scrapy_extract.selectors.tree import common_ancestor, up_to
-from scrapy_extract.values.amounts import with_cents
-from scrapy_extract.values.currencies import (
+from scrapy_extract.values.amounts import NUMERAL, with_cents
+from scrapy_extract.values.lexicon import Concept, says
+from scrapy_extract.values.locales import UnreadableError, plain_digits
+from scrapy_extract.values.money import (
     SIGN,
+    Money,
     codes_of,
     habits_of,
     is_doubtful,
@@ -26,11 +29,7 @@ from scrapy_extract.values.currencies import (
     mark_starting,
     users,
 )
-from scrapy_extract.values.lexicon import Concept, says
-from scrapy_extract.values.locales import UnreadableError, plain_digits
-from scrapy_extract.values.money import Money
 from scrapy_extract.values.numbers import Number, Style, style_among
-from scrapy_extract.values.numerals import NUMERAL
 
 _DIGIT, _WORD = re.compile(r"\d"), re.compile(r"[\w%]")
 #: What may follow a number as its part: a separator, cents or thousands, and a mark.

@@ -5,8 +5,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from datetime import date, datetime
 
-from scrapy_extract.values.dates import Date
-from scrapy_extract.values.days import days_in
+from scrapy_extract.values.dates import Date, days_in
 from scrapy_extract.values.locales import UnreadableError, date_order, plain_digits
 
 Moment = date | datetime

@@ -11,8 +11,8 @@ from scrapy_extract.builtin.ranking import FAIR, LEAD, Candidate, Doubt, Ranker,
 from scrapy_extract.builtin.region import Field, Region
 from scrapy_extract.builtin.sums import evidence_of, former_beside, is_plain, range_at
 from scrapy_extract.page.flags import Flags
-from scrapy_extract.values.currencies import users
 from scrapy_extract.values.lexicon import Concept, is_just
+from scrapy_extract.values.money import users
 
 _RANKER: Ranker[Decimal] = Ranker(weights.MONEY, lead=2 * LEAD)
 _NEAR_BUTTON, _FROM_WORDS = 15, 3

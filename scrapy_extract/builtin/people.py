@@ -15,7 +15,7 @@ from scrapy_extract.page.layout import Layout
 from scrapy_extract.selectors.text import Element
 from scrapy_extract.selectors.tree import up_to
 from scrapy_extract.values.cldr import is_unspaced
-from scrapy_extract.values.days import days_in
+from scrapy_extract.values.dates import days_in
 from scrapy_extract.values.lexicon import Concept, is_just, says
 from scrapy_extract.values.matching import letters_and_digits
 

@@ -10,8 +10,8 @@ from scrapy_extract.builtin.amounts import ShownAmount
 from scrapy_extract.builtin.ranking import FAIR, HINT, SURE
 from scrapy_extract.page.flags import Flags
 from scrapy_extract.selectors.tree import signature
+from scrapy_extract.values.amounts import NUMBER
 from scrapy_extract.values.lexicon import Concept, says
-from scrapy_extract.values.numerals import NUMBER
 
 SUM_WEIGHTS = {
     "called_price": FAIR,

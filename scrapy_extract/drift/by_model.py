@@ -23,9 +23,8 @@ from scrapy_extract.page.page import Page
 from scrapy_extract.page.structure import BLOCK_PAGE, is_block_page
 from scrapy_extract.record import Origin, Record, Reject, is_blank, to_plain
 from scrapy_extract.schema.schema import Schema, as_written, is_empty
-from scrapy_extract.values.annotations import apply_types
-from scrapy_extract.values.matching import same
-from scrapy_extract.values.meaning import meaning
+from scrapy_extract.values.convert import apply_types
+from scrapy_extract.values.matching import meaning, same
 from scrapy_extract.values.passage import Passage
 
 _UNLISTED_KEPT = 64

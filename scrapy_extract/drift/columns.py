@@ -22,7 +22,7 @@ from scrapy_extract.page.rows import RowFinder
 from scrapy_extract.page.surroundings import Label, label_of
 from scrapy_extract.runtime.userregex import TIMEOUT
 from scrapy_extract.selectors.text import BLOCKS, UNSEEN, Element, text_of
-from scrapy_extract.values.days import dates_in
+from scrapy_extract.values.dates import dates_in
 from scrapy_extract.values.locales import UnreadableError
 from scrapy_extract.values.matching import loose
 from scrapy_extract.values.numbers import Number

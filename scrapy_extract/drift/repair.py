@@ -33,8 +33,7 @@ from scrapy_extract.schema.schema import (
 )
 from scrapy_extract.selectors.select import Scopes
 from scrapy_extract.selectors.text import Element
-from scrapy_extract.values.annotations import apply_types
-from scrapy_extract.values.convert import NUMERIC_KINDS, Lookup
+from scrapy_extract.values.convert import NUMERIC_KINDS, Lookup, apply_types
 from scrapy_extract.values.lexicon import words_of
 from scrapy_extract.values.matching import same
 

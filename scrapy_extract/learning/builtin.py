@@ -9,9 +9,9 @@ from scrapy_extract.errors import LearningError
 from scrapy_extract.learning.examples import LabelledPage
 from scrapy_extract.page.page import Page
 from scrapy_extract.record import as_list, is_blank
+from scrapy_extract.values.amounts import numbers_in
 from scrapy_extract.values.lexicon import ANY_LANGUAGE, Concept, says, words_of
 from scrapy_extract.values.matching import same
-from scrapy_extract.values.numerals import numbers_in
 
 #: The fields of a product or an article that stand in one place. The others are weighed from
 #: several, or have a check digit, so a selector that fits a few pages would be wrong on others.

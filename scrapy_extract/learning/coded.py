@@ -19,10 +19,9 @@ from scrapy_extract.page.surroundings import is_marked_label
 from scrapy_extract.selectors.syntax import css_tag
 from scrapy_extract.selectors.text import Element
 from scrapy_extract.values.convert import Lookup
-from scrapy_extract.values.currencies import mark_in, marks_of
 from scrapy_extract.values.lexicon import ANY_LANGUAGE, Concept, is_named, says
-from scrapy_extract.values.matching import ExampleValue
-from scrapy_extract.values.meaning import meaning
+from scrapy_extract.values.matching import ExampleValue, meaning
+from scrapy_extract.values.money import mark_in, marks_of
 from scrapy_extract.values.stock import mentions_stock, usual_notices
 
 #: Takes the words before or after a count. A count of none stays, and is an unlisted text.

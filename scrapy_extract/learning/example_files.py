@@ -25,7 +25,7 @@ from scrapy_extract.runtime.files import (
     typed_path,
 )
 from scrapy_extract.runtime.log import get_logger
-from scrapy_extract.values.annotations import apply_types
+from scrapy_extract.values.convert import apply_types
 from scrapy_extract.values.matching import loose
 
 logger = get_logger(__name__)

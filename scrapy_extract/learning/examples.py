@@ -14,7 +14,6 @@ from scrapy_extract.page.page import Page
 from scrapy_extract.record import as_list, is_blank
 from scrapy_extract.selectors.text import text_of
 from scrapy_extract.values.convert import NUMERIC_KINDS
-from scrapy_extract.values.currencies import marks_of
 from scrapy_extract.values.matching import (
     ExampleValue,
     as_days,
@@ -22,6 +21,7 @@ from scrapy_extract.values.matching import (
     letters_and_digits,
     retyped,
 )
+from scrapy_extract.values.money import marks_of
 from scrapy_extract.values.types import value_type
 
 #: The keys that lead to a field: one, or more inside nested objects.

@@ -24,9 +24,9 @@ from scrapy_extract.schema.keys import FIELD_KEYS
 from scrapy_extract.schema.result import SchemaResult
 from scrapy_extract.schema.schema import Schema, is_empty
 from scrapy_extract.selectors.select import Scopes
-from scrapy_extract.values.currencies import marks_of
 from scrapy_extract.values.lexicon import ANY_LANGUAGE, Concept, says
 from scrapy_extract.values.matching import ExampleValue, letters_and_digits
+from scrapy_extract.values.money import marks_of
 
 _BLOCKS_TRIED = 4
 _CURRENCY_CODE = re.compile(r"(?<![\w-])[A-Z]{3}(?![\w-])")

@@ -18,8 +18,7 @@ from scrapy_extract.selectors.syntax import css_tag
 from scrapy_extract.selectors.text import BLOCKS, Element
 from scrapy_extract.selectors.tree import signature, up_to
 from scrapy_extract.values.lexicon import is_named
-from scrapy_extract.values.matching import ExampleValue
-from scrapy_extract.values.meaning import meaning
+from scrapy_extract.values.matching import ExampleValue, meaning
 
 _EXAMPLES_TRIED = 4
 _SPOTS_ON_A_PAGE, _SPOTS_IN_A_ROW = 24, 5

@@ -23,8 +23,7 @@ from scrapy_extract.selectors.select import Scopes
 from scrapy_extract.selectors.text import Element
 from scrapy_extract.selectors.tree import up_to
 from scrapy_extract.values.convert import NUMERIC_KINDS, Conversion
-from scrapy_extract.values.matching import ExampleValue, loose, same
-from scrapy_extract.values.styles import style_of
+from scrapy_extract.values.matching import ExampleValue, loose, same, style_of
 from scrapy_extract.values.types import Likeness
 
 #: Further keys with their evidence, and the values that they make of the records' texts.

@@ -19,7 +19,7 @@ from scrapy_extract.page.chunks import Chunk, Packer
 from scrapy_extract.page.jsontext import loads, unescaped
 from scrapy_extract.page.page import Page
 from scrapy_extract.record import Origin
-from scrapy_extract.values.annotations import apply_types
+from scrapy_extract.values.convert import apply_types
 from scrapy_extract.values.passage import Passage
 
 _RULES = """\

@@ -15,8 +15,8 @@ from lxml import etree
 from scrapy_extract.page.flags import is_for_screen_readers, is_struck, not_live
 from scrapy_extract.selectors.text import BLOCKS, Element, is_unseen, one_line, text_of
 from scrapy_extract.values.amounts import with_cents
-from scrapy_extract.values.currencies import mark_starting
 from scrapy_extract.values.lexicon import Concept, says
+from scrapy_extract.values.money import mark_starting
 
 #: Written before raised digits, and between digits that are two values.
 RAISED, APART = "^", " | "

@@ -21,11 +21,11 @@ from scrapy_extract.page.page import Page
 from scrapy_extract.page.pictures import LAZY_SOURCE
 from scrapy_extract.selectors.text import BLOCKS, UNSEEN, Element, text_of
 from scrapy_extract.selectors.tree import signature, up_to
-from scrapy_extract.values.currencies import mark_in
+from scrapy_extract.values.amounts import NUMBER, numbers_in
 from scrapy_extract.values.lexicon import ANY_LANGUAGE, Concept, says
 from scrapy_extract.values.locales import UnreadableError
+from scrapy_extract.values.money import mark_in
 from scrapy_extract.values.numbers import Number, Style
-from scrapy_extract.values.numerals import NUMBER, numbers_in
 
 LABEL_TAGS = frozenset({"th", "dt", "label", "b", "strong", "h2", "h3", "h4", "h5", "h6", "legend"})
 LONGEST_LABEL = 40

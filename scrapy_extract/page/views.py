@@ -25,7 +25,7 @@ from scrapy_extract.selectors.text import (
     pieces,
     text_of,
 )
-from scrapy_extract.values.currencies import SIGN
+from scrapy_extract.values.money import SIGN
 
 NOT_CONTENT = ("script", "style", "template", "svg", "link", "meta", "iframe", "object", "canvas")
 _USEFUL_ATTRIBUTES = frozenset(

@@ -34,9 +34,9 @@ from scrapy_extract.selectors.select import JmesPath, Scopes, Selector, compile_
 from scrapy_extract.selectors.syntax import prefixes
 from scrapy_extract.selectors.text import Element, text_of
 from scrapy_extract.values.convert import NUMERIC_KINDS, Conversion
-from scrapy_extract.values.currencies import unit_in
 from scrapy_extract.values.lexicon import Concept, says
 from scrapy_extract.values.matching import kind_of_type
+from scrapy_extract.values.money import unit_in
 from scrapy_extract.values.types import is_unfilled
 
 #: The levels between a record and the row that repeats.

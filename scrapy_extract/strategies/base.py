@@ -20,7 +20,7 @@ from scrapy_extract.runtime.blocking import wait_for
 from scrapy_extract.selectors.select import compile_selector
 from scrapy_extract.settings import Config, as_class, as_names, as_number, blaming
 from scrapy_extract.strategies.options import Expectation, Paging
-from scrapy_extract.values.annotations import apply_types
+from scrapy_extract.values.convert import apply_types
 
 
 class Strategy:

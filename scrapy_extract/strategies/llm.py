@@ -20,7 +20,7 @@ from scrapy_extract.runtime.blocking import wait_for
 from scrapy_extract.runtime.files import parse_json, read_text
 from scrapy_extract.settings import Config, as_bool, as_names, blaming
 from scrapy_extract.strategies.base import Strategy
-from scrapy_extract.values.annotations import apply_types
+from scrapy_extract.values.convert import apply_types
 from scrapy_extract.values.passage import Passage
 
 

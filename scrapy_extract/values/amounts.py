@@ -1,14 +1,95 @@
 """Finding the one number in a text, and the currency marks next to it."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import cached_property
+from decimal import Decimal
+from functools import cached_property, lru_cache
 from itertools import islice
+from typing import NamedTuple
 
-from scrapy_extract.values import currencies
-from scrapy_extract.values.currencies import SIGN
+from scrapy_extract.values import cldr, money
+from scrapy_extract.values.lexicon import Concept, says
 from scrapy_extract.values.locales import UnreadableError, plain_digits
-from scrapy_extract.values.numerals import MAX_DIGITS, NUMERAL
+from scrapy_extract.values.money import SIGN
+
+#: A pattern for a whole number with any separators. Half of "1 299" would be a wrong one.
+NUMBER = r"\d+(?:[,.]\d+|['\s]\d{3}(?!\d))*"
+#: The same in a text of plain digits. The point in "Rs.499" and "S/.25" belongs to the mark.
+NUMERAL = re.compile(
+    r"(?:[0-9]{1,3}(?:[ '][0-9]{3}(?![0-9]))+|[0-9]+|(?<![^\s(+\-$¢-¥₠-⃀])(?=[.,][0-9]))"
+    r"(?:[.,٫٬][0-9]+|[،⹁][0-9]{3})*(?:[eE][-+]?[0-9]{1,3}(?![0-9]))?"
+)
+MAX_DIGITS = 100
+
+# Thousands, or the Indian lakhs and crores.
+_GROUPED = re.compile(r"[1-9][0-9]{0,2}(?:_[0-9]{3})+|[1-9][0-9]?(?:_[0-9]{2})+_[0-9]{3}")
+_POWERS = {
+    "k": 3,
+    "thousand": 3,
+    "千": 3,
+    "万": 4,
+    "萬": 4,
+    "lakh": 5,
+    "m": 6,
+    "million": 6,
+    "mio": 6,
+}
+_POWERS |= {"crore": 7, "億": 8, "亿": 8, "b": 9, "bn": 9, "billion": 9, "mrd": 9, "trillion": 12}
+_SCALE = re.compile(rf" ?({'|'.join(_POWERS)})(?:s|en)?(?![a-z])", re.IGNORECASE)
+
+
+def readings_of(numeral: str) -> dict[str, Decimal]:
+    """Map each decimal mark that a numeral allows to its value.
+
+    >>> readings_of("1.299"), readings_of("4,5")
+    ({'.': Decimal('1.299'), ',': Decimal('1299')}, {',': Decimal('4.5')})
+    """
+    return {mark: Decimal(plain) for mark in ".," if (plain := _plain(numeral, mark))}
+
+
+def _plain(digits: str, mark: str) -> str | None:
+    digits, _, exponent = digits.lower().partition("e")
+    whole, point, fraction = digits.replace("٫", mark).partition(mark)
+    whole = re.sub("[^0-9]", "_", whole)
+    if (point and not fraction.isdigit()) or ("_" in whole and not _GROUPED.fullmatch(whole)):
+        return None
+    return f"{whole.replace('_', '') or 0}{point and '.'}{fraction}{exponent and 'e'}{exponent}"
+
+
+def numbers_in(text: str) -> set[Decimal]:
+    """Return every value that some number in a text could be read as."""
+    text = re.sub(r"([0-9])\^([0-9]{2})\^", r"\1.\2", text)
+    return {value for _, values in number_spans(text) for value in values}
+
+
+def number_spans(text: str) -> Iterable[tuple[tuple[int, int], set[Decimal]]]:
+    text = plain_digits(text)
+    for match in NUMERAL.finditer(text):
+        if len(match[0]) > MAX_DIGITS:
+            continue
+        values = set(_possible_values(match[0]))
+        if scale := _SCALE.match(text, match.end()):
+            values |= {value * 10 ** _POWERS[scale[1].lower()] for value in values}
+        if re.search(
+            r"[-(]\D{0,4}$", text[max(match.start() - 5, 0) : match.start()]
+        ) or text.startswith("-", match.end()):
+            values |= {-value for value in values}
+        yield match.span(), values
+
+
+@lru_cache(maxsize=4096)
+def _possible_values(digits: str) -> frozenset[Decimal]:
+    """ "3 100" may be one number or two, and "1,2,3" is three."""
+    whole = [plain for mark in ".," if (plain := _plain(digits, mark))]
+    parts = filter(None, re.split(" " if whole else "[ ,]", digits))
+    return frozenset(
+        map(
+            Decimal,
+            [*whole, *(plain for part in parts for mark in ".," if (plain := _plain(part, mark)))],
+        )
+    )
+
 
 #: The characters on each side of a number that are looked at.
 _REACH = 48
@@ -38,15 +119,15 @@ class Amount:
     @cached_property
     def leading(self) -> str:
         """The currency's mark before the number, if there is one."""
-        return currencies.mark_ending(self.before.rstrip(" (-"), self.language)
+        return money.mark_ending(self.before.rstrip(" (-"), self.language)
 
     @cached_property
     def trailing(self) -> str:
         return self.mark_starting(self.after)
 
     def mark_starting(self, text: str) -> str:
-        mark = currencies.mark_starting(text.lstrip(" ).,-"), self.language)
-        return "" if currencies.is_doubtful(mark) else mark
+        mark = money.mark_starting(text.lstrip(" ).,-"), self.language)
+        return "" if money.is_doubtful(mark) else mark
 
     @property
     def has_cents(self) -> bool:
@@ -118,3 +199,75 @@ def _is_repeated(one: Amount, other: Amount) -> bool:
             or (one.trailing and one.trailing == other.trailing)
         )
     )
+
+
+#: The currency's mark stands in these patterns as this character.
+_MARK = "¤"
+# Neither "SKU-12" nor "Mug - $5" is negative.
+_MINUS = re.compile(rf"(?:(?<![\w-])[-—](?:{_MARK} ?)?|^[-—] (?:{_MARK} ?)?|{_MARK} ?- ?)$")
+_MARK_AT_END = re.compile(rf"[ (]*{_MARK}?[ (]*$")
+_OPENED = re.compile(rf"(?:{_MARK} ?)?\( ?(?:{_MARK} ?)?")
+_UNKNOWN_MARK = re.compile(r"-[^\s¤]{1,4} ?|\([A-Z][^\s¤]{0,2}\. ?")
+_RATING = re.compile(r"[1-4][.,][0-9]{2}|5[.,]00")
+
+
+class Sign(NamedTuple):
+    #: None if the text alone does not tell.
+    is_negative: bool | None
+    #: Whether that rests on brackets which a count or a share may have too.
+    is_doubtful: bool = False
+
+
+def sign_of(amount: Amount, *, is_scaled: bool) -> Sign:
+    _refuse_sign_in_words(amount)
+    if not re.search("[-—(△▲▼▽▾↓<>≤±]", amount.before) and "-" not in amount.after:
+        return Sign(is_negative=False)
+    before = (
+        _MARK.join(amount.before.rsplit(amount.leading, 1)) if amount.leading else amount.before
+    )
+    is_only_cents = re.fullmatch("[.,]..", amount.numeral) and (amount.leading or amount.trailing)
+    if is_only_cents and before.endswith("-"):
+        raise UnreadableError("its dash may be a minus, or stand for a zero")
+    if _MINUS.search(before):
+        return Sign(is_negative=True)
+    if _OPENED.fullmatch(before):
+        return _in_brackets(amount, is_scaled=is_scaled)
+    if _UNKNOWN_MARK.fullmatch(before):
+        raise UnreadableError("it may be a loss in a currency that is not known")
+    symbol = _MARK_AT_END.sub("", before)[-1:]
+    is_japanese = "ja" in cldr.lineage(amount.language) or "円" in amount.after
+    if symbol in ("△", "▲") and is_japanese:
+        return Sign(is_negative=True)
+    if symbol in ("△", "▼", "▽", "▾", "↓"):
+        raise UnreadableError("its arrow may or may not mean a loss")
+    if symbol in ("<", ">", "≤", "±"):
+        raise UnreadableError("it is a bound, and no exact number")
+    if amount.after.replace(amount.trailing, "", 1).strip() != "-" or amount.after.endswith(" -"):
+        return Sign(is_negative=False)
+    # In Japan, a dash only closes a sum.
+    if not amount.has_cents and not is_japanese:
+        raise UnreadableError("the dash after it may or may not mean a loss")
+    return Sign(is_negative=amount.has_cents)
+
+
+def _refuse_sign_in_words(amount: Amount) -> None:
+    word = re.search(r"(\w+) \W?$", amount.before)
+    # Banks mark a debit with "DR".
+    if (word and says(Concept.MINUS, word[1])) or amount.after.strip(" .") in ("DR", "Dr"):
+        raise UnreadableError("its sign is written as a word")
+
+
+def _in_brackets(amount: Amount, *, is_scaled: bool) -> Sign:
+    """Accountants bracket a loss, but "(12)" is a count, "(4.75)" a rating and "(20%)" a share."""
+    inside, closer, outside = (part.strip() for part in amount.after.partition(")"))
+    is_sum = amount.leading or amount.trailing or is_scaled
+    if inside not in ("", "%", amount.trailing) and not is_scaled:
+        may_be_mark = amount.has_cents and money.codes_of(inside, amount.language)
+        return Sign(is_negative=None, is_doubtful=True) if may_be_mark else Sign(is_negative=False)
+    if is_sum or outside == "%":
+        return Sign(is_negative=True)
+    if outside:
+        return Sign(is_negative=False)
+    if inside or not closer or _RATING.fullmatch(amount.numeral):
+        return Sign(is_negative=None, is_doubtful=True)
+    return Sign(is_negative=amount.has_cents, is_doubtful=not amount.has_cents)

@@ -9,9 +9,9 @@ from itertools import accumulate
 from typing import NamedTuple
 
 from scrapy_extract.values import cldr
-from scrapy_extract.values.currencies import SIGN
 from scrapy_extract.values.lexicon import Concept, says
 from scrapy_extract.values.locales import UnreadableError
+from scrapy_extract.values.money import SIGN
 from scrapy_extract.values.zones import Zone, take_zone
 
 #: These stand in the text for the date, and for the clock once it is found.

@@ -13,9 +13,9 @@ from typing import Any, TypeVar
 from urllib.parse import urljoin, urlsplit
 
 from scrapy_extract.errors import ConfigError, unknown
-from scrapy_extract.record import Origin, Reject, is_blank
+from scrapy_extract.items import FieldSpec
+from scrapy_extract.record import Origin, Record, Reject, as_list, is_blank
 from scrapy_extract.values.dates import Date, shared_order
-from scrapy_extract.values.durations import read_minutes
 from scrapy_extract.values.locales import (
     UnreadableError,
     date_order,
@@ -26,6 +26,7 @@ from scrapy_extract.values.locales import (
 from scrapy_extract.values.money import Money
 from scrapy_extract.values.numbers import Number, style_among
 from scrapy_extract.values.stock import read_bool
+from scrapy_extract.values.units import read_minutes
 from scrapy_extract.values.zones import localized, zone_named
 
 NUMERIC_KINDS = ("int", "float", "decimal")
@@ -275,3 +276,49 @@ def _read_url(value: Any, base_url: str) -> str:
     if scheme in ("javascript", "vbscript"):
         raise UnreadableError("it is a script, not an address")
     return url
+
+
+def apply_types(
+    specs: Iterable[FieldSpec], rows: Sequence[dict[str, Any]], origin: Origin, path: str = ""
+) -> list[Reject]:
+    """Convert one page's rows in place, and return what could not be read."""
+    rejects: list[Reject] = []
+    for spec in specs:
+        if spec.kind is None and not spec.many:
+            continue
+        name = spec.name
+        # A default is the user's own value, and stays as they wrote it.
+        holders = [
+            row
+            for row in rows
+            if row.get(name) is not None and name not in getattr(row, "unfilled", ())
+        ]
+        values = [_shaped(spec, row[name], path + name, rejects) for row in holders]
+        if spec.kind == "object":
+            members = [entry for value in values for entry in (value if spec.many else [value])]
+            if objects := [member for member in members if isinstance(member, dict)]:
+                rejects += apply_types(spec.children, objects, origin, f"{path}{name}.")
+        elif spec.kind and not (
+            spec.kind == "text" and all(isinstance(value, str) for value in values)
+        ):
+            values = Conversion(spec.kind, choices=spec.choices).apply(
+                values, origin, path + name, rejects
+            )
+        for row, value in zip(holders, values, strict=True):
+            if value is None and isinstance(row, Record) and not is_blank(row[name]):
+                row.withhold(name)
+            row[name] = value
+    return rejects
+
+
+def _shaped(spec: FieldSpec, value: Any, field: str, rejects: list[Reject]) -> Any:
+    """Make a value a list or a single one, as the field is declared."""
+    if isinstance(value, tuple | set):
+        value = list(value)
+    if spec.many:
+        return as_list(value)
+    if not isinstance(value, list):
+        return value
+    if len(value) > 1:
+        rejects.append(Reject("value", "several values for a field that holds one", value, field))
+    return value[0] if len(value) == 1 else None

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import date, datetime
@@ -11,9 +12,14 @@ from typing import Any
 from urllib.parse import unquote
 
 from scrapy_extract.record import Origin
+from scrapy_extract.values.amounts import number_spans
 from scrapy_extract.values.convert import NUMERIC_KINDS, Conversion
-from scrapy_extract.values.days import dates_in
-from scrapy_extract.values.numerals import number_spans
+from scrapy_extract.values.dates import Date, dates_in
+from scrapy_extract.values.lexicon import ANY_LANGUAGE, Concept, is_just, says, words_of
+from scrapy_extract.values.locales import UnreadableError, date_order
+from scrapy_extract.values.money import marks_of
+from scrapy_extract.values.numbers import Number
+from scrapy_extract.values.stock import read_bool, read_stock
 from scrapy_extract.values.types import value_type
 
 Span = tuple[int, int]
@@ -166,3 +172,53 @@ def as_days(texts: list[str]) -> list[ExampleValue] | None:
         if all(len(own) == 1 for own in days)
         else None
     )
+
+
+_FORMATS = {".": "#,##0.00", ",": "#.##0,00"}
+_LOCALES = {"dmy": "en-GB", "mdy": "en-US", "ymd": "ja"}
+
+
+def style_of(cases: Sequence[tuple[Any, ExampleValue]], language: str | None) -> dict[str, str]:
+    """Give the keys that read later texts as these were, whatever language a page declares."""
+    fitting = [set(_fitting(text, wanted, language)) for text, wanted in cases]
+    shown = set.intersection(*filter(None, fitting)) if any(fitting) else set()
+    if len(shown) != 1:
+        return {}
+    if (style := shown.pop()) in _FORMATS:
+        return {"format": _FORMATS[style]}
+    if language and date_order(language, stated=False) == style:
+        return {"locale": language}
+    return {"locale": _LOCALES[style]} if style else {}
+
+
+def _fitting(text: Any, wanted: ExampleValue, language: str | None) -> Iterator[str]:
+    """Yield the decimal marks, or the orders of day and month, under which a text is the value."""
+    with suppress(UnreadableError):
+        if wanted.kind in NUMERIC_KINDS and isinstance(text, str):
+            readings = Number(text, language).readings
+            yield from (mark for mark, number in readings.items() if same(number, wanted.value))
+        elif wanted.kind in ("date", "datetime") and isinstance(text, str):
+            day = wanted.value.date() if isinstance(wanted.value, datetime) else wanted.value
+            moments = Date(text, language, with_time=False).readings
+            yield from (
+                order for order, moment in moments.items() if order and moment.date() == day
+            )
+
+
+def meaning(field: str, text: Any, value: Any) -> bool | None:
+    """Tell whether a text says this value of a field, says another, or says nothing known.
+
+    Like the conversion to ``bool``, it takes a notice that is understood in any language.
+    """
+    if not isinstance(value, bool):
+        if marks := marks_of(str(value)):
+            return str(text).strip() in marks or None
+        return letters_and_digits(str(value)) in letters_and_digits(str(text)) or None
+    asks_sold_out = says(Concept.SOLD_OUT, field, ANY_LANGUAGE)
+    if asks_sold_out or says(Concept.STOCK, field, ANY_LANGUAGE):
+        is_button = is_just(Concept.BUY, str(text), ANY_LANGUAGE)
+        if (is_in_stock := is_button or read_stock(str(text), ANY_LANGUAGE)) is not None:
+            return (is_in_stock != asks_sold_out) == value
+    with suppress(UnreadableError):
+        return read_bool(text, ANY_LANGUAGE) == value
+    return value if words_of(str(text)) == words_of(field) - {"has"} else None

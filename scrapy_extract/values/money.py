@@ -1,23 +1,233 @@
 """The currency that a text names: its mark as written, or its ISO 4217 code."""
 
 import re
+import unicodedata
+from collections import defaultdict
 from collections.abc import Collection, Iterator
+from functools import cache, lru_cache
+from typing import NamedTuple
 from urllib.parse import urlsplit
 
 from scrapy_extract.values import cldr
-from scrapy_extract.values.currencies import (
-    SIGN,
-    codes_of,
-    home_locales,
-    is_doubtful,
-    likeliest,
-    mark_ending,
-    mark_starting,
-    meant_in,
-    used_in,
-    users,
-)
 from scrapy_extract.values.locales import UnreadableError, find_locale, plain_digits, territory_of
+
+#: A pattern for every currency sign.
+SIGN = "[$¢-¥֏؋৲৳૱௹฿៛₠-⃀﷼￠￡￥￦]"
+
+#: Marks that shops write, and that CLDR has only as variants which babel leaves out.
+_INFORMAL = {
+    "AED": "Dh Dhs", "BDT": "Tk টকা", "BHD": "BD", "BYN": "руб р", "CAD": "C$ CDN CDN$",
+    "CHF": "Fr SFr", "CNY": "元 RMB", "DEM": "DM", "DKK": "Kr Dkr", "EGP": "LE E£", "HUF": "Ft",
+    "HRK": "Kn", "INR": "Rs रु रू र", "IRR": "﷼", "IRT": "تومان Toman", "ISK": "Kr Ikr", "JOD": "JD",
+    "KES": "KSh", "KWD": "KD", "KZT": "тг тңг", "MAD": "Dh DH Dhs", "MXN": "Mex$", "NOK": "Kr Nkr",
+    "NPR": "Rs NRs रु रू", "OMR": "RO", "PKR": "Rs", "QAR": "QR", "RSD": "din дин",
+    "RUB": "руб р Р", "SAR": "SR", "SEK": "Kr Skr", "SGD": "S$", "TRY": "TL", "TWD": "元 NT$ NTD",
+    "UAH": "грн", "USD": "U$S U$D dlls", "VND": "đ Đ VNĐ", "XAF": "CFA", "XOF": "CFA FCFA",
+}  # fmt: skip
+_LONGEST_MARK = 44
+#: Codes that are likelier to be words.
+_WORDS = ("ALL", "CUP", "TOP")
+#: The year since which a currency must have been in use for its code to count.
+_IN_USE_SINCE = 2015
+
+_SIGN = re.compile(rf"[A-Z]{{0,2}}{SIGN}")
+# With no sign, a short word counts only if it and the number are the whole text.
+_WORD = re.compile(r"([^\W\d_]{1,4}\.?) ?\d[\d.,' ]*|\d[\d.,' -]*([^\W\d_]{1,4}\.?)")
+_STEM = 4
+_AFTER_NUMBER = re.compile(rf"(?:(?<=\d)|(?<=\d ))(?:%|[^\W\d_]{{1,{_STEM}}})")
+_LETTER = re.compile(cldr.LETTER)
+
+
+class Habits(NamedTuple):
+    """How a currency's own countries write a sum."""
+
+    decimal_marks: frozenset[str]
+    minor_digits: frozenset[int]
+
+
+@cache
+def users() -> dict[str, list[str]]:
+    """Map each currency in use to its territories."""
+    found = defaultdict(list)
+    for territory, currencies in cldr.table("territory_currencies").items():
+        for code, _, end, is_tender in currencies:
+            if is_tender and (not end or end[0] >= _IN_USE_SINCE):
+                found[code].append(territory)
+    return dict(found)
+
+
+def used_in(territory: str | None) -> set[str]:
+    currencies = cldr.table("territory_currencies").get(territory, ())
+    return {code for code, _, end, is_tender in currencies if is_tender and not end}
+
+
+def home_locales(code: str, *, regional: bool = False) -> Iterator[cldr.Locales]:
+    """Yield the lineage of each locale in a currency's own country, which its code begins with."""
+    territories = users().get(code, [])
+    is_national = code[:2] in territories and cldr.languages_of(code[:2])
+    for territory in [code[:2]] if is_national else territories:
+        for language in cldr.languages_of(territory, regional=regional):
+            yield cldr.lineage(f"{language}_{territory}")
+
+
+def _key(mark: str) -> str:
+    mark = re.sub("[ .\u200e\u200f]", "", unicodedata.normalize("NFKC", mark))
+    # "Ft" is money, and "ft" a length.
+    return mark if (len(mark) < 3 and mark.isascii()) or mark in _WORDS else mark.casefold()
+
+
+@cache
+def _world_marks() -> dict[str, set[str]]:
+    found = defaultdict(set)
+    homes = defaultdict(set)
+    for code, marks in _INFORMAL.items():
+        for mark in marks.split():
+            found[_key(mark)].add(code)
+    for code in users():
+        found[_key(code)].add(code)
+        for name in ("en_001", "en", *(it for own in home_locales(code) for it in own)):
+            homes[name].add(code)
+    for name, codes in homes.items():
+        for mark, code in _marks_in(name, codes):
+            found[_key(mark)].add(code)
+    return dict(found)
+
+
+@lru_cache(maxsize=64)
+def _own_marks(language: str | None) -> dict[str, set[str]]:
+    found = defaultdict(set)
+    for name in cldr.lineage(language):
+        for mark, code in _marks_in(name, users()):
+            found[_key(mark)].add(code)
+    return dict(found)
+
+
+def _marks_in(locale: str, codes: Collection[str]) -> Iterator[tuple[str, str]]:
+    """Yield a locale's symbols and names for these currencies, and the noun in each name."""
+    dollars = (cldr.first([locale], "currency_names", code) or "" for code in ("USD", "AUD"))
+    noun = 0 if len({name.split(" ")[0] for name in dollars}) == 1 else -1
+    for kind in ("currency_symbols", "currency_names", "currency_names_plural"):
+        for (code, *_), text in cldr.entries([locale], kind):
+            if code in codes:
+                yield text, code
+                word = re.split("[ -]", re.sub(r" ?\(.*", "", text))[noun]
+                if kind != "currency_symbols" and (len(word) > 2 or cldr.is_unspaced(word)):
+                    yield word, code
+
+
+def meant_in(language: str | None, mark: str) -> set[str]:
+    """Give the currencies for which a language's own writers use a mark."""
+    return _own_marks(language).get(_key(mark), set())
+
+
+def codes_of(mark: str, language: str | None = None) -> set[str]:
+    """Give the currencies that a mark may stand for.
+
+    >>> sorted(codes_of("zł")), sorted(codes_of("CAN$")), codes_of("OUT")
+    (['PLN'], ['CAD'], set())
+    """
+    codes = _world_marks().get(_key(mark), set()) | meant_in(language, mark)
+    if not codes and (dollar := re.fullmatch(r"([A-Z]{2,3}) ?\$|\$ ?([A-Z]{2,3})", mark)):
+        # "CAN$", "AU $" and "$ CLP" begin as their country's code does.
+        country = (dollar[1] or dollar[2])[:2]
+        return {code for code in _world_marks()["$"] if code[:2] == country}
+    return codes
+
+
+def is_doubtful(mark: str) -> bool:
+    """Tell whether a mark is as likely to be a word, a size or a unit."""
+    key = _key(mark)
+    return key in _WORDS or (len(key) == 1 and key.isalpha() and key.isascii())
+
+
+def mark_starting(text: str, language: str | None) -> str:
+    """Give the whole currency mark that a text begins with, or an empty text."""
+    ends = range(min(len(text), _LONGEST_MARK), 0, -1)
+    return _longest((text[:end] for end in ends if _is_edge(text, end)), language)
+
+
+def mark_ending(text: str, language: str | None) -> str:
+    """Give the whole currency mark that a text ends with, or an empty text."""
+    starts = range(max(len(text) - _LONGEST_MARK, 0), len(text))
+    return _longest((text[start:] for start in starts if _is_edge(text, start)), language)
+
+
+def _longest(pieces: Iterator[str], language: str | None) -> str:
+    for piece in pieces:
+        is_trimmed = (
+            piece[0] not in " ." and piece[-1] != " " and not re.search(rf"{SIGN}\.$", piece)
+        )
+        if re.fullmatch(SIGN, piece) or (
+            is_trimmed and _LETTER.search(piece) and codes_of(piece, language)
+        ):
+            return piece
+    return ""
+
+
+def _is_edge(text: str, offset: int) -> bool:
+    pair = text[max(offset - 1, 0) : offset + 1]
+    return len(pair) < 2 or any(map(cldr.is_unspaced, pair)) or not all(map(_LETTER.match, pair))
+
+
+@lru_cache(maxsize=256)
+def likeliest(mark: str, language: str | None) -> frozenset[str]:
+    """Narrow a mark's currencies to the page's own, or else to the one that the world means."""
+    codes = codes_of(mark, language)
+    local = codes & used_in(territory_of(language))
+    symbols = cldr.entries(["en"], "currency_symbols")
+    return frozenset(local or {code for (code,), it in symbols if it == _key(mark)} or codes)
+
+
+@lru_cache(maxsize=256)
+def habits_of(codes: frozenset[str], *, mark_leads: bool) -> Habits:
+    """Of a currency's homes, those count that put its mark on the same side, if any do."""
+    from babel.numbers import get_currency_precision
+
+    homes = {home for code in codes for home in home_locales(code, regional=True)}
+    patterns = {home: cldr.first(home, "currency_formats", "standard") for home in homes}
+    alike = [it for it in homes if bool(re.match("[^#0]*¤", patterns[it])) == mark_leads]
+    marks = (cldr.first(home, "number_symbols", "latn", "decimal") for home in alike or homes)
+    return Habits(
+        frozenset("," if mark == "," else "." for mark in marks),
+        frozenset(map(get_currency_precision, codes)),
+    )
+
+
+@lru_cache(maxsize=256)
+def marks_of(code: str) -> frozenset[str]:
+    """Give the marks of an ISO 4217 code, abroad and at home. Any other text has none.
+
+    >>> sorted(marks_of("CAD")), marks_of("USA")
+    (['$', 'CA$', 'CAD'], frozenset())
+    """
+    if not re.fullmatch("[A-Z]{3}", code):
+        return frozenset()
+    from babel.numbers import get_currency_symbol, is_currency
+
+    if not is_currency(code):
+        return frozenset()
+    # A code begins with its country's.
+    locales = filter(None, map(find_locale, ("en", "en-001", f"und-{code[:2]}")))
+    return frozenset({code, *(get_currency_symbol(code, locale) for locale in locales)})
+
+
+def unit_in(text: str) -> str:
+    """Give what a text's number counts: its currency mark, or the stem of the word after it.
+
+    >>> unit_in("From $4.50"), unit_in("17 reviews"), unit_in("Back in 3 weeks"), unit_in("2027")
+    ('$', 'revi', 'week', '')
+    """
+    word = _AFTER_NUMBER.search(text)
+    return (mark_in(text) or (word[0] if word else ""))[:_STEM].casefold()
+
+
+def mark_in(text: str) -> str:
+    """Give the currency mark or the unit beside a text's number, or an empty text."""
+    if sign := _SIGN.search(text):
+        return sign[0]
+    word = _WORD.fullmatch(text)
+    return word[1] or word[2] if word else ""
+
 
 _AMOUNT = re.compile(r"[-(]? ?[0-9](?:[0-9.,' ٫٬^]*[0-9])?(?:[.,:]?-+)?")
 _SIGNED = re.compile(rf"[A-Za-z]*{SIGN}")

@@ -1,16 +1,193 @@
 """The one number in a text, read only if all that stands next to it is understood."""
 
+import math
 import re
+import unicodedata
+from collections import defaultdict
 from collections.abc import Collection
 from decimal import Decimal
+from functools import lru_cache
+from itertools import takewhile
 from typing import NamedTuple
 
-from scrapy_extract.values import currencies
-from scrapy_extract.values.amounts import Amount, amount_in
+from scrapy_extract.values import cldr, money
+from scrapy_extract.values.amounts import Amount, Sign, amount_in, readings_of, sign_of
+from scrapy_extract.values.lexicon import Concept, says
 from scrapy_extract.values.locales import UnreadableError, decimal_mark, plain_digits
-from scrapy_extract.values.numerals import readings_of
-from scrapy_extract.values.scales import factor_of
-from scrapy_extract.values.signs import Sign, sign_of
+
+#: What people write besides CLDR's words, by power of ten. None is for those of no sure meaning.
+_INFORMAL = {
+    2: "hundred",
+    3: "tsd",
+    5: "lac",
+    6: "mio mn",
+    9: "bn mrd",
+    None: """k к К crs dozen grand mill thou mkr mnkr mdkr tkr teur meur tsek msek mnok mdkk mdp mdd
+        tỉ ngàn الف 角 毛""",
+}
+#: CLDR has no names for the hundredths of a currency.
+_HUNDREDTHS = frozenset(
+    """¢ ￠ cent cents centavo centavos centesimi centime centimes céntimo céntimos cêntimos pence
+    penny paise öre øre grosz groszy kuruş коп копеек копейки""".split()
+)
+_WORD = re.compile(f"{cldr.LETTER}+|[¢￠]")
+# As in "39 de miliarde" and "3 millions d'euros".
+_OF = re.compile("^(?:d[ei] |d'|of )")
+_SUBUNIT_BEFORE = re.compile(r"\b(?:USc|ZAc|GBp|GBX) ?$")
+_WORDS_LOOKED_AT = 4
+#: The length from which a word is known by its stem, and the length of its ending.
+_STEM, _ENDING = 6, 3
+#: A word of up to this length may be an abbreviation.
+_SHORT_WORD = 4
+#: A scaled number is short, as "12.50" is. "2,500.50 Cr" and "50.00 Cr" are a bank's credits.
+_SCALED_LENGTH = 5
+
+_ABBREVIATED = "the number is abbreviated"
+
+
+class _Scale(NamedTuple):
+    word: str
+    #: None if it is not known, or is not the same in all languages.
+    power: int | None
+
+
+def factor_of(amount: Amount) -> Decimal:
+    """Give what the words next to a number multiply it by, or refuse where that is not sure."""
+    before = re.search(f"({cldr.LETTER}+) ?$", amount.before)
+    if before and before[1] in _leading_words(cldr.lineage(amount.language)):
+        raise UnreadableError(_ABBREVIATED)
+    after = _OF.sub("", amount.after.lstrip(") ").removeprefix("-"))
+    if _SUBUNIT_BEFORE.search(amount.before) or _has_part_in_words(after):
+        raise UnreadableError("a part of it is in words, or in a smaller unit")
+    if not (match := _WORD.match(after)):
+        return Decimal(1)
+    word, own = match[0], cldr.with_english(amount.language)
+    if word.casefold() in _HUNDREDTHS and not amount.leading:
+        return Decimal("0.01")
+    scale = _scale_starting(word, own)
+    # CLDR knows "mil" as a Swedish mile, which no page means by it.
+    is_measure = _is_unit(word, own) and not amount.leading and word != "mil"
+    if not scale and not amount.trailing and not is_measure:
+        scale = _foreign_scale(word, amount)
+    rest = after[len(scale.word if scale else word) :].lstrip(". ")
+    if scale and len(amount.trailing) <= len(scale.word):
+        return _understood(scale, amount, rest)
+    if not amount.trailing and _may_be_scale(word, amount, rest):
+        raise UnreadableError(f"{word!r} may change what the number is worth")
+    return Decimal(1)
+
+
+def _has_part_in_words(after: str) -> bool:
+    """As in "1 and a half", and "5 dollars and fifty cents"."""
+    later = [word.casefold() for word in _WORD.findall(after)[1:_WORDS_LOOKED_AT]]
+    return any(word in _HUNDREDTHS or says(Concept.HALF, word) for word in later)
+
+
+def _understood(scale: _Scale, amount: Amount, rest: str) -> Decimal:
+    """Read a scale that can mean nothing else. "4K" is also a screen, and "千克" a kilogram."""
+    rest = _OF.sub("", rest)
+    following = _WORD.match(rest)
+    is_money = amount.leading or amount.mark_starting(rest)
+    if cldr.is_unspaced(scale.word):
+        is_sure = is_money or not following
+    else:
+        is_sure = len(scale.word) > (2 if scale.word.isascii() and not is_money else 1)
+        is_sure &= len(amount.numeral) <= _SCALED_LENGTH and not amount.numeral.endswith(".00")
+    known = (cldr.with_english(amount.language), cldr.world())
+    is_chained = following and any(_scale_starting(following[0], locales) for locales in known)
+    if scale.power is None or is_chained or not is_sure:
+        raise UnreadableError(_ABBREVIATED)
+    return Decimal(10**scale.power)
+
+
+def _may_be_scale(word: str, amount: Amount, rest: str) -> bool:
+    """Tell whether a word that is known as no scale stands where only one would."""
+    own = cldr.with_english(amount.language)
+    is_glued = not amount.after.lstrip(")").startswith(" ")
+    has_leading = bool(amount.leading) and not money.is_doubtful(amount.leading)
+    is_between = not has_leading and bool(amount.mark_starting(rest))
+    if word in ("c", "p") or (word in ("ct", "cts") and own[0][:2] != "en"):
+        return not has_leading
+    if word in ("m", "b", "t") and not rest.startswith(("^", "/")):
+        return has_leading or is_between or (is_glued and word != "t")
+    if has_leading and (word in ("MM", "mm", "L") or (is_glued and word == "w")):
+        return True
+    # As in "50 т.р.", and "1.2w人" for 12,000 people.
+    if (is_between and len(word) == 1) or (word[0] == "w" and cldr.is_unspaced(word[1:])):
+        return True
+    if _is_unit(word, own) or any(says(it, word) for it in (Concept.PER, Concept.EXTRA)):
+        return False
+    # As in "₹68 Lks": a short last word after a small sum with no cents.
+    is_short = len(word) <= _SHORT_WORD and not cldr.is_unspaced(word) and not _WORD.match(rest)
+    is_small = len(amount.numeral) < _SCALED_LENGTH and not amount.has_cents
+    return is_between or (has_leading and is_short and is_small)
+
+
+def _foreign_scale(word: str, amount: Amount) -> _Scale | None:
+    """Another language's word is read only beside the currency of a country that speaks it."""
+    if (len(word) == 1 and word.isascii()) or not (scale := _scale_starting(word, cldr.world())):
+        return None
+    rest = amount.after.partition(scale.word)[2]
+    mark = amount.leading or amount.mark_starting(rest)
+    codes = money.likeliest(mark, amount.language) if mark else ()
+    homes = {name for code in codes for home in money.home_locales(code) for name in home}
+    return _scale_starting(word, tuple(sorted(homes))) or _Scale(scale.word, None)
+
+
+def _scale_starting(word: str, locales: cldr.Locales) -> _Scale | None:
+    """
+    >>> _scale_starting("百万円", ()), _scale_starting("Crores", ("en_IN",))
+    (_Scale(word='百万', power=6), _Scale(word='Crores', power=7))
+    """
+    if numerals := "".join(takewhile(str.isnumeric, word)):
+        digits = f"{math.prod(map(unicodedata.numeric, numerals)):.0f}"
+        return _Scale(numerals, len(digits) - 1 if re.fullmatch("10+", digits) else None)
+    powers, key = _powers(locales), _key(word)
+    if cldr.is_unspaced(word):
+        # Korean writes a million as a hundred ten thousands.
+        part = max((it for it in powers if it in word[: len(it) + 1]), key=len, default="")
+        return _Scale(part, powers[part] if word.startswith(part) else None) if part else None
+    stems = (key[:-cut] for cut in range(1, _ENDING + 1) if len(key) - cut >= _STEM)
+    forms = (key, key.removesuffix("s") if len(key) > _ENDING else key, *stems)
+    return next((_Scale(word, powers[form]) for form in forms if form in powers), None)
+
+
+def _key(word: str) -> str:
+    """An "M" is a million, and an "m" a metre."""
+    return word if len(word) == 1 else cldr.word_key(word)
+
+
+@lru_cache(maxsize=64)
+def _powers(locales: cldr.Locales) -> dict[str, int | None]:
+    found: dict[str, set[int | None]] = defaultdict(set)
+    for (*_, magnitude), pattern in cldr.entries(locales, "compact_decimal_formats"):
+        written = plain_digits(pattern.partition(";")[0])
+        words = [word for word in _WORD.findall(written) if word != "de"]
+        # The words of "0 mil millones" are known, but only so as to refuse by them.
+        for word in words:
+            found[_key(word)] |= {len(magnitude) - written.count("0")} if len(words) == 1 else set()
+    for power, informal in _INFORMAL.items():
+        for word in informal.split():
+            found[word].add(power)
+    return {word: own.pop() if len(own) == 1 else None for word, own in found.items()}
+
+
+@lru_cache(maxsize=64)
+def _leading_words(locales: cldr.Locales) -> set[str]:
+    """Swahili and a few others put the scale before the number."""
+    patterns = (plain_digits(it) for _, it in cldr.entries(locales, "compact_decimal_formats"))
+    return {match[0] for match in map(_WORD.match, patterns) if match}
+
+
+def _is_unit(word: str, locales: cldr.Locales) -> bool:
+    return _key(word) in _units(locales)
+
+
+@lru_cache(maxsize=64)
+def _units(locales: cldr.Locales) -> frozenset[str]:
+    words = (_WORD.search(pattern) for _, pattern in cldr.entries(locales, "unit_patterns"))
+    return frozenset(_key(word[0]) for word in words if word)
+
 
 #: Most texts are just this, which leaves nothing to weigh.
 _PLAIN = re.compile(r"((?:[$£€] ?)?)([0-9]{1,15}(?:[.,][0-9]{1,2})?)( ?€|)")
@@ -86,8 +263,8 @@ class Number:
 
 def _is_fraction_of_money(amount: Amount, separator: str, usual: str | None) -> bool | None:
     """Weigh the ``usual`` mark of the page's language against the currency's own way of writing."""
-    codes = currencies.likeliest(amount.leading or amount.trailing, amount.language)
-    habits = currencies.habits_of(codes, mark_leads=bool(amount.leading))
+    codes = money.likeliest(amount.leading or amount.trailing, amount.language)
+    habits = money.habits_of(codes, mark_leads=bool(amount.leading))
     votes = {mark == separator for mark in (*habits.decimal_marks, usual) if mark}
     if usual and usual != separator and habits.decimal_marks - {separator}:
         return False

@@ -10,14 +10,12 @@ from typing import Any
 from urllib.parse import unquote, urljoin
 
 from scrapy_extract.record import Origin
-from scrapy_extract.values.currencies import SIGN, codes_of, marks_of
-from scrapy_extract.values.dates import Date
-from scrapy_extract.values.days import dates_in
+from scrapy_extract.values.amounts import readings_of
+from scrapy_extract.values.dates import Date, dates_in, range_ends
 from scrapy_extract.values.locales import UnreadableError, plain_digits
-from scrapy_extract.values.numerals import readings_of
+from scrapy_extract.values.money import SIGN, codes_of, marks_of
 from scrapy_extract.values.phrases import Phrases
 from scrapy_extract.values.quantities import Quantities, is_mark
-from scrapy_extract.values.ranges import range_ends
 
 _LINK_TARGET = re.compile(r"\]\((?:<[^<>\n]*>|(?:[^()\s]|\([^()\s]*\))*)(?: \"[^\"\n]*\")?\)")
 _ESCAPE = re.compile(r"\\(?=[!-/:-@\[-`{-~])")

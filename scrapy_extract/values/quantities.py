@@ -7,11 +7,11 @@ from contextlib import suppress
 from decimal import Decimal
 from functools import cached_property, lru_cache
 
-from scrapy_extract.values.currencies import SIGN, codes_of, is_doubtful
-from scrapy_extract.values.durations import read_minutes
+from scrapy_extract.values.amounts import MAX_DIGITS, NUMERAL, numbers_in, readings_of
 from scrapy_extract.values.locales import UnreadableError, decimal_mark, plain_digits
+from scrapy_extract.values.money import SIGN, codes_of, is_doubtful
 from scrapy_extract.values.numbers import Number
-from scrapy_extract.values.numerals import MAX_DIGITS, NUMERAL, numbers_in, readings_of
+from scrapy_extract.values.units import read_minutes
 
 _WORD = r"[^\W\d_]"
 _MARK = rf"[A-Z]{{0,3}}{SIGN}|{_WORD}{{1,10}}"

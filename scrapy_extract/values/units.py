@@ -1,14 +1,17 @@
 """Lengths, weights, areas, volumes and temperatures, and what they come to in other units."""
 
 import re
+import unicodedata
 from collections import defaultdict
 from collections.abc import Iterator
+from decimal import Decimal
+from fractions import Fraction
 from functools import lru_cache
 from typing import NamedTuple
 
 from scrapy_extract.values import cldr
-from scrapy_extract.values.locales import plain_digits
-from scrapy_extract.values.numerals import MAX_DIGITS, NUMERAL, readings_of
+from scrapy_extract.values.amounts import MAX_DIGITS, NUMERAL, readings_of
+from scrapy_extract.values.locales import UnreadableError, plain_digits
 
 #: The sizes of CLDR's units, in metres, grams, square metres, litres and degrees Celsius.
 _SIZES = {
@@ -84,3 +87,144 @@ def _units(language: str | None) -> tuple[re.Pattern[str], dict[str, set[Unit]]]
     for word, unit in words:
         units[cldr.word_key(word)].add(unit)
     return re.compile(cldr.any_of(word for word, _ in words), re.IGNORECASE), dict(units)
+
+
+_MINUTES_IN = {
+    "week": Fraction(7 * 24 * 60),
+    "day": Fraction(24 * 60),
+    "hour": Fraction(60),
+    "minute": Fraction(1),
+    "second": Fraction(1, 60),
+}
+#: Units that have no fixed length, and are known only to be refused.
+_UNEVEN = ("month", "year")
+_INFORMAL_TIMES = {"hour": "hrs 小時 時間", "minute": "mins mn 分", "second": "secs"}
+_AMOUNT = r"[0-9]{1,9}(?:[.,][0-9]{1,9})?"
+_ISO = re.compile(
+    rf"P(?=.)(?:0+Y)?(?:0+M)?(?:({_AMOUNT})W)?(?:({_AMOUNT})D)?"
+    rf"(?:T(?=.)(?:({_AMOUNT})H)?(?:({_AMOUNT})M)?(?:({_AMOUNT})S)?)?",
+    re.IGNORECASE,
+)
+_ON_A_CLOCK = re.compile(r"([0-9]{1,4}):([0-5][0-9])(?::([0-5][0-9]))?")
+_QUANTITY = re.compile(
+    r"(?:(?P<whole>[0-9]{1,9}) ?)??(?P<part>[¼½¾⅓⅔]|(?<![0-9])[1-3][/⁄][2-4])"
+    r"|(?P<number>[0-9]{1,9}(?:[.,][0-9]{1,2})?|(?<!\S)\.[0-9]{1,2})(?![.,]?[0-9])"
+)
+_MAX_LENGTH = 300
+
+
+def read_minutes(value: object, language: str | None) -> int | float:
+    """
+    >>> [read_minutes(text, "en") for text in ("PT1H30M", "Prep: 1½ hrs", "1h05")]
+    [90, 90, 65]
+    """
+    if isinstance(value, bool) or not isinstance(value, str | int | float | Decimal):
+        raise UnreadableError("it is no length of time")
+    text = plain_digits(str(value))
+    if len(text) > _MAX_LENGTH:
+        raise UnreadableError("the text is too long to be a length of time")
+    if iso := _ISO.fullmatch(text):
+        parts = zip(iso.groups(), _MINUTES_IN.values(), strict=True)
+        total = sum((_fraction(part) * unit for part, unit in parts if part), Fraction())
+    elif re.fullmatch(r"[0-9]{1,9}(?:[.,][0-9]{1,2})?", text):
+        total = _fraction(text)
+    else:
+        total = _in_words(text, language)
+    return int(total) if total.denominator == 1 else float(total)
+
+
+def _fraction(text: str) -> Fraction:
+    return Fraction(text.replace(",", ".").replace("⁄", "/"))
+
+
+def _in_words(text: str, language: str | None) -> Fraction:
+    if clock := _ON_A_CLOCK.search(text):
+        return _on_a_clock(clock, language)
+    matches = list(_QUANTITY.finditer(text))
+    if (
+        not matches
+        or re.search("[0-9]", _QUANTITY.sub("", text))
+        or re.match("[-<>]|PT?[0-9]", text)
+    ):
+        raise UnreadableError("it is no length of time")
+    # "An hour and 10 minutes" and "Overnight + 10 min" begin with a part that has no number.
+    label = text[: matches[0].start()].rpartition(":")[2]
+    joining = _joining_words(language) - {""}
+    is_second = any(cldr.word_key(it) in (*joining, "to", "or") for it in label.split()[1:][-1:])
+    if is_second or _names_unit(label, language):
+        raise UnreadableError("a part of its length is in words")
+    ends = [*(match.start() for match in matches[1:]), len(text)]
+    total, larger = Fraction(), None
+    for match, end in zip(matches, ends, strict=True):
+        unit, rest = _unit_starting(text[match.end() : end], language)
+        # Recipes spell a unit out for screen readers, and then abbreviate it.
+        again, beyond = _unit_starting(rest, language)
+        rest = beyond if unit and again == unit else rest
+        if not unit and larger == _MINUTES_IN["hour"] and not rest and len(match[0]) == 2:
+            unit = _MINUTES_IN["minute"]
+        is_joined = end == len(text) or cldr.word_key(rest).strip(",") in _joining_words(language)
+        if not unit or not is_joined or (larger and _quantity(match) * unit >= larger):
+            raise UnreadableError("it is a range, or holds more than a length of time")
+        total, larger = total + _quantity(match) * unit, unit
+    # "1 hour and a half", but "5 min read".
+    following = re.match(rf"[ .,]*({cldr.LETTER}+|\+)", rest)
+    if following and (larger != 1 or cldr.word_key(following[1]) in joining):
+        raise UnreadableError("the words after it may add to its length")
+    return total
+
+
+def _names_unit(text: str, language: str | None) -> bool:
+    found = _time_units(cldr.with_english(language))[0].findall(text)
+    return any(len(word) > 2 for word in found)
+
+
+def _on_a_clock(clock: re.Match[str], language: str | None) -> Fraction:
+    before, after = clock.string[: clock.start()], clock.string[clock.end() :]
+    unit, rest = _unit_starting(after, language)
+    unit = _MINUTES_IN["hour"] if clock[3] and not after else unit
+    if re.search("[0-9]", before + rest) or unit not in (
+        _MINUTES_IN["hour"],
+        _MINUTES_IN["minute"],
+    ):
+        raise UnreadableError("it may be hours and minutes, or minutes and seconds")
+    parts = (Fraction(int(part or 0), 60**place) for place, part in enumerate(clock.groups()))
+    return sum(parts, Fraction()) * (_MINUTES_IN["hour"] if clock[3] else unit)
+
+
+def _quantity(match: re.Match[str]) -> Fraction:
+    if match["number"]:
+        return _fraction(match["number"])
+    return int(match["whole"] or 0) + _fraction(unicodedata.normalize("NFKC", match["part"]))
+
+
+def _unit_starting(text: str, language: str | None) -> tuple[Fraction | None, str]:
+    """Give the minutes in the unit that a text begins with, and the rest of the text."""
+    text = text.lstrip(" -") if re.match(f"-{cldr.LETTER}", text) else text.strip()
+    for locales in (cldr.lineage(language), ("en",), None):
+        pattern, units = _time_units(cldr.world() if locales is None else locales)
+        if (match := pattern.match(text)) and (locales is not None or len(match[0]) > 1):
+            own = units.get(cldr.word_key(match[0]), set())
+            # An "m" is a month in CLDR, and a minute to everybody else.
+            own = own - set(_UNEVEN) if len(match[0]) == 1 and len(own) > 1 else own
+            return _MINUTES_IN.get(min(own)) if len(own) == 1 else None, text[match.end() :]
+    return None, text
+
+
+@lru_cache(maxsize=64)
+def _time_units(locales: cldr.Locales) -> tuple[re.Pattern[str], dict[str, set[str]]]:
+    words = [(word, unit) for unit, own in _INFORMAL_TIMES.items() for word in own.split()]
+    for (name, _, form), pattern in cldr.entries(locales, "unit_patterns"):
+        unit = name.removeprefix("duration-")
+        if unit in (*_MINUTES_IN, *_UNEVEN) and form != "per" and pattern.startswith("{0}"):
+            words.append((pattern.removeprefix("{0}"), unit))
+    units = defaultdict(set)
+    for word, unit in words:
+        units[cldr.word_key(word)].add(unit)
+    return re.compile(cldr.any_of(word for word, _ in words), re.IGNORECASE), dict(units)
+
+
+@lru_cache(maxsize=64)
+def _joining_words(language: str | None) -> set[str]:
+    """Give the words for "and"."""
+    patterns = cldr.entries(cldr.with_english(language), "list_patterns", "standard", "2")
+    return {"", "&", "+", "plus", *(cldr.word_key(re.sub(r"\{.\}", "", it)) for _, it in patterns)}

@@ -17,8 +17,8 @@ from scrapy_extract.page.structure import short_hash
 from scrapy_extract.page.surroundings import LONGEST_LABEL
 from scrapy_extract.page.views import to_text
 from scrapy_extract.selectors.text import BLOCKS, Element, is_raised, is_unseen, one_line, text_of
+from scrapy_extract.values.amounts import NUMBER
 from scrapy_extract.values.lexicon import Concept, says
-from scrapy_extract.values.numerals import NUMBER
 
 _LABELLED = re.compile(r"([^\W\d][^\d:：]{1,24})[:：]\s+(.+)")
 _JUST_MARKS = re.compile(r"[\s|·•,;:/()\[\]–—>›»-]*")

@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 from itertools import product
 
 from scrapy_extract.learning.weights import SMALL, Candidate, propose
+from scrapy_extract.values.amounts import NUMBER
 from scrapy_extract.values.matching import Span, letters_and_digits
-from scrapy_extract.values.numerals import NUMBER
 
 Pattern = Candidate[str]
 #: A text, and the place of the value in it.

@@ -18,9 +18,9 @@ from scrapy_extract.llm.checks.claims import (
 from scrapy_extract.llm.checks.flags import words_contradict
 from scrapy_extract.llm.wanted import QUOTE
 from scrapy_extract.record import Reject, is_blank
-from scrapy_extract.values.currencies import marks_of
+from scrapy_extract.values.amounts import numbers_in
 from scrapy_extract.values.lexicon import Concept, is_just, says
-from scrapy_extract.values.numerals import numbers_in
+from scrapy_extract.values.money import marks_of
 from scrapy_extract.values.passage import Passage, amounts_of
 from scrapy_extract.values.types import value_type
 from scrapy_extract.values.units import measures_in, units_in

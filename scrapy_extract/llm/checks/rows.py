@@ -12,7 +12,7 @@ from scrapy_extract.page.outline import Excerpt
 from scrapy_extract.page.page import Page
 from scrapy_extract.page.rows import Row, RowGroup
 from scrapy_extract.record import Reject, is_blank
-from scrapy_extract.values.currencies import marks_of
+from scrapy_extract.values.money import marks_of
 from scrapy_extract.values.passage import amounts_of
 
 _QUOTED_OF_A_ROW = 200

@@ -5,13 +5,13 @@ from collections.abc import Iterator
 from contextlib import suppress
 from datetime import date, datetime
 
-from scrapy_extract.values.dates import Date, days_in
+from scrapy_extract.values.dates import Date
 from scrapy_extract.values.locales import UnreadableError, date_order, plain_digits
+from scrapy_extract.values.scan import scan_dates
 
 Moment = date | datetime
 
 _CLOCK = re.compile(r"\d(?::|h|時|时)\s?\d\d|\d ?(?:[ap]\.?m\b|Uhr)|\dT\d{4}", re.IGNORECASE)
-_FIGURES = re.compile(r"\d{4}|\d[./-]\d\d?[./-]\d")
 
 
 def day_of(moment: Moment) -> date:
@@ -35,10 +35,8 @@ def moments_in(
     text: str, language: str | None, order: str | None = None
 ) -> Iterator[tuple[Moment, str]]:
     """Yield each date in a text, with the words before it."""
-    if not _FIGURES.search(text := plain_digits(text)):
-        return
-    days = days_in(text, language) or days_in(text, language, in_any_language=True)
-    spans = sorted({(day.start, day.end) for day in days if day.readings})
+    text = plain_digits(text)
+    spans = sorted({(day.start, day.end) for day in scan_dates(text, language)})
     ends = [0, *(end for _, end in spans)]
     for (start, end), last, following in zip(
         spans, ends, [*spans[1:], (len(text), 0)], strict=False

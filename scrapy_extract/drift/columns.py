@@ -22,10 +22,10 @@ from scrapy_extract.page.rows import RowFinder
 from scrapy_extract.page.surroundings import Label, label_of
 from scrapy_extract.runtime.userregex import TIMEOUT
 from scrapy_extract.selectors.text import BLOCKS, UNSEEN, Element, text_of
-from scrapy_extract.values.dates import dates_in
 from scrapy_extract.values.locales import UnreadableError
 from scrapy_extract.values.matching import loose
 from scrapy_extract.values.numbers import Number
+from scrapy_extract.values.scan import scan_dates
 from scrapy_extract.values.types import value_type
 
 _ATTRIBUTES = ("href", "src", "datetime")
@@ -156,7 +156,7 @@ def _parts(
             if (match := pattern.search(text, timeout=TIMEOUT)) and match[min(pattern.groups, 1)]:
                 yield owner, 0, match[min(pattern.groups, 1)]
     if len(text) < _LONGEST_VALUE and re.search(r"\d", text):
-        days = list(dict.fromkeys(dates_in(text, index.origin.language).values()))
+        days = [(day.start, day.end) for day in scan_dates(text, index.origin.language)]
         for number, (start, end) in enumerate(days):
             yield "", ("date", number), text[start:end]
         codes = (it for it in _CODE.finditer(text) if not any(a <= it.start() < b for a, b in days))

@@ -9,9 +9,9 @@ from scrapy_extract.errors import LearningError
 from scrapy_extract.learning.examples import LabelledPage
 from scrapy_extract.page.page import Page
 from scrapy_extract.record import as_list, is_blank
-from scrapy_extract.values.amounts import numbers_in
 from scrapy_extract.values.lexicon import ANY_LANGUAGE, Concept, says, words_of
 from scrapy_extract.values.matching import same
+from scrapy_extract.values.scan import numbers_in
 
 #: The fields of a product or an article that stand in one place. The others are weighed from
 #: several, or have a check digit, so a selector that fits a few pages would be wrong on others.
@@ -51,7 +51,7 @@ def found_as(name: str, values: Sequence[tuple[Page, Any]]) -> tuple[str, str] |
 
 def is_confirmed_price(name: str, page: Page, value: Any) -> bool:
     """Tell whether a field is called the price, and the product strategy confirms its value."""
-    is_price = _counterparts(name) == ["price"] and bool(numbers_in(str(value)))
+    is_price = _counterparts(name) == ["price"] and bool(numbers_in(str(value), None))
     return is_price and bool(is_product_price(page, value))
 
 
@@ -60,7 +60,7 @@ def is_product_price(page: Page, value: Any) -> bool | None:
     records = findings_of(page.whole, "product").records
     if not records or records[0]["price"] is None:
         return None
-    return records[0]["price"] in numbers_in(str(value))
+    return records[0]["price"] in numbers_in(str(value), None)
 
 
 def _counterparts(name: str) -> list[str]:

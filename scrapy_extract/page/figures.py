@@ -17,6 +17,7 @@ from scrapy_extract.selectors.text import BLOCKS, Element, is_unseen, one_line, 
 from scrapy_extract.values.amounts import with_cents
 from scrapy_extract.values.lexicon import Concept, says
 from scrapy_extract.values.money import mark_starting
+from scrapy_extract.values.scan import scan_numbers
 
 #: Written before raised digits, and between digits that are two values.
 RAISED, APART = "^", " | "
@@ -25,6 +26,7 @@ _NOTE_CLASS = re.compile(r"(?<![a-z])(?:ref|reference|(?:foot)?note(?:ref)?|fn|c
 _NOTE_MARK = re.compile(r"\[.{1,24}\]|\(?\w{1,2}\)|[*†‡§¶#]+|\d{1,2}(?:, ?\d{1,2})+")
 _LONGEST_NOTE = 26
 _CENTS_CLASS = re.compile("(?:(?<![a-z])c|C)ents?(?![a-z])|(?i:fraction|decimal|penn(?:y|ies))")
+_CENTS_TAGS = ("sup", "sub", "small", "span")
 _RAISING = re.compile(r"(?<![a-z])sup(?:er|erscript)?(?![a-z])|vertical-align", re.IGNORECASE)
 _CENTS = re.compile(r"\d\d(?![.,]?\d| ?%) ?(.*)")
 _CLOCK = re.compile(r"\d\d?:\d\d")
@@ -71,6 +73,25 @@ def figures_of(element: Element, skip: Skip = None) -> str:
         # A footnote's mark alone is refused, and a link that only looks like one is read.
         return RAISED * (element.find(".//sup") is not None) + whole
     return with_cents(text, None) if RAISED in text else text
+
+
+def text_with_cents(element: Element, skip: Skip = None) -> str:
+    """Return an element's text as it is, but for a point before cents that have their own tag.
+
+    >>> from lxml.html import fromstring
+    >>> text_with_cents(fromstring("<p>From $24<sup>95</sup></p>"))
+    'From $24.95'
+    """
+    text = text_of(element, skip)
+    if not len(element) or not _THOUSANDS.search(text):
+        return text
+    if any(_CENTS.fullmatch(inner.text or "") for inner in element.iterdescendants(*_CENTS_TAGS)):
+        for figure in scan_numbers(figures_of(element, skip), None):
+            numeral = figure.amount.numeral
+            if figure.amount.has_cents and (figure.is_money or _is_price(element)):
+                joined = rf"(?<![\d.,]){re.escape(numeral[:-3] + numeral[-2:])}(?!\d)"
+                text = re.sub(joined, numeral, text, count=1)
+    return text
 
 
 def is_note(element: Element) -> bool:

@@ -12,7 +12,7 @@ from scrapy_extract.page.classes import names_of
 from scrapy_extract.page.flags import is_named_navigation, is_navigation
 from scrapy_extract.selectors.text import Element, text_of
 from scrapy_extract.selectors.tree import up_to
-from scrapy_extract.values.types import holds_money
+from scrapy_extract.values.scan import holds_money
 
 _HEADINGS = ("h2", "h3", "h4")
 _CONTROLS = ("a", "button", "select", "input")
@@ -100,7 +100,7 @@ def _is_named_menu(element: Element) -> bool:
     is_banner = element.tag == "header" or element.get("role") == "banner"
     if not (is_banner or _is_named_navigation(names)) or _holds_or_is_in_content(element):
         return False
-    has_records = next(element.iter("th"), None) is not None or holds_money(text_of(element))
+    has_records = next(element.iter("th"), None) is not None or holds_money(text_of(element), None)
     return not has_records and _is_mostly_links(element)
 
 

@@ -11,6 +11,7 @@ from itertools import accumulate, islice
 from typing import Any, NamedTuple
 from urllib.parse import unquote
 
+from scrapy_extract.page.figures import figures_of
 from scrapy_extract.page.index import PageIndex, TextNode
 from scrapy_extract.page.jsontext import Path, leaves, loads_script
 from scrapy_extract.selectors.text import Element, text_of
@@ -131,7 +132,7 @@ class ValueSearch:
             if (
                 end - first > 1
                 and self._size(element) < _LONGEST_PIECES
-                and wanted.spans(text_of(element), self._origin)
+                and wanted.spans(figures_of(element), self._origin)
             ):
                 yield Occurrence(element, is_whole=True)
 

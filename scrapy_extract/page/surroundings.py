@@ -21,11 +21,12 @@ from scrapy_extract.page.page import Page
 from scrapy_extract.page.pictures import LAZY_SOURCE
 from scrapy_extract.selectors.text import BLOCKS, UNSEEN, Element, text_of
 from scrapy_extract.selectors.tree import signature, up_to
-from scrapy_extract.values.amounts import NUMBER, numbers_in
+from scrapy_extract.values.amounts import NUMBER
 from scrapy_extract.values.lexicon import ANY_LANGUAGE, Concept, says
 from scrapy_extract.values.locales import UnreadableError
 from scrapy_extract.values.money import mark_in
 from scrapy_extract.values.numbers import Number, Style
+from scrapy_extract.values.scan import numbers_in, scan_numbers
 
 LABEL_TAGS = frozenset({"th", "dt", "label", "b", "strong", "h2", "h3", "h4", "h5", "h6", "legend"})
 LONGEST_LABEL = 40
@@ -273,7 +274,8 @@ def is_only_hidden(page: Page, element: Element, record: Element, amount: object
     def is_shown_in(box: Element) -> bool:
         text = figures_of(box, lambda inner: bool(index.flags(inner, record) & _NOT_SHOWN))
         is_hidden = Flags.HIDDEN in index.flags(box, record)
-        return not is_hidden and numbers_in(str(amount)) <= numbers_in(text)
+        shown = numbers_in(text, page.origin.language)
+        return not is_hidden and numbers_in(str(amount), None) <= shown
 
     return not is_shown_in(box_of(element, record)) and not is_shown_in(record)
 
@@ -311,15 +313,13 @@ def _rank(page: Page, element: Element, record: Element, value: object) -> str:
         return is_qualified or page.index.hides(node) or bool(struck and struck(node))
 
     text = text_of(element, is_no_rival)
-    if not (mark := re.escape(mark_in(text))) or len(text) > _BOX_CHARACTERS:
+    if not (mark := mark_in(text)) or len(text) > _BOX_CHARACTERS:
         return ""
-    leads = re.match(rf"\D*?{mark}", text)
-    pattern = rf"{mark} ?({NUMBER})" if leads else rf"({NUMBER}) ?{mark}"
-    own = {amount for amount, _ in _amounts(text, pattern)}
-    among = own if len(own) == 1 else own & numbers_in(str(value))
+    own = {amount for amount, _ in _amounts(text, mark, language)}
+    among = own if len(own) == 1 else own & numbers_in(str(value), language)
     if len(among) != 1:
         return "one of several" if own else ""
-    near = list(_amounts(text_of(box, is_no_rival), pattern))
+    near = list(_amounts(text_of(box, is_no_rival), mark, language))
     if any(before in ("-", "–", "—", "~", "〜") for _, before in near[1:]):
         return RANGE
     # The words before the first amount may be the end of the record's name.
@@ -333,14 +333,16 @@ def _rank(page: Page, element: Element, record: Element, value: object) -> str:
     return {0: "lowest", len(amounts) - 1: "highest"}.get(amounts.index(among.pop()), "between")
 
 
-def _amounts(text: str, pattern: str) -> Iterator[tuple[Decimal, str]]:
-    """Yield each amount, with the words just before it."""
+def _amounts(text: str, mark: str, language: str | None) -> Iterator[tuple[Decimal, str]]:
+    """Yield each amount that has a currency's mark or a unit, with the words just before it."""
     end = 0
-    for match in re.finditer(pattern, text):
-        with suppress(UnreadableError):
-            before = " ".join(text[end : match.start()].split()[-_REACH:])
-            yield Number(match[1]).read(Style(is_whole=True)), before
-        end = match.end()
+    for figure in scan_numbers(text, language):
+        has_unit = mark[0].isalpha() and figure.amount.after.lstrip().startswith(mark)
+        if has_unit or mark in figure.mark:
+            with suppress(UnreadableError):
+                before = " ".join(text[end : figure.span[0]].split()[-_REACH:])
+                yield Number(figure.amount.numeral).read(Style(is_whole=True)), before
+            end = figure.span[1]
 
 
 def opening_paragraph(root: Element) -> Element | None:

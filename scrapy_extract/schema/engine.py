@@ -13,6 +13,7 @@ from typing import Any
 
 from lxml import etree
 
+from scrapy_extract.page.figures import text_with_cents
 from scrapy_extract.page.javascript import Expression, without_expressions
 from scrapy_extract.page.metadata import stated_currencies
 from scrapy_extract.page.page import Page
@@ -297,7 +298,7 @@ class Run:
 
     def _step(self, field: Field, step: Step, inputs: list[Any]) -> list[Any]:
         if step is read_text:
-            return texts_of(inputs)
+            return texts_of(inputs, text_with_cents)
         page = self.page
         outputs: list[Any] = []
         timeouts = 0

@@ -10,7 +10,7 @@ import regex
 from lxml import etree
 
 from scrapy_extract.errors import ConfigError, unknown
-from scrapy_extract.page.figures import figures_of, is_withdrawn
+from scrapy_extract.page.figures import figures_of, is_withdrawn, text_with_cents
 from scrapy_extract.page.flags import is_struck, not_live, strikes_out
 from scrapy_extract.page.javascript import without_expressions
 from scrapy_extract.page.jsontext import loads_script
@@ -98,7 +98,7 @@ def _replacement(pair: Any) -> Step:
 
 
 def read_text(node: Any, _: Page) -> Any:
-    return text_of(node) if isinstance(node, _Element) else node
+    return text_with_cents(node) if isinstance(node, _Element) else node
 
 
 def _cutting_a_number(steps: list[Step]) -> Step:
@@ -122,7 +122,7 @@ def _text(field: Mapping[str, Any], conversion: Conversion | None, *, in_table: 
     skips_hidden = kind in (*NUMERIC_KINDS, "bool") or (in_table and not is_live)
     if not (has_figures or skips_hidden or is_live):
         return read_text
-    read = figures_of if has_figures else text_of
+    read = figures_of if has_figures else text_with_cents
 
     def step(node: Any, page: Page) -> Any:
         if not isinstance(node, _Element):

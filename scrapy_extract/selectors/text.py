@@ -43,12 +43,12 @@ def text_of(element: Element, skip: Callable[[Element], bool] | None = None) -> 
     return one_line("".join(parts))
 
 
-def texts_of(nodes: list[Any]) -> list[Any]:
-    """Give :func:`text_of` each element among these. Most fields do no more, so it is inlined."""
+def texts_of(nodes: list[Any], read: Callable[[Element], str]) -> list[Any]:
+    """Return the text of each element among these. ``read`` is for those with children."""
     return [
         node
         if not isinstance(node, Element)
-        else text_of(node)
+        else read(node)
         if len(node) or SOFT_HYPHEN in (text := node.text or "")
         else " ".join(text.split())
         for node in nodes

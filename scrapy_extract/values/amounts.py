@@ -1,16 +1,15 @@
 """Finding the one number in a text, and the currency marks next to it."""
 
 import re
-from collections.abc import Iterable
 from dataclasses import dataclass
 from decimal import Decimal
-from functools import cached_property, lru_cache
+from functools import cached_property
 from itertools import islice
 from typing import NamedTuple
 
 from scrapy_extract.values import cldr, money
 from scrapy_extract.values.lexicon import Concept, says
-from scrapy_extract.values.locales import UnreadableError, plain_digits
+from scrapy_extract.values.locales import INVISIBLE, UnreadableError, plain_digits
 from scrapy_extract.values.money import SIGN
 
 #: A pattern for a whole number with any separators. Half of "1 299" would be a wrong one.
@@ -24,19 +23,6 @@ MAX_DIGITS = 100
 
 # Thousands, or the Indian lakhs and crores.
 _GROUPED = re.compile(r"[1-9][0-9]{0,2}(?:_[0-9]{3})+|[1-9][0-9]?(?:_[0-9]{2})+_[0-9]{3}")
-_POWERS = {
-    "k": 3,
-    "thousand": 3,
-    "千": 3,
-    "万": 4,
-    "萬": 4,
-    "lakh": 5,
-    "m": 6,
-    "million": 6,
-    "mio": 6,
-}
-_POWERS |= {"crore": 7, "億": 8, "亿": 8, "b": 9, "bn": 9, "billion": 9, "mrd": 9, "trillion": 12}
-_SCALE = re.compile(rf" ?({'|'.join(_POWERS)})(?:s|en)?(?![a-z])", re.IGNORECASE)
 
 
 def readings_of(numeral: str) -> dict[str, Decimal]:
@@ -57,51 +43,19 @@ def _plain(digits: str, mark: str) -> str | None:
     return f"{whole.replace('_', '') or 0}{point and '.'}{fraction}{exponent and 'e'}{exponent}"
 
 
-def numbers_in(text: str) -> set[Decimal]:
-    """Return every value that some number in a text could be read as."""
-    text = re.sub(r"([0-9])\^([0-9]{2})\^", r"\1.\2", text)
-    return {value for _, values in number_spans(text) for value in values}
-
-
-def number_spans(text: str) -> Iterable[tuple[tuple[int, int], set[Decimal]]]:
-    text = plain_digits(text)
-    for match in NUMERAL.finditer(text):
-        if len(match[0]) > MAX_DIGITS:
-            continue
-        values = set(_possible_values(match[0]))
-        if scale := _SCALE.match(text, match.end()):
-            values |= {value * 10 ** _POWERS[scale[1].lower()] for value in values}
-        if re.search(
-            r"[-(]\D{0,4}$", text[max(match.start() - 5, 0) : match.start()]
-        ) or text.startswith("-", match.end()):
-            values |= {-value for value in values}
-        yield match.span(), values
-
-
-@lru_cache(maxsize=4096)
-def _possible_values(digits: str) -> frozenset[Decimal]:
-    """ "3 100" may be one number or two, and "1,2,3" is three."""
-    whole = [plain for mark in ".," if (plain := _plain(digits, mark))]
-    parts = filter(None, re.split(" " if whole else "[ ,]", digits))
-    return frozenset(
-        map(
-            Decimal,
-            [*whole, *(plain for part in parts for mark in ".," if (plain := _plain(part, mark)))],
-        )
-    )
-
-
 #: The characters on each side of a number that are looked at.
 _REACH = 48
 _SUPERSCRIPT = re.compile("[⁰¹²³⁴-⁹]+")
 _AS_DIGITS = str.maketrans("⁰¹²³⁴⁵⁶⁷⁸⁹", "0123456789")
 _TYPED_NOTE = re.compile(r"(?<=\S)\[(?:[a-z]+ )?[0-9]{1,3}\]")
 _POWER_OF_UNIT = re.compile(r"(?:(?<=[mм])|(?<=ft|in|yd|mi))\^[23](?![0-9])")
-_SPLIT_CENTS = re.compile(
+#: A number whose cents are raised or stand after its currency's sign.
+SPLIT_CENTS = re.compile(
     r"(?<![0-9.,])(?P<whole>[0-9]{1,3}(?:[.,' ][0-9]{3}){1,9}|[0-9]+)"
-    rf"(?:[.,]?\^|(?P<sign>{SIGN}| ?{SIGN}(?:\^| (?=..$))))"
-    r"(?P<cents>[0-9]{2})(?![.,]?[0-9]| ?%)"
+    rf"(?:[.,]?\^[.,]?|(?=[⁰¹²³⁴-⁹])|(?P<sign>{SIGN}| ?{SIGN}(?:\^| (?=..$))))"
+    r"(?P<cents>[0-9]{2}|[⁰¹²³⁴-⁹]{2})(?![.,]?[0-9]|[⁰¹²³⁴-⁹]| ?%)\^?"
 )
+_BORDER = re.compile(r"[|\n]")
 _NOTE_AFTER_SIGN = re.compile(rf"(?<={SIGN})\^[0-9]$")
 _AMBIGUOUS = re.compile("[1-9][0-9]{0,2}[.,][0-9]{3}")
 _FRACTION = re.compile("[¼-¾⅐-⅞]")
@@ -115,6 +69,14 @@ class Amount:
     numeral: str
     after: str
     language: str | None
+
+    @classmethod
+    def around(cls, match: re.Match[str], language: str | None) -> "Amount":
+        """Cut a text at a numeral. What stands in another line or table cell is left out."""
+        text, (start, end) = match.string, match.span()
+        before = _BORDER.split(text[max(start - _REACH, 0) : start])[-1].lstrip()
+        after = _BORDER.split(text[end : end + _REACH], 1)[0].rstrip()
+        return cls(before.replace(INVISIBLE, ""), match[0], after.replace(INVISIBLE, ""), language)
 
     @cached_property
     def leading(self) -> str:
@@ -142,7 +104,7 @@ def amount_in(text: str, language: str | None) -> Amount:
     text = _SUPERSCRIPT.sub(lambda digits: f"^{digits[0].translate(_AS_DIGITS)}", text)
     text = with_cents(_POWER_OF_UNIT.sub("^", _TYPED_NOTE.sub("", text)), language)
     text = _NOTE_AFTER_SIGN.sub("", text)
-    found = [_around(match, language) for match in islice(NUMERAL.finditer(text), 3)]
+    found = [Amount.around(match, language) for match in islice(NUMERAL.finditer(text), 3)]
     if not found:
         raise UnreadableError("it holds no number")
     if len(found) == 2 and _is_repeated(*found) and not re.search("[-(]", text):
@@ -160,13 +122,19 @@ def with_cents(text: str, language: str | None) -> str:
     """Write out "$19^99" and "27€90". With no currency, raised digits may be a power or a note."""
 
     def joined(match: re.Match[str]) -> str:
-        around = _around(match, language)
-        sign = (match["sign"] or "").strip(" ^")
-        if bool(sign) == bool(around.leading or around.trailing):
-            return match[0]
-        return f"{match['whole']}{',' if '.' in match['whole'] else '.'}{match['cents']}{sign}"
+        amount, is_sure = with_split_cents(match, language)
+        return amount.numeral + (match["sign"] or "").strip(" ^") if is_sure else match[0]
 
-    return _SPLIT_CENTS.sub(joined, text)
+    return SPLIT_CENTS.sub(joined, text)
+
+
+def with_split_cents(match: re.Match[str], language: str | None) -> tuple[Amount, bool]:
+    """Join a match of SPLIT_CENTS, and tell whether it has the one mark that makes it a sum."""
+    around, sign = Amount.around(match, language), (match["sign"] or "").strip(" ^")
+    point = "," if "." in match["whole"] else "."
+    numeral = match["whole"] + point + match["cents"].translate(_AS_DIGITS)
+    amount = Amount(around.before + sign, numeral, around.after, language)
+    return amount, bool(sign) != bool(around.leading or around.trailing)
 
 
 def with_its_currency(cut: str, whole: str, language: str | None) -> str:
@@ -178,14 +146,8 @@ def with_its_currency(cut: str, whole: str, language: str | None) -> str:
     numeral = _AMBIGUOUS.fullmatch(cut.strip())
     if not numeral or not (match := re.search(re.escape(numeral[0]), plain_digits(whole))):
         return cut
-    amount = _around(match, language)
+    amount = Amount.around(match, language)
     return f"{amount.leading} {amount.numeral} {'' if amount.leading else amount.trailing}".strip()
-
-
-def _around(match: re.Match[str], language: str | None) -> Amount:
-    text, (start, end) = match.string, match.span()
-    before, after = text[max(start - _REACH, 0) : start], text[end : end + _REACH]
-    return Amount(before, match[0], after, language)
 
 
 def _is_repeated(one: Amount, other: Amount) -> bool:

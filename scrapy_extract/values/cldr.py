@@ -22,7 +22,9 @@ LETTER = (
     r"(?:[^\W\d_]|[\u0300-\u036f\u064b-\u065f\u0900-\u0963\u0971-\u0e3a\u0e40-\u0fff"
     r"\u102b-\u103e\u17b4-\u17d3])"
 )
-_UNSPACED = re.compile("[\u0e00-\u109f\u1780-\u17ff\u3040-\ud7ff]")
+#: A letter of a script that puts no spaces between words.
+UNSPACED = "[\u0e00-\u109f\u1780-\u17ff\u3040-\ud7ff]"
+_UNSPACED = re.compile(UNSPACED)
 #: A field of a date's pattern, and the literal text after it.
 _FIELD = re.compile(r"([A-Za-z]+|\{.\}|^)((?:'[^']*'|[^A-Za-z'{])*)")
 

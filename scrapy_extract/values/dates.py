@@ -72,12 +72,6 @@ def days_in(text: str, language: str | None, *, in_any_language: bool = False) -
     return [*found, *(day for day in _worded(text, months) if day.start not in starts)]
 
 
-def dates_in(text: str, language: str | None) -> dict[date, tuple[int, int]]:
-    """Map every day that a text could name to the span that names it."""
-    found = reversed(days_in(text, language))
-    return {own: (day.start, day.end) for day in found for own in day.readings}
-
-
 def has_day_and_month(text: str, language: str | None) -> bool:
     """Tell whether half of a date is here, as in "3 March to ...".
 
@@ -172,7 +166,7 @@ def _names(locale: str) -> Iterator[tuple[str, int]]:
             yield from ((left + name + right, number) for left, right in {("", ""), *affixes})
 
 
-_MAX_LENGTH = 300
+LONGEST_DATE = 300
 # A time with no seconds and no "T" may be followed by the end of a range, and not by an offset.
 _ISO = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}(?:$|T| [0-9]{2}:[0-9]{2}(?:$|:[0-9]{2}(?!.*:.*:)))")
 _BASIC_ISO = re.compile(r"^(\d{4})(\d\d)(\d\d)T(\d\d)(\d\d)(\d\d)")
@@ -205,7 +199,7 @@ class Date:
         self, text: str, language: str | None, *, with_time: bool, home: str | None = None
     ) -> None:
         text = plain_digits(text)
-        if len(text) > _MAX_LENGTH:
+        if len(text) > LONGEST_DATE:
             raise UnreadableError("the text is too long to be a date")
         #: What it is under each order of day, month and year, or under "" if it names its month.
         self.readings: dict[str, datetime] = {}

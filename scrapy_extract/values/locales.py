@@ -10,10 +10,13 @@ if TYPE_CHECKING:
 
 _NOT_ASCII = re.compile(r"[^\x00-\x7f]+")
 _FOREIGN_DIGIT = re.compile(r"(?![0-9])\d")
-_INVISIBLE = re.compile("[\u061c\u200b-\u200f\u202a-\u202e\u2066-\u2069\ufeff]")
-_WIDE_AND_ODD = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)} | str.maketrans(
-    "−‐‑‒–’॰", "-----'."
+#: What the marks of direction and other characters without width are rewritten as.
+INVISIBLE = "\u200b"
+_PLAIN_CHARACTERS = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)} | str.maketrans(
+    "‐‑‒–’॰", "----'."
 )
+_ODD_SPACE = re.compile(r"[^\S\n ]")
+_WITHOUT_WIDTH = re.compile("[\u061c\u200c-\u200f\u202a-\u202e\u2066-\u2069\ufeff]")
 
 
 class UnreadableError(ValueError):
@@ -21,14 +24,21 @@ class UnreadableError(ValueError):
 
 
 def plain_digits(text: str) -> str:
-    """Rewrite the digits, signs and spaces of any script as ASCII."""
-    if not text.isascii():
-        text = _NOT_ASCII.sub(lambda run: _as_ascii(run[0]), text)
-    return " ".join(text.split())
+    """Rewrite the digits, signs and spaces of any script as ASCII, on one line."""
+    return " ".join(plain_characters(text).replace(INVISIBLE, "").split())
+
+
+def plain_characters(text: str) -> str:
+    """Rewrite the same as ``plain_digits``, but one character for one, so that offsets hold."""
+    if text.isascii():
+        return text
+    text = _NOT_ASCII.sub(lambda run: _as_ascii(run[0]), text)
+    # A true minus sign is one even with a space after it, unlike a hyphen.
+    return text.replace("− ", " -").replace("−", "-")
 
 
 def _as_ascii(text: str) -> str:
-    text = _INVISIBLE.sub("", text).translate(_WIDE_AND_ODD)
+    text = _WITHOUT_WIDTH.sub(INVISIBLE, _ODD_SPACE.sub(" ", text)).translate(_PLAIN_CHARACTERS)
     return _FOREIGN_DIGIT.sub(lambda digit: str(unicodedata.decimal(digit[0])), text)
 
 

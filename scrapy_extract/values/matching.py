@@ -12,13 +12,13 @@ from typing import Any
 from urllib.parse import unquote
 
 from scrapy_extract.record import Origin
-from scrapy_extract.values.amounts import number_spans
 from scrapy_extract.values.convert import NUMERIC_KINDS, Conversion
-from scrapy_extract.values.dates import Date, dates_in
+from scrapy_extract.values.dates import Date
 from scrapy_extract.values.lexicon import ANY_LANGUAGE, Concept, is_just, says, words_of
 from scrapy_extract.values.locales import UnreadableError, date_order
 from scrapy_extract.values.money import marks_of
 from scrapy_extract.values.numbers import Number
+from scrapy_extract.values.scan import scan_dates, scan_numbers, significant_digits
 from scrapy_extract.values.stock import read_bool, read_stock
 from scrapy_extract.values.types import value_type
 
@@ -98,19 +98,27 @@ class ExampleValue:
         if self.kind is None:
             return self._literal_spans(text)
         if self.kind in NUMERIC_KINDS:
-            return [
-                span for span, values in number_spans(text) if Decimal(str(self.value)) in values
-            ]
+            return list(self._number_spans(text, origin.language))
         if self.kind in ("date", "datetime"):
             day = self.value.date() if isinstance(self.value, datetime) else self.value
-            if span := dates_in(text, origin.language).get(day):
-                return [span]
+            for found in scan_dates(text, origin.language):
+                if day in found.readings:
+                    return [(found.start, found.end)]
             if str(day.year) not in text or len(text) > 60:
                 return []
         converted = Conversion(self.kind).apply([text], origin, "", [])[0]
         if same(converted, self.value):
             return [(0, len(text))]
         return self._literal_spans(text) if self.kind == "url" else []
+
+    def _number_spans(self, text: str, language: str | None) -> Iterator[Span]:
+        """An example may also be the bare digits of a figure, as 20 is of "-20%"."""
+        value = Decimal(str(self.value))
+        for figure in scan_numbers(text, language):
+            if value in figure.unsigned:
+                yield figure.start, figure.end
+            elif significant_digits(str(value)) in figure.keys and value in figure.readings:
+                yield figure.span
 
     def _literal_spans(self, text: str) -> list[Span]:
         # Most examples are typed as they stand, which needs no map of offsets.
@@ -164,7 +172,12 @@ def retyped(texts: list[str]) -> list[ExampleValue] | None:
 def as_days(texts: list[str]) -> list[ExampleValue] | None:
     """Read examples as dates in any spelling, if each is one whole date and can be no other."""
     days = [
-        [day for day, span in dates_in(text, None).items() if span == (0, len(text))]
+        [
+            day
+            for found in scan_dates(text, None)
+            if (found.start, found.end) == (0, len(text))
+            for day in set(found.readings)
+        ]
         for text in texts
     ]
     return (

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Collection, Iterator
 from functools import cache, lru_cache
@@ -36,6 +37,9 @@ _WORD = re.compile(r"([^\W\d_]{1,4}\.?) ?\d[\d.,' ]*|\d[\d.,' -]*([^\W\d_]{1,4}\
 _STEM = 4
 _AFTER_NUMBER = re.compile(rf"(?:(?<=\d)|(?<=\d ))(?:%|[^\W\d_]{{1,{_STEM}}})")
 _LETTER = re.compile(cldr.LETTER)
+#: A word, or any other character. Scripts without spaces may part after each letter.
+_TOKEN = re.compile(rf"(?:(?!{cldr.UNSPACED}){cldr.LETTER})+|\S")
+_PART_OF_A_DOLLAR = re.compile(r"[A-Z]{2,3}|\$")
 
 
 class Habits(NamedTuple):
@@ -141,32 +145,45 @@ def is_doubtful(mark: str) -> bool:
 
 
 def mark_starting(text: str, language: str | None) -> str:
-    """Give the whole currency mark that a text begins with, or an empty text."""
-    ends = range(min(len(text), _LONGEST_MARK), 0, -1)
-    return _longest((text[:end] for end in ends if _is_edge(text, end)), language)
+    """Return the whole currency mark that a text begins with, or an empty text."""
+    mark = ""
+    for token in _TOKEN.finditer(text[: _LONGEST_MARK + 1]):
+        is_mark, may_grow = _look_up(piece := text[: token.end()], language, False)
+        mark = piece if is_mark else mark
+        if not may_grow:
+            break
+    return mark
 
 
 def mark_ending(text: str, language: str | None) -> str:
-    """Give the whole currency mark that a text ends with, or an empty text."""
-    starts = range(max(len(text) - _LONGEST_MARK, 0), len(text))
-    return _longest((text[start:] for start in starts if _is_edge(text, start)), language)
+    """Return the whole currency mark that a text ends with, or an empty text."""
+    mark = ""
+    for token in _TOKEN.finditer(text[: -_LONGEST_MARK - 2 : -1]):
+        is_mark, may_grow = _look_up(piece := text[-token.end() :], language, True)
+        mark = piece if is_mark else mark
+        if not may_grow:
+            break
+    return mark
 
 
-def _longest(pieces: Iterator[str], language: str | None) -> str:
-    for piece in pieces:
-        is_trimmed = (
-            piece[0] not in " ." and piece[-1] != " " and not re.search(rf"{SIGN}\.$", piece)
-        )
-        if re.fullmatch(SIGN, piece) or (
-            is_trimmed and _LETTER.search(piece) and codes_of(piece, language)
-        ):
-            return piece
-    return ""
+@lru_cache(maxsize=16384)
+def _look_up(piece: str, language: str | None, grows_leftwards: bool) -> tuple[bool, bool]:
+    """Tell whether a piece of text is a mark, and whether it may grow into a longer one."""
+    is_trimmed = piece[0] not in " ." and piece[-1] != " " and not re.search(rf"{SIGN}\.$", piece)
+    is_mark = re.fullmatch(SIGN, piece) or (
+        is_trimmed and _LETTER.search(piece) and codes_of(piece, language)
+    )
+    key = _key(piece).casefold()[:: -1 if grows_leftwards else 1]
+    keys = _sorted_keys(language, grows_leftwards)
+    following = keys[(place := bisect_left(keys, key)) : place + 1]
+    may_grow = _PART_OF_A_DOLLAR.fullmatch(piece) or any(it.startswith(key) for it in following)
+    return bool(is_mark), bool(may_grow)
 
 
-def _is_edge(text: str, offset: int) -> bool:
-    pair = text[max(offset - 1, 0) : offset + 1]
-    return len(pair) < 2 or any(map(cldr.is_unspaced, pair)) or not all(map(_LETTER.match, pair))
+@lru_cache(maxsize=64)
+def _sorted_keys(language: str | None, backwards: bool) -> list[str]:
+    keys = map(str.casefold, (*_world_marks(), *_own_marks(language)))
+    return sorted(key[::-1] if backwards else key for key in keys)
 
 
 @lru_cache(maxsize=256)

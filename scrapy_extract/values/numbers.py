@@ -5,6 +5,7 @@ import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Collection
+from contextlib import suppress
 from decimal import Decimal
 from functools import lru_cache
 from itertools import takewhile
@@ -75,6 +76,29 @@ def factor_of(amount: Amount) -> Decimal:
     if not amount.trailing and _may_be_scale(word, amount, rest):
         raise UnreadableError(f"{word!r} may change what the number is worth")
     return Decimal(1)
+
+
+def likely_factor(amount: Amount) -> Decimal:
+    """Return what a number is multiplied by if its word is a scale, as the "k" of "1.2k" may be."""
+    with suppress(UnreadableError):
+        return factor_of(amount)
+    if not (word := _WORD.match(amount.after.lstrip(") "))):
+        return Decimal(1)
+    spelling = word[0].upper() if len(word[0]) == 1 else word[0]
+    known = (cldr.with_english(amount.language), ("en_IN",))
+    scales = filter(None, (_scale_starting(spelling, locales) for locales in known))
+    return Decimal(10 ** next((scale.power for scale in scales if scale.power), 0))
+
+
+@lru_cache(maxsize=4096)
+def scale_word(word: str, mark: str, language: str | None) -> str:
+    """Return the word after a sum if it is a part of it, as "M" is even if its worth is unsure."""
+    try:
+        is_scale = factor_of(Amount(mark or "$", "1", word, language)) > 1
+    except UnreadableError:
+        letters = word.rstrip(".")
+        is_scale = bool(mark) and (len(letters) == 1 or (len(letters) == 2 and letters.isupper()))
+    return word.rstrip(".") if is_scale else ""
 
 
 def _has_part_in_words(after: str) -> bool:

@@ -4,18 +4,19 @@ import re
 from contextlib import suppress
 from datetime import date
 from decimal import Decimal
-from functools import cached_property
+from functools import cached_property, lru_cache
 from html import unescape
 from typing import Any
 from urllib.parse import unquote, urljoin
 
 from scrapy_extract.record import Origin
 from scrapy_extract.values.amounts import readings_of
-from scrapy_extract.values.dates import Date, dates_in, range_ends
+from scrapy_extract.values.dates import Date, range_ends
 from scrapy_extract.values.locales import UnreadableError, plain_digits
 from scrapy_extract.values.money import SIGN, codes_of, marks_of
 from scrapy_extract.values.phrases import Phrases
-from scrapy_extract.values.quantities import Quantities, is_mark
+from scrapy_extract.values.quantities import Quantities
+from scrapy_extract.values.scan import Figure, scan_dates, scan_numbers
 
 _LINK_TARGET = re.compile(r"\]\((?:<[^<>\n]*>|(?:[^()\s]|\([^()\s]*\))*)(?: \"[^\"\n]*\")?\)")
 _ESCAPE = re.compile(r"\\(?=[!-/:-@\[-`{-~])")
@@ -23,8 +24,7 @@ _ENTITY = re.compile(r"&(?:amp;)?#?\w{2,8};")
 _BARE_TAG = re.compile(r"</?(?:[biup]|em|strong|span|br|li|ul) ?/?>")
 _INSET = re.compile(r"!\[[^\[\]]*\]|\^\[+\w{1,3}\]+\^")
 _ADDRESS = re.compile(r"(?:https?://|mailto:|tel:|www\.|\.{0,2}/)\S+", re.IGNORECASE)
-_MARK = rf"[A-Z]{{0,3}}{SIGN}|[^\W\d_]{{1,3}}\.?"
-_AMOUNT = re.compile(rf"(-?)({_MARK})? ?(-?)(\d(?:[\d.,' ]*\d)?) ?({_MARK})?")
+_DIGITS_WITH_A_MARK = re.compile(r"(?:-?\D{1,5})?(?!0\d)\d[\d.,' ]*\D{0,5}")
 _PHONE = re.compile(r"\+?[\d\s()./-]{7,25}")
 _CLOCK = re.compile(r"([01]?\d|2[0-3]):([0-5]\d)(?::00)?")
 _SENTENCE_END = re.compile(r"\n+|(?<=[.!?]) |(?<=[。！？])")
@@ -35,6 +35,7 @@ _LONGEST_DATE = 40
 _DIGITS_OF_AN_ID, _DIGITS_OF_A_PHONE = 4, 7
 _LONGEST_COUNTRY_CODE = 3
 _NOON = 12
+_DATES_TRIED = 20
 
 
 def without_link_targets(markdown: str) -> str:
@@ -51,14 +52,25 @@ def amounts_of(value: Any, language: str | None) -> set[Decimal]:
     if isinstance(value, int | float | Decimal):
         number = Decimal("nan" if isinstance(value, bool) else str(value))
         return {number} if number.is_finite() else set()
-    match = _AMOUNT.fullmatch(plain_digits(str(value)))
-    marks = filter(None, match.group(2, 5)) if match else ()
-    if not match or not all(is_mark(it, language) for it in marks):
+    figure = _whole_figure(str(value), language)
+    if not figure:
         return set()
-    # "SEK-1200" and "007" are codes.
-    if re.match(r"0\d", match[4]) or (match[3] and (match[2] or "").isalpha()):
-        return set()
-    return {-it if match[1] or match[3] else it for it in readings_of(match[4]).values()}
+    values = readings_of(figure.amount.numeral).values()
+    return {-it if figure.is_negative else it for it in values}
+
+
+@lru_cache(maxsize=4096)
+def _whole_figure(text: str, language: str | None) -> Figure | None:
+    """Return the figure that a text is, with no more than its sign and its currency."""
+    text = plain_digits(text)
+    if not _DIGITS_WITH_A_MARK.fullmatch(text) or not (
+        figure := next(scan_numbers(text, language), None)
+    ):
+        return None
+    start, end = figure.span
+    is_whole = not start and text[end:].strip() in ("", figure.amount.trailing) and not figure.scale
+    # "SEK-1200" is a code.
+    return figure if is_whole and not re.search(r"[^\W\d_]-", text) else None
 
 
 class Passage:
@@ -116,8 +128,9 @@ class Passage:
 
     @cached_property
     def dates(self) -> set[date]:
-        language = self.origin.language
-        return {*dates_in(self._plain, language), *range_ends(self._plain, language)}
+        found = scan_dates(self._plain, self.origin.language)
+        days = {day for entry in found for day in entry.readings}
+        return days | set(range_ends(self._plain, self.origin.language))
 
     def _holds_amount(self, amounts: set[Decimal], written: str) -> bool:
         # Of "1.299", a model means the fraction, unless it copied the page's spelling.
@@ -147,7 +160,7 @@ class Passage:
 
     def _holds_phone(self, text: str) -> bool:
         """Its digits may be grouped otherwise, and with or without a country's code."""
-        if not _PHONE.fullmatch(text) or text.count(".") == 1 or dates_in(text, None):
+        if not _PHONE.fullmatch(text) or text.count(".") == 1 or scan_dates(text, None):
             return False
         digits = re.sub(r"\D", "", text.replace("(0)", ""))
         forms = {digits}
@@ -186,11 +199,8 @@ class Passage:
             return True
         # A month's name may be in a language that the page does not declare.
         worded = rf"(?<!\d)0?{day.day}\.? (?:\w+ )?\w+\.?,? (?:\w+ )?{day.year}"
-        for phrase in re.findall(worded, self._plain)[:20]:
-            with suppress(UnreadableError):
-                if Date(phrase, self.origin.language, with_time=False).read(None).date() == day:
-                    return True
-        return False
+        phrases = re.findall(worded, self._plain)[:_DATES_TRIED]
+        return any(day in it.readings for phrase in phrases for it in scan_dates(phrase, None))
 
     def _holds_time(self, hour: int, minute: int) -> bool:
         other_half = "a" if hour >= _NOON else "p"

@@ -1,32 +1,24 @@
-"""Every number that a running text states, with its sign, and which of them are money."""
+"""The numbers that a running text states, in figures, fractions, words or lengths of time."""
 
 import re
 import unicodedata
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
 from decimal import Decimal
-from functools import cached_property, lru_cache
+from functools import cached_property
 
-from scrapy_extract.values.amounts import MAX_DIGITS, NUMERAL, numbers_in, readings_of
-from scrapy_extract.values.locales import UnreadableError, decimal_mark, plain_digits
-from scrapy_extract.values.money import SIGN, codes_of, is_doubtful
-from scrapy_extract.values.numbers import Number
+from scrapy_extract.values.locales import UnreadableError, plain_characters
+from scrapy_extract.values.money import SIGN
+from scrapy_extract.values.scan import Figure, scan_numbers, significant_digits
 from scrapy_extract.values.units import read_minutes
 
 _WORD = r"[^\W\d_]"
-_MARK = rf"[A-Z]{{0,3}}{SIGN}|{_WORD}{{1,10}}"
-_MARK_BEFORE = re.compile(rf"(?<!{_WORD})({_MARK})\.?[ |~]{{0,3}}-?$")
-_MARK_AFTER = re.compile(rf"(?:[.,]-{{1,2}})?[ |~]{{0,3}}({_MARK})(?!{_WORD})")
-#: A dash that touches the number or its currency, and follows no word, is a minus.
-_MINUS = re.compile(rf"(?:^|[\s(:=|~\[])(?:-[A-Z]{{0,3}}{SIGN}? ?(?<!- )|[A-Z]{{0,3}}{SIGN}-)$")
-_RANGE = re.compile(rf"\d ?(?:{SIGN}|%|{_WORD}{{1,3}})? -\D{{0,4}}$")
-_MAY_BE_LOSS = re.compile(rf"(?:\(|\0)[A-Z]{{0,3}}{SIGN}? ?$")
-#: Dashes that part words as often as they are a minus.
-_LONG_DASH = re.compile(rf"[–—](?=[A-Z]{{0,3}}{SIGN}?\d)|− ")
-_RAISED_CENTS = re.compile(r"([0-9])[.,]?\^[.,]?([0-9]{2})\^?")
-_SIGN_AS_POINT = re.compile(r"([0-9])(€)([0-9]{2})(?![0-9]|[.,][0-9])")
-#: The word after "120-150" multiplies both numbers.
-_SCALE_OF_A_RANGE = re.compile(rf" ?[-\0] ?(?:{SIGN})?[0-9.,]+( ?{_WORD}{{1,10}})")
+#: Markdown's bullets and emphasis, and the borders around a sign in a line or a cell of its own.
+_MARKDOWN = re.compile(r"^[ >]*- |\*+|~~", re.MULTILINE)
+_LONE_SIGN = re.compile(
+    rf"(?:^|\|) *({SIGN}) *[|\n][|\s]*(?=\d)|(?<=\d) *[|\n][|\s]*({SIGN}) *(?=$|\|)", re.MULTILINE
+)
 _VULGAR = "[¼-¾⅐-⅞]"
 _FRACTION = re.compile(
     rf"(?<![\d.,/])(?:(\d{{1,4}})[ -]?)??((?<!\d)\d\d?[/⁄][1-9]\d?|{_VULGAR})(?![\d/])"
@@ -40,77 +32,61 @@ _NUMBER_WORDS = [
     "zero|free(?! (?:shipping|delivery|returns?|trial))",
     *"one two three four five six seven eight nine ten eleven twelve".split(),
 ]
-#: Characters either side of a number that may change what it means.
-_REACH = 14
 #: How far a third, written as a decimal, may be off.
 _ROUNDING = Decimal("0.007")
 
 
 class Quantities:
-    """
+    """The numbers in a text or in Markdown, each read only when a question needs it.
+
     >>> found = Quantities("1 529 €, -3 °C and 1½ hours", "de")
     >>> [found.holds(Decimal(it)) for it in ("1529", "529", "-3", "3", "1.5", "90")]
     [True, False, True, False, True, True]
     """
 
     def __init__(self, text: str, language: str | None) -> None:
-        text = _LONG_DASH.sub("\0", text).replace("\n", " | ")
-        text = _SIGN_AS_POINT.sub(r"\1.\3 \2", plain_digits(text))
-        self._text = _RAISED_CENTS.sub(r"\1.\2", text)
+        self._text = _MARKDOWN.sub("", plain_characters(text))
         self._language = language
-        self._numbers: set[Decimal] = set()
-        #: The numbers that stand beside a currency's mark, and those marks.
-        self.money: set[Decimal] = set()
-        self.marks: set[str] = set()
-        self._with_words: list[tuple[str, str]] = []
-        for match in NUMERAL.finditer(self._text):
-            if len(match[0]) <= MAX_DIGITS:
-                self._add(match)
 
     def holds(self, number: Decimal) -> bool:
+        """Tell whether the text states a number, with its sign."""
+        figures = self._by_digits.get(significant_digits(str(number)), ())
         return (
-            number in self._numbers
+            any(number in _readings(figure) for figure in figures)
             or any(abs(number - it) < _ROUNDING for it in self._fractions)
             or self._is_spelled_out(number)
-            or number in self._scaled
             or number in self.minutes
         )
 
-    def _add(self, match: re.Match[str]) -> None:
-        before = self._text[max(match.start() - _REACH, 0) : match.start()]
-        after = self._text[match.end() : match.end() + _REACH]
-        leading, trailing = _MARK_BEFORE.search(before), _MARK_AFTER.match(after)
-        marks = {it[1] for it in (leading, trailing) if it and is_mark(it[1], self._language)}
-        is_money = not all(map(is_doubtful, marks))
-        values = self._readings(match[0], is_money=is_money)
-        if after.lstrip().startswith("%"):
-            # A discount of "-20%" is one of 20, and 0.2 is another way to write it.
-            values |= {value / 100 for value in values}
-            values |= {-value for value in values if re.search("[-\0]$", before)}
-        elif _MINUS.search(before) and not _RANGE.search(before):
-            values = {-value for value in values}
-        elif _MAY_BE_LOSS.search(before) or re.match(r"-(?: |$)", after):
-            values |= {-value for value in values}
-        self._numbers |= values
-        self.money |= values if is_money else set()
-        self.marks |= marks
-        if trailing and not re.search(SIGN, trailing[1]):
-            self._with_words.append((min(marks, default=""), match[0] + trailing[0]))
-        elif scale := _SCALE_OF_A_RANGE.match(self._text, match.end()):
-            self._with_words.append((min(marks, default=""), match[0] + scale[1]))
+    @cached_property
+    def money(self) -> set[Decimal]:
+        """The numbers that stand beside a currency's mark."""
+        return {value for it in self._figures if it.is_money for value in it.readings}
 
-    def _readings(self, numeral: str, *, is_money: bool) -> set[Decimal]:
-        readings = readings_of(numeral)
-        mark = decimal_mark(self._language, stated=False)
-        if len(set(readings.values())) > 1 and mark and mark not in numeral:
-            # Where the decimal mark is known, "2,499" is not two and a half.
-            return {readings[mark]}
-        values = set(readings.values())
-        # "1,2,3" is three numbers. Where no space groups thousands, "3 100" may be two.
-        if not values or (" " in numeral and mark == "." and not is_money):
-            parts = filter(None, re.split(" " if values else "[ ,]", numeral))
-            values |= {value for part in parts for value in readings_of(part).values()}
-        return values
+    @cached_property
+    def marks(self) -> set[str]:
+        """The currency marks beside its numbers, also where "$5 CAD" has two."""
+        figures = (figure for figure in self._figures if figure.mark)
+        return {mark for it in figures for mark in (it.mark, it.amount.trailing) if mark}
+
+    @cached_property
+    def minutes(self) -> set[Decimal]:
+        """The lengths of time in the text."""
+        phrases = set(_DURATION.findall(self._text))
+        return {it for phrase in phrases for it in _minutes_in(phrase, self._language)}
+
+    @cached_property
+    def _figures(self) -> list[Figure]:
+        text = _LONE_SIGN.sub(r" \1\2 ", self._text) if re.search(SIGN, self._text) else self._text
+        return list(scan_numbers(text, self._language))
+
+    @cached_property
+    def _by_digits(self) -> dict[str, list[Figure]]:
+        index = defaultdict(list)
+        for figure in self._figures:
+            for key in figure.keys:
+                index[key].append(figure)
+        return index
 
     def _is_spelled_out(self, number: Decimal) -> bool:
         if not 0 <= number < len(_NUMBER_WORDS) or number != int(number):
@@ -125,34 +101,12 @@ class Quantities:
             found.add(int(whole or 0) + Decimal(above) / Decimal(below))
         return found
 
-    @cached_property
-    def _scaled(self) -> set[Decimal]:
-        """The numbers that a word such as "million" or "万" multiplies."""
-        return {
-            value
-            for mark, text in set(self._with_words)
-            for value in _worth((mark if re.fullmatch(SIGN, mark) else "") + text, self._language)
-        }
 
-    @cached_property
-    def minutes(self) -> set[Decimal]:
-        """The lengths of time in the text."""
-        phrases = set(_DURATION.findall(self._text))
-        return {it for phrase in phrases for it in _minutes_in(phrase, self._language)}
-
-
-@lru_cache(maxsize=4096)
-def is_mark(text: str, language: str | None) -> bool:
-    return bool(re.search(SIGN, text) or codes_of(text, language))
-
-
-@lru_cache(maxsize=4096)
-def _worth(text: str, language: str | None) -> frozenset[Decimal]:
-    """Give what a number and a word are worth, if the word multiplies it."""
-    values = numbers_in(text)
-    with suppress(UnreadableError):
-        values |= set(Number(text, language).readings.values())
-    return frozenset(values - numbers_in(re.sub(_WORD, "", text)))
+def _readings(figure: Figure) -> set[Decimal]:
+    """Add the other way to write a percentage, which is 0.2 for "20%"."""
+    if not figure.amount.after.lstrip(") ").startswith("%"):
+        return figure.readings
+    return figure.readings | {value / 100 for value in figure.readings}
 
 
 def _minutes_in(phrase: str, language: str | None) -> Iterator[Decimal]:

@@ -7,6 +7,10 @@ from decimal import Decimal
 from functools import lru_cache
 from typing import Any
 
+from scrapy_extract.values.lexicon import ANY_LANGUAGE
+from scrapy_extract.values.money import SIGN
+from scrapy_extract.values.scan import holds_money
+
 #: The sorts of text that tell a record from a notice.
 TYPED_SORTS = ("money", "date", "code", "number")
 
@@ -18,7 +22,6 @@ _DATE = re.compile(
     r"(?:\w{2,9}[.,]? )?(?:\d{1,4}([-/.])\d{1,2}\1\d{1,4}(?![\d-])"
     r"|\d{1,2}\w{0,2}\.?[ -]\w{3,9}\.?,?[ -]\d{4}|\w{3,9}\.? \d{1,2}\w{0,2},? ?\d{4})"
 )
-_MONEY = re.compile(r"[$¢-¥₠-⃀] ?\d|\d ?(?:[$¢-¥₠-⃀]|USD|EUR|GBP|CHF|kr|zł)")
 _WORD = re.compile(r"[^\W\d_]{4,}")
 _NUMBER = re.compile(r"[-+]?\d[\d.,]*")
 _RUNS = (
@@ -49,16 +52,12 @@ def _text_type(text: str) -> str:
         return "number"
     if _URL.match(text) and (text.count(" ") < 2 or re.search(r"\.\w{3,4}$", text)):
         return "url"
-    if len(text) < 30 and _MONEY.search(text):
+    if len(text) < 30 and holds_money(text, ANY_LANGUAGE):
         return "money"
     digits = sum(map(str.isdigit, text))
     if digits and digits * 3 >= sum(map(str.isalpha, text)) and len(_WORD.findall(text)) < 2:
         return "code"
     return "prose" if len(text) > 110 else "words"
-
-
-def holds_money(text: str) -> bool:
-    return bool(_MONEY.search(text))
 
 
 def outline(value: Any) -> str:
@@ -82,6 +81,9 @@ def sorts_of(value: Any) -> tuple[str, ...]:
     """ "Model 9" and "Model 900" lie either side of the line between words and a code."""
     sort, text = value_type(value), str(value)[:60]
     is_mixed = " " in text and _WORD.search(text) and re.search(r"\d", text)
+    if sort == "money" and not re.search(SIGN, text):
+        # So does "RS 180" between money and a code.
+        return sort, "code", "words"
     return ("words", "code") if sort in ("words", "code") and is_mixed else (sort,)
 
 
@@ -120,6 +122,8 @@ class Likeness:
 
     def _rate(self, value: Any) -> float:
         sort, length = value_type(value), len(str(value))
+        if sort == "money":
+            sort = next((it for it in sorts_of(value) if it in self._sorts), sort)
         score = 0.8 if sort in self._sorts else 0.55 if sort in self._related else 0.1
         if sort in self._sorts and (
             sort in ("words", "prose", "url") or outline(value) in self._outlines

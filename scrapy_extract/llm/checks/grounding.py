@@ -18,10 +18,10 @@ from scrapy_extract.llm.checks.claims import (
 from scrapy_extract.llm.checks.flags import words_contradict
 from scrapy_extract.llm.wanted import QUOTE
 from scrapy_extract.record import Reject, is_blank
-from scrapy_extract.values.amounts import numbers_in
 from scrapy_extract.values.lexicon import Concept, is_just, says
 from scrapy_extract.values.money import marks_of
 from scrapy_extract.values.passage import Passage, amounts_of
+from scrapy_extract.values.scan import numbers_in
 from scrapy_extract.values.types import value_type
 from scrapy_extract.values.units import measures_in, units_in
 
@@ -90,7 +90,7 @@ def _is_reworded(claim: Claim, asked: str) -> bool:
         and not is_exact
         and not is_proper
         and claim.words not in claim.holder.values()
-        and numbers_in(text) <= numbers_in(claim.words)
+        and numbers_in(text, None) <= numbers_in(claim.words, None)
     )
 
 

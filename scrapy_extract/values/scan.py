@@ -1,0 +1,245 @@
+"""Finding all the numbers, sums of money and dates in a text.
+
+The scanner cuts the text at each of them, and asks the readers that conversion uses. Conversion
+refuses a value that is in doubt, where the scanner lists all that it may be.
+"""
+
+import re
+from collections.abc import Iterator
+from decimal import Decimal
+from functools import cached_property
+
+from scrapy_extract.values.amounts import (
+    MAX_DIGITS,
+    NUMERAL,
+    SPLIT_CENTS,
+    Amount,
+    readings_of,
+    sign_of,
+    with_split_cents,
+)
+from scrapy_extract.values.dates import LONGEST_DATE, Day, days_in
+from scrapy_extract.values.locales import INVISIBLE, UnreadableError, decimal_mark, plain_characters
+from scrapy_extract.values.money import SIGN, is_doubtful, users
+from scrapy_extract.values.numbers import likely_factor, scale_word
+
+_POSITIVE, _NEGATIVE, _EITHER = (1,), (-1,), (1, -1)
+_MINUS_SIGNS = ("-", "—", "△", "▲")
+_SIGN = re.compile(SIGN)
+_NOT_SIGNIFICANT = re.compile("[eE].*|[^0-9]")
+#: A dash after another number, as in "5%-10%". Only in "5 -10" may it be a minus.
+_RANGE_DASH = re.compile(rf"\d(?: ?(?:{SIGN}|%|[^\W\d_]{{1,3}}))?( ?[-—] ?)$")
+#: Accountants write a loss in brackets or with a dash after it, and prose has both for other ends.
+_OPEN_BRACKET = re.compile(r"\([^\s\d-]{0,4} ?$")
+_TRAILING_DASH = re.compile(r"-(?: |$)")
+#: The word after "120-150" multiplies both numbers.
+_REST_OF_A_RANGE = re.compile(rf" ?[-—] ?{SIGN}?[0-9][0-9.,]*")
+_WORD = re.compile(r"[万萬億亿千]| ?[^\W\d_]{1,12}\b\.?")
+_MAY_HOLD_DATE = re.compile(r"\d{4}|\d ?[./-] ?\d\d? ?[./-] ?\d|[^\W\d_][.,]?[ /'-]+\d\d\b")
+#: The characters around a numeral that may tell if it is the same mark's as a neighbour.
+_NUMERAL_CHARACTERS = "0123456789.,' -"
+
+
+class Figure:
+    """One number in a text. Its parts are worked out when they are first asked for.
+
+    >>> [figure] = scan_numbers("Down by -$1.2 million", "en")
+    >>> figure.mark, figure.written, Decimal(-1_200_000) in figure.readings
+    ('$', '-$ 1.2 million', True)
+    """
+
+    def __init__(self, amount: Amount, start: int, end: int, inner_sign: str = "") -> None:
+        #: The numeral, with the rest of its line or table cell on each side.
+        self.amount = amount
+        #: Where the numeral stands in the text.
+        self.start, self.end = start, end
+        #: The sign in the midst of "27€90", which ``amount`` has before the numeral.
+        self._inner_sign = inner_sign
+
+    @cached_property
+    def leading(self) -> str:
+        """The currency's mark before the number, unless it belongs to the number before."""
+        mark = self.amount.leading
+        if not mark or (not _SIGN.search(mark) and _SIGN.match(self.amount.trailing)):
+            return ""
+        earlier, _, gap = self.amount.before.rpartition(mark)
+        if not earlier.rstrip(" .,-")[-1:].isdigit() or (earlier.endswith(" ") and not gap):
+            return mark
+        # In "$ 4 $ 5" each number follows its mark, and in "4 € 5 €" it comes first.
+        first = earlier.rstrip(_NUMERAL_CHARACTERS + mark)
+        return mark if earlier[len(first) :].lstrip(" .,-").startswith(mark) else ""
+
+    @cached_property
+    def scale(self) -> str:
+        """The word, such as " million", that is a part of a sum of money."""
+        word = _WORD.match(self.amount.after)
+        if not word or not (self.leading or self._mark_starting(word.end())):
+            return ""
+        return scale_word(word[0], self.leading, self.amount.language)
+
+    @cached_property
+    def trailing(self) -> str:
+        """The currency's mark after the number, unless it has one before it."""
+        return "" if self.leading else self._mark_starting(len(self.scale))
+
+    @property
+    def mark(self) -> str:
+        return self.leading or self.trailing
+
+    @cached_property
+    def is_money(self) -> bool:
+        """Whether it has a mark, and one that is not likelier a word, as in "Gel 50 ml"."""
+        mark = self.mark
+        if not mark or is_doubtful(mark):
+            return False
+        is_word = len(mark) > 2 and mark.isascii() and mark.isalpha() and mark not in users()
+        if not is_word or self.amount.has_cents or self.is_alone:
+            return True
+        return not self.leading and mark.upper() not in users()
+
+    @property
+    def is_alone(self) -> bool:
+        """Whether its line holds no word or number but its own."""
+        start, end = self.span
+        before = self.amount.before[: len(self.amount.before) - (self.start - start)]
+        return not re.search(r"[\w%]", before + self.amount.after[end - self.end :])
+
+    @property
+    def is_negative(self) -> bool:
+        return self._signs == _NEGATIVE
+
+    @cached_property
+    def span(self) -> tuple[int, int]:
+        """Where it stands with its sign, its scale and its mark."""
+        before, after = self.amount.before, self.amount.after
+        outside = before.rpartition(self.leading)[0] if self.leading else before
+        if self.is_negative and outside.endswith(_MINUS_SIGNS):
+            outside = outside[:-1]
+        length = len(self.scale)
+        if self.trailing:
+            length = after.index(self.trailing, length) + len(self.trailing)
+        start = self.start - len(before) + len(outside) + len(self._inner_sign)
+        return start, self.end + length
+
+    @property
+    def written(self) -> str:
+        """The figure as a text of its own, for conversion to read."""
+        text = f"{self.leading} {self.amount.numeral}{self.scale} {self.trailing}".strip()
+        return f"-{text}" if self.is_negative else text
+
+    @property
+    def keys(self) -> set[str]:
+        """The significant digits of all its readings, by which it is found without reading it."""
+        numeral = self.amount.numeral
+        return set(map(significant_digits, {numeral, *re.split("[ ,]", numeral), *numeral.split()}))
+
+    @cached_property
+    def unsigned(self) -> set[Decimal]:
+        """What its digits alone may be. "3 100" may be one number or two, and "1,2,3" is three."""
+        numeral = self.amount.numeral
+        values = set(readings_of(numeral).values())
+        if not values or " " in numeral:
+            parts = filter(None, re.split(" " if values else "[ ,]", numeral))
+            values |= {value for part in parts for value in readings_of(part).values()}
+        return values
+
+    @cached_property
+    def readings(self) -> set[Decimal]:
+        """What it may be worth, with its sign, and with and without a word such as "million"."""
+        amount = self.amount
+        if more := _REST_OF_A_RANGE.match(amount.after):
+            after = amount.after[more.end() :]
+            amount = Amount(amount.before, amount.numeral, after, amount.language)
+        factors = {Decimal(1), likely_factor(amount)}
+        values = self._likely_values()
+        return {it * factor * sign for it in values for factor in factors for sign in self._signs}
+
+    def _likely_values(self) -> set[Decimal]:
+        """Leave out the readings that the page's language speaks against."""
+        numeral = self.amount.numeral
+        whole, mark = readings_of(numeral), decimal_mark(self.amount.language, stated=False)
+        if len(set(whole.values())) > 1 and mark and mark not in numeral:
+            # Where the decimal mark is known, "2,499" is not two and a half.
+            return {whole[mark]}
+        # Only where no space groups thousands may "3 100" be two numbers.
+        is_one = whole and (" " not in numeral or mark != "." or self.is_money)
+        return set(whole.values()) if is_one else self.unsigned
+
+    @cached_property
+    def _signs(self) -> tuple[int, ...]:
+        before, mark = self.amount.before, self.amount.leading
+        if _OPEN_BRACKET.search(before) or _TRAILING_DASH.match(self.amount.after):
+            return _EITHER
+        try:
+            is_negative = sign_of(self.amount, is_scaled=False).is_negative
+        except UnreadableError:
+            return _EITHER
+        if is_negative is False:
+            return _POSITIVE
+        if mark and before.rstrip().endswith(mark):
+            before = before.rpartition(mark)[0]
+        if dash := _RANGE_DASH.search(before):
+            return _EITHER if dash[1] == " -" else _POSITIVE
+        # With a space after it, a dash may also be a bullet or part two words.
+        return _NEGATIVE if before.endswith(_MINUS_SIGNS) else _EITHER
+
+    def _mark_starting(self, offset: int) -> str:
+        after = self.amount.after[offset:]
+        mark = self.amount.mark_starting(after)
+        gap, _, rest = after.partition(mark) if mark else ("", "", "")
+        # In "3 $5" the mark is the next number's, and in "2019. Real" it begins a sentence.
+        is_foreign = (gap and rest[:1].isdigit()) or gap in (". ", ", ", " - ")
+        return "" if is_foreign else mark
+
+
+def scan_numbers(text: str, language: str | None) -> Iterator[Figure]:
+    """Yield each number in a text. "27€90" and "$19^99" are one number each."""
+    text, position = plain_characters(text), 0
+    while match := NUMERAL.search(text, position):
+        position = match.end()
+        if len(match[0]) > MAX_DIGITS:
+            continue
+        if split := SPLIT_CENTS.match(text, match.start()):
+            amount, is_sure = with_split_cents(split, language)
+            # With no currency, raised digits may be cents as well as a footnote's number.
+            if is_sure or not split["sign"]:
+                yield Figure(amount, *split.span(), (split["sign"] or "").strip(" ^"))
+            if is_sure:
+                position = split.end()
+                continue
+        yield Figure(Amount.around(match, language), *match.span())
+
+
+def scan_money(text: str, language: str | None) -> Iterator[Figure]:
+    """Yield each number that has a currency's mark.
+
+    >>> [figure.written for figure in scan_money("3 for 180 Kč or Rs. 50", "en")]
+    ['180 Kč', 'Rs. 50']
+    """
+    return (figure for figure in scan_numbers(text, language) if figure.is_money)
+
+
+def scan_dates(text: str, language: str | None) -> list[Day]:
+    """Return each date in a text, in order. A short text may name a month in any language."""
+    text = plain_characters(text).replace(INVISIBLE, " ")
+    if not _MAY_HOLD_DATE.search(text):
+        return []
+    days = days_in(text, language)
+    if not days and len(text) <= LONGEST_DATE and re.search(r"\d{4}", text):
+        days = days_in(text, language, in_any_language=True)
+    return sorted((day for day in days if day.readings), key=lambda day: day.start)
+
+
+def significant_digits(numeral: str) -> str:
+    """Return the digits that stay the same whatever a number's sign, separators and scale."""
+    return _NOT_SIGNIFICANT.sub("", numeral).strip("0")
+
+
+def holds_money(text: str, language: str | None) -> bool:
+    return any(scan_money(text, language))
+
+
+def numbers_in(text: str, language: str | None) -> set[Decimal]:
+    """Return all that a text's numbers may be read as, or be cut down to."""
+    figures = scan_numbers(text, language)
+    return {value for figure in figures for value in figure.unsigned | figure.readings}

@@ -5,8 +5,8 @@ from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from decimal import Decimal
-from functools import lru_cache
-from itertools import islice, takewhile
+from functools import cached_property, lru_cache
+from itertools import islice
 from typing import NamedTuple
 
 from scrapy_extract.builtin.ranking import Choice
@@ -16,7 +16,6 @@ from scrapy_extract.page.flags import Flags
 from scrapy_extract.page.layout import Layout
 from scrapy_extract.selectors.text import Element
 from scrapy_extract.selectors.tree import common_ancestor, up_to
-from scrapy_extract.values.amounts import NUMERAL, with_cents
 from scrapy_extract.values.lexicon import Concept, says
 from scrapy_extract.values.locales import UnreadableError, plain_digits
 from scrapy_extract.values.money import (
@@ -24,27 +23,25 @@ from scrapy_extract.values.money import (
     Money,
     codes_of,
     habits_of,
-    is_doubtful,
     mark_ending,
     mark_starting,
     users,
 )
 from scrapy_extract.values.numbers import Number, Style, style_among
+from scrapy_extract.values.scan import Figure, scan_numbers
 
 _DIGIT, _WORD = re.compile(r"\d"), re.compile(r"[\w%]")
 #: What may follow a number as its part: a separator, cents or thousands, and a mark.
 _PIECE = re.compile(rf"{SIGN}? ?[.,]? ?(?:\d\d|\d{{3}}(?:[.,]\d\d)?|--?)? ?\D{{0,4}}")
 _SIGN_BEFORE_CENTS = re.compile(rf"(?<=\d) ?({SIGN}) ?([.,]\d\d)$")
-#: A word that may scale the number before it, as "Lakh" and "万" do.
-_SCALE = re.compile(r"[万萬億亿千]| ?[^\W\d_]{1,8}\b")
+#: The "5000円" of "4万5000円" is only the end of a sum.
 _BEGUN = re.compile(r"\d[万萬億亿千]$")
-_WORD_BEFORE = re.compile(rf"(?:[A-Z]{{2,3}} ?{SIGN}|{SIGN} ?[A-Z]{{2,3}}|[^\s\d(:]{{1,8}}) ?$")
-_WORD_AFTER = re.compile(r"(?:[.,]-+)? ?([^\s\d/,)*]{1,8})")
+#: Characters: of a text that is searched, of a sum in pieces, and of the words kept on each side.
 _LONGEST_TEXT, _LONGEST_SUM, _REACH = 300, 28, 40
-_LARGEST_BOX = 400
-_LONGEST_LABEL, _ABBREVIATION = 16, 3
+_LARGEST_BOX, _LONGEST_LABEL, _ABBREVIATION = 400, 16, 3
 #: The ancestors that may hold a sum's pieces, or name it.
 _LEVELS = 3
+_LABEL_WORDS = 4
 
 
 class _Run(NamedTuple):
@@ -54,10 +51,26 @@ class _Run(NamedTuple):
     element: Element
     start: int
     end: int
+    #: The positions of the texts in the box close around it.
+    near: range
+
+
+class _Written(NamedTuple):
+    """A number in a text, which is a sum if it has a sure mark or is called a price."""
+
+    number: Number
+    text: str
+    mark: str
+    is_sure: bool
+    #: The rest of the text on each side, back to the sum before it.
+    before: str
+    after: str
+    is_first: bool
 
 
 @dataclass(eq=False)
 class ShownAmount:
+    layout: Layout
     number: Number
     #: With its currency's mark, if it has one.
     text: str
@@ -65,9 +78,6 @@ class ShownAmount:
     element: Element
     #: The number of texts before it.
     position: int
-    part: Flags
-    #: The widest small element around it, which holds the sums that stand beside it.
-    box: Element
     #: The words before and after it, and whether they stand in the same text as the number.
     before: str
     is_led_up_to: bool
@@ -77,11 +87,24 @@ class ShownAmount:
     is_joined: bool
     #: None where nothing on the page settles its decimal mark.
     value: Decimal | None = None
+    #: The positions of the sums before and after it.
+    neighbours: Sequence[int] = ()
 
-    #: The classes and ids of the boxes that hold this sum and no other.
-    own_names: str = ""
+    @cached_property
+    def part(self) -> Flags:
+        return self.layout.flags(self.element)
 
-    @property
+    @cached_property
+    def box(self) -> Element:
+        """The widest small element around it, which holds the sums that stand beside it."""
+        box = self.element
+        for parent in box.iterancestors():
+            if parent.tag in ("body", "html") or self.layout.index.size(parent) > _LARGEST_BOX:
+                break
+            box = parent
+        return box
+
+    @cached_property
     def is_option(self) -> bool:
         boxes = islice(up_to(self.element, None), 2 * _LEVELS)
         return any(box.tag in ("option", "label", "button") for box in boxes)
@@ -90,43 +113,84 @@ class ShownAmount:
     def names(self) -> str:
         return names_around(self.element, _LEVELS)
 
+    @cached_property
+    def own_names(self) -> str:
+        """The classes and ids of the boxes that hold this sum and no other."""
+        names, index = [], self.layout.index
+        for box in islice(up_to(self.element, None), _LEVELS + 1):
+            first, end = index.extents[box]
+            if index.size(box) > 2 * _REACH or any(first <= it < end for it in self.neighbours):
+                break
+            names.append(names_of(box))
+        return " ".join(names)
+
+    @cached_property
+    def label(self) -> str:
+        """The last words before it. Those after another number, in a text apart, are that one's."""
+        if not self.is_led_up_to and _DIGIT.search(self.before) and not self.before.endswith(":"):
+            return ""
+        return " ".join(self.before.split()[-_LABEL_WORDS:])
+
+    @cached_property
+    def ending(self) -> str:
+        """What follows it in its own text, up to the next number."""
+        return re.split(r"[\d,;]", self.after)[0] if self.runs_on else ""
+
+    @cached_property
+    def own_words(self) -> str:
+        """The words that surely belong to it: its label, its own text and its boxes' names."""
+        label = self.label if self.is_led_up_to or self.before.endswith(":") else ""
+        return f"{label} | {self.ending} | {self.own_names}"
+
+    def says(self, concept: Concept, text: str) -> bool:
+        """Look for a concept in the words of the sum's page."""
+        return says(concept, text, self.layout.language)
+
 
 def amounts_in(layout: Layout, start: int, end: int) -> list[ShownAmount]:
     """List the sums in a run of the page's texts."""
     found: list[ShownAmount] = []
-    position = start
-    while position < end:
-        text, position = layout.nodes[position].text, position + 1
-        if len(text) <= _LONGEST_TEXT and _DIGIT.search(text):
-            found += _amounts(layout, run := _run_at(layout, position - 1))
-            position = run.end
-    style = style_among([it.number for it in found if it.mark])
+    read_up_to = start
+    for position, node in enumerate(layout.nodes[start:end], start):
+        if position >= read_up_to and len(node.text) <= _LONGEST_TEXT and _DIGIT.search(node.text):
+            run = _run_at(layout, position)
+            found += _amounts(layout, run)
+            read_up_to = run.end
+    style = style_among([amount.number for amount in found if amount.mark])
+    style = Style(style.decimal_mark, style.is_mixed)
     for at, amount in enumerate(found):
-        others = [it.position for it in (*found[max(at - 1, 0) : at], *found[at + 1 : at + 2])]
-        amount.own_names = " ".join(map(names_of, _own_boxes(layout, amount.element, others)))
-        amount.value = _value(layout, amount, Style(style.decimal_mark, style.is_mixed))
+        others = (*found[max(at - 1, 0) : at], *found[at + 1 : at + 2])
+        amount.neighbours = [other.position for other in others]
+        amount.value = _value(layout, amount, style)
     return found
 
 
 def index_of(amounts: Sequence[ShownAmount], choice: Choice[Decimal]) -> int | None:
-    """Give the place among these sums of the one that was chosen, if the page shows it."""
-    pairs = [(it.element, it.value) for it in amounts]
+    """Return the place among these sums of the one that was chosen, if the page shows it."""
+    pairs = [(amount.element, amount.value) for amount in amounts]
     return pairs.index(own) if (own := (choice.element, choice.value)) in pairs else None
 
 
 def currency_of(layout: Layout, amount: ShownAmount, stated: Collection[str] = ()) -> str | None:
-    """Give the ISO code of a sum's mark, where the mark, the page or its metadata settles it."""
+    """Return the ISO code of a sum's mark, where the mark, the page or its metadata settles it."""
     codes = codes_of(amount.mark, layout.language)
     for named in (amount.after.replace("(", " ").replace(")", " ").split()[:1], stated):
         if len(both := codes.intersection(named)) == 1:
             return both.pop()
+    # A page's sums are many, and the ways in which it writes them are few.
+    shape = re.sub(r"\d", "1", amount.text)
+    return _currency_code(shape, layout.page.url, layout.language, frozenset(stated))
+
+
+@lru_cache(maxsize=256)
+def _currency_code(text: str, url: str, language: str | None, stated: frozenset[str]) -> str | None:
     with suppress(UnreadableError):
-        return Money(layout.page.url, layout.language, None, stated).code(amount.text)
+        return Money(url, language, None, stated).code(text)
     return None
 
 
 def _value(layout: Layout, amount: ShownAmount, style: Style) -> Decimal | None:
-    """Knowing whose dollar or peso it is may settle a "$24.990"."""
+    """Read a sum. Knowing whose dollar or peso it is may settle a "$24.990"."""
     numbers = [amount.number]
     if len(set(amount.number.readings.values())) > 1 and (code := currency_of(layout, amount)):
         if habits_of(frozenset({code}), mark_leads=True).minor_digits == {0}:
@@ -138,145 +202,118 @@ def _value(layout: Layout, amount: ShownAmount, style: Style) -> Decimal | None:
     return None
 
 
-def _box(layout: Layout, element: Element) -> Element:
-    small = takewhile(lambda it: layout.index.size(it) <= _LARGEST_BOX, element.iterancestors())
-    *_, box = element, *(it for it in small if it.tag not in ("body", "html"))
-    return box
-
-
-def _own_boxes(layout: Layout, element: Element, others: list[int]) -> Iterator[Element]:
-    for box in islice(up_to(element, None), _LEVELS + 1):
-        first, end = layout.index.extents[box]
-        if layout.index.size(box) > 2 * _REACH or any(first <= it < end for it in others):
-            return
-        yield box
-
-
 def _run_at(layout: Layout, position: int) -> _Run:
     """Join a number with the cents that have a tag of their own."""
     node, index = layout.nodes[position], layout.index
-    single = _Run(node.text, node.parent, position, position + 1)
-    if len(node.text) > _LONGEST_SUM or not _PIECE.fullmatch(
-        _neighbour(layout, single, single.end)
-    ):
+    single = _Run(node.text, node.parent, position, position + 1, _near(layout, node.parent))
+    following = _text_at(layout, single, single.end)
+    if len(node.text) > _LONGEST_SUM or not following or not _PIECE.fullmatch(following):
         return single
     digits = len(_DIGIT.findall(node.text))
     for box in islice(up_to(node.parent, None), _LEVELS + 1):
         first, end = index.extents[box]
-        earlier = (it.text for it in layout.nodes[first:position])
+        earlier = (other.text for other in layout.nodes[first:position])
         if index.size(box) > _LONGEST_SUM or any(map(_DIGIT.search, earlier)):
             break
-        if end > single.end:
+        if any(_DIGIT.search(other.text) for other in layout.nodes[single.end : end]):
             text = _SIGN_BEFORE_CENTS.sub(r"\2\1", plain_digits(figures_of(box)))
-            text = with_cents(text, layout.language)
-            if len(NUMERAL.findall(text)) > 1:
+            if len(list(scan_numbers(text, layout.language))) > 1:
                 break
             if len(_DIGIT.findall(text)) > digits:
-                return _Run(text, box, first, end)
+                return _Run(text, box, first, end, _near(layout, box))
     return single
 
 
+def _near(layout: Layout, element: Element) -> range:
+    *_, box = element, *islice(element.iterancestors(), _LEVELS)
+    return range(*layout.index.extents[box])
+
+
+def _text_at(layout: Layout, run: _Run, position: int) -> str:
+    """Return the text at a position, if it stands close to a run and is no heading."""
+    if position not in run.near or layout.nodes[position].parent.tag == "h1":
+        return ""
+    return layout.nodes[position].text
+
+
 def _amounts(layout: Layout, run: _Run) -> Iterator[ShownAmount]:
-    language, text = layout.language, with_cents(plain_digits(run.text), layout.language)
-    earlier, later = (_neighbour(layout, run, at) for at in (run.start - 1, run.end))
+    text = plain_digits(run.text)
+    earlier, later = _text_at(layout, run, run.start - 1), _text_at(layout, run, run.end)
     # A mark in a tag of its own is read as a part of the text.
     if text[0].isdigit() and (mark := _own_mark(layout, run, run.start - 1)):
         text = f"{mark} {text}"
-        earlier = earlier.removesuffix(mark) or _neighbour(layout, run, run.start - 2)
+        earlier = earlier.removesuffix(mark) or _text_at(layout, run, run.start - 2)
     elif text.rstrip(".,-")[-1:].isdigit() and (mark := _own_mark(layout, run, run.end)):
         text = f"{text} {mark}"
-        later = later.removeprefix(mark) or _neighbour(layout, run, run.end + 1)
-    ended = 0
-    for match in NUMERAL.finditer(text):
-        before, after = text[ended : match.start()], text[match.end() :]
-        leading, numeral = _mark_before(before[-_REACH:], language), match[0]
-        if (word := _SCALE.match(after)) and _scales(leading, word[0], language):
-            numeral, after = numeral + word[0], after[word.end() :]
-        # In "$4 $5" a mark belongs to the number after it, and in "4 € 5 €" to the one before.
-        trailing = "" if leading else _mark_after(after[:_REACH], language)
-        before = before.strip().removesuffix(leading).strip()
-        after = after.partition(trailing)[2] if trailing else after
-        is_led_up_to, runs_on = bool(ended or _WORD.search(before)), bool(_WORD.search(after))
-        mark, is_alone = leading or trailing, not is_led_up_to and not runs_on
-        # The "5000円" of "4万5000円" is only the end of a sum.
-        if _BEGUN.search(before) or not _is_money(mark, match[0], run.element, is_alone=is_alone):
-            continue
-        is_negative = not ended and before == "-" and not text.startswith("- ")
-        ended, written = len(text) - len(after), f"{leading} {numeral} {trailing}".strip()
-        written = f"-{written}" if is_negative else written
-        with suppress(UnreadableError):
+        later = later.removeprefix(mark) or _text_at(layout, run, run.end + 1)
+    for sum_ in _written_in(text, layout.language):
+        if sum_.is_sure or says(Concept.PRICE, names_around(run.element, 2), layout.language):
+            is_led_up_to = not sum_.is_first or bool(_WORD.search(sum_.before))
+            runs_on = bool(_WORD.search(sum_.after))
+            before = sum_.before if is_led_up_to else f"{earlier} {sum_.before}"
+            after = sum_.after if runs_on else f"{sum_.after.strip(' .,-*)')} {later}"
             yield ShownAmount(
-                Number(written, language),
-                written,
-                mark,
+                layout,
+                sum_.number,
+                sum_.text,
+                sum_.mark,
                 run.element,
                 run.start,
-                layout.flags(run.element),
-                _box(layout, run.element),
-                before=(before if is_led_up_to else f"{earlier} {before}")[-_REACH:].strip(),
+                before=before[-_REACH:].strip(),
                 is_led_up_to=is_led_up_to,
-                after=(after if runs_on else f"{after.strip(' .,-*)')} {later}")[:_REACH].strip(),
+                after=after[:_REACH].strip(),
                 runs_on=runs_on,
                 is_joined=run.end - run.start > 1,
             )
 
 
-def _neighbour(layout: Layout, run: _Run, position: int) -> str:
-    """Give the text at a position, if it stands in a box close around a run."""
-    *_, box = islice(up_to(run.element, None), _LEVELS + 1)
-    first, end = layout.index.extents[box]
-    is_close = first <= position < end and layout.nodes[position].parent.tag != "h1"
-    return layout.nodes[position].text if is_close else ""
+@lru_cache(maxsize=4096)
+def _written_in(text: str, language: str | None) -> tuple[_Written, ...]:
+    """Return a text's sums, or the number that is all of the text."""
+    found: list[_Written] = []
+    last_end = 0
+    for figure in scan_numbers(text, language):
+        is_sure = _is_surely_money(figure)
+        if not is_sure and (_WORD.search(text, 0, figure.span[0]) or not figure.is_alone):
+            continue
+        start, end = figure.span
+        before, written = text[last_end:start].strip(), figure.written
+        if not _BEGUN.search(before):
+            with suppress(UnreadableError):
+                number = Number(written, language)
+                found.append(
+                    _Written(
+                        number, written, figure.mark, is_sure, before, text[end:], not last_end
+                    )
+                )
+            last_end = end
+    return tuple(found)
+
+
+def _is_surely_money(figure: Figure) -> bool:
+    """Latin letters beside a number, as in "3 pounds" or "6 Ft", may well be a unit."""
+    if not figure.is_money:
+        return False
+    mark = figure.mark
+    if not mark.isascii() or re.search(SIGN, mark) or mark in users():
+        return True
+    is_short = len(mark) <= _ABBREVIATION or len(codes_of(mark)) == 1
+    return is_short and (figure.amount.has_cents or figure.is_alone)
 
 
 def _own_mark(layout: Layout, run: _Run, position: int) -> str:
-    """Give the mark at the near end of the text beside a number, if it is that number's."""
-    text, is_before = _neighbour(layout, run, position), position < run.start
+    """Return the mark at the near end of the text beside a number, if it is that number's."""
+    text, is_before = _text_at(layout, run, position), position < run.start
     if not text or len(text) > _LONGEST_LABEL or _DIGIT.search(text):
         return ""
-    mark = (_mark_before if is_before else _mark_after)(text, layout.language)
-    beyond = position - 1 if is_before else position + 1
+    mark = (mark_ending if is_before else mark_starting)(text, layout.language)
     if mark != text:
         # Latin letters at the edge of other words are a word too.
         return "" if mark.isascii() and mark != "$" else mark
-    if not _DIGIT.search(_neighbour(layout, run, beyond)):
+    beyond = position - 1 if is_before else position + 1
+    if not _DIGIT.search(_text_at(layout, run, beyond)):
         return mark
     holder = layout.nodes[position].parent
-    own, other = (
-        common_ancestor([holder, it]) for it in (run.element, layout.nodes[beyond].parent)
-    )
+    own = common_ancestor([holder, run.element])
+    other = common_ancestor([holder, layout.nodes[beyond].parent])
     return mark if layout.index.size(own) <= layout.index.size(other) else ""
-
-
-@lru_cache(maxsize=4096)
-def _mark_before(text: str, language: str | None) -> str:
-    word = _WORD_BEFORE.search(text)
-    return mark_ending(word[0].strip(), language) if word else ""
-
-
-@lru_cache(maxsize=4096)
-def _mark_after(text: str, language: str | None) -> str:
-    word = _WORD_AFTER.match(text)
-    return mark_starting(word[1], language) if word else ""
-
-
-def _scales(mark: str, word: str, language: str | None) -> bool:
-    """The letter of "$1.2M" is a part of the sum, even where its worth is not sure."""
-    try:
-        return Number(f"{mark or '$'}1{word}", language).read() > 1
-    except UnreadableError:
-        return bool(mark) and (len(word) == 1 or (len(word) == 2 and word.isupper()))
-
-
-def _is_money(mark: str, numeral: str, element: Element, *, is_alone: bool) -> bool:
-    """Latin letters beside a number, as in "3 pounds" or "6 Ft", may well be a unit."""
-    is_word = mark.isascii() and mark.replace(".", "").isalpha() and mark not in users()
-    if mark and not is_doubtful(mark):
-        is_short = len(mark) <= _ABBREVIATION or len(codes_of(mark)) == 1
-        if not is_word or (is_short and (is_alone or re.search(r"[.,]\d\d$", numeral))):
-            return True
-    return is_alone and _is_called_price(element)
-
-
-def _is_called_price(element: Element) -> bool:
-    return says(Concept.PRICE, names_around(element, 2))

@@ -5,13 +5,12 @@ from collections.abc import Iterator, Sequence
 from decimal import Decimal
 from itertools import pairwise
 
-from scrapy_extract.builtin import wording
 from scrapy_extract.builtin.amounts import ShownAmount
 from scrapy_extract.builtin.ranking import FAIR, HINT, SURE
 from scrapy_extract.page.flags import Flags
 from scrapy_extract.selectors.tree import signature
 from scrapy_extract.values.amounts import NUMBER
-from scrapy_extract.values.lexicon import Concept, says
+from scrapy_extract.values.lexicon import Concept, is_just, without
 
 SUM_WEIGHTS = {
     "called_price": FAIR,
@@ -42,15 +41,28 @@ _LABEL, _SENTENCE = 2, 4
 _LEAST_SHARE, _USUAL_SHARE = Decimal("0.05"), Decimal("0.3")
 _HIGHEST_TAX = Decimal("1.3")
 
+#: How far a word that only hints at a charge counts.
+_HINTED = 0.25
+
+# In any language, a count stands just before an instalment: "or 4 payments of", "12x de".
+_INSTALMENT = re.compile(r"(?:^| )\d\d? ?(?:[x×](?: [^\W\d_]+)?|[^\W\d_]+(?:[ -][^\W\d_]+){0,3})$")
+_RATE = re.compile(r"(?:/|(?:per|pro|par|por|al|за|je|an?)\b) ?(.{0,12})", re.IGNORECASE)
+_MEASURE = re.compile(
+    r"(?:\d+ ?)?(?:[kmc]?[gl]|кг|л|m[²23]?|м|oz|lbs?|fl|ft|sq|(?:kilo|lit|gram|ounce)\w*|count)\b",
+    re.IGNORECASE,
+)
+#: A surcharge or a reduction. A dash with a space after it rather ends a range.
+_SIGNED = re.compile(r"(?:\+|\( ?[-−])$")
+
 
 def evidence_of(amounts: Sequence[ShownAmount], at: int) -> dict[str, float]:
     """Weigh one of a run of sums, by the names in SUM_WEIGHTS."""
     amount, beside = amounts[at], list(_beside(amounts, at))
     lower = [it for it in beside if _is_lower(it, amount) and _may_be_price(it)]
-    is_labelled = says(Concept.PRICE, wording.label_of(amount))
-    words = wording.words_around(amount)
+    is_labelled = amount.says(Concept.PRICE, amount.label)
+    words = _words_around(amount)
     evidence: dict[str, float] = {
-        "called_price": is_labelled or says(Concept.PRICE, amount.names),
+        "called_price": is_labelled or amount.says(Concept.PRICE, amount.names),
         "stands_alone": not words,
         "beside_a_former_price": former_beside(amounts, at) is not None,
         "struck": Flags.STRUCK in amount.part,
@@ -58,11 +70,11 @@ def evidence_of(amounts: Sequence[ShownAmount], at: int) -> dict[str, float]:
         "former": any(_is_former(amount, it) for it in lower),
         "untaxed": any(_lacks_the_tax(amount, it) for it in beside),
         "above_a_lower_price": bool(lower),
-        "charge_or_saving": wording.as_charge(amount),
-        "for_a_part": wording.is_for_a_part(amount),
-        "conditional": wording.is_conditional(amount),
+        "charge_or_saving": _as_charge(amount),
+        "for_a_part": _is_for_a_part(amount),
+        "conditional": _is_conditional(amount),
         "in_a_sentence": min(max(words - is_labelled * _LABEL - 1, 0) / _SENTENCE, 1),
-        "other_label": wording.has_other_label(amount),
+        "other_label": _has_other_label(amount),
         "no_currency": not amount.mark,
     }
     if any(_lacks_the_tax(it, amount) for it in beside):
@@ -86,7 +98,7 @@ def former_beside(amounts: Sequence[ShownAmount], at: int) -> Decimal | None:
         if _is_lower(amount, it)
         and it.is_option == amount.is_option
         and not Flags.UNSEEN & it.part & ~amount.part
-        and not wording.is_for_a_part(it)
+        and not _is_for_a_part(it)
     ]
     # A former price belongs to the nearest price that holds.
     rivals = [it for it in _beside(amounts, at) if _may_be_price(it) and it.value != amount.value]
@@ -142,16 +154,16 @@ def _is_lower(one: ShownAmount, other: ShownAmount) -> bool:
 def _may_be_price(amount: ShownAmount) -> bool:
     if amount.is_option or amount.part & (Flags.STRUCK | Flags.UNSEEN):
         return False
-    tests = (wording.is_for_a_part, wording.is_conditional, wording.has_other_label)
-    is_untaxed = says(Concept.UNTAXED, f"{wording.own_words(amount)} | {amount.after}")
+    tests = (_is_for_a_part, _is_conditional, _has_other_label)
+    is_untaxed = amount.says(Concept.UNTAXED, f"{amount.own_words} | {amount.after}")
     is_other = is_untaxed or any(test(amount) for test in tests)
-    return not is_other and wording.as_charge(amount) <= wording.HINTED
+    return not is_other and _as_charge(amount) <= _HINTED
 
 
 def _is_former(higher: ShownAmount, lower: ShownAmount) -> bool:
     if _lacks_the_tax(lower, higher):
         return False
-    return wording.is_called_former(higher) or _are_a_pair(higher, lower)
+    return _is_called_former(higher) or _are_a_pair(higher, lower)
 
 
 def _are_a_pair(higher: ShownAmount, lower: ShownAmount) -> bool:
@@ -164,7 +176,7 @@ def _are_a_pair(higher: ShownAmount, lower: ShownAmount) -> bool:
     distance = second.position - first.position
     # With no text known before it, the second stands under a heading or in a far box.
     are_apart = distance > (_NEXT if second.before else 0) or first.part != second.part
-    is_other = first.is_option or wording.as_charge(higher) > wording.HINTED
+    is_other = first.is_option or _as_charge(higher) > _HINTED
     if has_words or are_alike or are_apart or is_other:
         return False
     return higher.mark == lower.mark and (lower.value or 0) > (higher.value or 0) * _USUAL_SHARE
@@ -176,7 +188,59 @@ def _lacks_the_tax(lower: ShownAmount, higher: ShownAmount) -> bool:
         lower.value and higher.value and lower.value < higher.value <= lower.value * _HIGHEST_TAX
     ):
         return False
-    if (lower.part | higher.part) & Flags.STRUCK or says(Concept.FORMER, wording.label_of(higher)):
+    if (lower.part | higher.part) & Flags.STRUCK or higher.says(Concept.FORMER, higher.label):
         return False
     around_lower = f"{lower.before} | {lower.after} | {lower.own_names}"
-    return says(Concept.UNTAXED, around_lower) or says(Concept.TAXED, wording.own_words(higher))
+    return higher.says(Concept.UNTAXED, around_lower) or higher.says(
+        Concept.TAXED, higher.own_words
+    )
+
+
+def _words_around(amount: ShownAmount) -> int:
+    """Count the words that share a sum's own text."""
+    before = amount.before if amount.is_led_up_to else ""
+    after = amount.after if amount.runs_on else ""
+    return sum(any(map(str.isalnum, word)) for word in f"{before} {after}".split())
+
+
+def _is_called_former(amount: ShownAmount) -> bool:
+    return amount.says(Concept.FORMER, f"{amount.label} | {amount.own_names}")
+
+
+def _has_other_label(amount: ShownAmount) -> bool:
+    """A price seldom has a label, so an unknown one, in any language, is likelier another sum's."""
+    label = amount.label
+    is_known = any(is_just(it, label, amount.layout.language) for it in (Concept.PER, Concept.FROM))
+    return label.endswith(":") and not is_known and not amount.says(Concept.PRICE, label)
+
+
+def _as_charge(amount: ShownAmount) -> float:
+    """Its own label is surer than a class, which may say that a price has tax or a discount."""
+    label = amount.label
+    is_bracketed = amount.before.endswith("(") and not (amount.is_led_up_to or amount.runs_on)
+    if is_bracketed or _SIGNED.search(label):
+        return 1
+    if amount.says(Concept.EXTRA, label):
+        rest = without(Concept.EXTRA, label, amount.layout.language)
+        if not amount.says(Concept.PRICE, rest):
+            return 1 if amount.is_led_up_to or label.endswith(":") else _HINTED
+    if (word := re.match(r"\w+", amount.ending)) and amount.says(Concept.EXTRA, word[0]):
+        return 1 - _HINTED
+    if amount.says(Concept.EXTRA, amount.own_names):
+        return _HINTED if amount.says(Concept.PRICE, amount.own_names) else 2 * _HINTED
+    return 0
+
+
+def _is_for_a_part(amount: ShownAmount) -> bool:
+    """Tell whether a sum is an instalment, or the price of a measure or of several pieces."""
+    rate = _RATE.match(amount.after)
+    if rate and (_MEASURE.match(rate[1]) or amount.says(Concept.RECURRING, rate[1])):
+        return True
+    if amount.is_led_up_to and _INSTALMENT.search(amount.before):
+        return True
+    label = amount.label if amount.is_led_up_to else ""
+    return amount.says(Concept.RECURRING, f"{label} | {amount.own_names}")
+
+
+def _is_conditional(amount: ShownAmount) -> bool:
+    return amount.says(Concept.CONDITIONAL, amount.own_words)

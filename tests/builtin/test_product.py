@@ -72,7 +72,6 @@ def test_a_whole_record():
         ('<p class="price">$19.99 each</p>', "19.99", None),
         ('<p class="price">$19.99 incl. VAT</p><p class="price">Ex Tax: $16.66</p>', "19.99", None),
         ('<p class="price">$16.66 excl. VAT</p><p class="price">$19.99 incl. VAT</p>', "19.99", None),
-        ('<p class="price">$16.80 zzgl. MwSt.</p><p class="price">$19.99 inkl. MwSt.</p>', "19.99", None),
         ('<p class="price">$19.99</p><p class="member-price">Members pay $16.00</p>', "19.99", None),
         ("<p>$19.99</p><p>$16.00 with code LEAF</p>", "19.99", None),
         ('<p class="price">$19.99</p><label><input type="checkbox"> Tin <s>$25.00</s> $15.00</label>', "19.99", None),
@@ -89,6 +88,12 @@ def test_a_whole_record():
 )  # fmt: skip
 def test_the_price_on_a_page_with_no_metadata(box, price, regular):
     assert prices(read(box, head='<meta property="og:type" content="product">')) == (price, regular)
+
+
+@pytest.mark.parametrize("lang", ["de-AT", ""])
+def test_the_words_for_tax_are_those_of_the_pages_language(lang):
+    box = '<p class="price">16,80 € zzgl. MwSt.</p><p class="price">19,99 € inkl. MwSt.</p>'
+    assert prices(read(box, lang=lang)) == ("19.99", None)
 
 
 @pytest.mark.parametrize(

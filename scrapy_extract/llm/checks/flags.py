@@ -40,7 +40,7 @@ def page_contradicts(claim: Claim, excerpt: Excerpt, unwanted: Flags) -> bool:
     texts = {*shown.text.splitlines(), *(text for text, _ in pieces)}
     said = {text: read_stock(text, language) for text in map(str.strip, texts) if text}
     stated = [it for it, answer in said.items() if answer is not None]
-    hints = (Concept.IN_STOCK, Concept.BUY) if is_in_stock else (Concept.SOLD_OUT, Concept.LATER)
+    hints = (Concept.IN_STOCK,) if is_in_stock else (Concept.SOLD_OUT, Concept.LATER)
     is_open = any(
         # "In stock" may be a mere label, with its "No" in the next cell.
         plain_answer(text, language) is False

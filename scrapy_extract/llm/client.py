@@ -8,25 +8,46 @@ from dataclasses import dataclass, field
 from typing import Any
 from urllib.parse import parse_qsl, unquote, urlsplit
 
-from scrapy_extract.errors import ConfigError, FatalError, PageError
-from scrapy_extract.llm.budget import MAX_CAP, allowance
-from scrapy_extract.llm.faults import Cause, Fault, fault_in
+from scrapy_extract.errors import ConfigError
+from scrapy_extract.llm.faults import Cause, fault_in
 from scrapy_extract.llm.prompt import Question
-from scrapy_extract.page.chunks import CountTokens, estimate
+from scrapy_extract.page.chunks import CountTokens
 from scrapy_extract.page.jsontext import loads
 from scrapy_extract.runtime.log import quietened
 from scrapy_extract.settings import Config
 
 OPENAI_URL = "https://api.openai.com/v1"
+#: The older and the newer name of the limit on a reply's tokens.
+CAP_NAMES = ("max_tokens", "max_completion_tokens")
 
 _HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
 #: A shorter text is no secret, and would be hidden in ordinary words.
 _SHORTEST_SECRET = 4
 _LONGEST_MESSAGE = 300
+_CUT = re.compile("length|max_tokens", re.IGNORECASE)
+_FILTERED = re.compile("content_filter|safety|prohibited|recitation|refusal", re.IGNORECASE)
+#: No server cuts a prompt to fewer tokens than these, and it keeps a page's text this short whole.
+_LEAST_KEPT, _SHORT_TEXT = 1024, 100
+#: As shares of our own count: the fewest tokens that any vocabulary needs, and that most do.
+_LEAST_SHARE, _USUAL_SHARE = 0.35, 0.7
+#: These log 19 lines a call, with headers and bodies.
+_TALKATIVE = ("openai", "httpx2", "httpcore2")
+
+
+class CallError(Exception):
+    """An attempt has failed. The message holds no secret."""
+
+    def __init__(
+        self, cause: Cause, message: str, status: int = 0, wait: float | None = None
+    ) -> None:
+        super().__init__(message)
+        self.cause, self.status, self.wait = cause, status, wait
 
 
 @dataclass(frozen=True)
 class Endpoint:
+    """A model's server, with the secrets that are for it alone."""
+
     model: str
     url: str = field(repr=False)
     key: str = field(repr=False)
@@ -85,14 +106,6 @@ class Endpoint:
         return " ".join(text.split())[:_LONGEST_MESSAGE]
 
 
-_CUT = re.compile("length|max_tokens", re.IGNORECASE)
-_FILTERED = re.compile("content_filter|safety|prohibited|recitation|refusal", re.IGNORECASE)
-#: No server cuts a prompt to fewer tokens than these, and it keeps a page's text this short whole.
-_LEAST_KEPT, _SHORT_TEXT = 1024, 100
-#: As shares of our own count: the fewest tokens that any vocabulary needs, and that most do.
-_LEAST_SHARE, _USUAL_SHARE = 0.35, 0.7
-
-
 @dataclass(frozen=True)
 class Reply:
     text: str
@@ -119,8 +132,8 @@ class Reply:
         return self.is_from_ollama or self.input_tokens < (count(prompt) + foreign) * _USUAL_SHARE
 
 
-def reply_in(body: str) -> Reply | None:
-    """Give None for a body that is no completion, or that reports an error."""
+def _reply_in(body: str) -> Reply | None:
+    """Return None for a body that is no completion, or that reports an error."""
     try:
         data = loads(body)
         choice, usage = data["choices"][0], data.get("usage") or {}
@@ -138,92 +151,24 @@ def reply_in(body: str) -> Reply | None:
 
 def _text(message: dict[str, Any]) -> str:
     content = message.get("content") or ""
-    text = content if isinstance(content, str) else "".join(it.get("text", "") for it in content)
+    text = (
+        content if isinstance(content, str) else "".join(part.get("text", "") for part in content)
+    )
     # Under a schema, a thinking model's whole reply may be filed as its thinking.
     return text.strip() or str(message.get("reasoning_content") or message.get("reasoning") or "")
 
 
 def _tokens(usage: dict[str, Any]) -> tuple[int, int]:
-    """Some count the thinking in the completion, and some only in the total."""
+    """Return the input and output tokens. Some servers count the thinking only in the total."""
 
     def count(holder: dict[str, Any], key: str) -> int:
         return max(holder[key], 0) if isinstance(holder.get(key), int) else 0
 
-    sent, written, total = (
-        count(usage, f"{it}_tokens") for it in ("prompt", "completion", "total")
-    )
+    sent, written = count(usage, "prompt_tokens"), count(usage, "completion_tokens")
     thought = count(usage.get("completion_tokens_details") or {}, "reasoning_tokens")
-    if sent and total:
+    if sent and (total := count(usage, "total_tokens")):
         return sent, max(written, total - sent)
     return sent, written + thought if thought > written else written
-
-
-_CAP_NAMES = ("max_tokens", "max_completion_tokens")
-#: These log 19 lines a call, with headers and bodies.
-_TALKATIVE = ("openai", "httpx2", "httpcore2")
-#: A server that refuses even this limit has no room left beside the prompt.
-_LOWEST_CAP = 256
-#: The causes that close the spider, with the reason and what to say.
-_FATAL = {
-    Cause.QUOTA: (
-        "extract_llm_quota",
-        "the quota at {where} is spent ({said}). Add credit, then retry the pages.",
-    ),
-    Cause.KEY: ("extract_llm_auth", "{where} refused the key ({said}). Check EXTRACT_LLM_API_KEY."),
-    Cause.NO_MODEL: (
-        "extract_llm_down",
-        "{where} does not serve this model ({said}). Check EXTRACT_LLM_MODEL and "
-        "EXTRACT_LLM_BASE_URL.",
-    ),
-}
-
-
-class TransientError(Exception):
-    """An attempt failed in a way that the next may not."""
-
-    def __init__(
-        self,
-        message: str,
-        *,
-        wait: float | None = None,
-        unreachable: bool = False,
-        billed: bool = False,
-    ) -> None:
-        super().__init__(message)
-        self.wait, self.unreachable, self.billed = wait, unreachable, billed
-
-
-class RateError(TransientError):
-    """The account has made too many calls for now."""
-
-
-class AdjustedError(Exception):
-    """The client has learned how the server wants a request, and the call can be made again."""
-
-    def __init__(self, cap: int | None) -> None:
-        #: The highest limit on the reply's tokens that the next attempt may set.
-        self.cap = cap
-
-
-class RefusedError(PageError):
-    """The provider will not read this text, which says nothing of any other."""
-
-
-class TooLongError(PageError):
-    """The text overflowed the model's context, or the reply was cut at its length limit."""
-
-    def __init__(self, message: str, *, lasts: bool = True) -> None:
-        super().__init__(message)
-        #: False where the limit was a budget's or a rate's, so that a later crawl may do better.
-        self.lasts = lasts
-
-
-class FormatError(PageError):
-    """The server does not take this ``response_format``."""
-
-    def __init__(self, message: str, *, lasts: bool) -> None:
-        super().__init__(message)
-        self.lasts = lasts
 
 
 class Client:
@@ -231,7 +176,7 @@ class Client:
         import openai
 
         self._endpoint = endpoint
-        self._cap_name = _CAP_NAMES[endpoint.url == OPENAI_URL]
+        self._cap_name = CAP_NAMES[1 if endpoint.url == OPENAI_URL else 0]
         self._openai = openai.AsyncOpenAI(
             base_url=endpoint.url.partition("?")[0],
             api_key=endpoint.key or "none",
@@ -247,9 +192,7 @@ class Client:
         import openai
 
         body = _format(question, mode) | config.llm_params
-        cap_name = next(filter(body.__contains__, _CAP_NAMES), self._cap_name)
-        if cap and cap >= (body.get(cap_name) or cap + 1):
-            cap = None
+        cap_name = next(filter(body.__contains__, CAP_NAMES), self._cap_name)
         request = self._openai.chat.completions.with_raw_response.create(
             model=self._endpoint.model,
             messages=[
@@ -258,10 +201,8 @@ class Client:
             ],
             extra_body=body | ({cap_name: cap} if cap else {}),
         )
-        response, failure = (
-            None,
-            TransientError(f"no reply within {config.llm_timeout:g} s", billed=True),
-        )
+        response = None
+        failure = CallError(Cause.TIMEOUT, f"no reply within {config.llm_timeout:g} s")
         try:
             # openai's own timeout is for each read, which a dripping reply outlasts.
             with suppress(asyncio.TimeoutError), quietened(*_TALKATIVE):
@@ -270,55 +211,26 @@ class Client:
             response = error.response
         except openai.APIError as error:
             said = self._endpoint.scrub(f"{error} {error.__cause__ or ''}")
-            failure = TransientError(said, unreachable=True)
+            failure = CallError(Cause.UNREACHABLE, said)
         # Raised out here, so that no traceback leads to an error that holds the key.
         if response is None:
             raise failure
-        if response.is_success and (reply := reply_in(response.text)):
+        if response.is_success and (reply := _reply_in(response.text)):
             return reply
         fault = fault_in(response.status_code, response.text, response.headers)
         cause = fault.cause(sets_cap=bool(cap))
         if cause in (Cause.CUT_REPLY, Cause.BROKEN_REPLY):
             return Reply(fault.written, is_cut=cause is Cause.CUT_REPLY)
-        if cause is Cause.CAP_NAME and cap_name not in (*body, _CAP_NAMES[1]):
-            self._cap_name = _CAP_NAMES[1]
-            raise AdjustedError(cap)
-        # A limit that the user set is not ours to lower.
-        if (cap or cap_name not in body) and (lower := _lower_cap(cause, cap, question)):
-            raise AdjustedError(lower)
-        raise self._error(cause, fault)
-
-    def _error(self, cause: Cause, fault: Fault) -> Exception:
+        if cause is Cause.CAP_NAME and cap_name in (*body, CAP_NAMES[1]):
+            cause = Cause.REQUEST
+        elif cause is Cause.CAP_NAME:
+            self._cap_name = CAP_NAMES[1]
         said = self._endpoint.scrub(f"HTTP {fault.status}: {fault.message}")
-        cause = Cause.QUOTA if cause is Cause.COSTLY_CAP else cause
-        if cause in _FATAL:
-            reason, message = _FATAL[cause]
-            return FatalError(reason, message.format(where=self._endpoint.address, said=said))
-        if cause in (Cause.LONG_TEXT, Cause.HIGH_CAP):
-            lasts = cause is Cause.LONG_TEXT and fault.status in (400, 422)
-            return TooLongError(f"the text overflows the model's context ({said})", lasts=lasts)
-        if cause is Cause.FORMAT:
-            return FormatError(said, lasts=fault.status < 500)
-        if cause in (Cause.RATE, Cause.SERVER):
-            return (RateError if cause is Cause.RATE else TransientError)(said, wait=fault.wait)
-        if cause is Cause.REFUSED_TEXT:
-            return RefusedError(f"the provider refused the page's text ({said})")
-        return PageError(f"the model's server refused the request ({said})")
+        raise CallError(cause, said, fault.status, fault.wait)
 
     async def close(self) -> None:
         with quietened(*_TALKATIVE):
             await self._openai.close()
-
-
-def _lower_cap(cause: Cause, cap: int | None, question: Question) -> int | None:
-    """Return a lower limit on the reply's tokens, if that may cure the fault."""
-    if not cap:
-        return MAX_CAP if cause is Cause.COSTLY_CAP else None
-    if cause in (Cause.HIGH_CAP, Cause.COSTLY_CAP):
-        return cap // 2 if cap > _LOWEST_CAP else None
-    # Servers add the cap to the prompt's length, and not all say so.
-    needed = allowance(estimate(question.text))
-    return max(cap // 2, needed) if cause is Cause.LONG_TEXT and cap > needed else None
 
 
 def _format(question: Question, mode: str) -> dict[str, Any]:

@@ -9,6 +9,7 @@ from email.utils import parsedate_to_datetime
 from enum import Enum, auto
 from typing import Any, NamedTuple
 
+from scrapy_extract.errors import PageError
 from scrapy_extract.page.jsontext import loads
 from scrapy_extract.record import as_list
 
@@ -33,6 +34,17 @@ class Cause(Enum):
     # The server.
     NO_MODEL = auto()
     SERVER = auto()
+    TIMEOUT = auto()
+    UNREACHABLE = auto()
+
+
+class TooLongError(PageError):
+    """The text overflowed the model's context, or the reply was cut at its length limit."""
+
+    def __init__(self, message: str, *, lasts: bool = True) -> None:
+        super().__init__(message)
+        #: False where the limit was a budget's or a rate's, so that a later crawl may do better.
+        self.lasts = lasts
 
 
 class _Rule(NamedTuple):
@@ -99,6 +111,19 @@ _RULES = (
     _Rule(Cause.REQUEST, _ANY),
 )
 
+_SPENT = "the quota at {where} is spent ({said}). Add credit, then retry the pages."
+#: The causes that close the spider, with the reason and what to say.
+CLOSE_REASONS = {
+    Cause.QUOTA: ("extract_llm_quota", _SPENT),
+    Cause.COSTLY_CAP: ("extract_llm_quota", _SPENT),
+    Cause.KEY: ("extract_llm_auth", "{where} refused the key ({said}). Check EXTRACT_LLM_API_KEY."),
+    Cause.NO_MODEL: (
+        "extract_llm_down",
+        "{where} does not serve this model ({said}). Check EXTRACT_LLM_MODEL and "
+        "EXTRACT_LLM_BASE_URL.",
+    ),
+}
+
 _WAIT = re.compile(r"""(?:retryDelay\W+|(?:again|retry) (?:in|after) )([\d.hms]+ ?[a-z]*)""")
 _WAIT_PART = re.compile(r"(\d+(?:\.\d+)?) ?(ms|milli|[hms])")
 _SECONDS = {"h": 3600, "m": 60, "s": 1, "ms": 0.001, "milli": 0.001}
@@ -117,14 +142,12 @@ class Fault:
     written: str = ""
 
     def cause(self, *, sets_cap: bool) -> Cause:
-        """``sets_cap`` says that the reply's limit was ours, and so is ours to change."""
+        """Look the fault up. ``sets_cap`` says that the reply's limit was ours to change."""
         text = self.message + _CUT_SHORT if self.written.startswith(_CUT_SHORT) else self.message
-        fitting = (
-            rule.cause
-            for rule in _RULES
-            if self.status in rule.statuses and re.search(rule.words, text, re.IGNORECASE)
-        )
-        return next(it for it in fitting if sets_cap or it not in (Cause.HIGH_CAP, Cause.CAP_NAME))
+        ruled_out = () if sets_cap else (Cause.HIGH_CAP, Cause.CAP_NAME)
+        rules = (rule for rule in _RULES if self.status in rule.statuses)
+        causes = (rule.cause for rule in rules if re.search(rule.words, text, re.IGNORECASE))
+        return next(cause for cause in causes if cause not in ruled_out)
 
 
 def fault_in(status: int, body: str, headers: Mapping[str, str]) -> Fault:
@@ -145,7 +168,7 @@ def fault_in(status: int, body: str, headers: Mapping[str, str]) -> Fault:
 
 
 def _error_in(body: str) -> dict[str, Any]:
-    """Gemini wraps it in a list, Ollama gives a bare text, and Mistral and vLLM no wrapper."""
+    """Find the error. Gemini wraps it in a list, Ollama gives a text, and vLLM no wrapper."""
     with suppress(ValueError, LookupError, TypeError, AttributeError):
         data = as_list(loads(body))[0]
         error = data.get("error") or (data.get("choices") or [{}])[0].get("error") or data
@@ -160,7 +183,6 @@ def _wait(headers: Mapping[str, str], body: str) -> float | None:
         return max(0, float(headers["retry-after"]))
     with suppress(KeyError, ValueError):
         return max(0, parsedate_to_datetime(headers["retry-after"]).timestamp() - time.time())
-    waits = (_WAIT_PART.findall(it) for it in _WAIT.findall(body[: 5 * _READ]))
-    return max(
-        (sum(float(n) * _SECONDS[unit] for n, unit in it) for it in waits if it), default=None
-    )
+    waits = filter(None, map(_WAIT_PART.findall, _WAIT.findall(body[: 5 * _READ])))
+    seconds = (sum(float(number) * _SECONDS[unit] for number, unit in parts) for parts in waits)
+    return max(seconds, default=None)

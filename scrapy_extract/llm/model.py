@@ -8,7 +8,8 @@ from scrapy.utils.asyncio import is_asyncio_available
 from scrapy_extract.context import Context
 from scrapy_extract.errors import ConfigError, PageError
 from scrapy_extract.llm.budget import cost
-from scrapy_extract.llm.client import Endpoint, TooLongError
+from scrapy_extract.llm.client import Endpoint
+from scrapy_extract.llm.faults import TooLongError
 from scrapy_extract.llm.prompt import BadReplyError, Question
 from scrapy_extract.llm.scheduler import CallScheduler
 from scrapy_extract.record import digest

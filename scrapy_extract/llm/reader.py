@@ -12,7 +12,7 @@ from scrapy_extract.llm.checks.claims import Values, claims_in, unasked_in, valu
 from scrapy_extract.llm.checks.placement import Placement
 from scrapy_extract.llm.checks.rows import check_inner_rows, check_rows, reject_unanswered
 from scrapy_extract.llm.checks.visibility import VisibilityCheck, recommended
-from scrapy_extract.llm.client import TooLongError
+from scrapy_extract.llm.faults import TooLongError
 from scrapy_extract.llm.merge import Answer, merge_many, merge_one
 from scrapy_extract.llm.model import Model
 from scrapy_extract.llm.prompt import (

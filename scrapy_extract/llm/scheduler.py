@@ -8,18 +8,9 @@ from dataclasses import dataclass
 
 from scrapy_extract.context import Context
 from scrapy_extract.errors import FatalError, PageError
-from scrapy_extract.llm.budget import Budget, Reservation, allowance, cost
-from scrapy_extract.llm.client import (
-    AdjustedError,
-    Client,
-    Endpoint,
-    FormatError,
-    RateError,
-    RefusedError,
-    Reply,
-    TooLongError,
-    TransientError,
-)
+from scrapy_extract.llm.budget import MAX_CAP, Budget, Reservation, allowance, cost
+from scrapy_extract.llm.client import CAP_NAMES, CallError, Client, Endpoint, Reply
+from scrapy_extract.llm.faults import CLOSE_REASONS, Cause, TooLongError
 from scrapy_extract.llm.prompt import Question
 from scrapy_extract.page.chunks import token_counter
 from scrapy_extract.record import digest
@@ -41,6 +32,8 @@ _PATIENCE = 90
 _FEW_REFUSALS, _MOST_REFUSALS = 3, 30
 #: The seconds before the first and before any retry, and between two looks at the budget.
 _FIRST_BACK_OFF, _LONGEST_BACK_OFF, _BUDGET_POLL = 0.5, 30, 0.05
+#: A server that refuses even this limit has no room left beside the prompt.
+_LOWEST_CAP = 256
 
 
 @dataclass
@@ -52,6 +45,8 @@ class _Call:
     config: Config
     #: The reply formats that are left to try, the strictest first.
     formats: tuple[str, ...] = ()
+    #: Whether the formats that were refused will be refused in later crawls too.
+    are_refusals_lasting: bool = True
     #: The limit on the reply's tokens that the server wants, and the one that was last set.
     highest_cap: int | None = None
     cap: int | None = None
@@ -63,6 +58,21 @@ class _Call:
         """Where its format is noted. A server may refuse one schema, and take others."""
         asked = [self.endpoint.address, self.endpoint.model, self.question.schema]
         return f"format:{digest(asked).hex()}"
+
+    @property
+    def users_cap(self) -> int | None:
+        return next(filter(None, map(self.config.llm_params.get, CAP_NAMES)), None)
+
+    def lower_cap(self, cause: Cause) -> int | None:
+        """Return a lower limit on the reply's tokens, if that may cure the fault."""
+        if not self.cap:
+            return MAX_CAP if cause is Cause.COSTLY_CAP and not self.users_cap else None
+        if cause in (Cause.HIGH_CAP, Cause.COSTLY_CAP):
+            return self.cap // 2 if self.cap > _LOWEST_CAP else None
+        # Servers add the cap to the prompt's length, and not all say so.
+        needed = allowance(input_tokens(self.question, self.config))
+        is_spare = cause is Cause.LONG_TEXT and self.cap > needed
+        return max(self.cap // 2, needed) if is_spare else None
 
 
 class _Pause:
@@ -131,7 +141,7 @@ class CallScheduler:
                 self._context.stop(error)
             raise
         if reply.refusal:
-            raise RefusedError(f"the model refused: {endpoint.scrub(reply.refusal)}")
+            raise PageError(f"the model refused: {endpoint.scrub(reply.refusal)}")
         count = token_counter(config.tokenizer, endpoint.model)
         if reply.lost_input(question, count):
             raise TooLongError(f"the server read only {reply.input_tokens:,} tokens of the text")
@@ -168,34 +178,44 @@ class CallScheduler:
             self._context.store.put(key, taken)
 
     async def _with_retries(self, call: _Call) -> Reply:
-        call.formats, is_format_lasting = self._formats_for(call), call.config.llm_format == "auto"
+        call.formats = self._formats_for(call)
         while True:
             try:
                 reply = await self._attempt(call)
-            except AdjustedError as error:
-                call.highest_cap = error.cap
-            except FormatError as error:
-                call.formats = call.formats[1:]
-                is_format_lasting &= error.lasts
-                if not call.formats:
-                    self._count_failure(call, error)
-                    raise
-            except RateError as error:
-                self._slow_down(call, error)
-            except TransientError as error:
-                await self._back_off(call, error)
-            except PageError as error:
-                if not isinstance(error, TooLongError | RefusedError):
-                    self._count_failure(call, error)
-                raise
+            except CallError as error:
+                await self._recover(call, error)
             else:
                 self._failed_pages.clear()
                 self._pause.note_success()
-                if is_format_lasting:
+                if call.are_refusals_lasting and call.config.llm_format == "auto":
                     self._note_format(call)
                 return reply
 
-    def _slow_down(self, call: _Call, error: RateError) -> None:
+    async def _recover(self, call: _Call, error: CallError) -> None:
+        """Prepare the next attempt, or raise the error that fails the page or the crawl."""
+        cause = error.cause
+        if cap := call.lower_cap(cause):
+            call.highest_cap = cap
+        elif cause is Cause.FORMAT and len(call.formats) > 1:
+            call.formats = call.formats[1:]
+            call.are_refusals_lasting &= error.status < 500
+        elif cause is Cause.RATE:
+            self._slow_down(call, error)
+        elif cause in (Cause.SERVER, Cause.TIMEOUT, Cause.UNREACHABLE):
+            await self._back_off(call, error)
+        elif cause in CLOSE_REASONS:
+            reason, message = CLOSE_REASONS[cause]
+            raise FatalError(reason, message.format(where=call.endpoint.address, said=error))
+        elif cause in (Cause.LONG_TEXT, Cause.HIGH_CAP):
+            lasts = cause is Cause.LONG_TEXT and error.status in (400, 422)
+            raise TooLongError(f"the text overflows the model's context ({error})", lasts=lasts)
+        elif cause is Cause.REFUSED_TEXT:
+            raise PageError(f"the provider refused the page's text ({error})")
+        elif cause is not Cause.CAP_NAME:
+            self._count_failure(call, error)
+            raise PageError(f"the model's server refused the request ({error})")
+
+    def _slow_down(self, call: _Call, error: CallError) -> None:
         """Wait out a rate limit, whatever the retries allowed. No page is at fault."""
         call.refusals += 1
         if call.refusals > _FEW_REFUSALS and self._pause.seconds_refused > _PATIENCE:
@@ -208,10 +228,10 @@ class CallScheduler:
             raise PageError(f"the model's server refused {call.refusals} times: {error}")
         self._hold_calls(call, error)
 
-    async def _back_off(self, call: _Call, error: TransientError) -> None:
+    async def _back_off(self, call: _Call, error: CallError) -> None:
         call.retries += 1
         if call.retries > self._config.llm_retry_times:
-            self._count_failure(call, error, at_once=error.unreachable and not self._in_flight)
+            self._count_failure(call, error)
             raise PageError(f"the model's server failed {call.retries} times: {error}") from None
         if error.wait is not None:
             self._hold_calls(call, error)
@@ -220,7 +240,7 @@ class CallScheduler:
         wait = min(_FIRST_BACK_OFF * 2 ** (call.retries - 1), _LONGEST_BACK_OFF)
         await self._sleep(wait * random.uniform(0.8, 1.2))
 
-    def _hold_calls(self, call: _Call, error: TransientError) -> None:
+    def _hold_calls(self, call: _Call, error: CallError) -> None:
         if error.wait and error.wait > _LONGEST_WAIT:
             raise FatalError(
                 "extract_llm_quota",
@@ -230,9 +250,10 @@ class CallScheduler:
         self._context.count("extract/llm/retries", 1)
         self._pause.extend(error.wait)
 
-    def _count_failure(self, call: _Call, error: Exception, *, at_once: bool = False) -> None:
+    def _count_failure(self, call: _Call, error: CallError) -> None:
         self._failed_pages.add(call.question.url or call.question.text)
-        if at_once or len(self._failed_pages) >= _FAILURES_TO_CLOSE:
+        is_gone = error.cause is Cause.UNREACHABLE and not self._in_flight
+        if is_gone or len(self._failed_pages) >= _FAILURES_TO_CLOSE:
             raise FatalError(
                 "extract_llm_down",
                 f"the model's server at {call.endpoint.address} keeps failing ({error}). "
@@ -244,7 +265,8 @@ class CallScheduler:
         expected = input_tokens(question, config)
         await self._wait_for_rates(expected + allowance(expected))
         held = await self._reserve(endpoint, expected)
-        call.cap = min(filter(None, (held.cap, call.highest_cap)), default=None)
+        cap = min(filter(None, (held.cap, call.highest_cap)), default=None)
+        call.cap = None if cap and call.users_cap and call.users_cap <= cap else cap
         clients = self._session().clients
         sent = received = 0
         self._in_flight += 1
@@ -258,8 +280,8 @@ class CallScheduler:
                 reply.input_tokens or expected,
                 reply.output_tokens or count(reply.text),
             )
-        except TransientError as error:
-            sent = expected if error.billed else 0
+        except CallError as error:
+            sent = expected if error.cause is Cause.TIMEOUT else 0
             raise
         finally:
             self._in_flight -= 1

@@ -83,8 +83,9 @@ class ModelLabeller(Labeller):
             self._keep_unshown(health, by_record)
             _extend_maps(template, health, by_record)
         if not rows and not any(reject.kind == "page" for reject in page.rejects):
-            for record in health.records if health and not health.faults else ():
-                page.report([Reject("record", "the model finds no record here", dict(record))])
+            if health and not health.faults:
+                reason = "the model finds no record here"
+                page.report(Reject("record", reason, dict(record)) for record in health.records)
             site.empty.add(page)
             site.save_empty_pages()
         elif rows and not reading.is_fine:

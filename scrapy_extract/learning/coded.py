@@ -4,16 +4,17 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from functools import cached_property
-from itertools import islice
+from itertools import islice, product
 from typing import Any
 
-from scrapy_extract.learning.candidates.markup import Location, Markup, doubts_about
+from scrapy_extract.learning.candidates.markup import Location, Markup
 from scrapy_extract.learning.candidates.regexes import escape
 from scrapy_extract.learning.examples import LONGEST_CHOICE
 from scrapy_extract.learning.search import Refinement, Rule, Search, cut
 from scrapy_extract.learning.weights import propose
 from scrapy_extract.page.classes import class_words, is_generated
 from scrapy_extract.page.index import PageIndex, TextNode
+from scrapy_extract.page.jsontext import leaves
 from scrapy_extract.page.search import Occurrence
 from scrapy_extract.page.surroundings import is_marked_label
 from scrapy_extract.selectors.syntax import css_tag
@@ -29,7 +30,7 @@ _WITHOUT_COUNT = r"^(?:[1-9]\d*\s*)?(\D+(?=[1-9])|.+)"
 _MARK_BEFORE, _MARK_AFTER = r"([^\d\s]{1,4})\s*\d", r"\d\s*([^\d\s.,][^\d\s]{0,3})"
 _STOCK_CLASS = r"(?<![\w-])(in[-_]?stock|out[-_]?of[-_]?stock|sold[-_]?out)(?![\w-])"
 _LONGEST_MARK = 4
-_SPOTS_TRIED = 24
+_VALUES_TRIED, _SPOTS_TRIED = 4, 24
 _LONGEST_TEXT = 3 * LONGEST_CHOICE
 #: Examples from which texts that go with their values are a tie, with no name or meaning.
 _ENOUGH_EXAMPLES = 5
@@ -40,12 +41,40 @@ _FEW_EXAMPLES = 2
 class CodedSearch(Search):
     """Learns a ``map`` from texts to values, or that an element's presence is the value."""
 
-    def locations(self, markup: Markup, place: int) -> Iterator[Location]:
+    def locations(self) -> Iterator[Location]:
+        """Propose where the records say their values, from one example of each value."""
+        training, name = self.training, self.field.name
+        by_value = {wanted[0].key: place for place, wanted in self.given.items()}
+        cheapest: list[list[Location]] = []
+        for place in list(by_value.values())[:_VALUES_TRIED]:
+            record, wanted = training.nodes[place], self.given[place][0]
+            markup = Markup(training.indexes[place], name, self.avoid)
+            if not training.is_json:
+                own = sorted(self._in_markup(markup, place))
+                cheapest.append([it for it in own if list(it.proposal) == ["selector"]][:2])
+                yield from own
+            for block in markup.blocks(record, wanted):
+                paths = (
+                    (path, 1)
+                    for path, leaf in leaves(block.data)
+                    if self._names_field(str(path[-1:]))
+                    or (training.is_json and meaning(name, leaf, wanted.value))
+                )
+                yield from markup.in_block(block, paths, record, is_list=False)
+        # Each value may have an element of its own, as a button to buy and "Sold out" do.
+        if len(cheapest) > 1:
+            for pair in product(*cheapest[:2]):
+                yield max(pair).to({"selector": [it.proposal["selector"] for it in pair]}, detour=1)
+
+    def _names_field(self, text: str) -> bool:
+        return is_named(self.field.name, text, ANY_LANGUAGE)
+
+    def _in_markup(self, markup: Markup, place: int) -> Iterator[Location]:
         """Propose what in one example's record says its value, or is named for the field."""
         index, record = self.training.indexes[place], self.training.nodes[place]
         for spot in islice(self._spots(index, record, place), _SPOTS_TRIED):
             text = spot.node.text if spot.node else spot.element.get(spot.attribute or "", "")
-            doubts = doubts_about(index, spot.element, record, self.field.name)
+            doubts = markup.doubts(spot.element, record)
             for found in markup.locations(spot, record, ExampleValue(text)):
                 is_foreign = found.has("marked_label") and not found.has("label_of_field")
                 yield found.to(found.proposal, detour=3 * is_foreign, **doubts)
@@ -64,10 +93,10 @@ class CodedSearch(Search):
             around = " ".join([*class_words(node.parent, 1), before])
             if marks_of(str(value)):
                 mark = mark_in(node.text)
-                is_price = bool(mark) and says(Concept.PRICE, around)
+                is_price = bool(mark) and says(Concept.PRICE, around, index.origin.language)
                 signs = [(mark or node.text) in marks_of(value), is_price]
             else:
-                signs = [self._says(place, node.text), is_named(name, around)]
+                signs = [self._says(place, node.text), self._names_field(around)]
             if any(signs) or self._goes_with(node, value):
                 ranked.append((-sum(signs), Occurrence(node.parent, is_whole=True, node=node)))
         for element in record.iter("*") if isinstance(value, bool) else ():
@@ -75,7 +104,7 @@ class CodedSearch(Search):
                 about = f"{attribute} {element.get('itemprop')} {element.get('property')}"
                 stock_class = re.search(_STOCK_CLASS, text) if attribute == "class" else None
                 words = stock_class[0] if stock_class else text
-                if (stock_class or is_named(name, about)) and meaning(name, words, value):
+                if (stock_class or self._names_field(about)) and meaning(name, words, value):
                     ranked.append((-2, Occurrence(element, is_whole=True, attribute=attribute)))
         return (spot for _, spot in sorted(ranked, key=lambda entry: entry[0]))
 
@@ -110,10 +139,10 @@ class CodedSearch(Search):
         return self._differ and next(iter(self.given.values()))[0].kind == "bool"
 
     def _by_presence(self, markup: Markup, element: Element, record: Element) -> Iterator[Location]:
-        """A badge's own class may be a state, which no other selector may rest on."""
+        """Propose that a badge's presence is the value. Only here may a class of state serve."""
         selectors = [it for it in markup.to_element(element, record) if it.has("named_for_field")]
         for token in element.get("class", "").split():
-            is_telling = is_named(self.field.name, token) or mentions_stock(token, ANY_LANGUAGE)
+            is_telling = self._names_field(token) or mentions_stock(token, ANY_LANGUAGE)
             if is_telling and re.fullmatch(r"[a-z][\w-]*", token) and not is_generated(token):
                 css = f"{css_tag(element)}.{token}"
                 selectors.append(propose(css, named_for_field=1, part_of_name=1))
@@ -133,7 +162,7 @@ class CodedSearch(Search):
         patterns = [_STOCK_CLASS] if keys.get("attribute") == "class" else [""]
         if marks_of(str(value)):
             patterns += [_MARK_BEFORE, _MARK_AFTER]
-        elif patterns == [""] and is_worded and says(Concept.STOCK, self.field.name):
+        elif patterns == [""] and is_worded and says(Concept.STOCK, self.field.name, ANY_LANGUAGE):
             # Shops add the count, as in "97 in stock", only for some of their goods.
             patterns = [_WITHOUT_COUNT]
         elif any(re.search(r"\d", text) for text in own):
@@ -171,13 +200,13 @@ class CodedSearch(Search):
             phrases = usual_notices(text) if isinstance(entries[text], bool) else {}
             for phrase, is_in_stock in phrases.items():
                 is_new = Lookup.key(phrase) not in map(Lookup.key, entries)
-                if is_new and not (is_in_stock and says(Concept.BUY, text)):
+                if is_new and not (is_in_stock and says(Concept.BUY, text, ANY_LANGUAGE)):
                     entries[phrase] = meaning(name, phrase, True)
         found = location.to(location.proposal | {"map": entries}, map=1, step=synonyms)
         yield found, Lookup(entries).apply(texts, "", [])
 
     def is_tied(self, rule: Rule) -> bool:
-        name, keys = self.field.name, rule.keys
+        keys = rule.keys
         values = [self.given[place][0].value for place in rule.right]
         differ = len(set(values)) > 1
         if keys.get("type") == "exists":
@@ -189,7 +218,7 @@ class CodedSearch(Search):
         if marks_of(str(values[0])):
             return bool(understood) or (recur and max(map(len, texts)) <= _LONGEST_MARK)
         # An element that is named for the field says its value, unless it just says that name.
-        says_more = differ or not any(is_named(name, text) for text in texts)
+        says_more = differ or not any(self._names_field(text) for text in texts)
         if says_more and (recur or len(texts) <= _FEW_EXAMPLES) and self._is_fields_own(rule):
             return True
         is_named_so = rule.found.has("named_for_field", "label_of_field")
@@ -206,13 +235,13 @@ class CodedSearch(Search):
         if is_part or "map" not in keys or self.field.absence:
             return False
         names = (" ".join(class_words(own[0], 0)) for own in self.training.elements(keys) if own)
-        return rule.found.has("label_of_field") or is_named(self.field.name, " ".join(names))
+        return rule.found.has("label_of_field") or self._names_field(" ".join(names))
 
     def _is_said_alone(self, rule: Rule, text: str, value: Any) -> bool:
-        """With one value throughout, the page must say it, and must not say the opposite too."""
+        """Tell whether the pages say the one value of all examples, and never its opposite."""
         if self.training.is_data(rule.keys):
             return False
-        is_button = says(Concept.BUY, text) and not self.noisy_labels
+        is_button = says(Concept.BUY, text, ANY_LANGUAGE) and not self.noisy_labels
         is_plain_yes = isinstance(value, bool) and not _is_about_stock(text)
         others = (it for at in rule.right for it in self._texts[at] if _is_about_stock(it))
         is_denied = any(meaning(self.field.name, other, value) is False for other in others)

@@ -1,18 +1,19 @@
 """From checked examples to their records' nodes, a base selector and the fields' rules."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import reduce
 from operator import getitem
-from typing import Any
+from typing import Any, TypeVar
 
 from scrapy_extract.errors import LearningError
 from scrapy_extract.learning.bases import COST_SHARE, Families, rated_bases
+from scrapy_extract.learning.candidates.markup import Markup
+from scrapy_extract.learning.coded import CodedSearch
 from scrapy_extract.learning.examples import Example, Examples, Key
-from scrapy_extract.learning.records import levels, rows_like
-from scrapy_extract.learning.rules import few, rules_for
-from scrapy_extract.learning.search import Rule, TrainingRecords
+from scrapy_extract.learning.records import levels, nearest, rows_like
+from scrapy_extract.learning.search import Rule, Search, TrainingRecords
 from scrapy_extract.page.jsontext import Path, is_entry, to_every_entry
 from scrapy_extract.page.search import Occurrence
 from scrapy_extract.selectors.select import JmesPath, Scopes, compile_selector
@@ -21,10 +22,13 @@ from scrapy_extract.selectors.text import Element
 from scrapy_extract.selectors.tree import signature, up_to
 
 _UNLABELLED_RECORDS = 40
+#: The examples whose places on the page give a field its candidates.
+_EXAMPLES_TRIED = 4
 _EXAMPLES_USED, _EXAMPLES_READ = 9, 300
 #: The share of different values below which a field repeats from row to row.
 _REPEATING = 0.7
 
+_T = TypeVar("_T")
 _Spots = dict[str, list[Occurrence]]
 
 
@@ -65,7 +69,7 @@ def for_pages(examples: Examples) -> Induced:
     """Learn one record a page."""
     records = {example: example.within for example in examples.records}
     parts = [(it.index, Scopes([it.within], it.index.tree)) for it in records]
-    rules = rules_for(examples, records, TrainingRecords(parts))
+    rules = _rules_for(examples, records, TrainingRecords(parts))
     return Induced(css_tag(examples.records[0].within), rules, records)
 
 
@@ -96,10 +100,10 @@ def for_data(examples: Examples, *, many: bool) -> Induced:
         tree = example.index.tree
         nodes = JmesPath(base).all(Scopes([example.within], tree))[0] if entries[example] else []
         own = [node for it, node in records.items() if it.within is example.within]
-        tried = {id(node): node for node in (*own, *few(nodes, _UNLABELLED_RECORDS))}
+        tried = {id(node): node for node in (*own, *_few(nodes, _UNLABELLED_RECORDS))}
         parts.append((example.index, Scopes(list(tried.values()), tree)))
     training = TrainingRecords(parts, is_json=True)
-    return Induced(base, rules_for(examples, records, training), records)
+    return Induced(base, _rules_for(examples, records, training), records)
 
 
 def for_lists(examples: Examples) -> Induced:
@@ -174,7 +178,7 @@ def _varied(usable: list[tuple[Example, _Spots]]) -> list[tuple[Example, _Spots]
         sure = (found[0].element for found in spots.values() if len(found) == 1)
         flags = (own[0] for own in example.wanted.values() if own and own[0].kind == "bool")
         by_build[frozenset([*map(signature, sure), *flags, *spots])].append(place)
-    places = set(few(range(len(usable)), _EXAMPLES_USED))
+    places = set(_few(range(len(usable)), _EXAMPLES_USED))
     covered: set[object] = set()
     for build, members in sorted(by_build.items(), key=lambda entry: -len(entry[1])):
         if not build <= covered and len(places) < 2 * _EXAMPLES_USED:
@@ -186,10 +190,10 @@ def _varied(usable: list[tuple[Example, _Spots]]) -> list[tuple[Example, _Spots]
 def _at_level(examples: Examples, records: dict[Example, Element], families: Families) -> Induced:
     elements, parts = list(records.values()), []
     for index, family in families.items():
-        tried = {*few(family, _UNLABELLED_RECORDS), *elements}
+        tried = {*_few(family, _UNLABELLED_RECORDS), *elements}
         nodes = [element for element in family if element in tried]
         parts.append((index, Scopes(nodes, index.tree, Scopes(family, index.tree))))
-    rules = rules_for(examples, records, TrainingRecords(parts))
+    rules = _rules_for(examples, records, TrainingRecords(parts))
     rated = rated_bases(examples, rules, elements, families) if rules else ()
     score, base = max(rated, default=(0.0, ""))
     if not base:
@@ -198,3 +202,51 @@ def _at_level(examples: Examples, records: dict[Example, Element], families: Fam
     score -= sum(rule.found.cost for rule in rules.values()) * COST_SHARE
     count = sum(map(len, found))
     return Induced(base, rules, records, score, count, _are_adjacent(elements, found))
+
+
+def _rules_for(
+    examples: Examples, records: dict[Example, Any], training: TrainingRecords
+) -> dict[Key, Rule]:
+    """Find a rule for each field. ``records`` maps the examples that are used to their nodes."""
+    rules = {}
+    for key, own in examples.fields.items():
+        labelled = [example for example in records if key in example.wanted]
+        given = [example for example in labelled if example.wanted[key]]
+        if not given:
+            continue
+        labels = {training.place_of(records[it]): it.wanted[key] for it in labelled}
+        found = []
+        if given[0].wanted[key][0].kind != "bool":
+            chosen = _few(given, _EXAMPLES_TRIED)
+            if len(given) > _EXAMPLES_TRIED and not training.is_json:
+                chosen += _unusual(given, key, records)
+            locations = (
+                location
+                for example in chosen
+                for location in Markup(example.index, own.name, examples.avoid).to_values(
+                    example.wanted[key], records[example], is_list=own.is_list
+                )
+            )
+            found.append(Search(training, labels, own, examples).best(locations))
+        if own.is_coded:
+            search = CodedSearch(training, labels, own, examples)
+            found.append(search.best(search.locations()))
+        if best := min(filter(None, found), key=lambda rule: rule.total, default=None):
+            rules[key] = best
+    return rules
+
+
+def _unusual(given: list[Example], key: Key, records: dict[Example, Any]) -> list[Example]:
+    """Pick one example for each way in which the page holds the value."""
+    by_markup = {}
+    for example in given:
+        spots = example.index.page.search.spots(example.wanted[key][0])
+        for spot in nearest(example.index, spots, records[example]):
+            by_markup[signature(spot.element)] = example
+    return list(by_markup.values())[: _EXAMPLES_TRIED - 1] if len(by_markup) > 1 else []
+
+
+def _few(entries: Sequence[_T], count: int) -> list[_T]:
+    """Spread a choice over the whole sequence."""
+    places = {place * len(entries) // count for place in range(count if entries else 0)}
+    return [entries[place] for place in sorted(places)]

@@ -11,7 +11,7 @@ from scrapy_extract.builtin.kinds import SINGLE_KINDS, findings_of
 from scrapy_extract.errors import LearningError, LearningWarning
 from scrapy_extract.learning.agreement import RECORDS, Agreement, compare
 from scrapy_extract.learning.builtin import found_as, labels_for, reading
-from scrapy_extract.learning.candidates.markup import Markup, to_block
+from scrapy_extract.learning.candidates.markup import Markup
 from scrapy_extract.learning.cells import with_cells_read
 from scrapy_extract.learning.examples import Example, Examples, Key, LabelledPage, read_examples
 from scrapy_extract.learning.induce import Induced, for_data, for_lists, for_pages
@@ -263,7 +263,7 @@ def _sources(
         holder
         for block in example.index.page.search.data_blocks(wanted)
         if not texts or any(example.index.page.search.paths(block.data, wanted))
-        for holder in to_block(block, markup, node)
+        for holder in markup.to_block(block, node)
     )
     for found in sorted(holders)[:_BLOCKS_TRIED]:
         steps = ["attribute", "json"] if "attribute" in found.proposal else "json"

@@ -128,7 +128,7 @@ class Search:
         self.training, self.labels, self.field = training, labels, field
         self.given = {place: wanted for place, wanted in labels.items() if wanted}
         self.noisy_labels = examples.noisy_labels
-        self._avoid, self._needs_ties = examples.avoid, examples.needs_ties
+        self.avoid, self._needs_ties = examples.avoid, examples.needs_ties
         self._kind = next(iter(self.given.values()))[0].kind
         self._likeness = Likeness(entry.value for own in self.given.values() for entry in own)
         self._fitting: dict[tuple[regexes.Case, ...], list[regexes.Pattern]] = {}
@@ -280,7 +280,7 @@ class Search:
         if all(span == (0, len(text)) for text, span in cases):
             return []
         if (key := cases[:_CASES_READ]) not in self._fitting:
-            self._fitting[key] = list(islice(regexes.patterns(key, self._avoid), _PATTERNS_TRIED))
+            self._fitting[key] = list(islice(regexes.patterns(key, self.avoid), _PATTERNS_TRIED))
         # Around a choice, the words that only one text has are that record's own.
         is_coded = self.field.is_coded
         return [it for it in self._fitting[key] if not (is_coded and it.has("own_words"))]

@@ -21,7 +21,6 @@ from scrapy_extract.page.page import Page
 from scrapy_extract.page.pictures import LAZY_SOURCE
 from scrapy_extract.selectors.text import BLOCKS, UNSEEN, Element, text_of
 from scrapy_extract.selectors.tree import signature, up_to
-from scrapy_extract.values.amounts import NUMBER
 from scrapy_extract.values.lexicon import ANY_LANGUAGE, Concept, says
 from scrapy_extract.values.locales import UnreadableError
 from scrapy_extract.values.money import mark_in
@@ -292,10 +291,10 @@ def former_boxes(page: Page) -> list[Element]:
 
 def shows_former_amount(box: Element) -> bool:
     """Tell whether a box holds an amount that is struck out or named as former, and another."""
-    figures = set(re.findall(NUMBER, text_of(box)))
-    return len(figures) > 1 and any(
+    numbers = numbers_in(text_of(box), ANY_LANGUAGE)
+    return any(
         (strikes_out(node) or FORMER in _qualifiers_in_names(node))
-        and set() < set(re.findall(NUMBER, text_of(node))) < figures
+        and set() < numbers_in(text_of(node), ANY_LANGUAGE) < numbers
         for node in box.iterdescendants("*")
     )
 
@@ -324,10 +323,8 @@ def _rank(page: Page, element: Element, record: Element, value: object) -> str:
         return RANGE
     # The words before the first amount may be the end of the record's name.
     instalments = {amount for amount, before in near[1:] if _INSTALMENT.search(before)}
-    rivals = {
-        amount for amount, before in near if not qualifiers_in(before, language)
-    } - instalments
-    amounts = sorted(own | rivals)
+    rivals = {amount for amount, before in near if not qualifiers_in(before, language)}
+    amounts = sorted(own | (rivals - instalments))
     if len(amounts) == 1:
         return ALONE if len(near) == 1 else UNRIVALLED
     return {0: "lowest", len(amounts) - 1: "highest"}.get(amounts.index(among.pop()), "between")

@@ -33,6 +33,7 @@ from scrapy_extract.selectors.tree import Tree
 
 #: Timeouts after which a pattern is not tried on the rest of the page.
 _MAX_TIMEOUTS = 3
+_LONGEST_RAW = 1000
 #: The shapes of field that read nothing from the page.
 _UNREAD = ("computed", "constant")
 
@@ -58,7 +59,7 @@ class Run:
         self._moved: dict[tuple[Scopes, object], tuple[list[int], Scopes]] = {}
 
     def records(self, fields: Sequence[Field], scopes: Scopes) -> list[Record | None]:
-        """Give each scope's record, or None where it has no value at all."""
+        """Return each scope's record, or None where it has no value at all."""
         rows = self._fill(fields, scopes)
         records: list[Record | None] = [
             None if all(map(is_blank, record.values())) else record for record in rows.records
@@ -77,7 +78,7 @@ class Run:
         return stated_currencies(page.view("metadata")) if page.kind == "html" else set()
 
     def start_of(self, field: Field, scopes: Scopes) -> tuple[list[int] | None, Scopes]:
-        """Give the scopes that a field's selector starts from, and the records that have one."""
+        """Return the scopes that a field's selector starts from, and the records that have one."""
         if field.input:
             page = self.page.whole if field.reads_page else self.page
             return None, Scopes([self._input(page, field)] * len(scopes.nodes), self.tree)
@@ -100,7 +101,7 @@ class Run:
         assert field.input
         if field.input == "metadata":
             return page.view("metadata")
-        # Most schemas never need the built-in priors, which take a while to load.
+        # Most schemas never need the built-in strategies, which take a while to load.
         from scrapy_extract.builtin.kinds import findings_of
 
         findings = findings_of(page.whole, field.input)
@@ -119,12 +120,8 @@ class Run:
                 values = quiet._computed(field, field.compute, records)
                 for record, value in zip(records, quiet._converted(field, values), strict=True):
                     if record.is_filled(field.name) and value != record[field.name]:
-                        yield Reject(
-                            "value",
-                            "it is computed from a suspect value",
-                            record[field.name],
-                            field.name,
-                        )
+                        reason = "it is computed from a suspect value"
+                        yield Reject("value", reason, record[field.name], field.name)
                         record.withhold(field.name)
 
     def _fill(self, fields: Sequence[Field], scopes: Scopes) -> _Rows:
@@ -191,7 +188,7 @@ class Run:
                 record[name] = [] if field.multiple or field.shape == "list" else None
 
     def values(self, field: Field, scopes: Scopes) -> list[Any]:
-        """Give the field's value for each scope, or None where it found nothing."""
+        """Return the field's value for each scope, or None where it found nothing."""
         owners, starts = self.start_of(field, scopes)
         found = _joined(field, self._with_fallbacks(field, starts) if starts.nodes else [])
         if field.reads_page:
@@ -299,56 +296,50 @@ class Run:
     def _step(self, field: Field, step: Step, inputs: list[Any]) -> list[Any]:
         if step is read_text:
             return texts_of(inputs, text_with_cents)
-        page = self.page
         outputs: list[Any] = []
         timeouts = 0
         for value in inputs:
             try:
                 if timeouts >= _MAX_TIMEOUTS and value is not None:
                     raise TimeoutError
-                outputs.append(None if value is None else step(value, page))
-            except (
-                Exception
-            ) as error:  # A user's function may raise anything, and costs only its value.
-                timeouts += isinstance(error, TimeoutError)
-                reason = (
-                    "the pattern timed out"
-                    if isinstance(error, TimeoutError)
-                    else f"{type(error).__name__}: {error}"
+                outputs.append(None if value is None else step(value, self.page))
+            except TimeoutError:
+                timeouts += 1
+                self.rejects.append(
+                    Reject("value", "the pattern timed out", _raw(value), field.path)
                 )
+                outputs.append(None)
+            except Exception as error:  # A user's function may raise anything.
+                reason = f"{type(error).__name__}: {error}"
                 self.rejects.append(Reject("value", reason[:200], _raw(value), field.path))
                 outputs.append(None)
         return outputs
 
 
 def _flattened(entries: list[Any]) -> list[Any]:
-    """With ``multiple``, a step that gives a list adds its entries to the one list."""
+    """Add the entries of the lists that steps gave to the one list of a ``multiple`` field."""
     return [inner for entry in entries for inner in as_list(entry)]
 
 
 def _joined(field: Field, values: list[Any]) -> list[Any]:
     if (joiner := field.joiner) is None:
         return values
-    texts = (
-        joiner.join(_as_text(it) for it in own if not is_blank(it))
-        if isinstance(own, list)
-        else own
-        for own in values
-    )
+    texts = (_join(joiner, own) if isinstance(own, list) else own for own in values)
     return [None if text == "" else text for text in texts]
 
 
-def _as_text(value: Any) -> str:
-    return to_json(value) if isinstance(value, bool | dict | list) else str(value)
+def _join(joiner: str, entries: list[Any]) -> str:
+    return joiner.join(
+        to_json(entry) if isinstance(entry, bool | dict | list) else str(entry)
+        for entry in entries
+        if not is_blank(entry)
+    )
 
 
 def _raw(value: Any) -> Any:
+    """Return a step's input as the rejects show it."""
     if etree.iselement(value):
         value = "".join(value.itertext())
-    return (
-        value[:1000]
-        if isinstance(value, str)
-        else dict(value)
-        if isinstance(value, Record)
-        else value
-    )
+    if isinstance(value, str):
+        return value[:_LONGEST_RAW]
+    return dict(value) if isinstance(value, Record) else value

@@ -8,7 +8,9 @@ from typing import Any
 from lxml import etree
 
 from scrapy_extract.learning.candidates.selectors import Anchors, Labels, Selectors, names
+from scrapy_extract.learning.records import nearest
 from scrapy_extract.learning.weights import VAGUE, Candidate, propose
+from scrapy_extract.page.flags import is_struck
 from scrapy_extract.page.index import PageIndex, TextNode
 from scrapy_extract.page.jsontext import Path, by_sibling, expressions
 from scrapy_extract.page.search import DataBlock, Occurrence
@@ -19,7 +21,7 @@ from scrapy_extract.page.surroundings import (
     qualifiers_in,
 )
 from scrapy_extract.selectors.syntax import css_tag, tag_of, xpath_literal
-from scrapy_extract.selectors.text import Element
+from scrapy_extract.selectors.text import BLOCKS, Element
 from scrapy_extract.selectors.tree import up_to
 from scrapy_extract.values.lexicon import ANY_LANGUAGE, is_named
 from scrapy_extract.values.matching import ExampleValue
@@ -30,6 +32,7 @@ Location = Candidate[dict[str, Any]]
 _USUAL_ATTRIBUTES = ("href", "src", "datetime", "content")
 _WHOLE_PAGE = ("html", "body", "head")
 _LEVELS_TRIED = 5
+_SPOTS_ON_A_PAGE, _SPOTS_IN_A_ROW = 24, 5
 #: Characters beside the value, beyond which an element is not cut down to it.
 _MOST_OTHER_TEXT = 400
 _SIBLINGS_TRIED = 12
@@ -48,6 +51,77 @@ class Markup:
         self._index, self.field = index, field
         self._anchors = Anchors(field, avoid)
         self._labels = Labels(index, self._anchors, field, avoid)
+
+    def to_values(
+        self, values: list[ExampleValue], record: Any, *, is_list: bool
+    ) -> Iterator[Location]:
+        """Propose all the ways from a record to where an example's values stand."""
+        for wanted in dict.fromkeys([values[0], values[-1]]):
+            for block in self.blocks(record, wanted):
+                paths = self._index.page.search.paths(block.data, wanted)
+                yield from self.in_block(block, paths, record, is_list=is_list)
+            for spot in self._spots(wanted, record):
+                strike, doubts = _strike(spot, wanted), self.doubts(spot.element, record)
+                for plain in self.locations(spot, record, wanted):
+                    keys = plain.proposal
+                    is_text = re.search(r"text(\(\)|$)", keys.get("selector", ""))
+                    found = plain.to(keys if is_text else keys | strike, **doubts)
+                    if is_list:
+                        yield from self._for_several(found, values)
+                    if not is_list or not spot.is_whole:
+                        yield found
+
+    def _spots(self, wanted: ExampleValue, record: Any) -> list[Occurrence]:
+        if not etree.iselement(record):
+            return []
+        spots = self._index.page.search.spots(wanted)
+        if record.getparent() is not None:
+            return nearest(self._index, spots, record, _SPOTS_IN_A_ROW)
+        spots = sorted(spots, key=lambda it: bool(it.attribute) and it.element.tag != "meta")
+        spots.sort(key=lambda it: not it.is_whole)
+        parts = [spot for spot in spots[_SPOTS_ON_A_PAGE:] if not spot.is_whole]
+        return spots[:_SPOTS_ON_A_PAGE] + parts[: _SPOTS_ON_A_PAGE // 2]
+
+    def doubts(self, element: Element, record: Element) -> dict[str, float]:
+        """Note that a value stands in another record, or as a former, extra or hidden amount."""
+        found = Surroundings(self._index.page, element, record).qualifiers
+        found -= qualifiers_in(self.field, ANY_LANGUAGE)
+        is_page = record.getparent() is None
+        return {"other_record": is_page and ASIDE in found, "qualified": bool(found - {ASIDE})}
+
+    def _for_several(self, location: Location, values: list[ExampleValue]) -> Iterator[Location]:
+        """Adapt a location to a list, which may have more entries than its examples had."""
+        keys: dict[str, Any] = location.proposal | {"multiple": True}
+        if not (selector := keys.get("selector")):
+            yield location.to(keys)
+            return
+        is_single = re.search(r"\[1\](?:\[self::\w+\])?$|:nth[^ ]*$|(?:^| )#[^ ]*$", selector)
+        # "Author:" becomes "Authors:" on a page with two.
+        opening = re.sub(
+            r"normalize-space\(\)='(\w{4,}?)s?:'", r"starts-with(normalize-space(), '\1')", selector
+        )
+        yield location.to(keys | {"selector": opening}, exact_path=bool(is_single))
+        # A list's entries may be of several tags, such as steps under subheadings.
+        tags = sorted(set(filter(None, map(self._block_tag, values))))
+        mixed = re.fullmatch(rf"([^./(].* )(?:{'|'.join(map(re.escape, tags))})", selector)
+        if len(tags) > 1 and mixed:
+            yield location.to(
+                keys | {"selector": f"{mixed[1]}:is({', '.join(tags)})"}, exact_path=1
+            )
+
+    def _block_tag(self, wanted: ExampleValue) -> str:
+        """Return the tag of the block that holds just this text, or else of its element."""
+        for spot in self._index.page.search.spots(wanted):
+            if spot.is_whole and not spot.attribute:
+                block = next(
+                    (it for it in up_to(spot.element, None) if it.tag in BLOCKS), spot.element
+                )
+                return css_tag(
+                    block
+                    if self._index.size(block) == self._index.size(spot.element)
+                    else spot.element
+                )
+        return ""
 
     def locations(
         self, spot: Occurrence, scope: Element, wanted: ExampleValue
@@ -182,16 +256,58 @@ class Markup:
                 step = f"{axis}-sibling::text()[normalize-space()][{place}]"
                 yield start.to(start.proposal + step, detour=place)
 
+    def blocks(self, record: Any, wanted: ExampleValue) -> Iterable[DataBlock]:
+        """List the JSON that may hold a value: the record if it is JSON, or else its page's."""
+        is_markup = etree.iselement(record)
+        return self._index.page.search.data_blocks(wanted) if is_markup else [DataBlock(record)]
 
-def doubts_about(
-    index: PageIndex, element: Element, record: Element, field: str
-) -> dict[str, float]:
-    """Note that a value stands in another record, or as a former or an extra amount."""
-    found = Surroundings(index.page, element, record).qualifiers - qualifiers_in(
-        field, ANY_LANGUAGE
-    )
-    is_page = record.getparent() is None
-    return {"other_record": is_page and ASIDE in found, "qualified": bool(found - {ASIDE})}
+    def in_block(
+        self, block: DataBlock, paths: Iterable[tuple[Path, int]], scope: Any, *, is_list: bool
+    ) -> Iterator[Location]:
+        """Lead from a record to these paths in a JSON, which may be the record itself."""
+        steps = ["attribute", "json"] if block.attribute else "json"
+        for path, scale in islice(paths, _PATHS_TRIED):
+            for inner in _in_data(block.data, path, scale, self.field, is_list=is_list):
+                if block.data is scope:
+                    yield inner
+                elif block.element is None and scope.getparent() is None:
+                    yield inner.to({"input": "metadata", **inner.proposal}, metadata=1)
+                for holder in self.to_block(block, scope):
+                    keys = {
+                        **holder.proposal,
+                        "type": steps,
+                        "jmespath": inner.proposal["selector"],
+                    }
+                    yield inner.plus(holder, 1).to(keys)
+
+    def to_block(self, block: DataBlock, scope: Element) -> Iterator[Location]:
+        """Propose the keys that lead from a record to the script or attribute with JSON."""
+        element = block.element
+        if element is None or scope not in up_to(element, scope):
+            return
+        if block.attribute:
+            selectors = sorted(self.to_element(element, scope))[:_SELECTORS_TRIED]
+            if element is not scope and re.fullmatch(r"[\w-]+", block.attribute):
+                selectors.insert(0, propose(f"[{block.attribute}]", microdata=1))
+        else:
+            selectors = [name.to(name.proposal.css) for name in names(element) if name.cost < VAGUE]
+            if re.fullmatch(r"[\w/+-]*json", kind := element.get("type", "")):
+                selectors.append(propose(f'script[type="{kind}"]', bare_tag=1))
+            if variable := _VARIABLE.search((element.text or "")[:_SCRIPT_OPENING]):
+                test = f"contains(., {xpath_literal(variable[1])})"
+                selectors.append(propose(f".//script[{test}]", own_text=1))
+        for found in islice(selectors, _SELECTORS_TRIED):
+            pairs = (("selector", found.proposal), ("attribute", block.attribute))
+            yield propose({key: own for key, own in pairs if own}, script=1, level=found.cost * 5)
+
+
+def _strike(spot: Occurrence, wanted: ExampleValue) -> dict[str, bool]:
+    """Return the key ``struck``. An amount gets it whether or not any example was on sale."""
+    if spot.attribute:
+        return {}
+    if is_struck(spot.element) and (wanted.is_amount or spot.is_whole):
+        return {"struck": True}
+    return {"struck": False} if wanted.is_amount else {}
 
 
 def _reading(selector: Candidate[str], attribute: str | None = None) -> Location:
@@ -221,45 +337,3 @@ def _in_data(data: Any, path: Path, scale: int, field: str, *, is_list: bool) ->
             longer=keys[-1:] != [field],
             cut=scale != 1,
         )
-
-
-def in_block(
-    block: DataBlock,
-    paths: Iterable[tuple[Path, int]],
-    markup: Markup,
-    scope: Any,
-    *,
-    is_list: bool,
-) -> Iterator[Location]:
-    """Lead from a record to these paths in a JSON, which may be the record itself."""
-    steps = ["attribute", "json"] if block.attribute else "json"
-    for path, scale in islice(paths, _PATHS_TRIED):
-        for inner in _in_data(block.data, path, scale, markup.field, is_list=is_list):
-            if block.data is scope:
-                yield inner
-            elif block.element is None and scope.getparent() is None:
-                yield inner.to({"input": "metadata", **inner.proposal}, metadata=1)
-            for holder in to_block(block, markup, scope):
-                keys = {**holder.proposal, "type": steps, "jmespath": inner.proposal["selector"]}
-                yield inner.plus(holder, 1).to(keys)
-
-
-def to_block(block: DataBlock, markup: Markup, scope: Element) -> Iterator[Location]:
-    """Propose the keys that lead from a record to the script or the attribute that holds JSON."""
-    element = block.element
-    if element is None or scope not in up_to(element, scope):
-        return
-    if block.attribute:
-        selectors = sorted(markup.to_element(element, scope))[:_SELECTORS_TRIED]
-        if element is not scope and re.fullmatch(r"[\w-]+", block.attribute):
-            selectors.insert(0, propose(f"[{block.attribute}]", microdata=1))
-    else:
-        selectors = [name.to(name.proposal.css) for name in names(element) if name.cost < VAGUE]
-        if re.fullmatch(r"[\w/+-]*json", kind := element.get("type", "")):
-            selectors.append(propose(f'script[type="{kind}"]', bare_tag=1))
-        if variable := _VARIABLE.search((element.text or "")[:_SCRIPT_OPENING]):
-            test = f"contains(., {xpath_literal(variable[1])})"
-            selectors.append(propose(f".//script[{test}]", own_text=1))
-    for found in islice(selectors, _SELECTORS_TRIED):
-        pairs = (("selector", found.proposal), ("attribute", block.attribute))
-        yield propose({key: own for key, own in pairs if own}, script=1, level=found.cost * 5)

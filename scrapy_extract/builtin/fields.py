@@ -81,7 +81,6 @@ class Text(Field):
     #: The words that its label or its class may have.
     labels: Concept
     stated: tuple[str, ...] = ()
-    metas: tuple[str, ...] = ()
 
     def read(self, region: Region) -> Verdict[str]:
         found = (
@@ -93,8 +92,6 @@ class Text(Field):
 
     def candidates(self, region: Region) -> Iterator[Candidate[str]]:
         yield from self.stated_candidates(region)
-        if content := stated.text(list(map(region.layout.meta, self.metas))):
-            yield Candidate(content, {"meta": 1})
         for value, position, sign in chain(self._labelled(region), self._named(region)):
             element = region.layout.nodes[position].parent
             if stated.text(value) and not region.is_foreign(element):

@@ -33,14 +33,13 @@ TITLE = {
 #: A short text, such as a code or a brand.
 TEXT = {
     **PLACE,
-    **dict.fromkeys(("markup", "opengraph", "platform", "framework", "meta"), STRONG + HINT),
+    **dict.fromkeys(("markup", "opengraph", "platform", "framework"), STRONG + HINT),
     "labelled": STRONG + HINT,
     "called_so": FAIR + HINT,
     "other_code": FAIR + HINT,
     "in_the_address": FAIR,
     "used_as_an_id": FAIR,
     "in_the_title": HINT,
-    "site_name": -HINT,
 }
 
 #: A date.
@@ -119,7 +118,6 @@ PRODUCT_PAGE = {
     "called_a_listing": -STRONG,
     "other_subject": -STRONG,
     "address_of_another_kind": -2 * SURE,
-    "told_as_a_story": -STRONG,
     "name_in_a_card": -SURE,
     "many_buttons": -STRONG,
     "cards_come_first": -STRONG,

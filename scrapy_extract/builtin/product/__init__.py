@@ -19,11 +19,9 @@ from scrapy_extract.builtin.product.region import ProductRegion, is_product
 from scrapy_extract.builtin.product.stock import Availability, InStock
 from scrapy_extract.builtin.ranking import Candidate
 from scrapy_extract.builtin.region import Region
-from scrapy_extract.builtin.titles import site_names
 from scrapy_extract.page.classes import names_of
 from scrapy_extract.page.furniture import is_trail
 from scrapy_extract.values.lexicon import Concept
-from scrapy_extract.values.matching import letters_and_digits
 from scrapy_extract.values.stock import is_in_stock
 
 _CODE = re.compile(r"\w[\w./+#–-]*(?: [\w./+–-]+){0,3}")
@@ -102,16 +100,10 @@ class _Barcode(_Code):
 
 class _Brand(Text):
     def candidates(self, region: Region) -> Iterator[Candidate[str]]:
-        found = [own for own in super().candidates(region) if not own.value.isdecimal()]
-        # Themes name the shop where they know of no brand.
-        has_choice = sum(own.element is None for own in found) > 1
-        shop = region.page.shared(site_names) if has_choice else set()
-        for candidate in found:
-            more = {
-                "in_the_title": candidate.value.casefold() in region.title.casefold(),
-                "site_name": letters_and_digits(candidate.value) in shop,
-            }
-            yield replace(candidate, evidence={**candidate.evidence, **more})
+        for own in super().candidates(region):
+            if not own.value.isdecimal():
+                is_in_title = own.value.casefold() in region.title.casefold()
+                yield replace(own, evidence={**own.evidence, "in_the_title": is_in_title})
 
 
 def _rating(written: Any, language: str | None) -> float | None:

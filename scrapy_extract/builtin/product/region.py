@@ -197,7 +197,6 @@ def _shown_signs(region: ProductRegion) -> dict[str, float]:
     cards = {layout.card(element) for element in earlier if layout.is_listed(element, heading)}
     inputs = (control.get("name", "") for control in layout.root.iter("input", "select"))
     holders = list(dict.fromkeys(next(button.iterancestors()) for button in region.buttons))
-    opening = [] if heading is None else layout.nodes[layout.position(heading) :][:_RIGHT_UNDER]
     is_in_a_card = heading is not None and heading.tag != "h1" and layout.card(heading) is not None
     return {
         "own_price": at is not None,
@@ -206,8 +205,6 @@ def _shown_signs(region: ProductRegion) -> dict[str, float]:
         "quantity_field": len(list(filter(_QUANTITY.fullmatch, inputs))) == 1,
         "name_in_a_card": is_in_a_card,
         "many_buttons": len(holders) > _FEW or _are_twins(layout, holders),
-        "told_as_a_story": not region.buttons
-        and any(node.parent.tag == "time" for node in opening),
         "cards_come_first": len(cards) >= _FEW,
     }
 

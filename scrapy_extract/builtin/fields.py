@@ -170,7 +170,7 @@ class Description(Field):
         return None
 
     def _in_head(self, region: Region) -> str | None:
-        """Many sites have one description for all their pages, so it must fit this one."""
+        """Return the head's description if it fits. Many sites have one for all their pages."""
         text = stated.prose(list(map(region.layout.meta, _HEAD_DESCRIPTIONS)))
         if not text or region.title.casefold() in text.casefold():
             return text
@@ -211,7 +211,7 @@ class Gallery(Field):
         return [url for image in images for url in stated.addresses(image)]
 
     def _shared_or_shown(self, region: Region) -> list[str]:
-        """A picture for sharing that the page does not show is likely the site's own."""
+        """List the pictures for sharing, unless the page shows others that have its title."""
         named: list[Element] = []
         placed: list[Element] = []
         for image in _images_in(region):

@@ -97,7 +97,7 @@ class Currency(Field):
 
 
 def _codes_in_notes(region: Region) -> set[str]:
-    """A note such as "Prices in CAD" stands in for the metadata."""
+    """Return the codes in notes such as "Prices in CAD", which stand in for the metadata."""
     notes = (node.text for node in region.layout.nodes if len(node.text) <= _LONGEST_NOTE)
     return set(_CODE.findall(" ".join(notes))) & users().keys()
 

@@ -112,9 +112,10 @@ class Ranker(Generic[_T]):
     def settle(self, choices: Sequence[Choice[_T]]) -> Verdict[_T]:
         if not choices or (best := choices[0]).score < ENOUGH:
             return Verdict()
-        close = (it for it in choices[1:] if best.score - it.score < self.lead)
+        close = (other for other in choices[1:] if best.score - other.score < self.lead)
         return Verdict(
-            best, next((it for it in close if not self.overlap(it.value, best.value)), None)
+            best,
+            next((other for other in close if not self.overlap(other.value, best.value)), None),
         )
 
     def choose(self, candidates: Iterable[Candidate[_T]]) -> Verdict[_T]:

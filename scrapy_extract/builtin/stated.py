@@ -74,8 +74,10 @@ def text(value: Any) -> str | None:
 
 
 def prose(value: Any) -> str | None:
-    """Give a description as plain text, also where it is written as HTML."""
-    written = next((it for it in as_list(value) if isinstance(it, str) and text(it)), "")
+    """Return a description as plain text, also where it is written as HTML."""
+    written = next(
+        (entry for entry in as_list(value) if isinstance(entry, str) and text(entry)), ""
+    )
     written = unquote(written) if "%20" in written and " " not in written else written
     lines = Page(f"<div>{written}</div>").view("text") if _TAG.search(written) else written
     return "\n".join(filter(None, map(one_line, lines.splitlines()))) or None
@@ -83,11 +85,11 @@ def prose(value: Any) -> str | None:
 
 def addresses(value: Any) -> Iterator[str]:
     """Yield the address of each image. An ImageObject's "url" may be the page that shows it."""
-    return (it for it in _leaves(value, "contentUrl", "url", "src") if isinstance(it, str))
+    return (leaf for leaf in _leaves(value, "contentUrl", "url", "src") if isinstance(leaf, str))
 
 
 def number(value: Any, language: str | None) -> Decimal | None:
-    """A bare "1.299" has a decimal point in any language. Other forms are read as a page's are."""
+    """Read a stated number. A bare "1.299" has a decimal point in any language."""
     entry = next(iter(as_list(value)), None)
     if isinstance(entry, bool) or not isinstance(entry, str | int | float):
         return None
@@ -100,11 +102,11 @@ def number(value: Any, language: str | None) -> Decimal | None:
 
 
 def price(value: Any, language: str | None = None) -> Decimal | None:
-    """Shops write a price of 0 for goods that have none."""
+    """Read a stated price. Shops write 0 for goods that have none."""
     amount = number(value, language)
     return amount if amount and amount > 0 else None
 
 
 def is_of_type(entity: dict[str, Any], *names: str) -> bool:
-    own = (re.split("[/#:]", it)[-1].lower() for it in texts(entity.get("@type")))
+    own = (re.split("[/#:]", name)[-1].lower() for name in texts(entity.get("@type")))
     return not {name.lower() for name in names}.isdisjoint(own)

@@ -49,25 +49,28 @@ def title_of(layout: Layout, stated: str = "") -> Choice[str] | None:
         for text in texts
         if (title := _without_site(one_line(html.unescape(text)), names)) and not is_unfilled(title)
     ]
-    titles = [it.value for it in unseen if not it.evidence["site_name"]]
+    titles = [own.value for own in unseen if not own.evidence["site_name"]]
     shown = list(_shown(layout, titles, names))
     # The heading is the title in the page's own words, so it stands for the titles like it.
-    headings = [it.value for it in shown if it.evidence["top_heading"]]
-    keys = {letters_and_digits(it.value) for it in shown}
+    headings = [own.value for own in shown if own.evidence["top_heading"]]
+    keys = {letters_and_digits(own.value) for own in shown}
     unseen = [
-        it
-        for it in unseen
-        if letters_and_digits(it.value) in keys or not any(is_alike(it.value, h) for h in headings)
+        own
+        for own in unseen
+        if letters_and_digits(own.value) in keys
+        or not any(is_alike(own.value, h) for h in headings)
     ]
     return _RANKER.choose([*shown, *unseen]).choice
 
 
 def _shown(layout: Layout, titles: list[str], names: set[str]) -> Iterator[Candidate[str]]:
-    tops = [it for it in layout.root.iter("h1") if layout.index.size(it)][:_HEADINGS_READ]
+    tops = [top for top in layout.root.iter("h1") if layout.index.size(top)][:_HEADINGS_READ]
     for element in dict.fromkeys([*tops, *_showing(layout, titles)]):
         # A heading may hold a badge or a word for screen readers beside the title.
-        pieces = (it.text for it in layout.nodes[slice(*layout.index.extents[element])])
-        text = next((it for it in pieces if it in titles), None) or _heading_text(layout, element)
+        pieces = (node.text for node in layout.nodes[slice(*layout.index.extents[element])])
+        text = next((piece for piece in pieces if piece in titles), None) or _heading_text(
+            layout, element
+        )
         if not letters_and_digits(text) or len(text) > _LONGEST_TITLE or is_unfilled(text):
             continue
         part, links = layout.flags(element), [*element.iter("a"), *element.iterancestors("a")]
@@ -78,7 +81,7 @@ def _shown(layout: Layout, titles: list[str], names: set[str]) -> Iterator[Candi
             "only_top_heading": is_top and len(tops) == 1,
             "shown": 1,
             "named_title": not _TITLE_WORDS.isdisjoint(class_words(element, 0)),
-            "like_a_stated_title": max((_likeness(text, it) for it in titles), default=0),
+            "like_a_stated_title": max((_likeness(text, title) for title in titles), default=0),
             "site_name": letters_and_digits(text) in names or "logo" in class_words(element, 1),
             "aside": bool(part & Flags.NAVIGATION) or bool(part & Flags.ASIDE) / 2,
             "hidden": bool(Flags.UNSEEN & part),
@@ -88,11 +91,11 @@ def _shown(layout: Layout, titles: list[str], names: set[str]) -> Iterator[Candi
 
 
 def _heading_text(layout: Layout, heading: Element) -> str:
-    """A heading may also hold a kicker, a brand or a code, in a box of its own."""
-    boxes = [it for it in heading.iterchildren("*") if layout.index.size(it)]
+    """Return a heading's text, without a kicker, a brand or a code in a box of its own."""
+    boxes = [box for box in heading.iterchildren("*") if layout.index.size(box)]
     is_boxed = sum(map(layout.index.size, boxes)) == layout.index.size(heading)
     longest = max(boxes, key=layout.index.size, default=None)
-    are_unlike = len({it.get("class") for it in boxes}) == len(boxes) > 1
+    are_unlike = len({box.get("class") for box in boxes}) == len(boxes) > 1
     is_named = longest is not None and not _TITLE_WORDS.isdisjoint(class_words(longest, 0))
     if longest is not None and is_boxed and (len(boxes) == 1 or (are_unlike and is_named)):
         return (
@@ -109,7 +112,7 @@ def _heading_text(layout: Layout, heading: Element) -> str:
 
 def _showing(layout: Layout, titles: list[str]) -> Iterator[Element]:
     """Yield the elements that hold just one of these titles, or just its beginning."""
-    forms = {it for title in titles for it in (title, _SEPARATOR.split(title)[0])}
+    forms = {form for title in titles for form in (title, _SEPARATOR.split(title)[0])}
     lengths = {len(form) for form in forms}
     keys = {letters_and_digits(form) for form in forms}
     headings = set(layout.root.iter("h2", "h3"))
@@ -126,13 +129,14 @@ def site_names(page: Page) -> set[str]:
     host = site_of(layout.page.url) if layout.page.url else ""
     owners = layout.entities("WebSite", "NewsMediaOrganization", "Organization")
     names: list[object] = [layout.meta("og:site_name"), layout.meta("application-name"), host]
-    names += [*host.split(".")[:-1], *(it.get("name") for it in owners)]
+    names += [*host.split(".")[:-1], *(owner.get("name") for owner in owners)]
     keys = (letters_and_digits(name) for name in names if isinstance(name, str))
     return {key for key in keys if len(key) >= _SHORTEST_SITE_NAME}
 
 
 def _without_site(title: str, names: set[str]) -> str:
-    """
+    """Cut the site's name, and its sections, off a title.
+
     >>> _without_site("Tea - a history | Books | The Daily Leaf", {"dailyleaf"})
     'Tea - a history'
     """
@@ -154,11 +158,11 @@ def _without_site(title: str, names: set[str]) -> str:
 
 @lru_cache(maxsize=1024)
 def _likeness(one: str, other: str) -> float:
-    """Give 1 for the same title, less for one cut short or reworded, and 0 for another."""
+    """Return 1 for the same title, less for one cut short or reworded, and 0 for another."""
     short, long = sorted(map(letters_and_digits, (one, other)), key=len)
     if short in long:
         return min(2 * len(short) / (len(long) or 1), 1)
-    few, many = sorted((set(re.findall(r"\w+", it.casefold())) for it in (one, other)), key=len)
+    few, many = sorted((set(re.findall(r"\w+", text.casefold())) for text in (one, other)), key=len)
     return len(few & many) / max(len(few), len(many) / 2, 1)
 
 

@@ -83,10 +83,10 @@ def _naming_keys(*keys: str) -> list[str]:
 
 
 def names_around(element: Element, levels: int) -> str:
-    """The names of an element and its nearest ancestors, on so many levels in all."""
+    """Return the names of an element and its nearest ancestors, on so many levels in all."""
     return " ".join(map(names_of, islice(up_to(element, None), levels)))
 
 
 def class_words(element: Element, height: int = 2) -> set[str]:
-    """The words in the classes and ids of an element and its nearest ancestors."""
+    """Return the words in the classes and ids of an element and its nearest ancestors."""
     return words_of(names_around(element, height + 1)) - _LAYOUT_WORDS

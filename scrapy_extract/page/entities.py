@@ -25,7 +25,7 @@ def by_type(blocks: list[Any], base_url: str) -> dict[str, list[Entity]]:
     names: dict[str, str] = {}
     listed: dict[str, list[Entity]] = defaultdict(list)
     mains = graph.main_entities(blocks)
-    for entity in sorted(graph.entities, key=lambda it: id(it) not in mains):
+    for entity in sorted(graph.entities, key=lambda entity: id(entity) not in mains):
         if types := _short_types(entity):
             resolved = graph.resolved(entity)
             for key, name in types.items():
@@ -96,7 +96,9 @@ class _Graph:
         return ""
 
     def _merge(self, entity: Entity, namesakes: list[Entity]) -> None:
-        merged = next((it for it in namesakes[:_NAMESAKES_COMPARED] if _agree(entity, it)), None)
+        merged = next(
+            (other for other in namesakes[:_NAMESAKES_COMPARED] if _agree(entity, other)), None
+        )
         if merged is None:
             namesakes.append(merged := {})
             self.entities.append(merged)
@@ -106,18 +108,20 @@ class _Graph:
         self._merged[id(entity)] = merged
 
     def _whole(self, entity: Entity) -> Entity:
-        """Give all that is known of an entity. A shared ``@id`` refers to its first holder."""
+        """Return all that is known of an entity. A shared ``@id`` refers to its first holder."""
         if id(entity) in self._merged or not _is_reference(entity):
             return self._merged.get(id(entity), entity)
         namesakes = self._by_id.get(self._key(entity), [])[:_NAMESAKES_COMPARED]
-        return next((it for it in namesakes if _agree(entity, it)), entity)
+        return next((other for other in namesakes if _agree(entity, other)), entity)
 
     def main_entities(self, blocks: list[Any]) -> set[int]:
-        outermost = [it for block in blocks for it in as_list(block) if isinstance(it, dict)]
-        graphs = [it for own in outermost for it in as_list(own.get("@graph"))]
-        outermost += [it for it in graphs if isinstance(it, dict)]
-        mains = (it for holder in outermost for it in as_list(holder.get("mainEntity")))
-        return {id(self._whole(it)) for it in mains if isinstance(it, dict)}
+        outermost = [
+            entry for block in blocks for entry in as_list(block) if isinstance(entry, dict)
+        ]
+        graphs = [entry for own in outermost for entry in as_list(own.get("@graph"))]
+        outermost += [entry for entry in graphs if isinstance(entry, dict)]
+        mains = (entry for holder in outermost for entry in as_list(holder.get("mainEntity")))
+        return {id(self._whole(entry)) for entry in mains if isinstance(entry, dict)}
 
     def resolved(self, entity: Entity) -> Entity:
         self._linked = 0

@@ -54,7 +54,7 @@ def doubted_tags(root: Element) -> set[str]:
     parser = root.getroottree().parser
     log = list(parser.error_log) if parser is not None else []
     # A repeated id is the commonest error by far, and says nothing of nesting.
-    errors = [it.message for it in log if it.type_name != "DTD_ID_REDEFINED"]
+    errors = [error.message for error in log if error.type_name != "DTD_ID_REDEFINED"]
     tags = {match[1] for match in map(_CLOSED_EARLY.match, errors) if match} - _HARMLESS
     if _PARAGRAPH_IN_ANOTHER(root):
         tags.add("p")
@@ -106,9 +106,11 @@ def _with_end_tag(match: re.Match[str]) -> str:
 
 
 def _loses_records(ours: str, theirs: str, root: Element) -> bool:
-    """A browser drops the rows of a fragment that has no table, and the body of a frameset."""
+    """Tell whether a browser drops records: rows that have no table, or a frameset's body."""
     lost = Counter(_START_TAG.findall(ours)) - Counter(_START_TAG.findall(theirs))
-    is_fragment = lost["tr"] > 1 or any(it.tag in _ROW_PARTS for it in root.xpath("body/*[1]"))
+    is_fragment = lost["tr"] > 1 or any(
+        first.tag in _ROW_PARTS for first in root.xpath("body/*[1]")
+    )
     return is_fragment or not _CONTAINERS.isdisjoint(lost.keys() - _ROW_PARTS)
 
 
@@ -144,7 +146,7 @@ def _as_lxml(top: Any) -> Element | None:
                 is_kept = depth < len(opened) and opened[depth][1] is home
             if is_kept:
                 keys = filter(_NAME.fullmatch, node.attrs)
-                builder.start(name, {it.lower(): storable(node.attr(it) or "") for it in keys})
+                builder.start(name, {key.lower(): storable(node.attr(key) or "") for key in keys})
             opened.append((name if is_kept else "", iter(node.children)))
         else:
             # A template's content, or an element with a name that lxml cannot hold.

@@ -133,13 +133,13 @@ class PageIndex:
         return {box for anchor in anchors for box in up_to(anchor, None)}
 
     def size(self, element: Element) -> int:
-        """The number of characters in an element, spaces aside."""
+        """Return the number of characters in an element, spaces aside."""
         first, end = self.extents[element]
         return self._starts[end] - self._starts[first]
 
     def position_after(self, node: Element) -> int:
-        """The number of texts up to the end of an element, or of a comment."""
-        earlier = (it for it in (node, *node.itersiblings(preceding=True)) if it in self.extents)
+        """Return the number of texts up to the end of an element, or of a comment."""
+        earlier = (own for own in (node, *node.itersiblings(preceding=True)) if own in self.extents)
         last = node if node in self.extents else next(earlier, None)
         return self.extents[node.getparent()][0] if last is None else self.extents[last][1]  # type: ignore[index]
 

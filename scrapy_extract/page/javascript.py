@@ -48,7 +48,7 @@ def without_expressions(data: Any, found: list[Expression]) -> Any:
         return None
     if isinstance(data, dict):
         return {key: without_expressions(value, found) for key, value in data.items()}
-    return [without_expressions(it, found) for it in data] if isinstance(data, list) else data
+    return [without_expressions(entry, found) for entry in data] if isinstance(data, list) else data
 
 
 def parse_literal(text: str, start: int = 0) -> tuple[Any, int]:
@@ -169,7 +169,7 @@ def _scalar(token: str) -> Any:
 
 
 def finite(digits: str) -> float | str:
-    """A number beyond a float's range stays as it is written."""
+    """Read a float. A number beyond its range stays as it is written."""
     return number if math.isfinite(number := float(digits)) else digits
 
 

@@ -30,7 +30,7 @@ _DECODER = json.JSONDecoder(strict=False, parse_constant=lambda _: None, parse_f
 
 def unescaped(text: str) -> str:
     """Put characters in place of the escapes in any piece of JSON."""
-    return _ESCAPES.sub(lambda it: loads(f'"{it[0]}"'), text)
+    return _ESCAPES.sub(lambda escapes: loads(f'"{escapes[0]}"'), text)
 
 
 def loads(text: str) -> Any:

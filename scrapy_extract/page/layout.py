@@ -42,7 +42,7 @@ class Layout:
         self._presented: dict[Element, set[str]] = {}
 
     def entities(self, *types: str) -> list[dict[str, Any]]:
-        found = (it for name in types for it in self.page.stated.get(name, ()))
+        found = (entity for name in types for entity in self.page.stated.get(name, ()))
         return list({id(entity): entity for entity in found}.values())
 
     @property
@@ -88,8 +88,10 @@ class Layout:
 
     @cached_property
     def _own_addresses(self) -> set[tuple[str, ...]]:
-        links = (it for it in self.root.iter("link") if it.get("rel") == "canonical")
-        stated = map(self.absolute, [*(it.get("href") for it in links), self.opengraph.get("url")])
+        links = (link for link in self.root.iter("link") if link.get("rel") == "canonical")
+        stated = map(
+            self.absolute, [*(link.get("href") for link in links), self.opengraph.get("url")]
+        )
         # Many sites name their home page as every page's address.
         return {_address(self.page.url), *filter(any, map(_address, filter(None, stated)))}
 
@@ -107,11 +109,11 @@ class Layout:
         return self._targets[link]
 
     def position(self, element: Element) -> int:
-        """The number of texts before an element."""
+        """Return the number of texts before an element."""
         return self.index.extents[element][0]
 
     def holds(self, outer: Element, inner: Element) -> bool:
-        return outer is inner or any(it is outer for it in inner.iterancestors())
+        return outer is inner or any(box is outer for box in inner.iterancestors())
 
     def is_listed(self, element: Element, heading: Element | None) -> bool:
         """Tell whether an element stands in the card of another page than the heading's."""

@@ -65,7 +65,7 @@ def _view(root: Element, blocks: list[Any], base_url: str) -> dict[str, Any]:
 
 
 def with_repeats(data: Any) -> Any:
-    """Give a view, or its OpenGraph part, with a list of values for each OpenGraph name."""
+    """Return a view, or its OpenGraph part, with a list of values for each OpenGraph name."""
     if isinstance(data, _Types):
         return _Types(data, opengraph=with_repeats(data["opengraph"]))
     return data.repeats if isinstance(data, _OpenGraph) else data
@@ -132,7 +132,9 @@ def _unescaped(text: str) -> str:
 
 def _without_prefixes(item: Any) -> Any:
     if isinstance(item, dict):
-        return {_SCHEMA_PREFIX.sub("", key): _without_prefixes(it) for key, it in item.items()}
+        return {
+            _SCHEMA_PREFIX.sub("", key): _without_prefixes(value) for key, value in item.items()
+        }
     return list(map(_without_prefixes, item)) if isinstance(item, list) else item
 
 
@@ -147,8 +149,8 @@ def _opengraph(root: Element) -> dict[str, list[str]]:
 
 
 def stated_currencies(view: dict[str, Any]) -> set[str]:
-    """Give the currency codes in a page's metadata."""
-    offers = (it for own in view.values() if isinstance(own, list) for it in own)
+    """Return the currency codes in a page's metadata."""
+    offers = (entity for own in view.values() if isinstance(own, list) for entity in own)
     codes = [offer.get("priceCurrency") for offer in offers]
     codes += [it for name, it in view["opengraph"].items() if name.endswith("price:currency")]
     return {code.upper() for code in codes if isinstance(code, str)}

@@ -33,7 +33,7 @@ Item = dict[str, Any]
 
 
 def microdata(root: Element, origin: Origin, max_depth: int) -> tuple[list[Item], bool]:
-    """Give the items that are no property of another, and whether they are whole."""
+    """Return the items that are no property of another, and whether they are whole."""
     if not _HAS_ITEMS(root):
         return [], True
     reader = _Reader(root, origin, max_depth)
@@ -47,7 +47,7 @@ def microdata(root: Element, origin: Origin, max_depth: int) -> tuple[list[Item]
 class _Reader:
     def __init__(self, root: Element, origin: Origin, max_depth: int) -> None:
         self._origin, self._max_depth = origin, max_depth
-        self._by_id = {it.get("id"): it for it in reversed(root.xpath("//*[@id]"))}
+        self._by_id = {element.get("id"): element for element in reversed(root.xpath("//*[@id]"))}
         self._visits_left = int(root.xpath("count(//*)")) * _REFERRED_SHARE
         self._open: set[Element] = set()
         self.read: set[Element] = set()
@@ -74,7 +74,10 @@ class _Reader:
 
     def _properties(self, scope: Element) -> list[Element]:
         referred = (self._by_id.get(name) for name in scope.get("itemref", "").split())
-        stack = [*scope.iterchildren(etree.Element), *(it for it in referred if it is not None)]
+        stack = [
+            *scope.iterchildren(etree.Element),
+            *(other for other in referred if other is not None),
+        ]
         stack.reverse()
         found: dict[Element, None] = {}
         while stack and self._visits_left > 0:
@@ -106,7 +109,7 @@ class _Reader:
         return self._as_shown(element, text) if _AMBIGUOUS.fullmatch(text) else text
 
     def _as_shown(self, element: Element, text: str) -> str:
-        """A bare "1.499" would pass for a program's, but this one is written for readers."""
+        """Read a number such as "1.499" as a visitor does, and not as a program wrote it."""
         parent = element.getparent()
         is_small = parent is not None and next(islice(parent, _FEW_SIBLINGS, None), None) is None
         around = text_of(parent) if parent is not None and is_small else text

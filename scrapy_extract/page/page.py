@@ -167,7 +167,9 @@ class Page:
             data = jsontext.loads(self._text)
         except ValueError as error:
             values, broken = jsontext.loads_lines(self._text)
-            are_objects = all(isinstance(it, dict) for it in values) and len(values) > len(broken)
+            are_objects = all(isinstance(value, dict) for value in values) and len(values) > len(
+                broken
+            )
             if values and (is_lines or are_objects or not broken):
                 self.report(Reject("record", "its JSON is broken", line[:1000]) for line in broken)
                 return values

@@ -65,7 +65,7 @@ def has_errors(root: Element) -> bool:
 def declared_entities(root: Element) -> dict[str, str | None]:
     """Map the entities that an XML document declares to their text, or None if it is elsewhere."""
     dtd = root.getroottree().docinfo.internalDTD
-    return {f"&{it.name};": it.content for it in dtd.iterentities()} if dtd else {}
+    return {f"&{entity.name};": entity.content for entity in dtd.iterentities()} if dtd else {}
 
 
 def with_xml_entities(text: str, declared: Mapping[str, str | None]) -> str:

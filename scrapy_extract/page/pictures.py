@@ -26,10 +26,12 @@ def sources_of(image: Element) -> Iterator[str]:
         return
     data = [(name, value) for name, value in image.items() if name.startswith("data-")]
     lazy = [value for name, value in data if LAZY_SOURCE.fullmatch(name)]
-    in_sets = [it.rstrip(",") for name in _SOURCE_SETS for it in image.get(name, "").split()[:1]]
+    in_sets = [
+        source.rstrip(",") for name in _SOURCE_SETS for source in image.get(name, "").split()[:1]
+    ]
     others = [value for _, value in data if _PICTURE.fullmatch(value)]
     sources = map(str.strip, (*lazy, image.get("src", ""), *in_sets, *others))
-    yield from (it for it in sources if it and not _STAND_IN.search(it))
+    yield from (source for source in sources if source and not _STAND_IN.search(source))
 
 
 def is_logo(url: str) -> bool:

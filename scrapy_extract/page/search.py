@@ -202,7 +202,7 @@ class ValueSearch:
 
 
 def _clue(wanted: ExampleValue) -> re.Pattern[str]:
-    """A quick search that any text holding the value passes."""
+    """Return a quick search that any text holding the value passes."""
     if wanted.kind == "url":
         ending = unquote(str(wanted.value)).rstrip("/").rpartition("/")[2]
         return re.compile(re.escape(ending.partition("?")[2] or ending))

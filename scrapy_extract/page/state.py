@@ -37,7 +37,7 @@ def framework_data(root: Element) -> Iterator[Any]:
 
 
 def script_data(text: str) -> Any:
-    """Give the data that a script holds, or None."""
+    """Return the data that a script holds, or None."""
     with suppress(ValueError):
         return loads_script(text)
     return None
@@ -63,7 +63,9 @@ def _unflattened(table: Any) -> Any:
     """
     if not isinstance(table, list):
         return None
-    values: list[Any] = [type(it)() if isinstance(it, dict | list) else it for it in table]
+    values: list[Any] = [
+        type(entry)() if isinstance(entry, dict | list) else entry for entry in table
+    ]
 
     def at(place: Any) -> Any:
         if not isinstance(place, int) or not 0 <= place < len(table):

@@ -83,13 +83,20 @@ class BuiltInStrategy(Strategy):
             return []
         findings = self.find(page)
         own_names = {source: name for name, source in self._sources.items()}
-        wanted = (it for it in findings.rejects if not own_names or it.field in (None, *own_names))
-        rejects = [replace(it, field=own_names.get(it.field or "", it.field)) for it in wanted]
+        wanted = (
+            reject
+            for reject in findings.rejects
+            if not own_names or reject.field in (None, *own_names)
+        )
+        rejects = [
+            replace(reject, field=own_names.get(reject.field or "", reject.field))
+            for reject in wanted
+        ]
         page.report(rejects)
         records = [self._record(row) for row in findings.records]
         if len(records) == 1:
             # No default of the Item class may stand in for these.
-            records[0].withheld = frozenset(filter(None, (it.field for it in rejects)))
+            records[0].withheld = frozenset(filter(None, (reject.field for reject in rejects)))
         return self.finish(page, records)
 
     def find(self, page: Page) -> Findings:
@@ -106,9 +113,9 @@ class BuiltInStrategy(Strategy):
             (name, row.get(source, loose.get(letters_and_digits(source))))
             for name, source in self._sources.items()
         )
-        for spec in (it for it in self.specs if it.children and record.get(it.name)):
+        for spec in (spec for spec in self.specs if spec.children and record.get(spec.name)):
             names = {child.name for child in spec.children}
-            for entry in (it for it in as_list(record[spec.name]) if isinstance(it, dict)):
+            for entry in (own for own in as_list(record[spec.name]) if isinstance(own, dict)):
                 for key in entry.keys() - names:
                     del entry[key]
         return record

@@ -50,12 +50,12 @@ _DEEPEST_PRICE = 3
 def from_frameworks(layout: Layout, name: str) -> Iterator[Statement]:
     """Describe the first object that has the product's name, and a price or variants."""
     key = letters_and_digits(name)
-    for entry in (it for data in framework_data(layout.root) for it in objects_in(data)):
-        names = (entry[it] for it in _NAMES if isinstance(entry.get(it), str))
+    for entry in (own for data in framework_data(layout.root) for own in objects_in(data)):
+        names = (entry[key] for key in _NAMES if isinstance(entry.get(key), str))
         if key not in map(letters_and_digits, names):
             continue
-        offers = [_offer(it) for it in _variants(entry)]
-        offers = offers if any(it.price for it in offers) else [_offer(entry)]
+        offers = [_offer(variant) for variant in _variants(entry)]
+        offers = offers if any(offer.price for offer in offers) else [_offer(entry)]
         if any(offer.price for offer in offers):
             members = _members(entry)
             entity = {name: _first(members, keys) for name, keys in _PROPERTIES.items()}
@@ -64,10 +64,10 @@ def from_frameworks(layout: Layout, name: str) -> Iterator[Statement]:
 
 
 def _variants(entry: dict[str, Any]) -> list[dict[str, Any]]:
-    """GraphQL wraps a list as ``{"edges": [{"node": ...}]}`` or as ``{"nodes": [...]}``."""
+    """List the variants, which GraphQL wraps in "edges" and "node", or in "nodes"."""
     held = entry.get("variants")
     entries = held.get("edges") or held.get("nodes") if isinstance(held, dict) else held
-    return [own for it in objects(entries) for own in objects(it.get("node", it))]
+    return [own for entry in objects(entries) for own in objects(entry.get("node", entry))]
 
 
 def _offer(entry: dict[str, Any]) -> Offer:
@@ -77,7 +77,7 @@ def _offer(entry: dict[str, Any]) -> Offer:
     price, other_reading = _amount(held)
     former, other_former = _amount(_first(inner | members, _FORMER_PRICES))
     return Offer(
-        text([entry.get(it) for it in _NAMES]),
+        text([entry.get(key) for key in _NAMES]),
         text(members.get("sku")),
         price=price,
         regular_price=None if other_former else former,
@@ -88,7 +88,7 @@ def _offer(entry: dict[str, Any]) -> Offer:
 
 
 def _amount(value: Any, depth: int = 0) -> tuple[Decimal | None, Decimal | None]:
-    """Give an amount, and its other reading: a bare whole number may count cents."""
+    """Return an amount, and its other reading: a bare whole number may count cents."""
     if isinstance(value, dict) and depth < _DEEPEST_PRICE:
         members = _members(value)
         if isinstance(cents := members.get("centamount"), int):

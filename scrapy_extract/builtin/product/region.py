@@ -115,7 +115,7 @@ class ProductRegion(Region):
         return any(says(own, words, self.language) for own in (Concept.BUY, Concept.PREORDER))
 
     def _leaves_the_site(self, control: Element) -> bool:
-        """A review's "Buy now" leads to somebody else's shop."""
+        """Tell whether a control leads to another shop, as a review's "Buy now" does."""
         target, url = self.layout.target(control), self.page.url
         are_on_the_web = target.startswith("http") and url.startswith("http")
         return are_on_the_web and site_of(target) != site_of(url)

@@ -74,7 +74,7 @@ class Endpoint:
             raise ConfigError("EXTRACT_LLM_BASE_URL must start with http:// or https://")
         if not re.fullmatch(r"[!-~]*", key):
             raise ConfigError("the API key holds a space or a character that no header can carry")
-        headers = tuple((str(name), str(it).strip()) for name, it in config.llm_headers.items())
+        headers = tuple((str(name), str(text).strip()) for name, text in config.llm_headers.items())
         for name, value in headers:
             if not _HEADER_NAME.fullmatch(name) or not re.fullmatch("[ -~]*", value):
                 raise ConfigError("EXTRACT_LLM_HEADERS holds a character that no header can carry")
@@ -98,7 +98,10 @@ class Endpoint:
     def scrub(self, text: str) -> str:
         """Hide the secrets in a server's message, which may echo even a part of them."""
         parts = urlsplit(self.url)
-        in_url = [parts.password or "", *(it.partition("=")[2] for it in parts.query.split("&"))]
+        in_url = [
+            parts.password or "",
+            *(pair.partition("=")[2] for pair in parts.query.split("&")),
+        ]
         in_headers = (word for _, value in self.headers for word in value.split()[-1:])
         for secret in (self.key, *in_url, *map(unquote, in_url), *in_headers):
             text = text.replace(secret, "[hidden]") if len(secret) >= _SHORTEST_SECRET else text
@@ -247,6 +250,6 @@ def _headers(endpoint: Endpoint, omitted: Any) -> dict[str, Any]:
         return own
     # The SDK would send the environment's headers to every server.
     lines = os.environ.get("OPENAI_CUSTOM_HEADERS", "").splitlines()
-    names = ["OpenAI-Organization", "OpenAI-Project", *(it.partition(":")[0] for it in lines)]
+    names = ["OpenAI-Organization", "OpenAI-Project", *(line.partition(":")[0] for line in lines)]
     key = {"Authorization": f"Bearer {endpoint.key or 'none'}"}
     return dict.fromkeys(map(str.strip, names), omitted) | key | own

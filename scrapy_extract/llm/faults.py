@@ -161,7 +161,7 @@ def fault_in(status: int, body: str, headers: Mapping[str, str]) -> Fault:
     # Other members may quote the page, whose words must not decide. OpenRouter's "raw" is
     # the message of the provider behind it.
     said = [error.get("message") or error.get("detail") or body]
-    said += [it.get("raw") for it in as_list(error.get("metadata")) if isinstance(it, dict)]
+    said += [more.get("raw") for more in as_list(error.get("metadata")) if isinstance(more, dict)]
     said += [error.get(key) for key in ("code", "type")]
     message = " ".join(" ".join(map(str, filter(None, said)))[:_READ].split())
     return Fault(status, message, _wait(headers, body), str(error.get("failed_generation") or ""))

@@ -8,7 +8,7 @@ from typing import Any
 from scrapy_extract.context import Context
 from scrapy_extract.errors import ExtractError
 from scrapy_extract.items import FieldSpec
-from scrapy_extract.llm.checks.claims import Values, claims_in, unasked_in, values_of, words_in
+from scrapy_extract.llm.checks.claims import Values, claims_in, values_of, words_in
 from scrapy_extract.llm.checks.placement import Placement
 from scrapy_extract.llm.checks.rows import check_inner_rows, check_rows, reject_unanswered
 from scrapy_extract.llm.checks.visibility import VisibilityCheck, recommended
@@ -22,12 +22,13 @@ from scrapy_extract.llm.prompt import (
     parse_records,
     type_fault,
 )
-from scrapy_extract.llm.wanted import from_json_schema
+from scrapy_extract.llm.wanted import QUOTE, from_json_schema
 from scrapy_extract.page.chunks import Chunk
 from scrapy_extract.page.outline import Outline
 from scrapy_extract.page.rows import Row
-from scrapy_extract.record import Record, Reject
+from scrapy_extract.record import Record, Reject, is_blank
 from scrapy_extract.runtime.blocking import in_thread
+from scrapy_extract.runtime.gc_pause import collection_paused
 from scrapy_extract.values.passage import Passage
 
 #: A model that rambles is cut at every size, so splitting must end.
@@ -71,6 +72,7 @@ class Reader:
             page.report(check_inner_rows(task, page, records[0]))
         return list(map(self._finished, records))
 
+    @collection_paused()
     def _grounded(
         self, prompt: Prompt, outcomes: list[_Outcome]
     ) -> tuple[list[Answer], list[Reject]]:
@@ -164,17 +166,14 @@ class Reader:
 
     def _finished(self, given: Values) -> Record:
         """Make a record of the fields that were asked for, and report any others."""
-        reason, values, record = (
-            "the model gave a field that was not asked for",
-            values_of(given),
-            Record(),
-        )
-        unasked = unasked_in(given, self._task.asked)
-        self._page.report(Reject("value", reason, value, name) for name, value in unasked.items())
+        values, record = values_of(given), Record()
         for spec in self._task.specs:
-            record[spec.name] = (
-                (values.get(spec.name) or []) if spec.many else values.get(spec.name)
-            )
+            value = values.pop(spec.name, None)
+            record[spec.name] = (value or []) if spec.many else value
+        for name, value in values.items():
+            if name != QUOTE.name and not is_blank(value):
+                reason = "the model gave a field that was not asked for"
+                self._page.report([Reject("value", reason, value, name)])
         record.words = words_in(given)
         return record
 

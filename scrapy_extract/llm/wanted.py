@@ -1,4 +1,4 @@
-"""The fields that a model is asked for, in words and as a strict schema."""
+"""The fields that a model is asked for: from names or a JSON Schema, to words and a schema."""
 
 import re
 from collections import defaultdict
@@ -10,6 +10,7 @@ from typing import Any
 from scrapy_extract.errors import ConfigError
 from scrapy_extract.items import FieldSpec
 from scrapy_extract.settings import as_names
+from scrapy_extract.values.lexicon import ANY_LANGUAGE, Concept, says
 
 #: Levels of objects that are asked for. Strict schemas allow ten, lists included.
 MAX_DEPTH = 4
@@ -32,6 +33,15 @@ _WORDING = {
     "url": "a URL",
     "object": "an object",
 }
+#: A longer list of choices is only given in words, as a strict schema may not be large.
+_MOST_CHOICES = 250
+
+_KINDS = {"integer": "int", "number": "float", "boolean": "bool", "string": "text"}
+_FORMATS = {"date": "date", "date-time": "datetime", "uri": "url", "url": "url"}
+_KEYWORDS = {"$ref": (str,), **dict.fromkeys(("allOf", "anyOf", "oneOf", "enum"), (list, tuple))}
+_MOST_HOPS = 20
+
+_Combine = Callable[[FieldSpec, FieldSpec], FieldSpec]
 
 
 def from_names(fields: Any) -> tuple[FieldSpec, ...]:
@@ -42,8 +52,13 @@ def from_names(fields: Any) -> tuple[FieldSpec, ...]:
     return tuple(FieldSpec(name) for name in dict.fromkeys(as_names(fields)))
 
 
-def may_be_list(spec: FieldSpec) -> bool:
-    """An untyped field with a plural name, such as "tags", may hold one value or several."""
+def is_about(wording: str, *concepts: Concept) -> bool:
+    """Tell whether a field's name or description, in any language, has one of these concepts."""
+    return any(says(concept, wording, ANY_LANGUAGE) for concept in concepts)
+
+
+def _may_be_list(spec: FieldSpec) -> bool:
+    """Tell whether a field is untyped and has a plural name, such as "tags"."""
     return spec.kind is None and not spec.many and bool(re.search(r"[^sui]s$", spec.name))
 
 
@@ -96,21 +111,16 @@ def _property(spec: FieldSpec, depth: int, rewords: bool | None) -> dict[str, An
     one: dict[str, Any] = {"type": _JSON_TYPES.get(spec.kind or "", "string")}
     if spec.kind == "object":
         one = _record(spec.children, depth + 1, rewords)
-    elif spec.kind == "choice" and len(spec.choices) <= 250:
+    elif spec.kind == "choice" and len(spec.choices) <= _MOST_CHOICES:
         values = choice_values(spec)
-        types = sorted({_JSON_TYPES.get(type(it).__name__, "string") for it in values})
+        types = sorted({_JSON_TYPES.get(type(value).__name__, "string") for value in values})
         one = {"type": types if types[1:] else types[0], "enum": values}
     if spec.many:
         return {"type": "array", "items": one}
-    if len(one) == 1 and not may_be_list(spec):
+    if len(one) == 1 and not _may_be_list(spec):
         return {"type": [one["type"], "null"]}
-    return {
-        "anyOf": [
-            one,
-            *([{"type": "array", "items": one}] if may_be_list(spec) else []),
-            {"type": "null"},
-        ]
-    }
+    several = [{"type": "array", "items": one}] if _may_be_list(spec) else []
+    return {"anyOf": [one, *several, {"type": "null"}]}
 
 
 def described(specs: Iterable[FieldSpec], depth: int = 1) -> list[str]:
@@ -120,27 +130,14 @@ def described(specs: Iterable[FieldSpec], depth: int = 1) -> list[str]:
         kind = _WORDING.get(spec.kind or "", "text")
         if spec.kind == "choice":
             kind = f"one of {', '.join(map(repr, choice_values(spec)))}"
-        kind = (
-            f"a list, each {kind}"
-            if spec.many
-            else "text, or a list of texts"
-            if may_be_list(spec)
-            else kind
-        )
-        lines.append(
-            f"{'  ' * (depth - 1)}- {spec.name} ({kind})"
-            + (f": {spec.description}" if spec.description else "")
-        )
+        if spec.many:
+            kind = f"a list, each {kind}"
+        elif _may_be_list(spec):
+            kind = "text, or a list of texts"
+        line = f"{'  ' * (depth - 1)}- {spec.name} ({kind})"
+        lines.append(f"{line}: {spec.description}" if spec.description else line)
         lines += described(spec.children, depth + 1)
     return lines
-
-
-_KINDS = {"integer": "int", "number": "float", "boolean": "bool", "string": "text"}
-_FORMATS = {"date": "date", "date-time": "datetime", "uri": "url", "url": "url"}
-_KEYWORDS = {"$ref": (str,), **dict.fromkeys(("allOf", "anyOf", "oneOf", "enum"), (list, tuple))}
-_MOST_HOPS = 20
-
-_Combine = Callable[[FieldSpec, FieldSpec], FieldSpec]
 
 
 def from_json_schema(schema: Mapping[str, Any]) -> tuple[FieldSpec, ...]:
@@ -158,7 +155,7 @@ class _Reader:
         self._known: dict[tuple[str, int, int, int], FieldSpec | None] = {}
 
     def spec(self, name: str, node: Any, depth: int, hops: int = 0) -> FieldSpec | None:
-        """Give None for a schema that only null fits."""
+        """Return None for a schema that only null fits."""
         if (key := (name, id(node), depth, hops)) not in self._known:
             self._known[key] = self._read(name, node, depth, hops)
         return self._known[key]
@@ -172,30 +169,27 @@ class _Reader:
                 raise ConfigError(f"{keyword!r} cannot be {node[keyword]!r}")
 
         def specs(nodes: list[Any]) -> list[FieldSpec]:
-            return list(filter(None, (self.spec(name, it, depth, hops + 1) for it in nodes)))
+            return list(filter(None, (self.spec(name, own, depth, hops + 1) for own in nodes)))
 
         if not (own := self._own(name, node, depth)):
             return None
         referred = [self._target(node["$ref"])] if "$ref" in node else []
         unions = filter(None, (specs(node.get(key, [])) for key in ("anyOf", "oneOf")))
-        parts = [
-            *specs([*referred, *node.get("allOf", [])]),
-            *(reduce(_either, it) for it in unions),
-        ]
+        parts = specs([*referred, *node.get("allOf", [])])
+        parts += (reduce(_either, union) for union in unions)
         return reduce(_both, parts, own)
 
     def _own(self, name: str, node: Mapping[str, Any], depth: int) -> FieldSpec | None:
         """Read a node's own keywords, apart from those that combine other schemas."""
         declared = node.get("type")
-        types = [
-            it for it in (declared if isinstance(declared, list) else [declared]) if it != "null"
-        ]
+        types = declared if isinstance(declared, list) else [declared]
+        types = [kind for kind in types if kind != "null"]
         allowed = [node["const"]] if "const" in node else node.get("enum")
-        choices = tuple(it for it in allowed or () if it is not None)
+        choices = tuple(choice for choice in allowed or () if choice is not None)
         if not types or (allowed and not choices):
             return None
         plain = FieldSpec(name, description=str(node.get("description") or ""))
-        if any(isinstance(it, dict | list) for it in choices):
+        if any(isinstance(choice, dict | list) for choice in choices):
             raise ConfigError(f"the 'const' or 'enum' of {name!r} may hold only plain values")
         if choices:
             return replace(plain, kind="choice", choices=choices)
@@ -204,10 +198,10 @@ class _Reader:
             return replace(entry, many=True, description=plain.description or entry.description)
         if isinstance(properties := node.get("properties"), Mapping):
             members = (
-                self.spec(key, it, depth + 1) or FieldSpec(key) for key, it in properties.items()
+                self.spec(key, properties[key], depth + 1) or FieldSpec(key) for key in properties
             )
             return replace(plain, kind="object", members=tuple(members))
-        kinds = (_FORMATS.get(node.get("format", "")) or _KINDS.get(it or "") for it in types)
+        kinds = (_FORMATS.get(node.get("format", "")) or _KINDS.get(own or "") for own in types)
         return reduce(_either, (replace(plain, kind=kind) for kind in kinds))
 
     def _target(self, reference: str) -> Any:
@@ -220,7 +214,7 @@ class _Reader:
 
 
 def _either(one: FieldSpec, other: FieldSpec) -> FieldSpec:
-    """Give a field that takes the values of both. A lone value is a list of one."""
+    """Return a field that takes the values of both. A lone value is a list of one."""
     kinds, joined = {one.kind, other.kind}, _joined(one, other, _either)
     if len(kinds) == 1:
         return replace(joined, choices=tuple(dict.fromkeys(one.choices + other.choices)))
@@ -231,12 +225,12 @@ def _either(one: FieldSpec, other: FieldSpec) -> FieldSpec:
 
 
 def _both(one: FieldSpec, other: FieldSpec) -> FieldSpec:
-    """Give a field that takes only the values that fit both."""
+    """Return a field that takes only the values that fit both."""
     kinds = {one.kind, other.kind} - {None}
     narrowest = {"choice"} & kinds or kinds - {"text", "float"} or kinds
     choices = one.choices or other.choices
     if one.choices and other.choices:
-        choices = tuple(it for it in one.choices if it in other.choices)
+        choices = tuple(choice for choice in one.choices if choice in other.choices)
     is_clash = len(kinds) > 1 and ("object" in kinds or len(narrowest) > 1)
     if is_clash or ("choice" in kinds and not choices):
         raise ConfigError(f"no value fits all of the 'allOf' of {one.name!r}")

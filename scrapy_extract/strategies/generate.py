@@ -52,7 +52,7 @@ async def agenerate_schema(
     """Let a model read ``fields`` from sample pages, and derive a schema from its values.
 
     ``options`` are those of :class:`LLMStrategy`, such as ``instruction``, ``item`` or ``model``.
-    Each field's coverage is logged, and stands in the schema's profile as ``fill``.
+    Each field's coverage is logged, and is kept in the schema's profile as ``fill``.
     """
     samples = [
         page if isinstance(page, Page) else Page(page)

@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Any
 
 from scrapy_extract.errors import ConfigError, unknown
+from scrapy_extract.items import FieldSpec
 from scrapy_extract.llm.backlog import Backlog
 from scrapy_extract.llm.budget import allowance, cost
 from scrapy_extract.llm.checks.grounding import GroundingCheck
@@ -55,29 +56,15 @@ class LLMStrategy(Strategy):
             llm_timeout=timeout,
             llm_cache=cache,
         )
-        specs = self.specs
         if fields and json_schema:
             raise ConfigError("give 'fields' or 'json_schema', not both")
+        specs = self.specs
         if fields or json_schema:
             with blaming("fields" if fields else "json_schema"):
-                loaded = (
-                    parse_json(read_text(json_schema), json_schema)
-                    if isinstance(json_schema, str)
-                    else json_schema
-                )
-                specs = from_json_schema(loaded) if loaded else from_names(fields)
-                declared = {spec.name: spec for spec in self.specs}
-                for spec in specs:
-                    if declared and spec.name not in declared:
-                        raise ConfigError(
-                            f"the Item class lacks it: {unknown('field', spec.name, declared)}"
-                        )
-                specs = tuple(
-                    replace(own, description=spec.description or own.description)
-                    if (own := declared.get(spec.name)) and not spec.kind
-                    else spec
-                    for spec in specs
-                )
+                if isinstance(json_schema, str):
+                    json_schema = parse_json(read_text(json_schema), json_schema)
+                asked = from_json_schema(json_schema) if json_schema else from_names(fields)
+                specs = tuple(map(self._as_declared, asked))
         specs = tuple(spec for spec in specs if spec.name != self.url_field)
         with blaming("generated"):
             written = None if generated is None else as_names(generated)
@@ -92,6 +79,16 @@ class LLMStrategy(Strategy):
             raise ConfigError(
                 "say what to extract, with 'item', 'fields', 'json_schema' or 'instruction'"
             )
+
+    def _as_declared(self, spec: FieldSpec) -> FieldSpec:
+        """Give an untyped field the type that the Item class declares for it."""
+        declared = {own.name: own for own in self.specs}
+        if declared and spec.name not in declared:
+            raise ConfigError(f"the Item class lacks it: {unknown('field', spec.name, declared)}")
+        if not declared or spec.kind:
+            return spec
+        own = declared[spec.name]
+        return replace(own, description=spec.description or own.description)
 
     def open(self) -> None:
         super().open()
@@ -118,15 +115,14 @@ class LLMStrategy(Strategy):
             self.task = replace(self.task, specs=specs)
         task = self.task
         if only is not None:
-            task = replace(
-                task, many=False, specs=tuple(it for it in task.specs if it.name in only)
-            )
+            specs = tuple(spec for spec in task.specs if spec.name in only)
+            task = replace(task, many=False, specs=specs)
         rows = await Reader(self.model, self._prompt(task, page)).read() if task.specs else []
         page.report(apply_types(task.specs, rows, page.origin))
         return rows
 
     def evidence(self, page: Page) -> Passage:
-        """Give all that the model is shown of a page."""
+        """Return all that the model is shown of a page."""
         prompt = self._prompt(self.task, page)
         return prompt.evidence(f"{prompt.title}\n{prompt.view}")
 
@@ -136,21 +132,17 @@ class LLMStrategy(Strategy):
     def estimate(self, page: Page) -> dict[str, float]:
         """Count a page's calls and tokens, and their cost if it is known, without a call."""
         prompt = self._prompt(self.task, page)
-        sent = [input_tokens(prompt.question(it), self.config) for it in prompt.chunks]
-        costs = [
-            cost(self.config.llm_model, self.config.llm_base_url, tokens, allowance(tokens))
-            for tokens in sent
-        ]
+        model, url = self.config.llm_model, self.config.llm_base_url
+        sent = [input_tokens(prompt.question(chunk), self.config) for chunk in prompt.chunks]
+        costs = [cost(model, url, tokens, allowance(tokens)) for tokens in sent]
         totals: dict[str, float] = {
             "calls": len(sent),
             "input_tokens": sum(sent),
             "output_tokens": sum(map(allowance, sent)),
         }
-        return (
-            totals
-            if None in costs or not costs
-            else totals | {"cost_usd": sum(filter(None, costs))}
-        )
+        if costs and None not in costs:
+            totals["cost_usd"] = sum(filter(None, costs))
+        return totals
 
     def field_names(self) -> list[str]:
         return [spec.name for spec in self.task.specs]

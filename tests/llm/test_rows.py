@@ -201,6 +201,24 @@ def test_a_price_is_struck_out_in_its_own_row_though_another_row_asks_it(replay)
     assert [it["price"] for it in replay(html, reply)[0]] == [None, 20, 30]
 
 
+def test_a_record_without_its_name_is_checked_against_the_row_of_its_other_values(replay, model):
+    reply = [*ROWS[:5], ROWS[5] | {"name": None}]
+    assert (replay(LAYOUTS["cards"], reply), len(model.calls)) == ((reply, []), 1)
+
+
+def test_a_record_made_of_several_rows_is_rejected_whole(replay):
+    mixed = {"name": "Rug", "price": ROWS[0]["price"], "code": ROWS[1]["code"]}
+    records, rejects = replay(LAYOUTS["cards"], [*ROWS[:5], mixed])
+    assert (records, [reject.raw for reject in rejects]) == (ROWS[:5], [mixed])
+
+
+@pytest.mark.parametrize("times", [1, 2])
+def test_a_record_in_no_list_comes_as_often_as_the_page_has_it(replay, times):
+    html = f"<p>{'The Red Lamp, K-701, is $11. ' * times}</p>"
+    records, rejects = replay(html, ROWS[:1] * 3)
+    assert (records, len(rejects)) == (ROWS[:1] * times, 3 - times)
+
+
 def test_a_hidden_row_is_neither_delivered_nor_asked_for(replay, model):
     html = LAYOUTS["sentences"].replace("<li>Rug", "<li hidden>Rug")
     assert (replay(html, ROWS[:5], cache=False), len(model.calls)) == ((ROWS[:5], []), 1)

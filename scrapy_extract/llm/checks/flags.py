@@ -39,26 +39,22 @@ def page_contradicts(claim: Claim, excerpt: Excerpt, unwanted: Flags) -> bool:
     is_in_stock = claim.value == meaning
     texts = {*shown.text.splitlines(), *(text for text, _ in pieces)}
     said = {text: read_stock(text, language) for text in map(str.strip, texts) if text}
-    stated = [it for it, answer in said.items() if answer is not None]
+    if set(said.values()) - {None} != {not is_in_stock}:
+        return False
     hints = (Concept.IN_STOCK,) if is_in_stock else (Concept.SOLD_OUT, Concept.LATER)
-    is_open = any(
+    notices = sorted((text for text in said if said[text] is not None), key=len, reverse=True)
+    notice = re.compile("|".join(map(re.escape, notices)))
+    return not any(
         # "In stock" may be a mere label, with its "No" in the next cell.
         plain_answer(text, language) is False
-        or any(says(hint, _apart_from(stated, text), language) for hint in hints)
+        or any(says(hint, notice.sub(" ", text), language) for hint in hints)
         for text in said
     )
-    return {said[it] for it in stated} == {not is_in_stock} and not is_open
-
-
-def _apart_from(statements: list[str], text: str) -> str:
-    for statement in statements:
-        text = text.replace(statement, " ")
-    return text
 
 
 def _answer(field: str, words: str) -> bool | None:
     """Read a model's quotation as the value of a flag."""
-    label, _, rest = (it.strip("\"' ,") for it in words.rpartition(":"))
+    label, _, rest = (part.strip("\"' ,") for part in words.rpartition(":"))
     own, meaning = words_of(_VERB.sub("", field)), _stock_meaning(field)
     if (answer := plain_answer(rest, ANY_LANGUAGE)) is not None:
         if not label or words_of(_VERB.sub("", label)) == own:
@@ -76,5 +72,7 @@ def _stock_meaning(name: str) -> bool | None:
     phrase = without(Concept.FILLER, _VERB.sub("", name), ANY_LANGUAGE)
     if is_just(Concept.SOLD_OUT, phrase, ANY_LANGUAGE):
         return False
-    is_stock = any(is_just(it, phrase, ANY_LANGUAGE) for it in (Concept.STOCK, Concept.IN_STOCK))
+    is_stock = any(
+        is_just(word, phrase, ANY_LANGUAGE) for word in (Concept.STOCK, Concept.IN_STOCK)
+    )
     return True if is_stock and not phrase.startswith(("low", "limited")) else None

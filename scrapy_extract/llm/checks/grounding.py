@@ -1,4 +1,4 @@
-"""Withholding what a model says that the page does not."""
+"""Rejecting the values that a model gives and the page does not have."""
 
 import re
 from collections import Counter
@@ -7,23 +7,25 @@ from decimal import Decimal
 from math import isclose
 
 from scrapy_extract.items import FieldSpec
-from scrapy_extract.llm.checks.claims import (
-    Claim,
-    Values,
-    claims_in,
-    is_wordy,
-    unasked_in,
-    values_of,
-)
+from scrapy_extract.llm.checks.claims import Claim, Values, claims_in, is_wordy, values_of
 from scrapy_extract.llm.checks.flags import words_contradict
-from scrapy_extract.llm.wanted import QUOTE
+from scrapy_extract.llm.wanted import QUOTE, is_about
 from scrapy_extract.record import Reject, is_blank
-from scrapy_extract.values.lexicon import Concept, is_just, says
+from scrapy_extract.values.lexicon import ANY_LANGUAGE, Concept, is_just
 from scrapy_extract.values.money import marks_of
 from scrapy_extract.values.passage import Passage, amounts_of
 from scrapy_extract.values.scan import numbers_in
 from scrapy_extract.values.types import value_type
 from scrapy_extract.values.units import measures_in, units_in
+
+_ON_EVERY_PAGE = (Concept.NAME, Concept.PRICE, Concept.SKU, Concept.GTIN, Concept.BRAND)
+#: These are no value even where the page writes them, unlike "None" or "Unknown".
+_NO_VALUE = re.compile(r"[nN] ?[/.] ?[aA]\.?|null|NULL|undefined|NaN|nan|[-–—?]+")
+_LONGEST_PLACEHOLDER = 30
+#: The words at a description's start that say what a field is, and not where it is.
+_HEAD_WORDS = 3
+#: A number up to this may be a score that the model gives. A larger one is an id or a count.
+_HIGHEST_SCORE = 100
 
 #: The most words that spell a number, as "half a dozen" does, and the largest such number.
 _LONGEST_NUMERAL, _LARGEST_SPELLED = 3, 100
@@ -34,74 +36,6 @@ _CENTS = 100
 _TIME_UNITS = (1 / 60, 60, 24 * 60, 7 * 24 * 60)
 #: A converted number may be off by this share, or by its rounding.
 _TOLERANCE = 0.015
-
-
-def follows(claim: Claim, page: Passage, instruction: str) -> bool:
-    """Tell whether a value is the model's words for it, in another unit or form."""
-    if claim.words and not page.holds(claim.words):
-        return False
-    words = Passage(claim.words, page.origin)
-    if not (amounts := amounts_of(claim.value, page.origin.language)):
-        return bool(claim.words) and _is_reworded(claim, f"{claim.spec.description}{instruction}")
-    if claim.words and not re.search(r"\d", claim.words):
-        return any(_is_spelled(claim, words, it) for it in amounts)
-    asked = claim.spec.name + _NO_INCHES.sub(" ", f" {claim.spec.description} {instruction}")
-    converted = list(_converted(words if claim.words else page, asked, is_quoted=bool(claim.words)))
-    return any(_is_rounded(exact, it) for exact in converted for it in amounts)
-
-
-def _converted(text: Passage, asked: str, *, is_quoted: bool) -> Iterator[float]:
-    """Only a unit that the user named is converted to, or a feed would mix them."""
-    for unit in units_in(asked, text.origin.language):
-        yield from measures_in(text.text, text.origin.language, unit)
-    if _ASKS_FOR_CENTS.search(asked):
-        yield from (float(it * _CENTS) for it in text.quantities.money)
-    for minutes in text.quantities.minutes if is_quoted else ():
-        yield from (float(minutes) / unit for unit in _TIME_UNITS)
-
-
-def _is_rounded(exact: float, number: Decimal) -> bool:
-    is_near = isclose(exact, number, rel_tol=_TOLERANCE)
-    return is_near or (bool(number) and any(round(exact, it) == float(number) for it in (1, 2)))
-
-
-def _is_spelled(claim: Claim, words: Passage, number: Decimal) -> bool:
-    """Tell whether words without digits, such as "zwei", "$$" or "★★★☆☆", may be a number."""
-    marks = claim.words.replace(" ", "")
-    if not any(map(str.isalpha, marks)):
-        return 0 <= number - marks.count(marks[0]) < 1
-    if any(map(words.holds, range(_LARGEST_SPELLED))):
-        # These words are understood, and say another number.
-        return False
-    is_short = len(claim.words.split()) <= _LONGEST_NUMERAL
-    is_plain = number < 1 or number == number.to_integral_value()
-    is_sum = says(Concept.PRICE, claim.spec.name)
-    return is_short and is_plain and not is_sum and 0 <= number <= _LARGEST_SPELLED
-
-
-def _is_reworded(claim: Claim, asked: str) -> bool:
-    text, name = str(claim.value), claim.spec.name
-    is_exact = value_type(text) in ("url", "date", "code", "money") or marks_of(text) or "@" in text
-    is_proper = any(says(it, name) for it in (Concept.BRAND, Concept.SKU, Concept.AUTHOR))
-    # A title may be asked for in translation.
-    is_proper |= says(Concept.NAME, name) and not says(Concept.WRITTEN, asked)
-    return (
-        bool(asked)
-        and not is_exact
-        and not is_proper
-        and claim.words not in claim.holder.values()
-        and numbers_in(text, None) <= numbers_in(claim.words, None)
-    )
-
-
-_ON_EVERY_PAGE = (Concept.NAME, Concept.PRICE, Concept.SKU, Concept.GTIN, Concept.BRAND)
-#: These are no value even where the page writes them, unlike "None" or "Unknown".
-_NO_VALUE = re.compile(r"[nN] ?[/.] ?[aA]\.?|null|NULL|undefined|NaN|nan|[-–—?]+")
-_LONGEST_PLACEHOLDER = 30
-#: The words at a description's start that say what a field is, and not where it stands.
-_HEAD_WORDS = 3
-#: A number up to this may be a score that the model gives. A larger one is an id or a count.
-_HIGHEST_SCORE = 100
 
 
 class GroundingCheck:
@@ -119,10 +53,12 @@ class GroundingCheck:
             return True
         if self._generated is not None:
             return any(path == name or path.startswith(f"{name}.") for name in self._generated)
-        if spec.kind in ("url", "date", "datetime") or _is_on_every_page(spec):
+        if spec.kind in ("url", "date", "datetime") or is_about(spec.name, *_ON_EVERY_PAGE):
             return False
-        is_described_so = spec.kind in (None, "text") and says(Concept.WRITTEN, spec.description)
-        return says(Concept.WRITTEN, spec.name) or is_described_so
+        is_described_so = spec.kind in (None, "text") and is_about(
+            spec.description, Concept.WRITTEN
+        )
+        return is_about(spec.name, Concept.WRITTEN) or is_described_so
 
     def is_never_copied(self, spec: FieldSpec) -> bool:
         """Tell a summary from a category, which a model may write but a page often shows."""
@@ -131,7 +67,7 @@ class GroundingCheck:
         return is_declared or (self.is_written(spec, spec.name) and is_rarely_shown)
 
     def supports(self, claim: Claim, passage: Passage) -> bool | None:
-        """Tell whether a text bears a value out, or None if it is not to be found in one."""
+        """Tell whether a text has a value, or return None for one that no text need have."""
         spec, value = claim.spec, claim.value
         if spec.kind in ("bool", "choice") or isinstance(value, bool):
             # A cell's words may come with those of its column's header.
@@ -140,56 +76,51 @@ class GroundingCheck:
         if self.is_written(spec, claim.path) and (self._generated or _may_be_written(claim)):
             return None
         is_held = passage.holds(value) or _holds_for_field(claim, passage)
-        return is_held or follows(claim, passage, self._instruction)
+        return is_held or _is_converted(claim, passage, self._instruction)
 
     def check(
-        self, row: Values, specs: tuple[FieldSpec, ...], chunk: Passage, title: Passage
+        self, record: Values, specs: tuple[FieldSpec, ...], chunk: Passage, title: Passage
     ) -> tuple[bool, list[Reject]]:
-        """Take what was invented out of a row, and tell whether the rest is a record."""
-        given = values_of(row)
-        rejects = [
-            claim.reject("it stands for a missing value")
-            for claim in list(claims_in(row, specs))
-            if _is_placeholder(claim, chunk)
-        ]
-        verdicts = {claim: self.supports(claim, chunk) for claim in claims_in(row, specs)}
-        for claim in (it for it, verdict in verdicts.items() if verdict is None):
-            self._lead_of_copies[claim.path] += 1 if chunk.holds(claim.value) else -1
-        found = [claim for claim, verdict in verdicts.items() if verdict]
-        # The title may give a value, but a record that only it supports is no part's own.
-        invented = [
-            it for it, own in verdicts.items() if own is False and not self.supports(it, title)
-        ]
-        if not verdicts and not rejects and unasked_in(given, (*specs, QUOTE)):
-            return False, [Reject("record", "it has none of the fields that were asked for", given)]
-        if verdicts and not self._has_footing(row, specs, found, invented, chunk):
-            return False, [Reject("record", "the page does not hold this record", given)]
-        return bool(verdicts), rejects + [claim.reject(_reason(claim)) for claim in invented]
-
-    def _has_footing(
-        self,
-        row: Values,
-        specs: tuple[FieldSpec, ...],
-        found: list[Claim],
-        invented: list[Claim],
-        chunk: Passage,
-    ) -> bool:
+        """Take what was invented out of a record, and tell whether the rest is still one."""
+        given, claims = values_of(record), list(claims_in(record, specs))
+        if not claims:
+            asked = {spec.name for spec in (*specs, QUOTE)}
+            is_empty = all(is_blank(given[name]) for name in given.keys() - asked)
+            reason = "it has none of the fields that were asked for"
+            return False, [] if is_empty else [Reject("record", reason, given)]
+        rejects, found, invented, has_values = [], [], [], False
+        for claim in claims:
+            if _is_placeholder(claim, chunk):
+                rejects.append(claim.reject("it stands for a missing value"))
+                continue
+            has_values, verdict = True, self.supports(claim, chunk)
+            if verdict is None:
+                self._lead_of_copies[claim.path] += 1 if chunk.holds(claim.value) else -1
+            elif verdict:
+                found.append(claim)
+            # The title may give a value, but a record that only it supports is no chunk's own.
+            elif not self.supports(claim, title):
+                invented.append(claim)
         if found:
             # A number turns up somewhere by chance, so it cannot vouch for invented words.
-            return any(map(_is_telling, found)) or not any(map(_is_telling, invented))
-        if invented:
-            return False
-        if quote := row.get(QUOTE.name):
-            return chunk.holds(quote)
-        # Written fields alone make a record, unless one that the page must give is empty.
-        return not any(_is_on_every_page(it) and is_blank(row.get(it.name)) for it in specs)
+            is_real = any(map(_is_telling, found)) or not any(map(_is_telling, invented))
+        else:
+            is_real = not invented and _is_real_though_written(record, specs, chunk)
+        if has_values and not is_real:
+            return False, [Reject("record", "the page does not hold this record", given)]
+        return has_values, rejects + [claim.reject(_reason(claim)) for claim in invented]
 
 
-def _is_on_every_page(spec: FieldSpec) -> bool:
-    return any(says(concept, spec.name) for concept in _ON_EVERY_PAGE)
+def _is_real_though_written(record: Values, specs: tuple[FieldSpec, ...], chunk: Passage) -> bool:
+    """Tell whether a record of written values quotes the page, or lacks nothing that pages give."""
+    if quote := record.get(QUOTE.name):
+        return chunk.holds(quote)
+    usual = (spec.name for spec in specs if is_about(spec.name, *_ON_EVERY_PAGE))
+    return not any(is_blank(record.get(name)) for name in usual)
 
 
 def _may_be_written(claim: Claim) -> bool:
+    """Tell whether a value could be a model's own, as a link, a code or a name could not."""
     value, spec = claim.value, claim.spec
     if isinstance(value, int | float | Decimal):
         return -_HIGHEST_SCORE <= value <= _HIGHEST_SCORE
@@ -197,16 +128,18 @@ def _may_be_written(claim: Claim) -> bool:
     if all(map(str.istitle, words)) and len(words) > 1:
         # A proper name is no field's own words just because it is "who started the topic".
         head = " ".join([spec.name, *spec.description.split()[:_HEAD_WORDS]])
-        return says(Concept.WRITTEN, head) and not says(Concept.AUTHOR, spec.name)
+        return is_about(head, Concept.WRITTEN) and not is_about(spec.name, Concept.AUTHOR)
     return len(words) > 1 or value_type(value) not in ("url", "code")
 
 
 def _holds_for_field(claim: Claim, passage: Passage) -> bool:
-    """An id may be a short number in a link, and a discount of "-$5" is one of 5."""
+    """Find an id as a short number in a link, and a discount of 5 as "-$5"."""
     name, value = claim.spec.name, claim.value
-    if (says(Concept.NAME, name) or says(Concept.SKU, name)) and str(value).isdigit():
+    if is_about(name, Concept.NAME, Concept.SKU) and str(value).isdigit():
         return passage.links_to(value)
-    return says(Concept.EXTRA, name) and isinstance(value, int | float) and passage.holds(-value)
+    return (
+        is_about(name, Concept.EXTRA) and isinstance(value, int | float) and passage.holds(-value)
+    )
 
 
 def _is_placeholder(claim: Claim, chunk: Passage) -> bool:
@@ -214,7 +147,7 @@ def _is_placeholder(claim: Claim, chunk: Passage) -> bool:
     if claim.spec.kind == "choice" or not 0 < len(text) <= _LONGEST_PLACEHOLDER:
         return False
     return bool(_NO_VALUE.fullmatch(text)) or (
-        is_just(Concept.ABSENT, text)
+        is_just(Concept.ABSENT, text, ANY_LANGUAGE)
         and text not in re.findall(rf"(?<!\w){re.escape(text)}(?!\w)", chunk.text)
     )
 
@@ -226,8 +159,67 @@ def _is_telling(claim: Claim) -> bool:
 def _reason(claim: Claim) -> str:
     if claim.words:
         return f"the page does not bear it out with the words {claim.words!r}"
+    reason = "the page does not hold this value"
     is_words = value_type(claim.value) in ("words", "prose") and _is_telling(claim)
-    advice = "; if the model is to write this field, list it in 'generated'"
-    return "the page does not hold this value" + advice * (
-        is_words and not _is_on_every_page(claim.spec)
+    if is_words and not is_about(claim.spec.name, *_ON_EVERY_PAGE):
+        return f"{reason}; if the model is to write this field, list it in 'generated'"
+    return reason
+
+
+def _is_converted(claim: Claim, page: Passage, instruction: str) -> bool:
+    """Tell whether a value is the model's words for it, in another unit or form."""
+    if claim.words and not page.holds(claim.words):
+        return False
+    words = Passage(claim.words, page.origin)
+    if not (amounts := amounts_of(claim.value, page.origin.language)):
+        return bool(claim.words) and _is_reworded(claim, f"{claim.spec.description}{instruction}")
+    if claim.words and not re.search(r"\d", claim.words):
+        return any(_is_spelled(claim, words, number) for number in amounts)
+    asked = claim.spec.name + _NO_INCHES.sub(" ", f" {claim.spec.description} {instruction}")
+    converted = list(_converted(words if claim.words else page, asked, is_quoted=bool(claim.words)))
+    return any(_is_rounded(exact, number) for exact in converted for number in amounts)
+
+
+def _converted(text: Passage, asked: str, *, is_quoted: bool) -> Iterator[float]:
+    """Yield a text's numbers in the units that the user named."""
+    for unit in units_in(asked, text.origin.language):
+        yield from measures_in(text.text, text.origin.language, unit)
+    if _ASKS_FOR_CENTS.search(asked):
+        yield from (float(amount * _CENTS) for amount in text.quantities.money)
+    for minutes in text.quantities.minutes if is_quoted else ():
+        yield from (float(minutes) / unit for unit in _TIME_UNITS)
+
+
+def _is_rounded(exact: float, number: Decimal) -> bool:
+    is_near = isclose(exact, number, rel_tol=_TOLERANCE)
+    return is_near or (bool(number) and float(number) in (round(exact, 1), round(exact, 2)))
+
+
+def _is_spelled(claim: Claim, words: Passage, number: Decimal) -> bool:
+    """Tell whether words without digits, such as "zwei", "$$" or "★★★☆☆", may be a number."""
+    marks = claim.words.replace(" ", "")
+    if not any(map(str.isalpha, marks)):
+        return 0 <= number - marks.count(marks[0]) < 1
+    if any(map(words.holds, range(_LARGEST_SPELLED))):
+        # These words are understood, and say another number.
+        return False
+    is_short = len(claim.words.split()) <= _LONGEST_NUMERAL
+    is_plain = number < 1 or number == number.to_integral_value()
+    is_sum = is_about(claim.spec.name, Concept.PRICE)
+    return is_short and is_plain and not is_sum and 0 <= number <= _LARGEST_SPELLED
+
+
+def _is_reworded(claim: Claim, asked: str) -> bool:
+    """Tell whether a text may be its words in another form or language."""
+    text, name = str(claim.value), claim.spec.name
+    is_exact = value_type(text) in ("url", "date", "code", "money") or marks_of(text) or "@" in text
+    is_proper = is_about(name, Concept.BRAND, Concept.SKU, Concept.AUTHOR)
+    # A title may be asked for in translation.
+    is_proper |= is_about(name, Concept.NAME) and not is_about(asked, Concept.WRITTEN)
+    return (
+        bool(asked)
+        and not is_exact
+        and not is_proper
+        and claim.words not in claim.holder.values()
+        and numbers_in(text, None) <= numbers_in(claim.words, None)
     )

@@ -3,7 +3,6 @@
 from collections import Counter
 from dataclasses import dataclass, field
 from functools import cached_property
-from heapq import heappop, heappush
 from itertools import islice
 from typing import Any
 
@@ -15,6 +14,7 @@ from scrapy_extract.page.outline import Excerpt, Match, Outline, best_of
 from scrapy_extract.page.page import Page
 from scrapy_extract.page.rows import Row, RowFinder, RowGroup
 from scrapy_extract.record import Reject
+from scrapy_extract.runtime.gc_pause import collection_paused
 from scrapy_extract.selectors.text import Element, text_of
 from scrapy_extract.selectors.tree import signature
 
@@ -39,6 +39,7 @@ class Placed:
 class Placement:
     """A reply's records, each with the row that has its key."""
 
+    @collection_paused()
     def __init__(
         self, task: Task, page: Page, records: list[Values], parent: FieldSpec | None = None
     ) -> None:
@@ -64,14 +65,15 @@ class Placement:
         self._find_keys()
         keyed = list({record.key: record for record in self.records if record.matches}.values())
         places = [[match.element for match in best_of(record.matches)] for record in keyed]
-        groups = self.outline.page.shared(RowFinder).separating(places)
-        if len(keyed) != 1:
-            return self._fittest(groups, keyed) if groups else None
-        # One record shows no list, so its row must have all of it.
-        on_page = self._count_held(keyed[0], self.outline.all)
-        return next(
-            (group for group in groups if self._most_held(keyed[0], group) >= on_page > 1), None
-        )
+        groups = self.outline.page.shared(RowFinder).separating(_widened(places))
+        if len(keyed) == 1:
+            # One record shows no list, so its row must have all of it.
+            on_page = self._count_held(keyed[0], self.outline.all)
+            fitting = (group for group in groups if self._fit(group, keyed) >= on_page > 1)
+            return next(fitting, None)
+        # Of groups that fit as well, the one with the widest rows is taken.
+        groups.sort(key=lambda group: len(list(group.heads[0].iterancestors())))
+        return max(groups, key=lambda group: self._fit(group, keyed), default=None)
 
     def _find_keys(self) -> None:
         """Pick the field that tells most records apart, and find its values on the page."""
@@ -91,37 +93,20 @@ class Placement:
 
     def _has_loose_text(self) -> bool:
         """Tell whether keys share one element, or the rows have text between their elements."""
-        holders = {
-            record.key: record.matches[0].element for record in self.records if record.matches
-        }
+        found = [record for record in self.records if record.matches]
+        holders = {record.key: record.matches[0].element for record in found}
         rows = self.group.rows if self.group else []
         tails = (element.tail or "" for row in rows for element in row.elements)
         return len(set(holders.values())) < len(holders) or any(map(str.strip, tails))
 
-    def _fittest(self, groups: list[RowGroup], keyed: list[Placed]) -> RowGroup:
-        """Return the group whose rows miss the fewest values, and of equals the widest rows.
-
-        Only the group that has missed the fewest so far is tried on its next record.
-        """
-        # A group counts less by the share of the records that have no row of their own in it.
-        shares = {}
-        for group in groups:
-            rows = {row for record in keyed for row in _rows_of(group, best_of(record.matches))}
-            shares[group] = min(len(rows) / len(keyed), 1)
-        groups = sorted(groups, key=lambda group: (-shares[group], _depth(group.heads[0])))
-        queue = [(0.0, number, 0) for number in range(len(groups))]
-        while True:
-            missed, number, tried = heappop(queue)
-            group = groups[number]
-            if tried == min(len(keyed), SAMPLE) or not queue:
-                return group
-            record = keyed[tried]
-            held = self._most_held(record, group) * shares[group]
-            heappush(queue, (missed + len(record.claims) - held, number, tried + 1))
-
-    def _most_held(self, record: Placed, group: RowGroup) -> int:
-        rows = _rows_of(group, best_of(record.matches))[:SAMPLE]
-        return max((self.held(record, row) for row in rows), default=0)
+    def _fit(self, group: RowGroup, keyed: list[Placed]) -> float:
+        """Count the values that are in their key's row. Records that share rows count less."""
+        rows = [_rows_of(group, best_of(record.matches)) for record in keyed]
+        held = sum(
+            max((self.held(record, row) for row in own[:SAMPLE]), default=0)
+            for record, own in zip(keyed[:SAMPLE], rows, strict=False)
+        )
+        return held * min(len({row for own in rows for row in own}) / len(keyed), 1)
 
     def _place_by_key(self, group: RowGroup) -> None:
         """Of several rows with its key, give a record the first free one that has most of it."""
@@ -233,8 +218,17 @@ def _rows_of(group: RowGroup, matches: list[Match]) -> list[Row]:
     return list(dict.fromkeys(filter(None, rows)))
 
 
-def _depth(element: Element) -> int:
-    return sum(1 for _ in element.iterancestors())
+def _widened(places: list[list[Element]]) -> list[list[Element]]:
+    """Put their parents in place of the keys' elements, for as long as none then holds another."""
+    inside = Counter(
+        outer for own in places for element in own for outer in element.iterancestors()
+    )
+    while len(places) > 1:
+        parents = [[next(element.iterancestors(), element) for element in own] for own in places]
+        if any(inside[parent] != 1 for own in parents for parent in own):
+            break
+        places = parents
+    return places
 
 
 def _header_above(row: Row) -> str:

@@ -12,6 +12,7 @@ from scrapy_extract.page.outline import Excerpt
 from scrapy_extract.page.page import Page
 from scrapy_extract.page.rows import Row, RowGroup
 from scrapy_extract.record import Reject, is_blank
+from scrapy_extract.runtime.gc_pause import collection_paused
 from scrapy_extract.values.money import marks_of
 from scrapy_extract.values.passage import amounts_of
 
@@ -21,6 +22,7 @@ _QUOTED_OF_A_ROW = 200
 _Column = list[tuple[Claim, Row]]
 
 
+@collection_paused()
 def check_rows(page: Page, placement: Placement) -> tuple[list[Values], list[Reject]]:
     """Return the records with only their own rows' values, each as often as the page has it."""
     kept, rejects = [], []

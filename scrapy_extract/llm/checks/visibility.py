@@ -7,13 +7,14 @@ from scrapy_extract.builtin.kinds import SINGLE_KINDS, kind_of
 from scrapy_extract.llm.checks.claims import Claim, Values, is_wordy
 from scrapy_extract.llm.checks.flags import page_contradicts
 from scrapy_extract.llm.checks.grounding import GroundingCheck
+from scrapy_extract.llm.wanted import is_about
 from scrapy_extract.page.flags import Flags
 from scrapy_extract.page.outline import NOT_SHOWN, Excerpt, Outline, best_of
 from scrapy_extract.page.page import Page
 from scrapy_extract.record import Reject, to_json
 from scrapy_extract.selectors.text import Element
 from scrapy_extract.selectors.tree import up_to
-from scrapy_extract.values.lexicon import ANY_LANGUAGE, Concept, is_just, says
+from scrapy_extract.values.lexicon import ANY_LANGUAGE, Concept, is_just
 from scrapy_extract.values.passage import Passage, amounts_of
 from scrapy_extract.values.types import value_type
 
@@ -50,9 +51,8 @@ class VisibilityCheck:
 
     def _as_copied(self, claim: Claim, excerpt: Excerpt) -> Claim | None:
         """Return the claim of what was read from the page: a value, or the words for it."""
-        is_written = isinstance(claim.value, bool) or self._grounding.is_written(
-            claim.spec, claim.path
-        )
+        is_flag = isinstance(claim.value, bool)
+        is_written = is_flag or self._grounding.is_written(claim.spec, claim.path)
         if claim.words and (is_written or not excerpt.whole.holds(claim.value)):
             return replace(claim, value=claim.words)
         return None if is_written else claim
@@ -84,7 +84,7 @@ def _is_money_in(claim: Claim, passage: Passage) -> bool:
 
 def _is_shown(claim: Claim, unshown: Passage, shown: Passage) -> bool:
     """Tell whether shown text has a value. Neither "20 reviews" nor "20%" shows a price of 20."""
-    is_price = says(Concept.PRICE, f"{claim.spec.name} {claim.spec.description}", ANY_LANGUAGE)
+    is_price = is_about(f"{claim.spec.name} {claim.spec.description}", Concept.PRICE)
     is_sum = (is_price or value_type(claim.value) == "money") and _is_money_in(claim, unshown)
     if is_sum and shown.quantities.money:
         return _is_money_in(claim, shown)
@@ -109,8 +109,7 @@ def _is_former(claim: Claim, claims: list[Claim], shown: Passage) -> bool:
 
 
 def _is_secondary(claim: Claim) -> bool:
-    concepts = (Concept.FORMER, Concept.EXTRA)
-    return any(says(concept, claim.spec.name, ANY_LANGUAGE) for concept in concepts)
+    return is_about(claim.spec.name, Concept.FORMER, Concept.EXTRA)
 
 
 def recommended(page: Page, records: list[Values]) -> list[Values]:

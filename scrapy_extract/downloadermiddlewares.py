@@ -11,7 +11,7 @@ from scrapy_extract.crawl.retry import Visit
 from scrapy_extract.crawl.routing import NOT_A_PAGE, Miss, is_page, is_site_file, is_success
 from scrapy_extract.errors import ConfigError
 from scrapy_extract.extension import Extension
-from scrapy_extract.llm.backlog import Backlog
+from scrapy_extract.llm.model import Backlog
 from scrapy_extract.record import Reject
 
 

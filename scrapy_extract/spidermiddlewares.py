@@ -15,7 +15,7 @@ from scrapy_extract.crawl.retry import Visit
 from scrapy_extract.crawl.routing import Miss, is_page
 from scrapy_extract.crawl.tracker import refuses_response
 from scrapy_extract.extension import Extension, visit_of
-from scrapy_extract.llm.backlog import Backlog
+from scrapy_extract.llm.model import Backlog
 from scrapy_extract.record import Record
 from scrapy_extract.scrapy_internals import Callback, ContractOutputs, command_of
 

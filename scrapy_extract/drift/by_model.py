@@ -16,7 +16,7 @@ from scrapy_extract.learning.agreement import RECORDS, Agreement, paired
 from scrapy_extract.learning.examples import LONGEST_CHOICE, LabelledPage
 from scrapy_extract.learning.learn import learn
 from scrapy_extract.learning.profile import profile_from
-from scrapy_extract.llm.wanted import WORDS
+from scrapy_extract.llm.fields import WORDS
 from scrapy_extract.page.jsontext import leaves
 from scrapy_extract.page.outline import NOT_SHOWN, Outline
 from scrapy_extract.page.page import Page

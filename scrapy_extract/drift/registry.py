@@ -18,7 +18,7 @@ from scrapy_extract.drift.lifecycle import Active, Learning, Misses, Retired, St
 from scrapy_extract.drift.sampling import EmptyPages, Sampler
 from scrapy_extract.items import FieldSpec
 from scrapy_extract.learning.examples import LabelledPage
-from scrapy_extract.llm.wanted import WORDS
+from scrapy_extract.llm.fields import WORDS
 from scrapy_extract.page.page import Page
 from scrapy_extract.page.structure import (
     SAME_TEMPLATE,

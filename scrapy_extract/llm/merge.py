@@ -6,8 +6,8 @@ from operator import itemgetter
 from typing import Any
 
 from scrapy_extract.llm.checks.claims import Values, is_wordy, values_of
+from scrapy_extract.llm.fields import QUOTE, WORDS
 from scrapy_extract.llm.prompt import Prompt
-from scrapy_extract.llm.wanted import QUOTE, WORDS
 from scrapy_extract.page.chunks import Chunk
 from scrapy_extract.record import Reject, is_blank
 from scrapy_extract.values.matching import letters_and_digits

@@ -14,7 +14,7 @@ from typing import Any
 
 from scrapy_extract.items import FieldSpec
 from scrapy_extract.llm.checks.grounding import GroundingCheck
-from scrapy_extract.llm.wanted import QUOTE, WORDS, described, strict_schema, wants_words
+from scrapy_extract.llm.fields import QUOTE, WORDS, described, strict_schema, wants_words
 from scrapy_extract.page.chunks import Chunk, Packer
 from scrapy_extract.page.jsontext import loads, unescaped
 from scrapy_extract.page.page import Page

@@ -13,6 +13,7 @@ from scrapy_extract.llm.checks.placement import Placement
 from scrapy_extract.llm.checks.rows import check_inner_rows, check_rows, reject_unanswered
 from scrapy_extract.llm.checks.visibility import VisibilityCheck, recommended
 from scrapy_extract.llm.faults import TooLongError
+from scrapy_extract.llm.fields import QUOTE, from_json_schema
 from scrapy_extract.llm.merge import Answer, merge_many, merge_one
 from scrapy_extract.llm.model import Model
 from scrapy_extract.llm.prompt import (
@@ -22,7 +23,6 @@ from scrapy_extract.llm.prompt import (
     parse_records,
     type_fault,
 )
-from scrapy_extract.llm.wanted import QUOTE, from_json_schema
 from scrapy_extract.page.chunks import Chunk
 from scrapy_extract.page.outline import Outline
 from scrapy_extract.page.rows import Row

@@ -18,7 +18,7 @@ from scrapy_extract.items import FieldSpec
 from scrapy_extract.learning.example_files import read_examples_file
 from scrapy_extract.learning.examples import LabelledPage
 from scrapy_extract.learning.learn import learn
-from scrapy_extract.llm.backlog import Backlog
+from scrapy_extract.llm.model import Backlog
 from scrapy_extract.page.page import Page, PageSource
 from scrapy_extract.page.structure import (
     SAME_TEMPLATE,

@@ -10,8 +10,8 @@ from scrapy_extract.errors import ConfigError, LearningError, PageError
 from scrapy_extract.learning.agreement import Agreement, compare
 from scrapy_extract.learning.examples import LabelledPage
 from scrapy_extract.learning.learn import learn
+from scrapy_extract.llm.fields import strict_object
 from scrapy_extract.llm.prompt import BadReplyError, Question, json_in
-from scrapy_extract.llm.wanted import strict_object
 from scrapy_extract.page.page import Page
 from scrapy_extract.runtime.blocking import wait_for
 from scrapy_extract.runtime.log import get_logger

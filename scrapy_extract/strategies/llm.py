@@ -7,14 +7,13 @@ from typing import Any
 
 from scrapy_extract.errors import ConfigError, unknown
 from scrapy_extract.items import FieldSpec
-from scrapy_extract.llm.backlog import Backlog
 from scrapy_extract.llm.budget import allowance, cost
 from scrapy_extract.llm.checks.grounding import GroundingCheck
-from scrapy_extract.llm.model import Model
+from scrapy_extract.llm.fields import from_json_schema, from_names
+from scrapy_extract.llm.model import Backlog, Model
 from scrapy_extract.llm.prompt import Prompt, Task
 from scrapy_extract.llm.reader import Reader, settle_keys
 from scrapy_extract.llm.scheduler import input_tokens
-from scrapy_extract.llm.wanted import from_json_schema, from_names
 from scrapy_extract.page.page import Page, PageSource
 from scrapy_extract.record import Record
 from scrapy_extract.runtime.blocking import wait_for

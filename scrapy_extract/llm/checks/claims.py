@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from scrapy_extract.items import FieldSpec
-from scrapy_extract.llm.wanted import WORDS
+from scrapy_extract.llm.fields import WORDS
 from scrapy_extract.record import Reject, as_list, is_blank
 
 #: A record as a model gives it, with the page's words for some of its values.

@@ -6,7 +6,7 @@ Only words that are wholly understood count: "Notify me when available" says not
 import re
 
 from scrapy_extract.llm.checks.claims import Claim
-from scrapy_extract.llm.wanted import choice_values
+from scrapy_extract.llm.fields import choice_values
 from scrapy_extract.page.flags import Flags
 from scrapy_extract.page.outline import Excerpt
 from scrapy_extract.record import Origin

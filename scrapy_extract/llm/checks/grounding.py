@@ -9,7 +9,7 @@ from math import isclose
 from scrapy_extract.items import FieldSpec
 from scrapy_extract.llm.checks.claims import Claim, Values, claims_in, is_wordy, values_of
 from scrapy_extract.llm.checks.flags import words_contradict
-from scrapy_extract.llm.wanted import QUOTE, is_about
+from scrapy_extract.llm.fields import QUOTE, is_about
 from scrapy_extract.record import Reject, is_blank
 from scrapy_extract.values.lexicon import ANY_LANGUAGE, Concept, is_just
 from scrapy_extract.values.money import marks_of

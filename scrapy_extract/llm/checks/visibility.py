@@ -7,7 +7,7 @@ from scrapy_extract.builtin.kinds import SINGLE_KINDS, kind_of
 from scrapy_extract.llm.checks.claims import Claim, Values, is_wordy
 from scrapy_extract.llm.checks.flags import page_contradicts
 from scrapy_extract.llm.checks.grounding import GroundingCheck
-from scrapy_extract.llm.wanted import is_about
+from scrapy_extract.llm.fields import is_about
 from scrapy_extract.page.flags import Flags
 from scrapy_extract.page.outline import NOT_SHOWN, Excerpt, Outline, best_of
 from scrapy_extract.page.page import Page

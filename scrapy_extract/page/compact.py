@@ -67,7 +67,7 @@ _PLACE_IN_A_LIST = re.compile(r"\.\d+(?=\.|$)")
 
 class CompactView:
     def __init__(self, root: Element, origin: Origin) -> None:
-        self._root = root
+        self._root, self._language = root, origin.language
         self.references = References(origin.base_url)
 
     @cached_property
@@ -101,7 +101,8 @@ class CompactView:
         views.part_values(root)
         for element in root.iter(*_EMPHASIS):
             element.tag = "span"
-        for price in list(filter(is_named_former, root.iterfind(".//*[@class]"))):
+        named = root.iterfind(".//*[@class]")
+        for price in [element for element in named if is_named_former(element, self._language)]:
             price.set("style", "text-decoration: line-through")
         text = _LINE_END.sub("\n", views.convert_copy(root, "", rejects))
         return re.sub(r"\n{3,}", "\n\n", _EMPTY_LINE.sub("", text)).strip()

@@ -15,7 +15,7 @@ from lxml import etree
 from scrapy_extract.page.classes import names_of
 from scrapy_extract.selectors.text import Element, text_of
 from scrapy_extract.selectors.tree import up_to
-from scrapy_extract.values.lexicon import ANY_LANGUAGE, Concept, says
+from scrapy_extract.values.lexicon import Concept, says
 
 
 class Flags(Flag):
@@ -85,7 +85,7 @@ def own_flags(element: Element, language: str | None, *, is_hidden: bool) -> Fla
     names, role = names_of(element)[:_LONGEST_NAME], element.get("role")
     flags = _flags_by_name(tag, role, names, language)
     if flags is not Flags.NONE:
-        if Flags.FORMER in flags and not is_named_former(element):
+        if Flags.FORMER in flags and not is_named_former(element, language):
             flags &= ~Flags.FORMER
         if _is_footer_of_a_record(element):
             flags &= ~Flags.NAVIGATION
@@ -105,7 +105,7 @@ def _flags_by_name(tag: str, role: str | None, names: str, language: str | None)
         Flags.HIDDEN: tag == "template",
         Flags.COLLAPSED: tag == "noscript",
         Flags.SPOKEN: _is_spoken_class(names),
-        Flags.FORMER: _is_called_former(names),
+        Flags.FORMER: _is_called_former(names, language),
         Flags.RECOMMENDED: says(Concept.RELATED, names, language),
         Flags.COMMENTS: says(Concept.COMMENTS, names, language),
         Flags.NAVIGATION: tag in _NAVIGATION_TAGS or role in _NAVIGATION_ROLES,
@@ -169,29 +169,28 @@ def _is_spoken_class(classes: str) -> bool:
     return bool(_SPOKEN_CLASS.search(classes))
 
 
-def is_named_former(element: Element) -> bool:
+def is_named_former(element: Element, language: str | None) -> bool:
     """Tell whether an element is called the old price, and the price to pay stands next to it."""
-    if not _is_called_former(names_of(element)) or not _is_price(element):
+    if not _is_called_former(names_of(element), language) or not _is_price(element, language):
         return False
-    neighbours = (
-        sibling
+    return any(
+        _is_price(other, language) and not _is_called_former(names_of(other), language)
         for box in islice(up_to(element, None), _PRICE_REACH)
         for preceding in (True, False)
-        for sibling in islice(box.itersiblings("*", preceding=preceding), _PRICE_REACH)
+        for other in islice(box.itersiblings("*", preceding=preceding), _PRICE_REACH)
     )
-    return any(_is_price(other) and not _is_called_former(names_of(other)) for other in neighbours)
 
 
-def _is_price(element: Element) -> bool:
+def _is_price(element: Element, language: str | None) -> bool:
     names = names_of(element)
-    if not says(Concept.PRICE, names, ANY_LANGUAGE) or says(Concept.EXTRA, names, ANY_LANGUAGE):
+    if not says(Concept.PRICE, names, language) or says(Concept.EXTRA, names, language):
         return False
     return len(text := text_of(element)) <= _LONGEST_PRICE and any(map(str.isdigit, text))
 
 
-def _is_called_former(names: str) -> bool:
+def _is_called_former(names: str, language: str | None) -> bool:
     # A "regular" price is as often the one to pay.
-    return says(Concept.FORMER, names.replace("regular", ""), ANY_LANGUAGE)
+    return says(Concept.FORMER, names.replace("regular", ""), language)
 
 
 def is_navigation(element: Element) -> bool:

@@ -1,1 +1,5 @@
-"""A template's life in a crawl: checked on every page, doubted, and mended."""
+"""Noticing that a site no longer fits its schema, and repairing the schema.
+
+Start at ``controller``. ``checks`` fills a page's ``health``, ``sampling`` picks further pages to
+label, and ``lifecycle`` says what a label means for a template, which ``registry`` keeps.
+"""

@@ -77,8 +77,9 @@ def _reject(reason: str, raw: str | None = None) -> Reject:
 
 def _json_ld(root: Element, rejects: list[Reject]) -> Iterator[Any]:
     for script in root.iter("script"):
-        text = script.text or ""
-        if "ld+json" not in script.get("type", "").lower() or not text.strip():
+        # The type comes first, as merely reading another script's text may take long.
+        text = script.text if "ld+json" in script.get("type", "").lower() else None
+        if not text or text.isspace():
             continue
         if re.match(r"[\s\[{]*&(?:quot|#34);", text):
             text = html.unescape(text)

@@ -93,13 +93,12 @@ class Surroundings:
         """``later`` gives the further elements that the field's selector matches."""
         self._page, self._element, self._record, self._value = page, element, record, value
         self._later = later
-        self._language = page.origin.language
 
     @cached_property
     def label(self) -> Label:
         return label_of(self._page, self._element)
 
-    @cached_property
+    @property
     def name(self) -> str:
         return name_of(self._element)
 
@@ -108,7 +107,7 @@ class Surroundings:
         """The names of the element and of its ancestors in the record."""
         return tuple(filter(None, map(name_of, up_to(self._element, self._record))))
 
-    @cached_property
+    @property
     def later_names(self) -> frozenset[str]:
         return frozenset(map(name_of, self._later()))
 
@@ -121,7 +120,7 @@ class Surroundings:
         alike = [self._element, *(other for other in later if signature(other)[:_REACH] == own)]
         return len({text_of(other) if is_small(other) else other for other in alike})
 
-    @cached_property
+    @property
     def markup_qualifiers(self) -> frozenset[str]:
         """The qualifiers that any value may have, and that no word gives."""
         element, index, found = self._element, self._page.index, set()
@@ -148,7 +147,8 @@ class Surroundings:
         # A longer text before it is rather another value.
         is_short = len(self.label.text.split()) <= 2 and not self.label.is_apart
         label = self.label.text if self.label.is_marked or is_short else ""
-        found = {*self.markup_qualifiers, *qualifiers_in(f"{label} {text}", self._language)}
+        found = set(self.markup_qualifiers)
+        found |= qualifiers_in(f"{label} {text}", self._page.origin.language)
         found.update(*map(_qualifiers_in_names, filter(is_small, nearby)))
         if is_in_sentence(element) and _INSTALMENT.search(_text_before(element)[0]):
             found.add(EXTRA)

@@ -72,8 +72,7 @@ class SchemaResult:
         ):
             # The engine has found these already.
             firsts = found.scopes.first(field.selectors[0])
-            by_node = dict(zip(found.scopes.nodes, firsts, strict=True))
-            elements = {row: by_node[found.nodes[row]] for row in rows}
+            elements = {row: firsts[found.places[row]] for row in rows}
             if all(map(etree.iselement, elements.values())):
                 return elements
         self._match(name, rows)
@@ -237,9 +236,11 @@ class SchemaResult:
 
 
 def _descend(element: Element, tags: list[str]) -> Element | None:
-    for child in element.iterchildren(tags[0]) if tags else ():
-        return _descend(child, tags[1:])
-    return None if tags else element
+    for tag in tags:
+        if (child := next(element.iterchildren(tag), None)) is None:
+            return None
+        element = child
+    return element
 
 
 def _looks_like(record: Record, names: list[str], profile: Profile) -> bool:

@@ -4,7 +4,7 @@ import json
 import os
 from collections.abc import Mapping
 from dataclasses import dataclass
-from itertools import compress
+from itertools import compress, count
 from typing import Any, NamedTuple
 
 from lxml import etree
@@ -87,8 +87,9 @@ class Extraction(NamedTuple):
 
     plan: Plan
     run: Run
-    #: All that the base selector matched, and of that the node of each record.
+    #: All that the base selector matched, and each record's place and node in that.
     scopes: Scopes
+    places: list[int]
     nodes: list[Any]
     records: list[Record]
 
@@ -158,8 +159,8 @@ class Schema:
                 for record, row in zip(records, scopes.nodes, strict=True)
             ]
             records = [record if record and any(record.values()) else None for record in records]
-        nodes = list(compress(scopes.nodes, records))
-        return Extraction(plan, run, scopes, nodes, list(filter(None, records)))
+        places, nodes = list(compress(count(), records)), list(compress(scopes.nodes, records))
+        return Extraction(plan, run, scopes, places, nodes, list(filter(None, records)))
 
     def prepare(self, page: Page) -> tuple[Plan, Run, Scopes]:
         """Find the nodes that are records on a page."""

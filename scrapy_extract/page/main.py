@@ -7,7 +7,7 @@ from functools import cache
 from importlib import import_module
 from types import ModuleType
 
-from lxml import etree, html
+from lxml import etree
 
 from scrapy_extract.selectors.text import Element, one_line
 
@@ -48,7 +48,7 @@ class MainContent:
 
 
 def _as_document(box: Element) -> Element:
-    root, copy = html.Element("html"), deepcopy(box)
+    root, copy = box.makeelement("html"), deepcopy(box)
     copy.tail = None
     (root if box.tag == "body" else etree.SubElement(root, "body")).append(copy)
     # trafilatura copies its tree several times before it drops these.

@@ -1,6 +1,7 @@
 """Records and rejects, which are what a strategy gives, and their JSON form."""
 
 import json
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import date
@@ -8,8 +9,12 @@ from enum import Enum
 from hashlib import blake2b
 from types import MappingProxyType
 from typing import Any, NamedTuple
+from urllib.parse import urljoin
 
 from scrapy.utils.serialize import ScrapyJSONEncoder
+
+_SITE = re.compile(r"https?://[\w.:-]+(?=/|$)")
+_PLAIN_LINK = re.compile(rf"(?P<site>{_SITE.pattern})?(?:/[\w%-][\w%.-]*)+/?(?:\?[\w%.=&-]+)?")
 
 
 class Origin(NamedTuple):
@@ -18,6 +23,15 @@ class Origin(NamedTuple):
     url: str = ""
     base_url: str = ""
     language: str | None = None
+
+    def absolute(self, link: str) -> str:
+        """Return what ``urljoin`` does for a link on this page. Most need none of its slow work."""
+        if plain := _PLAIN_LINK.fullmatch(link):
+            if plain["site"]:
+                return link
+            if site := _SITE.match(self.base_url):
+                return site[0] + link
+        return urljoin(self.base_url, link)
 
 
 class Record(dict[str, Any]):

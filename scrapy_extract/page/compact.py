@@ -7,7 +7,6 @@ from contextlib import suppress
 from functools import cached_property
 from itertools import islice
 from typing import Any
-from urllib.parse import urljoin
 
 from lxml import etree
 
@@ -18,6 +17,7 @@ from scrapy_extract.page.parse import storable
 from scrapy_extract.page.pictures import picture_of
 from scrapy_extract.page.state import framework_data, objects_in, script_data
 from scrapy_extract.record import Origin, Reject
+from scrapy_extract.runtime.gc_pause import collection_paused
 from scrapy_extract.selectors.text import Element, one_line, text_of
 from scrapy_extract.values.matching import letters_and_digits
 
@@ -68,13 +68,14 @@ _PLACE_IN_A_LIST = re.compile(r"\.\d+(?=\.|$)")
 class CompactView:
     def __init__(self, root: Element, origin: Origin) -> None:
         self._root, self._language = root, origin.language
-        self.references = References(origin.base_url)
+        self.references = References(origin)
 
     @cached_property
     def title(self) -> str:
         titles = (*self._root.iterfind("head/title"), *self._root.iter("h1"))
         return next(filter(None, map(text_of, titles)), "")[:_LONGEST_TITLE]
 
+    @collection_paused()
     def text(self, metadata: dict[str, Any] | None, rejects: list[Reject]) -> str:
         root = views.without_scripts(self._root)
         etree.strip_elements(root, "title", with_tail=False)
@@ -139,13 +140,13 @@ class CompactView:
 class References:
     """Short names for a page's link and image targets.
 
-    >>> references = References("https://shop.example/")
+    >>> references = References(Origin(base_url="https://shop.example/"))
     >>> references.to("/p/90210", with_id=True), references.resolved("url:1")
     ('url:1#90210', 'https://shop.example/p/90210')
     """
 
-    def __init__(self, base_url: str) -> None:
-        self._base_url = base_url
+    def __init__(self, origin: Origin) -> None:
+        self._origin = origin
         self._numbers: dict[str, int] = {}
         self._targets: list[str] = []
         self._ids: set[str] = set()
@@ -153,7 +154,7 @@ class References:
     def to(self, link: str, *, with_id: bool = False) -> str:
         url = link.strip()
         with suppress(ValueError):
-            url = urljoin(self._base_url, url)
+            url = self._origin.absolute(url)
         if url in self._numbers:
             return f"url:{self._numbers[url]}"
         self._targets.append(url)

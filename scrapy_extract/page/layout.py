@@ -5,7 +5,7 @@ from contextlib import suppress
 from functools import cached_property, lru_cache
 from itertools import islice
 from typing import Any
-from urllib.parse import parse_qsl, unquote, urljoin, urlsplit
+from urllib.parse import parse_qsl, unquote, urlsplit
 
 from lxml import etree
 
@@ -20,8 +20,6 @@ from scrapy_extract.selectors.text import Element
 _NO_RECORD = re.compile(
     r"\.(?:jpe?g|png|webp|gif)(?:$|\?)|/(?:authors?|autor\w*|auteurs?|profiles?)/"
 )
-_SITE = re.compile(r"https?://[\w.:-]+(?=/|$)")
-_PLAIN_LINK = re.compile(rf"(?P<site>{_SITE.pattern})?(?:/[\w%-][\w%.-]*)+/?(?:\?[\w%.=&-]+)?")
 _SUBHEADINGS = ("h2", "h3", "h4", "h5")
 _HOLDS_MORE = etree.XPath("boolean(.//h1 | .//li[.//h2 or .//h3 or .//h4] | .//article)")
 #: Characters up to which a box may be a card, and the siblings that are compared with it.
@@ -75,15 +73,10 @@ class Layout:
         """Return the address that a link leads to, or an empty text for a script or the like."""
         if not isinstance(link, str) or not (link := link.strip()):
             return ""
-        # Most links need none of urljoin's work, which would be a tenth of reading a list.
-        if plain := _PLAIN_LINK.fullmatch(link):
-            if plain["site"]:
-                return link
-            if site := _SITE.match(self.page.origin.base_url):
-                return site[0] + link
         with suppress(ValueError):
-            url = urljoin(self.page.origin.base_url, link)
-            return url if may_lead_to(self.page.url, url) else ""
+            url = self.page.origin.absolute(link)
+            is_web = url.startswith(("https://", "http://"))
+            return url if is_web or may_lead_to(self.page.url, url) else ""
         return ""
 
     @cached_property

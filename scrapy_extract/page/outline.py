@@ -11,7 +11,6 @@ from contextlib import suppress
 from copy import deepcopy
 from functools import cached_property
 from typing import Any, NamedTuple
-from urllib.parse import urljoin
 
 from lxml import etree
 
@@ -185,7 +184,7 @@ class Outline:
         for text, element in self.all.attributes:
             with suppress(ValueError):
                 is_link = text.startswith("[](<")
-                words = _words(urljoin(self.page.origin.base_url, text[4:-2]) if is_link else text)
+                words = _words(self.page.origin.absolute(text[4:-2]) if is_link else text)
                 found[tuple(words)].append(Match(element, is_whole=True))
         return found
 

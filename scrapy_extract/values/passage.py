@@ -7,7 +7,7 @@ from decimal import Decimal
 from functools import cached_property, lru_cache
 from html import unescape
 from typing import Any
-from urllib.parse import unquote, urljoin
+from urllib.parse import unquote
 
 from scrapy_extract.record import Origin
 from scrapy_extract.values.amounts import readings_of
@@ -211,9 +211,7 @@ class Passage:
 
     def _holds_address(self, address: str) -> bool:
         with suppress(ValueError):
-            absolute = (
-                address if address.startswith("www.") else urljoin(self.origin.base_url, address)
-            )
+            absolute = address if address.startswith("www.") else self.origin.absolute(address)
             return _bare(absolute) in self._addresses or _bare(address) in self._addresses
         return False
 
@@ -245,9 +243,7 @@ class Passage:
         found = {_bare(self.origin.url)}
         for address in self._links:
             with suppress(ValueError):
-                found.add(
-                    _bare(address if "://" in address else urljoin(self.origin.base_url, address))
-                )
+                found.add(_bare(address if "://" in address else self.origin.absolute(address)))
         words = re.findall(r"""[^\s"<>\[\]|*\u3000-\u303f\uff00-\uffef]+""", self._plain)
         return found | {
             _bare(form)

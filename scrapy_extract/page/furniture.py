@@ -12,7 +12,7 @@ from scrapy_extract.page.classes import names_of
 from scrapy_extract.page.flags import is_named_navigation, is_navigation
 from scrapy_extract.selectors.text import Element, text_of
 from scrapy_extract.selectors.tree import up_to
-from scrapy_extract.values.scan import holds_money
+from scrapy_extract.values.scan import scan_money
 
 _HEADINGS = ("h2", "h3", "h4")
 _CONTROLS = ("a", "button", "select", "input")
@@ -21,7 +21,9 @@ _EDGES = ("header", "footer")
 _MENU_LENGTH, _SHORT_SHARE, _FEW_WORDS = 6, 0.8, 3
 #: The shares of a page's text from which a list of links, and a footer or a dialog, is its content.
 _LARGE_LIST, _LARGE_BOX = 1 / 5, 1 / 2
-_FEWEST_CARDS = 3
+_FEWEST_CARDS, _FEWEST_PRICES = 3, 2
+#: A change to this changes the prompts of many pages, whose cached replies are then lost.
+_COMMON_MONEY = re.compile(r"[$¢-¥₠-⃀] ?\d|\d ?(?:[$¢-¥₠-⃀]|USD|EUR|GBP|CHF|kr|zł)")
 
 # A page has the same few names on most of its elements.
 _is_named_navigation = lru_cache(maxsize=4096)(is_named_navigation)
@@ -100,8 +102,15 @@ def _is_named_menu(element: Element) -> bool:
     is_banner = element.tag == "header" or element.get("role") == "banner"
     if not (is_banner or _is_named_navigation(names)) or _holds_or_is_in_content(element):
         return False
-    has_records = next(element.iter("th"), None) is not None or holds_money(text_of(element), None)
-    return not has_records and _is_mostly_links(element)
+    has_header = next(element.iter("th"), None) is not None
+    return not has_header and _is_mostly_links(element) and not _has_prices(text_of(element))
+
+
+def _has_prices(text: str) -> bool:
+    """Tell whether a text has a sum in a common currency, or several in any, as a cart has not."""
+    if _COMMON_MONEY.search(text):
+        return True
+    return len({figure.amount.numeral for figure in scan_money(text, None)}) >= _FEWEST_PRICES
 
 
 def _holds_or_is_in_content(element: Element) -> bool:

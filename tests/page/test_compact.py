@@ -156,3 +156,8 @@ def test_a_scope_keeps_the_title_and_xml(ask, model):
     ask("<rss><item><link>https://shop.example/1</link></item></rss>", scope="item")
     assert model.calls[0].text.startswith("Page: Tin\n")
     assert "<link>https://shop.example/1</link>" in model.calls[1].text
+
+
+def test_a_carts_total_does_not_make_a_header_content():
+    header = '<header><a href="/">Home of the inn</a> <a href="/cart">Cart: 0 Kč</a></header>'
+    assert Page(f"{header}<h1>Lunch</h1>").view("compact") == "# Lunch"

@@ -33,11 +33,12 @@ from scrapy_extract.values.scan import Figure, scan_numbers
 _DIGIT, _WORD = re.compile(r"\d"), re.compile(r"[\w%]")
 #: What may follow a number as its part: a separator, cents or thousands, and a mark.
 _PIECE = re.compile(rf"{SIGN}? ?[.,]? ?(?:\d\d|\d{{3}}(?:[.,]\d\d)?|--?)? ?\D{{0,4}}")
+_BARE_NUMBER = re.compile(r"[\d.,() ]+")
 _SIGN_BEFORE_CENTS = re.compile(rf"(?<=\d) ?({SIGN}) ?([.,]\d\d)$")
 #: The "5000円" of "4万5000円" is only the end of a sum.
 _BEGUN = re.compile(r"\d[万萬億亿千]$")
 #: Characters: of a text that is searched, of a sum in pieces, and of the words kept on each side.
-_LONGEST_TEXT, _LONGEST_SUM, _REACH = 300, 28, 40
+_LONGEST_TEXT, _LONGEST_SUM, _REACH = 120, 28, 40
 _LARGEST_BOX, _LONGEST_LABEL, _ABBREVIATION = 400, 16, 3
 #: The ancestors that may hold a sum's pieces, or name it.
 _LEVELS = 3
@@ -151,8 +152,8 @@ def amounts_in(layout: Layout, start: int, end: int) -> list[ShownAmount]:
     """List the sums in a run of the page's texts."""
     found: list[ShownAmount] = []
     read_up_to = start
-    for position, node in enumerate(layout.nodes[start:end], start):
-        if position >= read_up_to and len(node.text) <= _LONGEST_TEXT and _DIGIT.search(node.text):
+    for position in range(start, end):
+        if position >= read_up_to and _may_hold_sum(layout, position):
             run = _run_at(layout, position)
             found += _amounts(layout, run)
             read_up_to = run.end
@@ -202,6 +203,33 @@ def _value(layout: Layout, amount: ShownAmount, style: Style) -> Decimal | None:
     return None
 
 
+def _may_hold_sum(layout: Layout, position: int) -> bool:
+    """Rule out most texts quickly, by themselves and by the short texts beside them."""
+    node, language = layout.nodes[position], layout.language
+    if len(node.text) > _LONGEST_TEXT or not _DIGIT.search(node.text):
+        return False
+    beside = layout.nodes[max(position - 1, 0) : position + 2]
+    if any(_is_piece(other.text, language) for other in beside if other is not node):
+        return True
+    if _BARE_NUMBER.fullmatch(node.text):
+        return _is_called_price(layout, node.parent)
+    return bool(_written_in(plain_digits(node.text), language))
+
+
+@lru_cache(maxsize=4096)
+def _is_piece(text: str, language: str | None) -> bool:
+    """Tell whether a text may be the cents or the mark of a number beside it."""
+    if len(text) > _LONGEST_LABEL:
+        return False
+    if _DIGIT.search(text) or text in ".,":
+        return bool(_PIECE.fullmatch(text))
+    return bool(mark_starting(text, language) or mark_ending(text, language))
+
+
+def _is_called_price(layout: Layout, element: Element) -> bool:
+    return says(Concept.PRICE, names_around(element, 2), layout.language)
+
+
 def _run_at(layout: Layout, position: int) -> _Run:
     """Join a number with the cents that have a tag of their own."""
     node, index = layout.nodes[position], layout.index
@@ -247,7 +275,7 @@ def _amounts(layout: Layout, run: _Run) -> Iterator[ShownAmount]:
         text = f"{text} {mark}"
         later = later.removeprefix(mark) or _text_at(layout, run, run.end + 1)
     for sum_ in _written_in(text, layout.language):
-        if sum_.is_sure or says(Concept.PRICE, names_around(run.element, 2), layout.language):
+        if sum_.is_sure or _is_called_price(layout, run.element):
             is_led_up_to = not sum_.is_first or bool(_WORD.search(sum_.before))
             runs_on = bool(_WORD.search(sum_.after))
             before = sum_.before if is_led_up_to else f"{earlier} {sum_.before}"
@@ -274,7 +302,7 @@ def _written_in(text: str, language: str | None) -> tuple[_Written, ...]:
     last_end = 0
     for figure in scan_numbers(text, language):
         is_sure = _is_surely_money(figure)
-        if not is_sure and (_WORD.search(text, 0, figure.span[0]) or not figure.is_alone):
+        if not is_sure and (not figure.is_alone or _WORD.search(text, 0, figure.span[0])):
             continue
         start, end = figure.span
         before, written = text[last_end:start].strip(), figure.written

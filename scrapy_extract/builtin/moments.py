@@ -4,9 +4,10 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 from datetime import date, datetime
+from itertools import zip_longest
 
 from scrapy_extract.values.dates import Date
-from scrapy_extract.values.locales import UnreadableError, date_order, plain_digits
+from scrapy_extract.values.locales import UnreadableError, date_order
 from scrapy_extract.values.scan import scan_dates
 
 Moment = date | datetime
@@ -19,7 +20,8 @@ def day_of(moment: Moment) -> date:
 
 
 def moment_in(text: str, language: str | None, order: str | None = None) -> Moment | None:
-    """
+    """Read a text's one date, with its time if that can be read too.
+
     >>> moment_in("5 March 2026", "en"), moment_in("2026-03-05T09:30", "en").hour
     (datetime.date(2026, 3, 5), 9)
     """
@@ -35,15 +37,14 @@ def moments_in(
     text: str, language: str | None, order: str | None = None
 ) -> Iterator[tuple[Moment, str]]:
     """Yield each date in a text, with the words before it."""
-    text = plain_digits(text)
-    spans = sorted({(day.start, day.end) for day in scan_dates(text, language)})
-    ends = [0, *(end for _, end in spans)]
-    for (start, end), last, following in zip(
-        spans, ends, [*spans[1:], (len(text), 0)], strict=False
-    ):
-        whole = text if len(spans) == 1 else text[start : following[0]]
-        if start >= last and (
-            moment := moment_in(whole, language, order)
-            or moment_in(text[start:end], language, order)
-        ):
-            yield moment, text[last:start]
+    days = scan_dates(text, language)
+    last_end = 0
+    for day, following in zip_longest(days, days[1:]):
+        if day.start < last_end:
+            continue
+        # Its time of day stands before the next date.
+        wide = text if len(days) == 1 else text[day.start : following and following.start]
+        found = (moment_in(it, language, order) for it in (wide, text[day.start : day.end]))
+        if moment := next(filter(None, found), None):
+            yield moment, text[last_end : day.start]
+        last_end = day.end

@@ -16,7 +16,7 @@ from scrapy_extract.page.flags import is_for_screen_readers, is_struck, not_live
 from scrapy_extract.selectors.text import BLOCKS, Element, is_unseen, one_line, text_of
 from scrapy_extract.values.amounts import with_cents
 from scrapy_extract.values.lexicon import Concept, says
-from scrapy_extract.values.money import mark_starting
+from scrapy_extract.values.money import SIGN, mark_starting
 from scrapy_extract.values.scan import scan_numbers
 
 #: Written before raised digits, and between digits that are two values.
@@ -29,6 +29,8 @@ _CENTS_CLASS = re.compile("(?:(?<![a-z])c|C)ents?(?![a-z])|(?i:fraction|decimal|
 _CENTS_TAGS = ("sup", "sub", "small", "span")
 _RAISING = re.compile(r"(?<![a-z])sup(?:er|erscript)?(?![a-z])|vertical-align", re.IGNORECASE)
 _CENTS = re.compile(r"\d\d(?![.,]?\d| ?%) ?(.*)")
+#: "Green tea 9" and "£10" are not the "9£10" that some shops write for 9.10.
+_NAME_WITH_A_NUMBER, _SUM = re.compile(r"[^\W\d_] ?\d+$"), re.compile(rf"{SIGN}\d")
 _CLOCK = re.compile(r"\d\d?:\d\d")
 _THOUSANDS = re.compile(r"\d{3}(?!\d)")
 _LAST_NUMBER = re.compile(r"(\S?) ?(\d[\d.,]*)$")
@@ -144,6 +146,9 @@ def _joint(before: str, gap: str, text: str, last: Element, owner: Element, top:
         return gap or (" " if before[-1:].isdigit() and _CLOCK.match(text) else "")
     if re.search(r"\d\|[.,]\d\d(?!\d)|\d[.,]\|\d\d(?![.,]?\d)", f"{before[-2:]}|{text[:4]}"):
         return ""
+    is_next_sum = _SUM.match(text) and _NAME_WITH_A_NUMBER.search(before)
+    if is_next_sum and not gap and not _is_raised(owner):
+        return APART
     if not text[0].isdigit():
         return gap or (" " if before[-1:].islower() and text[0].isupper() else "")
     wrappers = list(_wrappers(owner, last, top))

@@ -113,12 +113,12 @@ _ALIASES = {"nb": "no", "nn": "no", "iw": "he", "in": "id", "ua": "uk", "cz": "c
 _UNSPACED = "\u0e00"
 _SHORTEST_WORD = 3
 _WORD = re.compile(r"[^\W\d_]+|\d+")
-_CAMEL_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])")
+_CAMEL_HUMP = re.compile(r"(?=[A-Z])(?<=[a-z])")
 
 
 @lru_cache(maxsize=16384)
-def says(concept: Concept, text: str, language: str | None = None) -> bool:
-    """Tell whether a text or a class name has a phrase of a concept, as whole words.
+def says(concept: Concept | tuple[Concept, ...], text: str, language: str | None = None) -> bool:
+    """Tell whether a text or a class name has a phrase of a concept, or of any of several.
 
     >>> says(Concept.EXTRA, "Versandkosten:", "de-AT"), says(Concept.FORMER, "oldPrice", "de-AT")
     (True, True)
@@ -128,7 +128,7 @@ def says(concept: Concept, text: str, language: str | None = None) -> bool:
     return bool(text and _pattern(concept, language).search(_spaced(text)))
 
 
-def is_just(concept: Concept, text: str, language: str | None = None) -> bool:
+def is_just(concept: Concept | tuple[Concept, ...], text: str, language: str | None = None) -> bool:
     """Tell whether a text is one phrase of a concept, and nothing more."""
     return bool(_pattern(concept, language).fullmatch(_spaced(text)))
 
@@ -194,9 +194,11 @@ def _words(code: str) -> dict[str, str]:
 
 
 @lru_cache(maxsize=1024)
-def _pattern(concept: Concept, language: str | None) -> re.Pattern[str]:
+def _pattern(concept: Concept | tuple[Concept, ...], language: str | None) -> re.Pattern[str]:
+    concepts = concept if isinstance(concept, tuple) else (concept,)
+    found = (phrase.casefold() for own in concepts for phrase in phrases(own, language))
     # The longest first, or "without" would take "item" out of "item code" and leave the rest.
-    known = sorted(map(str.casefold, phrases(concept, language)), key=len, reverse=True)
+    known = sorted(found, key=len, reverse=True)
     spaced = "|".join(phrase.replace(" ", " ?") for phrase in known if phrase < _UNSPACED)
     unspaced = [phrase for phrase in known if phrase >= _UNSPACED]
     return re.compile("|".join([rf"\b(?:{spaced or '(?!)'})\b", *unspaced]).replace("*", r"\w*"))
@@ -205,7 +207,5 @@ def _pattern(concept: Concept, language: str | None) -> re.Pattern[str]:
 @lru_cache(maxsize=8192)
 def _spaced(text: str) -> str:
     """Return a text or a class name as lower-case words with one space between them."""
-    text = unicodedata.normalize("NFKC", text)
-    if not text.islower():
-        text = _CAMEL_HUMP.sub(" ", text)
+    text = _CAMEL_HUMP.sub(" ", unicodedata.normalize("NFKC", text))
     return " ".join(_WORD.findall(text.casefold()))

@@ -78,16 +78,16 @@ def factor_of(amount: Amount) -> Decimal:
     return Decimal(1)
 
 
-def likely_factor(amount: Amount) -> Decimal:
-    """Return what a number is multiplied by if its word is a scale, as the "k" of "1.2k" may be."""
+def likely_factors(amount: Amount) -> set[Decimal]:
+    """Return what a number may be multiplied by. The "k" of "1.2k" may or may not be a scale."""
     with suppress(UnreadableError):
-        return factor_of(amount)
+        return {factor_of(amount)}
     if not (word := _WORD.match(amount.after.lstrip(") "))):
-        return Decimal(1)
+        return {Decimal(1)}
     spelling = word[0].upper() if len(word[0]) == 1 else word[0]
     known = (cldr.with_english(amount.language), ("en_IN",))
     scales = filter(None, (_scale_starting(spelling, locales) for locales in known))
-    return Decimal(10 ** next((scale.power for scale in scales if scale.power), 0))
+    return {Decimal(1), *(Decimal(10**scale.power) for scale in scales if scale.power)}
 
 
 @lru_cache(maxsize=4096)

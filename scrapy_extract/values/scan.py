@@ -6,6 +6,7 @@ refuses a value that is in doubt, where the scanner lists all that it may be.
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from decimal import Decimal
 from functools import cached_property
 
@@ -21,11 +22,11 @@ from scrapy_extract.values.amounts import (
 from scrapy_extract.values.dates import LONGEST_DATE, Day, days_in
 from scrapy_extract.values.locales import INVISIBLE, UnreadableError, decimal_mark, plain_characters
 from scrapy_extract.values.money import SIGN, is_doubtful, users
-from scrapy_extract.values.numbers import likely_factor, scale_word
+from scrapy_extract.values.numbers import likely_factors, scale_word
 
 _POSITIVE, _NEGATIVE, _EITHER = (1,), (-1,), (1, -1)
 _MINUS_SIGNS = ("-", "—", "△", "▲")
-_SIGN = re.compile(SIGN)
+_SIGN, _WORD_CHARACTER = re.compile(SIGN), re.compile(r"[\w%]")
 _NOT_SIGNIFICANT = re.compile("[eE].*|[^0-9]")
 #: A dash after another number, as in "5%-10%". Only in "5 -10" may it be a minus.
 _RANGE_DASH = re.compile(rf"\d(?: ?(?:{SIGN}|%|[^\W\d_]{{1,3}}))?( ?[-—] ?)$")
@@ -35,6 +36,7 @@ _TRAILING_DASH = re.compile(r"-(?: |$)")
 #: The word after "120-150" multiplies both numbers.
 _REST_OF_A_RANGE = re.compile(rf" ?[-—] ?{SIGN}?[0-9][0-9.,]*")
 _WORD = re.compile(r"[万萬億亿千]| ?[^\W\d_]{1,12}\b\.?")
+_TWO_DIGITS = re.compile(r"\d\d")
 _MAY_HOLD_DATE = re.compile(r"\d{4}|\d ?[./-] ?\d\d? ?[./-] ?\d|[^\W\d_][.,]?[ /'-]+\d\d\b")
 #: The characters around a numeral that may tell if it is the same mark's as a neighbour.
 _NUMERAL_CHARACTERS = "0123456789.,' -"
@@ -100,9 +102,9 @@ class Figure:
     @property
     def is_alone(self) -> bool:
         """Whether its line holds no word or number but its own."""
-        start, end = self.span
-        before = self.amount.before[: len(self.amount.before) - (self.start - start)]
-        return not re.search(r"[\w%]", before + self.amount.after[end - self.end :])
+        before = self.amount.before.replace(self.leading, "", 1)
+        after = self.amount.after.removeprefix(self.scale).replace(self.trailing, "", 1)
+        return not _WORD_CHARACTER.search(before + after)
 
     @property
     def is_negative(self) -> bool:
@@ -145,12 +147,10 @@ class Figure:
 
     @cached_property
     def readings(self) -> set[Decimal]:
-        """What it may be worth, with its sign, and with and without a word such as "million"."""
-        amount = self.amount
+        """What it may be worth, with its sign and with a word such as "million"."""
+        amount, factors = self.amount, likely_factors(self.amount)
         if more := _REST_OF_A_RANGE.match(amount.after):
-            after = amount.after[more.end() :]
-            amount = Amount(amount.before, amount.numeral, after, amount.language)
-        factors = {Decimal(1), likely_factor(amount)}
+            factors |= likely_factors(replace(amount, after=amount.after[more.end() :]))
         values = self._likely_values()
         return {it * factor * sign for it in values for factor in factors for sign in self._signs}
 
@@ -221,6 +221,8 @@ def scan_money(text: str, language: str | None) -> Iterator[Figure]:
 
 def scan_dates(text: str, language: str | None) -> list[Day]:
     """Return each date in a text, in order. A short text may name a month in any language."""
+    if not _TWO_DIGITS.search(text):
+        return []
     text = plain_characters(text).replace(INVISIBLE, " ")
     if not _MAY_HOLD_DATE.search(text):
         return []

@@ -56,7 +56,7 @@ _VOCABULARY = (
     Concept.AND,
 )
 _ORDERS = {Concept.PREORDER: "PreOrder", Concept.BACKORDER: "BackOrder"}
-_NOT_NOW = (Concept.LATER, Concept.AWAITED, *_ORDERS)
+_DENIALS = (Concept.NOT, Concept.SOLD_OUT)
 _STOCK_WORDS = (Concept.STOCK, Concept.IN_STOCK, Concept.SOLD_OUT, Concept.AWAITED, *_ORDERS)
 _MAX_LENGTH = 200
 #: The letters of a word such as "on" or "for".
@@ -98,21 +98,21 @@ def read_availability(text: str, language: str | None) -> str | None:
 
 def mentions_stock(text: str, language: str | None) -> bool:
     """Tell whether a text or a class name may be about stock. This says nothing of the answer."""
-    if any(says(concept, text, language) for concept in _STOCK_WORDS):
+    if says(_STOCK_WORDS, text, language):
         return True
     return says(Concept.LEFT, text, language) and read_stock(text, language) is not None
 
 
 def casts_doubt(text: str, language: str | None) -> bool:
     """Tell whether a text has a word that denies something or puts it off."""
-    return any(says(it, text, language) for it in (Concept.NOT, Concept.SOLD_OUT, *_NOT_NOW))
+    return says((*_DENIALS, Concept.LATER, Concept.AWAITED, *_ORDERS), text, language)
 
 
 def is_stock_label(text: str, language: str | None) -> bool:
     """Tell whether a text could head a value, as "Availability" and "In stock" can."""
     label = without(Concept.FILLER, text, language)
     concepts = (Concept.STOCK, Concept.IN_STOCK, Concept.SOLD_OUT)
-    return any(is_just(it, label, language) or is_just(it, text, language) for it in concepts)
+    return is_just(concepts, text, language) or is_just(concepts, label, language)
 
 
 def plain_answer(text: str, language: str | None) -> bool | None:
@@ -201,9 +201,8 @@ def _is_about_delivery(clause: str, language: str | None, *, is_counted: bool) -
     """Tell whether a clause only adds to "in stock". After a count, so does "order soon"."""
     if not is_counted:
         return says(Concept.DELIVERY, clause, language) and not casts_doubt(clause, language)
-    is_denial = says(Concept.NOT, clause, language) or says(Concept.SOLD_OUT, clause, language)
-    is_known = says(Concept.DELIVERY, clause, language) or says(Concept.BACKORDER, clause, language)
-    return is_known and not is_denial
+    is_known = says((Concept.DELIVERY, Concept.BACKORDER), clause, language)
+    return is_known and not says(_DENIALS, clause, language)
 
 
 def _clause(text: str, language: str | None) -> str | None:

@@ -2,7 +2,7 @@
 
 import pytest
 
-from scrapy_extract import Page, SchemaStrategy, learn_schema
+from scrapy_extract import ListStrategy, Page, SchemaStrategy, learn_schema
 
 
 def page(name, figure):
@@ -48,3 +48,11 @@ def test_a_menu_with_prices_is_content(form):
         for n in range(3)
     )
     assert "duck" in Page(f'<h1>Lunch</h1><div class="menu">{rows}</div>').view("compact")
+
+
+def test_a_title_that_ends_in_a_digit_is_no_part_of_the_price():
+    cards = "".join(
+        f'<li><a href="/p/{n}">Green tea {n}</a><b class="price">£1{n}</b>' for n in range(4)
+    )
+    rows = ListStrategy(["price"]).run(Page(f"<h1>Teas</h1><ul>{cards}</ul>", "https://a.example/"))
+    assert [row["price"] for row in rows] == [10, 11, 12, 13]

@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import islice
 
 from scrapy_extract.builtin import weights
 from scrapy_extract.builtin.ranking import Candidate, Doubt, Ranker, Verdict
 from scrapy_extract.builtin.region import Field, Region
-from scrapy_extract.page.classes import names_around, names_of
+from scrapy_extract.page.classes import names_around
 from scrapy_extract.selectors.text import BLOCKS, Element, text_of
 from scrapy_extract.selectors.tree import up_to
 from scrapy_extract.values.lexicon import ANY_LANGUAGE, Concept, is_just, says, without
@@ -25,7 +25,7 @@ from scrapy_extract.values.stock import (
 )
 
 _RANKER: Ranker[str] = Ranker(weights.STOCK, is_in_stock)
-_CONTROLS = ("select", "option", "label", "a", "button")
+_NO_NOTICE = frozenset({"select", "option", "label", "a", "button", "h1"})
 _TWO_VALUES = "the page gives two values, and nothing settles which holds"
 #: The characters of a notice that the markup calls one, and of one known only by its words.
 _LONGEST_NOTICE, _LONGEST_UNMARKED = 100, 60
@@ -68,6 +68,8 @@ class _Stock:
 
     def __init__(self, region: Region) -> None:
         self._region, self._language = region, region.layout.language
+        #: The words of a control near the name that offers to wait for the product.
+        self._waiting_button = ""
         self._notices = list(self._find_notices())
         self._verdict = self._choose()
 
@@ -80,11 +82,8 @@ class _Stock:
         best, rival = self._verdict.best, self._verdict.rival
         if best and rival:
             return _TWO_VALUES, [best.value, rival.value]
-        if (
-            best
-            and not is_in_stock(best.value)
-            and (best.evidence.get("said") or not self._can_be_ordered)
-        ):
+        is_denied = best and not is_in_stock(best.value)
+        if best and is_denied and (best.evidence.get("said") or not self._can_be_ordered):
             return None
         own = self._own_notice()
         if own and not own.state:
@@ -95,8 +94,11 @@ class _Stock:
             return None
         if self._button is not None:
             return "the buy button is disabled, or does not buy", self._words(self._button)
-        if waiting := next(self._waiting_buttons(), None):
-            return "the page offers to wait for the product, and not to buy it", waiting
+        if self._waiting_button:
+            return (
+                "the page offers to wait for the product, and not to buy it",
+                self._waiting_button,
+            )
         return None
 
     def _own_notice(self) -> _Notice | None:
@@ -137,17 +139,19 @@ class _Stock:
     def _find_notices(self) -> Iterator[_Notice]:
         read_up_to = 0
         for position, node in self._region.texts(_LONGEST_NOTICE):
+            nearness = self._region.nearness(position)
+            if position < read_up_to or nearness < _NEAR_IF_MARKED:
+                continue
             box = self._marked_box(node.parent)
-            is_nominated = box is not None or mentions_stock(node.text, self._language)
-            if position < read_up_to or not is_nominated:
+            may_count = nearness >= _NEAR or ":" in node.text
+            if box is None and not (may_count and mentions_stock(node.text, self._language)):
                 continue
             place = self._region.place(node.parent, position)
-            is_control = any(it.tag in _CONTROLS for it in up_to(node.parent, None))
-            if (
-                is_control
-                or not self._is_own(node.parent, place)
-                or node.parent is self._region.heading
-            ):
+            if _RANKER.against(place) or self._region.is_foreign(node.parent):
+                continue
+            if tags := {box.tag for box in up_to(node.parent, None)} & _NO_NOTICE:
+                if tags & {"a", "button"} and self._waits(node.text):
+                    self._waiting_button = self._waiting_button or node.text
                 continue
             texts, read_up_to = self._texts_around(position, box)
             text, state = self._read(texts)
@@ -155,7 +159,7 @@ class _Stock:
             if not state and not is_marked and not casts_doubt(text, self._language):
                 # The rest of its line is another value, such as the price.
                 state = read_availability(node.text, self._language)
-            if self._is_notice(text, state, place["near_the_title"], is_marked=is_marked):
+            if (is_marked or nearness >= _NEAR) and (state or self._is_notice(text, is_marked)):
                 signs = {
                     "said": 1,
                     "said_to_come": state in TO_COME,
@@ -164,17 +168,11 @@ class _Stock:
                 }
                 yield _Notice(text, state, is_marked, place | signs)
 
-    def _is_own(self, element: Element, place: dict[str, float]) -> bool:
-        return not _RANKER.against(place) and not self._region.is_foreign(element)
-
     def _marked_box(self, element: Element) -> Element | None:
         """Return the small box around an element that its class or id calls a stock notice."""
         for box in islice(up_to(element, None), _LEVELS):
-            if self._region.layout.index.size(box) > _LONGEST_NOTICE:
-                break
-            # The sizes and colours on offer have the class "available".
-            if says(Concept.STOCK, names_of(box).replace("available", ""), ANY_LANGUAGE):
-                return box
+            if _is_called_stock(box.get("class"), box.get("id"), box.get("itemprop")):
+                return box if self._region.layout.index.size(box) <= _LONGEST_NOTICE else None
         return None
 
     def _texts_around(self, position: int, box: Element | None) -> tuple[list[str], int]:
@@ -220,20 +218,16 @@ class _Stock:
         is_noun = not read_availability(label, self._language)
         return bool(value) and is_noun and is_just(Concept.STOCK, label, self._language)
 
-    def _is_notice(self, text: str, state: str | None, nearness: float, *, is_marked: bool) -> bool:
+    def _is_notice(self, text: str, is_marked: bool) -> bool:
         """Tell a notice from "Gift wrap available", "Available in blue" and "Stock code: 12"."""
         language = self._language
-        if state:
-            return is_marked or nearness >= _NEAR
-        if nearness < (_NEAR_IF_MARKED if is_marked else _NEAR) or text.endswith(":"):
+        if text.endswith(":") or says((Concept.SKU, Concept.SERVICE), text, language):
             return False
         if len(text) > _LONGEST_UNMARKED and not is_marked:
             return False
-        if says(Concept.SKU, text, language) or says(Concept.SERVICE, text, language):
-            return False
         if casts_doubt(text, language):
             return True
-        if says(Concept.OPTION, text, language) or says(Concept.DELIVERY, text, language):
+        if says((Concept.OPTION, Concept.DELIVERY), text, language):
             return False
         return is_marked or mentions_stock(" ".join(text.split()[:2]), language)
 
@@ -256,27 +250,22 @@ class _Stock:
 
     @cached_property
     def _can_be_ordered(self) -> bool:
-        if self._button is None or _is_disabled(self._button):
-            return False
-        words = self._words(self._button)
-        return not (mentions_stock(words, self._language) and casts_doubt(words, self._language))
+        button = self._button
+        return not (button is None or _is_disabled(button) or self._waits(self._words(button)))
 
-    def _waiting_buttons(self) -> Iterator[str]:
-        """Yield the words of controls near the name that stand in for a buy button."""
-        for position, node in self._region.texts(_LONGEST_NOTICE):
-            if mentions_stock(node.text, self._language) and casts_doubt(node.text, self._language):
-                place = self._region.place(node.parent, position)
-                is_button = any(it.tag in ("a", "button") for it in up_to(node.parent, None))
-                if (
-                    is_button
-                    and place["near_the_title"] >= _NEAR
-                    and self._is_own(node.parent, place)
-                ):
-                    yield node.text
+    def _waits(self, words: str) -> bool:
+        """Tell whether a button says something like "Email me when available"."""
+        return mentions_stock(words, self._language) and casts_doubt(words, self._language)
 
     def _words(self, button: Element) -> str:
         shown = text_of(button, self._region.layout.index.is_unseen)
         return button.get("value", "") if button.tag == "input" else shown
+
+
+@lru_cache(maxsize=8192)
+def _is_called_stock(*names: str | None) -> bool:
+    """A bare "available" is left out, since the sizes and colours on offer have that class."""
+    return says(Concept.STOCK, " ".join(filter(None, names)).replace("available", ""), ANY_LANGUAGE)
 
 
 def _is_disabled(button: Element) -> bool:

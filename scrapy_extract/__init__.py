@@ -4,35 +4,34 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from scrapy_extract.addon import Addon
-    from scrapy_extract.builtin.pager import next_page
-    from scrapy_extract.drift.repair import repair_schema
-    from scrapy_extract.errors import (
-        ConfigError,
-        ExtractError,
-        FatalError,
-        LearningError,
-        LearningWarning,
-        PageError,
-    )
-    from scrapy_extract.extension import extract
-    from scrapy_extract.learning.learn import learn_schema
-    from scrapy_extract.page.chunkers import Chunker
-    from scrapy_extract.page.page import Page
-    from scrapy_extract.patterns.builtin import Pattern
-    from scrapy_extract.record import Record, Reject
-    from scrapy_extract.strategies.auto import AutoStrategy
-    from scrapy_extract.strategies.base import Strategy
-    from scrapy_extract.strategies.builtin import ArticleStrategy, ListStrategy, ProductStrategy
-    from scrapy_extract.strategies.generate import (
-        agenerate_schema,
-        generate_pattern,
-        generate_schema,
-    )
-    from scrapy_extract.strategies.llm import LLMStrategy
-    from scrapy_extract.strategies.regex import RegexStrategy
-    from scrapy_extract.strategies.schema import SchemaStrategy
-    from scrapy_extract.strategies.semantic import SemanticStrategy
+    from scrapy_extract.addon import Addon as Addon
+    from scrapy_extract.builtin.pager import next_page as next_page
+    from scrapy_extract.drift.repair import repair_schema as repair_schema
+    from scrapy_extract.errors import ConfigError as ConfigError
+    from scrapy_extract.errors import ExtractError as ExtractError
+    from scrapy_extract.errors import FatalError as FatalError
+    from scrapy_extract.errors import LearningError as LearningError
+    from scrapy_extract.errors import LearningWarning as LearningWarning
+    from scrapy_extract.errors import PageError as PageError
+    from scrapy_extract.extension import extract as extract
+    from scrapy_extract.learning.learn import learn_schema as learn_schema
+    from scrapy_extract.page.chunkers import Chunker as Chunker
+    from scrapy_extract.page.page import Page as Page
+    from scrapy_extract.patterns.builtin import Pattern as Pattern
+    from scrapy_extract.record import Record as Record
+    from scrapy_extract.record import Reject as Reject
+    from scrapy_extract.strategies.auto import AutoStrategy as AutoStrategy
+    from scrapy_extract.strategies.base import Strategy as Strategy
+    from scrapy_extract.strategies.builtin import ArticleStrategy as ArticleStrategy
+    from scrapy_extract.strategies.builtin import ListStrategy as ListStrategy
+    from scrapy_extract.strategies.builtin import ProductStrategy as ProductStrategy
+    from scrapy_extract.strategies.generate import agenerate_schema as agenerate_schema
+    from scrapy_extract.strategies.generate import generate_pattern as generate_pattern
+    from scrapy_extract.strategies.generate import generate_schema as generate_schema
+    from scrapy_extract.strategies.llm import LLMStrategy as LLMStrategy
+    from scrapy_extract.strategies.regex import RegexStrategy as RegexStrategy
+    from scrapy_extract.strategies.schema import SchemaStrategy as SchemaStrategy
+    from scrapy_extract.strategies.semantic import SemanticStrategy as SemanticStrategy
 
 # Every `scrapy` command imports this package, so names are loaded when first used.
 _MODULES = {
@@ -66,36 +65,7 @@ _MODULES = {
     "repair_schema": "drift.repair",
 }
 
-__all__ = [
-    "Addon",
-    "ArticleStrategy",
-    "AutoStrategy",
-    "Chunker",
-    "ConfigError",
-    "ExtractError",
-    "FatalError",
-    "LLMStrategy",
-    "LearningError",
-    "LearningWarning",
-    "ListStrategy",
-    "Page",
-    "PageError",
-    "Pattern",
-    "ProductStrategy",
-    "Record",
-    "RegexStrategy",
-    "Reject",
-    "SchemaStrategy",
-    "SemanticStrategy",
-    "Strategy",
-    "agenerate_schema",
-    "extract",
-    "generate_pattern",
-    "generate_schema",
-    "learn_schema",
-    "next_page",
-    "repair_schema",
-]
+__all__ = list(_MODULES)
 
 
 def __getattr__(name: str) -> Any:

@@ -5,7 +5,6 @@ from scrapy.crawler import Crawler
 from scrapy.http import Response
 from scrapy.http.request import NO_CALLBACK
 
-from scrapy_extract.crawl.follow import before_download
 from scrapy_extract.crawl.record_codec import records_of
 from scrapy_extract.crawl.retry import Visit
 from scrapy_extract.crawl.routing import NOT_A_PAGE, Miss, is_page, is_site_file, is_success
@@ -28,7 +27,6 @@ class ExtractDownloaderMiddleware:
 
     def process_request(self, request: Request) -> None:
         self._tracker.downloading(request)
-        before_download(request)
 
     def process_exception(self, request: Request, exception: Exception) -> None:
         if self._tracker.arrived(request):

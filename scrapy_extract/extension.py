@@ -16,7 +16,6 @@ from scrapy.utils.defer import deferred_from_coro
 from scrapy_extract.context import Context
 from scrapy_extract.crawl.details import Details
 from scrapy_extract.crawl.extractor import Extractor
-from scrapy_extract.crawl.follow import before_scheduling
 from scrapy_extract.crawl.health import OutcomeFile, shortfalls, unstored_feeds
 from scrapy_extract.crawl.record_codec import ROW_KEY
 from scrapy_extract.crawl.resume import Resume
@@ -115,7 +114,6 @@ class Extension:
         crawler.signals.connect(self.spider_closed, signals.spider_closed)
         crawler.signals.connect(self._outcome.item_failed, signals.item_error)
         crawler.signals.connect(self._engine_stopped, signals.engine_stopped)
-        crawler.signals.connect(before_scheduling, signals.request_scheduled)
         crawler.signals.connect(self.tracker.scheduled, signals.request_scheduled)
         crawler.signals.connect(self.tracker.dropped, signals.request_dropped)
 

@@ -23,16 +23,7 @@ STRATEGY_SETTINGS = ("EXTRACT_STRATEGY", "EXTRACT_STRATEGIES", "EXTRACT_ROUTES")
 REPLY_FORMATS = ("json_schema", "json_object", "text")
 
 _POSITIVE = ("chunk_tokens", "llm_concurrency", "llm_timeout")
-_WORDS = {
-    "1": True,
-    "true": True,
-    "on": True,
-    "yes": True,
-    "0": False,
-    "false": False,
-    "off": False,
-    "no": False,
-}
+_TRUE, _FALSE = ("1", "true", "on", "yes"), ("0", "false", "off", "no")
 
 
 @dataclass(frozen=True)
@@ -181,9 +172,9 @@ def as_number(value: Any, kind: type = float, *, positive: bool = False) -> Any:
 
 
 def as_bool(value: Any) -> bool:
-    if str(value).lower() not in _WORDS:
+    if str(value).lower() not in _TRUE + _FALSE:
         raise ConfigError(f"it must be True or False, not {value!r}")
-    return _WORDS[str(value).lower()]
+    return str(value).lower() in _TRUE
 
 
 def _checked(name: str, value: Any) -> Any:

@@ -17,8 +17,6 @@ from scrapy_extract.page.page import Page
 from scrapy_extract.record import Record, Reject, digest
 from scrapy_extract.scrapy_internals import (
     PROXY_LOGIN_KEY,
-    restore_offsite_filter,
-    skip_duplicate_filter,
 )
 from scrapy_extract.strategies.base import Strategy
 
@@ -33,23 +31,6 @@ _OF_ONE_REQUEST = b"Referer Content-Type Content-Length If-None-Match If-Modifie
 _KEY_BYTES = 6
 #: A page with no more new rows than this share is the last page again, with other advertisements.
 _FEW_NEW = 0.25
-
-
-def before_scheduling(request: Request) -> None:
-    """Let a followed request pass the duplicate filter. A redirect is scheduled anew."""
-    if _is_unfiltered(request):
-        skip_duplicate_filter(request)
-
-
-def before_download(request: Request) -> None:
-    """Hold such a request to ``allowed_domains`` all the same."""
-    if _is_unfiltered(request):
-        restore_offsite_filter(request)
-
-
-def _is_unfiltered(request: Request) -> bool:
-    # Two rows may share a page, or a redirect's target.
-    return ROW_KEY in request.meta or bool(request.meta.get(UNFILTERED_KEY))
 
 
 class Follower:

@@ -15,9 +15,13 @@ from scrapy_extract.context import PAGES_HELD
 from scrapy_extract.crawl.record_codec import ROW_KEY, rows_of
 from scrapy_extract.crawl.resume import Resume
 from scrapy_extract.crawl.retry import RetryQueue
-from scrapy_extract.crawl.routing import LINKS, Miss, Router, is_later_page
+from scrapy_extract.crawl.routing import LINKS, UNFILTERED_KEY, Miss, Router, is_later_page
 from scrapy_extract.items import Provenance
-from scrapy_extract.scrapy_internals import is_offsite
+from scrapy_extract.scrapy_internals import (
+    is_offsite,
+    restore_offsite_filter,
+    skip_duplicate_filter,
+)
 
 #: The meta keys in which spiders count their tries, or get past the cache for one.
 _OF_A_RETRY = re.compile(r"retr[yi]|tries|attempt|dont_cache", re.IGNORECASE)
@@ -28,6 +32,11 @@ _BY_SPIDER_MIDDLEWARE = "a spider middleware, as for DEPTH_LIMIT or URLLENGTH_LI
 _BY_DOWNLOADER_MIDDLEWARE = Miss("a downloader middleware dropped it, as in a redirect loop", True)
 _OFFSITE = Miss("it leads outside allowed_domains", False)
 _DUPLICATE = Miss("it leads to a page that was requested before", False)
+
+
+def _is_unfiltered(request: Request) -> bool:
+    # Two rows may share a page, or a redirect's target.
+    return ROW_KEY in request.meta or bool(request.meta.get(UNFILTERED_KEY))
 
 
 def asks_the_same(one: Request, other: Request) -> bool:
@@ -103,6 +112,8 @@ class Tracker:
 
     def scheduled(self, request: Request) -> None:
         """Note a request that has passed them, or that comes from a redirect."""
+        if _is_unfiltered(request):
+            skip_duplicate_filter(request)
         had_ticket = self.arrived(request)
         self._note_retry(request)
         if is_offsite(self._crawler, request):
@@ -124,6 +135,8 @@ class Tracker:
 
     def downloading(self, request: Request) -> None:
         """Note a request on its way into the downloader middlewares."""
+        if _is_unfiltered(request):
+            restore_offsite_filter(request)
         self._queued.discard(request)
         # What a spider downloads past the scheduler is its own affair. A row has our errback.
         if request.meta.get(_TICKET_KEY) == _SCHEDULED and ROW_KEY not in request.meta:

@@ -10,12 +10,14 @@ from typing import Any
 
 from scrapy_extract.learning.example_files import Cell
 from scrapy_extract.learning.examples import LabelledPage
-from scrapy_extract.page.index import PageIndex
+from scrapy_extract.page.page import Page
 from scrapy_extract.record import Origin
+from scrapy_extract.values.amounts import readings_of
 from scrapy_extract.values.convert import Conversion
 from scrapy_extract.values.matching import ExampleValue, as_days
 
-_GROUP_MARKS = " \u00a0\u202f'’"
+#: Digits with a leading zero are a code.
+_NUMBER = re.compile(r"-?(?!0[0-9])[0-9](?:[.,\s'’]?[0-9])*")
 _MIDNIGHT = re.compile(r"[ T](?:0?0:00(?::00)?|12:00(?::00)? AM)$")
 _DAY = re.compile(r"\d\d?[-./]\d\d?[-./]\d{4}")
 _LONE_DIGIT = re.compile(r"\b\d\b")
@@ -30,33 +32,30 @@ def with_cells_read(labelled: Sequence[LabelledPage]) -> Sequence[LabelledPage]:
     given = (row for _, rows in labelled for row in rows if isinstance(row, Mapping))
     if not any(isinstance(value, Cell) for row in given for value in row.values()):
         return labelled
-    pages = [(page.index, [dict(row) for row in rows]) for page, rows in labelled]
-    columns: dict[str, list[tuple[PageIndex, dict[str, Any]]]] = defaultdict(list)
-    for index, rows in pages:
+    copies = [(page, [dict(row) for row in rows]) for page, rows in labelled]
+    columns: dict[str, list[tuple[Page, dict[str, Any]]]] = defaultdict(list)
+    for page, rows in copies:
         for row in rows:
             for name in (name for name, value in row.items() if isinstance(value, Cell)):
-                columns[name].append((index, row))
+                columns[name].append((page, row))
     for name, column in columns.items():
-        cells, indexes = [str(row[name]) for _, row in column], [index for index, _ in column]
-        reading = _best_reading(cells, indexes)
-        for (_, row), wanted in zip(column, reading, strict=True):
+        cells, pages = [str(row[name]) for _, row in column], [page for page, _ in column]
+        for (_, row), wanted in zip(column, _best_reading(cells, pages), strict=True):
             row[name] = wanted.value
-    return [LabelledPage(index.page, rows) for index, rows in pages]
+    return [LabelledPage(page, rows) for page, rows in copies]
 
 
-def _best_reading(cells: list[str], indexes: list[PageIndex]) -> Column:
-    """Read a column in the way that its pages, one for each cell, bear out best."""
+def _best_reading(cells: list[str], pages: list[Page]) -> Column:
+    """Read a column in the way that its pages, one for each cell, confirm best."""
 
     def score(reading: Column) -> int:
-        return sum(
-            index.page.search.holds(wanted) for index, wanted in zip(indexes, reading, strict=True)
-        )
+        return sum(page.search.holds(wanted) for page, wanted in zip(pages, reading, strict=True))
 
     if all(cell.isascii() and cell.isdigit() for cell in cells):
-        readings = [_as_whole_numbers(cells, [index.page.view("text") for index in indexes])]
+        readings = [_as_whole_numbers(cells, [page.view("text") for page in pages])]
     else:
         readings = [
-            _as_shown_days(cells, indexes[0].origin, score),
+            _as_shown_days(cells, pages[0].origin, score),
             _only_best(list(_as_days(cells)), score),
             as_days(cells) or [],
             _only_best(list(_as_numbers(cells)), score),
@@ -100,13 +99,12 @@ def _only_best(readings: list[Column], score: Callable[[Column], int]) -> Column
 
 
 def _as_numbers(cells: list[str]) -> Iterator[Column]:
-    for point, group in (".,", ",."):
-        number = (
-            rf"-?(?:0|[1-9]\d*|[1-9]\d{{0,2}}(?:[{group}{_GROUP_MARKS}]\d{{3}})+)(?:[{point}]\d+)?"
-        )
-        if all(re.fullmatch(number, cell, re.ASCII) for cell in cells):
-            digits = (re.sub(rf"[^-\d{point}]", "", cell).replace(point, ".") for cell in cells)
-            yield [ExampleValue(Decimal(text), "decimal") for text in digits]
+    readings = [readings_of(cell.lstrip("-")) if _NUMBER.fullmatch(cell) else {} for cell in cells]
+    signs = [-1 if cell.startswith("-") else 1 for cell in cells]
+    for mark in ".,":
+        if all(mark in own for own in readings):
+            pairs = zip(signs, readings, strict=True)
+            yield [ExampleValue(sign * own[mark], "decimal") for sign, own in pairs]
 
 
 def _as_days(cells: list[str]) -> Iterator[Column]:

@@ -3,7 +3,7 @@
 import csv
 import json
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import suppress
 from copy import deepcopy
 from decimal import Decimal
@@ -187,16 +187,10 @@ def _from_lines(
 ) -> Iterator[tuple[str, _Records]]:
     fields = [spec.name for spec in specs]
     for number, line in enumerate(parse_json_lines(text, location), 1):
-        url, records = (
-            (line.get("url"), line.get("records")) if isinstance(line, Mapping) else (None, None)
-        )
-        records = [records] if isinstance(records, Mapping) else records
-        if (
-            not isinstance(url, str)
-            or "://" not in url
-            or not isinstance(records, list)
-            or not all(isinstance(record, Mapping) for record in records)
-        ):
+        url = line.get("url") if isinstance(line, dict) else None
+        records = as_list(line.get("records")) if url else []
+        are_records = all(isinstance(record, dict) for record in records)
+        if not (isinstance(url, str) and "://" in url and are_records):
             raise ConfigError(
                 f'example {number} must be {{"url": "https://...", "records": [{{...}}]}}'
             )

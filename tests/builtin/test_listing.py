@@ -123,8 +123,24 @@ def test_a_thread_with_replies():
     assert column(records, "url") == [f"https://shop.example/c/{n}" for n in range(6)]
 
 
-def test_a_last_page_of_one_row():
-    assert column(read(f'<ul><li class="product">{card(0)}</li></ul>'), "title") == NAMES[:1]
+@pytest.mark.parametrize("main", [f'<ul><li class="product">{card(0)}</li></ul>', card(0)])
+def test_a_last_page_of_one_row(main):
+    assert column(read(main), "title") == NAMES[:1]
+
+
+@pytest.mark.parametrize("box", ["footer", "div class=sidebar", "div hidden"])
+def test_a_longer_list_outside_the_content_is_passed_over(box):
+    others = "".join(card(n, f"Teapot {n}", classes="pot") for n in range(10, 20))
+    main = each('<li><a href="/p/{n}">{name}</a><p>Picked on a sunny day</p></li>')
+    assert column(read(f"<ul>{main}</ul><{box}>{others}"), "title") == NAMES
+
+
+def test_a_menu_that_is_not_named_one_is_passed_over():
+    def part(n):
+        links = "".join(f'<a href="/c/{n}/{it}">Category {n}.{it}</a>' for it in range(8))
+        return f'<div class="part"><b>Part {n}</b>{links}</div>'
+
+    assert read("".join(map(part, range(6)))) == []
 
 
 @pytest.mark.parametrize(

@@ -2,7 +2,6 @@
 
 import heapq
 import math
-import re
 from collections import Counter
 from collections.abc import Iterator
 from functools import cached_property
@@ -29,7 +28,7 @@ from scrapy_extract.page.rows import NEARLY_ALL, Row, RowFinder
 from scrapy_extract.page.structure import similarity
 from scrapy_extract.page.surroundings import is_in_sentence
 from scrapy_extract.selectors.text import Element
-from scrapy_extract.values.types import is_unfilled, value_type
+from scrapy_extract.values.types import value_type
 
 _WEIGHTS = {
     "most_text": SURE,
@@ -55,7 +54,6 @@ _WEIGHTS = {
     "named_furniture": -SURE,
     "related": -2 * SURE,
     "hidden": -STRONG,
-    "above_the_heading": -FAIR,
 }
 _RANKER: Ranker["Listing"] = Ranker(_WEIGHTS, overlap=any_will_do)
 
@@ -69,7 +67,6 @@ _LISTS_WEIGHED, _TEXTS_READ = 20, 40
 #: A list with this score leaves no chance to those aside, or with a small share of its text.
 _CONVINCING, _SMALL_SHARE = ENOUGH + SURE, 0.25
 _RECORD_WORDS = frozenset({"product", "card", "result", "post", "entry", "tile", "listing"})
-_DIGIT = re.compile(r"\d")
 _RECORD_TAGS = ("li", "article", "tr")
 _NO_ROWS = ("body", "th", "tbody", "label", "button")
 _NO_LISTS_INSIDE = ("head", "select", "svg", "noscript", "template", "thead", "tfoot")
@@ -113,6 +110,11 @@ class Listing:
         counts = Counter(href for own in links for href in own if href and href[0] != "#")
         return fmean([any(counts[href] == 1 for href in own) for own in links])
 
+    @property
+    def is_headed(self) -> bool:
+        table = next(self.heads[0].iterancestors("table"), None) if self.tag == "tr" else None
+        return table is not None and any(self.index.page.table(table).labels)
+
     @cached_property
     def are_page_parts(self) -> bool:
         """Whether the rows are a page's header, content and footer, which may have like tags."""
@@ -120,12 +122,18 @@ class Listing:
         is_lopsided = bool(others) and largest > max(2 * LONG_ROW, sum(others))
         return is_lopsided or sum(_has(row, "h1", "main") for row in self.rows) == 1
 
+    @property
+    def are_controls(self) -> bool:
+        """Whether the rows are filters or toolbars. A card may have a box or a choice too."""
+        first = self.rows[0]
+        has_box = any(field.get("type") in ("checkbox", "radio") for field in first.iter("input"))
+        is_filter = has_box and self.values < _SEVERAL and not self.pictured
+        return is_filter or (_has(first, "select") and self.linked < NEARLY_ALL)
+
     @cached_property
     def are_records(self) -> bool:
-        if len(self.rows) <= 2 or self.regularity <= _REGULAR:
-            return False
-        is_card = self.linked > NEARLY_ALL and self.values + self.pictured >= 2
-        return (is_card or self.values >= _SEVERAL) and not self.are_page_parts
+        is_regular = len(self.rows) > 2 and self.regularity > _REGULAR
+        return is_regular and (self.linked > NEARLY_ALL or self.values >= _SEVERAL)
 
 
 def main_list(page: Page) -> Choice[Listing] | None:
@@ -198,8 +206,6 @@ class _Search:
         first, members = family.members[0], family.members
         if not family.parent or first.tag in _NO_ROWS:
             return False
-        if first.tag == "td" and self._is_headed(first):
-            return False
         if len(members) > 1:
             # With one member to a parent, it is a part of the rows that its parents are.
             share_parents = len({member.getparent() for member in members}) < len(members)
@@ -221,17 +227,11 @@ class _Search:
             return False
         return any(map(self._page.shared(Layout).target, islice(box.iter("a"), _TEXTS_READ)))
 
-    def _is_headed(self, part: Element) -> bool:
-        table = next(part.iterancestors("table"), None)
-        return table is not None and any(self._page.table(table).labels)
-
     def _of_rows(self, own: Listing) -> dict[str, float]:
         rows, nodes = len(own.rows), self._index.nodes
         texts = [[it.text for it in nodes[row.start : row.end][:_TEXTS_READ]] for row in own.sample]
         length = median(sample_of(own.sizes))
         typed = fmean([any(map(_is_price_or_date, row)) for row in texts])
-        is_bare = own.values < 2 and own.pictured < 1 / 2
-        is_a_stray = rows == 1 and not typed and not own.pictured
         return {
             "many_rows": min(math.log(rows, _MANY_ROWS), 1),
             "several_values": min((own.values - 1) / (_SEVERAL - 1), 1),
@@ -239,15 +239,15 @@ class _Search:
             "record_tag": own.tag in _RECORD_TAGS,
             "pictures": own.pictured,
             "prices_or_dates": typed,
-            "headed_table": own.tag == "tr" and self._is_headed(own.heads[0]),
+            "headed_table": own.is_headed,
             "irregular": 1 - own.regularity,
-            "bare": is_bare and (1 if length < _SHORT_ROW or own.linked < 1 / 2 else 1 / 2),
+            "bare": own.values < 2 and own.pictured < 1 / 2,
             "short": length < _SHORT_ROW and not typed,
             "prose": _is_prose(own, length),
-            "few_rows": (2 if is_a_stray else 1) / (rows * math.sqrt(rows)),
-            "controls": _are_controls(own),
+            "few_rows": 1 / rows**1.5,
+            "controls": own.are_controls,
             "menus": not typed and fmean([self._is_menu(row) for row in own.sample]),
-            "hidden": bool(Flags.UNSEEN & own.flags) or any(map(is_unfilled, texts[0])),
+            "hidden": bool(Flags.UNSEEN & own.flags),
         }
 
     def _of_place(self, own: Listing) -> dict[str, float]:
@@ -263,15 +263,7 @@ class _Search:
             "furniture": Flags.NAVIGATION in own.flags,
             "named_furniture": Flags.NAMED_NAVIGATION in own.flags,
             "related": Flags.RECOMMENDED in own.flags,
-            "above_the_heading": own.rows[-1].end <= self._heading_position,
         }
-
-    @cached_property
-    def _heading_position(self) -> int:
-        for heading in self._page.root.iter("h1"):
-            if self._index.size(heading) and not self._index.flags(heading) & Flags.NOT_CONTENT:
-                return self._index.extents[heading][0]
-        return 0
 
     def _holds_lists(self, own: Listing) -> bool:
         """Tell whether the rows only hold the records, as a grid's lines or sections do."""
@@ -281,8 +273,7 @@ class _Search:
         inner += [it for it in self._families.siblings(own.family) if it.members[0] in followers]
         for family in inner:
             if sum(map(self._index.size, family.members)) * 3 >= total * 2:
-                is_longer = len(family.members) > len(own.rows)
-                if is_longer and (listing := self._listing(family)) and _outranks(listing, own):
+                if (listing := self._listing(family)) and _outranks(listing, own):
                     return True
                 inner += self._inside(family)
         return False
@@ -304,21 +295,8 @@ class _Search:
 
 
 def _outranks(inner: Listing, outer: Listing) -> bool:
-    is_linked = inner.linked > NEARLY_ALL
-    if len(inner.rows) <= len(outer.rows) or (inner.tag in ("td", "p") and not is_linked):
-        return False
-    are_entries = is_linked or (inner.tag in ("tr", "li") and inner.values > 1)
-    return inner.are_records or (are_entries and len(inner.rows) > len(outer.rows) * _SEVERAL)
-
-
-def _are_controls(own: Listing) -> bool:
-    """Tell whether the rows are filters or toolbars. A card may have a box or a choice too."""
-    first = own.rows[0]
-    if own.pictured:
-        return False
-    if any(field.get("type") in ("checkbox", "radio") for field in first.iter("input")):
-        return own.values < _SEVERAL
-    return _has(first, "select") and own.linked < NEARLY_ALL and own.tag != "tr"
+    are_entries = inner.are_records or (inner.tag in ("tr", "li") and inner.values > 1)
+    return are_entries and len(inner.rows) > len(outer.rows)
 
 
 def _is_prose(own: Listing, length: float) -> float:
@@ -335,4 +313,4 @@ def _has(row: Row, *tags: str) -> bool:
 
 
 def _is_price_or_date(text: str) -> bool:
-    return bool(_DIGIT.search(text)) and value_type(text) in ("money", "date")
+    return value_type(text) in ("money", "date")

@@ -12,7 +12,6 @@ from scrapy_extract.builtin.listing.cells import Cell, Column, says_title
 from scrapy_extract.builtin.ranking import FAIR, HINT, STRONG, SURE, Candidate, Ranker, any_will_do
 from scrapy_extract.page.classes import names_of
 from scrapy_extract.page.families import sample_of
-from scrapy_extract.page.flags import is_for_screen_readers
 from scrapy_extract.page.layout import Layout
 from scrapy_extract.page.rows import HEADINGS, Row
 from scrapy_extract.page.surroundings import is_in_sentence
@@ -26,7 +25,6 @@ _TITLE_WEIGHTS = {
     "varied": FAIR,
     "heading": STRONG,
     "called_a_title": FAIR + HINT,
-    "called_a_name": FAIR - HINT,
     "own_link": FAIR + HINT,
     "link_of_the_picture": FAIR + HINT,
     "spelt_in_its_link": FAIR + HINT,
@@ -40,7 +38,6 @@ _TITLE_WEIGHTS = {
     "of_a_person": -SURE,
     "other_label": -STRONG,
     "has_parts": -FAIR,
-    "only_spoken": -STRONG,
 }
 _LINK_WEIGHTS = {
     "in_no_other_row": STRONG,
@@ -116,7 +113,7 @@ def _links(
             "in_no_other_row": uses[url] == 1,
             "first": 1 / (1 + place),
             "repeated": counts[url] > 1,
-            "names_the_row": any(it in url for it in ids) or "permalink" in names_of(link).lower(),
+            "names_the_row": any(it in url for it in ids),
             "holds_the_date": is_date,
             "of_a_person": bool(_PROFILE.search(url)) and len(counts) > 1,
             "in_a_sentence": is_in_sentence(link),
@@ -168,7 +165,7 @@ def _of_texts(cells: list[Cell]) -> dict[str, float]:
         "varied": variety,
         "long_enough": min(length / _USUAL_LENGTH, 1),
         "figures": fmean([value_type(text) in (*TYPED_SORTS, "url") for text in texts]),
-        "recurring": len(set(texts)) == 1 < len(texts) or max(1 - 2 * variety, 0),
+        "recurring": max(1 - 2 * variety, 0),
         "prose": "\n" in "".join(texts) or min(max(length - _LONGEST, 0) / (2 * _LONGEST), 1),
     }
 
@@ -178,17 +175,14 @@ def _of_markup(layout: Layout, cell: Cell) -> dict[str, float]:
     boxes = [cell.element, *(box for box in outer if layout.index.size(box) < 2 * len(cell.text))]
     names = cell.name if cell.label else " ".join([cell.name, *map(names_of, boxes)])
     words = words_of(names)
-    is_called = says_title(names) or ("name" in words and bool(cell.label))
-    has_blocks = next(cell.element.iter("div", "p", "br"), None) is not None
+    is_called = says_title(names) or "name" in words
     headings = (*boxes, *cell.element.iter(*HEADINGS))
     return {
-        "heading": any(box.tag in HEADINGS or box.get("role") == "heading" for box in headings),
+        "heading": any(box.tag in HEADINGS for box in headings),
         "called_a_title": is_called and _OTHER_WORDS.isdisjoint(words),
-        "called_a_name": "name" in words,
         "called_otherwise": not _OTHER_WORDS.isdisjoint(words),
         "other_label": bool(cell.label) and not (cell.is_column or cell.is_part or is_called),
-        "has_parts": cell.is_column and cell.end - cell.start > 1 and has_blocks,
-        "only_spoken": any(map(is_for_screen_readers, boxes)),
+        "has_parts": cell.is_column and cell.end - cell.start > 1,
     }
 
 

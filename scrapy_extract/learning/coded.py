@@ -23,8 +23,9 @@ from scrapy_extract.values.convert import Lookup
 from scrapy_extract.values.lexicon import ANY_LANGUAGE, Concept, is_named, says
 from scrapy_extract.values.matching import ExampleValue, meaning
 from scrapy_extract.values.money import mark_in, marks_of
-from scrapy_extract.values.stock import mentions_stock, usual_notices
+from scrapy_extract.values.stock import mentions_stock, read_offer
 
+_COUNT = re.compile(r"(?<![^\W_])\d")
 #: Takes the words before or after a count. A count of none stays, and is an unlisted text.
 _WITHOUT_COUNT = r"^(?:[1-9]\d*\s*)?(\D+(?=[1-9])|.+)"
 _MARK_BEFORE, _MARK_AFTER = r"([^\d\s]{1,4})\s*\d", r"\d\s*([^\d\s.,][^\d\s]{0,3})"
@@ -164,7 +165,8 @@ class CodedSearch(Search):
             patterns += [_MARK_BEFORE, _MARK_AFTER]
         elif patterns == [""] and is_worded and says(Concept.STOCK, self.field.name, ANY_LANGUAGE):
             # Shops add the count, as in "97 in stock", only for some of their goods.
-            patterns = [_WITHOUT_COUNT]
+            is_understood = all(read_offer(text) is not None for text in own)
+            patterns = [""] if is_understood else [_WITHOUT_COUNT]
         elif any(re.search(r"\d", text) for text in own):
             patterns.append(_WITHOUT_COUNT)
         if isinstance(value, str) and any(len(text.split()) > 1 for text in own):
@@ -189,21 +191,15 @@ class CodedSearch(Search):
                 votes[Lookup.key(text)][wanted.value] += 1
                 written.setdefault(Lookup.key(text), str(text).strip())
         entries = {written[key]: own.most_common(1)[0][0] for key, own in votes.items()}
-        has_count = any(re.search(r"(?<![^\W_])\d", text) for text in entries)
-        if not entries or has_count:
-            return
-        name = self.field.name
-        known = [text for text, value in entries.items() if meaning(name, text, value)]
         synonyms = len(entries) - len(set(entries.values()))
-        for text in known:
-            # The language's other words for it. Beside a button, only those for sold out are sure.
-            phrases = usual_notices(text) if isinstance(entries[text], bool) else {}
-            for phrase, is_in_stock in phrases.items():
-                is_new = Lookup.key(phrase) not in map(Lookup.key, entries)
-                if is_new and not (is_in_stock and says(Concept.BUY, text, ANY_LANGUAGE)):
-                    entries[phrase] = meaning(name, phrase, True)
-        found = location.to(location.proposal | {"map": entries}, map=1, step=synonyms)
-        yield found, Lookup(entries).apply(texts, "", [])
+        is_flag = all(isinstance(value, bool) for value in entries.values())
+        notices = [text for text in entries if is_flag and read_offer(text) is not None]
+        if not entries or any(_COUNT.search(text) for text in entries if text not in notices):
+            return
+        # With "as", the stock notices that no example has are read too.
+        keys = location.proposal | {"map": entries} | ({"as": "bool"} if notices else {})
+        values = Lookup(entries, reads_stock=bool(notices)).apply(texts, "", [])
+        yield location.to(keys, map=1, step=0 if notices else synonyms), values
 
     def is_tied(self, rule: Rule) -> bool:
         keys = rule.keys
@@ -223,7 +219,7 @@ class CodedSearch(Search):
             return True
         is_named_so = rule.found.has("named_for_field", "label_of_field")
         if differ:
-            return recur or bool(understood and (is_named_so or "as" not in keys))
+            return recur or bool(understood and (is_named_so or "map" in keys))
         if not understood or rule.found.has("script", "other_record"):
             return False
         is_class = keys.get("attribute") == "class"

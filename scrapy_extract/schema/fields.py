@@ -163,7 +163,9 @@ def _compile(source: Mapping[str, Any], path: str, parent: Parent, earlier: list
         shape,
         joiner=source.get("join") if shape in ("value", "computed") else None,
         default=source.get("default"),
-        lookup=None if source.get("map") is None else Lookup(source["map"]),
+        lookup=None
+        if source.get("map") is None
+        else Lookup(source["map"], reads_stock=source.get("as") == "bool"),
         conversion=conversion,
         struck=source.get("struck"),
         is_required=bool(source.get("required")),

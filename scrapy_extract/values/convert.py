@@ -16,6 +16,7 @@ from scrapy_extract.errors import ConfigError, unknown
 from scrapy_extract.items import FieldSpec
 from scrapy_extract.record import Origin, Record, Reject, as_list, is_blank
 from scrapy_extract.values.dates import Date, shared_order
+from scrapy_extract.values.lexicon import ANY_LANGUAGE
 from scrapy_extract.values.locales import (
     UnreadableError,
     date_order,
@@ -25,7 +26,7 @@ from scrapy_extract.values.locales import (
 )
 from scrapy_extract.values.money import Money
 from scrapy_extract.values.numbers import Number, style_among
-from scrapy_extract.values.stock import read_bool
+from scrapy_extract.values.stock import read_bool, read_offer, read_stock
 from scrapy_extract.values.units import read_minutes
 from scrapy_extract.values.zones import localized, zone_named
 
@@ -188,9 +189,16 @@ class Conversion:
 
 
 class Lookup:
-    """A schema's ``map``: texts to values, whatever their case or spacing."""
+    """A schema's ``map``: texts to values, whatever their case or spacing.
 
-    def __init__(self, entries: Mapping[Any, Any]) -> None:
+    With ``reads_stock``, a stock notice that is not listed goes by those that are.
+    """
+
+    def __init__(self, entries: Mapping[Any, Any], *, reads_stock: bool = False) -> None:
+        notices = [(read_offer(str(text)), entries[text]) for text in entries if reads_stock]
+        senses = {answer == value for answer, value in notices if None not in (answer, value)}
+        #: The value of a notice that says "in stock", if the entries show it.
+        self._in_stock = senses.pop() if len(senses) == 1 else None
         self._values: dict[str, Any] = {}
         for text, value in entries.items():
             if self._values.setdefault(self.key(text), value) != value:
@@ -208,9 +216,13 @@ class Lookup:
                 return [entry for entry in map(look_up, value) if entry is not None]
             if is_blank(value):
                 return None
-            if (key := self.key(value)) not in self._values:
+            if (key := self.key(value)) in self._values:
+                return deepcopy(self._values[key])
+            answer = None if self._in_stock is None else read_stock(str(value), ANY_LANGUAGE)
+            if answer is None:
                 rejects.append(Reject("value", UNLISTED, value, field))
-            return deepcopy(self._values.get(key))
+                return None
+            return answer == self._in_stock
 
         return [look_up(value) for value in values]
 

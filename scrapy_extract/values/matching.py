@@ -14,12 +14,12 @@ from urllib.parse import unquote
 from scrapy_extract.record import Origin
 from scrapy_extract.values.convert import NUMERIC_KINDS, Conversion
 from scrapy_extract.values.dates import Date
-from scrapy_extract.values.lexicon import ANY_LANGUAGE, Concept, is_just, says, words_of
+from scrapy_extract.values.lexicon import ANY_LANGUAGE, Concept, says, words_of
 from scrapy_extract.values.locales import UnreadableError, date_order
 from scrapy_extract.values.money import marks_of
 from scrapy_extract.values.numbers import Number
 from scrapy_extract.values.scan import scan_dates, scan_numbers, significant_digits
-from scrapy_extract.values.stock import read_bool, read_stock
+from scrapy_extract.values.stock import read_bool, read_offer
 from scrapy_extract.values.types import value_type
 
 Span = tuple[int, int]
@@ -228,10 +228,9 @@ def meaning(field: str, text: Any, value: Any) -> bool | None:
             return str(text).strip() in marks or None
         return letters_and_digits(str(value)) in letters_and_digits(str(text)) or None
     asks_sold_out = says(Concept.SOLD_OUT, field, ANY_LANGUAGE)
-    if asks_sold_out or says(Concept.STOCK, field, ANY_LANGUAGE):
-        is_button = is_just(Concept.BUY, str(text), ANY_LANGUAGE)
-        if (is_in_stock := is_button or read_stock(str(text), ANY_LANGUAGE)) is not None:
-            return (is_in_stock != asks_sold_out) == value
+    is_stock = asks_sold_out or says(Concept.STOCK, field, ANY_LANGUAGE)
+    if is_stock and (is_in_stock := read_offer(str(text))) is not None:
+        return (is_in_stock != asks_sold_out) == value
     with suppress(UnreadableError):
         return read_bool(text, ANY_LANGUAGE) == value
     return value if words_of(str(text)) == words_of(field) - {"has"} else None

@@ -12,8 +12,6 @@ from scrapy_extract.values.lexicon import (
     ANY_LANGUAGE,
     Concept,
     is_just,
-    languages_for,
-    phrases,
     says,
     without,
 )
@@ -144,19 +142,9 @@ def read_bool(value: object, language: str | None) -> bool:
     raise UnreadableError("it is neither yes nor no")
 
 
-def usual_notices(seen: str) -> dict[str, bool]:
-    """Map the usual notices to their answers, in each language that has the words of ``seen``."""
-
-    def is_known_in(language: str) -> bool:
-        return read_stock(seen, language) is not None or is_just(Concept.BUY, seen, language)
-
-    languages = ["en"] if is_known_in("en") else filter(is_known_in, languages_for(ANY_LANGUAGE))
-    return {
-        phrase: concept is Concept.IN_STOCK
-        for language in languages
-        for concept in (Concept.IN_STOCK, Concept.SOLD_OUT)
-        for phrase in phrases(concept, language)
-    }
+def read_offer(text: str) -> bool | None:
+    """Read a stock notice, or take the words of a buy button for "in stock", in any language."""
+    return is_just(Concept.BUY, text, ANY_LANGUAGE) or read_stock(text, ANY_LANGUAGE)
 
 
 def _as_code(text: str) -> str:

@@ -2,6 +2,7 @@
 
 import pytest
 
+from scrapy_extract import SchemaStrategy, learn_schema
 from scrapy_extract.values.stock import mentions_stock, read_availability, read_stock
 
 NOTICES = {
@@ -104,3 +105,15 @@ def test_a_page_with_no_language_is_read_in_all():
         False,
         True,
     ]
+
+
+@pytest.mark.parametrize(("field", "value"), [("in_stock", True), ("sold_out", False)])
+def test_a_learned_flag_reads_notices_that_no_example_has(field, value):
+    page = '<h1>{}</h1><p class="stock">{}</p>'.format
+    stock = {"Dune": ("4 in stock", value), "Emma": ("Sold out", not value)}
+    examples = [
+        (page(name, text), {"title": name, field: own}) for name, (text, own) in stock.items()
+    ]
+    strategy = SchemaStrategy(learn_schema(examples))
+    texts = ("Only 3 left in stock", "Not currently available", "Available from May")
+    assert [strategy.run(page("Kim", it))[0][field] for it in texts] == [value, not value, None]

@@ -8,11 +8,11 @@ from scrapy_extract.drift.health import Health
 from scrapy_extract.drift.labellers import Labeller, Pages, ProfileLabeller, Reading, Rows, Runner
 from scrapy_extract.drift.lifecycle import Active, Unlearnable
 from scrapy_extract.drift.registry import Site, Template
-from scrapy_extract.drift.repair import Repair, agreement, mend
+from scrapy_extract.drift.repair import Repair, mend
 from scrapy_extract.drift.sampling import is_routine_audit
 from scrapy_extract.errors import PageError
 from scrapy_extract.items import FieldSpec
-from scrapy_extract.learning.agreement import RECORDS, Agreement, paired
+from scrapy_extract.learning.agreement import RECORDS, Agreement, agreement, paired
 from scrapy_extract.learning.examples import LONGEST_CHOICE, LabelledPage
 from scrapy_extract.learning.learn import learn
 from scrapy_extract.learning.profile import profile_from

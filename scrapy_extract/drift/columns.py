@@ -69,7 +69,7 @@ class Column:
 
     @cached_property
     def amount(self) -> Decimal | None:
-        """A page's "$1,299.00" and its metadata's "1299" are one value."""
+        """Its one number, by which a page's "$1,299.00" and its metadata's "1299" are equal."""
         with suppress(UnreadableError):
             if len(self.texts) == 1 and value_type(self.texts[0]) in ("money", "number"):
                 return Number(self.texts[0]).read()
@@ -83,7 +83,7 @@ class Column:
 def columns_of(
     index: PageIndex, records: Sequence[Element], patterns: Mapping[str, regex.Pattern[str]]
 ) -> list[Column]:
-    """A page of one record is a list of one row."""
+    """List the columns of these records. A page of one record is a list of one row."""
     columns: dict[_Place, Column] = {}
     for row, record in enumerate(records):
         for place, column, value in _cells(index, record, patterns):
@@ -119,7 +119,8 @@ def _cells(
             yield (kind, "list"), Column(index, elements[0], is_list=True), texts
     first, end = index.extents[record]
     # In running text, what follows the row's element belongs to it too.
-    end += end < len(index.nodes) and index.nodes[end].parent is record.getparent()
+    if end < len(index.nodes) and index.nodes[end].parent is record.getparent():
+        end += 1
     for node in index.nodes[first:end]:
         place = (*places.get(node.parent, ()), "text", places.get(node.after))
         if labelled := _LABELLED.match(node.text):
@@ -127,7 +128,7 @@ def _cells(
             yield (*place, labelled[1]), column, labelled[2]
         elif len(node.parent):
             label = text_of(node.after) if node.after is not None and node.after in places else ""
-            column = Column(index, node.parent, inline_label=label * label.endswith(":"))
+            column = Column(index, node.parent, inline_label=label if label.endswith(":") else "")
             yield place, column, node.text
         for owner, number, part in _parts(node.text, patterns, index, finds_codes=not is_page):
             column = Column(index, node.parent, is_part=True, owner=owner)
@@ -140,7 +141,7 @@ def _kind(parent: int, element: Element) -> int:
 
 
 def _own_text(index: PageIndex, element: Element, *, as_entry: bool = False) -> str:
-    """Give the text of an element that holds one value, and no blocks of others."""
+    """Return the text of an element that holds one value, and no blocks of others."""
     if element.tag in UNSEEN or not 0 < index.size(element) < _LONGEST_VALUE:
         return ""
     blocks = any(child.tag in BLOCKS and index.size(child) for child in element)

@@ -12,10 +12,10 @@ from scrapy_extract.drift.checks import Checker
 from scrapy_extract.drift.health import ALWAYS, SURE_MISS, Health
 from scrapy_extract.drift.lifecycle import Provisional
 from scrapy_extract.drift.registry import Site, Template
-from scrapy_extract.drift.repair import Repair, agreement, label_by_profile, mend
+from scrapy_extract.drift.repair import Repair, label_by_profile, mend
 from scrapy_extract.drift.sampling import Novelties
 from scrapy_extract.errors import LearningError
-from scrapy_extract.learning.agreement import RECORDS, Agreement
+from scrapy_extract.learning.agreement import RECORDS, Agreement, agreement
 from scrapy_extract.learning.examples import LabelledPage
 from scrapy_extract.page.page import Page
 from scrapy_extract.page.structure import is_block_page

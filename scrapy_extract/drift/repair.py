@@ -11,7 +11,7 @@ from scrapy_extract.drift.checks import Checker
 from scrapy_extract.drift.health import MOVED, Health
 from scrapy_extract.drift.relocate import locate
 from scrapy_extract.errors import ConfigError, LearningError, LearningWarning
-from scrapy_extract.learning.agreement import RECORDS, Agreement, compare
+from scrapy_extract.learning.agreement import RECORDS, Agreement, agreement
 from scrapy_extract.learning.examples import LabelledPage
 from scrapy_extract.learning.learn import derive
 from scrapy_extract.learning.profile import profile_from
@@ -33,7 +33,7 @@ from scrapy_extract.schema.schema import (
 )
 from scrapy_extract.selectors.select import Scopes
 from scrapy_extract.selectors.text import Element
-from scrapy_extract.values.convert import NUMERIC_KINDS, Lookup, apply_types
+from scrapy_extract.values.convert import NUMERIC_KINDS, Lookup
 from scrapy_extract.values.lexicon import words_of
 from scrapy_extract.values.matching import same
 
@@ -132,17 +132,6 @@ def label_by_profile(schema: Mapping[str, Any], health: Health) -> list[dict[str
 
 def _texts(records: Sequence[Record], name: str) -> list[str]:
     return [str(text) for _, text in leaves([it.get(name) for it in records[:_ROWS_READ]])]
-
-
-def agreement(schema: Schema, labelled: Iterable[LabelledPage], *, is_whole: bool) -> Agreement:
-    """Run a schema on labelled pages, and compare its records with the labels."""
-    total = Agreement()
-    for page, rows in labelled:
-        records, rejects = schema.run(page)
-        apply_types(schema.specs, records, page.origin)
-        total += compare(records, rows, schema.names, is_whole=is_whole)
-        total.unread.update((reject.field, str(reject.raw).strip()) for reject in rejects)
-    return total
 
 
 def mend(

@@ -8,7 +8,10 @@ from itertools import islice
 from operator import add
 from typing import Any
 
+from scrapy_extract.learning.examples import LabelledPage
 from scrapy_extract.record import Origin, is_blank, to_json, to_plain
+from scrapy_extract.schema.schema import Schema
+from scrapy_extract.values.convert import apply_types
 from scrapy_extract.values.matching import as_days, loose, retyped, same
 
 #: The name under which records that only one side has are counted, as a fault of that key.
@@ -54,6 +57,17 @@ class Agreement:
 
     def __add__(self, other: "Agreement") -> "Agreement":
         return Agreement(*map(add, vars(self).values(), vars(other).values()))
+
+
+def agreement(schema: Schema, labelled: Iterable[LabelledPage], *, is_whole: bool) -> Agreement:
+    """Run a schema on labelled pages, and compare its records with the labels."""
+    total = Agreement()
+    for page, rows in labelled:
+        records, rejects = schema.run(page)
+        apply_types(schema.specs, records, page.origin)
+        total += compare(records, rows, schema.names, is_whole=is_whole)
+        total.unread.update((reject.field, str(reject.raw).strip()) for reject in rejects)
+    return total
 
 
 def compare(

@@ -9,7 +9,7 @@ from typing import Any
 
 from scrapy_extract.builtin.kinds import SINGLE_KINDS, findings_of
 from scrapy_extract.errors import LearningError, LearningWarning
-from scrapy_extract.learning.agreement import RECORDS, Agreement, compare
+from scrapy_extract.learning.agreement import RECORDS, agreement, compare
 from scrapy_extract.learning.builtin import found_as, labels_for, reading
 from scrapy_extract.learning.candidates.markup import Markup
 from scrapy_extract.learning.cells import with_cells_read
@@ -85,8 +85,8 @@ def learn_unaided(pages: Sequence[Page], *, many: bool | None = None) -> Learned
         if is_list:
             raise
     entries = {entry["name"]: entry for entry in schema["fields"] if not is_empty(entry)}
-    for page, rows in labelled if entries else ():
-        differing = compare(Schema(schema).run(page)[0], rows, list(entries)).differing
+    if entries:
+        differing = agreement(Schema(schema), labelled, is_whole=True).differing
         entries = {name: entry for name, entry in entries.items() if name not in differing}
     firsts = (findings_of(page, kind).records[0] for page, _ in labelled)
     names = list(dict.fromkeys(name for record in firsts for name in record))
@@ -112,12 +112,11 @@ def learn(
     labelled = with_cells_read(labelled)
     learned = derive(labelled, many=many, noisy_labels=noisy_labels, choices=choices)
     schema = Schema(learned.schema)
-    profile, total = profile_from(schema, labelled), Agreement()
+    profile = profile_from(schema, labelled)
     learned.schema["profile"] = profile.dump()
-    for page, rows in labelled:
-        result = SchemaResult(schema, page)
-        total += compare(result.records, rows, schema.names, is_whole=noisy_labels)
-        if left_out := result.left_out(profile, anywhere=True):
+    total = agreement(schema, labelled, is_whole=noisy_labels)
+    for page, _ in labelled:
+        if left_out := SchemaResult(schema, page).left_out(profile, anywhere=True):
             learned.notes.append(
                 f"{len(left_out)} rows of {page.url or 'a page'} look like records and are "
                 f"left out, such as {dict(left_out[0][1])}"

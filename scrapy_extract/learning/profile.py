@@ -14,10 +14,17 @@ from scrapy_extract.page.classes import class_words
 from scrapy_extract.page.jsontext import Path, expressions, leaves
 from scrapy_extract.page.metadata import is_subject
 from scrapy_extract.page.page import Page
-from scrapy_extract.page.structure import frame_of, hashed, pack, structure_of, widened
+from scrapy_extract.page.structure import frame_of, pack, structure_of, widened
 from scrapy_extract.page.surroundings import label_of, opening_paragraph
 from scrapy_extract.record import as_list, is_blank
-from scrapy_extract.schema.profile import IN_ASIDE, VALUE_LENGTH, FieldProfile, Profile, location_of
+from scrapy_extract.schema.profile import (
+    IN_ASIDE,
+    RECORDED,
+    VALUE_LENGTH,
+    FieldProfile,
+    Profile,
+    location_of,
+)
 from scrapy_extract.schema.result import SchemaResult
 from scrapy_extract.schema.schema import Schema, as_written, declared_fields
 from scrapy_extract.selectors.syntax import tag_of
@@ -61,8 +68,7 @@ def profile_from(
         # A table's schema may declare no field that its rows could be paired by.
         if not pairs and not (records and schema.is_table):
             continue
-        # The hash of no feature says that the surroundings have been recorded.
-        near = {hashed(""), IN_ASIDE} if len(result.aside()) == len(records) else {hashed("")}
+        near = {RECORDED, IN_ASIDE} if len(result.aside()) == len(records) else {RECORDED}
         for name, entry in entries.items():
             earlier = profile.records if name in profile.fields else 0
             own = profile.fields.setdefault(name, FieldProfile())

@@ -28,8 +28,9 @@ VALUE_LENGTH = 120
 USUAL_FILL = 0.5
 #: The variety from which a field tells records apart.
 VARIED = 0.5
-#: Among the confirmed hashes, this one says that the records stand in a side box by right.
-IN_ASIDE = hashed("aside")
+#: Among the confirmed hashes, these say that the values' surroundings have been recorded, and
+#: that the records stand in a side box by right.
+RECORDED, IN_ASIDE = hashed(""), hashed("aside")
 
 _URL_SHAPES_KEPT = 24
 #: What a profile records of the values that one selector found.

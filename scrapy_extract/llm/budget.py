@@ -5,6 +5,7 @@ import re
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
+from math import inf
 from urllib.parse import urlsplit
 
 from scrapy_extract.errors import FatalError
@@ -12,7 +13,7 @@ from scrapy_extract.settings import Config
 from scrapy_extract.store.base import RunState
 
 #: While this many tokens are left for each call in flight, replies are not capped.
-HEADROOM = 32_000
+_HEADROOM = 32_000
 #: A higher cap than a model can write is an error on some servers.
 MAX_CAP = 8192
 _MIN_CAP = 64
@@ -54,7 +55,7 @@ def _is_local(url: str) -> bool:
 
 
 def allowance(input_tokens: int) -> int:
-    """The tokens set aside for a reply."""
+    """Return the tokens to set aside for a reply."""
     return max(500, input_tokens // 2)
 
 
@@ -84,13 +85,11 @@ class Budget:
         if room < (_MIN_CAP if may_shrink else wanted):
             return None
         cap = None
-        if room < HEADROOM * self._concurrency:
+        if room < _HEADROOM * self._concurrency:
             wanted = cap = int(min(room, MAX_CAP, max(wanted, room / self._concurrency)))
         held = Reservation(input_tokens + wanted, cost(model, url, input_tokens, wanted) or 0, cap)
-        tokens, dollars = (
-            self._run.add("tokens", held.tokens),
-            self._run.add("dollars", held.dollars),
-        )
+        tokens = self._run.add("tokens", held.tokens)
+        dollars = self._run.add("dollars", held.dollars)
         # Another worker may have reserved since the room was measured.
         if 0 < self._tokens < tokens or 0 < self._dollars < dollars - 1e-9:
             self.settle(held, 0, 0)
@@ -111,12 +110,8 @@ class Budget:
         )
 
     def _room(self, model: str, url: str, input_tokens: int) -> float:
-        """The output tokens that both budgets can still pay for."""
-        room = (
-            self._tokens - self._run.add("tokens", 0) - input_tokens
-            if self._tokens
-            else float("inf")
-        )
+        """Return the output tokens that both budgets can still pay for."""
+        room = self._tokens - self._run.add("tokens", 0) - input_tokens if self._tokens else inf
         if self._dollars:
             asking = cost(model, url, input_tokens, 0) or 0
             if each := ((cost(model, url, input_tokens, 1000) or 0) - asking) / 1000:

@@ -25,6 +25,7 @@ _T = TypeVar("_T")
 _TOO_LONG = "\0too long"
 #: The note in a cache that version 1 never wrote to, and the pattern of a reply's key.
 _NO_VERSION_1, _REPLY_KEY = "replies:2", "[0-9a-f]" * 32
+_POLL_SECONDS = 0.02
 
 
 def _may_have_version_1(context: Context) -> bool:
@@ -101,27 +102,17 @@ class Model:
 
     def key(self, question: Question) -> str:
         """Hash all that shapes the answer."""
-        params = sorted(self._config.llm_params.items()) + sorted(self._endpoint.query.items())
-        return digest(
-            [
-                self._endpoint.address,
-                self._endpoint.model,
-                params,
-                question.system,
-                question.text,
-                question.schema,
-            ]
-        ).hex()
+        endpoint = self._endpoint
+        params = sorted(self._config.llm_params.items()) + sorted(endpoint.query.items())
+        asked = [question.system, question.text, question.schema]
+        return digest([endpoint.address, endpoint.model, params, *asked]).hex()
 
     async def close(self) -> None:
         await self._scheduler.close()
 
 
-_POLL_SECONDS = 0.02
-
-
 class Backlog:
-    """Counts the pages that are on their way to the model, or with it."""
+    """Counts the pages that are with the model or on their way, so that downloads can wait."""
 
     def __init__(self, context: Context) -> None:
         # One page more than the model takes at once keeps it from ever waiting.

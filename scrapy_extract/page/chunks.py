@@ -1,10 +1,12 @@
-"""Packing a chunker's sections into chunks of a token size."""
+"""Counting tokens, and packing a chunker's sections into chunks of a token size."""
 
 import re
 import threading
 from bisect import bisect_left
 from collections.abc import Callable, Iterator
 from functools import cache
+from math import ceil
+from string import ascii_lowercase, digits
 from typing import Any, NamedTuple
 
 from scrapy_extract.errors import ConfigError, PageError, unknown
@@ -20,23 +22,31 @@ VOCABULARY_TIMEOUT = 10
 # tiktoken is quadratic in a run of one character, and panics on a very long one.
 _SLICE = 4000
 
-# Bytes by their cost, in twelfths of a token.
+#: Each byte's cost in twelfths of a token: a letter or a space, beyond ASCII, a mark, a digit.
+_LETTER, _FOREIGN, _MARK, _DIGIT = 3, 4, 9, 12
+_ASCII_COSTS = dict.fromkeys(f"{ascii_lowercase} ", _LETTER) | dict.fromkeys(f"{digits}\n", _DIGIT)
 _COSTS = bytes(
-    4
-    if byte > 127
-    else 3
-    if chr(byte).islower() or byte == 32
-    else 12
-    if chr(byte) in "0123456789\n"
-    else 9
-    for byte in range(256)
+    _ASCII_COSTS.get(chr(byte), _MARK if byte < 128 else _FOREIGN) for byte in range(256)
 )
+
+# From the widest boundary to the narrowest. A section that is too big is cut at the next.
+_BOUNDARIES = [
+    *(re.compile(rf"\n(?=#{{{level}}} )") for level in range(1, 7)),
+    re.compile(r"\n\n(?=\S)|(?=<(?:article|section|tr|li|item|entry)[ >])"),
+    re.compile(r"\n(?=\S)|\},\s*(?=\{)"),
+    re.compile(r"\n|(?=<(?:div|p)[ >])"),
+    re.compile(r"[.!?;] |[。！？；]"),
+    re.compile(r" |[，、]"),
+]
+_TABLE = re.compile(r"^(\|.*\n\|[ :|-]*-[ :|-]*\n)(?:\|.*\n?)*", re.MULTILINE)
+# No token of a real vocabulary averages more characters than this.
+_LONGEST_TOKEN = 12
 
 
 def estimate(text: str) -> int:
-    """Guess high: many vocabularies spend a token on each digit, and most of one on a symbol."""
+    """Estimate a text's tokens, on the high side: many vocabularies spend one on each digit."""
     costs = text.encode(errors="replace").translate(_COSTS)
-    return -(-sum(cost * costs.count(cost) for cost in (3, 4, 9, 12)) // 12)
+    return ceil(sum(cost * costs.count(cost) for cost in (_LETTER, _FOREIGN, _MARK, _DIGIT)) / 12)
 
 
 @cache
@@ -86,22 +96,8 @@ def _load(name: str) -> Any:
     return outcome[0] if outcome else None
 
 
-# From the widest boundary to the narrowest. A section that is too big is cut at the next.
-_BOUNDARIES = [
-    *(re.compile(rf"\n(?=#{{{level}}} )") for level in range(1, 7)),
-    re.compile(r"\n\n(?=\S)|(?=<(?:article|section|tr|li|item|entry)[ >])"),
-    re.compile(r"\n(?=\S)|\},\s*(?=\{)"),
-    re.compile(r"\n|(?=<(?:div|p)[ >])"),
-    re.compile(r"[.!?;] |[。！？；]"),
-    re.compile(r" |[，、]"),
-]
-_TABLE = re.compile(r"^(\|.*\n\|[ :|-]*-[ :|-]*\n)(?:\|.*\n?)*", re.MULTILINE)
-# No token of a real vocabulary averages more characters than this.
-_LONGEST_TOKEN = 12
-
-
 class Chunk(str):
-    """It is ``prefix + view[start:end]``, where ``prefix`` repeats a table's header."""
+    """A part of a view: ``prefix + view[start:end]``, where ``prefix`` repeats a table's header."""
 
     start: int
     end: int

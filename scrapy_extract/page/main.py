@@ -24,7 +24,7 @@ class MainContent:
         self._base_url = base_url
 
     def text(self, is_left_out: Callable[[str], bool]) -> str:
-        """Give plain text, with a blank line between paragraphs."""
+        """Return plain text, with a blank line between paragraphs."""
         blocks = (_plain(block) for block in self._blocks(is_left_out, is_marked_up=False))
         return "\n\n".join(filter(None, blocks))
 
@@ -58,7 +58,7 @@ def _as_document(box: Element) -> Element:
 
 @cache
 def _trafilatura() -> ModuleType:
-    """It takes a while to load, and warns of a proxy library that only its downloader uses."""
+    """Import trafilatura, which is slow to load and warns of a library that is not needed."""
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "SOCKS support")
         return import_module("trafilatura")

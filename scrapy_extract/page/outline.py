@@ -6,7 +6,7 @@ It reads ``page.index``. JSON is given a tree first, so that it is checked as a 
 import json
 import re
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Container, Iterable, Iterator, Sequence
 from contextlib import suppress
 from copy import deepcopy
 from functools import cached_property
@@ -41,10 +41,12 @@ class Match(NamedTuple):
 
 
 class Excerpt:
-    """The text of some of a page's elements."""
+    """The text of some of a page's elements, without that of the ``skipped`` ones inside them."""
 
-    def __init__(self, page: Page, elements: Sequence[Element]) -> None:
-        self._page, self._elements = page, elements
+    def __init__(
+        self, page: Page, elements: Iterable[Element], skipped: Container[Element] = ()
+    ) -> None:
+        self._page, self._elements, self._skipped = page, list(elements), skipped
         self._passages: dict[tuple[Flags, bool], Passage] = {}
 
     @cached_property
@@ -55,7 +57,7 @@ class Excerpt:
         for element in self._elements:
             if previous is not None and previous.getnext() is not element:
                 pieces.append(("\n", None))
-            pieces += _pieces_of(element, is_xml=self._page.kind == "xml")
+            pieces += _pieces_of(element, self._skipped, is_xml=self._page.kind == "xml")
             previous = element
         return pieces
 
@@ -70,7 +72,11 @@ class Excerpt:
     def attributes(self) -> list[tuple[str, Element]]:
         """The attributes that may hold a value, and the links, written as in Markdown."""
         is_xml, found = self._page.kind == "xml", []
-        for element in (inner for outer in self._elements for inner in outer.iter("*")):
+        unread = self._elements[::-1]
+        while unread:
+            if (element := unread.pop()) in self._skipped:
+                continue
+            unread += element.iterchildren("*", reversed=True)
             for name, value in element.items():
                 if name == "href":
                     found.append((f"[](<{value.strip()}>)", element))
@@ -132,19 +138,15 @@ class Outline:
         #: The page whose elements this class gives and takes.
         self.page = page
         self.all = Excerpt(page, [page.root])
-        self._excerpts: dict[tuple[Element, ...], Excerpt] = {}
-
-    def excerpt(self, elements: Iterable[Element]) -> Excerpt:
-        if (key := tuple(elements)) not in self._excerpts:
-            self._excerpts[key] = Excerpt(self.page, key)
-        return self._excerpts[key]
 
     def texts(self, elements: Sequence[Element]) -> list[str]:
         """List the texts in these elements, or else what their attributes say."""
         index = self.page.index
         nodes = (node for box in elements for node in index.nodes[slice(*index.extents[box])])
         texts = [node.text for node in nodes]
-        return texts or [text for text, _ in self.excerpt(elements).attributes if text.strip()]
+        return texts or [
+            text for text, _ in Excerpt(self.page, elements).attributes if text.strip()
+        ]
 
     def find(self, text: str) -> list[Match]:
         """List the smallest elements that have these words, as text or else in an attribute."""
@@ -208,10 +210,8 @@ class Outline:
                 element.insert(0, _wrap(text))
         # The texts that come before like tags are alike. The last line may have no break after it.
         for wrapper in root.iter(_LOOSE_TEXT):
-            following = next(wrapper.itersiblings("*"), wrapper)
-            wrapper.set(
-                "class", f"before{'br' if following.tag == _LOOSE_TEXT else following.tag!s}"
-            )
+            following = next(wrapper.itersiblings("*"), wrapper).tag
+            wrapper.set("class", "beforebr" if following == _LOOSE_TEXT else f"before{following!s}")
         return Outline(_with_tree(self.page, root, self.page.kind))
 
     def page_without(self, elements: Collection[Element]) -> Page:
@@ -251,7 +251,9 @@ def best_of(matches: list[Match]) -> list[Match]:
     return [match for match in matches if match.is_whole] or matches
 
 
-def _pieces_of(top: Element, *, is_xml: bool) -> Iterator[tuple[str, Element | None]]:
+def _pieces_of(
+    top: Element, skipped: Container[Element], *, is_xml: bool
+) -> Iterator[tuple[str, Element | None]]:
     """Yield the texts in an element and the one after it, spaced as in the Markdown views."""
     latest = before = ""
     # The tags that have ended and begun since the last text.
@@ -259,7 +261,7 @@ def _pieces_of(top: Element, *, is_xml: bool) -> Iterator[tuple[str, Element | N
     walk = etree.iterwalk(top, events=("start", "end", "comment", "pi"))
     for event, element in walk:
         tag = element.tag
-        is_content = is_xml or tag not in views.NOT_CONTENT
+        is_content = (is_xml or tag not in views.NOT_CONTENT) and element not in skipped
         if is_xml or tag in BLOCKS:
             yield "\n", None
             latest = ""
@@ -292,7 +294,8 @@ def _with_tree(page: Page, root: Element, kind: str) -> Page:
 
 
 def _words(text: str) -> list[str]:
-    return _WORD.findall(without_markup(text).casefold())
+    has_markup = "&" in text or "<" in text
+    return _WORD.findall((without_markup(text) if has_markup else text).casefold())
 
 
 def _wrap(text: str) -> Element:

@@ -219,6 +219,12 @@ def test_a_record_in_no_list_comes_as_often_as_the_page_has_it(replay, times):
     assert (records, len(rejects)) == (ROWS[:1] * times, 3 - times)
 
 
+def test_a_row_does_not_have_the_values_of_the_rows_inside_it(replay):
+    html = each('<div class="card"><b>{name}</b> <i>{price}</i> <small>{code}</small>')
+    records, [reject] = replay(html, [ROWS[0] | {"price": ROWS[1]["price"]}, *ROWS[1:]])
+    assert (records, reject.field) == ([ROWS[0] | {"price": None}, *ROWS[1:]], "price")
+
+
 def test_a_hidden_row_is_neither_delivered_nor_asked_for(replay, model):
     html = LAYOUTS["sentences"].replace("<li>Rug", "<li hidden>Rug")
     assert (replay(html, ROWS[:5], cache=False), len(model.calls)) == ((ROWS[:5], []), 1)

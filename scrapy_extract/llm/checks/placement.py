@@ -47,6 +47,7 @@ class Placement:
         self.task, self.parent = task, parent
         self._specs = parent.children if parent else task.specs
         self._prefix = f"{parent.name}." if parent else ""
+        self._excerpts: dict[Row, Excerpt] = {}
         self._verdicts: dict[tuple[Claim, Excerpt], bool | None] = {}
         self.records = [
             Placed(values, list(claims_in(values, self._specs, self._prefix))) for values in records
@@ -59,7 +60,11 @@ class Placement:
             self.group = self._find_group()
         if self.group:
             self._place_by_key(self.group)
-            self._place_the_rest(self.group)
+            self._place_the_rest()
+
+    @property
+    def _rows(self) -> list[Row]:
+        return self.group.rows if self.group else []
 
     def _find_group(self) -> RowGroup | None:
         self._find_keys()
@@ -95,8 +100,7 @@ class Placement:
         """Tell whether keys share one element, or the rows have text between their elements."""
         found = [record for record in self.records if record.matches]
         holders = {record.key: record.matches[0].element for record in found}
-        rows = self.group.rows if self.group else []
-        tails = (element.tail or "" for row in rows for element in row.elements)
+        tails = (element.tail or "" for row in self._rows for element in row.elements)
         return len(set(holders.values())) < len(holders) or any(map(str.strip, tails))
 
     def _fit(self, group: RowGroup, keyed: list[Placed]) -> float:
@@ -120,10 +124,10 @@ class Placement:
             record.row = max(tried, key=lambda row: self.held(record, row), default=None)
             taken.add(record.row)
 
-    def _place_the_rest(self, group: RowGroup) -> None:
+    def _place_the_rest(self) -> None:
         """Put each record whose key is in no row in a free one that has most of its values."""
         taken = {record.row for record in self.records}
-        free = dict.fromkeys(row for row in group.rows if row not in taken)
+        free = dict.fromkeys(row for row in self._rows if row not in taken)
         for record in (record for record in self.records if not record.row):
             held = {row: self.held(record, row) for row in islice(free, SAMPLE)}
             row = max(held, key=held.__getitem__, default=None)
@@ -133,17 +137,16 @@ class Placement:
 
     def times_given(self, record: Placed) -> int:
         """Count how often a record's row, or else the page, gives its key in the same way."""
-        if not self.group:
-            places = [signature(match.element) for match in best_of(record.matches)]
-            return max(Counter(places).values(), default=1)
-        # A card may give its name twice, in different elements.
-        elements = Counter(match.element for match in best_of(record.matches))
-        repeats = (element for element, count in elements.items() if count > 1)
-        own = (element for element in repeats if self.group.row_of(element) is record.row)
-        return max(map(elements.__getitem__, own), default=1)
+        elements = [match.element for match in best_of(record.matches)]
+        if self.group:
+            elements = [box for box in elements if self.group.row_of(box) is record.row]
+        return max(Counter(map(signature, elements)).values(), default=1)
 
     def excerpt(self, row: Row | None) -> Excerpt:
-        return self.outline.excerpt(row.elements) if row else self.outline.all
+        """Return a row's text without that of its replies, or with no row the page's."""
+        if row and row not in self._excerpts:
+            self._excerpts[row] = Excerpt(self.outline.page, row.elements, row.replies)
+        return self._excerpts[row] if row else self.outline.all
 
     def held(self, record: Placed, row: Row) -> int:
         """Count the values of a record that a row has."""
@@ -163,14 +166,14 @@ class Placement:
         return self._verdicts[claim, excerpt]
 
     @cached_property
-    def answered(self) -> list[Row]:
-        return [record.row for record in self.records if record.row]
+    def answered(self) -> set[Row]:
+        return {record.row for record in self.records if record.row}
 
     @cached_property
     def unanswered(self) -> list[Row]:
         """The shown rows that have no record. A carousel's copy of a card is not one of them."""
-        answered, index = set(self.answered), self.outline.page.index
-        free = [row for row in self.group.rows if row not in answered] if self.group else []
+        answered, index = self.answered, self.outline.page.index
+        free = [row for row in self._rows if row not in answered]
         if not free:
             return []
         taken, headers = set(map(self._identity, answered)), set(map(_header_above, answered))
@@ -198,8 +201,7 @@ class Placement:
 
     def in_page_order(self) -> list[Values]:
         """List the records by their rows. One without a row stays after the one before it."""
-        rows = self.group.rows if self.group else []
-        after: dict[Row | None, list[Values]] = {row: [] for row in (None, *rows)}
+        after: dict[Row | None, list[Values]] = {row: [] for row in (None, *self._rows)}
         row = None
         for record in self.records:
             row = record.row or row

@@ -13,6 +13,7 @@ from scrapy_extract.page.page import Page
 from scrapy_extract.page.rows import Row, RowGroup
 from scrapy_extract.record import Reject, is_blank
 from scrapy_extract.runtime.gc_pause import collection_paused
+from scrapy_extract.selectors.text import Element
 from scrapy_extract.values.money import marks_of
 from scrapy_extract.values.passage import amounts_of
 
@@ -40,11 +41,11 @@ def check_rows(page: Page, placement: Placement) -> tuple[list[Values], list[Rej
         own = [claim for claim in record.claims if claim not in misplaced]
         faults += visibility.check(own, placement.excerpt(row), is_subject=is_subject)
         earlier = given[row, record.key]
-        repeats = sum(_says_no_more(values, other) for other in earlier)
         is_located = row if group else record.matches
+        repeats = sum(_says_no_more(values, other) for other in earlier) if is_located else 0
         if faults and all(map(is_blank, values_of(values).values())):
             rejects.append(placement.reject(faults[0].reason, whole))
-        elif repeats and is_located and repeats >= placement.times_given(record):
+        elif repeats and repeats >= placement.times_given(record):
             rejects.append(placement.reject("the model gave this row twice", whole))
         else:
             earlier.append(values)
@@ -82,6 +83,7 @@ class _Misplaced:
     def __init__(self, placement: Placement, group: RowGroup, visibility: VisibilityCheck) -> None:
         self._placement, self._group, self._visibility = placement, group, visibility
         self._supports, self._outline = placement.supports, placement.outline
+        self._shared: dict[tuple[Element, ...], Excerpt] = {}
 
     def __iter__(self) -> Iterator[Claim]:
         columns: dict[str, _Column] = defaultdict(list)
@@ -102,7 +104,9 @@ class _Misplaced:
         # A currency holds for every row that names no other.
         if marks_of(str(claim.value)) and not excerpt.whole.quantities.marks:
             return False
-        return not self._supports(claim, self._outline.excerpt(self._group.shared(row)))
+        if (shared := tuple(self._group.shared(row))) not in self._shared:
+            self._shared[shared] = Excerpt(self._outline.page, shared)
+        return not self._supports(claim, self._shared[shared])
 
     def _is_the_pages(self, column: _Column) -> bool:
         """Tell whether all records have one name or date, which the page gives for them all."""
@@ -126,9 +130,11 @@ class _Misplaced:
 
     @cached_property
     def _rows(self) -> Excerpt:
-        return self._outline.excerpt(part for row in self._group.rows for part in row.elements)
+        replies = {reply for row in self._group.rows for reply in row.replies}
+        outer = (row for row in self._group.rows if row.head not in replies)
+        return Excerpt(self._outline.page, (part for row in outer for part in row.elements))
 
     @cached_property
     def _headings(self) -> Excerpt:
         found = (heading for row in self._group.rows for heading in self._group.headings(row))
-        return self._outline.excerpt(dict.fromkeys(found))
+        return Excerpt(self._outline.page, dict.fromkeys(found))

@@ -143,7 +143,7 @@ class ShownAmount:
         label = self.label if self.is_led_up_to or self.before.endswith(":") else ""
         return f"{label} | {self.ending} | {self.own_names}"
 
-    def says(self, concept: Concept, text: str) -> bool:
+    def says(self, concept: Concept | tuple[Concept, ...], text: str) -> bool:
         """Look for a concept in the words of the sum's page."""
         return says(concept, text, self.layout.language)
 

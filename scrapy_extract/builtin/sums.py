@@ -10,7 +10,7 @@ from scrapy_extract.builtin.ranking import FAIR, HINT, SURE
 from scrapy_extract.page.flags import Flags
 from scrapy_extract.selectors.tree import signature
 from scrapy_extract.values.amounts import NUMBER
-from scrapy_extract.values.lexicon import Concept, is_just, without
+from scrapy_extract.values.lexicon import Concept, is_just, phrases, without
 
 SUM_WEIGHTS = {
     "called_price": FAIR,
@@ -29,10 +29,6 @@ SUM_WEIGHTS = {
     "no_currency": -HINT,
 }
 
-_DASH = "(?:[-–—~〜]|to|bis|à|a|до)"
-#: A range may have its currency's mark at only one end.
-_LOWER_END = re.compile(rf"(?:^|[(:] ?)({NUMBER}) ?{_DASH}$")
-_UPPER_END = re.compile(rf"{_DASH} ?({NUMBER})\)?$")
 #: The texts within which two sums stand side by side, and within which nothing parts them.
 _BESIDE, _NEXT = 5, 2
 #: The words of a label such as "Our price", and those beyond which a sum is in a sentence.
@@ -46,11 +42,8 @@ _HINTED = 0.25
 
 # In any language, a count stands just before an instalment: "or 4 payments of", "12x de".
 _INSTALMENT = re.compile(r"(?:^| )\d\d? ?(?:[x×](?: [^\W\d_]+)?|[^\W\d_]+(?:[ -][^\W\d_]+){0,3})$")
-_RATE = re.compile(r"(?:/|(?:per|pro|par|por|al|за|je|an?)\b) ?(.{0,12})", re.IGNORECASE)
-_MEASURE = re.compile(
-    r"(?:\d+ ?)?(?:[kmc]?[gl]|кг|л|m[²23]?|м|oz|lbs?|fl|ft|sq|(?:kilo|lit|gram|ounce)\w*|count)\b",
-    re.IGNORECASE,
-)
+#: What follows the price of a measure: "/ 100 g" or "per kg".
+_RATE = re.compile(r"(/|[^\W\d_]+\b) ?(?:\d+ ?)?([^\W\d_]+)")
 #: A surcharge or a reduction. A dash with a space after it rather ends a range.
 _SIGNED = re.compile(r"(?:\+|\( ?[-−])$")
 
@@ -90,7 +83,7 @@ def is_plain(evidence: dict[str, float]) -> bool:
 
 
 def former_beside(amounts: Sequence[ShownAmount], at: int) -> Decimal | None:
-    """Give the higher price that is struck out or called former, just beside this one."""
+    """Return the higher price that is struck out or called former, just beside this one."""
     amount = amounts[at]
     higher = [
         it
@@ -100,6 +93,8 @@ def former_beside(amounts: Sequence[ShownAmount], at: int) -> Decimal | None:
         and not Flags.UNSEEN & it.part & ~amount.part
         and not _is_for_a_part(it)
     ]
+    if not higher:
+        return None
     # A former price belongs to the nearest price that holds.
     rivals = [it for it in _beside(amounts, at) if _may_be_price(it) and it.value != amount.value]
     higher = [it for it in higher if not any(_is_nearer(it, own, amount) for own in rivals)]
@@ -110,18 +105,20 @@ def former_beside(amounts: Sequence[ShownAmount], at: int) -> Decimal | None:
 
 
 def range_at(amounts: Sequence[ShownAmount], at: int) -> str | None:
-    """Give the text of the range of prices, if this sum is one end of one."""
+    """Return the text of the range of prices, if this sum is one end of one."""
     amount = amounts[at]
+    dash = "|".join(["[-–—~〜]", *phrases(Concept.TO, amount.layout.language)])
     for low, high in pairwise(amounts[max(at - 1, 0) : at + 2]):
-        is_joined = re.search(rf"(?:^|[\s\d]|{re.escape(low.mark)}){_DASH}$", high.before)
         is_near = high.position - low.position < _BESIDE and low.part == high.part
+        is_joined = re.search(rf"(?:^|[\s\d]|{re.escape(low.mark)})(?:{dash})$", high.before)
         if is_joined and is_near and _is_lower(low, high):
             return f"{low.text} – {high.text}"
-    if amount.is_led_up_to and (lower := _LOWER_END.search(amount.before)):
+    # A range may have its currency's mark at only one end.
+    lower = re.search(rf"(?:^|[(:] ?)({NUMBER}) ?(?:{dash})$", amount.before)
+    if lower and amount.is_led_up_to:
         return f"{lower[1]} – {amount.text}"
-    if amount.runs_on and (upper := _UPPER_END.match(amount.after)):
-        return f"{amount.text} – {upper[1]}"
-    return None
+    upper = re.match(rf"(?:{dash}) ?({NUMBER})\)?$", amount.after)
+    return f"{amount.text} – {upper[1]}" if upper and amount.runs_on else None
 
 
 def _beside(amounts: Sequence[ShownAmount], at: int) -> Iterator[ShownAmount]:
@@ -210,7 +207,7 @@ def _is_called_former(amount: ShownAmount) -> bool:
 def _has_other_label(amount: ShownAmount) -> bool:
     """A price seldom has a label, so an unknown one, in any language, is likelier another sum's."""
     label = amount.label
-    is_known = any(is_just(it, label, amount.layout.language) for it in (Concept.PER, Concept.FROM))
+    is_known = is_just((Concept.PER, Concept.FROM), label, amount.layout.language)
     return label.endswith(":") and not is_known and not amount.says(Concept.PRICE, label)
 
 
@@ -233,9 +230,10 @@ def _as_charge(amount: ShownAmount) -> float:
 
 def _is_for_a_part(amount: ShownAmount) -> bool:
     """Tell whether a sum is an instalment, or the price of a measure or of several pieces."""
-    rate = _RATE.match(amount.after)
-    if rate and (_MEASURE.match(rate[1]) or amount.says(Concept.RECURRING, rate[1])):
-        return True
+    if rate := _RATE.match(amount.after):
+        is_rate = rate[1] == "/" or amount.says(Concept.RATE, rate[1])
+        if is_rate and amount.says((Concept.MEASURE, Concept.RECURRING), rate[2]):
+            return True
     if amount.is_led_up_to and _INSTALMENT.search(amount.before):
         return True
     label = amount.label if amount.is_led_up_to else ""

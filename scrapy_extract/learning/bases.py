@@ -12,7 +12,7 @@ from scrapy_extract.selectors.select import Scopes, compile_selector
 from scrapy_extract.selectors.syntax import css_tag, place_of, position
 from scrapy_extract.selectors.text import Element
 from scrapy_extract.selectors.tree import links_back
-from scrapy_extract.values.lexicon import Concept, says
+from scrapy_extract.values.lexicon import ANY_LANGUAGE, Concept, says
 from scrapy_extract.values.types import Likeness, is_unfilled
 
 #: The whole repeated structure on each page.
@@ -131,7 +131,7 @@ def _worth(
         if not found:
             blank = JUNK if node in borrowing else NOTHING
             worth[node] = RECORD if node in related and not columns else blank
-        elif says(Concept.PLACEHOLDER, node.get("class", "")) or 0 in found:
+        elif says(Concept.PLACEHOLDER, node.get("class", ""), ANY_LANGUAGE) or 0 in found:
             worth[node] = JUNK
         elif node in related:
             # A row that lacks half of its values, such as a meeting with no minutes yet, counts.

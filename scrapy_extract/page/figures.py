@@ -12,10 +12,11 @@ from typing import NamedTuple
 
 from lxml import etree
 
+from scrapy_extract.page.classes import names_around
 from scrapy_extract.page.flags import is_for_screen_readers, is_struck, not_live
 from scrapy_extract.selectors.text import BLOCKS, Element, is_unseen, one_line, text_of
 from scrapy_extract.values.amounts import with_cents
-from scrapy_extract.values.lexicon import Concept, says
+from scrapy_extract.values.lexicon import ANY_LANGUAGE, Concept, says
 from scrapy_extract.values.money import SIGN, mark_starting
 from scrapy_extract.values.scan import scan_numbers
 
@@ -40,7 +41,7 @@ _ONLY_SHOWN = etree.XPath(
 #: The characters before a tag that may belong to the number which ends there.
 _REACH = 40
 #: The ancestors that are looked at for a shared one, and for one that is called a price.
-_INLINE_LEVELS, _PRICE_LEVELS = 20, 3
+_INLINE_LEVELS, _PRICE_LEVELS = 20, 4
 
 Skip = Callable[[Element], bool] | None
 
@@ -204,10 +205,7 @@ def _is_former(element: Element) -> bool:
 
 
 def _is_price(element: Element) -> bool:
-    nearby = (element, *islice(element.iterancestors(), _PRICE_LEVELS))
-    return any(
-        says(Concept.PRICE, f"{it.get('class', '')} {it.get('itemprop', '')}") for it in nearby
-    )
+    return says(Concept.PRICE, names_around(element, _PRICE_LEVELS), ANY_LANGUAGE)
 
 
 def is_withdrawn(element: Element) -> bool:
@@ -222,4 +220,4 @@ def is_withdrawn(element: Element) -> bool:
 
 
 def _is_label(word: str) -> bool:
-    return any(says(it, word) for it in (Concept.FORMER, Concept.PER, Concept.EXTRA, Concept.PRICE))
+    return says((Concept.FORMER, Concept.PER, Concept.EXTRA, Concept.PRICE), word, ANY_LANGUAGE)

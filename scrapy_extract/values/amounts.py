@@ -8,7 +8,7 @@ from itertools import islice
 from typing import NamedTuple
 
 from scrapy_extract.values import cldr, money
-from scrapy_extract.values.lexicon import Concept, says
+from scrapy_extract.values.lexicon import ANY_LANGUAGE, Concept, says
 from scrapy_extract.values.locales import INVISIBLE, UnreadableError, plain_digits
 from scrapy_extract.values.money import SIGN
 
@@ -215,7 +215,10 @@ def sign_of(amount: Amount, *, is_scaled: bool) -> Sign:
 def _refuse_sign_in_words(amount: Amount) -> None:
     word = re.search(r"(\w+) \W?$", amount.before)
     # Banks mark a debit with "DR".
-    if (word and says(Concept.MINUS, word[1])) or amount.after.strip(" .") in ("DR", "Dr"):
+    if (word and says(Concept.MINUS, word[1], ANY_LANGUAGE)) or amount.after.strip(" .") in (
+        "DR",
+        "Dr",
+    ):
         raise UnreadableError("its sign is written as a word")
 
 

@@ -9,7 +9,7 @@ from itertools import accumulate
 from typing import NamedTuple
 
 from scrapy_extract.values import cldr
-from scrapy_extract.values.lexicon import Concept, says
+from scrapy_extract.values.lexicon import ANY_LANGUAGE, Concept, phrases, says
 from scrapy_extract.values.locales import UnreadableError
 from scrapy_extract.values.money import SIGN
 from scrapy_extract.values.zones import Zone, take_zone
@@ -17,13 +17,6 @@ from scrapy_extract.values.zones import Zone, take_zone
 #: These stand in the text for the date, and for the clock once it is found.
 DATE, _CLOCK_PLACE = "\x01", "\x02"
 
-_HOUR_WORDS = ("h", "hs", "uhr", "u", "時", "时", "點", "点", "시")
-_MINUTE_WORDS = ("m", "min", "分", "분")
-_SECOND_WORDS = ("s", "秒", "초")
-#: What joins a date and a clock in English, or follows one, and what CLDR lacks of other languages.
-_FILLERS = (
-    "at on from t hr hrs hour hours o'clock local time um ab à às a las la alle ore om kl klo o в"
-)
 _WEEKDAYS = ("wide", "abbreviated")
 _AM_PM = r"(?<![^\W\d_])(?:[ap]\.? ?m(?![^\W\d_])|(?<=\x02)[ap](?![^\W\d_]))"
 _WORD = re.compile(f"{cldr.LETTER}+")
@@ -110,15 +103,15 @@ def _without_clock(text: str, words: _Words) -> time:
         raise UnreadableError("its time of day cannot be read")
     periods = [words.periods.get(cldr.word_key(it)) for it in words.period.findall(text)]
     if periods and all(spans and _NOON in spans for spans in periods):
-        if says(Concept.HALF, text):
+        if says(Concept.HALF, text, ANY_LANGUAGE):
             raise UnreadableError("a part of its time is in words")
         return time(12)
     before, _, after = words.filler.sub(" ", text).partition(DATE)
     following = _WORD.search(after)
-    is_known = not following or says(Concept.BYLINE, following[0])
+    is_known = not following or says(Concept.BYLINE, following[0], ANY_LANGUAGE)
     if (
         not is_known
-        or says(Concept.UNDECIDED, before)
+        or says(Concept.UNDECIDED, before, ANY_LANGUAGE)
         or any(len(it) > 2 for it in words.period.findall(before))
     ):
         raise UnreadableError("it gives no time of day, and its words may stand for one")
@@ -156,8 +149,8 @@ def _foreign_period(text: str, hour: int) -> set[_Span]:
     left, _, right = text.partition(_CLOCK_PLACE)
     before = re.search(rf"((?:{cldr.LETTER}|\.)+) *$", left)
     after = re.match(rf"[ (]*((?:{cldr.LETTER}|[. ])*)", right)
-    phrases = list(accumulate(after[1].split())) if after else []
-    keys = list(filter(None, map(cldr.word_key, [before[1] if before else "", *phrases])))
+    runs = list(accumulate(after[1].split())) if after else []
+    keys = list(filter(None, map(cldr.word_key, [before[1] if before else "", *runs])))
     for key in keys:
         if spans := _periods(cldr.world()).get(key):
             if not _LATIN.match(key):
@@ -229,8 +222,13 @@ def _words(language: str | None) -> _Words:
     periods = _periods(locales)
     times = [it for _, it in cldr.entries(locales, "time_formats")]
     hours, minutes, seconds = (
-        cldr.any_of([*known, *(cldr.literal_after(fields, pattern) for pattern in times)])
-        for known, fields in ((_HOUR_WORDS, "Hh"), (_MINUTE_WORDS, "m"), (_SECOND_WORDS, "s"))
+        cldr.any_of(
+            [
+                *phrases(concept, ANY_LANGUAGE),
+                *(cldr.literal_after(fields, pattern) for pattern in times),
+            ]
+        )
+        for concept, fields in ((Concept.HOUR, "Hh"), (Concept.MINUTE, "m"), (Concept.SECOND, "s"))
     )
     # After "h" or "時", each further part may have its own word too.
     second = rf"(?P<second>[0-9]{{1,2}})(?:[.,](?P<fraction>[0-9]+)| ?{seconds})?"
@@ -238,8 +236,8 @@ def _words(language: str | None) -> _Words:
     minute += rf"(?:(?:[:.]|(?(unit) ?{minutes} ?|(?!)))(?:{second})?)?"
     clock = rf"(?<![0-9])(?P<hour>[0-9]{{1,2}})(?:(?:[:.]| ?(?P<unit>{hours}) ?)(?:{minute})?)?"
     fillers = [
-        *_FILLERS.split(),
-        *_HOUR_WORDS,
+        *phrases(Concept.IN_A_TIME, ANY_LANGUAGE),
+        *phrases(Concept.HOUR, ANY_LANGUAGE),
         *cldr.literals(locales, "date_formats", "time_formats", "datetime_formats"),
         *(name for (_, width, _), name in cldr.entries(locales, "days") if width in _WEEKDAYS),
         *(name for (width, era), name in cldr.entries((*locales, "root"), "eras") if era == 1),

@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from scrapy_extract.values import cldr
 from scrapy_extract.values.clocks import DATE, clock_in
+from scrapy_extract.values.lexicon import ANY_LANGUAGE, Concept, phrases
 from scrapy_extract.values.locales import UnreadableError, date_order, plain_digits
 
 _NUMERIC = re.compile(
@@ -28,7 +29,6 @@ _SHORT_YEAR = (
 )
 # As C and Twitter write it: "Jun 17 14:05:09 +0800 2025".
 _CLOCK_INSIDE = r"(?P<inside> [0-9]{2}:[0-9]{2}:[0-9]{2}(?: [A-Z+-][A-Z0-9]{1,4})? )"
-_JOINING = ("of", "the", "de", "del", "di", "d'", "năm", "พ.ศ.")
 #: The characters before a month's name in which its day and year may stand.
 _REACH = 40
 #: The first two-digit year of the last century, as with strptime's %y.
@@ -144,7 +144,9 @@ def _months(locales: cldr.Locales, *, is_own: bool) -> _Months:
     numbers = {key: own[0] for key, own in meanings.items() if is_own or len(set(own)) == 1}
     names = cldr.any_of(name for name, _ in spellings if cldr.word_key(name) in numbers)
     eras = (name for _, name in cldr.entries(locales[:-1], "eras", "abbreviated", 1))
-    literals = cldr.any_of([*_JOINING, *eras, *cldr.literals(locales, "date_formats")])
+    literals = cldr.any_of(
+        [*phrases(Concept.IN_A_DATE, ANY_LANGUAGE), *eras, *cldr.literals(locales, "date_formats")]
+    )
     gap = rf"(?:[-/.,،၊⹁' ]|{literals}){{0,7}}?"
     year = f"(?:{_YEAR}|{_SHORT_YEAR})"
     orders = [

@@ -58,6 +58,20 @@ class Concept(IntEnum):
     SERVICE = auto()
     #: Short words that follow a price, and do not change it.
     PER = auto()
+    #: What joins the ends of a range, and what stands before the measure that a price is for.
+    TO = auto()
+    RATE = auto()
+    MEASURE = auto()
+    #: The names of a currency's small coin.
+    HUNDREDTH = auto()
+    #: What CLDR lacks: the parts of a time, and the words that join a time or a date's parts.
+    HOUR = auto()
+    MINUTE = auto()
+    SECOND = auto()
+    IN_A_TIME = auto()
+    IN_A_DATE = auto()
+    #: The numbers from zero on, in their order.
+    NUMBER = auto()
     MINUS = auto()
     HALF = auto()
     #: What follows a date of publication.
@@ -116,8 +130,7 @@ _WORD = re.compile(r"[^\W\d_]+|\d+")
 _CAMEL_HUMP = re.compile(r"(?=[A-Z])(?<=[a-z])")
 
 
-@lru_cache(maxsize=16384)
-def says(concept: Concept | tuple[Concept, ...], text: str, language: str | None = None) -> bool:
+def says(concept: Concept | tuple[Concept, ...], text: str, language: str | None) -> bool:
     """Tell whether a text or a class name has a phrase of a concept, or of any of several.
 
     >>> says(Concept.EXTRA, "Versandkosten:", "de-AT"), says(Concept.FORMER, "oldPrice", "de-AT")
@@ -125,20 +138,20 @@ def says(concept: Concept | tuple[Concept, ...], text: str, language: str | None
     >>> says(Concept.EXTRA, "Versandkosten:", "en"), says(Concept.FORMER, "goldPrice", "en")
     (False, False)
     """
-    return bool(text and _pattern(concept, language).search(_spaced(text)))
+    return _says(concept, text, language)
 
 
-def is_just(concept: Concept | tuple[Concept, ...], text: str, language: str | None = None) -> bool:
+def is_just(concept: Concept | tuple[Concept, ...], text: str, language: str | None) -> bool:
     """Tell whether a text is one phrase of a concept, and nothing more."""
     return bool(_pattern(concept, language).fullmatch(_spaced(text)))
 
 
-def without(concept: Concept, text: str, language: str | None = None) -> str:
+def without(concept: Concept, text: str, language: str | None) -> str:
     """Return a text's words in lower case, less the phrases of a concept."""
     return " ".join(_pattern(concept, language).sub(" ", _spaced(text)).split())
 
 
-def is_named(field: str, text: str, language: str | None = None) -> bool:
+def is_named(field: str, text: str, language: str | None) -> bool:
     """Tell whether a label or a class name, on a page in this language, is about a field."""
     if says(Concept.STOCK, field, ANY_LANGUAGE):
         return says(Concept.STOCK, text, language)
@@ -177,6 +190,12 @@ def languages_for(language: str | None) -> tuple[str, ...]:
         return _languages()
     code = _ALIASES.get(tag[0], tag[0])
     return (code, _ENGLISH) if code != _ENGLISH and code in _languages() else (_ENGLISH,)
+
+
+@lru_cache(maxsize=16384)
+def _says(concept: Concept | tuple[Concept, ...], text: str, language: str | None) -> bool:
+    # Apart from says(), since a type checker does not see the arguments of a cached function.
+    return bool(text and _pattern(concept, language).search(_spaced(text)))
 
 
 @cache

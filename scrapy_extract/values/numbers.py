@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 from scrapy_extract.values import cldr, money
 from scrapy_extract.values.amounts import Amount, Sign, amount_in, readings_of, sign_of
-from scrapy_extract.values.lexicon import Concept, says
+from scrapy_extract.values.lexicon import ANY_LANGUAGE, Concept, is_just, says
 from scrapy_extract.values.locales import UnreadableError, decimal_mark, plain_digits
 
 #: What people write besides CLDR's words, by power of ten. None is for those of no sure meaning.
@@ -26,11 +26,6 @@ _INFORMAL = {
     None: """k к К crs dozen grand mill thou mkr mnkr mdkr tkr teur meur tsek msek mnok mdkk mdp mdd
         tỉ ngàn الف 角 毛""",
 }
-#: CLDR has no names for the hundredths of a currency.
-_HUNDREDTHS = frozenset(
-    """¢ ￠ cent cents centavo centavos centesimi centime centimes céntimo céntimos cêntimos pence
-    penny paise öre øre grosz groszy kuruş коп копеек копейки""".split()
-)
 _WORD = re.compile(f"{cldr.LETTER}+|[¢￠]")
 # As in "39 de miliarde" and "3 millions d'euros".
 _OF = re.compile("^(?:d[ei] |d'|of )")
@@ -63,7 +58,7 @@ def factor_of(amount: Amount) -> Decimal:
     if not (match := _WORD.match(after)):
         return Decimal(1)
     word, own = match[0], cldr.with_english(amount.language)
-    if word.casefold() in _HUNDREDTHS and not amount.leading:
+    if _is_hundredth(word) and not amount.leading:
         return Decimal("0.01")
     scale = _scale_starting(word, own)
     # CLDR knows "mil" as a Swedish mile, which no page means by it.
@@ -103,8 +98,12 @@ def scale_word(word: str, mark: str, language: str | None) -> str:
 
 def _has_part_in_words(after: str) -> bool:
     """As in "1 and a half", and "5 dollars and fifty cents"."""
-    later = [word.casefold() for word in _WORD.findall(after)[1:_WORDS_LOOKED_AT]]
-    return any(word in _HUNDREDTHS or says(Concept.HALF, word) for word in later)
+    later = _WORD.findall(after)[1:_WORDS_LOOKED_AT]
+    return any(_is_hundredth(it) or says(Concept.HALF, it, ANY_LANGUAGE) for it in later)
+
+
+def _is_hundredth(word: str) -> bool:
+    return word in ("¢", "￠") or is_just(Concept.HUNDREDTH, word, ANY_LANGUAGE)
 
 
 def _understood(scale: _Scale, amount: Amount, rest: str) -> Decimal:
@@ -139,7 +138,7 @@ def _may_be_scale(word: str, amount: Amount, rest: str) -> bool:
     # As in "50 т.р.", and "1.2w人" for 12,000 people.
     if (is_between and len(word) == 1) or (word[0] == "w" and cldr.is_unspaced(word[1:])):
         return True
-    if _is_unit(word, own) or any(says(it, word) for it in (Concept.PER, Concept.EXTRA)):
+    if _is_unit(word, own) or says((Concept.PER, Concept.EXTRA), word, ANY_LANGUAGE):
         return False
     # As in "₹68 Lks": a short last word after a small sum with no cents.
     is_short = len(word) <= _SHORT_WORD and not cldr.is_unspaced(word) and not _WORD.match(rest)

@@ -212,7 +212,8 @@ class Passage:
     def _holds_address(self, address: str) -> bool:
         with suppress(ValueError):
             absolute = address if address.startswith("www.") else self.origin.absolute(address)
-            return _bare(absolute) in self._addresses or _bare(address) in self._addresses
+            forms = {_bare(absolute), _bare(address)}
+            return bool(forms & self._linked_addresses or forms & self._written_addresses)
         return False
 
     @cached_property
@@ -239,13 +240,17 @@ class Passage:
         return unquote("\n".join(self._links))
 
     @cached_property
-    def _addresses(self) -> set[str]:
+    def _linked_addresses(self) -> set[str]:
         found = {_bare(self.origin.url)}
         for address in self._links:
             with suppress(ValueError):
                 found.add(_bare(address if "://" in address else self.origin.absolute(address)))
+        return found
+
+    @cached_property
+    def _written_addresses(self) -> set[str]:
         words = re.findall(r"""[^\s"<>\[\]|*\u3000-\u303f\uff00-\uffef]+""", self._plain)
-        return found | {
+        return {
             _bare(form)
             for word in set(words)
             if "." in word or "/" in word

@@ -2,12 +2,12 @@
 
 import re
 import unicodedata
-from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
 from decimal import Decimal
 from functools import cached_property
 
+from scrapy_extract.values.lexicon import Concept, phrases
 from scrapy_extract.values.locales import UnreadableError, plain_characters
 from scrapy_extract.values.money import SIGN
 from scrapy_extract.values.scan import Figure, scan_numbers, significant_digits
@@ -19,6 +19,8 @@ _MARKDOWN = re.compile(r"^[ >]*- |\*+|~~", re.MULTILINE)
 _LONE_SIGN = re.compile(
     rf"(?:^|\|) *({SIGN}) *[|\n][|\s]*(?=\d)|(?<=\d) *[|\n][|\s]*({SIGN}) *(?=$|\|)", re.MULTILINE
 )
+_MAY_HAVE_LONE_SIGN = re.compile(rf"{SIGN} *(?:[|\n]|$)")
+_DIGIT, _NOT_DIGITS = re.compile(r"\d"), re.compile(r"\D+")
 _VULGAR = "[¼-¾⅐-⅞]"
 _FRACTION = re.compile(
     rf"(?<![\d.,/])(?:(\d{{1,4}})[ -]?)??((?<!\d)\d\d?[/⁄][1-9]\d?|{_VULGAR})(?![\d/])"
@@ -28,10 +30,7 @@ _DURATION = re.compile(
     rf"\bP[\dYMD]*T[\d.HMS]+|(?<![\d.,]){_PART_OF_A_DURATION}"
     rf"(?:,? ?(?:{_WORD}{{1,4}} )?{_PART_OF_A_DURATION}|\d\d\b| \d\d\b){{0,2}}"
 )
-_NUMBER_WORDS = [
-    "zero|free(?! (?:shipping|delivery|returns?|trial))",
-    *"one two three four five six seven eight nine ten eleven twelve".split(),
-]
+_FREE = re.compile(r"\bfree\b(?! (?:shipping|delivery|returns?|trial))", re.IGNORECASE)
 #: How far a third, written as a decimal, may be off.
 _ROUNDING = Decimal("0.007")
 
@@ -47,12 +46,16 @@ class Quantities:
     def __init__(self, text: str, language: str | None) -> None:
         self._text = _MARKDOWN.sub("", plain_characters(text))
         self._language = language
+        self._scanned: dict[str, list[Figure]] = {}
 
     def holds(self, number: Decimal) -> bool:
         """Tell whether the text states a number, with its sign."""
-        figures = self._by_digits.get(significant_digits(str(number)), ())
+        digits = significant_digits(str(number))
+        # Only the lines that have its digits are read.
+        lines = (line for line, own in self._digits_by_line.items() if digits in own)
+        figures = (figure for line in lines for figure in self._figures_in(line))
         return (
-            any(number in _readings(figure) for figure in figures)
+            any(number in _readings(figure) for figure in figures if digits in figure.keys)
             or any(abs(number - it) < _ROUNDING for it in self._fractions)
             or self._is_spelled_out(number)
             or number in self.minutes
@@ -72,26 +75,32 @@ class Quantities:
     @cached_property
     def minutes(self) -> set[Decimal]:
         """The lengths of time in the text."""
-        phrases = set(_DURATION.findall(self._text))
-        return {it for phrase in phrases for it in _minutes_in(phrase, self._language)}
+        found = set(_DURATION.findall(self._text))
+        return {it for phrase in found for it in _minutes_in(phrase, self._language)}
+
+    @cached_property
+    def _digits_by_line(self) -> dict[str, str]:
+        text = self._text
+        if _MAY_HAVE_LONE_SIGN.search(text):
+            text = _LONE_SIGN.sub(r" \1\2 ", text)
+        lines = filter(_DIGIT.search, text.split("\n"))
+        return {line: _NOT_DIGITS.sub("", line) for line in lines}
+
+    def _figures_in(self, line: str) -> list[Figure]:
+        if line not in self._scanned:
+            self._scanned[line] = list(scan_numbers(line, self._language))
+        return self._scanned[line]
 
     @cached_property
     def _figures(self) -> list[Figure]:
-        text = _LONE_SIGN.sub(r" \1\2 ", self._text) if re.search(SIGN, self._text) else self._text
-        return list(scan_numbers(text, self._language))
-
-    @cached_property
-    def _by_digits(self) -> dict[str, list[Figure]]:
-        index = defaultdict(list)
-        for figure in self._figures:
-            for key in figure.keys:
-                index[key].append(figure)
-        return index
+        return [figure for line in self._digits_by_line for figure in self._figures_in(line)]
 
     def _is_spelled_out(self, number: Decimal) -> bool:
-        if not 0 <= number < len(_NUMBER_WORDS) or number != int(number):
+        words = phrases(Concept.NUMBER, "en")
+        if not 0 <= number < len(words) or number != int(number):
             return False
-        return bool(re.search(rf"\b(?:{_NUMBER_WORDS[int(number)]})\b", self._text, re.IGNORECASE))
+        is_free = not number and _FREE.search(self._text)
+        return bool(is_free or re.search(rf"(?i)\b{words[int(number)]}\b", self._text))
 
     @cached_property
     def _fractions(self) -> set[Decimal]:

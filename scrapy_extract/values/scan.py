@@ -129,7 +129,7 @@ class Figure:
         text = f"{self.leading} {self.amount.numeral}{self.scale} {self.trailing}".strip()
         return f"-{text}" if self.is_negative else text
 
-    @property
+    @cached_property
     def keys(self) -> set[str]:
         """The significant digits of all its readings, by which it is found without reading it."""
         numeral = self.amount.numeral

@@ -8,6 +8,7 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Sequence
 from functools import lru_cache
 from itertools import islice
+from operator import eq
 from statistics import fmean
 from typing import TypeVar
 
@@ -138,20 +139,9 @@ class Families:
         for element in known:
             unwanted &= ~self.flags(element)
         plain = [member for member in members if not self.flags(member) & unwanted]
-        single = self._without_hidden_copies(self._without_second_list(plain or members))
-        kept = {*self._first_of_each_turn(single, known), *known}
+        single = self._without_hidden_copies(plain or members)
+        kept = {*_first_of_each_turn(single, known), *known}
         return [member for member in members if member in kept]
-
-    def _without_second_list(self, members: list[Element]) -> list[Element]:
-        """Drop the second half if it is the first again, as it may be for another screen."""
-        half, size = len(members) // 2, self.index.size
-        pairs = zip(members[:half], members[half:], strict=False)
-        if half > 1 and all(size(first) == size(second) for first, second in pairs):
-            texts = list(map(text_of, members))
-            is_twice = texts[:half] == texts[half:] and len(set(texts)) > 1
-            if is_twice and members[0].getparent() is not members[half].getparent():
-                return members[:half]
-        return members
 
     def _without_hidden_copies(self, members: list[Element]) -> list[Element]:
         """Drop the hidden members that repeat a shown one, or are a script's template of a row."""
@@ -167,39 +157,38 @@ class Families:
 
         return [member for member in members if member not in hidden or is_real(member)] or members
 
-    def _first_of_each_turn(
-        self, members: list[Element], known: Collection[Element]
-    ) -> list[Element]:
-        """Where like tags take turns, as in title, text, title, text, keep one of each turn."""
-        sample = members[: 2 * SAMPLE_SIZE]
 
-        def likeness(step: int) -> float:
-            return fmean(list(map(self._play_one_part, sample, sample[step:])))
+def _first_of_each_turn(members: list[Element], known: Collection[Element]) -> list[Element]:
+    """Where like tags take turns, as in title, text, title, text, keep one of each turn."""
+    sample = members[: 2 * SAMPLE_SIZE]
+    shapes = list(map(_shape, sample))
 
-        periods = [period for period in _PERIODS if len(sample) >= 3 * period]
-        if periods and likeness(1) < 1 / 2 and max(map(likeness, periods)) > MOST:
-            first = next(iter(known or filter(_has_link, sample)), sample[0])
-            return [member for member in members if self._play_one_part(member, first)]
-        return self._in_step_with(known, members) if len(known) > 1 else members
+    def likeness(step: int) -> float:
+        return fmean(list(map(eq, shapes, shapes[step:])))
 
-    def _in_step_with(self, known: Collection[Element], members: list[Element]) -> list[Element]:
-        """Keep every nth member, if the known ones are among those and the others differ."""
-        places = [place for place, member in enumerate(members) if member in known]
-        for period in _PERIODS if places else ():
-            first = places[0] % period
-            if all(place % period == first for place in places):
-                sample = members[first:][: 2 * SAMPLE_SIZE]
-                shapes = [(len(it), any(map(str.isdigit, text_of(it)))) for it in sample]
-                others = {shape for place, shape in enumerate(shapes) if place % period}
-                if fmean([shape not in others for shape in shapes[::period]]) > 1 / 2:
-                    return members[first::period]
-        return members
+    periods = [period for period in _PERIODS if len(sample) >= 3 * period]
+    if periods and likeness(1) < 1 / 2 and max(map(likeness, periods)) > MOST:
+        first = _shape(next(iter(known))) if known else max(shapes)
+        return [member for member in members if _shape(member) == first]
+    return _in_step_with(known, members) if len(known) > 1 else members
 
-    def _play_one_part(self, one: Element, other: Element) -> bool:
-        ours, theirs = self._inner_build(one), self._inner_build(other)
-        is_telling = "." in name_of(one) and len(ours) > 2
-        are_alike = ours == theirs or similarity(ours, theirs) > ALIKE
-        return are_alike and (is_telling or _has_link(one) == _has_link(other))
+
+def _shape(element: Element) -> tuple[bool, bool]:
+    """Tell whether an element has a link, and whether it has any tag inside it."""
+    return next(element.iter("a"), None) is not None, len(element) > 0
+
+
+def _in_step_with(known: Collection[Element], members: list[Element]) -> list[Element]:
+    """Keep every nth member, if the known ones are among those and the others differ."""
+    places = [place for place, member in enumerate(members) if member in known]
+    for period in _PERIODS:
+        if len({place % period for place in places}) == 1:
+            later = members[places[0] % period :]
+            forms = [(len(it), any(map(str.isdigit, text_of(it)))) for it in later[:SAMPLE_SIZE]]
+            others = {form for place, form in enumerate(forms) if place % period}
+            if fmean([form not in others for form in forms[::period]]) > 1 / 2:
+                return later[::period]
+    return members
 
 
 def name_of(element: Element) -> str:
@@ -210,10 +199,6 @@ def name_of(element: Element) -> str:
 @lru_cache(maxsize=8192)
 def _name(tag: str, classes: str | None) -> str:
     return tag if tag == "tr" else ".".join([tag, *stable_classes(classes)[:1]])
-
-
-def _has_link(element: Element) -> bool:
-    return next(element.iter("a"), None) is not None
 
 
 def sample_of(entries: Sequence[_T]) -> Sequence[_T]:

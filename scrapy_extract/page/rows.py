@@ -120,8 +120,7 @@ class RowGroup:
         extents, first = self._index.extents, self.heads[0]
         pairs = [(a, b) for a, b in pairwise(self.heads) if a.getparent() is b.getparent()]
         gaps = sum(extents[b][0] > extents[a][1] for a, b in pairs)
-        fewest = 1 if self._known or first.tag in ("dt", "tr") else 2
-        if gaps * 3 <= len(pairs) * 2 or len(pairs) < fewest:
+        if gaps * 3 <= len(pairs) * 2:
             return []
         stops = set(self._openers)
         after = {
@@ -274,16 +273,25 @@ class RowFinder:
         """Return the family that begins the rows of which this one is a later part, or itself."""
         extents, own = self.families.index.extents, self.group(family)
         for other in self.families.siblings(family):
+            if self._introduces(family, other):
+                return other
             is_earlier = extents[other.members[0]] < extents[own.heads[0]]
-            if is_earlier and len(other.members) >= len(own.heads) * NEARLY_ALL:
+            is_as_long = len(other.members) >= len(own.heads) * NEARLY_ALL
+            if is_earlier and is_as_long and not self._introduces(other, family):
                 rows = self.group(other).rows
                 parts = {part: row for row in rows for part in row.elements[1:]}
                 owners = [parts[head] for head in own.heads if head in parts]
-                is_as_long = len(rows) >= len(own.rows) * NEARLY_ALL
                 # A row with two of them is rather a group under its heading.
-                if is_as_long and owners[:1] == rows[:1] and len(set(owners)) == len(owners):
+                if owners[:1] == rows[:1] and len(set(owners)) == len(owners):
                     return other
         return family
+
+    def _introduces(self, texts: Family, headings: Family) -> bool:
+        """Tell whether one text stands before some headings, and one like it under each."""
+        if headings.members[0].tag not in HEADINGS:
+            return False
+        is_one_more = len(texts.members) == len(headings.members) + 1
+        return is_one_more and texts.members[-1] in self.group(headings).rows[-1].elements
 
     def group_of(self, heads: Sequence[Element]) -> RowGroup:
         """Return the group in which each of these elements is the head of a row."""

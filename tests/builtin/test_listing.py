@@ -128,25 +128,15 @@ def test_a_last_page_of_one_row(main):
     assert column(read(main), "title") == NAMES[:1]
 
 
-@pytest.mark.parametrize("box", ["footer", "div class=sidebar", "div hidden"])
-def test_a_longer_list_outside_the_content_is_passed_over(box):
-    others = "".join(card(n, f"Teapot {n}", classes="pot") for n in range(10, 20))
-    main = each('<li><a href="/p/{n}">{name}</a><p>Picked on a sunny day</p></li>')
-    assert column(read(f"<ul>{main}</ul><{box}>{others}"), "title") == NAMES
-
-
-def test_a_menu_that_is_not_named_one_is_passed_over():
-    def part(n):
-        links = "".join(f'<a href="/c/{n}/{it}">Category {n}.{it}</a>' for it in range(8))
-        return f'<div class="part"><b>Part {n}</b>{links}</div>'
-
-    assert read("".join(map(part, range(6)))) == []
-
-
 @pytest.mark.parametrize(
     "main",
     [
         "<p>No teas match.</p>",
+        "<ul hidden><li><a href=/a>Sencha of Uji</a> <b>Lot of the year</b><li><a href=/b>Roasted Hojicha</a> <b>Lot of the day</b>",
+        *(
+            f"<p>No teas match.</p><{box}>{each('<li><a href=/p/{n}>{name}</a> <b>Lot {n} of the harvest</b>')}"
+            for box in ("aside", "ul class=sidebar")
+        ),
         f"<p>No teas match.</p><h2>Popular teas</h2><div>{''.join(CARDS)}</div>",
         each(
             '<p>We have bought {name} from one <a href="/p/{n}">family</a> for {day} years, and hope to go on.</p>'
@@ -155,6 +145,26 @@ def test_a_menu_that_is_not_named_one_is_passed_over():
 )
 def test_a_page_with_no_list(main):
     assert read(main) == []
+
+
+def test_an_introduction_does_not_shift_the_texts_under_the_headings():
+    main = each('<h3><a href="/p/{n}">{name}</a></h3><p>Picked on {day} May 2026</p>')
+    records = read(f"<p>All that we sell</p>{main}")
+    assert [(it["title"], it["date"].day) for it in records] == list(
+        zip(NAMES, range(13, 19), strict=True)
+    )
+
+
+def test_a_sum_under_another_header_or_hidden_is_no_price():
+    lines = each("<tr><td>{name}<td>£{day}00<td>Japan <i hidden>£{day}</i>")
+    assert "price" not in read(f"<table><tr><th>Tea<th>Turnover<th>Origin{lines}</table>")[0]
+    assert "price" not in read("".join(card(n, price="<i hidden>£4</i>") for n in range(6)))[0]
+
+
+def test_of_two_bare_prices_in_a_row_the_first_is_its_own():
+    more = '<div><h4>Goes well with</h4><p class="price">£90.00</p></div></div>'
+    records = read("".join(card(n).removesuffix("</div>") + more for n in range(6)))
+    assert records[0]["price"] == Decimal("4.50")
 
 
 def test_a_range_of_prices_is_withheld_and_its_text_kept():

@@ -57,8 +57,8 @@ def test_one_value_gets_a_group_at_each_level_that_repeats():
 
 def test_siblings_are_cut_both_ways_only_where_the_page_leaves_it_open():
     assert len(groups(LAYOUTS["siblings that begin before the value"], NAMES)) == 1
-    found = groups(f"<p>Our teas</p>{LAYOUTS['siblings']}", NAMES)
-    assert {group.heads[0].tag for group in found} == {"h3", "p"}
+    found = groups(each("<div>{name}</div><p>{price}</p>", "<p>Our teas</p>{}"), NAMES)
+    assert {group.heads[0].tag for group in found} == {"div", "p"}
 
 
 def test_a_picture_before_each_heading_is_in_that_headings_row():

@@ -5,7 +5,7 @@ import math
 from collections import Counter
 from collections.abc import Iterator
 from functools import cached_property
-from itertools import count, islice
+from itertools import count, islice, starmap
 from statistics import fmean, median
 
 from scrapy_extract.builtin.ranking import (
@@ -48,7 +48,6 @@ _WEIGHTS = {
     "holds_lists": -SURE,
     "inside_records": -STRONG,
     "controls": -STRONG,
-    "menus": -SURE,
     "parts_of_the_page": -SURE,
     "furniture": -2 * SURE,
     "named_furniture": -SURE,
@@ -166,31 +165,29 @@ class _Search:
         return _RANKER.choose(Candidate(*entry) for entry in weighed.items()).choice
 
     def _largest_first(self) -> Iterator[Listing]:
-        """Yield the lists by their mass, those aside last.
-
-        No list has more text than the family around it, so small families stay unopened.
-        """
-        queue: list[tuple[bool, float, int, Family | Listing]] = []
+        """Yield the lists by the text that they may hold, those aside last."""
         order = count()
-        heapq.heappush(queue, (False, 0, next(order), self._families.root))
+        queue = [(False, 0, next(order), self._families.root)]
         while queue:
-            is_aside, minus_size, _, entry = heapq.heappop(queue)
-            if self._to_beat and (is_aside or -minus_size < self._to_beat * _SMALL_SHARE):
+            is_aside, minus_reach, _, family = heapq.heappop(queue)
+            if self._to_beat and (is_aside or -minus_reach < self._to_beat * _SMALL_SHARE):
                 return
-            if isinstance(entry, Listing):
-                yield entry
+            if not is_aside and all(map(self._families.flags, family.members)):
+                heapq.heappush(queue, (True, minus_reach, next(order), family))
                 continue
-            for family in self._inside(entry):
-                size = sum(map(self._index.size, family.members))
-                is_aside = all(map(self._is_aside, family.members))
-                heapq.heappush(queue, (is_aside, -size, next(order), family))
-                if listing := self._listing(family):
-                    heapq.heappush(
-                        queue, (bool(listing.flags), -listing.mass, next(order), listing)
-                    )
+            if listing := self._listing(family):
+                yield listing
+            for inner in self._inside(family):
+                heapq.heappush(queue, (is_aside, -self._reach(inner), next(order), inner))
 
-    def _is_aside(self, box: Element) -> bool:
-        return bool(self._index.flags(box) & ~Flags.COMMENTS)
+    def _reach(self, family: Family) -> int:
+        """Return the text in a family's members, and between those that are siblings."""
+        extents, spans = self._index.extents, dict[Element | None, tuple[int, int]]()
+        for member in family.members:
+            start, end = extents[member]
+            parent = member.getparent()
+            spans[parent] = (spans[parent][0] if parent in spans else start, end)
+        return sum(starmap(self._index.size_between, spans.values()))
 
     def _inside(self, family: Family) -> list[Family]:
         children = self._families.children(family)
@@ -246,7 +243,6 @@ class _Search:
             "prose": _is_prose(own, length),
             "few_rows": 1 / rows**1.5,
             "controls": own.are_controls,
-            "menus": not typed and fmean([self._is_menu(row) for row in own.sample]),
             "hidden": bool(Flags.UNSEEN & own.flags),
         }
 
@@ -286,13 +282,6 @@ class _Search:
                 yield listing
             family = family.parent
 
-    def _is_menu(self, row: Row) -> bool:
-        """Tell whether a row is little else than short links to many pages."""
-        links = islice(row.iter("a"), _TEXTS_READ)
-        sizes = {link.get("href"): self._index.size(link) for link in links}
-        texts = min(row.end - row.start, _TEXTS_READ)
-        return len(sizes) > max(_SEVERAL, texts * 2 / 3) and max(sizes.values()) < 2 * _SHORT_ROW
-
 
 def _outranks(inner: Listing, outer: Listing) -> bool:
     are_entries = inner.are_records or (inner.tag in ("tr", "li") and inner.values > 1)
@@ -313,4 +302,4 @@ def _has(row: Row, *tags: str) -> bool:
 
 
 def _is_price_or_date(text: str) -> bool:
-    return value_type(text) in ("money", "date")
+    return any(map(str.isdigit, text[:_SHORT_ROW])) and value_type(text) in ("money", "date")

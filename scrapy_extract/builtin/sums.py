@@ -1,4 +1,4 @@
-"""Whether a sum of money is a price: what its look, its words and its neighbours say."""
+"""Whether a sum of money is a price, by its markup, its words and the sums beside it."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -84,23 +84,24 @@ def is_plain(evidence: dict[str, float]) -> bool:
 
 def former_beside(amounts: Sequence[ShownAmount], at: int) -> Decimal | None:
     """Return the higher price that is struck out or called former, just beside this one."""
-    amount = amounts[at]
-    higher = [
-        it
-        for it in _beside(amounts, at)
-        if _is_lower(amount, it)
-        and it.is_option == amount.is_option
-        and not Flags.UNSEEN & it.part & ~amount.part
-        and not _is_for_a_part(it)
-    ]
-    if not higher:
-        return None
-    # A former price belongs to the nearest price that holds.
-    rivals = [it for it in _beside(amounts, at) if _may_be_price(it) and it.value != amount.value]
-    higher = [it for it in higher if not any(_is_nearer(it, own, amount) for own in rivals)]
-    struck = [it for it in higher if Flags.STRUCK in it.part]
-    former = struck or [it for it in higher if _is_former(it, amount)]
-    nearest = min(former, key=lambda it: abs(it.position - amount.position), default=None)
+    amount, beside = amounts[at], list(_beside(amounts, at))
+
+    def distance(one: ShownAmount, other: ShownAmount = amount) -> int:
+        return abs(one.position - other.position)
+
+    def is_its_former(higher: ShownAmount) -> bool:
+        if not _is_lower(amount, higher) or higher.is_option != amount.is_option:
+            return False
+        if Flags.UNSEEN & higher.part & ~amount.part or _is_for_a_part(higher):
+            return False
+        # A former price belongs to the nearest price that holds.
+        nearer = (other for other in beside if distance(higher, other) < distance(higher))
+        rivals = (other for other in nearer if other.value != amount.value)
+        if any(_is_lower(rival, higher) and _may_be_price(rival) for rival in rivals):
+            return False
+        return Flags.STRUCK in higher.part or _is_former(higher, amount)
+
+    nearest = min(filter(is_its_former, beside), key=distance, default=None)
     return nearest.value if nearest else None
 
 
@@ -109,7 +110,7 @@ def range_at(amounts: Sequence[ShownAmount], at: int) -> str | None:
     amount = amounts[at]
     dash = "|".join(["[-–—~〜]", *phrases(Concept.TO, amount.layout.language)])
     for low, high in pairwise(amounts[max(at - 1, 0) : at + 2]):
-        is_near = high.position - low.position < _BESIDE and low.part == high.part
+        is_near = high.position - low.position < _BESIDE
         is_joined = re.search(rf"(?:^|[\s\d]|{re.escape(low.mark)})(?:{dash})$", high.before)
         if is_joined and is_near and _is_lower(low, high):
             return f"{low.text} – {high.text}"
@@ -133,14 +134,6 @@ def _beside(amounts: Sequence[ShownAmount], at: int) -> Iterator[ShownAmount]:
             yield other
 
 
-def _is_nearer(former: ShownAmount, one: ShownAmount, other: ShownAmount) -> bool:
-    distances = [abs(former.position - it.position) for it in (one, other)]
-    share_a_box = (
-        one.element.getparent() is former.element.getparent() is not other.element.getparent()
-    )
-    return _is_lower(one, former) and (distances[0] < distances[1] or share_a_box)
-
-
 def _is_lower(one: ShownAmount, other: ShownAmount) -> bool:
     is_comparable = one.mark == other.mark or not one.mark or not other.mark
     if not (is_comparable and one.value and other.value):
@@ -158,13 +151,12 @@ def _may_be_price(amount: ShownAmount) -> bool:
 
 
 def _is_former(higher: ShownAmount, lower: ShownAmount) -> bool:
-    if _lacks_the_tax(lower, higher):
-        return False
-    return _is_called_former(higher) or _are_a_pair(higher, lower)
+    is_called_so = higher.says(Concept.FORMER, f"{higher.label} | {higher.own_names}")
+    return (is_called_so or _are_a_pair(higher, lower)) and not _lacks_the_tax(lower, higher)
 
 
 def _are_a_pair(higher: ShownAmount, lower: ShownAmount) -> bool:
-    """Of two prices with not a word between them, a style sheet strikes the higher one out."""
+    """Tell whether no word parts two prices, so that a style sheet likely strikes one out."""
     first, second = sorted((higher, lower), key=lambda it: it.position)
     between = second.before.replace(first.mark, "")
     has_words = first.runs_on or second.runs_on or re.search(r"[^\W\d]|-$", between)
@@ -180,17 +172,14 @@ def _are_a_pair(higher: ShownAmount, lower: ShownAmount) -> bool:
 
 
 def _lacks_the_tax(lower: ShownAmount, higher: ShownAmount) -> bool:
-    """The words between two sums may be about either, but the tax is always on the higher."""
-    if not (
-        lower.value and higher.value and lower.value < higher.value <= lower.value * _HIGHEST_TAX
-    ):
+    """Tell whether two sums are one price without tax and with it. Either's words may say so."""
+    low, high = lower.value or 0, higher.value or 0
+    if not low < high <= low * _HIGHEST_TAX or (lower.part | higher.part) & Flags.STRUCK:
         return False
-    if (lower.part | higher.part) & Flags.STRUCK or higher.says(Concept.FORMER, higher.label):
+    if higher.says(Concept.FORMER, higher.label):
         return False
-    around_lower = f"{lower.before} | {lower.after} | {lower.own_names}"
-    return higher.says(Concept.UNTAXED, around_lower) or higher.says(
-        Concept.TAXED, higher.own_words
-    )
+    is_net = lower.says(Concept.UNTAXED, f"{lower.before} | {lower.after} | {lower.own_names}")
+    return is_net or higher.says(Concept.TAXED, higher.own_words)
 
 
 def _words_around(amount: ShownAmount) -> int:
@@ -200,19 +189,15 @@ def _words_around(amount: ShownAmount) -> int:
     return sum(any(map(str.isalnum, word)) for word in f"{before} {after}".split())
 
 
-def _is_called_former(amount: ShownAmount) -> bool:
-    return amount.says(Concept.FORMER, f"{amount.label} | {amount.own_names}")
-
-
 def _has_other_label(amount: ShownAmount) -> bool:
-    """A price seldom has a label, so an unknown one, in any language, is likelier another sum's."""
+    """Tell whether a sum has an unknown label. A price seldom has any."""
     label = amount.label
     is_known = is_just((Concept.PER, Concept.FROM), label, amount.layout.language)
     return label.endswith(":") and not is_known and not amount.says(Concept.PRICE, label)
 
 
 def _as_charge(amount: ShownAmount) -> float:
-    """Its own label is surer than a class, which may say that a price has tax or a discount."""
+    """Rate a sum as a charge or a saving. A label is surer than a class such as "has-discount"."""
     label = amount.label
     is_bracketed = amount.before.endswith("(") and not (amount.is_led_up_to or amount.runs_on)
     if is_bracketed or _SIGNED.search(label):

@@ -53,7 +53,7 @@ class _Piece(NamedTuple):
 
 
 def figures_of(element: Element, skip: Skip = None) -> str:
-    """Give an element's text without footnote marks, and with no digits joined by mistake.
+    """Return an element's text without footnote marks, and with no digits joined by mistake.
 
     >>> from lxml.html import fromstring
     >>> figures_of(fromstring("<p><del>89</del><ins>69</ins> €<sup>1)</sup></p>"))
@@ -74,7 +74,7 @@ def figures_of(element: Element, skip: Skip = None) -> str:
     text = one_line("".join(parts))
     if not text and (whole := text_of(element, skip)):
         # A footnote's mark alone is refused, and a link that only looks like one is read.
-        return RAISED * (element.find(".//sup") is not None) + whole
+        return whole if element.find(".//sup") is None else RAISED + whole
     return with_cents(text, None) if RAISED in text else text
 
 
@@ -141,7 +141,7 @@ def _content(element: Element) -> Iterator[Element | _Piece]:
 
 
 def _joint(before: str, gap: str, text: str, last: Element, owner: Element, top: Element) -> str:
-    """Give what to write between the text so far and the next piece."""
+    """Return what to write between the text so far and the next piece."""
     if owner is last and "\v" not in gap:
         # Only an empty tag, such as an icon, parts a date from its time.
         return gap or (" " if before[-1:].isdigit() and _CLOCK.match(text) else "")

@@ -1,4 +1,4 @@
-"""Finding the one number in a text, and the currency marks next to it."""
+"""A number as it is written: its digits, the currency marks next to it, and its sign."""
 
 import re
 from dataclasses import dataclass
@@ -24,6 +24,32 @@ MAX_DIGITS = 100
 # Thousands, or the Indian lakhs and crores.
 _GROUPED = re.compile(r"[1-9][0-9]{0,2}(?:_[0-9]{3})+|[1-9][0-9]?(?:_[0-9]{2})+_[0-9]{3}")
 
+#: The characters on each side of a number that are looked at.
+_REACH = 48
+_SUPERSCRIPT = re.compile("[⁰¹²³⁴-⁹]+")
+_AS_DIGITS = str.maketrans("⁰¹²³⁴⁵⁶⁷⁸⁹", "0123456789")
+_TYPED_NOTE = re.compile(r"(?<=\S)\[(?:[a-z]+ )?[0-9]{1,3}\]")
+_POWER_OF_UNIT = re.compile(r"(?:(?<=[mм])|(?<=ft|in|yd|mi))\^[23](?![0-9])")
+#: A number whose cents are raised or stand after its currency's sign.
+SPLIT_CENTS = re.compile(
+    r"(?<![0-9.,])(?P<whole>[0-9]{1,3}(?:[.,' ][0-9]{3}){1,9}|[0-9]+)"
+    rf"(?:[.,]?\^[.,]?|(?=[⁰¹²³⁴-⁹])|(?P<sign>{SIGN}| ?{SIGN}(?:\^| (?=..$))))"
+    r"(?P<cents>[0-9]{2}|[⁰¹²³⁴-⁹]{2})(?![.,]?[0-9]|[⁰¹²³⁴-⁹]| ?%)\^?"
+)
+_BORDER = re.compile(r"[|\n]")
+_NOTE_AFTER_SIGN = re.compile(rf"(?<={SIGN})\^[0-9]$")
+_AMBIGUOUS = re.compile("[1-9][0-9]{0,2}[.,][0-9]{3}")
+_FRACTION = re.compile("[¼-¾⅐-⅞]")
+
+#: The currency's mark stands in these patterns as this character.
+_MARK = "¤"
+# Neither "SKU-12" nor "Mug - $5" is negative.
+_MINUS = re.compile(rf"(?:(?<![\w-])[-—](?:{_MARK} ?)?|^[-—] (?:{_MARK} ?)?|{_MARK} ?- ?)$")
+_MARK_AT_END = re.compile(rf"[ (]*{_MARK}?[ (]*$")
+_OPENED = re.compile(rf"(?:{_MARK} ?)?\( ?(?:{_MARK} ?)?")
+_UNKNOWN_MARK = re.compile(r"-[^\s¤]{1,4} ?|\([A-Z][^\s¤]{0,2}\. ?")
+_RATING = re.compile(r"[1-4][.,][0-9]{2}|5[.,]00")
+
 
 def readings_of(numeral: str) -> dict[str, Decimal]:
     """Map each decimal mark that a numeral allows to its value.
@@ -41,24 +67,6 @@ def _plain(digits: str, mark: str) -> str | None:
     if (point and not fraction.isdigit()) or ("_" in whole and not _GROUPED.fullmatch(whole)):
         return None
     return f"{whole.replace('_', '') or 0}{point and '.'}{fraction}{exponent and 'e'}{exponent}"
-
-
-#: The characters on each side of a number that are looked at.
-_REACH = 48
-_SUPERSCRIPT = re.compile("[⁰¹²³⁴-⁹]+")
-_AS_DIGITS = str.maketrans("⁰¹²³⁴⁵⁶⁷⁸⁹", "0123456789")
-_TYPED_NOTE = re.compile(r"(?<=\S)\[(?:[a-z]+ )?[0-9]{1,3}\]")
-_POWER_OF_UNIT = re.compile(r"(?:(?<=[mм])|(?<=ft|in|yd|mi))\^[23](?![0-9])")
-#: A number whose cents are raised or stand after its currency's sign.
-SPLIT_CENTS = re.compile(
-    r"(?<![0-9.,])(?P<whole>[0-9]{1,3}(?:[.,' ][0-9]{3}){1,9}|[0-9]+)"
-    rf"(?:[.,]?\^[.,]?|(?=[⁰¹²³⁴-⁹])|(?P<sign>{SIGN}| ?{SIGN}(?:\^| (?=..$))))"
-    r"(?P<cents>[0-9]{2}|[⁰¹²³⁴-⁹]{2})(?![.,]?[0-9]|[⁰¹²³⁴-⁹]| ?%)\^?"
-)
-_BORDER = re.compile(r"[|\n]")
-_NOTE_AFTER_SIGN = re.compile(rf"(?<={SIGN})\^[0-9]$")
-_AMBIGUOUS = re.compile("[1-9][0-9]{0,2}[.,][0-9]{3}")
-_FRACTION = re.compile("[¼-¾⅐-⅞]")
 
 
 @dataclass
@@ -97,7 +105,8 @@ class Amount:
 
 
 def amount_in(text: str, language: str | None) -> Amount:
-    """
+    """Return the one number in a text, or refuse a text that has none or several.
+
     >>> amount_in("Now 27€90", None).numeral, amount_in("$4.50 $4.50", None).numeral
     ('27.90', '4.50')
     """
@@ -151,7 +160,7 @@ def with_its_currency(cut: str, whole: str, language: str | None) -> str:
 
 
 def _is_repeated(one: Amount, other: Amount) -> bool:
-    """Shops write a price once more for screen readers."""
+    """Tell whether two sums are one, written once more for screen readers."""
     between = one.after.partition(other.numeral)[0]
     return (
         one.numeral == other.numeral
@@ -163,16 +172,6 @@ def _is_repeated(one: Amount, other: Amount) -> bool:
     )
 
 
-#: The currency's mark stands in these patterns as this character.
-_MARK = "¤"
-# Neither "SKU-12" nor "Mug - $5" is negative.
-_MINUS = re.compile(rf"(?:(?<![\w-])[-—](?:{_MARK} ?)?|^[-—] (?:{_MARK} ?)?|{_MARK} ?- ?)$")
-_MARK_AT_END = re.compile(rf"[ (]*{_MARK}?[ (]*$")
-_OPENED = re.compile(rf"(?:{_MARK} ?)?\( ?(?:{_MARK} ?)?")
-_UNKNOWN_MARK = re.compile(r"-[^\s¤]{1,4} ?|\([A-Z][^\s¤]{0,2}\. ?")
-_RATING = re.compile(r"[1-4][.,][0-9]{2}|5[.,]00")
-
-
 class Sign(NamedTuple):
     #: None if the text alone does not tell.
     is_negative: bool | None
@@ -181,6 +180,7 @@ class Sign(NamedTuple):
 
 
 def sign_of(amount: Amount, *, is_scaled: bool) -> Sign:
+    """Read a number's sign from a dash, brackets or an arrow, or refuse where that is unsure."""
     _refuse_sign_in_words(amount)
     if not re.search("[-—(△▲▼▽▾↓<>≤±]", amount.before) and "-" not in amount.after:
         return Sign(is_negative=False)
@@ -223,7 +223,7 @@ def _refuse_sign_in_words(amount: Amount) -> None:
 
 
 def _in_brackets(amount: Amount, *, is_scaled: bool) -> Sign:
-    """Accountants bracket a loss, but "(12)" is a count, "(4.75)" a rating and "(20%)" a share."""
+    """Tell a loss in brackets from a count "(12)", a rating "(4.75)" and a share "(20%)"."""
     inside, closer, outside = (part.strip() for part in amount.after.partition(")"))
     is_sum = amount.leading or amount.trailing or is_scaled
     if inside not in ("", "%", amount.trailing) and not is_scaled:

@@ -1,7 +1,7 @@
 """Words and patterns from the Unicode CLDR, as babel ships it.
 
-Locales are read one file at a time. ``babel.Locale`` would keep all that it has ever loaded, which
-is 80 MB for the world's main languages.
+This reads babel's files itself, since its public loader merges each locale with its parents and
+keeps them all. For the world's main languages that takes 83 MB and twice the time, against 11 MB.
 """
 
 import pickle
@@ -30,7 +30,7 @@ _FIELD = re.compile(r"([A-Za-z]+|\{.\}|^)((?:'[^']*'|[^A-Za-z'{])*)")
 
 
 def table(name: str) -> Any:
-    """Give one of the tables that belong to no locale, such as "territory_currencies"."""
+    """Return one of the tables that belong to no locale, such as "territory_currencies"."""
     from babel.core import get_global
 
     return get_global(name)  # type: ignore[arg-type]
@@ -99,12 +99,12 @@ def _leaves(data: Any, keys: tuple[Any, ...]) -> Iterator[tuple[tuple[Any, ...],
 
 
 def first(locales: Iterable[str], *path: Any) -> Any:
-    """Give a setting as the first of these locales has it, or else as all locales do."""
+    """Return a setting as the first of these locales has it, or else as all locales do."""
     return next((value for _, value in entries((*locales, "root"), *path)), None)
 
 
 def word_key(text: str) -> str:
-    """Give the form in which words are looked up, as pages differ in case, points and spaces."""
+    """Return the form in which words are looked up, as pages differ in case, points and spaces."""
     return re.sub("[ .]", "", plain_digits(text)).casefold()
 
 
@@ -122,12 +122,12 @@ def any_of(words: Iterable[str]) -> str:
 
 
 def _edge(character: str) -> str:
-    """Give a pattern for what may not stand next to a word's first or last character."""
+    """Return a pattern for what may not stand next to a word's first or last character."""
     return "[0-9]" if character.isdigit() else r"[^\s\S]" if is_unspaced(character) else LETTER
 
 
 def literals(locales: Locales, *kinds: str) -> set[str]:
-    """Give the words in these locales' patterns for dates or times, such as "de" and "Uhr"."""
+    """Return the words in these locales' patterns for dates or times, such as "de" and "Uhr"."""
     return {
         word.strip(" ,-")
         for kind in kinds
@@ -149,7 +149,7 @@ def literal_after(fields: str, pattern: str) -> str:
 
 
 def affixes(fields: str, pattern: str) -> tuple[str, str]:
-    """Give the letters that a pattern writes onto a field, before it and after it.
+    """Return the letters that a pattern writes onto a field, before it and after it.
 
     >>> affixes("MMM", "y 'оны' MMMM'ын' d")
     ('', 'ын')

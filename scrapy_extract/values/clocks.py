@@ -119,7 +119,7 @@ def _without_clock(text: str, words: _Words) -> time:
 
 
 def _day_period(text: str, hour: int, words: _Words) -> set[_Span]:
-    """Give the meanings of the day period next to the clock, if there is one."""
+    """Return the meanings of the day period next to the clock, if there is one."""
     if (german := _AM_BEFORE_DATE.search(text)) and hour > 12:
         text = text[: german.start(1)] + text[german.end(1) :]
     elif german and hour == 12 and "nachts" in words.periods:
@@ -177,7 +177,7 @@ def _hour_within(hour: int, minute: int, spans: set[_Span]) -> int:
 
 
 def _hours_within(hour: int, minute: int, spans: set[_Span]) -> set[int]:
-    """Give the hours of the day that an hour on the dial comes nearest to being in a period."""
+    """Return the hours of the day that an hour on the dial comes nearest to being in a period."""
     halves = spans & {_AM, _PM}
     distances = {
         own: min(_distance(own + minute / 60, span) for span in halves or spans)

@@ -1,4 +1,4 @@
-"""Converting all the values that one field has on one page."""
+"""Converting all the values that one field has on one page, by a schema or an Item class."""
 
 import re
 import unicodedata

@@ -1,4 +1,7 @@
-"""The one date in a text, read only if all that stands next to it is understood."""
+"""Finding the days that a text names, and reading the one date of a text.
+
+A date is read only if all that stands next to it is understood.
+"""
 
 import re
 from collections import defaultdict
@@ -33,6 +36,37 @@ _CLOCK_INSIDE = r"(?P<inside> [0-9]{2}:[0-9]{2}:[0-9]{2}(?: [A-Z+-][A-Z0-9]{1,4}
 _REACH = 40
 #: The first two-digit year of the last century, as with strptime's %y.
 _PIVOT = 69
+
+LONGEST_DATE = 300
+# A time with no seconds and no "T" may be followed by the end of a range, and not by an offset.
+_ISO = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}(?:$|T| [0-9]{2}:[0-9]{2}(?:$|:[0-9]{2}(?!.*:.*:)))")
+_BASIC_ISO = re.compile(r"^(\d{4})(\d\d)(\d\d)T(\d\d)(\d\d)(\d\d)")
+_RANGE_MARK = r"[-—~〜&/]"
+_SHORT_WORDS = rf"(?: ?(?:{cldr.LETTER}|[/']){{1,8}}\.?){{1,3}}"
+_EARLIER_DAY = re.compile(
+    rf"(?<![0-9:])(?<![0-9][.h])([0-9]{{1,2}})(?:{cldr.LETTER}{{1,2}}|\.)?"
+    rf"(?:( ?{_RANGE_MARK})|,?{_SHORT_WORDS},?|,) ?$"
+)
+_LATER_DAY = re.compile(
+    rf"\.? ?(?:{_RANGE_MARK}|to|bis|至|到|から) ?[0-9]{{1,2}}(?:[-/月월] ?[0-9]{{1,2}})?"
+    r"(?:[日일]|\.?$)"
+)
+_YEAR_DIGITS = re.compile("(?<![0-9+-])[0-9]{4}(?![0-9])")
+#: Where a year of two digits is likelier to be of the Buddhist, Persian or Taiwanese calendar.
+_OWN_CALENDARS = ("th", "fa", "ne", "zh_Hant_TW")
+_ERA_BEFORE = re.compile(r"(?:(?<![A-Za-z])[A-Z][. ]?|令和|平成|昭和|民[國国])$")
+_LUNAR = re.compile("农历|農曆|阴历|旧暦|음력")
+_BUDDHIST_LEAD, _BUDDHIST_YEARS = 543, range(2400, 2700)
+_SOLAR_AND_HIJRI_YEARS, _NEPALI_YEARS = range(1300, 1500), range(2060, 2200)
+
+_MONTH_WORD = r"[^\W\d_]{3,12}\.?"
+_RANGE_END = (
+    rf"(?:({_MONTH_WORD}) )?(?<![\d:])(\d\d?)(?:\.|[a-z]{{2}})?"
+    rf"(?:(?: de)? ({_MONTH_WORD})|\.(\d\d?)\.)?"
+)
+_RANGE = re.compile(
+    rf"(?<!\w){_RANGE_END}(?: ?[-–—&/] ?| [^\W\d_]{{1,5}} ){_RANGE_END},?(?: de)? ?(\d{{4}})\b"
+)
 
 
 class Day(NamedTuple):
@@ -168,31 +202,9 @@ def _names(locale: str) -> Iterator[tuple[str, int]]:
             yield from ((left + name + right, number) for left, right in {("", ""), *affixes})
 
 
-LONGEST_DATE = 300
-# A time with no seconds and no "T" may be followed by the end of a range, and not by an offset.
-_ISO = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}(?:$|T| [0-9]{2}:[0-9]{2}(?:$|:[0-9]{2}(?!.*:.*:)))")
-_BASIC_ISO = re.compile(r"^(\d{4})(\d\d)(\d\d)T(\d\d)(\d\d)(\d\d)")
-_RANGE_MARK = r"[-—~〜&/]"
-_SHORT_WORDS = rf"(?: ?(?:{cldr.LETTER}|[/']){{1,8}}\.?){{1,3}}"
-_EARLIER_DAY = re.compile(
-    rf"(?<![0-9:])(?<![0-9][.h])([0-9]{{1,2}})(?:{cldr.LETTER}{{1,2}}|\.)?"
-    rf"(?:( ?{_RANGE_MARK})|,?{_SHORT_WORDS},?|,) ?$"
-)
-_LATER_DAY = re.compile(
-    rf"\.? ?(?:{_RANGE_MARK}|to|bis|至|到|から) ?[0-9]{{1,2}}(?:[-/月월] ?[0-9]{{1,2}})?"
-    r"(?:[日일]|\.?$)"
-)
-_YEAR_DIGITS = re.compile("(?<![0-9+-])[0-9]{4}(?![0-9])")
-#: Where a year of two digits is likelier to be of the Buddhist, Persian or Taiwanese calendar.
-_OWN_CALENDARS = ("th", "fa", "ne", "zh_Hant_TW")
-_ERA_BEFORE = re.compile(r"(?:(?<![A-Za-z])[A-Z][. ]?|令和|平成|昭和|民[國国])$")
-_LUNAR = re.compile("农历|農曆|阴历|旧暦|음력")
-_BUDDHIST_LEAD, _BUDDHIST_YEARS = 543, range(2400, 2700)
-_SOLAR_AND_HIJRI_YEARS, _NEPALI_YEARS = range(1300, 1500), range(2060, 2200)
-
-
 class Date:
-    """
+    """The one date in a text, under each order of day and month that it allows.
+
     >>> Date("17 Jun 25, 4 pm ET", "en", with_time=True).read(None).isoformat()
     '2025-06-17T16:00:00-04:00'
     """
@@ -221,7 +233,7 @@ class Date:
             self.readings = {order: clock.on(own) for order, own in self.readings.items()}
 
     def read(self, order: str | None, *, year_may_lead: bool = False) -> datetime:
-        """Give the value, taking ``order`` if the text allows several."""
+        """Return the value, taking ``order`` if the text allows several."""
         if order in self.readings:
             return self.readings[order]
         values = {it for key, it in self.readings.items() if year_may_lead or key != "ymd"}
@@ -299,18 +311,9 @@ def _is_clock(before: str, number: re.Match[str]) -> bool:
     return bool(re.match(r"(?i) ?(?:[ap]\.? ?m\b|h\b|uhr)", before[number.end(1) :]))
 
 
-_MONTH_WORD = r"[^\W\d_]{3,12}\.?"
-_RANGE_END = (
-    rf"(?:({_MONTH_WORD}) )?(?<![\d:])(\d\d?)(?:\.|[a-z]{{2}})?"
-    rf"(?:(?: de)? ({_MONTH_WORD})|\.(\d\d?)\.)?"
-)
-_RANGE = re.compile(
-    rf"(?<!\w){_RANGE_END}(?: ?[-–—&/] ?| [^\W\d_]{{1,5}} ){_RANGE_END},?(?: de)? ?(\d{{4}})\b"
-)
-
-
 def range_ends(text: str, language: str | None) -> Iterator[date]:
-    """
+    """Yield the first and last day of each range that gives its month or year only once.
+
     >>> [str(it) for it in range_ends("March 19 - 20, 2016", "en")]
     ['2016-03-19', '2016-03-20']
     """

@@ -38,6 +38,9 @@ _KINDS = {
     datetime: "datetime",
 }
 
+_FORMATS = {".": "#,##0.00", ",": "#.##0,00"}
+_LOCALES = {"dmy": "en-GB", "mdy": "en-US", "ymd": "ja"}
+
 
 def loose(text: str) -> str:
     """Ignore case, spacing, and the style of quotes and dashes."""
@@ -187,12 +190,8 @@ def as_days(texts: list[str]) -> list[ExampleValue] | None:
     )
 
 
-_FORMATS = {".": "#,##0.00", ",": "#.##0,00"}
-_LOCALES = {"dmy": "en-GB", "mdy": "en-US", "ymd": "ja"}
-
-
 def style_of(cases: Sequence[tuple[Any, ExampleValue]], language: str | None) -> dict[str, str]:
-    """Give the keys that read later texts as these were, whatever language a page declares."""
+    """Return the keys that read later texts as these were, whatever language a page declares."""
     fitting = [set(_fitting(text, wanted, language)) for text, wanted in cases]
     shown = set.intersection(*filter(None, fitting)) if any(fitting) else set()
     if len(shown) != 1:

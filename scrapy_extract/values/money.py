@@ -1,4 +1,4 @@
-"""The currency that a text names: its mark as written, or its ISO 4217 code."""
+"""Currencies: the marks that pages write for them, and the ISO 4217 code that a text means."""
 
 import re
 import unicodedata
@@ -40,6 +40,13 @@ _LETTER = re.compile(cldr.LETTER)
 #: A word, or any other character. Scripts without spaces may part after each letter.
 _TOKEN = re.compile(rf"(?:(?!{cldr.UNSPACED}){cldr.LETTER})+|\S")
 _PART_OF_A_DOLLAR = re.compile(r"[A-Z]{2,3}|\$")
+
+_AMOUNT = re.compile(r"[-(]? ?[0-9](?:[0-9.,' ٫٬^]*[0-9])?(?:[.,:]?-+)?")
+_SIGNED = re.compile(rf"[A-Za-z]*{SIGN}")
+_WORD_AFTER = re.compile(rf"[0-9][ (]*((?:{cldr.LETTER}|\.(?=[A-Z]))+)")
+_MAX_LENGTH = 1000
+#: Countries whose domains are sold to all the world.
+_VANITY_DOMAINS = frozenset("AC AI AM CC CO FM GG IO LA LY ME NU SH SO TK TO TV WS".split())
 
 
 class Habits(NamedTuple):
@@ -120,12 +127,12 @@ def _marks_in(locale: str, codes: Collection[str]) -> Iterator[tuple[str, str]]:
 
 
 def meant_in(language: str | None, mark: str) -> set[str]:
-    """Give the currencies for which a language's own writers use a mark."""
+    """Return the currencies for which a language's own writers use a mark."""
     return _own_marks(language).get(_key(mark), set())
 
 
 def codes_of(mark: str, language: str | None = None) -> set[str]:
-    """Give the currencies that a mark may stand for.
+    """Return the currencies that a mark may stand for.
 
     >>> sorted(codes_of("zł")), sorted(codes_of("CAN$")), codes_of("OUT")
     (['PLN'], ['CAD'], set())
@@ -212,7 +219,7 @@ def habits_of(codes: frozenset[str], *, mark_leads: bool) -> Habits:
 
 @lru_cache(maxsize=256)
 def marks_of(code: str) -> frozenset[str]:
-    """Give the marks of an ISO 4217 code, abroad and at home. Any other text has none.
+    """Return the marks of an ISO 4217 code, abroad and at home. Any other text has none.
 
     >>> sorted(marks_of("CAD")), marks_of("USA")
     (['$', 'CA$', 'CAD'], frozenset())
@@ -229,7 +236,7 @@ def marks_of(code: str) -> frozenset[str]:
 
 
 def unit_in(text: str) -> str:
-    """Give what a text's number counts: its currency mark, or the stem of the word after it.
+    """Return what a text's number counts: its currency mark, or the stem of the word after it.
 
     >>> unit_in("From $4.50"), unit_in("17 reviews"), unit_in("Back in 3 weeks"), unit_in("2027")
     ('$', 'revi', 'week', '')
@@ -239,19 +246,11 @@ def unit_in(text: str) -> str:
 
 
 def mark_in(text: str) -> str:
-    """Give the currency mark or the unit beside a text's number, or an empty text."""
+    """Return the currency mark or the unit beside a text's number, or an empty text."""
     if sign := _SIGN.search(text):
         return sign[0]
     word = _WORD.fullmatch(text)
     return word[1] or word[2] if word else ""
-
-
-_AMOUNT = re.compile(r"[-(]? ?[0-9](?:[0-9.,' ٫٬^]*[0-9])?(?:[.,:]?-+)?")
-_SIGNED = re.compile(rf"[A-Za-z]*{SIGN}")
-_WORD_AFTER = re.compile(rf"[0-9][ (]*((?:{cldr.LETTER}|\.(?=[A-Z]))+)")
-_MAX_LENGTH = 1000
-#: Countries whose domains are sold to all the world.
-_VANITY_DOMAINS = frozenset("AC AI AM CC CO FM GG IO LA LY ME NU SH SO TK TO TV WS".split())
 
 
 class Money:

@@ -1,4 +1,7 @@
-"""The one number in a text, read only if all that stands next to it is understood."""
+"""The value of the one number in a text, with words such as "million" applied.
+
+A number is read only if all that stands next to it is understood.
+"""
 
 import math
 import re
@@ -40,6 +43,13 @@ _SCALED_LENGTH = 5
 
 _ABBREVIATED = "the number is abbreviated"
 
+#: Most texts are just this, which leaves nothing to weigh.
+_PLAIN = re.compile(r"((?:[$£€] ?)?)([0-9]{1,15}(?:[.,][0-9]{1,2})?)( ?€|)")
+#: Fuel and other rates have three decimals, but the price of a thing has not.
+_RATE = re.compile(r"[0-9].[0-9]{2}[1-9]")
+#: From this many on, brackets around all of a field's numbers are only their usual dress.
+_MANY_BRACKETED = 3
+
 
 class _Scale(NamedTuple):
     word: str
@@ -48,7 +58,7 @@ class _Scale(NamedTuple):
 
 
 def factor_of(amount: Amount) -> Decimal:
-    """Give what the words next to a number multiply it by, or refuse where that is not sure."""
+    """Return what the words next to a number multiply it by, or refuse where that is not sure."""
     before = re.search(f"({cldr.LETTER}+) ?$", amount.before)
     if before and before[1] in _leading_words(cldr.lineage(amount.language)):
         raise UnreadableError(_ABBREVIATED)
@@ -97,7 +107,7 @@ def scale_word(word: str, mark: str, language: str | None) -> str:
 
 
 def _has_part_in_words(after: str) -> bool:
-    """As in "1 and a half", and "5 dollars and fifty cents"."""
+    """Find the words of "1 and a half", and of "5 dollars and fifty cents"."""
     later = _WORD.findall(after)[1:_WORDS_LOOKED_AT]
     return any(_is_hundredth(it) or says(Concept.HALF, it, ANY_LANGUAGE) for it in later)
 
@@ -212,14 +222,6 @@ def _units(locales: cldr.Locales) -> frozenset[str]:
     return frozenset(_key(word[0]) for word in words if word)
 
 
-#: Most texts are just this, which leaves nothing to weigh.
-_PLAIN = re.compile(r"((?:[$£€] ?)?)([0-9]{1,15}(?:[.,][0-9]{1,2})?)( ?€|)")
-#: Fuel and other rates have three decimals, but the price of a thing has not.
-_RATE = re.compile(r"[0-9].[0-9]{2}[1-9]")
-#: From this many on, brackets around all of a field's numbers are only their usual dress.
-_MANY_BRACKETED = 3
-
-
 class Style(NamedTuple):
     """What a field's keys and its other values on the page say of how its numbers are written."""
 
@@ -234,7 +236,8 @@ _UNKNOWN = Style()
 
 
 class Number:
-    """
+    """The one number in a text, under each decimal mark that it allows.
+
     >>> Number("(1.299,50 €)").read(), Number("₹2.4 Cr").read(), Number("Rp 45.000", "en").read()
     (Decimal('-1299.50'), Decimal('24000000'), Decimal('45000'))
     """

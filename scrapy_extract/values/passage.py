@@ -48,7 +48,7 @@ def without_markup(text: str) -> str:
 
 
 def amounts_of(value: Any, language: str | None) -> set[Decimal]:
-    """Give what a value may be worth, if it is a number, or a text of one and its currency."""
+    """Return what a value may be worth, if it is a number, or a text of one and its currency."""
     if isinstance(value, int | float | Decimal):
         number = Decimal("nan" if isinstance(value, bool) else str(value))
         return {number} if number.is_finite() else set()

@@ -29,7 +29,8 @@ def squeeze(text: str) -> str:
 
 
 class Phrases:
-    """
+    """A text prepared for counting phrases in it.
+
     >>> phrases = Phrases("**Green** tea, green-tea and steam")
     >>> phrases.count("Green Tea"), phrases.count("team")
     (2, 0)
@@ -97,7 +98,9 @@ def _stands_apart(haystack: str, start: int, end: int) -> bool:
         if neighbour.isalnum() and (is_code or neighbour.isdigit() == edge.isdigit()):
             return False
         # Letters after a number's dash, as in "AB-12-RED", only qualify the code.
-        going_on = r"[.,]\d" + (r"|\.\w|-\d" if edge.isdigit() else r"|[.-]\w") * bool(is_code)
+        going_on = r"[.,]\d"
+        if is_code:
+            going_on += r"|\.\w|-\d" if edge.isdigit() else r"|[.-]\w"
         if (edge.isdigit() or is_code) and re.fullmatch(going_on, beyond):
             return False
     return True

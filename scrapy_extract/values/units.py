@@ -1,4 +1,4 @@
-"""Lengths, weights, areas, volumes and temperatures, and what they come to in other units."""
+"""Measures and lengths of time, and what they come to in other units."""
 
 import re
 import unicodedata
@@ -36,6 +36,29 @@ _SIZES = {
 }  # fmt: skip
 _FREEZING_IN_FAHRENHEIT = 32
 _INFORMAL = {"foot": "'", "inch": '"', "pound": "lbs", "square-meter": "m2 sqm"}
+
+_MINUTES_IN = {
+    "week": Fraction(7 * 24 * 60),
+    "day": Fraction(24 * 60),
+    "hour": Fraction(60),
+    "minute": Fraction(1),
+    "second": Fraction(1, 60),
+}
+#: Units that have no fixed length, and are known only to be refused.
+_UNEVEN = ("month", "year")
+_INFORMAL_TIMES = {"hour": "hrs 小時 時間", "minute": "mins mn 分", "second": "secs"}
+_AMOUNT = r"[0-9]{1,9}(?:[.,][0-9]{1,9})?"
+_ISO = re.compile(
+    rf"P(?=.)(?:0+Y)?(?:0+M)?(?:({_AMOUNT})W)?(?:({_AMOUNT})D)?"
+    rf"(?:T(?=.)(?:({_AMOUNT})H)?(?:({_AMOUNT})M)?(?:({_AMOUNT})S)?)?",
+    re.IGNORECASE,
+)
+_ON_A_CLOCK = re.compile(r"([0-9]{1,4}):([0-5][0-9])(?::([0-5][0-9]))?")
+_QUANTITY = re.compile(
+    r"(?:(?P<whole>[0-9]{1,9}) ?)??(?P<part>[¼½¾⅓⅔]|(?<![0-9])[1-3][/⁄][2-4])"
+    r"|(?P<number>[0-9]{1,9}(?:[.,][0-9]{1,2})?|(?<!\S)\.[0-9]{1,2})(?![.,]?[0-9])"
+)
+_MAX_LENGTH = 300
 
 
 class Unit(NamedTuple):
@@ -78,7 +101,7 @@ def _units(language: str | None) -> tuple[re.Pattern[str], dict[str, set[Unit]]]
     words = []
     for dimension, sizes in _SIZES.items():
         for name, size in sizes.items():
-            unit = Unit(dimension, size, _FREEZING_IN_FAHRENHEIT * (name == "fahrenheit"))
+            unit = Unit(dimension, size, _FREEZING_IN_FAHRENHEIT if name == "fahrenheit" else 0)
             locales = (*cldr.with_english(language), "en_GB", "root")
             patterns = cldr.entries(locales, "unit_patterns", f"{dimension}-{name}")
             own = [it[3:] for keys, it in patterns if "per" not in keys and it.startswith("{0}")]
@@ -89,32 +112,9 @@ def _units(language: str | None) -> tuple[re.Pattern[str], dict[str, set[Unit]]]
     return re.compile(cldr.any_of(word for word, _ in words), re.IGNORECASE), dict(units)
 
 
-_MINUTES_IN = {
-    "week": Fraction(7 * 24 * 60),
-    "day": Fraction(24 * 60),
-    "hour": Fraction(60),
-    "minute": Fraction(1),
-    "second": Fraction(1, 60),
-}
-#: Units that have no fixed length, and are known only to be refused.
-_UNEVEN = ("month", "year")
-_INFORMAL_TIMES = {"hour": "hrs 小時 時間", "minute": "mins mn 分", "second": "secs"}
-_AMOUNT = r"[0-9]{1,9}(?:[.,][0-9]{1,9})?"
-_ISO = re.compile(
-    rf"P(?=.)(?:0+Y)?(?:0+M)?(?:({_AMOUNT})W)?(?:({_AMOUNT})D)?"
-    rf"(?:T(?=.)(?:({_AMOUNT})H)?(?:({_AMOUNT})M)?(?:({_AMOUNT})S)?)?",
-    re.IGNORECASE,
-)
-_ON_A_CLOCK = re.compile(r"([0-9]{1,4}):([0-5][0-9])(?::([0-5][0-9]))?")
-_QUANTITY = re.compile(
-    r"(?:(?P<whole>[0-9]{1,9}) ?)??(?P<part>[¼½¾⅓⅔]|(?<![0-9])[1-3][/⁄][2-4])"
-    r"|(?P<number>[0-9]{1,9}(?:[.,][0-9]{1,2})?|(?<!\S)\.[0-9]{1,2})(?![.,]?[0-9])"
-)
-_MAX_LENGTH = 300
-
-
 def read_minutes(value: object, language: str | None) -> int | float:
-    """
+    """Read a length of time, in words or as ISO 8601.
+
     >>> [read_minutes(text, "en") for text in ("PT1H30M", "Prep: 1½ hrs", "1h05")]
     [90, 90, 65]
     """
@@ -198,7 +198,7 @@ def _quantity(match: re.Match[str]) -> Fraction:
 
 
 def _unit_starting(text: str, language: str | None) -> tuple[Fraction | None, str]:
-    """Give the minutes in the unit that a text begins with, and the rest of the text."""
+    """Return the minutes in the unit that a text begins with, and the rest of the text."""
     text = text.lstrip(" -") if re.match(f"-{cldr.LETTER}", text) else text.strip()
     for locales in (cldr.lineage(language), ("en",), None):
         pattern, units = _time_units(cldr.world() if locales is None else locales)
@@ -225,6 +225,6 @@ def _time_units(locales: cldr.Locales) -> tuple[re.Pattern[str], dict[str, set[s
 
 @lru_cache(maxsize=64)
 def _joining_words(language: str | None) -> set[str]:
-    """Give the words for "and"."""
+    """Return the words for "and"."""
     patterns = cldr.entries(cldr.with_english(language), "list_patterns", "standard", "2")
     return {"", "&", "+", "plus", *(cldr.word_key(re.sub(r"\{.\}", "", it)) for _, it in patterns)}

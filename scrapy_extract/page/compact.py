@@ -79,6 +79,8 @@ class CompactView:
     def text(self, metadata: dict[str, Any] | None, rejects: list[Reject]) -> str:
         root = views.without_scripts(self._root)
         etree.strip_elements(root, "title", with_tail=False)
+        # lxml makes a new Python object in each pass for an element that nobody holds.
+        _held = list(root.iter())
         views.remove(root, clutter_in(root))
         names = [self.title, *map(text_of, root.iter("h1"))]
         shown = text_of(root)

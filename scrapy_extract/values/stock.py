@@ -160,11 +160,13 @@ def _labelled(label: str, answer: str, language: str | None) -> str | None:
         return SOLD_OUT if is_yes else AVAILABLE
     if is_yes is not None:
         return AVAILABLE if is_yes else SOLD_OUT
-    if _NO_COUNT.search(f":{answer}") and not re.search(r"[^\W\d]", answer):
-        return None
-    # A bare count is read as if English words followed it, which every page may have.
-    as_count = _clause(f"{answer} left", language) if _COUNT.search(answer) else None
-    return read_availability(answer, language) or as_count
+    return read_availability(answer, language) or _bare_count(answer, language)
+
+
+def _bare_count(text: str, language: str | None) -> str | None:
+    """Read "5" or "5 items" as if the English "left", which any page may have, came after it."""
+    is_count = _COUNT.search(text) and not _NO_COUNT.search(f" {text}")
+    return _clause(f"{text} left", language) if is_count else None
 
 
 def _notice(text: str, language: str | None) -> str | None:
@@ -173,7 +175,7 @@ def _notice(text: str, language: str | None) -> str | None:
     if not clauses or not (state := _clause(clauses[0], language)):
         return None
     for clause in clauses[1:]:
-        if other := _clause(clause, language):
+        if other := _clause(clause, language) or _bare_count(clause, language):
             fits = is_in_stock(other) == is_in_stock(state)
         elif is_in_stock(state):
             fits = _is_about_delivery(clause, language, is_counted=bool(_COUNT.search(clauses[0])))

@@ -13,6 +13,7 @@ NOTICES = {
         en | Only a few left in stock
         en | More than 10 available
         en | 10+ in stock
+        en | In stock (25 units)
         en | In stock and ready to ship
         en | In stock, ships in 24 hours
         en | 5 in stock (can be backordered)
@@ -54,6 +55,9 @@ NOTICES = {
         en | In stock - at our supplier
         en | In stock, but not in your region
         en | In stock. Sold out
+        en | In stock (0)
+        en | Available (2027)
+        en | In stock, cannot be shipped
         en | Sold out, available in blue
         en | Not sold out
         en | Not all items are available

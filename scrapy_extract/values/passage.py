@@ -43,7 +43,7 @@ def without_link_targets(markdown: str) -> str:
 
 
 def without_markup(text: str) -> str:
-    """Feeds and JSON have HTML in their texts, which a model may copy or read."""
+    """Remove the simple HTML that feeds and JSON have in their texts."""
     return _BARE_TAG.sub(" ", _ENTITY.sub(lambda it: unescape(unescape(it[0])), text))
 
 
@@ -86,6 +86,7 @@ class Passage:
         self.origin = origin
 
     def holds(self, value: Any) -> bool:
+        """Tell whether the text has a value: as an address, an amount, a date, a phone or words."""
         if not isinstance(value, str):
             amounts = amounts_of(value, None)
             return self._holds_amount(amounts, str(value)) if amounts else self.holds(str(value))
@@ -95,7 +96,11 @@ class Passage:
         if _ADDRESS.fullmatch(text):
             return False
         if amounts := amounts_of(text, self.origin.language):
-            return self._holds_amount(amounts, text) and self._holds_sign_of(text)
+            return self._holds_amount(amounts, text) and self._holds_mark_of(text)
+        share = amounts_of(text[:-1], self.origin.language) if text.endswith("%") else set()
+        if share and not any(map(self.quantities.holds, share)):
+            # "3,5 %" is among the characters of "−3,5 %", and is another value.
+            return False
         if marks_of(text):
             return self._holds_currency(text) or bool(self.count(text))
         return (
@@ -144,22 +149,22 @@ class Passage:
             or (is_key and self.links_to(written))
         )
 
-    def _holds_sign_of(self, amount: str) -> bool:
-        """An amount's currency is a part of it, on a page that names any."""
+    def _holds_mark_of(self, amount: str) -> bool:
+        """Tell whether the page has an amount's currency, or names none at all."""
         own = Quantities(amount, self.origin.language).marks
         codes = {code for mark in own for code in codes_of(mark, self.origin.language)}
         shown = self.quantities.marks
         return not codes or not shown or bool(own & shown) or any(map(self._holds_currency, codes))
 
     def _holds_currency(self, code: str) -> bool:
-        """A mark stands for a code, unless the page names another of that mark's currencies."""
+        """Find a code's mark, unless the page names another of that mark's currencies."""
         marks = self.quantities.marks | set(re.findall(rf"(?<![A-Z]){SIGN}", self.text))
         named = set(re.findall(r"\b[A-Z]{3}\b", self.text))
         meanings = (codes_of(mark, self.origin.language) for mark in marks)
         return any(code in it and (code in named or not it & named) for it in meanings)
 
     def _holds_phone(self, text: str) -> bool:
-        """Its digits may be grouped otherwise, and with or without a country's code."""
+        """Find a phone number however its digits are grouped, with or without a country's code."""
         if not _PHONE.fullmatch(text) or text.count(".") == 1 or scan_dates(text, None):
             return False
         digits = re.sub(r"\D", "", text.replace("(0)", ""))
@@ -176,7 +181,7 @@ class Passage:
         )
 
     def _holds_in_parts(self, text: str) -> bool:
-        """A long text may leave out the captions and advertisements that stand in it."""
+        """Find each sentence of a long text, which may leave out captions and advertisements."""
         parts = [it for it in _SENTENCE_END.split(text) if re.search(r"\w", it)]
         return len(text) > _LONG_TEXT and len(parts) > 1 and all(map(self.count, parts))
 
@@ -226,7 +231,7 @@ class Passage:
 
     @cached_property
     def _without_insets(self) -> Phrases:
-        """A flag or a footnote's mark may stand among a value's words."""
+        """The text without the pictures and footnote marks that may part a value's words."""
         return Phrases(_INSET.sub(" ", self.text))
 
     @cached_property

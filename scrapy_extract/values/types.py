@@ -1,4 +1,4 @@
-"""What sort of thing a value is, judged from the value alone."""
+"""The type of a value, judged from the value alone."""
 
 import re
 from collections.abc import Iterable
@@ -11,13 +11,14 @@ from scrapy_extract.values.lexicon import ANY_LANGUAGE
 from scrapy_extract.values.money import SIGN
 from scrapy_extract.values.scan import holds_money
 
-#: The sorts of text that tell a record from a notice.
+#: The types of text that tell a record from a notice.
 TYPED_SORTS = ("money", "date", "code", "number")
 
 _URL = re.compile(
     r"(?:[a-z]+:)?//|\.{0,2}[/\\]\S|www\.|.*\.(?:html?|pdf|php|aspx?|jpe?g|png|webp|docx?)\b|\S+\?\w+=",
     re.IGNORECASE,
 )
+#: Only a date's shape, since a value comes with no language.
 _DATE = re.compile(
     r"(?:\w{2,9}[.,]? )?(?:\d{1,4}([-/.])\d{1,2}\1\d{1,4}(?![\d-])"
     r"|\d{1,2}\w{0,2}\.?[ -]\w{3,9}\.?,?[ -]\d{4}|\w{3,9}\.? \d{1,2}\w{0,2},? ?\d{4})"
@@ -29,6 +30,8 @@ _RUNS = (
     (re.compile(r"\d{4,}"), "N"),
     (re.compile(r"\d+"), "n"),
 )
+_NEIGHBOURS = {"words": {"prose"}, "prose": {"words"}, "number": {"code"}, "code": {"number"}}
+_UNFILLED = re.compile(r"\{\{.*\}\}|\$\{.*\}|<%.*%>|\{%.*%\}")
 
 
 def value_type(value: Any) -> str:
@@ -68,28 +71,25 @@ def outline(value: Any) -> str:
     return text[:16]
 
 
-_NEIGHBOURS = {"words": {"prose"}, "prose": {"words"}, "number": {"code"}, "code": {"number"}}
-_UNFILLED = re.compile(r"\{\{.*\}\}|\$\{.*\}|<%.*%>|\{%.*%\}")
-
-
 def related(sorts: Iterable[str]) -> set[str]:
-    """Add the sorts that a field drifts between in ordinary use."""
+    """Add the types that a field drifts between in ordinary use."""
     return {other for sort in sorts for other in (sort, *_NEIGHBOURS.get(sort, ()))}
 
 
-def sorts_of(value: Any) -> tuple[str, ...]:
-    """ "Model 9" and "Model 900" lie either side of the line between words and a code."""
+def _types_of(value: Any) -> tuple[str, ...]:
+    """Return a value's type, and those that it is on the edge of."""
     sort, text = value_type(value), str(value)[:60]
-    is_mixed = " " in text and _WORD.search(text) and re.search(r"\d", text)
     if sort == "money" and not re.search(SIGN, text):
-        # So does "RS 180" between money and a code.
+        # "RS 180" may as well be a code or a name.
         return sort, "code", "words"
+    # "Model 9" and "Model 900" lie either side of the line between words and a code.
+    is_mixed = " " in text and _WORD.search(text) and re.search(r"\d", text)
     return ("words", "code") if sort in ("words", "code") and is_mixed else (sort,)
 
 
 def is_foreign(text: str, sorts: Iterable[str]) -> bool:
-    """Tell whether a text is of none of these sorts, nor of one near them."""
-    return related(sorts).isdisjoint(sorts_of(text))
+    """Tell whether a text is of none of these types, nor of one near them."""
+    return related(sorts).isdisjoint(_types_of(text))
 
 
 class Likeness:
@@ -103,7 +103,7 @@ class Likeness:
         lengths: Iterable[int] = (),
     ) -> None:
         flat = list(known)
-        self._sorts = {*sorts, *(sort for value in flat for sort in sorts_of(value))}
+        self._sorts = {*sorts, *(sort for value in flat for sort in _types_of(value))}
         if len(flat) == 1 and not self._sorts.isdisjoint(("words", "code")):
             # One name, such as "ST-5", does not show what the others look like.
             self._sorts |= {"words", "code"}
@@ -123,7 +123,7 @@ class Likeness:
     def _rate(self, value: Any) -> float:
         sort, length = value_type(value), len(str(value))
         if sort == "money":
-            sort = next((it for it in sorts_of(value) if it in self._sorts), sort)
+            sort = next((it for it in _types_of(value) if it in self._sorts), sort)
         score = 0.8 if sort in self._sorts else 0.55 if sort in self._related else 0.1
         if sort in self._sorts and (
             sort in ("words", "prose", "url") or outline(value) in self._outlines

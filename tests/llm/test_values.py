@@ -204,3 +204,9 @@ def test_earlier_pages_change_no_verdict(model):
     strategy = LLMStrategy(fields=["name", "mena"], many=False, settings=model.settings)
     got = [strategy.run(Page(f"<h1>Lamp</h1>${n}.50"))[0]["mena"] for n in range(len(answers))]
     assert got == [it if it == "USD" else None for it in answers]
+
+
+@pytest.mark.parametrize("value", [20, "20%"])
+def test_only_a_discount_may_leave_out_the_minus_of_a_percentage(passes, value):
+    reply = {"discount": value, "percent_off": value, "growth": value}
+    assert passes("<p>−20%</p>", reply) == ["discount", "percent_off"]

@@ -137,9 +137,8 @@ def _holds_for_field(claim: Claim, passage: Passage) -> bool:
     name, value = claim.spec.name, claim.value
     if is_about(name, Concept.NAME, Concept.SKU) and str(value).isdigit():
         return passage.links_to(value)
-    return (
-        is_about(name, Concept.EXTRA) and isinstance(value, int | float) and passage.holds(-value)
-    )
+    negated = -value if isinstance(value, int | float) else f"-{value}"
+    return is_about(name, Concept.EXTRA) and passage.holds(negated)
 
 
 def _is_placeholder(claim: Claim, chunk: Passage) -> bool:

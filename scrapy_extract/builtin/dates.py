@@ -10,12 +10,12 @@ from typing import NamedTuple
 from urllib.parse import urlsplit
 
 from scrapy_extract.builtin import stated, weights
-from scrapy_extract.builtin.moments import Moment, day_of, moment_in, moments_in
 from scrapy_extract.builtin.ranking import FAIR, Candidate, Ranker, Verdict
 from scrapy_extract.builtin.region import Field, Region
 from scrapy_extract.page.classes import names_around, names_of
 from scrapy_extract.selectors.tree import up_to
 from scrapy_extract.values.lexicon import Concept, says
+from scrapy_extract.values.scan import Moment, day_of, moment_in, moments_in
 
 # A time zone may put one moment on two days.
 _RANKER: Ranker[Moment] = Ranker(

@@ -18,7 +18,7 @@ from scrapy_extract.values.lexicon import ANY_LANGUAGE, Concept, says, words_of
 from scrapy_extract.values.locales import UnreadableError, date_order
 from scrapy_extract.values.money import marks_of
 from scrapy_extract.values.numbers import Number
-from scrapy_extract.values.scan import scan_dates, scan_numbers, significant_digits
+from scrapy_extract.values.scan import day_of, scan_dates, scan_numbers, significant_digits
 from scrapy_extract.values.stock import read_bool, read_offer
 from scrapy_extract.values.types import value_type
 
@@ -103,7 +103,7 @@ class ExampleValue:
         if self.kind in NUMERIC_KINDS:
             return list(self._number_spans(text, origin.language))
         if self.kind in ("date", "datetime"):
-            day = self.value.date() if isinstance(self.value, datetime) else self.value
+            day = day_of(self.value)
             for found in scan_dates(text, origin.language):
                 if day in found.readings:
                     return [(found.start, found.end)]
@@ -210,7 +210,7 @@ def _fitting(text: Any, wanted: ExampleValue, language: str | None) -> Iterator[
             readings = Number(text, language).readings
             yield from (mark for mark, number in readings.items() if same(number, wanted.value))
         elif wanted.kind in ("date", "datetime") and isinstance(text, str):
-            day = wanted.value.date() if isinstance(wanted.value, datetime) else wanted.value
+            day = day_of(wanted.value)
             moments = Date(text, language, with_time=False).readings
             yield from (
                 order for order, moment in moments.items() if order and moment.date() == day

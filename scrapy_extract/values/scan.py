@@ -6,9 +6,12 @@ refuses a value that is in doubt, where the scanner lists all that it may be.
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
+from datetime import date, datetime
 from decimal import Decimal
 from functools import cached_property
+from itertools import zip_longest
 
 from scrapy_extract.values.amounts import (
     MAX_DIGITS,
@@ -19,10 +22,19 @@ from scrapy_extract.values.amounts import (
     sign_of,
     with_split_cents,
 )
-from scrapy_extract.values.dates import LONGEST_DATE, Day, days_in
-from scrapy_extract.values.locales import INVISIBLE, UnreadableError, decimal_mark, plain_characters
+from scrapy_extract.values.dates import LONGEST_DATE, Date, Day, days_in
+from scrapy_extract.values.locales import (
+    INVISIBLE,
+    UnreadableError,
+    date_order,
+    decimal_mark,
+    plain_characters,
+)
 from scrapy_extract.values.money import SIGN, is_doubtful, users
 from scrapy_extract.values.numbers import likely_factors, scale_word
+
+#: A date, with its time where the text has one.
+Moment = date | datetime
 
 _POSITIVE, _NEGATIVE, _EITHER = (1,), (-1,), (1, -1)
 _MINUS_SIGNS = ("-", "—", "△", "▲")
@@ -36,6 +48,7 @@ _TRAILING_DASH = re.compile(r"-(?: |$)")
 #: The word after "120-150" multiplies both numbers.
 _REST_OF_A_RANGE = re.compile(rf" ?[-—] ?{SIGN}?[0-9][0-9.,]*")
 _WORD = re.compile(r"[万萬億亿千]| ?[^\W\d_]{1,12}\b\.?")
+_CLOCK = re.compile(r"\d(?::|h|時|时)\s?\d\d|\d ?(?:[ap]\.?m\b|Uhr)|\dT\d{4}", re.IGNORECASE)
 _TWO_DIGITS = re.compile(r"\d\d")
 _MAY_HOLD_DATE = re.compile(r"\d{4}|\d ?[./-] ?\d\d? ?[./-] ?\d|[^\W\d_][.,]?[ /'-]+\d\d\b")
 #: The characters around a numeral that may tell if it is the same mark's as a neighbour.
@@ -245,3 +258,38 @@ def numbers_in(text: str, language: str | None) -> set[Decimal]:
     """Return all that a text's numbers may be read as, or be cut down to."""
     figures = scan_numbers(text, language)
     return {value for figure in figures for value in figure.unsigned | figure.readings}
+
+
+def day_of(moment: Moment) -> date:
+    return moment.date() if isinstance(moment, datetime) else moment
+
+
+def moment_in(text: str, language: str | None, order: str | None = None) -> Moment | None:
+    """Read a text's one date, with its time if that can be read too.
+
+    >>> moment_in("5 March 2026", "en"), moment_in("2026-03-05T09:30", "en").hour
+    (datetime.date(2026, 3, 5), 9)
+    """
+    for with_time in (True, False) if _CLOCK.search(text) else (False,):
+        with suppress(UnreadableError):
+            found = Date(text, language, with_time=with_time)
+            moment = found.read(order or date_order(language, found.separator, stated=False))
+            return moment if with_time else moment.date()
+    return None
+
+
+def moments_in(
+    text: str, language: str | None, order: str | None = None
+) -> Iterator[tuple[Moment, str]]:
+    """Yield each date in a text, with the words before it."""
+    days = scan_dates(text, language)
+    last_end = 0
+    for day, following in zip_longest(days, days[1:]):
+        if day.start < last_end:
+            continue
+        # Its time of day stands before the next date.
+        wide = text if len(days) == 1 else text[day.start : following and following.start]
+        found = (moment_in(it, language, order) for it in (wide, text[day.start : day.end]))
+        if moment := next(filter(None, found), None):
+            yield moment, text[last_end : day.start]
+        last_end = day.end

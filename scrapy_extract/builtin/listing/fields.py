@@ -12,7 +12,6 @@ from typing import Any
 from scrapy_extract.builtin.amounts import ShownAmount, amounts_in, currency_of, index_of
 from scrapy_extract.builtin.findings import Findings
 from scrapy_extract.builtin.listing.cells import Cell, Column, says_title
-from scrapy_extract.builtin.moments import Moment, moment_in, moments_in
 from scrapy_extract.builtin.ranking import FAIR, HINT, LEAD, STRONG, Candidate, Ranker, Verdict
 from scrapy_extract.builtin.sums import SUM_WEIGHTS, evidence_of, former_beside, range_at
 from scrapy_extract.page.families import FEW, sample_of
@@ -24,6 +23,7 @@ from scrapy_extract.page.rows import Row
 from scrapy_extract.values.dates import Date, shared_order
 from scrapy_extract.values.lexicon import Concept, says
 from scrapy_extract.values.locales import UnreadableError
+from scrapy_extract.values.scan import Moment, moment_in, moments_in
 
 _PRICE_WEIGHTS = {
     **SUM_WEIGHTS,

@@ -13,7 +13,7 @@ from typing import Any
 import jmespath
 import regex
 
-from scrapy_extract.page.classes import stable_classes
+from scrapy_extract.page.families import name_of
 from scrapy_extract.page.flags import Flags, not_live
 from scrapy_extract.page.index import PageIndex
 from scrapy_extract.page.jsontext import expressions, leaves
@@ -102,7 +102,7 @@ def _cells(
     place: _Place
     alike: dict[int, list[Element]] = defaultdict(list)
     for element in islice(record.iter("*"), _ELEMENTS_ON_A_PAGE if is_page else _ELEMENTS_IN_A_ROW):
-        kind = kinds[element] = _kind(kinds[element.getparent()], element)
+        kind = kinds[element] = hash((kinds[element.getparent()], name_of(element)))
         alike[kind].append(element)
         parent = places.get(element.getparent(), ())
         before = sum(it.getparent() is element.getparent() for it in alike[kind][-_ROWS_WEIGHED:])
@@ -133,11 +133,6 @@ def _cells(
         for owner, number, part in _parts(node.text, patterns, index, finds_codes=not is_page):
             column = Column(index, node.parent, is_part=True, owner=owner)
             yield (*place, owner, number), column, part
-
-
-def _kind(parent: int, element: Element) -> int:
-    classes = () if element.tag == "tr" else stable_classes(element.get("class"))
-    return hash((parent, element.tag, *classes[:1]))
 
 
 def _own_text(index: PageIndex, element: Element, *, as_entry: bool = False) -> str:
@@ -184,18 +179,15 @@ def lists_on(index: PageIndex) -> list[list[Element]]:
         inner = finder.families.children(family)
         families += (it for it in inner if it.members[0].tag not in ("head", "select"))
         if len(family.members) > 1 and any(map(_has_parts, family.members)):
-            runs.append([row.head for row in finder.group(family).rows])
+            heads = [row.head for row in finder.group(family).rows]
+            if len(heads) > 1 and not finder.families.flags(heads[0]) & Flags.SURELY_ASIDE:
+                runs.append(heads)
 
     def weight(run: list[Element]) -> int:
         sizes = (index.size(row) + len(row.tail or "") for row in run[:_ROWS_WEIGHED])
         return sum(min(size, _LONG_ROW) for size in sizes)
 
-    content = (
-        run
-        for run in runs
-        if len(run) > 1 and not finder.families.flags(run[0]) & Flags.SURELY_ASIDE
-    )
-    return sorted(content, key=weight)[::-1][:_LISTS_TRIED]
+    return sorted(runs, key=weight)[::-1][:_LISTS_TRIED]
 
 
 def _has_parts(element: Element) -> bool:

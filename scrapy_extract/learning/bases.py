@@ -102,6 +102,7 @@ def _inner_tests(elements: list[Element], avoid: frozenset[str]) -> list[Candida
 def _worth(
     examples: Examples, rules: dict[Key, Rule], families: Families, nodes: frozenset[Element]
 ) -> dict[Element, float]:
+    """Rate each element that a base selector matches as a record, as nothing, or as junk."""
     parts = []
     for index, family in families.items():
         own = [node for node in index.extents if node in nodes]

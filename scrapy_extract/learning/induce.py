@@ -74,7 +74,7 @@ def for_pages(examples: Examples) -> Induced:
 
 
 def for_data(examples: Examples, *, many: bool) -> Induced:
-    """Each example votes for the list in its JSON under which most of its values stand."""
+    """Learn from JSON. The base is the list that holds most of the examples' values."""
     entries: dict[Example, Path] = {}
     taken = set()
     for example in examples.records:
@@ -157,7 +157,7 @@ def _are_adjacent(elements: list[Element], lists: Iterable[list[Element]]) -> bo
 
 
 def _better(wide: Induced, narrow: Induced) -> Induced:
-    """A narrower level always finds more elements. They must be more records, not parts of one."""
+    """Pick one of two levels. The narrower must find more records, and not parts of them."""
     is_part = sum(rule.looks_outside for rule in narrow.rules.values()) * 2 > len(narrow.rules)
     if is_part and wide.count >= narrow.count:
         return wide

@@ -22,12 +22,12 @@ _SAME_BUILD = 0.6
 _TOP_LEVELS = 2
 
 
-def lineage(element: Element) -> list[Element]:
+def _lineage(element: Element) -> list[Element]:
     return list(up_to(element, None))[::-1]
 
 
-def tag_path(element: Element) -> tuple[object, ...]:
-    return tuple(node.tag for node in lineage(element))
+def _tag_path(element: Element) -> tuple[object, ...]:
+    return tuple(node.tag for node in up_to(element, None))
 
 
 def nearest(
@@ -48,7 +48,7 @@ def nearest(
     return sorted(spots, key=distance)[:count]
 
 
-def anchors(examples: Sequence[Located]) -> list[Element]:
+def _anchors(examples: Sequence[Located]) -> list[Element]:
     """Pick one element in each example record: the same field in each, where possible."""
     shared = [name for name in examples[0][1] if all(spots.get(name) for _, spots in examples)]
 
@@ -67,16 +67,16 @@ def anchors(examples: Sequence[Located]) -> list[Element]:
     spreads: dict[tuple[object, ...], dict[int, float]] = defaultdict(dict)
     for place, found in enumerate(options):
         for element, spread in sorted(found.items(), key=lambda entry: -entry[1]):
-            spreads[tag_path(element)][place] = spread
+            spreads[_tag_path(element)][place] = spread
     best = min(spreads, key=lambda path: (-len(spreads[path]), sum(spreads[path].values())))
     chosen: list[Element] = []
     for found in options:
-        chosen.append(min(found, key=lambda it: (it in chosen, tag_path(it) != best, found[it])))
+        chosen.append(min(found, key=lambda it: (it in chosen, _tag_path(it) != best, found[it])))
     return chosen
 
 
 def _spread(index: PageIndex, spot: Occurrence, spots: dict[str, list[Occurrence]]) -> float:
-    """How far a record's values would lie apart, if this spot were one of them."""
+    """Measure how far a record's values would lie apart, if this spot were one of them."""
     order = index.tree.order
     others = (other for found in spots.values() for other in nearest(index, found, spot.element))
     gaps = (abs(order[other.element] - order[spot.element]) for other in others)
@@ -85,7 +85,7 @@ def _spread(index: PageIndex, spot: Occurrence, spots: dict[str, list[Occurrence
 
 def levels(examples: Sequence[Located]) -> list[list[Element]]:
     """List, from the widest down, sets of elements that could be the example records."""
-    lines = [lineage(anchor) for anchor in anchors(examples)]
+    lines = [_lineage(anchor) for anchor in _anchors(examples)]
     depth = min(map(len, lines))
     found: dict[tuple[Element, ...], None] = {}
     for level in (*range(_TOP_LEVELS, depth), *range(_TOP_LEVELS - depth, 0)):

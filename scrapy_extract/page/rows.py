@@ -12,6 +12,8 @@ from functools import cached_property
 from itertools import islice, pairwise, takewhile
 from statistics import fmean, median
 
+from lxml import etree
+
 from scrapy_extract.page.families import ALIKE, FEW, MOST, Families, Family, name_of
 from scrapy_extract.page.grid import cell_text
 from scrapy_extract.page.page import Page
@@ -44,10 +46,16 @@ class Row:
 
     def iter(self, *tags: str) -> Iterator[Element]:
         """Yield the row's own elements that have one of these tags."""
-        for element in self.elements:
-            for inner in element.iter(*tags):
-                if not self.replies or self.replies.isdisjoint(up_to(inner, element)):
-                    yield inner
+        if not self.replies:
+            for element in self.elements:
+                yield from element.iter(*tags)
+            return
+        walk = etree.iterwalk(self.head, events=("start",))
+        for _, inner in walk:
+            if inner in self.replies:
+                walk.skip_subtree()
+            elif inner.tag in tags or "*" in tags:
+                yield inner
 
 
 class RowGroup:
@@ -161,7 +169,8 @@ class RowGroup:
         replies: dict[Element, list[Element]] = {}
         for head in self.heads:
             replies[head] = []
-            for inner in sorted({*self._replies_in(head), *_unclosed_in(head)}, key=self._order):
+            nested = {*self._replies_in(head), *_unclosed_in(head)}
+            for inner in filter(nested.__contains__, head.iter(str(head.tag)) if nested else ()):
                 holder = next(outer for outer in inner.iterancestors() if outer in replies)
                 replies[holder].append(inner)
                 replies[inner] = []
@@ -183,9 +192,6 @@ class RowGroup:
                 build = self._families.build(inner) if name_of(inner) == name else frozenset()
                 if similarity(build, self.usual_build) > MOST:
                     yield inner
-
-    def _order(self, element: Element) -> tuple[int, int]:
-        return self._index.extents[element][0], len(list(element.iterancestors()))
 
     def row_of(self, element: Element) -> Row | None:
         """Return the innermost row that holds an element."""

@@ -342,6 +342,13 @@ def test_cards_with_no_end_tag_are_all_rows(opening, unclosed, after):
     ]
 
 
+def test_a_thousand_cards_with_no_end_tag():
+    main = "".join(
+        f"<div class=card><a href=/p/{n}>Lot {n} of tea</a><b>£4</b>" for n in range(999)
+    )
+    assert len(read(main)) == 999
+
+
 def with_a_tile(link, classes="tile", more=""):
     tile = f'<div class="{classes}"><a href="{link}"><img src="/x.jpg"></a><h3><a href="{link}">Free delivery over £40</a></h3>{more}</div>'
     page = Page(FRAME.format("".join([*CARDS[:3], tile, *CARDS[3:]])), "https://shop.example/teas")

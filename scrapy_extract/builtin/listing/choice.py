@@ -49,10 +49,9 @@ _WEIGHTS = {
     "inside_records": -STRONG,
     "controls": -STRONG,
     "parts_of_the_page": -SURE,
-    "furniture": -2 * SURE,
-    "named_furniture": -SURE,
-    "related": -2 * SURE,
-    "hidden": -STRONG,
+    "navigation": -2 * SURE,
+    "named_navigation": -SURE,
+    "recommended": -2 * SURE,
 }
 _RANKER: Ranker["Listing"] = Ranker(_WEIGHTS, overlap=any_will_do)
 
@@ -212,8 +211,13 @@ class _Search:
     def _holds_its_like(self, family: Family) -> bool:
         """Tell whether a lone box has all the other rows inside it, for want of an end tag."""
         [box] = family.members
-        is_chained = name_of(box) in map(name_of, box.findall("*")[2:])
-        return is_chained and len(self._finder.group(family).rows) > 2
+        name, children = name_of(box), box.findall("*")[2:]
+        if name not in map(name_of, children):
+            return False
+        # Inside another such box, it is one of that box's rows.
+        outer = next(box.iterancestors())
+        is_inner = name_of(outer) == name and outer[0].tag == box[0].tag
+        return not is_inner and len(self._finder.group(family).rows) > 2
 
     def _is_lone_record(self, box: Element) -> bool:
         """Tell whether a box may be the one row of a last page."""
@@ -243,7 +247,6 @@ class _Search:
             "prose": _is_prose(own, length),
             "few_rows": 1 / rows**1.5,
             "controls": own.are_controls,
-            "hidden": bool(Flags.UNSEEN & own.flags),
         }
 
     def _of_place(self, own: Listing) -> dict[str, float]:
@@ -256,9 +259,9 @@ class _Search:
             "holds_lists": self._holds_lists(own),
             "inside_records": not all(map(self._holds_lists, outer)),
             "parts_of_the_page": own.are_page_parts,
-            "furniture": Flags.NAVIGATION in own.flags,
-            "named_furniture": Flags.NAMED_NAVIGATION in own.flags,
-            "related": Flags.RECOMMENDED in own.flags,
+            "navigation": Flags.NAVIGATION in own.flags,
+            "named_navigation": Flags.NAMED_NAVIGATION in own.flags,
+            "recommended": Flags.RECOMMENDED in own.flags,
         }
 
     def _holds_lists(self, own: Listing) -> bool:

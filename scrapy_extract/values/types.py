@@ -23,6 +23,8 @@ _DATE = re.compile(
     r"(?:\w{2,9}[.,]? )?(?:\d{1,4}([-/.])\d{1,2}\1\d{1,4}(?![\d-])"
     r"|\d{1,2}\w{0,2}\.?[ -]\w{3,9}\.?,?[ -]\d{4}|\w{3,9}\.? \d{1,2}\w{0,2},? ?\d{4})"
 )
+_SIGNED = re.compile(rf"{SIGN} ?\d|\d ?{SIGN}")
+_ABBREVIATED = re.compile(r"\d ?[^\W\d_]{1,4}\b|\b[A-Z][A-Za-z]{1,2}\.? ?\d")
 _WORD = re.compile(r"[^\W\d_]{4,}")
 _NUMBER = re.compile(r"[-+]?\d[\d.,]*")
 _RUNS = (
@@ -55,12 +57,19 @@ def _text_type(text: str) -> str:
         return "number"
     if _URL.match(text) and (text.count(" ") < 2 or re.search(r"\.\w{3,4}$", text)):
         return "url"
-    if len(text) < 30 and holds_money(text, ANY_LANGUAGE):
+    if len(text) < 30 and _is_money(text):
         return "money"
     digits = sum(map(str.isdigit, text))
     if digits and digits * 3 >= sum(map(str.isalpha, text)) and len(_WORD.findall(text)) < 2:
         return "code"
     return "prose" if len(text) > 110 else "words"
+
+
+def _is_money(text: str) -> bool:
+    """Ask the scanner only about a likely mark, as its first call gathers all the world's."""
+    if _SIGNED.search(text):
+        return True
+    return bool(_ABBREVIATED.search(text)) and holds_money(text, ANY_LANGUAGE)
 
 
 def outline(value: Any) -> str:

@@ -12,6 +12,7 @@ from scrapy_extract.record import Origin
 from scrapy_extract.values.convert import Conversion
 from scrapy_extract.values.passage import Passage
 from scrapy_extract.values.scan import scan_dates, scan_money, scan_numbers
+from scrapy_extract.values.types import value_type
 
 LOCALES = "en_US en_IN de_DE de_CH fr_FR es_ES pt_BR ru_RU sv_SE cs_CZ ja_JP ar_EG he_IL".split()
 FORMS = ["{}€{}", "${}^{}", "{} € {}", "₹{}.{} Cr", "({}.{})", "{}.{}-", "− {},{} %", "{}{}¢"]
@@ -85,3 +86,8 @@ def test_each_sum_has_its_own_mark(text, sums):
 def test_a_sign_counts(text, held, not_held):
     passage = Passage(text, Origin(language="de"))
     assert list(filter(passage.holds, held + not_held)) == held
+
+
+@pytest.mark.parametrize("text", ["$5", "180 Kč", "180 руб.", "180円", "Rs. 180", "CHF 12.50"])
+def test_a_sum_in_any_currency_has_the_type_money(text):
+    assert value_type(text) == "money"

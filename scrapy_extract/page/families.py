@@ -15,7 +15,7 @@ from typing import TypeVar
 from lxml import etree
 
 from scrapy_extract.page.classes import stable_classes
-from scrapy_extract.page.flags import Flags
+from scrapy_extract.page.flags import Flags, is_navigation
 from scrapy_extract.page.page import Page
 from scrapy_extract.page.structure import similarity
 from scrapy_extract.selectors.text import Element, text_of
@@ -128,10 +128,13 @@ class Families:
         The row's own name, such as "suggested answer", does not count. Nor does hiding it, as rows
         beyond the first few often wait for a click on "Show more".
         """
-        own = self.index.flags(member)
-        if own is Flags.NONE or (parent := member.getparent()) is None:
-            return Flags.NONE
-        return (own & Flags.NAVIGATION) | (self.index.flags(parent) & ~Flags.COMMENTS)
+        parent = member.getparent()
+        flags = Flags.NONE if parent is None else self.index.flags(parent)
+        if Flags.COMMENTS in flags:
+            flags ^= Flags.COMMENTS
+        if is_navigation(member):
+            flags |= self.index.flags(member) & Flags.NAVIGATION
+        return flags
 
     def openers(self, members: list[Element], known: Collection[Element]) -> list[Element]:
         """Leave out recommendations, copies and the later parts of a row, but none of ``known``."""
@@ -145,7 +148,7 @@ class Families:
 
     def _without_hidden_copies(self, members: list[Element]) -> list[Element]:
         """Drop the hidden members that repeat a shown one, or are a script's template of a row."""
-        hidden = set(filter(self.index.is_unseen, members))
+        hidden = set(filter(self.index.hides, members))
         if not hidden:
             return members
         shown = {text_of(member) for member in members if member not in hidden}

@@ -272,7 +272,8 @@ class _Search:
         inner += [it for it in self._families.siblings(own.family) if it.members[0] in followers]
         for family in inner:
             if sum(map(self._index.size, family.members)) * 3 >= total * 2:
-                if (listing := self._listing(family)) and _outranks(listing, own):
+                listing = self._listing(family) if len(family.members) > len(own.rows) else None
+                if listing and _outranks(listing, own):
                     return True
                 inner += self._inside(family)
         return False

@@ -81,20 +81,21 @@ def _records(
             **prices.get(row, {}),
             "date": dates.get(row),
         }
-        records[row] = typed | _other_values(links, cells[row], typed)
+        records[row] = typed | _other_values(links, row, cells[row], typed)
     return records
 
 
-def _other_values(links: Links, cells: list[Cell], typed: _Values) -> _Values:
+def _other_values(links: Links, row: Row, cells: list[Cell], typed: _Values) -> _Values:
     """Return a table's columns, and those other texts that no typed value repeats."""
     texts: dict[str, dict[str, None]] = defaultdict(dict)
     urls: dict[str, str] = {}
+    has_documents = any(_DOCUMENT.search(link.get("href", "").strip()) for link in row.iter("a"))
     for cell in cells:
         if cell.is_column or not (cell.is_part or cell.is_typed or cell.text == typed["title"]):
             name = f"{cell.name}_text" if cell.name in _FIELDS else cell.name
             texts[name][cell.text] = None
-            url = links.of_cell(cell, None if cell.is_column else _DOCUMENT)
-            if url and url != typed["url"]:
+            url = links.of_cell(cell) if cell.is_column or has_documents else ""
+            if url and url != typed["url"] and (cell.is_column or _DOCUMENT.search(url)):
                 urls.setdefault(f"{name}_url", url)
     return {name: _joined(own) for name, own in texts.items()} | urls
 

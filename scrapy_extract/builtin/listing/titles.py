@@ -73,17 +73,14 @@ class Links:
         href = link.get("href", "").strip()
         return "" if href.startswith("#") else self._absolute(href)
 
-    def of_cell(self, cell: Cell, pattern: re.Pattern[str] | None = None) -> str:
-        """Return the address of the largest link in or around a cell, of those that match."""
+    def of_cell(self, cell: Cell) -> str:
+        """Return the address of the link that holds a cell's text, or the most of it."""
         links: dict[Element, None] = {}
         for node in self.layout.nodes[cell.start : cell.end]:
             if node.parent.tag == "a":
                 links[node.parent] = None
             links.update(dict.fromkeys(node.parent.iterancestors("a")))
-        wanted = (
-            link for link in links if not pattern or pattern.search(link.get("href", "").strip())
-        )
-        by_size = sorted(wanted, key=self.layout.index.size, reverse=True)
+        by_size = sorted(links, key=self.layout.index.size, reverse=True)
         return next(filter(None, map(self.address, by_size)), "")
 
     def of_rows(self, rows: Sequence[Row], titles: Column) -> dict[Row, str]:

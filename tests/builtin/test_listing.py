@@ -132,6 +132,8 @@ def test_a_last_page_of_one_row(main):
     "main",
     [
         "<p>No teas match.</p>",
+        f"<p>No teas match.</p><ul><li>{card(9, '{{ tea.name }}', '{{ tea.price }}')}</ul>",
+        f"<p>No teas match.</p><ul hidden><li>{card(0)}<li>{card(1)}</ul>",
         "<ul hidden><li><a href=/a>Sencha of Uji</a> <b>Lot of the year</b><li><a href=/b>Roasted Hojicha</a> <b>Lot of the day</b>",
         *(
             f"<p>No teas match.</p><{box}>{each('<li><a href=/p/{n}>{name}</a> <b>Lot {n} of the harvest</b>')}"

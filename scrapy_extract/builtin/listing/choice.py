@@ -28,7 +28,7 @@ from scrapy_extract.page.rows import NEARLY_ALL, Row, RowFinder
 from scrapy_extract.page.structure import similarity
 from scrapy_extract.page.surroundings import is_in_sentence
 from scrapy_extract.selectors.text import Element
-from scrapy_extract.values.types import value_type
+from scrapy_extract.values.types import is_unfilled, value_type
 
 _WEIGHTS = {
     "most_text": SURE,
@@ -52,6 +52,7 @@ _WEIGHTS = {
     "navigation": -2 * SURE,
     "named_navigation": -SURE,
     "recommended": -2 * SURE,
+    "hidden": -STRONG,
 }
 _RANKER: Ranker["Listing"] = Ranker(_WEIGHTS, overlap=any_will_do)
 
@@ -247,6 +248,7 @@ class _Search:
             "prose": _is_prose(own, length),
             "few_rows": 1 / rows**1.5,
             "controls": own.are_controls,
+            "hidden": bool(Flags.UNSEEN & own.flags) or any(map(is_unfilled, texts[0])),
         }
 
     def _of_place(self, own: Listing) -> dict[str, float]:

@@ -50,7 +50,9 @@ def _whole_words(pattern: str) -> re.Pattern[str]:
 
 
 STRUCK_TAGS = frozenset({"s", "del", "strike"})
-_STRIKING_CLASS = _whole_words("line-?through|strike(?:d|out|thr(?:ough|u))?|struck")
+_STRIKING_CLASS = _whole_words(
+    "(?:price|text)?(?:line-?through|strike(?:d|out|thr(?:ough|u))?|struck)(?:price|text)?"
+)
 _SPOKEN_CLASS = _whole_words(r"screen-?reader(?:s|text|only)?|sr-only|visually-?hidden|offscreen")
 _PANEL_NAME = _whole_words(
     r"tabs?|tab(?:pane|panel|content)s?|accordions?|(?:collaps|expand|toggl)\w*"
@@ -66,7 +68,7 @@ _NOT_OF_THIS_BOX = re.compile(
 )
 _HIDING_CLASSES = frozenset({"hidden", "hide", "d-none", "is-hidden", "u-hidden", "sortkey"})
 #: A class that shows a hidden element on wider screens.
-_SHOWING_CLASS = re.compile(r"(?:\w+:|d-\w+-)(?:block|flex|grid|inline|table)")
+_SHOWING_CLASS = re.compile(r"(?:\S+:!?|d-\w+-)(?:block|flex|grid|inline|table)")
 _HIDING_STYLE = re.compile(r"display\s*:\s*none|visibility\s*:\s*hidden", re.IGNORECASE)
 _NAVIGATION_TAGS = frozenset({"nav", "footer", "aside", "dialog"})
 _NAVIGATION_ROLES = frozenset({"navigation", "contentinfo", "search", "menu", "menubar", "dialog"})

@@ -19,6 +19,7 @@ def flags_of(markup, css="", page="<html lang='en'>"):
         ("<div hidden><p>$5</p></div>", Flags.HIDDEN),
         ('<p class="hidden">$5</p>', Flags.HIDDEN),
         ('<p class="hidden md:block">$5</p>', Flags.NONE),
+        ('<p class="hidden min-[600px]:!block">$5</p>', Flags.NONE),
         ('<p class="d-none d-lg-flex">$5</p>', Flags.NONE),
         ('<p class="hidden-gems">$5</p>', Flags.NONE),
         ('<div class="tab-pane" style="display:none">$5</div>', Flags.COLLAPSED),
@@ -26,6 +27,7 @@ def flags_of(markup, css="", page="<html lang='en'>"):
         ('<p class="sr-only">$5</p>', Flags.SPOKEN),
         ('<p class="a-text-strike">$5</p>', Flags.STRUCK),
         ('<p class="strikeThrough">$5</p>', Flags.STRUCK),
+        ('<p class="strikeprice">$5</p>', Flags.STRUCK),
         ('<p class="no-strike">$5</p>', Flags.NONE),
         ('<p class="airstrike thunderstruck">$5</p>', Flags.NONE),
         ('<div class="product_tag-strike"><h2>Ball</h2><p>$5</p></div>', Flags.NONE),
@@ -58,9 +60,13 @@ def test_a_box_around_the_pages_content_says_nothing_of_it():
         (".box{display:none}", True),
         (".b{display:block} .a{display:none}", True),
         (".a{display:none!important} #x{display:block}", True),
-        (".a{display:none} .box:hover .a{display:block}", True),
+        (".shop .a{display:none}", True),
         ("@media print{.b{color:red}} .a{display:none}", True),
         (".ab{display:none} span.a{display:none} .other .a{display:none}", False),
+        (".a{display:none} .box:hover .a{display:block}", False),
+        (".x:not(.y, .a, .z){display:none}", False),
+        ('@media print{.b::after{content:"}"} .a{display:none}}', False),
+        (".is-loading .a{display:none}", False),
         ("/* .a{display:none} */", False),
         (".a::after{display:none} .a:empty{display:none}", False),
         (".a{--display:none}", False),
@@ -76,7 +82,9 @@ def test_a_box_around_the_pages_content_says_nothing_of_it():
 )
 def test_the_style_sheet(css, is_hidden):
     markup = '<div class="box"><p id="x" class="a b">$5</p></div>'
-    assert (Flags.HIDDEN in flags_of(markup, css, '<html class="no-js">')) is is_hidden
+    assert (
+        Flags.HIDDEN in flags_of(markup, css, '<html class="no-js"><body class="shop is-loading">')
+    ) is is_hidden
 
 
 @pytest.mark.parametrize(

@@ -18,9 +18,8 @@ from scrapy_extract.page.classes import names_of
 from scrapy_extract.page.flags import Flags
 from scrapy_extract.page.index import TextNode
 from scrapy_extract.page.layout import Layout
-from scrapy_extract.page.main import MainContent
 from scrapy_extract.selectors.text import Element
-from scrapy_extract.selectors.tree import common_ancestor, up_to
+from scrapy_extract.selectors.tree import common_ancestor
 from scrapy_extract.values.lexicon import Concept
 from scrapy_extract.values.matching import letters_and_digits
 
@@ -28,7 +27,6 @@ _RANKER: Ranker[None] = Ranker(weights.ARTICLE_PAGE)
 
 #: Bytes from which a text is running prose. Scripts with fewer letters have longer ones.
 _PROSE = 80
-_NEARLY_ALL = 0.9
 #: The texts between two of its paragraphs at which an article has ended.
 _LONGEST_GAP = 40
 #: The distance that halves nearness, and the texts around an article that may still be about it.
@@ -49,18 +47,13 @@ class ArticleRegion(Region):
         return (any(super().fit(entity, titles)),)
 
     @cached_property
-    def _prose(self) -> list[int]:
-        """The positions of the page's long texts."""
-        sizes = (len(node.text.encode(errors="replace")) for node in self.layout.nodes)
-        return [at for at, size in enumerate(sizes) if size >= _PROSE]
-
-    @cached_property
     def paragraphs(self) -> list[int]:
         """The positions of the longest run of prose that is the page's own."""
         start = 0 if self.heading is None else self.layout.index.extents[self.heading][1]
         runs: list[list[int]] = [[]]
-        for position in (at for at in self._prose if at >= start):
-            element = self.layout.nodes[position].parent
+        for position, (element, _, text) in enumerate(self.layout.nodes[start:], start):
+            if len(text.encode(errors="replace")) < _PROSE:
+                continue
             if Flags.NAVIGATION not in self.flags(element) and not self.is_foreign(element):
                 if runs[-1] and position - runs[-1][-1] > _LONGEST_GAP:
                     runs.append([])
@@ -114,21 +107,6 @@ class ArticleRegion(Region):
         ends = [self.layout.nodes[self.paragraphs[at]].parent for at in (0, -1)]
         box = common_ancestor([self.heading, *ends])
         return next(box.iterancestors("article"), box)
-
-    def box_of_the_prose(self) -> Element:
-        """Return the smallest element around the article that has nearly all the page's prose.
-
-        A long table or gallery may part the text, so its longest run is not enough.
-        """
-        prose = [
-            at for at in self._prose if not self.flags(self.layout.nodes[at].parent) & Flags.ASIDE
-        ]
-        enough = self.length_of(prose) * _NEARLY_ALL
-        for box in up_to(self._box, None):
-            first, end = self.layout.index.extents[box]
-            if self.length_of(at for at in prose if first <= at < end) >= enough:
-                break
-        return box
 
 
 def _is_article(region: ArticleRegion) -> bool:
@@ -204,7 +182,7 @@ def _is_text_in_rows(region: ArticleRegion) -> bool:
     return not is_led_up_to and (region.length_of(inside) * 2 > length or rows.mass > length)
 
 
-def _body(region: ArticleRegion, *, as_markdown: bool = False) -> str | None:
+def _body(region: Region, *, as_markdown: bool = False) -> str | None:
     authors, title = region.verdict("authors").value or (), letters_and_digits(region.title)
 
     def is_title_or_byline(paragraph: str) -> bool:
@@ -213,7 +191,7 @@ def _body(region: ArticleRegion, *, as_markdown: bool = False) -> str | None:
             return True
         return len(paragraph) <= 2 * len(region.title) and letters_and_digits(paragraph) == title
 
-    main = MainContent(region.box_of_the_prose(), region.page.origin.base_url)
+    main = region.page.main
     return (main.markdown if as_markdown else main.text)(is_title_or_byline) or None
 
 

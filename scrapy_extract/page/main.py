@@ -2,7 +2,6 @@
 
 import warnings
 from collections.abc import Callable, Iterator
-from copy import deepcopy
 from functools import cache
 from importlib import import_module
 from types import ModuleType
@@ -17,11 +16,8 @@ _PARAGRAPH, _LINE = "\x00", "\x01"
 
 
 class MainContent:
-    """The main content of a page, or of one box in it."""
-
-    def __init__(self, box: Element, base_url: str) -> None:
-        self._root = box if box.getparent() is None else _as_document(box)
-        self._base_url = base_url
+    def __init__(self, root: Element, base_url: str) -> None:
+        self._root, self._base_url = root, base_url
 
     def text(self, is_left_out: Callable[[str], bool]) -> str:
         """Return plain text, with a blank line between paragraphs."""
@@ -45,15 +41,6 @@ class MainContent:
         )
         body = getattr(found, "body", ())
         return [block for block in body if not is_left_out(_plain(block))]
-
-
-def _as_document(box: Element) -> Element:
-    root, copy = box.makeelement("html"), deepcopy(box)
-    copy.tail = None
-    (root if box.tag == "body" else etree.SubElement(root, "body")).append(copy)
-    # trafilatura copies its tree several times before it drops these.
-    etree.strip_elements(root, "script", "style", "svg", with_tail=False)
-    return root
 
 
 @cache

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
-from scrapy_extract.selectors.syntax import split_list
 from scrapy_extract.selectors import css
+from scrapy_extract.selectors.syntax import split_list
 from scrapy_extract.selectors.text import Element
 from scrapy_extract.selectors.tree import Tree
 

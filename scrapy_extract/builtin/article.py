@@ -196,7 +196,7 @@ def _body(region: Region, *, as_markdown: bool = False) -> str | None:
 
 
 def _language(region: Region) -> str | None:
-    written = [region.language, *stated.values(region.entities, "inLanguage")]
+    written = [region.page.origin.language, *stated.values(region.entities, "inLanguage")]
     for tag in filter(_LANGUAGE_TAG.fullmatch, stated.texts(written)):
         first, *rest = re.split("[-_]", tag)
         parts = (part.upper() if len(part) == 2 else part.title() for part in rest)

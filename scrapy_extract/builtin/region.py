@@ -39,7 +39,7 @@ class Region:
 
     def __init__(self, page: Page, types: Sequence[str], fields: Mapping[str, Field]) -> None:
         self.page, self.layout = page, page.shared(Layout)
-        self.language = page.origin.language
+        self.language = self.layout.language
         self.types, self.fields = types, fields
         self._verdicts: dict[str, Verdict[Any]] = {}
         self._shared: dict[Callable[[Any], Any], Any] = {}

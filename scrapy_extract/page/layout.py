@@ -15,11 +15,14 @@ from scrapy_extract.page.page import Page
 from scrapy_extract.page.structure import may_lead_to, similarity, url_shape
 from scrapy_extract.record import as_list
 from scrapy_extract.selectors.text import Element
+from scrapy_extract.values.lexicon import is_foreign
 
 #: A picture's own address, and a writer's page.
 _NO_RECORD = re.compile(
     r"\.(?:jpe?g|png|webp|gif)(?:$|\?)|/(?:authors?|autor\w*|auteurs?|profiles?)/"
 )
+#: The characters of a page by which its language is checked.
+_LANGUAGE_SAMPLE = 5000
 _SUBHEADINGS = ("h2", "h3", "h4", "h5")
 _HOLDS_MORE = etree.XPath("boolean(.//h1 | .//li[.//h2 or .//h3 or .//h4] | .//article)")
 #: Characters up to which a box may be a card, and the siblings that are compared with it.
@@ -34,10 +37,18 @@ class Layout:
         self.page, self.root = page, page.root
         self.index = page.index
         self.nodes, self.flags = self.index.nodes, self.index.flags
-        self.language = page.origin.language
         self._cards: dict[Element | None, Element | None] = {None: None}
         self._targets: dict[Element, str] = {}
         self._presented: dict[Element, set[str]] = {}
+
+    @cached_property
+    def language(self) -> str | None:
+        """The declared language, or None where a template says English above other words."""
+        declared = self.page.origin.language
+        if not declared or not declared.lower().startswith("en"):
+            return declared
+        text = " ".join([node.text for node in self.nodes])[:_LANGUAGE_SAMPLE]
+        return None if is_foreign(text) else declared
 
     def entities(self, *types: str) -> list[dict[str, Any]]:
         found = (entity for name in types for entity in self.page.stated.get(name, ()))

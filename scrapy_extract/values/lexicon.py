@@ -127,6 +127,7 @@ _ALIASES = {"nb": "no", "nn": "no", "iw": "he", "in": "id", "ua": "uk", "cz": "c
 _UNSPACED = "\u0e00"
 _SHORTEST_WORD = 3
 _WORD = re.compile(r"[^\W\d_]+|\d+")
+_LONG_WORD = re.compile(rf"[^\W\d_]{{{_SHORTEST_WORD},}}")
 _CAMEL_HUMP = re.compile(r"(?=[A-Z])(?<=[a-z])")
 
 
@@ -190,6 +191,23 @@ def languages_for(language: str | None) -> tuple[str, ...]:
         return _languages()
     code = _ALIASES.get(tag[0], tag[0])
     return (code, _ENGLISH) if code != _ENGLISH and code in _languages() else (_ENGLISH,)
+
+
+def is_foreign(text: str) -> bool:
+    """Tell whether a text has more of another language's known words than of English ones.
+
+    >>> is_foreign("Preis inkl. Versand. Price"), is_foreign("Price: 5. Von Diaz")
+    (True, False)
+    """
+    words = set(_LONG_WORD.findall(text.casefold()))
+    english = words & _vocabulary(_ENGLISH)
+    words -= english
+    return any(len(words & _vocabulary(code)) > len(english) for code in _languages())
+
+
+@cache
+def _vocabulary(code: str) -> frozenset[str]:
+    return frozenset(_LONG_WORD.findall(" ".join(_words(code).values()).casefold()))
 
 
 @lru_cache(maxsize=16384)

@@ -136,13 +136,9 @@ def _shown(region: Region) -> Iterator[Candidate[Decimal]]:
 
 
 def _stated(region: Region) -> Iterator[Candidate[Decimal]]:
-    sources: dict[Decimal, set[str]] = {}
-    for statement in region.statements:
-        for offer in statement.terms:
-            for price in filter(None, (offer.price, offer.other_reading, offer.highest_price)):
-                sources.setdefault(price, set()).add(statement.source)
-    for price, own in sources.items():
-        yield Candidate(price, {"stated": 1, "stated_again": len(own) > 1})
+    for offer in region.offers:
+        for price in filter(None, (offer.price, offer.other_reading, offer.highest_price)):
+            yield Candidate(price, {"stated": 1})
 
 
 def _range(region: Region, at: int | None) -> str | None:

@@ -76,14 +76,9 @@ class People(Field):
         for entity in region.entities:
             makers = next(filter(None, map(entity.get, self.stated)), None)
             typed = [own for own in stated.objects(makers) if own.get("@type")]
-            if persons := [own for own in typed if stated.is_of_type(own, "Person")]:
-                yield Candidate(_names_of_persons(persons, language), {"entity": 1})
-            else:
-                names = _stated_names(stated.texts(makers), language)
-                yield Candidate(names, {"entity": 1, "firm": bool(typed)})
-        # Some pages describe the author, and do not say that it is one.
-        if len(persons := layout.entities("Person")) == 1:
-            yield Candidate(_names_of_persons(persons, language), {"only_person": 1})
+            persons = [own for own in typed if stated.is_of_type(own, "Person")]
+            names = _stated_names(stated.texts(persons or makers), language)
+            yield Candidate(names, {"entity": 1, "firm": bool(typed) and not persons})
         # Scholarly pages put the surname first.
         cited = layout.metas.get("citation_author", ())
         turned = [" ".join(name.split(", ", 1)[::-1]) for name in cited]
@@ -158,40 +153,31 @@ def _is_author_link(element: Element) -> bool:
     return is_declared or bool(_AUTHOR_LINK.search(element.get("href", "").lower()))
 
 
-def _names_of_persons(persons: list[stated.Entity], language: str | None) -> Names:
-    """Read the names of Person entities, which some sites fill with a whole byline.
-
-    The "Di" of "Di Wang" and the "y" of "Ortega y Gasset" are words of a language too. They count
-    as such only where full names remain.
-    """
-    found: list[str] = []
-    for text in stated.texts(persons):
-        names = _stated_names([text], language)
-        is_byline = len(text.split()) > _LONGEST_NAME or all(map(_is_full, names))
-        found += names if is_byline else _stated_names([text], "en")
-    return _once(found)
-
-
 def _stated_names(texts: Iterable[str], language: str | None) -> Names:
     """Read metadata, which may hold a whole byline, but never other words.
 
-    >>> _stated_names(["Lovelace, Ada", "Society for Tea and Coffee"], "en")
-    ('Ada Lovelace', 'Society for Tea and Coffee')
+    The "Di" of "Di Wang" and the "y" of "Ortega y Gasset" are words of a language too. In a short
+    text they count as such only where full names remain.
+
+    >>> _stated_names(["Lovelace, Ada", "Society for Tea and Coffee", "Di Wang"], "it")
+    ('Ada Lovelace', 'Society for Tea and Coffee', 'Di Wang')
     """
     found: list[str] = []
-    for text in texts:
-        if _ADDRESS.search(text):
-            continue
-        line = _without_introduction(text[:_LONGEST_STATED], language)
-        institution = _INSTITUTION.fullmatch(line)
-        if (turned := _SURNAME_FIRST.fullmatch(line)) and line.istitle():
-            found.append(f"{turned[2]} {turned[1]}")
-        elif institution and _is_small_word(Concept.OF, institution[1], language):
-            found.append(line)
-        else:
-            is_short = len(line.split()) <= _LONGEST_NAME
-            found += _pieces(line if is_short else _up_to_the_end(line, language), language)
+    for text in (own[:_LONGEST_STATED] for own in texts if not _ADDRESS.search(own)):
+        names = _names_in(text, language)
+        is_byline = len(text.split()) > _LONGEST_NAME or ":" in text or all(map(_is_full, names))
+        found += names if is_byline else _names_in(text, "en")
     return _once(found)
+
+
+def _names_in(text: str, language: str | None) -> list[str]:
+    line = _without_introduction(text, language)
+    if (turned := _SURNAME_FIRST.fullmatch(line)) and line.istitle():
+        return [f"{turned[2]} {turned[1]}"]
+    if (found := _INSTITUTION.fullmatch(line)) and _is_small_word(Concept.OF, found[1], language):
+        return [line]
+    is_short = len(line.split()) <= _LONGEST_NAME
+    return list(_pieces(line if is_short else _up_to_the_end(line, language), language))
 
 
 def _shown_names(text: str, language: str | None) -> Names:

@@ -63,7 +63,6 @@ PEOPLE = {
     **PLACE,
     "entity": SURE + HINT,
     "meta": STRONG,
-    "only_person": FAIR,
     "introduced": FAIR + HINT,
     "called_an_author": FAIR + HINT,
     "author_link": FAIR,
@@ -77,9 +76,8 @@ PEOPLE = {
 MONEY = {
     **PLACE,
     **SUM_WEIGHTS,
-    # Sources often copy one another, so a second one adds less than the first.
+    # Sources often copy one another, so a second one adds nothing.
     "stated": STRONG,
-    "stated_again": HINT,
     "first_price": FAIR,
     "among_options": -FAIR,
     "of_another_variant": -2 * SURE,
@@ -120,7 +118,8 @@ PRODUCT_PAGE = {
     "address_of_another_kind": -2 * SURE,
     "name_in_a_card": -SURE,
     "many_buttons": -STRONG,
-    "cards_come_first": -STRONG,
+    # A product's own formats may be cards too.
+    "cards_come_first": -FAIR,
 }
 
 #: Whether a page is an article.

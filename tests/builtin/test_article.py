@@ -111,6 +111,18 @@ def test_a_byline_in_the_pages_language(lang):
 def test_a_word_of_some_language_cuts_no_name(name, lang):
     head = entity(author={"@type": "Person", "name": name})
     assert read("", head, lang=lang)["authors"] == [name]
+    assert read("", f'<meta name="author" content="{name}">', lang=lang)["authors"] == [name]
+
+
+def test_a_template_that_says_english_above_another_language():
+    text = (
+        "<p>Der Frost hat die Ernte verzögert, und die Preise werden wohl noch weiter steigen.</p>"
+    )
+    byline = """<p>Von Anna Penn und Bo Scribe</p><p>Aktualisiert am 15.03.2026</p>
+    <p>Veröffentlicht am 14.03.2026</p><p>Kommentare, Seite drucken, zurück</p>"""
+    record = read(byline, text=text * 8, lang="en-US")
+    assert record["authors"] == ["Anna Penn", "Bo Scribe"]
+    assert (record["published"], record["language"]) == (date(2026, 3, 14), "en-US")
 
 
 def test_a_person_that_is_a_whole_byline():

@@ -138,17 +138,24 @@ class Families:
 
     def openers(self, members: list[Element], known: Collection[Element]) -> list[Element]:
         """Leave out recommendations, copies and the later parts of a row, but none of ``known``."""
-        unwanted = Flags.ASIDE | Flags.UNSEEN
+        unwanted = Flags.ASIDE
         for element in known:
             unwanted &= ~self.flags(element)
         plain = [member for member in members if not self.flags(member) & unwanted]
         single = self._without_hidden_copies(plain or members)
-        kept = {*_first_of_each_turn(single, known), *known}
+        turns = _first_of_each_turn(single, known)
+        # Cards with a link and cards with none may take turns too.
+        if len(turns) < len(single):
+            other = next(member for member in single if _shape(member) != _shape(turns[0]))
+            ours, theirs = self._inner_build(turns[0]), self._inner_build(other)
+            if similarity(ours - {"td"}, theirs - {"td"}) > ALIKE:
+                turns = single
+        kept = {*(_in_step_with(known, turns) if len(known) > 1 else turns), *known}
         return [member for member in members if member in kept]
 
     def _without_hidden_copies(self, members: list[Element]) -> list[Element]:
         """Drop the hidden members that repeat a shown one, or are a script's template of a row."""
-        hidden = set(filter(self.index.hides, members))
+        hidden = {it for it in members if self.index.hides(it) or self.flags(it) & Flags.UNSEEN}
         if not hidden:
             return members
         shown = {text_of(member) for member in members if member not in hidden}
@@ -172,8 +179,8 @@ def _first_of_each_turn(members: list[Element], known: Collection[Element]) -> l
     periods = [period for period in _PERIODS if len(sample) >= 3 * period]
     if periods and likeness(1) < 1 / 2 and max(map(likeness, periods)) > MOST:
         first = _shape(next(iter(known))) if known else max(shapes)
-        return [member for member in members if _shape(member) == first]
-    return _in_step_with(known, members) if len(known) > 1 else members
+        return [member for member in members if _shape(member) == first] or members
+    return members
 
 
 def _shape(element: Element) -> tuple[bool, bool]:

@@ -128,7 +128,9 @@ class RowGroup:
         extents, first = self._index.extents, self.heads[0]
         pairs = [(a, b) for a, b in pairwise(self.heads) if a.getparent() is b.getparent()]
         gaps = sum(extents[b][0] > extents[a][1] for a, b in pairs)
-        if gaps * 3 <= len(pairs) * 2:
+        # Any two boxes of a page have something between them.
+        fewest = 1 if self._known or first.tag in ("dt", "tr") else 2
+        if gaps * 3 <= len(pairs) * 2 or len(pairs) < fewest:
             return []
         stops = set(self._openers)
         after = {

@@ -387,3 +387,43 @@ def test_a_column_keeps_raised_cents_apart(cell, text):
 def test_a_picture_before_each_heading_belongs_to_the_row_after_it():
     records = read(each('<img src="/{n}.jpg"><h3><a href="/p/{n}">{name}</a></h3><p>Lot {n}</p>'))
     assert column(records, "image") == [f"https://shop.example/{n}.jpg" for n in range(6)]
+
+
+@pytest.mark.parametrize("period", [2, 3])
+@pytest.mark.parametrize("opening", ["<div>", "<div class=card>"])
+def test_cards_with_and_without_a_link_may_take_turns(opening, period):
+    def tea(n):
+        name = f"Tea of lot {n}" if n % period else f"<a href=/p/{n}>Tea of lot {n}</a>"
+        return f"{opening}<h3>{name}</h3><b class=price>£{n + 1}.50</b></div>"
+
+    records = read("".join(map(tea, range(12))))
+    assert column(records, "price") == [n + Decimal("1.50") for n in range(12)]
+
+
+@pytest.mark.parametrize("hiding", ["hidden", "style=display:none", "id=more"])
+def test_rows_in_a_hidden_box_are_kept_unless_they_are_copies(hiding):
+    style = "<style>#more { display: none }</style>"
+    shown, hidden = "".join(CARDS[:3]), "".join(CARDS[2:])
+    main = f"{style}<div class=grid>{shown}</div><div class=grid {hiding}>{hidden}</div>"
+    assert column(read(main), "title") == NAMES
+
+
+def test_what_is_hidden_inside_a_hidden_row_stays_out():
+    last = card(5, more="<p class=price hidden>£99.00</p>").replace("<div", "<div hidden")
+    record = read("".join(CARDS[:5]) + last)[-1]
+    assert record["price"] == Decimal("9.50")
+    assert "99" not in str(record)
+
+
+@pytest.mark.parametrize(
+    "main",
+    [
+        f"<div class=g id=cookies>{card(9, 'Matcha')}</div><div class=g>{''.join(CARDS)}</div>",
+        "".join([*CARDS[:3], "<div class=tile>Matcha green tea, £9.00</div>", *CARDS[3:]]),
+        f"<table>{''.join(map(tea_line, range(3)))}<tr><td>Matcha<td colspan=3>Sold out".replace("<td>Japan", "<td>Japan<td>Leaf"),
+    ],
+    ids=["named like a notice", "only text", "fewer cells"],
+)  # fmt: skip
+def test_a_row_is_delivered_or_rejected(main):
+    page = Page(FRAME.format(main), "https://shop.example/teas")
+    assert "Matcha" in str([ListStrategy().run(page), page.rejects])

@@ -78,7 +78,7 @@ class _Reader:
         self._cells: list[Cell] = []
 
     def read(self, row: Row) -> list[Cell]:
-        self._row, self._is_row_hidden = row, self._index.is_unseen(row.head)
+        self._row = row
         columns, others = self._in_table(row)
         self._cells = []
         if len(others) == 1 and not columns and self._extents[row.head][1] >= row.end:
@@ -90,8 +90,10 @@ class _Reader:
     def _is_left_out(self, element: Element) -> bool:
         if is_unseen(element) or element in self._row.replies:
             return True
+        if element.tag != "noscript" and not self._index.hides(element):
+            return False
         # A whole row may wait for a click on "Show more".
-        return not self._is_row_hidden and (element.tag == "noscript" or self._index.hides(element))
+        return not (element in self._row.elements and self._index.hides(self._row.head))
 
     def _in_table(self, row: Row) -> tuple[list[Cell], list[Element]]:
         """Return the cells of a row under a table's header, and the row's other elements."""

@@ -1,10 +1,10 @@
 """Which of a page's groups of rows is its main list."""
 
-import heapq
 import math
 from collections import Counter
 from collections.abc import Iterator
 from functools import cached_property
+from heapq import heappop, heappush
 from itertools import count, islice, starmap
 from statistics import fmean, median
 
@@ -53,6 +53,7 @@ _WEIGHTS = {
     "named_navigation": -SURE,
     "recommended": -2 * SURE,
     "hidden": -STRONG,
+    "above_the_heading": -FAIR,
 }
 _RANKER: Ranker["Listing"] = Ranker(_WEIGHTS, overlap=any_will_do)
 
@@ -165,20 +166,23 @@ class _Search:
         return _RANKER.choose(Candidate(*entry) for entry in weighed.items()).choice
 
     def _largest_first(self) -> Iterator[Listing]:
-        """Yield the lists by the text that they may hold, those aside last."""
+        """Yield the lists by their mass, those aside last. Small families stay unopened."""
         order = count()
-        queue = [(False, 0, next(order), self._families.root)]
+        queue: list[tuple[bool, float, int, Family | Listing]] = []
+        heappush(queue, (False, 0, next(order), self._families.root))
         while queue:
-            is_aside, minus_reach, _, family = heapq.heappop(queue)
-            if self._to_beat and (is_aside or -minus_reach < self._to_beat * _SMALL_SHARE):
+            is_aside, minus_size, _, entry = heappop(queue)
+            if self._to_beat and (is_aside or -minus_size < self._to_beat * _SMALL_SHARE):
                 return
-            if not is_aside and all(map(self._families.flags, family.members)):
-                heapq.heappush(queue, (True, minus_reach, next(order), family))
-                continue
-            if listing := self._listing(family):
-                yield listing
-            for inner in self._inside(family):
-                heapq.heappush(queue, (is_aside, -self._reach(inner), next(order), inner))
+            if isinstance(entry, Listing):
+                yield entry
+            elif not is_aside and all(map(self._families.flags, entry.members)):
+                heappush(queue, (True, minus_size, next(order), entry))
+            else:
+                if listing := self._listing(entry):
+                    heappush(queue, (bool(listing.flags), -listing.mass, next(order), listing))
+                for inner in self._inside(entry):
+                    heappush(queue, (is_aside, -self._reach(inner), next(order), inner))
 
     def _reach(self, family: Family) -> int:
         """Return the text in a family's members, and between those that are siblings."""
@@ -234,6 +238,7 @@ class _Search:
         texts = [[it.text for it in nodes[row.start : row.end][:_TEXTS_READ]] for row in own.sample]
         length = median(sample_of(own.sizes))
         typed = fmean([any(map(_is_price_or_date, row)) for row in texts])
+        is_stray = rows == 1 and not typed and not own.pictured
         return {
             "many_rows": min(math.log(rows, _MANY_ROWS), 1),
             "several_values": min((own.values - 1) / (_SEVERAL - 1), 1),
@@ -246,7 +251,7 @@ class _Search:
             "bare": own.values < 2 and own.pictured < 1 / 2,
             "short": length < _SHORT_ROW and not typed,
             "prose": _is_prose(own, length),
-            "few_rows": 1 / rows**1.5,
+            "few_rows": (2 if is_stray else 1) / rows**1.5,
             "controls": own.are_controls,
             "hidden": bool(Flags.UNSEEN & own.flags) or any(map(is_unfilled, texts[0])),
         }
@@ -264,7 +269,15 @@ class _Search:
             "navigation": Flags.NAVIGATION in own.flags,
             "named_navigation": Flags.NAMED_NAVIGATION in own.flags,
             "recommended": Flags.RECOMMENDED in own.flags,
+            "above_the_heading": own.rows[-1].end <= self._heading_position,
         }
+
+    @cached_property
+    def _heading_position(self) -> int:
+        for heading in self._page.root.iter("h1"):
+            if self._index.size(heading) and not self._index.flags(heading) & Flags.NOT_CONTENT:
+                return self._index.extents[heading][0]
+        return 0
 
     def _holds_lists(self, own: Listing) -> bool:
         """Tell whether the rows only hold the records, as a grid's lines or sections do."""

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from decimal import Decimal
-from itertools import islice
+from itertools import islice, takewhile
 from typing import Any
 
 from scrapy_extract.builtin.amounts import ShownAmount, amounts_in, currency_of, index_of
@@ -20,6 +20,8 @@ from scrapy_extract.page.layout import Layout
 from scrapy_extract.page.metadata import stated_currencies
 from scrapy_extract.page.pictures import sources_of
 from scrapy_extract.page.rows import Row
+from scrapy_extract.selectors.text import Element
+from scrapy_extract.selectors.tree import up_to
 from scrapy_extract.values.dates import Date, shared_order
 from scrapy_extract.values.lexicon import Concept, says
 from scrapy_extract.values.locales import UnreadableError
@@ -49,7 +51,7 @@ def prices_of(
     found = {}
     for row in cells:
         own = amounts[bisect_left(positions, row.start) : bisect_left(positions, row.end)]
-        candidates = _prices(own, cells[row], layout.flags(row.head), layout.language)
+        candidates = _prices(layout, own, row, cells[row])
         if not own or (at := _choose(own, _RANKER.choose(candidates), findings)) is None:
             continue
         price, former = own[at].value, former_beside(own, at)
@@ -79,9 +81,9 @@ def _choose(
 
 
 def _prices(
-    amounts: Sequence[ShownAmount], cells: list[Cell], row_flags: Flags, language: str | None
+    layout: Layout, amounts: Sequence[ShownAmount], row: Row, cells: list[Cell]
 ) -> Iterator[Candidate[Decimal]]:
-    is_first = True
+    is_first, language = True, layout.language
     for at, amount in enumerate(amounts):
         header = "".join(cell.label for cell in cells if cell.start <= amount.position < cell.end)
         evidence = evidence_of(amounts, at)
@@ -89,7 +91,7 @@ def _prices(
             "in_the_row": 1,
             "called_price": evidence["called_price"] or says(Concept.PRICE, header, language),
             "other_header": bool(header) and not says(Concept.PRICE, header, language),
-            "hidden": bool(Flags.UNSEEN & amount.part & ~row_flags),
+            "hidden": _is_hidden_in(layout, row, amount.element),
         }
         is_named = evidence["stands_alone"] or evidence["called_price"]
         is_sound = is_named and _RANKER.against(evidence) > -FAIR
@@ -97,6 +99,14 @@ def _prices(
             evidence["first_price"] = is_first and is_sound
             yield Candidate(amount.value, evidence, amount.element)
         is_first &= not is_sound
+
+
+def _is_hidden_in(layout: Layout, row: Row, element: Element) -> bool:
+    """Tell whether an element stays hidden when its row is shown."""
+    if not layout.flags(row.head) & Flags.UNSEEN:
+        return bool(layout.flags(element) & Flags.UNSEEN)
+    inner = takewhile(lambda box: box not in row.elements, up_to(element, row.head.getparent()))
+    return any(layout.index.hides(box) for box in inner if box is not row.head.getparent())
 
 
 def _is_piece_of(amount: ShownAmount, cell: Cell, currency: str) -> bool:

@@ -7,7 +7,7 @@ from typing import Any
 
 from scrapy_extract.builtin.findings import Findings
 from scrapy_extract.builtin.listing.cells import Cell, Column, cells_of
-from scrapy_extract.builtin.listing.choice import LONG_ROW, main_list
+from scrapy_extract.builtin.listing.choice import LONG_ROW, Listing, main_list
 from scrapy_extract.builtin.listing.fields import dates_of, images_of, prices_of
 from scrapy_extract.builtin.listing.titles import Links, titles_of
 from scrapy_extract.page.classes import class_words
@@ -41,9 +41,9 @@ def find_list(page: Page) -> Findings:
     records = _records(layout, cells, findings)
     strays = _lone_texts(records) | _promotions(records, cells)
     rejected = [_filled(record) for row, record in records.items() if row in strays]
+    left_out = dict.fromkeys([*_passed_over(choice.value), *_left_out(layout, list(cells))])
     findings.rejects += (
-        Reject("record", _BUILT_OTHERWISE, raw)
-        for raw in (*rejected, *map(text_of, _left_out(layout, list(cells))))
+        Reject("record", _BUILT_OTHERWISE, raw) for raw in (*rejected, *map(text_of, left_out))
     )
     kept = [record for row, record in records.items() if row not in strays]
     filled = dict.fromkeys(name for record in kept for name in _filled(record))
@@ -137,6 +137,21 @@ def _promotions(records: dict[Row, _Values], cells: dict[Row, list[Cell]]) -> se
         return bool(leads_elsewhere or words & class_words(row.head, 0))
 
     return set(filter(is_promotion, records.keys() - priced))
+
+
+def _passed_over(listing: Listing) -> Iterator[Element]:
+    """Yield the elements like the rows that are in none, but for headers and what is aside."""
+    index, taken = listing.index, {element for row in listing.rows for element in row.elements}
+    members = listing.family.members
+    if listing.tag == "tr":
+        tables = dict.fromkeys(next(head.iterancestors("table"), None) for head in listing.heads)
+        lines = (it for table in tables if table is not None for it in index.page.table(table).rows)
+        members = [line for line in lines if len(line) > 1]
+    for member in members:
+        if member not in taken and taken.isdisjoint(member.iterdescendants()):
+            is_aside = index.flags(member) & (Flags.SURELY_ASIDE | Flags.UNSEEN)
+            if index.size(member) and not is_aside:
+                yield member
 
 
 def _left_out(layout: Layout, rows: list[Row]) -> Iterator[Element]:

@@ -153,7 +153,11 @@ class RowGroup:
             return is_common and self._kind(sibling) not in opening
 
         rows = []
+        paired = {head for pair in pairs for head in pair}
         for head in self.heads:
+            # A table of one line, beside tables of longer rows, is a menu or a notice.
+            if head.tag == "tr" and not (after[head] or head in paired or head in self._known):
+                continue
             before = islice(head.itersiblings("*", preceding=True), 1)
             # A picture there is the row's own, while a text may be the heading of several.
             run = [box for box in before if not self._index.size(box) and name_of(box) in opening]

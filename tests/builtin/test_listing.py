@@ -427,3 +427,10 @@ def test_what_is_hidden_inside_a_hidden_row_stays_out():
 def test_a_row_is_delivered_or_rejected(main):
     page = Page(FRAME.format(main), "https://shop.example/teas")
     assert "Matcha" in str([ListStrategy().run(page), page.rejects])
+
+
+def test_a_menu_in_a_table_of_its_own_is_no_row():
+    menu = (
+        '<table><tr class="a"><td>Menu</td><td><a href="/submit">Submit a tea</a></td></tr></table>'
+    )
+    assert column(read(menu + LAYOUTS["two lines a row"]), "title") == NAMES

@@ -9,7 +9,8 @@ from urllib.parse import parse_qsl, unquote, urldefrag, urlsplit
 
 from w3lib.url import canonicalize_url
 
-from scrapy_extract.builtin.ranking import FAIR, HINT, STRONG, SURE, Candidate, Ranker, Verdict
+from scrapy_extract.builtin import weights
+from scrapy_extract.builtin.ranking import Candidate, Ranker, Verdict
 from scrapy_extract.page.classes import names_of
 from scrapy_extract.page.jsontext import leaves
 from scrapy_extract.page.layout import Layout
@@ -20,25 +21,7 @@ from scrapy_extract.selectors.tree import up_to
 from scrapy_extract.values.convert import Conversion
 from scrapy_extract.values.lexicon import Concept, says, without
 
-_WEIGHTS = {
-    "declared": FAIR + HINT,
-    "says_next": FAIR + HINT,
-    "says_older": FAIR,
-    "called_next": FAIR + HINT / 2,
-    "arrow": FAIR,
-    "in_a_pager": FAIR - HINT / 2,
-    "follows_the_current_number": STRONG + HINT,
-    "one_page_on": FAIR + HINT,
-    "on_the_same_path": FAIR - HINT,
-    "further_on": FAIR - HINT / 2,
-    "says_last": -STRONG,
-    "goes_back": -2 * SURE,
-    "skips_pages": -STRONG,
-    "another_document": -STRONG,
-    "in_a_widget": -FAIR - HINT,
-    "of_comments": -2 * SURE,
-}
-_RANKER: Ranker[str] = Ranker(_WEIGHTS, overlap=lambda a, b: move_between(a, b).pages == 0)
+_RANKER: Ranker[str] = Ranker(weights.NEXT_PAGE, overlap=lambda a, b: move_between(a, b).pages == 0)
 
 _PAGER = re.compile(r"pag(?:e[rs]|i|e[-_]?[nlb])|nav-links")
 _WIDGET = re.compile(

@@ -138,3 +138,91 @@ ARTICLE_PAGE = {
     "other_subject": -FAIR,
     "text_in_rows": -SURE,
 }
+
+#: Whether a group of rows is the page's main list.
+MAIN_LIST = {
+    "most_text": SURE,
+    "all_of_the_content": STRONG,
+    "many_rows": FAIR,
+    "several_values": FAIR,
+    "own_links": FAIR,
+    "pictures": HINT,
+    "record_tag": HINT / 2,
+    "prices_or_dates": FAIR,
+    "headed_table": FAIR,
+    "irregular": -SURE,
+    "bare": -STRONG,
+    "short": -FAIR,
+    "prose": -2 * STRONG,
+    "few_rows": -STRONG,
+    "holds_lists": -SURE,
+    "inside_records": -STRONG,
+    "controls": -STRONG,
+    "parts_of_the_page": -SURE,
+    "navigation": -2 * SURE,
+    "named_navigation": -SURE,
+    "recommended": -2 * SURE,
+    "hidden": -STRONG,
+    "above_the_heading": -FAIR,
+}
+
+#: Whether a column holds the rows' titles.
+ROW_TITLE = {
+    "in_every_row": FAIR + HINT,
+    "varied": FAIR,
+    "heading": STRONG,
+    "called_a_title": FAIR + HINT,
+    "own_link": FAIR + HINT,
+    "link_of_the_picture": FAIR + HINT,
+    "spelt_in_its_link": FAIR + HINT,
+    "long_enough": FAIR,
+    "comes_early": HINT,
+    "figures": -SURE,
+    "recurring": -SURE,
+    "sentences": -STRONG,
+    "prose": -2 * SURE,
+    "called_otherwise": -STRONG,
+    "of_a_person": -SURE,
+    "other_label": -STRONG,
+    "has_parts": -FAIR,
+}
+
+#: A row's own link, where its title is none.
+ROW_LINK = {
+    "in_no_other_row": STRONG,
+    "first": HINT,
+    "repeated": HINT,
+    "names_the_row": FAIR,
+    "holds_the_date": STRONG,
+    "of_a_person": -STRONG,
+    "in_a_sentence": -HINT,
+}
+
+#: A row's price.
+ROW_PRICE = {
+    **SUM_WEIGHTS,
+    "in_the_row": STRONG - HINT / 2,
+    "first_price": FAIR,
+    "other_header": -STRONG,
+    "hidden": -STRONG,
+}
+
+#: The link to the next page.
+NEXT_PAGE = {
+    "declared": FAIR + HINT,
+    "says_next": FAIR + HINT,
+    "says_older": FAIR,
+    "called_next": FAIR + HINT / 2,
+    "arrow": FAIR,
+    "in_a_pager": FAIR - HINT / 2,
+    "follows_the_current_number": STRONG + HINT,
+    "one_page_on": FAIR + HINT,
+    "on_the_same_path": FAIR - HINT,
+    "further_on": FAIR - HINT / 2,
+    "says_last": -STRONG,
+    "goes_back": -2 * SURE,
+    "skips_pages": -STRONG,
+    "another_document": -STRONG,
+    "in_a_widget": -FAIR - HINT,
+    "of_comments": -2 * SURE,
+}

@@ -8,10 +8,9 @@ from heapq import heappop, heappush
 from itertools import count, islice, starmap
 from statistics import fmean, median
 
+from scrapy_extract.builtin import weights
 from scrapy_extract.builtin.ranking import (
     ENOUGH,
-    FAIR,
-    HINT,
     STRONG,
     SURE,
     Candidate,
@@ -30,32 +29,7 @@ from scrapy_extract.page.surroundings import is_in_sentence
 from scrapy_extract.selectors.text import Element
 from scrapy_extract.values.types import is_unfilled, value_type
 
-_WEIGHTS = {
-    "most_text": SURE,
-    "all_of_the_content": STRONG,
-    "many_rows": FAIR,
-    "several_values": FAIR,
-    "own_links": FAIR,
-    "pictures": HINT,
-    "record_tag": HINT / 2,
-    "prices_or_dates": FAIR,
-    "headed_table": FAIR,
-    "irregular": -SURE,
-    "bare": -STRONG,
-    "short": -FAIR,
-    "prose": -2 * STRONG,
-    "few_rows": -STRONG,
-    "holds_lists": -SURE,
-    "inside_records": -STRONG,
-    "controls": -STRONG,
-    "parts_of_the_page": -SURE,
-    "navigation": -2 * SURE,
-    "named_navigation": -SURE,
-    "recommended": -2 * SURE,
-    "hidden": -STRONG,
-    "above_the_heading": -FAIR,
-}
-_RANKER: Ranker["Listing"] = Ranker(_WEIGHTS, overlap=any_will_do)
+_RANKER: Ranker["Listing"] = Ranker(weights.MAIN_LIST, overlap=any_will_do)
 
 #: Characters beyond which a row's text no longer speaks for its list.
 LONG_ROW = 1000
@@ -133,7 +107,8 @@ class Listing:
     @cached_property
     def are_records(self) -> bool:
         is_regular = len(self.rows) > 2 and self.regularity > _REGULAR
-        return is_regular and (self.linked > NEARLY_ALL or self.values >= _SEVERAL)
+        is_card = self.linked > NEARLY_ALL and self.values + self.pictured >= 2
+        return is_regular and (is_card or self.values >= _SEVERAL) and not self.are_page_parts
 
 
 def main_list(page: Page) -> Choice[Listing] | None:
@@ -303,8 +278,11 @@ class _Search:
 
 
 def _outranks(inner: Listing, outer: Listing) -> bool:
-    are_entries = inner.are_records or (inner.tag in ("tr", "li") and inner.values > 1)
-    return are_entries and len(inner.rows) > len(outer.rows)
+    is_linked = inner.linked > NEARLY_ALL
+    if len(inner.rows) <= len(outer.rows) or (inner.tag in ("td", "p") and not is_linked):
+        return False
+    are_entries = is_linked or (inner.tag in ("tr", "li") and inner.values > 1)
+    return inner.are_records or (are_entries and len(inner.rows) > len(outer.rows) * _SEVERAL)
 
 
 def _is_prose(own: Listing, length: float) -> float:

@@ -9,11 +9,12 @@ from decimal import Decimal
 from itertools import islice, takewhile
 from typing import Any
 
+from scrapy_extract.builtin import weights
 from scrapy_extract.builtin.amounts import ShownAmount, amounts_in, currency_of, index_of
 from scrapy_extract.builtin.findings import Findings
 from scrapy_extract.builtin.listing.cells import Cell, Column, says_title
-from scrapy_extract.builtin.ranking import FAIR, HINT, LEAD, STRONG, Candidate, Ranker, Verdict
-from scrapy_extract.builtin.sums import SUM_WEIGHTS, evidence_of, former_beside, range_at
+from scrapy_extract.builtin.ranking import FAIR, LEAD, Candidate, Ranker, Verdict
+from scrapy_extract.builtin.sums import evidence_of, former_beside, range_at
 from scrapy_extract.page.families import FEW, sample_of
 from scrapy_extract.page.flags import Flags
 from scrapy_extract.page.layout import Layout
@@ -27,14 +28,7 @@ from scrapy_extract.values.lexicon import Concept, says
 from scrapy_extract.values.locales import UnreadableError
 from scrapy_extract.values.scan import Moment, moment_in, moments_in
 
-_PRICE_WEIGHTS = {
-    **SUM_WEIGHTS,
-    "in_the_row": STRONG - HINT / 2,
-    "first_price": FAIR,
-    "other_header": -STRONG,
-    "hidden": -STRONG,
-}
-_RANKER: Ranker[Decimal] = Ranker(_PRICE_WEIGHTS, lead=2 * LEAD)
+_RANKER: Ranker[Decimal] = Ranker(weights.ROW_PRICE, lead=2 * LEAD)
 #: The texts by which a piece of a sum, such as its mark, may stand apart from the number.
 _PIECES = 2
 _SEPARATORS = re.compile(r"[\s.,]")

@@ -8,8 +8,9 @@ from itertools import islice
 from statistics import fmean
 from urllib.parse import unquote, urlsplit
 
+from scrapy_extract.builtin import weights
 from scrapy_extract.builtin.listing.cells import Cell, Column, says_title
-from scrapy_extract.builtin.ranking import FAIR, HINT, STRONG, SURE, Candidate, Ranker, any_will_do
+from scrapy_extract.builtin.ranking import Candidate, Ranker, any_will_do
 from scrapy_extract.page.classes import names_of
 from scrapy_extract.page.families import sample_of
 from scrapy_extract.page.layout import Layout
@@ -20,36 +21,8 @@ from scrapy_extract.selectors.tree import up_to
 from scrapy_extract.values.lexicon import words_of
 from scrapy_extract.values.types import TYPED_SORTS, value_type
 
-_TITLE_WEIGHTS = {
-    "in_every_row": FAIR + HINT,
-    "varied": FAIR,
-    "heading": STRONG,
-    "called_a_title": FAIR + HINT,
-    "own_link": FAIR + HINT,
-    "link_of_the_picture": FAIR + HINT,
-    "spelt_in_its_link": FAIR + HINT,
-    "long_enough": FAIR,
-    "comes_early": HINT,
-    "figures": -SURE,
-    "recurring": -SURE,
-    "sentences": -STRONG,
-    "prose": -2 * SURE,
-    "called_otherwise": -STRONG,
-    "of_a_person": -SURE,
-    "other_label": -STRONG,
-    "has_parts": -FAIR,
-}
-_LINK_WEIGHTS = {
-    "in_no_other_row": STRONG,
-    "first": HINT,
-    "repeated": HINT,
-    "names_the_row": FAIR,
-    "holds_the_date": STRONG,
-    "of_a_person": -STRONG,
-    "in_a_sentence": -HINT,
-}
-_TITLE_RANKER: Ranker[str] = Ranker(_TITLE_WEIGHTS, overlap=any_will_do)
-_LINK_RANKER: Ranker[str] = Ranker(_LINK_WEIGHTS, overlap=any_will_do)
+_TITLE_RANKER: Ranker[str] = Ranker(weights.ROW_TITLE, overlap=any_will_do)
+_LINK_RANKER: Ranker[str] = Ranker(weights.ROW_LINK, overlap=any_will_do)
 #: The most that a column can gain by its links.
 _BEST_LINKS = {"own_link": 1, "link_of_the_picture": 1, "spelt_in_its_link": 1}
 

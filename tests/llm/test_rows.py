@@ -225,6 +225,21 @@ def test_a_row_does_not_have_the_values_of_the_rows_inside_it(replay):
     assert (records, reject.field) == ([ROWS[0] | {"price": None}, *ROWS[1:]], "price")
 
 
+@pytest.mark.parametrize("heading", ["h1", "h2"])
+def test_the_other_sections_of_a_detail_page_are_no_rows(replay, model, heading):
+    parts = [
+        f"<{heading}>Red Lamp</{heading}><p>$11</p><p>K-701</p>",
+        "<p>Reviews</p>",
+        "<p>Care</p>",
+    ]
+    html = "".join(f'<div class="section">{part}</div>' for part in parts)
+    assert (replay(html, ROWS[:1]), len(model.calls)) == ((ROWS[:1], []), 1)
+
+
+def test_one_record_of_a_list_shows_the_other_rows(replay):
+    assert replay(LAYOUTS["cards"], ROWS[:1], ROWS[1:]) == (ROWS, [])
+
+
 def test_a_hidden_row_is_neither_delivered_nor_asked_for(replay, model):
     html = LAYOUTS["sentences"].replace("<li>Rug", "<li hidden>Rug")
     assert (replay(html, ROWS[:5], cache=False), len(model.calls)) == ((ROWS[:5], []), 1)

@@ -9,6 +9,7 @@ from typing import Any
 from scrapy_extract.items import FieldSpec
 from scrapy_extract.llm.checks.claims import Claim, Values, claims_in, is_wordy
 from scrapy_extract.llm.prompt import Task
+from scrapy_extract.page.families import name_of
 from scrapy_extract.page.flags import Flags
 from scrapy_extract.page.outline import Excerpt, Match, Outline, best_of
 from scrapy_extract.page.page import Page
@@ -72,6 +73,10 @@ class Placement:
         places = [[match.element for match in best_of(record.matches)] for record in keyed]
         groups = self.outline.page.shared(RowFinder).separating(_widened(places))
         if len(keyed) == 1:
+            headings = list(self.outline.page.root.iter("h1"))
+            if len(headings) == 1 and not set(headings[0].iter()).isdisjoint(places[0]):
+                # The record is the page's subject.
+                return None
             # One record shows no list, so its row must have all of it.
             on_page = self._count_held(keyed[0], self.outline.all)
             fitting = (group for group in groups if self._fit(group, keyed) >= on_page > 1)
@@ -171,18 +176,24 @@ class Placement:
 
     @cached_property
     def unanswered(self) -> list[Row]:
-        """The shown rows that have no record. A carousel's copy of a card is not one of them."""
+        """The shown rows that have no record, and an element like those of the records' keys.
+
+        A carousel's copy of a card is not one of them.
+        """
         answered, index = self.answered, self.outline.page.index
         free = [row for row in self._rows if row not in answered]
         if not free:
             return []
         taken, headers = set(map(self._identity, answered)), set(map(_header_above, answered))
+        keyed = (match.element for record in self.records for match in record.matches[:SAMPLE])
+        key_names = set(map(_name_with_parent, keyed))
         return [
             row
             for row in free
             if self._identity(row) not in taken
             and _header_above(row) in headers
             and Flags.HIDDEN not in index.flags(row.head)
+            and not key_names.isdisjoint(map(_name_with_parent, row.iter("*")))
         ]
 
     def _identity(self, row: Row) -> object:
@@ -231,6 +242,10 @@ def _widened(places: list[list[Element]]) -> list[list[Element]]:
             break
         places = parents
     return places
+
+
+def _name_with_parent(element: Element) -> tuple[object, str]:
+    return next(element.iterancestors(), element).tag, name_of(element)
 
 
 def _header_above(row: Row) -> str:

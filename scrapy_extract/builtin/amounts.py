@@ -16,7 +16,7 @@ from scrapy_extract.page.flags import Flags
 from scrapy_extract.page.layout import Layout
 from scrapy_extract.selectors.text import Element
 from scrapy_extract.selectors.tree import common_ancestor, up_to
-from scrapy_extract.values.lexicon import Concept, says
+from scrapy_extract.values.lexicon import ANY_LANGUAGE, Concept, says
 from scrapy_extract.values.locales import UnreadableError, plain_digits
 from scrapy_extract.values.money import (
     SIGN,
@@ -43,6 +43,8 @@ _LARGEST_BOX, _LONGEST_LABEL, _ABBREVIATION = 400, 16, 3
 #: The ancestors that may hold a sum's pieces, or name it.
 _LEVELS = 3
 _LABEL_WORDS = 4
+#: Pages often declare the wrong language, and a missed "UVP" would give a wrong price.
+_DOUBTS = (Concept.FORMER, Concept.EXTRA, Concept.UNTAXED, Concept.TAXED, Concept.CONDITIONAL)
 
 
 class _Run(NamedTuple):
@@ -144,8 +146,8 @@ class ShownAmount:
         return f"{label} | {self.ending} | {self.own_names}"
 
     def says(self, concept: Concept | tuple[Concept, ...], text: str) -> bool:
-        """Look for a concept in the words of the sum's page."""
-        return says(concept, text, self.layout.language)
+        """Look for a concept in the page's language, or in any if it speaks against a price."""
+        return says(concept, text, ANY_LANGUAGE if concept in _DOUBTS else self.layout.language)
 
 
 def amounts_in(layout: Layout, start: int, end: int) -> list[ShownAmount]:
@@ -306,6 +308,9 @@ def _written_in(text: str, language: str | None) -> tuple[_Written, ...]:
             continue
         start, end = figure.span
         before, written = text[last_end:start].strip(), figure.written
+        if _WORD.search(before):
+            # After a word, as in "Price -£45", a dash only parts it from the sum.
+            written = written.removeprefix("-")
         if not _BEGUN.search(before):
             with suppress(UnreadableError):
                 number = Number(written, language)

@@ -6,28 +6,10 @@ from decimal import Decimal
 from itertools import pairwise
 
 from scrapy_extract.builtin.amounts import ShownAmount
-from scrapy_extract.builtin.ranking import FAIR, HINT, SURE
 from scrapy_extract.page.flags import Flags
 from scrapy_extract.selectors.tree import signature
 from scrapy_extract.values.amounts import NUMBER
-from scrapy_extract.values.lexicon import Concept, is_just, phrases, without
-
-SUM_WEIGHTS = {
-    "called_price": FAIR,
-    "stands_alone": HINT,
-    "beside_a_former_price": HINT,
-    "with_its_tax": FAIR,
-    "struck": -2 * SURE,
-    "former": -2 * SURE,
-    "untaxed": -2 * SURE,
-    "above_a_lower_price": -HINT,
-    "charge_or_saving": -SURE,
-    "for_a_part": -SURE,
-    "conditional": -SURE,
-    "in_a_sentence": -FAIR - HINT,
-    "other_label": -FAIR + HINT / 2,
-    "no_currency": -HINT,
-}
+from scrapy_extract.values.lexicon import ANY_LANGUAGE, Concept, is_just, phrases, without
 
 #: The texts within which two sums stand side by side, and within which nothing parts them.
 _BESIDE, _NEXT = 5, 2
@@ -49,7 +31,7 @@ _SIGNED = re.compile(r"(?:\+|\( ?[-−])$")
 
 
 def evidence_of(amounts: Sequence[ShownAmount], at: int) -> dict[str, float]:
-    """Weigh one of a run of sums, by the names in SUM_WEIGHTS."""
+    """Weigh one of a run of sums, by the names in ``weights.SUM``."""
     amount, beside = amounts[at], list(_beside(amounts, at))
     lower = [it for it in beside if _is_lower(it, amount) and _may_be_price(it)]
     is_labelled = amount.says(Concept.PRICE, amount.label)
@@ -203,7 +185,7 @@ def _as_charge(amount: ShownAmount) -> float:
     if is_bracketed or _SIGNED.search(label):
         return 1
     if amount.says(Concept.EXTRA, label):
-        rest = without(Concept.EXTRA, label, amount.layout.language)
+        rest = without(Concept.EXTRA, label, ANY_LANGUAGE)
         if not amount.says(Concept.PRICE, rest):
             return 1 if amount.is_led_up_to or label.endswith(":") else _HINTED
     if (word := re.match(r"\w+", amount.ending)) and amount.says(Concept.EXTRA, word[0]):

@@ -4,7 +4,24 @@ The weights are set by reasoning, in four tiers, and are not fitted to any pages
 """
 
 from scrapy_extract.builtin.ranking import FAIR, HINT, STRONG, SURE
-from scrapy_extract.builtin.sums import SUM_WEIGHTS
+
+#: A sum of money, by its markup, its words and the sums beside it.
+SUM = {
+    "called_price": FAIR,
+    "stands_alone": HINT,
+    "beside_a_former_price": HINT,
+    "with_its_tax": FAIR,
+    "struck": -2 * SURE,
+    "former": -2 * SURE,
+    "untaxed": -2 * SURE,
+    "above_a_lower_price": -HINT,
+    "charge_or_saving": -SURE,
+    "for_a_part": -SURE,
+    "conditional": -SURE,
+    "in_a_sentence": -FAIR - HINT,
+    "other_label": -FAIR + HINT / 2,
+    "no_currency": -HINT,
+}
 
 #: Where a value stands, for any field of a page's one subject.
 PLACE = {
@@ -75,7 +92,7 @@ PEOPLE = {
 #: A subject's price.
 MONEY = {
     **PLACE,
-    **SUM_WEIGHTS,
+    **SUM,
     # Sources often copy one another, so a second one adds nothing.
     "stated": STRONG,
     "first_price": FAIR,
@@ -200,7 +217,7 @@ ROW_LINK = {
 
 #: A row's price.
 ROW_PRICE = {
-    **SUM_WEIGHTS,
+    **SUM,
     "in_the_row": STRONG - HINT / 2,
     "first_price": FAIR,
     "other_header": -STRONG,

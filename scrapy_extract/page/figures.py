@@ -14,7 +14,15 @@ from lxml import etree
 
 from scrapy_extract.page.classes import names_around
 from scrapy_extract.page.flags import is_for_screen_readers, is_struck, not_live
-from scrapy_extract.selectors.text import BLOCKS, Element, is_unseen, one_line, text_of
+from scrapy_extract.selectors.text import (
+    BLOCKS,
+    CENTS_CLASS,
+    Element,
+    is_raised,
+    is_unseen,
+    one_line,
+    text_of,
+)
 from scrapy_extract.values.amounts import with_cents
 from scrapy_extract.values.lexicon import ANY_LANGUAGE, Concept, says
 from scrapy_extract.values.money import SIGN, mark_starting
@@ -26,9 +34,7 @@ RAISED, APART = "^", " | "
 _NOTE_CLASS = re.compile(r"(?<![a-z])(?:ref|reference|(?:foot)?note(?:ref)?|fn|cite)s?(?![a-z])")
 _NOTE_MARK = re.compile(r"\[.{1,24}\]|\(?\w{1,2}\)|[*†‡§¶#]+|\d{1,2}(?:, ?\d{1,2})+")
 _LONGEST_NOTE = 26
-_CENTS_CLASS = re.compile("(?:(?<![a-z])c|C)ents?(?![a-z])|(?i:fraction|decimal|penn(?:y|ies))")
 _CENTS_TAGS = ("sup", "sub", "small", "span")
-_RAISING = re.compile(r"(?<![a-z])sup(?:er|erscript)?(?![a-z])|vertical-align", re.IGNORECASE)
 _CENTS = re.compile(r"\d\d(?![.,]?\d| ?%) ?(.*)")
 #: "Green tea 9" and "£10" are not the "9£10" that some shops write for 9.10.
 _NAME_WITH_A_NUMBER, _SUM = re.compile(r"[^\W\d_] ?\d+$"), re.compile(rf"{SIGN}\d")
@@ -148,24 +154,24 @@ def _joint(before: str, gap: str, text: str, last: Element, owner: Element, top:
     if re.search(r"\d\|[.,]\d\d(?!\d)|\d[.,]\|\d\d(?![.,]?\d)", f"{before[-2:]}|{text[:4]}"):
         return ""
     is_next_sum = _SUM.match(text) and _NAME_WITH_A_NUMBER.search(before)
-    if is_next_sum and not gap and not _is_raised(owner):
+    if is_next_sum and not gap and not is_raised(owner):
         return APART
     if not text[0].isdigit():
         return gap or (" " if before[-1:].islower() and text[0].isupper() else "")
     wrappers = list(_wrappers(owner, last, top))
     if not (number := _LAST_NUMBER.search(before)) or not before[-1].isdigit():
-        is_raised = before and any(it.tag == "sup" for it in wrappers)
-        return RAISED if is_raised else gap
+        is_set_apart = before and any(it.tag == "sup" for it in wrappers)
+        return RAISED if is_set_apart else gap
     is_rival = is_struck(owner) != is_struck(last) or any(map(_is_former, (owner, last)))
     if _are_cents(text) and not is_rival and not re.search(r"[.,]\d\d?$", before):
-        is_raised = any(map(_is_raised, wrappers))
-        if any(_CENTS_CLASS.search(it.get("class", "")) for it in wrappers) or (
-            is_raised and _is_price(owner)
+        is_set_apart = any(map(is_raised, wrappers))
+        if any(CENTS_CLASS.search(it.get("class", "")) for it in wrappers) or (
+            is_set_apart and _is_price(owner)
         ):
             return "," if "." in number[2] else "."
         is_inner = any(it.getparent() is last for it in wrappers)
         has_sign = bool(number[1]) and unicodedata.category(number[1]) == "Sc"
-        if is_raised or (not gap and (is_inner or has_sign)):
+        if is_set_apart or (not gap and (is_inner or has_sign)):
             return RAISED
     if gap:
         # A no-break space says that the thousands go on, and a plain one says nothing.
@@ -191,11 +197,6 @@ def _wrappers(owner: Element, last: Element, top: Element) -> Iterator[Element]:
     while node is not None and node not in outer:
         yield node
         node = node.getparent()
-
-
-def _is_raised(element: Element) -> bool:
-    marks = f"{element.get('class', '')} {element.get('style', '')}"
-    return element.tag in ("sup", "sub", "small") or bool(_RAISING.search(marks))
 
 
 def _is_former(element: Element) -> bool:

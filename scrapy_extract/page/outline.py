@@ -276,7 +276,8 @@ def _pieces_of(
             walk.skip_subtree()
         if not text:
             continue
-        gap = views.RAISED if tag == "sup" and event == "start" else ""
+        is_raised = event == "start" and (tag == "sup" or views.are_cents(element, latest, text))
+        gap = views.RAISED if is_raised else ""
         if latest and not gap and left is not None and right is not None:
             gap = views.gap_between(left, right, latest, before, text)
         latest, before, left, right = latest[-1:] + gap + text, text, None, None

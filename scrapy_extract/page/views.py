@@ -188,7 +188,9 @@ def part_values(root: Element) -> None:
             latest = ""
         elif latest and event == "start":
             left = element.getprevious()
-            if left is not None and not left.tail and left.tag not in BLOCKS:
+            if are_cents(element, latest, element.text or ""):
+                element.tag = "sup"
+            elif left is not None and not left.tail and left.tag not in BLOCKS:
                 before, after = _edge(left, last=True), _edge(element, last=False)
                 gap = gap_between(left, element, latest, before or latest, after)
                 if gap == RAISED:
@@ -200,12 +202,17 @@ def part_values(root: Element) -> None:
             latest = (latest + text)[-_REACH:]
 
 
+def are_cents(element: Element, latest: str, text: str) -> bool:
+    """Tell whether the text that opens an element is the cents of the number before it."""
+    return latest[-1:].isdigit() and bool(re.fullmatch(r"\d\d", text)) and is_raised(element)
+
+
 def gap_between(left: Element, right: Element, latest: str, before: str, after: str) -> str:
     """Return what parts the texts ``before`` and ``after`` of two tags that touch.
 
     ``latest`` is the end of all the text so far.
     """
-    if latest[-1].isdigit() and re.fullmatch(r"\d\d", after) and is_raised(right):
+    if are_cents(right, latest, after):
         return RAISED
     seam = f"{latest[-_REACH:]}\0{after[:_REACH]}"
     if _NEEDS_NO_GAP.search(seam) or _IN_A_NUMBER.search(seam):

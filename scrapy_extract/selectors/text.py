@@ -25,9 +25,8 @@ _NOT_TEXT = UNSEEN | _ANNOTATIONS.keys() | {"iframe"}
 _PLAIN_INLINE = frozenset("a b em font i small span strong time u".split())
 SOFT_HYPHEN = "\xad"
 
-_CENTS = re.compile(
-    r"(?:(?<![A-Za-z])|(?=[A-Z]))(?i:cents|fraction|decimals?|sup(?:er|erscript)?)(?![a-z])"
-)
+CENTS_CLASS = re.compile("(?:(?<![a-z])c|C)ents?(?![a-z])|(?i:fraction|decimal|penn(?:y|ies))")
+_RAISING = re.compile(r"(?<![a-z])sup(?:er|erscript)?(?![a-z])|vertical-align", re.IGNORECASE)
 
 
 def text_of(element: Element, skip: Callable[[Element], bool] | None = None) -> str:
@@ -106,4 +105,9 @@ def pieces(
 
 
 def is_raised(element: Element) -> bool:
-    return element.tag in ("sup", "sub", "small") or bool(_CENTS.search(element.get("class", "")))
+    """Tell whether an element's tag, class or style sets its digits apart, as cents are."""
+    classes = element.get("class", "")
+    is_marked = CENTS_CLASS.search(classes) or _RAISING.search(
+        f"{classes} {element.get('style', '')}"
+    )
+    return element.tag in ("sup", "sub", "small") or bool(is_marked)

@@ -96,13 +96,16 @@ def read_availability(text: str, language: str | None) -> str | None:
 
 def mentions_stock(text: str, language: str | None) -> bool:
     """Tell whether a text or a class name may be about stock. This says nothing of the answer."""
-    if says(_STOCK_WORDS, text, language):
+    if says(_STOCK_WORDS, text, language) or says(Concept.SOLD_OUT, text, ANY_LANGUAGE):
         return True
     return says(Concept.LEFT, text, language) and read_stock(text, language) is not None
 
 
 def casts_doubt(text: str, language: str | None) -> bool:
     """Tell whether a text has a word that denies something or puts it off."""
+    # Pages often declare the wrong language, so "sold out" in any is ground for doubt.
+    if says(Concept.SOLD_OUT, text, ANY_LANGUAGE):
+        return True
     return says((*_DENIALS, Concept.LATER, Concept.AWAITED, *_ORDERS), text, language)
 
 

@@ -26,6 +26,8 @@ def read(box, stated="InStock", language="en"):
         ("en", '<div id="availability"><b>In stock</b> <i>from Monday</i></div>'),
         ("en", "<p>Availability: ask us</p>"),
         ("en", "<dl><dt>Availability<dd>Ask us</dl>"),
+        ("en", "<p>Ausverkauft</p>"),
+        ("en", f'<p class="stock">Sold out {"since the last boxes went " * 5}</p>'),
         ("de", "<p>Bald wieder lieferbar</p>"),
         ("de", '<p class="lagerstatus">Derzeit beim Hersteller</p>'),
         ("lv", '<p class="product-availability">Nav pieejams</p>'),
@@ -41,6 +43,8 @@ def test_a_notice_that_is_not_understood(language, box, button):
     [
         "<button disabled>Add to cart</button>",
         '<button class="add-to-cart" aria-disabled="true">Pievienot</button>',
+        '<button class="btn--disabled">Add to cart</button>',
+        "<fieldset disabled><button>Add to cart</button></fieldset>",
         '<a class="btn disabled">Add to cart</a>',
         '<button class="add-to-cart">Notify me</button>',
         "<button>Email me when available</button>",
@@ -58,6 +62,9 @@ def test_a_button_that_does_not_buy(box):
         ('<p class="stock">Hurry up! Only <b>2</b> left</p>', True),
         (f"<p>Available in three colours</p>{BUY}", True),
         (f'<p class="availability">Pickup not available</p>{BUY}', True),
+        ('<label class="stock">Out of stock</label>', False),
+        ('<button class="disabled:opacity-50">Add to cart</button>', True),
+        ('<p><span id="quantityAvailable">94</span> items available</p>', True),
         (f"<p>Free shipping available</p>{BUY}", True),
         (f'<p class="stock-code">Stock code: T-17</p>{BUY}', True),
         (f'<ul><li class="available">XL<li class="available">XXL</ul>{BUY}', True),
@@ -78,3 +85,7 @@ def test_what_is_understood_or_is_no_notice(box, answer):
 @pytest.mark.parametrize("text", ["Not currently available", "0 in stock", "Not yet available"])
 def test_a_negation_in_the_metadata(text):
     assert read("", text) == (False, [])
+
+
+def test_a_button_that_says_sold_out_in_another_language():
+    assert not read('<button class="add-to-cart">Ausverkauft</button>')[0]

@@ -56,3 +56,10 @@ def test_a_title_that_ends_in_a_digit_is_no_part_of_the_price():
     )
     rows = ListStrategy(["price"]).run(Page(f"<h1>Teas</h1><ul>{cards}</ul>", "https://a.example/"))
     assert [row["price"] for row in rows] == [10, 11, 12, 13]
+
+
+@pytest.mark.parametrize("marking", ['class="cent"', 'class="priceCents"', 'class="sup"'])
+def test_a_model_is_shown_the_cents_that_conversion_reads(marking):
+    figure = f"$24<span {marking}>99</span>"
+    assert str(read(figure, **{"as": "decimal"})["levy"]) == "24.99"
+    assert "2499" not in page("Oak", figure).view("markdown")

@@ -21,6 +21,8 @@ NOTICES = {
         en | Sold out: no
         de-AT | Auf Lager, Lieferzeit 1-3 Tage
         de | In stock
+        fr | Derniers articles en stock
+        tr | Stokta — 100 adet
         fr | Plus que 3 en stock
         it | Disponibilità: solo 1
         ru | В наличии на складе

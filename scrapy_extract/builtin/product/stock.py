@@ -1,5 +1,6 @@
 """Whether the product can be bought, by its stock notice, its buy button and its metadata."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
@@ -26,9 +27,13 @@ from scrapy_extract.values.stock import (
 
 _RANKER: Ranker[str] = Ranker(weights.STOCK, is_in_stock)
 _NO_NOTICE = frozenset({"select", "option", "label", "a", "button", "h1"})
+#: Unlike "is-disabled", the class "disabled:opacity-50" only says how it would look.
+_DISABLED_CLASS = re.compile(r"(?<![^\s_-])(?<!not-)disabled(?!\S)")
 _TWO_VALUES = "the page gives two values, and nothing settles which holds"
 #: The characters of a notice that the markup calls one, and of one known only by its words.
 _LONGEST_NOTICE, _LONGEST_UNMARKED = 100, 60
+#: The same for a notice that is one text, and not a box that may hold other things.
+_LONGEST_TEXT = 400
 #: The ancestors of a text whose names may call it a stock notice.
 _LEVELS = 3
 #: A text is a notice by its words from this nearness to the name on, and by its markup from that.
@@ -138,18 +143,23 @@ class _Stock:
 
     def _find_notices(self) -> Iterator[_Notice]:
         read_up_to = 0
-        for position, node in self._region.texts(_LONGEST_NOTICE):
+        for position, node in self._region.texts(_LONGEST_TEXT):
             nearness = self._region.nearness(position)
             if position < read_up_to or nearness < _NEAR_IF_MARKED:
                 continue
             box = self._marked_box(node.parent)
-            may_count = nearness >= _NEAR or ":" in node.text
+            may_count = len(node.text) <= _LONGEST_NOTICE and (
+                nearness >= _NEAR or ":" in node.text
+            )
             if box is None and not (may_count and mentions_stock(node.text, self._language)):
                 continue
             place = self._region.place(node.parent, position)
             if _RANKER.against(place) or self._region.is_foreign(node.parent):
                 continue
-            if tags := {box.tag for box in up_to(node.parent, None)} & _NO_NOTICE:
+            tags = {outer.tag for outer in up_to(node.parent, None)} & _NO_NOTICE
+            if box is not None and not any(map(_is_an_option, up_to(node.parent, None))):
+                tags.discard("label")
+            if tags:
                 if tags & {"a", "button"} and self._waits(node.text):
                     self._waiting_button = self._waiting_button or node.text
                 continue
@@ -172,14 +182,17 @@ class _Stock:
         """Return the small box around an element that its class or id calls a stock notice."""
         for box in islice(up_to(element, None), _LEVELS):
             if _is_called_stock(box.get("class"), box.get("id"), box.get("itemprop")):
-                return box if self._region.layout.index.size(box) <= _LONGEST_NOTICE else None
+                longest = _LONGEST_NOTICE if len(box) else _LONGEST_TEXT
+                return box if self._region.layout.index.size(box) <= longest else None
         return None
 
     def _texts_around(self, position: int, box: Element | None) -> tuple[list[str], int]:
         """Return the texts of a notice's box or line, and the position after them."""
         index = self._region.layout.index
-        if box is None:
-            box = self._short_line(index.nodes[position].parent)
+        # A box with only a count has its words beside it.
+        if box is None or text_of(box).isdecimal():
+            line = self._short_line(index.nodes[position].parent)
+            box = box if line is None else line
         first, end = (position, position + 1) if box is None else index.extents[box]
         if self._is_label(end - 1):
             first, end = end - 1, end + 1
@@ -268,9 +281,17 @@ def _is_called_stock(*names: str | None) -> bool:
     return says(Concept.STOCK, " ".join(filter(None, names)).replace("available", ""), ANY_LANGUAGE)
 
 
+def _is_an_option(element: Element) -> bool:
+    """Tell whether an element is the label of a control, such as one size's."""
+    return element.tag == "label" and (
+        "for" in element.attrib or element.find(".//input") is not None
+    )
+
+
 def _is_disabled(button: Element) -> bool:
+    boxes = (button, *button.iterancestors("fieldset"))
     return (
-        button.get("disabled") is not None
+        any(box.get("disabled") is not None for box in boxes)
         or button.get("aria-disabled") == "true"
-        or "disabled" in button.get("class", "").split()
+        or bool(_DISABLED_CLASS.search(button.get("class", "")))
     )

@@ -229,8 +229,8 @@ def test_a_row_does_not_have_the_values_of_the_rows_inside_it(replay):
 def test_the_other_sections_of_a_detail_page_are_no_rows(replay, model, heading):
     parts = [
         f"<{heading}>Red Lamp</{heading}><p>$11</p><p>K-701</p>",
-        "<p>Reviews</p>",
-        "<p>Care</p>",
+        "<h2>Reviews</h2><ul><li><q>Good</q></ul>",
+        "<dl><dt>Care<dd>Dust it</dl>",
     ]
     html = "".join(f'<div class="section">{part}</div>' for part in parts)
     assert (replay(html, ROWS[:1]), len(model.calls)) == ((ROWS[:1], []), 1)

@@ -9,11 +9,12 @@ from typing import Any
 from scrapy_extract.items import FieldSpec
 from scrapy_extract.llm.checks.claims import Claim, Values, claims_in, is_wordy
 from scrapy_extract.llm.prompt import Task
-from scrapy_extract.page.families import name_of
+from scrapy_extract.page.families import ALIKE, Families
 from scrapy_extract.page.flags import Flags
 from scrapy_extract.page.outline import Excerpt, Match, Outline, best_of
 from scrapy_extract.page.page import Page
 from scrapy_extract.page.rows import Row, RowFinder, RowGroup
+from scrapy_extract.page.structure import similarity
 from scrapy_extract.record import Reject
 from scrapy_extract.runtime.gc_pause import collection_paused
 from scrapy_extract.selectors.text import Element, text_of
@@ -176,7 +177,7 @@ class Placement:
 
     @cached_property
     def unanswered(self) -> list[Row]:
-        """The shown rows that have no record, and an element like those of the records' keys.
+        """The shown rows that have no record, and are built like one that has.
 
         A carousel's copy of a card is not one of them.
         """
@@ -185,15 +186,15 @@ class Placement:
         if not free:
             return []
         taken, headers = set(map(self._identity, answered)), set(map(_header_above, answered))
-        keyed = (match.element for record in self.records for match in record.matches[:SAMPLE])
-        key_names = set(map(_name_with_parent, keyed))
+        build_of = self.outline.page.shared(Families).build
+        builds = {build_of(row.head) for row in answered}
         return [
             row
             for row in free
             if self._identity(row) not in taken
             and _header_above(row) in headers
             and Flags.HIDDEN not in index.flags(row.head)
-            and not key_names.isdisjoint(map(_name_with_parent, row.iter("*")))
+            and any(similarity(build_of(row.head), build) > ALIKE for build in builds)
         ]
 
     def _identity(self, row: Row) -> object:
@@ -242,10 +243,6 @@ def _widened(places: list[list[Element]]) -> list[list[Element]]:
             break
         places = parents
     return places
-
-
-def _name_with_parent(element: Element) -> tuple[object, str]:
-    return next(element.iterancestors(), element).tag, name_of(element)
 
 
 def _header_above(row: Row) -> str:

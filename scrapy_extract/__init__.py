@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from scrapy_extract.errors import PageError as PageError
     from scrapy_extract.extension import extract as extract
     from scrapy_extract.learning.learn import learn_schema as learn_schema
-    from scrapy_extract.page.chunkers import Chunker as Chunker
+    from scrapy_extract.page.chunks.chunkers import Chunker as Chunker
     from scrapy_extract.page.page import Page as Page
     from scrapy_extract.patterns.builtin import Pattern as Pattern
     from scrapy_extract.record import Record as Record
@@ -38,7 +38,7 @@ _MODULES = {
     "Addon": "addon",
     "ArticleStrategy": "strategies.builtin",
     "AutoStrategy": "strategies.auto",
-    "Chunker": "page.chunkers",
+    "Chunker": "page.chunks.chunkers",
     "ConfigError": "errors",
     "ExtractError": "errors",
     "FatalError": "errors",

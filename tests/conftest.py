@@ -4,7 +4,7 @@ import shutil
 import pytest
 
 from scrapy_extract import ConfigError, LLMStrategy, Page
-from scrapy_extract.page.embeddings import load_embedder
+from scrapy_extract.page.chunks.embeddings import load_embedder
 from tests.support.project import Project
 from tests.support.servers import Site, StandInModel, redis_server
 

@@ -1,1 +1,1 @@
-"""Which text on a page is this field? "None" is an answer."""
+"""The strategies that need no setup: which text on a page is which field."""

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from scrapy_extract.builtin.findings import Findings
+from scrapy_extract.builtin.ranking import Findings
 from scrapy_extract.builtin.region import Field, Region
 from scrapy_extract.page.page import Page
 

@@ -3,9 +3,9 @@
 from collections.abc import Callable, Iterable
 
 from scrapy_extract.builtin.article import ARTICLE
-from scrapy_extract.builtin.findings import Findings
 from scrapy_extract.builtin.listing.reading import find_list
 from scrapy_extract.builtin.product import PRODUCT
+from scrapy_extract.builtin.ranking import Findings
 from scrapy_extract.page.page import Page
 
 #: The kinds that give one record, which a schema's field may name as its ``input``.

@@ -1,10 +1,14 @@
-"""Weighing the candidates for a field. A weak best, or a close second, means no answer."""
+"""Weighing the candidates for a field, and the findings that come of it.
+
+A weak best, or a close second, means no answer.
+"""
 
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Generic, NamedTuple, TypeVar
 
+from scrapy_extract.record import Reject, to_plain
 from scrapy_extract.selectors.text import Element
 
 #: A value is the field from this score on, if it leads every other by as much as LEAD.
@@ -125,3 +129,25 @@ class Ranker(Generic[_T]):
 def any_will_do(one: Any, other: Any) -> bool:
     """The ``overlap`` of a field, such as a description, whose sources may all be right."""
     return True
+
+
+@dataclass
+class Findings:
+    """A page's records, and what is withheld from them. A page of another kind has neither."""
+
+    records: list[dict[str, Any]] = field(default_factory=list)
+    rejects: list[Reject] = field(default_factory=list)
+
+    def settled(self, name: str, verdict: Verdict[_T]) -> _T | None:
+        """Return a field's value, or add a reject if it is in doubt or has a close rival."""
+        if verdict.doubt:
+            self.withhold(name, *verdict.doubt)
+        elif verdict.best and verdict.rival:
+            values = to_plain([verdict.best.value, verdict.rival.value])
+            self.withhold(
+                name, "the page gives two values, and nothing settles which holds", values
+            )
+        return verdict.value
+
+    def withhold(self, name: str, reason: str, raw: Any) -> None:
+        self.rejects.append(Reject("value", reason, raw, name))

@@ -14,8 +14,8 @@ from scrapy.utils.gz import gunzip
 from tqdm import tqdm
 from twisted.python.failure import Failure
 
-from scrapy_extract.builtin.findings import Findings
 from scrapy_extract.builtin.kinds import findings_of, kind_of
+from scrapy_extract.builtin.ranking import Findings
 from scrapy_extract.crawl.routing import is_later_page, is_page
 from scrapy_extract.errors import ConfigError, ExtractError, PageError
 from scrapy_extract.page.page import Page

@@ -1,1 +1,1 @@
-"""A page, its views, and the ways to cut a view into chunks."""
+"""A page: its tree, its index, its rows and tables, its metadata and its views."""

@@ -11,13 +11,13 @@ from lxml import etree
 from scrapy.http import HtmlResponse, Response, TextResponse
 
 from scrapy_extract.errors import ConfigError, PageError, unknown
-from scrapy_extract.page import html5, jsontext, parse, views
-from scrapy_extract.page.compact import CompactView
+from scrapy_extract.page import jsontext, parse, views
 from scrapy_extract.page.index import PageIndex
-from scrapy_extract.page.main import MainContent
 from scrapy_extract.page.metadata import metadata
 from scrapy_extract.page.search import ValueSearch
 from scrapy_extract.page.tables import Table
+from scrapy_extract.page.views.compact import CompactView
+from scrapy_extract.page.views.main import MainContent
 from scrapy_extract.record import Origin, Reject
 from scrapy_extract.runtime.log import get_logger
 from scrapy_extract.selectors.select import compile_selector
@@ -197,8 +197,8 @@ class Page:
         parsed = self._parsed("html")
         parse.speed_up(parsed)
         root = parse.with_strays_in_body(parsed)
-        tags = html5.doubted_tags(parsed)
-        if tags and (rebuilt := html5.browser_tree(self._text, root, tags)) is not None:
+        tags = parse.doubted_tags(parsed)
+        if tags and (rebuilt := parse.browser_tree(self._text, root, tags)) is not None:
             parse.speed_up(rebuilt)
             return rebuilt, None
         return root, parse.cut_short(parsed)

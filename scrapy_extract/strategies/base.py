@@ -12,8 +12,8 @@ from scrapy.utils.project import get_project_settings
 from scrapy_extract.context import Context
 from scrapy_extract.errors import ConfigError, unknown
 from scrapy_extract.items import FieldSpec, describe
-from scrapy_extract.page.chunkers import build_chunker
 from scrapy_extract.page.chunks import Chunk, Packer, token_counter
+from scrapy_extract.page.chunks.chunkers import build_chunker
 from scrapy_extract.page.page import VIEWS, Page, PageSource
 from scrapy_extract.record import Record
 from scrapy_extract.runtime.blocking import wait_for

@@ -7,8 +7,8 @@ from functools import cached_property
 from typing import Any
 
 from scrapy_extract.builtin.article import MARKDOWN_ARTICLE
-from scrapy_extract.builtin.findings import Findings
 from scrapy_extract.builtin.kinds import SINGLE_KINDS, findings_of, kind_of
+from scrapy_extract.builtin.ranking import Findings
 from scrapy_extract.errors import ConfigError, unknown
 from scrapy_extract.page.page import Page, PageSource
 from scrapy_extract.page.structure import BLOCK_PAGE, is_block_page

@@ -72,8 +72,8 @@ class Paging:
         return None if rejects or url == urldefrag(page.url).url else url
 
     def _found(self, page: Page, rejects: list[Reject]) -> str | None:
-        from scrapy_extract.builtin.findings import Findings
         from scrapy_extract.builtin.pager import next_link
+        from scrapy_extract.builtin.ranking import Findings
 
         return Findings(rejects=rejects).settled("next", next_link(page))
 

@@ -5,9 +5,9 @@ from collections import defaultdict
 from typing import Any, Literal, get_args
 
 from scrapy_extract.errors import ConfigError, PageError, unknown
-from scrapy_extract.page.chunkers import Blocks
 from scrapy_extract.page.chunks import Packer, estimate
-from scrapy_extract.page.embeddings import DEFAULT_MODEL, load_embedder, require_extra
+from scrapy_extract.page.chunks.chunkers import Blocks
+from scrapy_extract.page.chunks.embeddings import DEFAULT_MODEL, load_embedder, require_extra
 from scrapy_extract.page.page import Page, PageSource
 from scrapy_extract.record import Record
 from scrapy_extract.runtime.blocking import in_thread

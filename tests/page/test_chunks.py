@@ -5,8 +5,8 @@ import pytest
 import tiktoken
 
 from scrapy_extract import Chunker, ConfigError, Page, Strategy
-from scrapy_extract.page.chunkers import build_chunker
 from scrapy_extract.page.chunks import Packer, _load, estimate, token_counter
+from scrapy_extract.page.chunks.chunkers import build_chunker
 
 PIECES = [
     "tea ",

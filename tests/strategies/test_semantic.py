@@ -4,7 +4,7 @@ import pytest
 from huggingface_hub import try_to_load_from_cache
 
 from scrapy_extract import ConfigError, Page, SemanticStrategy
-from scrapy_extract.page import embeddings
+from scrapy_extract.page.chunks import embeddings
 
 pytestmark = pytest.mark.usefixtures("embedder")
 

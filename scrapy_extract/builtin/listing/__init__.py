@@ -1,1 +1,1 @@
-"""The built-in prior for the main list of a page."""
+"""The main list of a page, and the fields of its rows."""

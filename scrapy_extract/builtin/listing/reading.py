@@ -5,11 +5,11 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator
 from typing import Any
 
-from scrapy_extract.builtin.findings import Findings
 from scrapy_extract.builtin.listing.cells import Cell, Column, cells_of
 from scrapy_extract.builtin.listing.choice import LONG_ROW, Listing, main_list
 from scrapy_extract.builtin.listing.fields import dates_of, images_of, prices_of
 from scrapy_extract.builtin.listing.titles import Links, titles_of
+from scrapy_extract.builtin.ranking import Findings
 from scrapy_extract.page.classes import class_words
 from scrapy_extract.page.families import MOST
 from scrapy_extract.page.flags import Flags

@@ -20,7 +20,7 @@ from scrapy_extract.builtin.product.stock import Availability, InStock
 from scrapy_extract.builtin.ranking import Candidate
 from scrapy_extract.builtin.region import Region
 from scrapy_extract.page.classes import names_of
-from scrapy_extract.page.furniture import is_trail
+from scrapy_extract.page.views.clutter import is_trail
 from scrapy_extract.values.lexicon import Concept
 from scrapy_extract.values.stock import is_in_stock
 

@@ -8,8 +8,8 @@ from typing import Any
 from scrapy_extract.builtin import stated
 from scrapy_extract.builtin.offers import FRAMEWORK, Offer, Statement, availability_of
 from scrapy_extract.builtin.stated import objects, text
+from scrapy_extract.page.jsontext import framework_data, objects_in
 from scrapy_extract.page.layout import Layout
-from scrapy_extract.page.state import framework_data, objects_in
 from scrapy_extract.values.matching import letters_and_digits
 
 _NAMES = ("name", "title", "productName", "displayName")

@@ -12,8 +12,8 @@ from scrapy_extract.builtin import stated
 from scrapy_extract.builtin.offers import PLATFORM, Offer, Statement, availability_of
 from scrapy_extract.builtin.stated import Entity, objects, text, values
 from scrapy_extract.page.flags import Flags
+from scrapy_extract.page.jsontext import objects_in, script_data
 from scrapy_extract.page.layout import Layout
-from scrapy_extract.page.state import objects_in, script_data
 
 #: The classes that Shopify, WooCommerce, Magento, PrestaShop and OpenCart give such a page's body.
 _BODY_CLASS = re.compile(

@@ -7,7 +7,7 @@ from itertools import pairwise
 from typing import Any
 
 from scrapy_extract.errors import ConfigError, PageError, unknown
-from scrapy_extract.page.embeddings import DEFAULT_MODEL, load_embedder
+from scrapy_extract.page.chunks.embeddings import DEFAULT_MODEL, load_embedder
 from scrapy_extract.runtime.userregex import TIMEOUT, compile_pattern
 from scrapy_extract.settings import as_class, as_number, as_options
 

@@ -10,7 +10,7 @@ from string import ascii_lowercase, digits
 from typing import Any, NamedTuple
 
 from scrapy_extract.errors import ConfigError, PageError, unknown
-from scrapy_extract.page.chunkers import Chunker, Span
+from scrapy_extract.page.chunks.chunkers import Chunker, Span
 from scrapy_extract.runtime.log import get_logger
 
 logger = get_logger(__name__)

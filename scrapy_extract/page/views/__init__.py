@@ -13,8 +13,8 @@ from typing import Any
 from lxml import etree
 
 from scrapy_extract.page.flags import STRUCK_TAGS, strikes_out
-from scrapy_extract.page.furniture import clutter_in
 from scrapy_extract.page.parse import storable
+from scrapy_extract.page.views.clutter import clutter_in
 from scrapy_extract.record import Reject
 from scrapy_extract.selectors.text import (
     BLOCKS,

@@ -6,10 +6,10 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
 
-from scrapy_extract.page.entities import by_type
 from scrapy_extract.page.javascript import Expression
 from scrapy_extract.page.jsontext import Path, leaves, loads_all
-from scrapy_extract.page.microdata import microdata
+from scrapy_extract.page.metadata.entities import by_type
+from scrapy_extract.page.metadata.microdata import microdata
 from scrapy_extract.record import Origin, Reject
 from scrapy_extract.selectors.text import Element
 

@@ -12,10 +12,10 @@ from lxml import etree
 
 from scrapy_extract.page import views
 from scrapy_extract.page.flags import is_named_former
-from scrapy_extract.page.furniture import clutter_in
+from scrapy_extract.page.jsontext import framework_data, objects_in, script_data
 from scrapy_extract.page.parse import storable
 from scrapy_extract.page.pictures import picture_of
-from scrapy_extract.page.state import framework_data, objects_in, script_data
+from scrapy_extract.page.views.clutter import clutter_in
 from scrapy_extract.record import Origin, Reject
 from scrapy_extract.runtime.gc_pause import collection_paused
 from scrapy_extract.selectors.text import Element, one_line, text_of

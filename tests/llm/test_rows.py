@@ -240,12 +240,11 @@ def test_one_record_of_a_list_shows_the_other_rows(replay):
     assert replay(LAYOUTS["cards"], ROWS[:1], ROWS[1:]) == (ROWS, [])
 
 
-def test_a_hidden_row_is_neither_delivered_nor_asked_for(replay, model):
+def test_a_hidden_row_is_not_asked_for_and_is_delivered_if_given(replay, model):
     html = LAYOUTS["sentences"].replace("<li>Rug", "<li hidden>Rug")
     assert (replay(html, ROWS[:5], cache=False), len(model.calls)) == ((ROWS[:5], []), 1)
     model.calls.clear()
-    records, [reject] = replay(html, ROWS)
-    assert (records, reject.raw, "hidden" in reject.reason) == (ROWS[:5], ROWS[5], True)
+    assert replay(html, ROWS) == (ROWS, [])
 
 
 def test_a_crawl_gets_all_rows_from_a_model_that_stops_early(project, site, model):

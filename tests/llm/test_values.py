@@ -30,6 +30,7 @@ def passes(ask):
     return run
 
 
+LONG_TEXT = "The shade is spun from one sheet of brass, and the foot is cut from Welsh slate by hand. Each lamp is wired and tested in our workshop."
 RIGHT = {
     "a code for a sign": ("<p>$34.98</p>", {"price": 34.98, "currency": "USD"}),
     "a field in another language": ("<p>4,27 €</p>", {"währung": "EUR"}),
@@ -43,6 +44,7 @@ RIGHT = {
     "hidden on phones": ('$4 <p class="d-none d-md-block">Bulb: $2</p>', {"bulb": 2}),
     "a former price with a hidden copy": ("<s>$13</s> $10<p hidden>$13</p>", {"old_price": 13}),
     "a written value": ("<p hidden>Lighting</p>", {"category": "Lighting"}),
+    "a long text behind a click": (f"<p hidden>{LONG_TEXT}</p>", {"details": LONG_TEXT}),
     "in a closed tab": ('$4 <div class="tab-pane" hidden>Bulb: $2</div>', {"bulb": 2}),
     "the page's own word": ("<p>Author: Unknown</p>", {"author": "Unknown"}),
 }

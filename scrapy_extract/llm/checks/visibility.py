@@ -37,8 +37,14 @@ class VisibilityCheck:
     def check(self, claims: list[Claim], excerpt: Excerpt, *, is_subject: bool) -> list[Reject]:
         """Check a record against its row, or the page's subject against the whole page."""
         faults = {}
+        # A whole row, or a long text, waits for a click on "Show more".
+        is_folded = excerpt.has(Flags.HIDDEN) and not any(
+            text.strip() for text, _ in excerpt.texts_without(Flags.HIDDEN)
+        )
         for claim in claims:
             unwanted = NOT_SHOWN if is_subject and "." not in claim.path else _NOT_SHOWN_IN_A_LIST
+            if is_folded or value_type(claim.value) == "prose":
+                unwanted &= ~Flags.HIDDEN
             if isinstance(claim.value, bool) and page_contradicts(claim, excerpt, unwanted):
                 faults[claim] = "the page says the opposite"
             elif excerpt.has(unwanted) and (copied := self._as_copied(claim, excerpt)):

@@ -95,6 +95,7 @@ class Command(SourcesCommand):
             self._extract(args, opts)
 
     def _extract(self, sources: list[str], opts: Namespace) -> None:
+        from scrapy_extract.builtin.kinds import FINDERS
         from scrapy_extract.extension import extract
 
         feeds: dict[str, Any] = {"stdout:": _PRINTED}
@@ -107,7 +108,7 @@ class Command(SourcesCommand):
             records = await extract(response)
             if opts.explain:
                 _explain(response, records)
-            elif not records and definition["type"] in ("product", "article", "list"):
+            elif not records and definition["type"] in FINDERS:
                 print_error(f"{response.url}: no {definition['type']} found")
             return records
 

@@ -19,7 +19,6 @@ SHAPES = ("nested", "list", "nested_list", "computed", "exists")
 #: How a selector that leaves its record begins.
 OUTWARD = ("..", "./preceding", "./following")
 GIVES_TEXT = re.compile(r"::(text|attr)\b|/(text\(\)|@[\w-]+)$")
-_INPUTS = ("metadata", "product", "article")
 _MAX_DEPTH = 20
 
 
@@ -194,8 +193,12 @@ def _compile(source: Mapping[str, Any], path: str, parent: Parent, earlier: list
 
 def _located(field: Field, source: Mapping[str, Any], types: list[str], parent: Parent) -> Field:
     """Add to a field where it looks."""
-    if source.get("input") not in (None, *_INPUTS):
-        raise ConfigError(unknown("input", source["input"], _INPUTS))
+    if source.get("input") not in (None, "metadata"):
+        # Most schemas never need the built-in kinds, which take a while to load.
+        from scrapy_extract.builtin.kinds import SINGLE_KINDS
+
+        if source["input"] not in (inputs := ("metadata", *SINGLE_KINDS)):
+            raise ConfigError(unknown("input", source["input"], inputs))
     reads_page = source.get("from") == "page"
     if reads_page:
         parent = Parent(selectors=("html",), is_json=parent.is_json and not parent.is_embedded)

@@ -434,3 +434,10 @@ def test_a_menu_in_a_table_of_its_own_is_no_row():
         '<table><tr class="a"><td>Menu</td><td><a href="/submit">Submit a tea</a></td></tr></table>'
     )
     assert column(read(menu + LAYOUTS["two lines a row"]), "title") == NAMES
+
+
+def test_a_text_that_both_of_two_rows_have_is_no_title():
+    row = """<li><a href="/p/{0}"><img src="/{0}.jpg"></a><p>{1}</p><b class="price">£{0}</b>
+    <a class="order" href="/p/{0}">Nunua</a></li>""".format
+    rows = ListStrategy().run(f"<h1>Teas</h1><ul>{row(4, 'Sencha green tea')}{row(5, 'Assam black tea')}</ul>")  # fmt: skip
+    assert [row["title"] for row in rows] == ["Sencha green tea", "Assam black tea"]

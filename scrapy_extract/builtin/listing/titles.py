@@ -131,11 +131,12 @@ def _best(links: Links, columns: dict[str, Column], rows: int) -> str | None:
 def _of_texts(cells: list[Cell]) -> dict[str, float]:
     texts = [cell.text for cell in cells]
     variety, length = len(set(texts)) / len(texts), sum(map(len, texts)) / len(texts)
+    is_constant = len(texts) > 1 and len(set(texts)) == 1
     return {
         "varied": variety,
         "long_enough": min(length / _USUAL_LENGTH, 1),
         "figures": fmean([value_type(text) in (*TYPED_SORTS, "url") for text in texts]),
-        "recurring": max(1 - 2 * variety, 0),
+        "recurring": is_constant or max(1 - 2 * variety, 0),
         "prose": "\n" in "".join(texts) or min(max(length - _LONGEST, 0) / (2 * _LONGEST), 1),
     }
 

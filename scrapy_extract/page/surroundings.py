@@ -314,11 +314,13 @@ def _rank(page: Page, element: Element, record: Element, value: object) -> str:
     text = text_of(element, is_no_rival)
     if not (mark := mark_in(text)) or len(text) > _BOX_CHARACTERS:
         return ""
-    own = {amount for amount, _ in _amounts(text, mark, language)}
+    # The scanner takes the sign in "27€90" for a leading one.
+    leads = bool(re.match(rf"\D*?{re.escape(mark)}|\d+{re.escape(mark)}\d\d$", text))
+    own = {amount for amount, _ in _amounts(text, mark, language, leads=leads)}
     among = own if len(own) == 1 else own & numbers_in(str(value), language)
     if len(among) != 1:
         return "one of several" if own else ""
-    near = list(_amounts(text_of(box, is_no_rival), mark, language))
+    near = list(_amounts(text_of(box, is_no_rival), mark, language, leads=leads))
     if any(before in ("-", "–", "—", "~", "〜") for _, before in near[1:]):
         return RANGE
     # The words before the first amount may be the end of the record's name.
@@ -330,16 +332,22 @@ def _rank(page: Page, element: Element, record: Element, value: object) -> str:
     return {0: "lowest", len(amounts) - 1: "highest"}.get(amounts.index(among.pop()), "between")
 
 
-def _amounts(text: str, mark: str, language: str | None) -> Iterator[tuple[Decimal, str]]:
-    """Yield each amount that has a currency's mark or a unit, with the words just before it."""
+def _amounts(
+    text: str, mark: str, language: str | None, *, leads: bool
+) -> Iterator[tuple[Decimal, str]]:
+    """Yield each amount that has this mark or unit on one side, with the words just before it.
+
+    The mark is known, so the world's currencies need not be loaded to find it.
+    """
     end = 0
     for figure in scan_numbers(text, language):
-        has_unit = mark[0].isalpha() and figure.amount.after.lstrip().startswith(mark)
-        if has_unit or mark in figure.mark:
+        ahead, behind = figure.amount.before.rstrip(), figure.amount.after.lstrip(" .,-")
+        if ahead.endswith(mark) if leads else behind.startswith(mark):
             with suppress(UnreadableError):
-                before = " ".join(text[end : figure.span[0]].split()[-_REACH:])
+                words = text[end : figure.start].strip().removeprefix(mark).removesuffix(mark)
+                before = " ".join(words.split()[-_REACH:])
                 yield Number(figure.amount.numeral).read(Style(is_whole=True)), before
-            end = figure.span[1]
+            end = figure.end
 
 
 def opening_paragraph(root: Element) -> Element | None:

@@ -176,10 +176,11 @@ def mark_ending(text: str, language: str | None) -> str:
 @lru_cache(maxsize=16384)
 def _look_up(piece: str, language: str | None, grows_leftwards: bool) -> tuple[bool, bool]:
     """Tell whether a piece of text is a mark, and whether it may grow into a longer one."""
+    if not _LETTER.search(piece):
+        # A bare sign needs no table, and gathering the world's marks takes a while.
+        return bool(re.fullmatch(SIGN, piece)), True
     is_trimmed = piece[0] not in " ." and piece[-1] != " " and not re.search(rf"{SIGN}\.$", piece)
-    is_mark = re.fullmatch(SIGN, piece) or (
-        is_trimmed and _LETTER.search(piece) and codes_of(piece, language)
-    )
+    is_mark = is_trimmed and codes_of(piece, language)
     key = _key(piece).casefold()[:: -1 if grows_leftwards else 1]
     keys = _sorted_keys(language, grows_leftwards)
     following = keys[(place := bisect_left(keys, key)) : place + 1]

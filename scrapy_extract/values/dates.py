@@ -144,10 +144,10 @@ def _worded(text: str, months: _Months) -> Iterator[Day]:
             after = right.match(text, name.end())
             if after and (before := left.search(text, start, name.start())):
                 own = {
-                    key: it
+                    key: part
                     for match in (before, after)
-                    for key, it in match.groupdict().items()
-                    if it
+                    for key, part in match.groupdict().items()
+                    if part
                 }
                 month = str(months.numbers.get(cldr.word_key(name[0]), 0))
                 parts = _parts({"": (own.get("year") or own["short"], month, own["day"])})

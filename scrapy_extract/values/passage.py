@@ -175,9 +175,9 @@ class Passage:
         elif text.startswith("0") and "+" in self.text:
             forms.add(digits[1:])
         return any(
-            self._phrases.holds_digits(it) or self.links_to(it)
-            for it in forms
-            if len(it) >= _DIGITS_OF_A_PHONE
+            self._phrases.holds_digits(form) or self.links_to(form)
+            for form in forms
+            if len(form) >= _DIGITS_OF_A_PHONE
         )
 
     def _holds_in_parts(self, text: str) -> bool:
@@ -193,9 +193,12 @@ class Passage:
         with suppress(UnreadableError):
             moments = Date(text, self.origin.language, with_time=True).readings.values()
             return any(
-                self._holds_day(it.date())
-                and (not (it.hour or it.minute) or self._holds_time(it.hour, it.minute))
-                for it in moments
+                self._holds_day(moment.date())
+                and (
+                    not (moment.hour or moment.minute)
+                    or self._holds_time(moment.hour, moment.minute)
+                )
+                for moment in moments
             )
         return False
 

@@ -248,9 +248,9 @@ class _Stock:
     def _button(self) -> Element | None:
         region = self._region
         shown = (
-            it
-            for it in region.buttons
-            if not region.place(it, region.layout.position(it))["hidden"]
+            button
+            for button in region.buttons
+            if not region.place(button, region.layout.position(button))["hidden"]
         )
         return next(shown, None)
 

@@ -31,6 +31,8 @@ class Flags(Flag):
     #: A price whose class calls it the old one, next to the price to pay.
     FORMER = auto()
     RECOMMENDED = auto()
+    #: Called recommendations, yet most of the page: its own list, or all that an empty page has.
+    MOSTLY_RECOMMENDED = auto()
     COMMENTS = auto()
     #: A menu, footer, sidebar or dialog, by its tag or role.
     NAVIGATION = auto()
@@ -38,7 +40,7 @@ class Flags(Flag):
     NAMED_NAVIGATION = auto()
 
     UNSEEN = HIDDEN | COLLAPSED
-    SURELY_ASIDE = NAVIGATION | RECOMMENDED
+    SURELY_ASIDE = NAVIGATION | RECOMMENDED | MOSTLY_RECOMMENDED
     ASIDE = NAVIGATION | NAMED_NAVIGATION | RECOMMENDED | COMMENTS
     NOT_CONTENT = ASIDE | UNSEEN | STRUCK
 

@@ -115,7 +115,10 @@ class PageIndex:
         if flags is Flags.NONE or not flags & _SAID_OF_THE_PAGE or not self._is_frame(box):
             return flags
         # "has-sidebar" and "modal-open" describe the page, and a script shows it once loaded.
-        return Flags.NONE if box.tag == "aside" else flags & Flags.NAVIGATION
+        kept = Flags.NONE if box.tag == "aside" else flags & Flags.NAVIGATION
+        if flags & Flags.SURELY_ASIDE & ~kept and box not in self._around_main:
+            return kept | Flags.MOSTLY_RECOMMENDED
+        return kept
 
     def _is_frame(self, box: Element) -> bool:
         """Tell whether a box holds the page's main part, its only heading, or most of its text."""

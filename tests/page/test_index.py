@@ -107,3 +107,9 @@ def test_a_number_that_is_all_hidden_is_rejected():
     [reject] = page.rejects
     assert reject.field == "price"
     assert "all its text is hidden" in reject.reason
+
+
+def test_recommendations_stay_aside_where_they_are_all_that_a_page_has():
+    cards = "".join(f'<li><a href="/{n}">Another green tea</a> <b>${n}</b></li>' for n in range(5))
+    page = Page(f'<main><p>No results</p><ul class="related">{cards}</ul></main>')
+    assert all(map(page.index.is_aside, page.root.iter("li")))

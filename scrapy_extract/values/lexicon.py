@@ -4,11 +4,15 @@ Each language has a file in ``words/``, with a line for each concept. Commas par
 star stands for the rest of a word, as in German compounds. A space may be left out on the page,
 and is needed before a capital inside a word, as in "MwSt".
 
+The section ``labels`` has a line for each field that users often ask for, with the labels, classes
+and schema.org properties that stand for it. A question mark follows one that only may.
+
 A text is read with its language's words plus English, and with all words if the language is None.
 """
 
 import re
 import unicodedata
+from collections.abc import Iterable
 from configparser import ConfigParser
 from enum import IntEnum, auto
 from functools import cache, lru_cache
@@ -122,7 +126,7 @@ class Concept(IntEnum):
     ABSENT = auto()
 
 
-_ENGLISH = "en"
+_ENGLISH, _LABELS = "en", "labels"
 #: The start of a tag such as "de-AT". Some tags, and a template's "{{ lang }}", name no language.
 _LANGUAGE_TAG = re.compile(r"(?!und|mul|zxx)[a-z]{2,3}(?![a-z])")
 #: Other codes that pages give for a language that has a file.
@@ -148,12 +152,12 @@ def says(concept: Concept | tuple[Concept, ...], text: str, language: str | None
 
 def is_just(concept: Concept | tuple[Concept, ...], text: str, language: str | None) -> bool:
     """Tell whether a text is one phrase of a concept, and nothing more."""
-    return bool(_pattern(concept, language).fullmatch(_spaced(text)))
+    return bool(_pattern(concept, language).fullmatch(spaced_words(text)))
 
 
 def without(concept: Concept, text: str, language: str | None) -> str:
     """Return a text's words in lower case, less the phrases of a concept."""
-    return " ".join(_pattern(concept, language).sub(" ", _spaced(text)).split())
+    return " ".join(_pattern(concept, language).sub(" ", spaced_words(text)).split())
 
 
 def is_named(field: str, text: str, language: str | None) -> bool:
@@ -171,7 +175,7 @@ def words_of(text: str) -> set[str]:
     """
     return {
         word.removesuffix("s")
-        for word in _spaced(text).split()
+        for word in spaced_words(text).split()
         if not word.isdigit() and (len(word) >= _SHORTEST_WORD or word >= _UNSPACED)
     }
 
@@ -180,6 +184,18 @@ def words_of(text: str) -> set[str]:
 def phrases(concept: Concept, language: str | None) -> tuple[str, ...]:
     """Return a concept's phrases as the word files have them."""
     lines = (_words(code).get(concept.name.lower(), "") for code in languages_for(language))
+    return _listed(lines)
+
+
+@lru_cache(maxsize=64)
+def field_labels(language: str | None) -> dict[str, tuple[str, ...]]:
+    """Map the fields that the word files know to the phrases that stand for them."""
+    tables = [_words(code, _LABELS) for code in languages_for(language)]
+    names = _words(_ENGLISH, _LABELS)
+    return {name: _listed(table.get(name, "") for table in tables) for name in names}
+
+
+def _listed(lines: Iterable[str]) -> tuple[str, ...]:
     found = (phrase.strip() for line in lines for phrase in line.split(","))
     return tuple(dict.fromkeys(filter(None, found)))
 
@@ -217,7 +233,7 @@ def _vocabulary(code: str) -> frozenset[str]:
 @lru_cache(maxsize=16384)
 def _says(concept: Concept | tuple[Concept, ...], text: str, language: str | None) -> bool:
     # Apart from says(), since a type checker does not see the arguments of a cached function.
-    return bool(text and _pattern(concept, language).search(_spaced(text)))
+    return bool(text and _pattern(concept, language).search(spaced_words(text)))
 
 
 @cache
@@ -227,11 +243,12 @@ def _languages() -> tuple[str, ...]:
 
 
 @cache
-def _words(code: str) -> dict[str, str]:
+def _words(code: str, section: str = "") -> dict[str, str]:
+    """Read a section of a language's file: by default the first, which has the concepts."""
     parser = ConfigParser(interpolation=None)
     parser.read_string((files(__package__) / "words" / f"{code}.ini").read_text("utf-8"))
-    [section] = parser.sections()
-    return dict(parser[section])
+    section = section or parser.sections()[0]
+    return dict(parser[section]) if section in parser else {}
 
 
 @lru_cache(maxsize=1024)
@@ -246,7 +263,7 @@ def _pattern(concept: Concept | tuple[Concept, ...], language: str | None) -> re
 
 
 @lru_cache(maxsize=8192)
-def _spaced(text: str) -> str:
+def spaced_words(text: str) -> str:
     """Return a text or a class name as lower-case words with one space between them."""
     text = _CAMEL_HUMP.sub(" ", unicodedata.normalize("NFKC", text))
     return " ".join(_WORD.findall(text.casefold()))

@@ -40,6 +40,7 @@ def test_a_class_name_matches_as_whole_words(name, is_former):
 def test_each_line_of_each_file_names_a_concept():
     parser = ConfigParser(interpolation=None)
     parser.read((PACKAGE / "values" / "words").glob("*.ini"), "utf-8")
+    parser.remove_section("labels")
     assert {key.upper() for own in parser.values() for key in own} == Concept.__members__.keys()
 
 

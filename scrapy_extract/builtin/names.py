@@ -1,0 +1,117 @@
+"""How well a label, a class or a schema.org property stands for a field that a user has named."""
+
+import re
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+
+from scrapy_extract.values.lexicon import ANY_LANGUAGE, Concept, field_labels, says, spaced_words
+
+#: The fits of the field's own words, of a synonym, and of words that only may mean the same.
+OWN, SYNONYM, LOOSE = 1.0, 0.95, 0.7
+
+#: A phrase's words, in no order: "date_posted" is "Posted date".
+Key = frozenset[str]
+
+_FILLER = "filler"
+_REMARK = re.compile(r"[(（][^()（）]*[)）]")
+#: Where a description goes on from what the field is to how it is wanted.
+_END_OF_PHRASE = re.compile(r"[,;.(]| (?:in|as|if|that|which) ")
+_LONGEST_LABEL = 60
+#: These make another value of a field, as "Old price" and "Shipping weight" do.
+_OTHER_VALUES = (Concept.FORMER, Concept.EXTRA, Concept.RELATED, Concept.NEXT, Concept.NOT)
+
+
+@dataclass(frozen=True)
+class Name:
+    """A field's name, with what else the user says of it.
+
+    >>> company = Name("company", labels=("Posted for",))
+    >>> [company.fit(it, "de") for it in ("Posted for:", "Firma", "job_company", "Company size")]
+    [1.0, 0.95, 0.7, 0]
+    """
+
+    name: str
+    description: str = ""
+    labels: tuple[str, ...] = ()
+    #: What the page is about, such as "job". A label may begin with it, and say no more.
+    subject: str = ""
+
+    @cached_property
+    def meaning(self) -> str:
+        """The field of the word files that this is, or an empty text."""
+        for language in ("en", ANY_LANGUAGE):
+            for phrase in (self.name, self.described):
+                if found := _meanings(language).get(self.key(phrase, language)):
+                    return found
+        return ""
+
+    @cached_property
+    def sort(self) -> str:
+        """The field whose values its own look like: "agent_phone" holds a "phone"."""
+        return self.meaning or _meanings("en").get(frozenset(label_words(self.name, "en")[-1:]), "")
+
+    def fit(self, text: str, language: str | None) -> float:
+        """Return how well a text stands for the field, from 0 to 1."""
+        fits, words = self.phrases(language), label_words(text, language)
+        if fit := fits.get(frozenset(words)) or fits.get(key := self.key(text, language)):
+            return fit
+        # A text that is another field's label, or that begins with one, is not this one's.
+        if len(key) < 2 or key in (known := _meanings(language)):
+            return 0
+        first, rest = words[0], frozenset(words[1:])
+        is_other = frozenset([first]) in known or says(_OTHER_VALUES, first, language)
+        return LOOSE if not is_other and fits.get(rest, 0) > LOOSE else 0
+
+    def phrases(self, language: str | None) -> dict[Key, float]:
+        """Map the phrases that stand for the field to their fits."""
+        return _phrases(self, language)
+
+    @property
+    def described(self) -> str:
+        """The description's first phrase."""
+        return _END_OF_PHRASE.split(self.description)[0]
+
+    def key(self, text: str, language: str | None) -> Key:
+        """Return a text's words, less those of the subject."""
+        words = frozenset(label_words(text, language))
+        return words.difference(label_words(self.subject, "en")) or words
+
+
+@lru_cache(maxsize=1024)
+def _phrases(name: Name, language: str | None) -> dict[Key, float]:
+    words = label_words(name.name, language)
+    # "Date" may be a "publication_date", and "ISBN" an "isbn_13".
+    head = [word for word in words if not word.isdigit()][-1:]
+    fits = {frozenset(head): LOOSE} if name.meaning or name.sort in ("", "date") else {}
+    for phrase in field_labels(language).get(name.meaning, ()):
+        key = frozenset(label_words(phrase, language))
+        fits[key] = max(fits.get(key, 0), LOOSE if phrase.endswith("?") else SYNONYM)
+    fits[name.key(name.described, language)] = SYNONYM
+    fits[name.key(name.name, language)] = OWN
+    fits |= {frozenset(label_words(phrase, language)): OWN for phrase in (name.name, *name.labels)}
+    fits.pop(frozenset(), None)
+    return fits
+
+
+@lru_cache(maxsize=64)
+def _meanings(language: str | None) -> dict[Key, str]:
+    """Map each phrase of the word files to the first field that it surely stands for."""
+    fields = {name: own for name, own in field_labels(language).items() if name != _FILLER}
+    sure = [(it, name) for name, own in fields.items() for it in own if not it.endswith("?")]
+    pairs = [*((name, name) for name in fields), *sure]
+    return {frozenset(label_words(phrase, language)): name for phrase, name in reversed(pairs)}
+
+
+@lru_cache(maxsize=16384)
+def label_words(text: str, language: str | None) -> tuple[str, ...]:
+    """List a label's words in the singular, without a remark in brackets and words such as "of"."""
+    if len(text) > _LONGEST_LABEL:
+        return ()
+    words = spaced_words(_REMARK.sub(" ", text)).split()
+    telling = [word for word in words if word not in _fillers(language)] or words[-1:]
+    return tuple(re.sub(r"(?<=\w\w)ies$", "y", word).removesuffix("s") for word in telling)
+
+
+@lru_cache(maxsize=64)
+def _fillers(language: str | None) -> frozenset[str]:
+    return frozenset(" ".join(field_labels(language)[_FILLER]).split())

@@ -1,8 +1,9 @@
-"""The tutorial and the how-to pages, followed step by step as their reader would."""
+"""The tutorial, the how-to pages and the manual's commands, followed as their reader would."""
 
 import os
 import re
 import shlex
+import shutil
 import subprocess
 from contextlib import ExitStack
 from pathlib import Path
@@ -11,11 +12,14 @@ import pytest
 
 from example_project.demo_shop import Shop
 from tests.support.scrapyd import BIN, Scrapyd
+from tests.support.servers import read_book
 
 DOCS = Path(__file__).parent.parent / "docs"
 #: A block of code, and the paragraph before it.
 STEP = re.compile(r"((?:^.+\n)*?)\n^```(\w+)\n((?s:.*?))^```\n", re.MULTILINE)
 FILE = re.compile(r"(Save|Add)\s(?:this|it|these)\s[^`]*`([^`]+)`:\n\Z")
+#: A block that is neither commands nor a file to save.
+OTHER_BLOCK = re.compile(r"^```(?!console\n|py\n)\w+\n(?s:.*?)^```\n", re.MULTILINE)
 
 
 class Reader:
@@ -91,3 +95,21 @@ def test_a_guide(path, project, tmp_path, monkeypatch):
         if text != tutorial:
             reader.follow(tutorial[tutorial.index("## 3.") : tutorial.index("A spider names")])
         reader.follow(text)
+
+
+@pytest.mark.parametrize("name", ["auto"])
+def test_a_page_of_the_manual(name, project, model, tmp_path, monkeypatch):
+    """Its commands run in the example project, with a stand-in for the model's server."""
+    folder = shutil.copytree(
+        DOCS.parent / "example_project",
+        tmp_path / "example",
+        ignore=shutil.ignore_patterns("output", ".scrapy"),
+    )
+    text = OTHER_BLOCK.sub("", (DOCS / f"{name}.md").read_text("utf-8"))
+    assert "```console" in text
+    model.script = read_book
+    with Shop() as shop:
+        monkeypatch.setenv("SHOP_URL", shop.url)
+        examples = folder / "shop/examples.jsonl"
+        examples.write_text(examples.read_text().replace(":8765", f":{shop.server_port}"))
+        Reader(project, folder, shop).follow(text.replace("http://127.0.0.1:8080", model.url))

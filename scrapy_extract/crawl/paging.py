@@ -13,7 +13,7 @@ from scrapy_extract.context import Context
 from scrapy_extract.crawl import repeats, steps
 from scrapy_extract.crawl.follow import Follower
 from scrapy_extract.crawl.retry import Visit
-from scrapy_extract.crawl.routing import PAGE_KEY, UNFILTERED_KEY
+from scrapy_extract.crawl.routing import PLACE_KEY, UNFILTERED_KEY
 from scrapy_extract.errors import PageError
 from scrapy_extract.page.jsontext import leaves
 from scrapy_extract.page.page import Page
@@ -154,7 +154,7 @@ class Pages:
         if not step:
             limit = "next_page" if _has_own_rule(strategy) else None
             return Reject("more", "the list has more, and no next page was found", to.sign, limit)
-        meta: dict[str, Any] = {PAGE_KEY: to._asdict()}
+        meta: dict[str, Any] = {PLACE_KEY: to._asdict()}
         if visit.strategy is strategy and source.meta.get("extract") is not False:
             meta["extract"] = strategy.name
         request = steps.request_for(step, source, self._follower, meta)
@@ -169,7 +169,7 @@ class Pages:
         return None
 
     def _place_of(self, request: Request) -> _Place:
-        return _Place(**request.meta.get(PAGE_KEY) or {"viewer": self._follower.viewer(request)})
+        return _Place(**request.meta.get(PLACE_KEY) or {"viewer": self._follower.viewer(request)})
 
     def _is_new(self, *key: Any) -> bool:
         return self._context.run.is_new(digest(key))

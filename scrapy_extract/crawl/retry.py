@@ -10,7 +10,7 @@ from scrapy import Request
 from scrapy_extract.context import PAGES_HELD, IsWanted
 from scrapy_extract.crawl.record_codec import shown_row
 from scrapy_extract.crawl.resume import Resume
-from scrapy_extract.crawl.routing import PAGE_KEY, RETRY_KEY, Miss, asked_url, is_followed
+from scrapy_extract.crawl.routing import PLACE_KEY, RETRY_KEY, Miss, asked_url, is_followed
 from scrapy_extract.crawl.stats import CrawlStats, Tally
 from scrapy_extract.items import Handmade
 from scrapy_extract.page.page import Page
@@ -181,7 +181,7 @@ class RetryQueue:
         self._crawl_stats.add(strategy, asked_url(request), Tally(skipped_pages=1))
         self._crawl_stats.reject_page(strategy, request, Reject("empty", reason))
         # A link past a list's end is often dead, while one that robots.txt bars may well have rows.
-        if (place := request.meta.get(PAGE_KEY)) and (place.get("sign") or "robots.txt" in reason):
+        if (place := request.meta.get(PLACE_KEY)) and (place.get("sign") or "robots.txt" in reason):
             more = Reject("more", f"the next page was {reason}", place.get("sign"))
             self._crawl_stats.reject(strategy, asked_url(request), more)
 

@@ -18,7 +18,7 @@ from scrapy_extract.scrapy_internals import is_for_sitemap
 from scrapy_extract.strategies.registry import Strategies
 
 #: The meta key of a next page's place in its series of pages.
-PAGE_KEY = "_extract_page"
+PLACE_KEY = "_extract_page"
 #: The meta key of a request that is to pass the duplicate filter, and no other filter.
 UNFILTERED_KEY = "_extract_unfiltered"
 #: The meta key of the number by which a request is followed through the middlewares.
@@ -64,11 +64,11 @@ def asked_url(request: Request) -> str:
 
 
 def is_later_page(request: Request) -> bool:
-    return PAGE_KEY in request.meta
+    return PLACE_KEY in request.meta
 
 
 def is_followed(request: Request) -> bool:
-    return PAGE_KEY in request.meta or ROW_KEY in request.meta
+    return PLACE_KEY in request.meta or ROW_KEY in request.meta
 
 
 def _asks_for_site_file(request: Request) -> bool:

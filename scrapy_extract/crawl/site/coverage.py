@@ -10,7 +10,7 @@ from scrapy_extract.crawl.resume import Answered
 from scrapy_extract.crawl.routing import asked_url
 from scrapy_extract.crawl.site.notes import Note, Role, note_of
 from scrapy_extract.crawl.site.shapes import Account
-from scrapy_extract.crawl.site.things import keys_of
+from scrapy_extract.crawl.site.things import identities_of
 from scrapy_extract.crawl.stats import CrawlStats, Tally
 from scrapy_extract.errors import FatalError
 from scrapy_extract.page.page import Page
@@ -146,7 +146,7 @@ class Coverage:
         if is_again and not is_first:
             return records, 0
         fresh = []
-        for record, keys in zip(records, keys_of(page, records, strategy.kind), strict=True):
+        for record, keys in zip(records, identities_of(page, records, strategy.kind), strict=True):
             digests = {digest([strategy.name, note.site, note.viewer, *key]) for key in keys}
             # Every key is kept, so the list must be made whole.
             if all([self._answered.is_new_record(key) for key in digests]):  # noqa: C419

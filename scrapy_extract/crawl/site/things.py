@@ -27,7 +27,7 @@ _TELLING = ("description", "body", "image", "images")
 _INDEX_FILE = re.compile(r"/index\.\w+$")
 
 
-def keys_of(page: Page, records: list[Record], kind: str) -> Iterator[list[Key]]:
+def identities_of(page: Page, records: list[Record], kind: str) -> Iterator[list[Key]]:
     """Yield the keys of each record. ``kind`` names the built-in reader that gave them, if any."""
     if len(records) == 1 and kind != "list" and not _link_of(page, records[0]):
         # The user may have left out the fields that tell two things apart.

@@ -1,7 +1,7 @@
 import pytest
 
 from scrapy_extract import Page, ProductStrategy
-from scrapy_extract.crawl.site.things import keys_of
+from scrapy_extract.crawl.site.things import identities_of
 from scrapy_extract.record import digest
 
 BOTH = '<link hreflang="en" href="/p/green-tea"><link hreflang="de" href="/de/p/gruener-tee">'
@@ -15,7 +15,7 @@ def keys(path, name, sku="", canonical="", head="", text=""):
 <p class="price">£4.50</p><p>{sku and f"SKU: {sku}"}</p><button>Add to cart</button>
 <div class="product-description"><p>{text}</p></div>"""
     page = Page(html, f"https://shop.example{path}")
-    [found] = keys_of(page, ProductStrategy(["name", "price"]).run(page), "product")
+    [found] = identities_of(page, ProductStrategy(["name", "price"]).run(page), "product")
     return set(map(digest, found))
 
 

@@ -12,7 +12,7 @@ from scrapy_extract.crawl.record_codec import ROW_KEY, unpacked
 from scrapy_extract.crawl.retry import RetryQueue, Visit
 from scrapy_extract.crawl.routing import is_later_page, page_of
 from scrapy_extract.crawl.site.coverage import Coverage
-from scrapy_extract.crawl.site.notes import Role, note_of
+from scrapy_extract.crawl.site.notes import Note, Role, note_of
 from scrapy_extract.crawl.stats import CrawlStats, Tally
 from scrapy_extract.errors import ExtractError, FatalError, PageError
 from scrapy_extract.page.page import Page
@@ -51,30 +51,19 @@ class Extractor:
         records: list[Record] = []
         filtered, known, request = 0, 0, response.request
         assert request
+        note = note_of(request)
+        is_paged = strategy.paging.is_on and not note
         try:
-            page = reply = visit.page or page_of(response, self._context.config.max_page_bytes)
-            visit.page, note = None, note_of(request)
-            rejects += page.rejects
-            is_paged = strategy.paging.is_on and not note
-            page.on_reject = rejects.append
-            if _is_cut_off(response, page):
-                raise PageError("its download broke off")
-            # A start page that is blank has no note yet.
-            is_owed = (note.is_next or note.role == Role.RECORD) if note else strategy.site
-            if is_owed and not response.body.strip():
-                raise PageError("it is blank")
-            if is_paged:
-                page = self._pages.content(request, reply)
-            if ROW_KEY in request.meta:
-                page.linked_as = str(unpacked(request.meta[ROW_KEY]).get("title") or "")
-            if not (note and strategy.uses_model) or self._coverage.is_worth_a_call(note, page):
-                records = strategy.finish(page, await strategy.arun(page.narrow(strategy.scope)))
-            filtered, visit.markup = page.filtered, page.held_as
+            reply = visit.page or page_of(response, self._context.config.max_page_bytes)
+            rejects += reply.rejects
+            visit.page, reply.on_reject = None, rejects.append
+            _check_download(response, request, reply, strategy)
+            page = self._pages.content(request, reply) if is_paged else reply
             if note:
-                is_again = visit.is_retry or bool(visit.extracted_by)
-                records, known = self._coverage.sift(
-                    note, page, strategy, records, is_again=is_again
-                )
+                records, known = await self._on_site(request, note, page, strategy, visit)
+            else:
+                records = await _run(request, page, strategy)
+            filtered, visit.markup = page.filtered, page.held_as
             if not (records or rejects or filtered) and is_block_page(page):
                 page.report([Reject("page", BLOCK_PAGE)])
             if is_paged:
@@ -102,6 +91,15 @@ class Extractor:
         counts = {"empty_pages": is_empty, "failed_pages": has_failed, "filtered": filtered}
         self._crawl_stats.page(strategy.name, response.url, records, **counts)
         return records
+
+    async def _on_site(
+        self, request: Request, note: Note, page: Page, strategy: Strategy, visit: Visit
+    ) -> tuple[list[Record], int]:
+        """Return the new records of a site's page, and the number of those that it gave before."""
+        is_read = not strategy.uses_model or self._coverage.is_worth_a_call(note, page)
+        records = await _run(request, page, strategy) if is_read else []
+        is_again = visit.is_retry or bool(visit.extracted_by)
+        return self._coverage.sift(note, page, strategy, records, is_again=is_again)
 
     def callback_failed(self, request: Request, visit: Visit, cause: str, due: str | None) -> None:
         """List a page whose callback ended before its records were out. ``due`` had yet to run."""
@@ -141,6 +139,23 @@ class Extractor:
         if not self._context.fatal:
             message = "Strategy %r could not extract all of %s: %s"
             logger.warning(message, strategy, visit.url, reject.reason)
+
+
+async def _run(request: Request, page: Page, strategy: Strategy) -> list[Record]:
+    if ROW_KEY in request.meta:
+        page.linked_as = str(unpacked(request.meta[ROW_KEY]).get("title") or "")
+    return strategy.finish(page, await strategy.arun(page.narrow(strategy.scope)))
+
+
+def _check_download(response: Response, request: Request, page: Page, strategy: Strategy) -> None:
+    """Raise PageError for a page that is cut off, or is blank where a site owes one."""
+    if _is_cut_off(response, page):
+        raise PageError("its download broke off")
+    # A start page that is blank has no note yet.
+    note = note_of(request)
+    is_owed = (note.is_next or note.role == Role.RECORD) if note else strategy.site
+    if is_owed and not response.body.strip():
+        raise PageError("it is blank")
 
 
 def _is_cut_off(response: Response, page: Page) -> bool:

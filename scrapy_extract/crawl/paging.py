@@ -102,33 +102,18 @@ class Pages:
         if strategy.name in visit.paged or (is_empty and _has_failed(page)):
             return records
         place = self._place_of(request)
-        rows = repeats.keys_of(page, records, strategy.detail_field)
-        keys = [key for row in rows for key in row if key] or [page.shared(repeats.text_key)]
-        known = {*place.first, *place.latest}
-        are_known = repeats.which_are_known(rows, known)
-        self._is_new("asked", strategy.name, place.viewer, _key_of(request))
-        is_new = self._is_new("page", strategy.name, place.viewer, page_address(page.url), keys)
-        # Sites answer a page past the last with the last again, or with the first.
-        is_repeat = all(are_known) if rows else keys[0] in known
-        if not is_empty and (is_repeat or not is_new):
-            page.report([Reject("empty", "it repeats a page whose records were delivered")])
-            if is_repeat and place.sign:
-                page.report([Reject("more", "the next page repeats an earlier one", place.sign)])
+        rows = repeats.compared(page, records, strategy.detail_field, {*place.first, *place.latest})
+        if self._is_repeat(request, place, page, strategy, rows):
             return []
         withheld = sum(reject.kind == "record" for reject in page.rejects)
-        repeated = map(dict, compress(records, are_known))
+        repeated = map(dict, compress(records, rows.are_known))
         page.report(Reject("record", "an earlier page delivered it", row) for row in repeated)
         extent = extent_of(reply, len(records) + page.filtered + withheld, place.given)
         if strategy.paging.selector and not strategy.paging.param and place.number > 1:
             # The user's selector has led here, and so outranks a cursor that every page has.
             extent.cursor = None
-        onward = _counted(place, extent, sum(are_known), request, page, is_empty=is_empty)._replace(
-            first=place.first or (*keys, _key_of(request)),
-            latest=(*place.latest[-_MOST_KEYS:], *keys, _key_of(request)),
-            previous=tuple(row.by_values for row in rows),
-        )
-        step = None
-        if repeats.stands_still(rows, place.previous):
+        onward, step = _counted(place, extent, rows, request, page), None
+        if repeats.stands_still(rows.by_values, place.previous):
             logger.warning("Following ends at a page that is much like the last: %s", page.url)
         elif not is_empty or _may_pass(onward, extent, strategy):
             step = _step(request, reply, page, strategy, extent, onward.sign)
@@ -139,7 +124,23 @@ class Pages:
         # A page that is held will look for its next one when it is read again.
         if page.held_as is None:
             visit.paged.add(strategy.name)
-        return [record for record, is_known in zip(records, are_known, strict=True) if not is_known]
+        return [it for it, is_known in zip(records, rows.are_known, strict=True) if not is_known]
+
+    def _is_repeat(
+        self, request: Request, place: _Place, page: Page, strategy: Strategy, rows: repeats.Rows
+    ) -> bool:
+        """Note a page as read, and reject it if its records were delivered before."""
+        self._is_new("asked", strategy.name, place.viewer, _key_of(request))
+        address = page_address(page.url)
+        is_new = self._is_new("page", strategy.name, place.viewer, address, rows.keys)
+        # Sites answer a page past the last with the last again, or with the first.
+        is_repeat = all(rows.are_known or [rows.keys[0] in (*place.first, *place.latest)])
+        if not (rows.are_known or page.filtered) or (is_new and not is_repeat):
+            return False
+        page.report([Reject("empty", "it repeats a page whose records were delivered")])
+        if is_repeat and place.sign:
+            page.report([Reject("more", "the next page repeats an earlier one", place.sign)])
+        return True
 
     def _go_on(
         self, source: Request, step: steps.Step | None, to: _Place, strategy: Strategy, visit: Visit
@@ -191,12 +192,12 @@ def _has_failed(page: Page) -> bool:
 
 
 def _counted(
-    place: _Place, extent: Extent, repeated: int, request: Request, page: Page, *, is_empty: bool
+    place: _Place, extent: Extent, rows: repeats.Rows, request: Request, page: Page
 ) -> _Place:
     """Return the place after a page, with its rows counted and compared with what it states."""
-    sent = steps.parameters_of(request)
+    sent, is_empty = steps.parameters_of(request), not (rows.are_known or page.filtered)
     place = place if place.number > 1 else _at_start(place, extent, sent, request.url)
-    given = extent.reached or place.given + extent.rows - repeated
+    given = extent.reached or place.given + extent.rows - sum(rows.are_known)
     # Rows that came or went during the crawl are not missing.
     extent.total = min(filter(None, (extent.total, place.total)), default=None)
     # Rows that could not be counted are not known to be missing.
@@ -213,6 +214,9 @@ def _counted(
     return place._replace(
         empty_pages=place.empty_pages + 1 if is_empty else 0,
         number=place.number + 1,
+        first=place.first or (*rows.keys, _key_of(request)),
+        latest=(*place.latest[-_MOST_KEYS:], *rows.keys, _key_of(request)),
+        previous=rows.by_values,
         given=given,
         total=extent.total,
         sign=sign,

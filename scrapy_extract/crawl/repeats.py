@@ -23,15 +23,30 @@ class Row(NamedTuple):
     by_link: str | None = None
 
 
+class Rows(NamedTuple):
+    """The rows of a page, compared with those of the pages before it."""
+
+    #: All their keys, or else that of the page's text.
+    keys: list[str]
+    by_values: tuple[str, ...]
+    are_known: list[bool]
+
+
+def compared(page: Page, records: list[Record], link_field: str, known: Container[Any]) -> Rows:
+    rows = _keys_of(page, records, link_field)
+    keys = [key for row in rows for key in row if key] or [page.shared(_text_key)]
+    return Rows(keys, tuple(row.by_values for row in rows), _which_are_known(rows, known))
+
+
 def short_key(*parts: Any) -> str:
     return digest(parts)[:_KEY_BYTES].hex()
 
 
-def text_key(page: Page) -> str:
+def _text_key(page: Page) -> str:
     return short_key(page.view("text"))
 
 
-def keys_of(page: Page, records: list[Record], link_field: str) -> list[Row]:
+def _keys_of(page: Page, records: list[Record], link_field: str) -> list[Row]:
     """Return the keys of each record."""
     cells = [
         {name: _bare(value) for name, value in record.items() if value not in (None, page.url)}
@@ -47,7 +62,7 @@ def keys_of(page: Page, records: list[Record], link_field: str) -> list[Row]:
         # Where the path tells rows apart, the query may hold a token that is new each time.
         is_path_enough = link and paths[link.partition("?")[0]] == 1 < len(cells)
         # Rows that are alike within a page may well be alike across pages.
-        within = page.shared(text_key) if not link and copies[to_json(row)] > 1 else None
+        within = page.shared(_text_key) if not link and copies[to_json(row)] > 1 else None
         words = re.sub(r"[\d\W]+", "", to_json(plain))
         # The id of a page's only record may be that of a thing with many pages.
         is_own = link and uses[link] == 1 and (len(cells) > 1 or _is_link(link))
@@ -58,7 +73,7 @@ def keys_of(page: Page, records: list[Record], link_field: str) -> list[Row]:
     return rows
 
 
-def which_are_known(rows: list[Row], known: Container[str | None]) -> list[bool]:
+def _which_are_known(rows: list[Row], known: Container[str | None]) -> list[bool]:
     """Tell for each row whether an earlier page had it."""
     found = [True, *(row.by_values in known or row.by_link in known for row in rows), False]
     # Rows slide in runs. With no link, a lone one in mid-page may be alike by chance.
@@ -68,9 +83,9 @@ def which_are_known(rows: list[Row], known: Container[str | None]) -> list[bool]
     ]
 
 
-def stands_still(rows: list[Row], previous: Sequence[str]) -> bool:
+def stands_still(rows: Sequence[str], previous: Sequence[str]) -> bool:
     """Tell whether a page is the one before again. One that has grown, or slid on, is not."""
-    unmoved = sum(row.by_values == key for row, key in zip(rows, previous, strict=False))
+    unmoved = sum(row == key for row, key in zip(rows, previous, strict=False))
     return 0 < len(rows) <= len(previous) and unmoved >= len(rows) * _UNMOVED
 
 

@@ -6,20 +6,19 @@ import re
 import tempfile
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from enum import Enum
 from io import BytesIO, StringIO, TextIOWrapper
 from itertools import islice
 from pathlib import Path
 from typing import IO, Any
 
-from itemadapter import ItemAdapter, is_item
+from itemadapter import ItemAdapter
 from scrapy import exporters
 from scrapy.crawler import Crawler
 from w3lib.url import file_uri_to_path
 
 from scrapy_extract.errors import ConfigError
+from scrapy_extract.exporters.table import TableExporter
 from scrapy_extract.items import IS_EXTRACTED
-from scrapy_extract.record import to_json
 from scrapy_extract.runtime.files import (
     CSV_SEPARATORS,
     CSV_TOP_ROWS,
@@ -69,7 +68,7 @@ def _spelling(title: str) -> str:
     return re.sub(r"[\s_]", "", title).casefold()
 
 
-class CsvItemExporter(exporters.BaseItemExporter):
+class CsvItemExporter(TableExporter):
     """CSV with every column that any item has.
 
     Rows go straight to a local file, whose header is widened at the end if a new column turned
@@ -84,10 +83,9 @@ class CsvItemExporter(exporters.BaseItemExporter):
         errors: str | None = None,
         **kwargs: Any,
     ) -> None:
-        super().__init__(dont_fail=True, **kwargs)
+        super().__init__(join_multivalued, **kwargs)
         self._file, self._dialect = file, writer_options(self)
-        self._wants_header, self._joiner = include_headers_line, join_multivalued
-        self._encoding, self._errors = self.encoding or "utf-8", errors or "backslashreplace"
+        self._wants_header, self._errors = include_headers_line, errors or "backslashreplace"
         #: It makes the cells of the items that were not extracted.
         self._scrapys = exporters.CsvItemExporter(
             BytesIO(), join_multivalued="," if join_multivalued is None else join_multivalued
@@ -107,18 +105,10 @@ class CsvItemExporter(exporters.BaseItemExporter):
             value = self._scrapys.serialize_field(field, name, value)
             return value.decode(self._encoding) if isinstance(value, bytes) else value
         value = super().serialize_field(field, name, value)
-        if isinstance(value, Enum):
-            value = value.value
-        if isinstance(value, bytes):
-            value = value.decode(self._encoding, "replace")
-        if isinstance(value, list | tuple | set):
-            value = self._joiner.join(map(str, value)) if self._joiner else to_json(value)
-        elif not isinstance(value, str) and value is not None and is_item(value):
-            value = to_json(value)
         return spreadsheet_safe(value) if isinstance(value, str) else value
 
     def export_item(self, item: Any) -> None:
-        cells = self._cells(ItemAdapter(item))
+        cells = self.cells(ItemAdapter(item))
         if not self._stream:
             if not cells:
                 return
@@ -144,19 +134,12 @@ class CsvItemExporter(exporters.BaseItemExporter):
             with replacing(self._path) as wider, self._path.open("rb") as narrower:
                 self._widen(narrower, wider)
 
-    def _cells(self, item: ItemAdapter) -> dict[str, Any]:
-        """Map the title of each of an item's columns to its cell."""
-        chosen = self.fields_to_export or item.field_names()
-        titles = chosen if isinstance(chosen, Mapping) else {name: name for name in chosen}
-        cells = {}
-        for name, title in titles.items():
-            cell = None
-            if name in item:
-                cell = self.serialize_field(item.get_field_meta(name), title, item[name])
-            # The user's own titles are the same for every item, and are no page's text.
-            is_from_page = IS_EXTRACTED.get() and not self.fields_to_export
-            cells[spreadsheet_safe(str(title)) if is_from_page else str(title)] = cell
-        return cells
+    def cells(self, item: ItemAdapter) -> dict[str, Any]:
+        cells = super().cells(item)
+        # The user's own titles are the same for every item, and are no page's text.
+        if self.fields_to_export or not IS_EXTRACTED.get():
+            return cells
+        return {spreadsheet_safe(title): cell for title, cell in cells.items()}
 
     def _as_text(self, file: Any) -> TextIOWrapper:
         return TextIOWrapper(file, self._encoding, self._errors, newline="", write_through=True)

@@ -21,23 +21,30 @@ _COMPONENTS = (
 
 
 class Addon:
-    """Registers the components for a spider that has a strategy, and nothing otherwise."""
+    """Registers the components for a spider that has a strategy, and ``xlsx`` for any spider."""
 
     def update_settings(self, settings: BaseSettings) -> None:
+        _add_xlsx(settings)
         if not is_wanted(settings):
             return
         for name, component, priority in _COMPONENTS:
             _make_mutable(settings, name)
             settings.setdefault_in_component_priority_dict(name, component, priority)
-        _make_mutable(settings, "FEED_EXPORTERS")
-        for feed_format, path in default_settings.FEED_EXPORTERS_BASE.items():
-            ours = getattr(exporters, path.rpartition(".")[2], None)
-            if (
-                ours
-                and feed_format not in settings["FEED_EXPORTERS"]
-                and settings["FEED_EXPORTERS_BASE"].get(feed_format) == path
-            ):
-                settings["FEED_EXPORTERS"][feed_format] = ours
+        register_exporters(settings)
+
+
+def register_exporters(settings: BaseSettings) -> None:
+    """Put this package's exporters in the place of Scrapy's, and of none that the user chose."""
+    _add_xlsx(settings)
+    for feed_format, path in default_settings.FEED_EXPORTERS_BASE.items():
+        ours = getattr(exporters, path.rpartition(".")[2], None)
+        if ours and settings["FEED_EXPORTERS_BASE"].get(feed_format) == path:
+            settings["FEED_EXPORTERS"].setdefault(feed_format, ours)
+
+
+def _add_xlsx(settings: BaseSettings) -> None:
+    _make_mutable(settings, "FEED_EXPORTERS")
+    settings["FEED_EXPORTERS"].setdefault("xlsx", exporters.XlsxItemExporter)
 
 
 def _make_mutable(settings: BaseSettings, name: str) -> None:

@@ -29,7 +29,7 @@ from scrapy_extract.crawl.stats import CrawlStats
 from scrapy_extract.crawl.summary import counted, log_summary, model_usage
 from scrapy_extract.crawl.tracker import Tracker
 from scrapy_extract.errors import ConfigError, ExtractError, FatalError, PageError
-from scrapy_extract.exporters.csv import check_appended_feeds
+from scrapy_extract.exporters.appending import check_appended_feeds
 from scrapy_extract.items import Provenance
 from scrapy_extract.page.structure import site_of
 from scrapy_extract.record import Record

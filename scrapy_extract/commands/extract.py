@@ -66,12 +66,14 @@ class Command(SourcesCommand):
             self._extract(args, opts)
 
     def _extract(self, sources: list[str], opts: Namespace) -> None:
+        from scrapy_extract.addon import register_exporters
         from scrapy_extract.builtin.kinds import FINDERS
         from scrapy_extract.crawl.summary import left_on_site
         from scrapy_extract.extension import Extension, extract, visit_of
 
         feeds: dict[str, Any] = {"stdout:": _PRINTED}
         if opts.output or opts.overwrite_output:
+            register_exporters(self.settings)
             feeds = feed_process_params_from_cli(
                 self.settings, opts.output, overwrite_output=opts.overwrite_output
             )

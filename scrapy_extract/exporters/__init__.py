@@ -2,6 +2,13 @@
 
 from scrapy_extract.exporters.csv import CsvItemExporter
 from scrapy_extract.exporters.json import JsonItemExporter, JsonLinesItemExporter
+from scrapy_extract.exporters.xlsx import XlsxItemExporter
 from scrapy_extract.exporters.xml import XmlItemExporter
 
-__all__ = ["CsvItemExporter", "JsonItemExporter", "JsonLinesItemExporter", "XmlItemExporter"]
+__all__ = [
+    "CsvItemExporter",
+    "JsonItemExporter",
+    "JsonLinesItemExporter",
+    "XlsxItemExporter",
+    "XmlItemExporter",
+]

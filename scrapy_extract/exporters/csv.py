@@ -13,10 +13,7 @@ from typing import IO, Any
 
 from itemadapter import ItemAdapter
 from scrapy import exporters
-from scrapy.crawler import Crawler
-from w3lib.url import file_uri_to_path
 
-from scrapy_extract.errors import ConfigError
 from scrapy_extract.exporters.table import TableExporter
 from scrapy_extract.items import IS_EXTRACTED
 from scrapy_extract.runtime.files import (
@@ -41,7 +38,6 @@ _NOT_A_FORMULA = re.compile(
 )
 _LONGEST_AMOUNT = 100
 _LONGEST_CELL = 2**31 - 1
-_PARAMETER = re.compile(r"%\((\w+)\)s")
 
 
 def spreadsheet_safe(text: str) -> str:
@@ -225,27 +221,3 @@ def _rows(lines: Iterable[str], dialect: Any) -> Iterator[tuple[int, str]]:
     for row in csv.reader(noted(), dialect, quoting=quoting):
         yield len(row), "".join(read)
         read.clear()
-
-
-def check_appended_feeds(crawler: Crawler) -> None:
-    """Raise ConfigError if a CSV feed would be appended to a file in another encoding."""
-    settings = crawler.settings
-    by_format = settings.getwithbase("FEED_EXPORTERS")
-    for uri, feed in settings.getdict("FEEDS").items():
-        name = _PARAMETER.sub(lambda key: str(getattr(crawler.spider, key[1], key[0])), str(uri))
-        path = Path(file_uri_to_path(name) if name.startswith("file:") else name)
-        is_appended = not feed.get("overwrite") and not feed.get("postprocessing")
-        if by_format.get(feed.get("format")) is CsvItemExporter and is_appended and path.is_file():
-            _check_encoding(path, feed.get("encoding", settings["FEED_EXPORT_ENCODING"]) or "utf-8")
-
-
-def _check_encoding(path: Path, encoding: str) -> None:
-    try:
-        with path.open(encoding=encoding) as file:
-            for _ in file:
-                pass
-    except UnicodeError:
-        raise ConfigError(
-            f"cannot append to {path}, as it is not all in {encoding}. Save it in that encoding, "
-            "set FEED_EXPORT_ENCODING to its own, or name another file"
-        ) from None

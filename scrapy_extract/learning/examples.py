@@ -201,5 +201,7 @@ def _as_wanted(entries: list[tuple[Example, Any]]) -> list[ExampleValue]:
 
     if typed[0].kind in NUMERIC_KINDS and all(map(_is_price, examples, literal)):
         return [ExampleValue(Decimal(text), "decimal") for text in texts]
-    # A link that is absolute here may be relative on the next page.
-    return typed if score(typed) + (typed[0].kind == "url") > score(literal) else literal
+    # A link that is absolute here may be relative on the next page, and a period reworded.
+    return (
+        typed if score(typed) + (typed[0].kind in ("url", "period")) > score(literal) else literal
+    )

@@ -20,7 +20,7 @@ from scrapy_extract.record import as_list, is_blank
 from scrapy_extract.runtime.userregex import TIMEOUT
 from scrapy_extract.selectors.tree import up_to
 from scrapy_extract.values.convert import NUMERIC_KINDS
-from scrapy_extract.values.matching import ExampleValue, loose, same, style_of
+from scrapy_extract.values.matching import WIDER_KINDS, ExampleValue, loose, same, style_of
 from scrapy_extract.values.types import Likeness
 
 #: Further keys with their evidence, and the values that they make of the records' texts.
@@ -108,12 +108,16 @@ class Search:
         return best
 
     def refinements(self, location: Location, texts: list[Any]) -> Iterator[Refinement]:
-        """Yield the texts as they are, then split, then cut by each pattern that fits."""
+        """Yield the texts as they are, as ranges, split, and cut by each pattern that fits."""
         yield (whole := self._converted(location, texts))
         # A pattern that no example needs could only cut a number out of a text that the
         # conversion refuses, such as "2 for $30".
         if self._kind in NUMERIC_KINDS and len(self._judged(*whole).right) == len(self.given):
             return
+        if len(self._judged(*whole).right) < len(self.given):
+            for kind in WIDER_KINDS.get(self._kind or "", ()):
+                keys = location.proposal | {"as": kind}
+                yield location.to(keys, wider_kind=1), self.training.convert(texts, keys)
         own = [texts[place] for place in self.given if isinstance(texts[place], str)]
         for separator in _SEPARATORS:
             if self.field.is_list and any(separator in text for text in own):

@@ -60,6 +60,7 @@ WEIGHTS = {
     "first_of_several": LARGE,
     "fallback": LARGE,
     # How it is cut out
+    "wider_kind": SMALL,
     "cut": MEDIUM - HAIR,
     "fixed_text": HAIR * 2,
     "label_in_text": SLIGHT,

@@ -188,8 +188,9 @@ def _clue(wanted: ExampleValue) -> re.Pattern[str]:
         return re.compile(re.escape(ending.partition("?")[2] or ending))
     if wanted.kind in ("date", "datetime"):
         return re.compile(rf"(?<!\d)0?{wanted.value.day}(?!\d)")
+    if wanted.kind in ("bool", "period"):
+        return re.compile(r"^\D{1,20}$" if wanted.kind == "bool" else r"^.{2,80}$")
+    digits = str(abs(int(wanted.value)))[-3:].lstrip("0") or r"\d"
     return re.compile(
-        r"^\D{1,20}$"
-        if wanted.kind == "bool"
-        else str(abs(int(wanted.value)))[-3:].lstrip("0") or r"\d"
+        rf"{digits}|^\D{{0,30}}\d\d?\W?[^\W\d].{{0,30}}$" if wanted.may_be_hours else digits
     )

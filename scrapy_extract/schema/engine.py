@@ -7,6 +7,7 @@ tree, and lets a value be read in the light of its neighbours.
 from collections.abc import Iterable, Iterator, Sequence
 from copy import deepcopy
 from dataclasses import dataclass, replace
+from datetime import date
 from functools import cached_property, partial
 from itertools import chain, islice
 from typing import Any
@@ -30,6 +31,8 @@ from scrapy_extract.schema.steps import (
 from scrapy_extract.selectors.select import Scopes, Selector
 from scrapy_extract.selectors.text import Element, text_of, texts_of
 from scrapy_extract.selectors.tree import Tree
+from scrapy_extract.values.convert import DATE_ENDS
+from scrapy_extract.values.scan import scan_dates
 
 #: Timeouts after which a pattern is not tried on the rest of the page.
 _MAX_TIMEOUTS = 3
@@ -83,6 +86,12 @@ class Run:
     def _currencies(self) -> set[str]:
         page = self.page.whole
         return stated_currencies(page.view("metadata")) if page.kind == "html" else set()
+
+    @cached_property
+    def _days(self) -> set[date]:
+        page = self.page.whole
+        stated = str(page.view("metadata")) if page.kind == "html" else ""
+        return {day for found in scan_dates(stated, "en") for day in found.readings}
 
     def start_of(self, field: Field, scopes: Scopes) -> tuple[list[int] | None, Scopes]:
         """Return the scopes that a field's selector starts from, and the records that have one."""
@@ -176,8 +185,9 @@ class Run:
             values = field.lookup.apply(values, field.path, self.rejects)
         if field.conversion:
             codes = self._currencies if field.conversion.kind == "currency_code" else ()
+            days = self._days if field.conversion.kind in DATE_ENDS else ()
             convert = partial(field.conversion.apply, is_data=field.is_data, currencies=codes)
-            values = convert(values, self.page.origin, field.path, self.rejects)
+            values = convert(values, self.page.origin, field.path, self.rejects, days=days)
         return values
 
     @staticmethod

@@ -97,6 +97,20 @@ def clock_in(text: str, language: str | None, home: str | None) -> Clock:
         raise UnreadableError("the day has no such time") from None
 
 
+def weekdays_in(text: str, language: str | None) -> set[int]:
+    """Return the days of the week that a text names, from 0 for Monday."""
+    pattern, numbers = _weekdays(language)
+    return {numbers[key] for key in map(cldr.word_key, pattern.findall(text)) if key in numbers}
+
+
+@lru_cache(maxsize=64)
+def _weekdays(language: str | None) -> tuple[re.Pattern[str], dict[str, int]]:
+    days = cldr.entries(cldr.with_english(language), "days")
+    names = {name: number for (_, width, number), name in days if width in _WEEKDAYS}
+    pattern = re.compile(cldr.any_of(names), re.IGNORECASE)
+    return pattern, {cldr.word_key(name): number for name, number in names.items()}
+
+
 def _without_clock(text: str, words: _Words) -> time:
     """A date alone is its midnight. Beside "TBD" or "evening", it is not."""
     if re.search("[0-9]", text):

@@ -26,13 +26,19 @@ from scrapy_extract.values.locales import (
 )
 from scrapy_extract.values.money import Money
 from scrapy_extract.values.numbers import Number, style_among
+from scrapy_extract.values.pay import read_pay, read_period
+from scrapy_extract.values.postal import read_address
+from scrapy_extract.values.ranges import read_range
 from scrapy_extract.values.stock import read_bool, read_offer, read_stock
 from scrapy_extract.values.units import read_minutes
 from scrapy_extract.values.zones import localized, zone_named
 
 NUMERIC_KINDS = ("int", "float", "decimal")
 DATE_KINDS = ("date", "datetime")
-KINDS = (*NUMERIC_KINDS, *DATE_KINDS, "currency", "currency_code", "bool", "minutes", "url")
+#: The ends of a range of dates, and of a range of sums.
+DATE_ENDS, SUM_ENDS = ("start", "end"), ("low", "high")
+_OTHER_KINDS = ("currency", "currency_code", "period", "bool", "minutes", "address", "url")
+KINDS = (*NUMERIC_KINDS, *DATE_KINDS, *DATE_ENDS, *SUM_ENDS, *_OTHER_KINDS)
 
 UNLISTED = "its text is not listed in the field's 'map'"
 
@@ -61,7 +67,9 @@ class Conversion:
             raise ConfigError(f"unknown locale {self.locale!r}; write it like 'de' or 'en-GB'")
         if self.timezone and not zone_named(self.timezone):
             raise ConfigError(f"unknown timezone {self.timezone!r}; write it like 'Europe/Paris'")
-        if self.format and self.kind in NUMERIC_KINDS:
+        if self.kind in DATE_ENDS and (self.format or self.timezone):
+            raise ConfigError(f"{self.kind!r} takes a 'locale', but no 'format' or 'timezone'")
+        if self.format and self.kind in (*NUMERIC_KINDS, *SUM_ENDS):
             self._stated_mark()
         elif self.format and not all(re.search(part, self.format) for part in _DATE_PARTS):
             raise ConfigError(
@@ -79,15 +87,16 @@ class Conversion:
         *,
         is_data: bool = False,
         currencies: Collection[str] = (),
+        days: Collection[date] = (),
     ) -> list[Any]:
         """Convert values, or lists of them. What cannot be read becomes None and a reject.
 
-        ``currencies`` are the codes that the page's metadata gives.
+        ``currencies`` and ``days`` are those that the page's metadata gives.
         """
         if is_data and self.kind in NUMERIC_KINDS and not (self.locale or self.format):
             values = [_as_numeral(value) for value in values]
         texts = {leaf for leaf in _leaves(values) if isinstance(leaf, str)}
-        read = self._reader(texts, origin, currencies)
+        read = self._reader(texts, origin, currencies, days)
 
         def convert(value: Any) -> Any:
             if isinstance(value, list):
@@ -102,7 +111,9 @@ class Conversion:
 
         return [convert(value) for value in values]
 
-    def _reader(self, texts: set[str], origin: Origin, currencies: Collection[str]) -> _Reader:
+    def _reader(
+        self, texts: set[str], origin: Origin, currencies: Collection[str], days: Collection[date]
+    ) -> _Reader:
         if self.kind in NUMERIC_KINDS:
             return self._number_reader(texts, origin)
         if self.kind in DATE_KINDS:
@@ -111,9 +122,18 @@ class Conversion:
             money = Money(origin.url, origin.language, self.locale, currencies)
             read = money.mark if self.kind == "currency" else money.code
             return lambda value: read(_text(value))
+        language = self.locale or origin.language
+        if self.kind in DATE_ENDS:
+            order = date_order(self.locale, stated=True)
+            return lambda value: getattr(read_range(_text(value), language, days, order), self.kind)
+        if self.kind in SUM_ENDS:
+            pay = partial(read_pay, language=language, decimal_mark=self._stated_mark())
+            return lambda value: getattr(pay(_text(value)), self.kind)
         readers: dict[str, _Reader] = {
-            "bool": lambda value: read_bool(value, self.locale or origin.language),
-            "minutes": lambda value: read_minutes(value, self.locale or origin.language),
+            "bool": lambda value: read_bool(value, language),
+            "minutes": lambda value: read_minutes(value, language),
+            "period": lambda value: read_period(_text(value), language),
+            "address": read_address,
             "url": lambda value: _read_url(value, origin.base_url),
             "text": _text,
         }

@@ -59,15 +59,6 @@ _LUNAR = re.compile("农历|農曆|阴历|旧暦|음력")
 _BUDDHIST_LEAD, _BUDDHIST_YEARS = 543, range(2400, 2700)
 _SOLAR_AND_HIJRI_YEARS, _NEPALI_YEARS = range(1300, 1500), range(2060, 2200)
 
-_MONTH_WORD = r"[^\W\d_]{3,12}\.?"
-_RANGE_END = (
-    rf"(?:({_MONTH_WORD}) )?(?<![\d:])(\d\d?)(?:\.|[a-z]{{2}})?"
-    rf"(?:(?: de)? ({_MONTH_WORD})|\.(\d\d?)\.)?"
-)
-_RANGE = re.compile(
-    rf"(?<!\w){_RANGE_END}(?: ?[-–—&/] ?| [^\W\d_]{{1,5}} ){_RANGE_END},?(?: de)? ?(\d{{4}})\b"
-)
-
 
 class Day(NamedTuple):
     start: int
@@ -99,11 +90,16 @@ class _Months(NamedTuple):
 def days_in(text: str, language: str | None, *, in_any_language: bool = False) -> list[Day]:
     if in_any_language:
         return list(_worded(text, _months(cldr.world(), is_own=False)))
-    months = _months(cldr.with_english(language), is_own=True)
+    months = months_of(language)
     found = list(_numeric(text, language))
     # In Chinese, "6月" is also the name of a month.
     starts = {day.start for day in found}
     return [*found, *(day for day in _worded(text, months) if day.start not in starts)]
+
+
+def months_of(language: str | None) -> _Months:
+    """Return the names of the months in a language and in English."""
+    return _months(cldr.with_english(language), is_own=True)
 
 
 def has_day_and_month(text: str, language: str | None) -> bool:
@@ -114,7 +110,7 @@ def has_day_and_month(text: str, language: str | None) -> bool:
     return any(
         re.search(r"(?<![0-9:.])[0-9]{1,2}(?:\.|[a-z]{2})? (?:de |of )?$", text[: match.start()])
         or re.match(r"\.? [0-9]{1,2}\b(?![:.][0-9])", text[match.end() :])
-        for match in _months(cldr.with_english(language), is_own=True).name.finditer(text)
+        for match in months_of(language).name.finditer(text)
     )
 
 
@@ -309,29 +305,3 @@ def _refuse_range(before: str, after: str, day: Day, language: str | None) -> No
 
 def _is_clock(before: str, number: re.Match[str]) -> bool:
     return bool(re.match(r"(?i) ?(?:[ap]\.? ?m\b|h\b|uhr)", before[number.end(1) :]))
-
-
-def range_ends(text: str, language: str | None) -> Iterator[date]:
-    """Yield the first and last day of each range that gives its month or year only once.
-
-    >>> [str(it) for it in range_ends("March 19 - 20, 2016", "en")]
-    ['2016-03-19', '2016-03-20']
-    """
-    for *parts, year in _RANGE.findall(text):
-        start, end = parts[:4], parts[4:]
-        first, last = _range_end(start, end, year, language), _range_end(end, start, year, language)
-        if first and last:
-            # The range may have begun in the year before.
-            first = first if first <= last else _range_end(start, end, str(int(year) - 1), language)
-            yield from filter(None, (first, last))
-
-
-def _range_end(own: list[str], other: list[str], year: str, language: str | None) -> date | None:
-    """An end that names no month has the other's."""
-    for before, _, after, number in (own, other):
-        texts = [f"{own[1]} {it} {year}" for it in (after, before) if it]
-        for text in [*texts, f"{year}-{number}-{own[1]}"]:
-            days = days_in(text, language) or days_in(text, language, in_any_language=True)
-            if found := [it for day in days for it in day.readings]:
-                return found[0]
-    return None

@@ -68,6 +68,16 @@ class Concept(IntEnum):
     TO = auto()
     RATE = auto()
     MEASURE = auto()
+    #: What stands before the start of a range, and before its end.
+    SINCE = auto()
+    UNTIL = auto()
+    #: The period that a sum is paid for, and whether it is before tax or after.
+    HOURLY = auto()
+    DAILY = auto()
+    WEEKLY = auto()
+    MONTHLY = auto()
+    YEARLY = auto()
+    GROSS = auto()
     #: The names of a currency's small coin.
     HUNDREDTH = auto()
     #: What CLDR lacks: the parts of a time, and the words that join a time or a date's parts.

@@ -12,12 +12,13 @@ from typing import Any
 from urllib.parse import unquote
 
 from scrapy_extract.record import Origin
-from scrapy_extract.values.convert import NUMERIC_KINDS, Conversion
+from scrapy_extract.values.convert import DATE_ENDS, DATE_KINDS, NUMERIC_KINDS, SUM_ENDS, Conversion
 from scrapy_extract.values.dates import Date
 from scrapy_extract.values.lexicon import ANY_LANGUAGE, Concept, says, words_of
 from scrapy_extract.values.locales import UnreadableError, date_order
 from scrapy_extract.values.money import SIGN, marks_of
 from scrapy_extract.values.numbers import Number
+from scrapy_extract.values.pay import PERIODS
 from scrapy_extract.values.scan import day_of, scan_dates, scan_numbers, significant_digits
 from scrapy_extract.values.stock import read_bool, read_offer
 from scrapy_extract.values.types import value_type
@@ -37,6 +38,13 @@ _KINDS = {
     date: "date",
     datetime: "datetime",
 }
+
+#: The conversions that take a value of a kind out of a text that says more.
+WIDER_KINDS = {
+    **dict.fromkeys(DATE_KINDS, DATE_ENDS),
+    **dict.fromkeys(NUMERIC_KINDS, (*SUM_ENDS, "minutes")),
+}
+_LONGEST_RANGE, _HOURS = 80, range(60, 24 * 60 + 1)
 
 _FORMATS = {".": "#,##0.00", ",": "#.##0,00"}
 _LOCALES = {"dmy": "en-GB", "mdy": "en-US", "ymd": "ja"}
@@ -96,23 +104,37 @@ class ExampleValue:
     def is_amount(self) -> bool:
         return self.kind in NUMERIC_KINDS or value_type(self.value) in ("money", "number")
 
+    @property
+    def may_be_hours(self) -> bool:
+        """Whether it may count the minutes of a text that lacks its digits, such as "1 hr 30"."""
+        return self.kind == "int" and self.value in _HOURS
+
     def spans(self, text: str, origin: Origin) -> list[Span]:
         """List where the value stands in a text, as whole words."""
         if self.kind is None:
             return self._literal_spans(text)
         if self.kind in NUMERIC_KINDS:
-            return list(self._number_spans(text, origin.language))
+            spans = list(self._number_spans(text, origin.language))
+            if spans or not self.may_be_hours:
+                return spans
+            return self._read_whole(text, origin, "minutes")
         if self.kind in ("date", "datetime"):
             day = day_of(self.value)
             for found in scan_dates(text, origin.language):
                 if day in found.readings:
                     return [(found.start, found.end)]
-            if str(day.year) not in text or len(text) > 60:
+            if str(day.year) not in text and str(day.year + 1) not in text:
                 return []
-        converted = Conversion(self.kind).apply([text], origin, "", [])[0]
-        if same(converted, self.value):
-            return [(0, len(text))]
-        return self._literal_spans(text) if self.kind == "url" else []
+            return self._read_whole(text, origin, self.kind, *DATE_ENDS)
+        if self.kind != "url":
+            return self._read_whole(text, origin, self.kind)
+        is_whole = same(Conversion("url").apply([text], origin, "", [])[0], self.value)
+        return [(0, len(text))] if is_whole else self._literal_spans(text)
+
+    def _read_whole(self, text: str, origin: Origin, *kinds: str) -> list[Span]:
+        values = (Conversion(kind).apply([text], origin, "", [])[0] for kind in kinds)
+        is_read = len(text) <= _LONGEST_RANGE and any(same(it, self.value) for it in values)
+        return [(0, len(text))] if is_read else []
 
     def _number_spans(self, text: str, language: str | None) -> Iterator[Span]:
         """An example may also be the bare digits of a figure, as 20 is of "-20%"."""
@@ -155,13 +177,15 @@ def _is_edge(text: str, offset: int) -> bool:
 
 
 def retyped(texts: list[str]) -> list[ExampleValue] | None:
-    """Read examples as the numbers, dates or URLs that they were typed as, if they all are."""
+    """Read examples as the numbers, dates, periods or URLs that they all were typed as."""
     if all(re.match(r"https?://\S", text) for text in texts):
         return [ExampleValue(text, "url") for text in texts]
     if all(re.fullmatch(r"-?\d+(?:\.\d+)?", text) for text in texts):
         if any("." in text for text in texts):
             return [ExampleValue(Decimal(text), "decimal") for text in texts]
         return [ExampleValue(int(text), "int") for text in texts]
+    if PERIODS.keys() >= set(texts):
+        return [ExampleValue(text, "period") for text in texts]
     with suppress(ValueError):
         return [ExampleValue(date.fromisoformat(text), "date") for text in texts]
     with suppress(ValueError):

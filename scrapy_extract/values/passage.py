@@ -12,11 +12,12 @@ from urllib.parse import unquote
 from scrapy_extract.record import Origin
 from scrapy_extract.values.addresses import Address, address_of
 from scrapy_extract.values.amounts import readings_of
-from scrapy_extract.values.dates import Date, range_ends
+from scrapy_extract.values.dates import Date
 from scrapy_extract.values.locales import UnreadableError, plain_digits
 from scrapy_extract.values.money import SIGN, codes_of, marks_of
 from scrapy_extract.values.phrases import Phrases
 from scrapy_extract.values.quantities import Quantities
+from scrapy_extract.values.ranges import range_ends
 from scrapy_extract.values.scan import Figure, scan_dates, scan_numbers
 
 _LINK_TARGET = re.compile(r"\]\((?:<[^<>\n]*>|(?:[^()\s]|\([^()\s]*\))*)(?: \"[^\"\n]*\")?\)")

@@ -133,6 +133,12 @@ def read_minutes(value: object, language: str | None) -> int | float:
     return int(total) if total.denominator == 1 else float(total)
 
 
+def time_unit_named(word: str, language: str | None) -> str | None:
+    """Return the unit, such as "month", that a word stands for. An "m" may be several."""
+    own = _time_units(cldr.with_english(language))[1].get(cldr.word_key(word), set())
+    return min(own) if len(own) == 1 else None
+
+
 def _fraction(text: str) -> Fraction:
     return Fraction(text.replace(",", ".").replace("⁄", "/"))
 

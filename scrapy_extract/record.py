@@ -2,9 +2,10 @@
 
 import json
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from datetime import date
+from datetime import date, datetime
+from decimal import Decimal
 from enum import Enum
 from hashlib import blake2b
 from types import MappingProxyType
@@ -15,6 +16,12 @@ from scrapy.utils.serialize import ScrapyJSONEncoder
 
 _SITE = re.compile(r"https?://[\w.:-]+(?=/|$)")
 _PLAIN_LINK = re.compile(rf"(?P<site>{_SITE.pattern})?(?:/[\w%-][\w%.-]*)+/?(?:\?[\w%.=&-]+)?")
+#: A datetime is a date too, so it comes first.
+_TYPES: dict[str, tuple[type, Callable[[str], Any]]] = {
+    "datetime": (datetime, datetime.fromisoformat),
+    "date": (date, date.fromisoformat),
+    "decimal": (Decimal, Decimal),
+}
 
 
 class Origin(NamedTuple):
@@ -170,6 +177,33 @@ to_json = _Lenient(ensure_ascii=False, skipkeys=True).encode
 def to_plain(value: Any) -> Any:
     """Return a value as the lists, dicts, text and numbers that JSON would give back."""
     return json.loads(to_json(value))
+
+
+def tagged(value: Any) -> Any:
+    """Return a form for JSON that keeps types. A dict gets a tag too, so no key passes for one."""
+    if value is None or type(value) in (str, int, float, bool):
+        return value
+    if isinstance(value, dict):
+        return {"dict": [[str(key), tagged(entry)] for key, entry in value.items()]}
+    if isinstance(value, list | tuple | set):
+        return list(map(tagged, value))
+    for name, (kind, _) in _TYPES.items():
+        if isinstance(value, kind):
+            return {name: str(value)}
+    plain = to_plain(value)
+    return tagged(plain) if isinstance(plain, dict | list) else plain
+
+
+def untagged(value: Any) -> Any:
+    """Return the value that :func:`tagged` was given."""
+    if isinstance(value, list):
+        return list(map(untagged, value))
+    if not isinstance(value, dict):
+        return value
+    ((name, content),) = value.items()
+    if name == "dict":
+        return {key: untagged(entry) for key, entry in content}
+    return _TYPES[name][1](content)
 
 
 def digest(value: Any) -> bytes:

@@ -1,34 +1,24 @@
 """The records that travel with a request, and a text form that keeps their types in any queue."""
 
 import json
-from collections.abc import Callable
-from datetime import date, datetime
-from decimal import Decimal
 from typing import Any
 
 from itemadapter import is_item
 from scrapy import Request
 
 from scrapy_extract.errors import PageError
-from scrapy_extract.record import Origin, Record, to_plain
+from scrapy_extract.record import Origin, Record, tagged, untagged
 
 FORMAT_VERSION = 1
 #: The meta key of the row that a request for a detail page carries.
 ROW_KEY = "_extract_row"
-
-#: A datetime is a date too, so it comes first.
-_TYPES: dict[str, tuple[type, Callable[[str], Any]]] = {
-    "datetime": (datetime, datetime.fromisoformat),
-    "date": (date, date.fromisoformat),
-    "decimal": (Decimal, Decimal),
-}
 
 
 def packed(record: Record) -> str:
     """Write a record as versioned JSON that keeps its types and its origin."""
     state = {
         "version": FORMAT_VERSION,
-        "values": _tagged(record),
+        "values": tagged(record),
         "strategy": record.strategy,
         "followed": record.followed,
         "origin": record.origin,
@@ -42,42 +32,20 @@ def packed(record: Record) -> str:
 def unpacked(text: str) -> Record:
     """Return the record that :func:`packed` wrote.
 
+    >>> from datetime import date
+    >>> from decimal import Decimal
     >>> unpacked(packed(Record(price=Decimal("4.50"), days=[date(2026, 3, 5)])))
     {'price': Decimal('4.50'), 'days': [datetime.date(2026, 3, 5)]}
     """
     state = json.loads(text)
     if state["version"] > FORMAT_VERSION:
         raise PageError("its row was saved by a newer scrapy-extract")
-    record = Record(_untagged(state["values"]))
+    record = Record(untagged(state["values"]))
     record.strategy, record.followed = state["strategy"], tuple(state["followed"])
     record.origin = Origin(*state["origin"])
     record.borrowed = {name: Origin(*origin) for name, origin in state["borrowed"].items()}
     record.unfilled, record.withheld = frozenset(state["unfilled"]), frozenset(state["withheld"])
     return record
-
-
-def _tagged(value: Any) -> Any:
-    """Wrap each dict and typed value in a tag, so a page's own keys are never taken for one."""
-    if isinstance(value, dict):
-        return {"dict": [[str(key), _tagged(entry)] for key, entry in value.items()]}
-    if isinstance(value, list | tuple | set):
-        return list(map(_tagged, value))
-    for name, (kind, _) in _TYPES.items():
-        if isinstance(value, kind):
-            return {name: str(value)}
-    plain = to_plain(value)
-    return _tagged(plain) if isinstance(plain, dict | list) else plain
-
-
-def _untagged(value: Any) -> Any:
-    if isinstance(value, list):
-        return list(map(_untagged, value))
-    if not isinstance(value, dict):
-        return value
-    ((name, content),) = value.items()
-    if name == "dict":
-        return {key: _untagged(entry) for key, entry in content}
-    return _TYPES[name][1](content)
 
 
 def rows_of(request: Request) -> dict[str, Any]:

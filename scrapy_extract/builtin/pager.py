@@ -1,14 +1,16 @@
 """The link to a page's next page, in any language."""
 
 import re
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterable, Iterator
 from itertools import islice
 from typing import Any
 from urllib.parse import urldefrag
 
 from scrapy_extract.builtin import weights
 from scrapy_extract.builtin.ranking import Candidate, Ranker, Verdict
-from scrapy_extract.page.classes import names_of
+from scrapy_extract.page.classes import names_around, names_of
+from scrapy_extract.page.flags import Flags
 from scrapy_extract.page.jsontext import Path, leaves
 from scrapy_extract.page.layout import Layout
 from scrapy_extract.page.page import Page, PageSource
@@ -75,6 +77,34 @@ def is_loaded_by_script(page: Page, url: str) -> bool:
     return page.kind == "html" and any(url == own for own, _, _ in _controls(page.shared(Layout)))
 
 
+def unfollowed_control(page: Page, rows: int) -> str | None:
+    """Name the "Load more" that a visitor sees after a page's rows, if it is no link."""
+    layout = page.shared(Layout)
+    for control in layout.root.iter("a", "button") if page.kind == "html" and rows > 1 else ():
+        if layout.index.size(control) > _LONGEST_LABEL or layout.target(control):
+            continue
+        text, names = text_of(control), names_around(control, _LEVELS).lower()
+        is_more = says(Concept.LOAD_MORE, f"{text} | {names_of(control)}", layout.language)
+        if not is_more or _WIDGET.search(names) or _is_disabled(control):
+            continue
+        is_seen = not layout.flags(control) & (Flags.UNSEEN | Flags.NAVIGATION | Flags.COMMENTS)
+        # Texts and filters have a "Show more" too, so as many boxes as rows must stand before it.
+        runs = (Counter(box.tag for box in run) for run in _runs_before(layout, control))
+        if is_seen and any(rows in run.values() for run in runs):
+            return f"the control {text!r} has no address"
+    return None
+
+
+def _runs_before(layout: Layout, control: Element) -> Iterator[Iterable[Element]]:
+    """Yield each run of sibling boxes that may end just before a control."""
+    for box in islice(up_to(control, None), _LEVELS):
+        yield (before := list(box.itersiblings("*", preceding=True)))
+        for sibling in before:
+            yield from sibling.iter("*")
+            if layout.index.size(sibling) > _LONGEST_LABEL:
+                return
+
+
 def _in_header(layout: Layout) -> Iterator[Candidate[str]]:
     for link, relations in _HEADER_LINK.findall(layout.page.headers.get("Link", "")):
         if _is_next(relations.strip('"')):
@@ -134,7 +164,7 @@ def _of_link(layout: Layout, link: Element, *, is_named: bool = False) -> dict[s
     number = _NUMBER.fullmatch(text)
     evidence: dict[str, float] = {
         "declared": is_named or _is_next(link.get("rel")),
-        "says_next": says(Concept.NEXT, label, language),
+        "says_next": says((Concept.NEXT, Concept.LOAD_MORE), label, language),
         "says_older": says(Concept.OLDER, label, language),
         "called_next": is_named or bool(re.search("next|older|forward", names)),
         "arrow": bool(_ARROW.fullmatch(text)) or bool(_DOUBTFUL_ARROW.fullmatch(text)) * 3 / 4,
@@ -145,7 +175,9 @@ def _of_link(layout: Layout, link: Element, *, is_named: bool = False) -> dict[s
     if not (is_worded or _only_counts(layout, link)) or any(map(_is_disabled, outer[:2])):
         return {}
     # "Next day delivery" says more than "Next" or "Next 20 results".
-    rest = without(Concept.PAGE, without(Concept.NEXT, text, language), language)
+    rest = text
+    for concept in (Concept.LOAD_MORE, Concept.NEXT, Concept.PAGE):
+        rest = without(concept, rest, language)
     around = " ".join(f"{names_of(box)} {box.get('aria-label', '')}" for box in outer).lower()
     is_last = says(Concept.LAST, f"{label} | {names}", language)
     return evidence | {

@@ -1,6 +1,5 @@
 """Running a strategy on a response, and accounting for what comes of it."""
 
-import re
 from dataclasses import replace
 
 from scrapy import Request
@@ -10,24 +9,18 @@ from scrapy.settings import BaseSettings
 from scrapy_extract.crawl.paging import Pages
 from scrapy_extract.crawl.record_codec import ROW_KEY, unpacked
 from scrapy_extract.crawl.retry import RetryQueue, Visit
-from scrapy_extract.crawl.routing import is_later_page, page_of
+from scrapy_extract.crawl.routing import PLACE_KEY, is_cut_off, is_later_page, page_of
 from scrapy_extract.crawl.site.coverage import Coverage
 from scrapy_extract.crawl.site.notes import Note, Role, note_of
 from scrapy_extract.crawl.stats import CrawlStats, Tally
 from scrapy_extract.errors import ExtractError, FatalError, PageError
 from scrapy_extract.page.page import Page
-from scrapy_extract.page.structure import BLOCK_PAGE, is_block_page
+from scrapy_extract.page.structure import BLOCK_PAGE, breaks_off, is_block_page
 from scrapy_extract.record import Record, Reject
 from scrapy_extract.runtime.log import get_logger
 from scrapy_extract.strategies.base import Strategy
 
 logger = get_logger(__name__)
-
-#: The tags of elements whose end tag HTML does not let a page leave out.
-_BOX_TAG = re.compile(
-    r"<(/?)(?:div|[uo]l|table|main|section|article|script|style|title)[\s>]", re.IGNORECASE
-)
-_END_OF_PAGE = re.compile("</(?:body|html)", re.IGNORECASE)
 
 
 class Extractor:
@@ -149,23 +142,14 @@ async def _run(request: Request, page: Page, strategy: Strategy) -> list[Record]
 
 def _check_download(response: Response, request: Request, page: Page, strategy: Strategy) -> None:
     """Raise PageError for a page that is cut off, or is blank where a site owes one."""
-    if _is_cut_off(response, page):
+    # Scrapy calls every response "partial" that states no length, so only the markup can tell.
+    is_partial = "partial" in response.flags and breaks_off(page)
+    if is_partial or "dataloss" in response.flags or is_cut_off(request, page):
         raise PageError("its download broke off")
+    note, place = note_of(request), request.meta.get(PLACE_KEY)
     # A start page that is blank has no note yet.
-    note = note_of(request)
-    is_owed = (note.is_next or note.role == Role.RECORD) if note else strategy.site
+    is_owed = note.role != Role.VIEW and response.status == 200 if note else strategy.site
+    if note and place:
+        is_owed = place["is_due"] or place["sign"]
     if is_owed and not response.body.strip():
         raise PageError("it is blank")
-
-
-def _is_cut_off(response: Response, page: Page) -> bool:
-    """Tell whether a download ended before its page did."""
-    # Scrapy calls every response "partial" that states no length, so only the markup can tell.
-    if (
-        "partial" in response.flags
-        and page.kind == "html"
-        and not _END_OF_PAGE.search(response.text)
-    ):
-        slashes = _BOX_TAG.findall(response.text)
-        return slashes.count("") > slashes.count("/")
-    return "dataloss" in response.flags

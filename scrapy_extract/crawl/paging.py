@@ -8,7 +8,7 @@ from scrapy import Request
 from scrapy.settings import BaseSettings
 
 from scrapy_extract.builtin.extent import CURSOR, PAGE, PAGE_SIZE, Extent, as_count, extent_of
-from scrapy_extract.builtin.pager import is_loaded_by_script
+from scrapy_extract.builtin.pager import is_loaded_by_script, unfollowed_control
 from scrapy_extract.context import Context
 from scrapy_extract.crawl import repeats, steps
 from scrapy_extract.crawl.follow import Follower
@@ -17,6 +17,7 @@ from scrapy_extract.crawl.routing import PLACE_KEY, UNFILTERED_KEY
 from scrapy_extract.errors import PageError
 from scrapy_extract.page.jsontext import leaves
 from scrapy_extract.page.page import Page
+from scrapy_extract.page.structure import breaks_off
 from scrapy_extract.record import Origin, Record, Reject, digest, to_json
 from scrapy_extract.runtime.log import get_logger
 from scrapy_extract.strategies.base import Strategy
@@ -29,6 +30,7 @@ _MOST_KEYS = 1000
 #: An API that filters after it has paged may give a few pages in a row with no record.
 _MOST_EMPTY_PAGES = 5
 _LONGEST_ERROR = 200
+NO_NEXT_PAGE = "the list has more, and no next page was found"
 _MARKUP = re.compile(r"\s*<[a-zA-Z!]")
 _DOCUMENT = re.compile(r"<(?:html|head|body)[\s>]", re.IGNORECASE)
 
@@ -52,6 +54,7 @@ class _Place(NamedTuple):
     sign: str | None = None
     #: Whether a link led here, rather than a script or a count that may run past the end.
     is_linked: bool = True
+    follows_a_whole_page: bool = False
     #: The base and the language of the HTML page that a script would put these rows into.
     shown_in: tuple[str, str | None] | None = None
 
@@ -117,6 +120,8 @@ class Pages:
             logger.warning("Following ends at a page that is much like the last: %s", page.url)
         elif not is_empty or _may_pass(onward, extent, strategy):
             step = _step(request, reply, page, strategy, extent, onward.sign)
+        if not (step or onward.sign) and place.number == 1 and extent.is_silent:
+            onward = onward._replace(sign=unfollowed_control(page, extent.rows))
         is_linked = isinstance(step, str) and page is reply and not is_loaded_by_script(page, step)
         end = self._go_on(request, step, onward._replace(is_linked=is_linked), strategy, visit)
         if end and not any(reject.kind == "more" for reject in page.rejects):
@@ -154,7 +159,7 @@ class Pages:
             return Reject("more", "DEPTH_LIMIT was reached", to.sign, "DEPTH_LIMIT")
         if not step:
             limit = "next_page" if _has_own_rule(strategy) else None
-            return Reject("more", "the list has more, and no next page was found", to.sign, limit)
+            return Reject("more", NO_NEXT_PAGE, to.sign, limit)
         meta: dict[str, Any] = {PLACE_KEY: to._asdict()}
         if visit.strategy is strategy and source.meta.get("extract") is not False:
             meta["extract"] = strategy.name
@@ -220,6 +225,7 @@ def _counted(
         given=given,
         total=extent.total,
         sign=sign,
+        follows_a_whole_page=not breaks_off(page),
         shown_in=page.origin[1:] if page.kind == "html" else place.shown_in,
     )
 

@@ -181,7 +181,8 @@ class RetryQueue:
         self._crawl_stats.add(strategy, asked_url(request), Tally(skipped_pages=1))
         self._crawl_stats.reject_page(strategy, request, Reject("empty", reason))
         # A link past a list's end is often dead, while one that robots.txt bars may well have rows.
-        if (place := request.meta.get(PLACE_KEY)) and (place.get("sign") or "robots.txt" in reason):
+        place = request.meta.get(PLACE_KEY)
+        if place and (place.get("sign") or place.get("is_due") or "robots.txt" in reason):
             more = Reject("more", f"the next page was {reason}", place.get("sign"))
             self._crawl_stats.reject(strategy, asked_url(request), more)
 

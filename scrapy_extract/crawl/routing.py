@@ -14,6 +14,7 @@ from scrapy.http.request import NO_CALLBACK
 from scrapy_extract.crawl.record_codec import ROW_KEY, records_of
 from scrapy_extract.errors import ConfigError, PageError
 from scrapy_extract.page.page import Page
+from scrapy_extract.page.structure import breaks_off
 from scrapy_extract.scrapy_internals import is_for_sitemap
 from scrapy_extract.strategies.registry import Strategies
 
@@ -65,6 +66,11 @@ def asked_url(request: Request) -> str:
 
 def is_later_page(request: Request) -> bool:
     return PLACE_KEY in request.meta
+
+
+def is_cut_off(request: Request, page: Page) -> bool:
+    """Tell whether a next page's markup breaks off, where that of the page before did not."""
+    return bool(request.meta.get(PLACE_KEY, {}).get("follows_a_whole_page")) and breaks_off(page)
 
 
 def is_followed(request: Request) -> bool:

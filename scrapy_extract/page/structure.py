@@ -39,6 +39,11 @@ BLOCK_PAGE = "it looks like a block page"
 _CHALLENGE = re.compile(r"captcha|challenge|turnstile|datadome|incapsula|perimeterx", re.IGNORECASE)
 _MOST_CHARACTERS, _MOST_ELEMENTS, _FEW_LINES = 800, 400, 4
 _ENOUGH_SIGNS = 2
+#: The tags of elements whose end tag HTML does not let a page leave out.
+_BOX_TAG = re.compile(
+    r"<(/?)(?:div|[uo]l|table|main|section|article|script|style|title)[\s>]", re.IGNORECASE
+)
+_END_OF_PAGE = re.compile("</(?:body|html)", re.IGNORECASE)
 
 
 def structure_of(page: Page) -> Structure:
@@ -201,6 +206,14 @@ def widened(packed: str, structure: Structure) -> str:
     """Add hashes to packed ones, unless those are too many already."""
     known = unpack(packed)
     return pack(known | structure) if len(known) < _MOST_HASHES else packed
+
+
+def breaks_off(page: Page) -> bool:
+    """Tell whether a page's markup ends with boxes still open, and without its own end."""
+    if page.kind != "html" or _END_OF_PAGE.search(text := page.view("html")):
+        return False
+    slashes = _BOX_TAG.findall(text)
+    return slashes.count("") > slashes.count("/")
 
 
 def is_block_page(page: Page, usual_frame: str = "") -> bool:

@@ -113,6 +113,7 @@ class Concept(IntEnum):
     ROLE = auto()
     #: Words in a pager.
     NEXT = auto()
+    LOAD_MORE = auto()
     PREVIOUS = auto()
     OLDER = auto()
     LAST = auto()

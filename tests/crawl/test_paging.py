@@ -255,14 +255,40 @@ def test_load_more(project, site):
     assert "page" not in {it["kind"] for it in result.rejects}
 
 
-@pytest.mark.parametrize("cut", [0, 400], ids=["blank", "cut"])
-def test_a_blank_or_cut_page_waits_for_a_retry(project, site, cut):
+def test_a_load_more_with_neither_an_address_nor_a_count(project, site):
+    controls = {
+        "/button": "</ul><div><button>Load more</button></div>",
+        "/script": '</ul><a href="javascript:void(0)" class="js-load-more">↓</a>',
+        "/inside": '<li><a href="#">Show more</a></li></ul>',
+        "/hidden": '</ul><button style="display:none">Load more</button>',
+        "/disabled": "</ul><button disabled>Load more</button>",
+        "/last": '</ul><a href="#">Next</a>',
+        "/whole": "</ul><p>Showing 4 of 4</p><button>Load more</button>",
+        "/text": f"</ul><div><p>{'We pick by hand. ' * 5}</p><button>Show more</button></div>",
+    }
+    site.pages = {path: listing(1, 2, 3, 4).replace("</ul>", it) for path, it in controls.items()}
+    assert short(project.crawl(site.urls(), LIST)).keys() == {"/button", "/script", "/inside"}
+
+
+def test_pages_that_all_leave_a_box_open_are_whole(project, site):
+    pages = {"/1": listing(1, 2, 3, 4, onward="/2"), "/2": listing(5, 6, 7, 8)}
+    site.pages = {path: page.replace("</html>", "<div>") for path, page in pages.items()}
+    result = project.crawl(site.urls()[:1], LIST)
+    assert (len(result.items), result.rejects) == (8, [])
+
+
+@pytest.mark.parametrize(
+    ("cut", "length"), [(0, None), (400, None), (400, 400)], ids=["blank", "cut", "with no sign"]
+)
+def test_a_blank_or_cut_page_waits_for_a_retry(project, site, cut, length):
     pages = {
         f"/{n}": listing(*range(n * 5, n * 5 + 5), onward=n < 3 and f"/{n + 1}") for n in (1, 2, 3)
     }
     # A whole page needs neither a length nor its last end tags.
     pages["/1"] = Answer(pages["/1"].removesuffix("</html>"), headers={"Content-Length": None})
-    site.pages = pages | {"/2": Answer(pages["/2"][:cut], headers={"Content-Length": None})}
+    site.pages = pages | {
+        "/2": Answer(pages["/2"].encode()[:cut], headers={"Content-Length": length})
+    }
     first = project.crawl(site.urls()[:1], LIST)
     assert (titles(first.items), [it["kind"] for it in first.rejects]) == (
         [5, 6, 7, 8, 9],

@@ -11,14 +11,14 @@ from scrapy.exceptions import IgnoreRequest
 from scrapy.http import Response
 from scrapy.settings import BaseSettings
 
-from scrapy_extract.builtin.extent import extent_of
 from scrapy_extract.builtin.kinds import findings_of
 from scrapy_extract.builtin.pager import next_link
 from scrapy_extract.crawl.follow import Follower
-from scrapy_extract.crawl.routing import UNFILTERED_KEY, asked_url
+from scrapy_extract.crawl.routing import PLACE_KEY, UNFILTERED_KEY, asked_url
 from scrapy_extract.crawl.site import sitemaps
 from scrapy_extract.crawl.site.coverage import Coverage
 from scrapy_extract.crawl.site.links import Link, is_action, is_on, links_of
+from scrapy_extract.crawl.site.lists import ListPage
 from scrapy_extract.crawl.site.notes import Note, Role, note_of
 from scrapy_extract.crawl.site.shapes import Shapes
 from scrapy_extract.crawl.site.things import last_part
@@ -32,6 +32,7 @@ from scrapy_extract.values.addresses import (
     PAGE_NUMBER,
     Address,
     address_of,
+    move_between,
     site_address,
     without_language,
     without_tracking,
@@ -70,7 +71,6 @@ class Frontier:
                 return []
             files = [urljoin(page.url, path) for path in sitemaps.USUAL_PATHS]
             requests += self._sitemaps(request, note, files, depth=0)
-        self._check_end(note, reply, links)
         lacks_rows = note.is_next and not any(link.row for link in links)
         request.meta.update(note._replace(is_admitted=True, is_next=lacks_rows).as_meta())
         # A redirect may have led here.
@@ -89,22 +89,14 @@ class Frontier:
         )
         if self._coverage.is_plainly_a_view(note, page):
             self._coverage.account(note).missed()
-        return [*requests, *self._requests(request, wanted)]
-
-    def _check_end(self, note: Note, reply: Page, links: list[Link]) -> None:
-        """Report a list that says it has more, and has no link to it."""
-        rows = sum(bool(link.row) for link in links)
-        if not rows or note.role == Role.VIEW or any(link.is_next for link in links):
-            return
-        extent = extent_of(reply, rows)
-        # A later page does not know how many rows came before it, unless it says so.
-        if not (extent.reached or extent.has_more) and (
-            note.is_next or address_of(reply.url).query
-        ):
-            return
-        if sign := extent.sign_of_more(extent.reached or rows, extent.page or 1):
-            reject = Reject("more", "the list has more, and no next page was found", sign)
-            self._coverage.reject(note, reply.url, reject)
+        listed = ListPage(request, reply, links)
+        has_records = not self._coverage.wants_offers(note) or any(it.is_priced for it in links)
+        end = note.role != Role.VIEW and listed.shortfall(
+            has_records=has_records, leads_on=leads_on
+        )
+        if end:
+            self._coverage.reject(note, reply.url, end)
+        return [*requests, *self._requests(request, wanted, listed)]
 
     def read(self, request: Request, response: Response, note: Note) -> list[Request]:
         """Return the requests for what robots.txt or a sitemap names."""
@@ -199,7 +191,7 @@ class Frontier:
         pager = {_DIGITS.sub("0", link.url) for link in links if link.is_next}
         onward = self._role_of_next_pages(note, page, rows) if pager else Role.VIEW
         for link, look in zip(links, looks, strict=True):
-            if not link.row and _DIGITS.sub("0", link.url) in pager:
+            if is_paging := not link.row and _DIGITS.sub("0", link.url) in pager:
                 role = onward
             elif look not in unseen or (rows and not link.row and _narrows(own, link.url)):
                 role = Role.VIEW
@@ -207,7 +199,9 @@ class Frontier:
                 role = Role.RECORD
             else:
                 role = Role.NEEDED if not note.shape or _is_plain(link.url) else Role.NEW
-            is_next = link.is_next and role == Role.NEEDED
+            # A later page may be requested by its number, before any page calls it the next.
+            is_later = link.is_next or (is_paging and move_between(page.url, link.url).keeps_path)
+            is_next = is_later and role == Role.NEEDED
             yield link.url, self._note(note, link.url, role)._replace(is_next=is_next)
 
     def _role_of_next_pages(self, note: Note, page: Page, rows: list[Link]) -> Role:
@@ -292,14 +286,17 @@ class Frontier:
                 wanted.append((url, own))
         return self._requests(source, wanted)
 
-    def _requests(self, source: Request, wanted: list[_Noted]) -> list[Request]:
+    def _requests(
+        self, source: Request, wanted: list[_Noted], listed: ListPage | None = None
+    ) -> list[Request]:
         requests = []
         for url, note in wanted:
             # The run's own keys do the work of the duplicate filter, which may outlast the run.
             meta = note.as_meta() | {UNFILTERED_KEY: True}
-            with suppress(
-                ValueError
-            ):  # Scrapy refuses some addresses, such as one with a bad port.
+            if listed and note.is_next:
+                meta[PLACE_KEY] = listed.place_of_next()
+            # Scrapy refuses some addresses, such as one with a bad port.
+            with suppress(ValueError):
                 request = self._follower.next_page(source, without_tracking(url), meta)
                 # Most of what an errback would get are the requests that are dropped here.
                 request.errback, request.priority = None, note.role + note.is_next - bool(note.rest)

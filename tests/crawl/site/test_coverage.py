@@ -22,18 +22,68 @@ def lines(result):
     return [(line["kind"], line["reason"]) for line in result.rejects if line["kind"] != "value"]
 
 
+DEAD = ("empty", "not fetched: HTTP 404")
+CUT = listing(5, 6, 7, 8).partition("Tea number 7")[0]
+
+
+def check(project):
+    return project.scrapy("check-crawl", "test").code
+
+
 @pytest.mark.parametrize(
-    ("answer", "line"),
+    ("answer", "expected"),
     [
-        ("<h1>Teas</h1><ul><li", ("empty", "it is taken for no product, as it shows no price")),
-        ("", ("page", "it is blank")),
-        (Answer("No", 404), ("empty", "not fetched: HTTP 404")),
+        (CUT, [("page", "its download broke off")]),
+        ("", [("page", "it is blank")]),
+        (Answer("No", 404), [DEAD, ("more", "the next page was not fetched: HTTP 404")]),
     ],
+    ids=["cut", "blank", "dead"],
 )
-def test_a_next_page_that_is_missing(project, site, answer, line):
+def test_a_next_page_that_is_missing(project, site, answer, expected):
     home = listing(1, 2, 3, 4, onward="/?page=2") + '<a href="/orders">Orders</a>'
     site.pages = shop(**{"/": home, "/?page=2": answer, "/orders": Answer("Who?", 401)})
-    assert lines(project.crawl([site.url], SITE)) == [line]
+    assert (lines(project.crawl([site.url], SITE)), check(project)) == (expected, 1)
+
+
+def test_a_retry_completes_a_list_that_was_cut_off(project, site):
+    site.pages = shop(**{"/": listing(1, 2, 3, 4, onward="/?page=2"), "/?page=2": CUT})
+    first = project.crawl([site.url], SITE)
+    site.pages["/?page=2"] = listing(5, 6, 7, 8)
+    second = project.crawl(None, None, "-sEXTRACT_RETRY=1")
+    assert (len(first.items + second.items), check(project)) == (8, 0)
+
+
+def test_each_list_that_ends_too_soon_is_short_and_no_other(project, site):
+    def rows(start, count=4, onward=None, after=""):
+        numbers = range(start, start + count)
+        site.pages |= {f"/p/{n}": product(n) for n in numbers}
+        return listing(*numbers, onward=onward).replace("</ul>", f"</ul>{after}")
+
+    lists = {
+        "/barred": rows(10, onward="?page=2"),
+        "/numbered": rows(20, onward="?page=2", after='<a href="?page=3">3</a>'),
+        "/numbered?page=2": rows(24, onward="?page=3"),
+        "/button": rows(30, after="<button>Load more</button>"),
+        "/emptied": rows(40, onward="?page=2", after="<p>Showing 4 of 8</p>"),
+        "/emptied?page=2": "<html><h1>Teas</h1><p>Something went wrong.</p></html>",
+        "/past": rows(50, onward="?page=2"),
+        "/past?page=2": rows(54, 3, onward="?page=3"),
+        "/counted": rows(60, onward="?page=2", after="<p>Showing 4 of 4</p>"),
+        "/script": rows(70, after='<button data-url="/more?page=2">Load more</button>'),
+    }
+    site.pages |= lists | {
+        "/": "".join(f'<a href="{path}">{path}</a>' for path in lists if "?" not in path),
+        "/more?page=2": "",
+        "/robots.txt": "User-agent: *\nDisallow: /barred?",
+    }
+    result = project.crawl([site.url], SITE, ROBOTSTXT_OBEY=True)
+    failed = (it["url"] for it in result.rejects if it["kind"] in ("more", "page"))
+    assert sorted(url.removeprefix(site.url) for url in failed) == [
+        "/barred?page=2",
+        "/button",
+        "/emptied?page=2",
+        "/numbered?page=3",
+    ]
 
 
 @pytest.mark.parametrize("address", ['data-url="/more?page=2"', ""])

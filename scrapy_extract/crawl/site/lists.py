@@ -1,0 +1,65 @@
+"""Whether a list on a site goes on after one of its pages."""
+
+from typing import Any
+
+from scrapy import Request
+
+from scrapy_extract.builtin.extent import extent_of
+from scrapy_extract.builtin.pager import is_loaded_by_script, unfollowed_control
+from scrapy_extract.crawl.paging import NO_NEXT_PAGE
+from scrapy_extract.crawl.routing import PLACE_KEY, is_cut_off
+from scrapy_extract.crawl.site.links import Link
+from scrapy_extract.page.page import Page
+from scrapy_extract.page.structure import breaks_off, is_block_page
+from scrapy_extract.record import Reject
+from scrapy_extract.values.addresses import address_of
+
+
+class ListPage:
+    """A page's rows, with what it and the page before it show of the list's end."""
+
+    def __init__(self, request: Request, reply: Page, links: list[Link]) -> None:
+        self._request, self._reply = request, reply
+        self._before = request.meta.get(PLACE_KEY, {})
+        self._rows = sum(bool(link.row) for link in links)
+        self._extent = extent_of(reply, self._rows)
+        self._next = next((link.url for link in links if link.is_next), None)
+
+    def place_of_next(self) -> dict[str, Any]:
+        """Return what the request for the next page knows of this one."""
+        extent = self._extent
+        # Pagers link past their end, and a "Load more" may have nothing left.
+        may_be_last = (
+            self._rows < self._before.get("rows", 0)
+            or (extent.reached or self._rows) == extent.total
+            or (extent.pages and extent.page == extent.pages)
+            or self._reply.kind != "html"
+            or is_loaded_by_script(self._reply, self._next or "")
+        )
+        return {
+            "sign": self._sign(),
+            "rows": self._rows,
+            "is_due": not may_be_last,
+            "follows_a_whole_page": not breaks_off(self._reply),
+        }
+
+    def shortfall(self, *, has_records: bool, leads_on: bool) -> Reject | None:
+        """Return the reject for a list that ends here, and should not."""
+        # Such a page waits for a retry.
+        if self._next or is_cut_off(self._request, self._reply) or is_block_page(self._reply):
+            return None
+        if not self._rows:
+            sign = None if leads_on else self._before.get("sign")
+            return Reject("more", "the next page has no rows", sign) if sign else None
+        sign = self._sign()
+        if has_records and self._extent.is_silent and not self._before:
+            sign = sign or unfollowed_control(self._reply, self._rows)
+        return Reject("more", NO_NEXT_PAGE, sign) if sign else None
+
+    def _sign(self) -> str | None:
+        extent = self._extent
+        # A later page does not know how many rows came before it, unless it says so.
+        may_be_later = self._before or address_of(self._reply.url).query
+        if may_be_later and not (extent.reached or extent.has_more):
+            return None
+        return extent.sign_of_more(extent.reached or self._rows, extent.page or 1)

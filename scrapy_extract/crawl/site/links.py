@@ -12,6 +12,7 @@ from w3lib.url import url_query_cleaner
 
 from scrapy_extract.builtin.kinds import findings_of
 from scrapy_extract.builtin.pager import next_link
+from scrapy_extract.crawl.site.switches import switches_among
 from scrapy_extract.page.jsontext import leaves
 from scrapy_extract.page.layout import Layout
 from scrapy_extract.page.page import Page
@@ -64,6 +65,7 @@ def links_of(page: Page) -> list[Link]:
         anchors[site_address(cleaned(url))].append((cleaned(url), anchor))
     listed = findings_of(page, "list").records
     rows = {site_address(cleaned(row.get("url"))): row for row in listed}
+    switches = switches_among(urls, own)
     onward = cleaned(next_link(page).value)
     links = {site_address(onward): Link(onward, is_next=True, may_act=is_action(onward, None))}
     for address, found in anchors.items():
@@ -71,6 +73,7 @@ def links_of(page: Page) -> list[Link]:
         may_act = (
             is_action(url, layout.language)
             or any(_sends(anchor) for _, anchor in found)
+            or (not row and all(anchor in switches for _, anchor in found))
             # A card's button may lead to the page that its title leads to.
             or all(_seems_to_act(anchor, layout.language, row) for _, anchor in found)
         )

@@ -26,6 +26,11 @@ def followed(html, language="en"):
         ('<a href="/index.php?page=logout">x</a> <a href="/basket/clear">x</a>', "en"),
         ('<a href="/x.php?id=7"><img alt="Add to cart"></a> <a href="/basket/add-5">+</a>', "en"),
         ('<a href="/currency/usd">$</a> <a href="?id_currency=2">€</a>', "en"),
+        ('<ul><li><a href="/w/1">€ EUR</a><li><a href="/w/2">Polska (PLN zł)</a></ul>', "et"),
+        ('<p><a href="/w?v=usd"><img></a> <a href="/w?v=sek"><img></a></p>', "et"),
+        ('<p><a href="/w/1">$</a> <a href="/w/2">€</a></p>', "et"),
+        ('<a href="?cur=USD">Dollar</a> <a href="/teas?___store=de">Saksa</a>', "et"),
+        ('<ul class="countrySelector"><li><a href="/w/2">Soome</a></ul>', "et"),
         ('<a href="/konto/abmelden">Tschüss</a>', "de"),
         (
             '<a href="https://other.example/">Friends</a> <a href="mailto:a@shop.example">Mail</a>',
@@ -42,6 +47,9 @@ def test_a_link_is_not_followed(html, language):
     "html",
     [
         '<a href="/golf-cart">Golf cart</a>',
+        '<a href="/brands/amd">AMD</a>',
+        '<a href="/wines?region=nz">New Zealand</a>',
+        '<ul class="region selected"><li><a href="/tuscany">Tuscany</a></ul>',
         '<a href="/p/wish-list-notebook">Wish list notebook</a>',
         '<a href="/x?action=view&id=7" data-method="get">Tea</a>',
         '<a href="/p/7">Tea</a> <a href="/p/7" class="add_to_cart" rel="nofollow">Options</a>',
@@ -51,6 +59,11 @@ def test_a_link_is_not_followed(html, language):
 )
 def test_a_link_is_followed(html):
     assert len(followed(html)) == 1
+
+
+def test_a_menu_with_codes_of_currencies_among_other_names_is_followed():
+    menu = "".join(f'<li><a href="/b/{it}">{it}</a>' for it in ("ALL", "AMD", "Intel"))
+    assert len(followed(f"<ul>{menu}</ul>")) == 3
 
 
 def test_a_redirect_leads_neither_off_the_site_nor_to_an_action(project, site):

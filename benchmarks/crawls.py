@@ -74,26 +74,29 @@ def memory(corpus):
 
 
 def site_memory(corpus):
-    """peak memory of a crawl with `site`, whose sitemaps name 10,000 or 100,000 pages"""
+    """peak memory with `site`, where sitemaps name 10,000 or 100,000 pages with a link each"""
 
     def listing(tag, entry, urls):
         return f"<{tag}>{''.join(f'<{entry}><loc>{url}</loc></{entry}>' for url in urls)}</{tag}>"
 
     def page(number):
-        # Scrapy limits the pages in hand by their size, so they need a usual one.
-        return f"{products(number)}<!--{' ' * 20_000}-->"
+        return f'{products(number)}<a href="/print/{number}">Print</a>'
 
     peaks = []
     for count in (10_000, 100_000):
         pages = {f"/p/{n}": partial(page, n) for n in range(count)}
         with Site(pages) as site, new_project() as project:
             urls = site.urls()
-            maps = {f"/{n}.xml": listing("urlset", "url", urls[n::2]) for n in range(2)}
+            maps = {f"/products-{n}.xml": listing("urlset", "url", urls[n::2]) for n in range(2)}
             index = listing("sitemapindex", "sitemap", [site.url + path for path in maps])
             site.pages |= maps | {"/": "<h1>Shop</h1>", "/sitemap.xml": index}
             project.spider([site.url])
-            project.configure(EXTRACT_STRATEGY=BY_SCHEMA | {"site": True, "on_drift": "off"})
-            stats = project.start("crawl", "test").wait(3600).stats
+            project.configure(
+                EXTRACT_STRATEGY=BY_SCHEMA | {"site": True, "on_drift": "off"},
+                # Scrapy limits the pages in hand by their size, and these are tiny.
+                SCRAPER_SLOT_MAX_ACTIVE_SIZE=100_000,
+            )
+            stats = project.start("crawl", "test").wait(4 * 3600).stats
         assert stats["item_scraped_count"] == count
         peaks.append(stats["memory"])
         show(f"{count:,} pages", f"{peaks[-1] / 1024:.0f} MB")

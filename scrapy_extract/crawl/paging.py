@@ -29,6 +29,8 @@ logger = get_logger(__name__)
 _MOST_KEYS = 1000
 #: An API that filters after it has paged may give a few pages in a row with no record.
 _MOST_EMPTY_PAGES = 5
+#: The limit where ``max_pages`` is not set, as a pager may invent rows for ever.
+_MOST_PAGES = 10_000
 _LONGEST_ERROR = 200
 NO_NEXT_PAGE = "the list has more, and no next page was found"
 _MARKUP = re.compile(r"\s*<[a-zA-Z!]")
@@ -153,10 +155,10 @@ class Pages:
         """Request the next page, or else return the reject for what is left of the list."""
         if not (step or to.sign):
             return None
-        if strategy.max_pages and to.number > strategy.max_pages:
-            return Reject("more", "max_pages was reached", to.sign, "max_pages")
+        if to.number > (strategy.max_pages or _MOST_PAGES):
+            return at_limit("max_pages" if strategy.max_pages else _MOST_PAGES, to.sign)
         if 0 < self._depth_limit <= source.meta.get("depth", 0):
-            return Reject("more", "DEPTH_LIMIT was reached", to.sign, "DEPTH_LIMIT")
+            return at_limit("DEPTH_LIMIT", to.sign)
         if not step:
             limit = "next_page" if _has_own_rule(strategy) else None
             return Reject("more", NO_NEXT_PAGE, to.sign, limit)
@@ -179,6 +181,13 @@ class Pages:
 
     def _is_new(self, *key: Any) -> bool:
         return self._context.run.is_new(digest(key))
+
+
+def at_limit(limit: str | int, sign: str | None = None) -> Reject:
+    """Return the reject for a user's limit of this name, or for the default number of pages."""
+    if isinstance(limit, str):
+        return Reject("more", f"{limit} was reached", sign, limit)
+    return Reject("more", f"it has over {limit:,} pages and may be endless; set max_pages", sign)
 
 
 def _key_of(request: Request) -> str:

@@ -14,6 +14,7 @@ from scrapy.settings import BaseSettings
 from scrapy_extract.builtin.kinds import findings_of
 from scrapy_extract.builtin.pager import next_link
 from scrapy_extract.crawl.follow import Follower
+from scrapy_extract.crawl.paging import at_limit
 from scrapy_extract.crawl.routing import PLACE_KEY, UNFILTERED_KEY, asked_url
 from scrapy_extract.crawl.site import sitemaps
 from scrapy_extract.crawl.site.coverage import Coverage
@@ -40,6 +41,10 @@ from scrapy_extract.values.addresses import (
 
 #: A request takes many times the memory of its URL, so a sitemap's are made this many at a time.
 _BATCH = 200
+#: Beyond so many links with no new record, only records keep a shape alive, as sites invent pages.
+_FARTHEST = 4
+#: The limit where ``max_pages`` is not set, for a site that invents records too.
+_MOST_PAGES = 250_000
 _DIGITS = re.compile(r"\d+")
 #: A URL, and the note for its request.
 _Noted = tuple[str, Note]
@@ -78,7 +83,7 @@ class Frontier:
         for link in (link for link in links if link.may_act):
             self._coverage.refuse(note, link.url, is_record=self._is_record(note, link))
         if links and 0 < self._depth_limit <= request.meta.get("depth", 0):
-            self._stop_at("DEPTH_LIMIT", request, note)
+            self._stop(request, note, at_limit("DEPTH_LIMIT"))
             return []
         judged = self._judged(note, page, [link for link in links if not link.may_act])
         wanted, unheard_of = self._unasked(judged)
@@ -164,14 +169,13 @@ class Frontier:
     def _is_cut(self, request: Request, note: Note, pages: int) -> bool:
         """Count pages toward ``max_pages``, and tell whether they are beyond it."""
         limit = self._coverage.strategy(note).max_pages
-        if not limit or self._coverage.add(note, f"pages of {note.start}", pages) < limit:
+        if self._coverage.add(note, f"pages of {note.start}", pages) < (limit or _MOST_PAGES):
             return False
-        self._stop_at("max_pages", request, note)
+        self._stop(request, note, at_limit("max_pages" if limit else _MOST_PAGES))
         return True
 
-    def _stop_at(self, limit: str, request: Request, note: Note) -> None:
-        if self._is_new(note, limit, note.start):
-            reject = Reject("more", f"{limit} was reached", field=limit)
+    def _stop(self, request: Request, note: Note, reject: Reject) -> None:
+        if self._is_new(note, "stopped", reject.reason, note.start):
             self._coverage.reject(note, request.url, reject)
 
     def _start(self, request: Request, page: Page, links: list[Link], strategy: str) -> Note:
@@ -190,6 +194,11 @@ class Frontier:
         rows, own = [link for link in links if link.row], site_address(page.url)
         pager = {_DIGITS.sub("0", link.url) for link in links if link.is_next}
         onward = self._role_of_next_pages(note, page, rows) if pager else Role.VIEW
+        are_fresh = (
+            look in unseen and self._is_record(note, it)
+            for it, look in zip(links, looks, strict=True)
+        )
+        distance = 0 if onward == Role.NEEDED or any(are_fresh) else note.distance + 1
         for link, look in zip(links, looks, strict=True):
             if is_paging := not link.row and _DIGITS.sub("0", link.url) in pager:
                 role = onward
@@ -198,11 +207,15 @@ class Frontier:
             elif self._is_record(note, link):
                 role = Role.RECORD
             else:
-                role = Role.NEEDED if not note.shape or _is_plain(link.url) else Role.NEW
+                is_plain = _is_plain(link.url) and distance <= _FARTHEST
+                role = Role.NEEDED if not note.shape or is_plain else Role.NEW
             # A later page may be requested by its number, before any page calls it the next.
             is_later = link.is_next or (is_paging and move_between(page.url, link.url).keeps_path)
             is_next = is_later and role == Role.NEEDED
-            yield link.url, self._note(note, link.url, role)._replace(is_next=is_next)
+            yield (
+                link.url,
+                self._note(note, link.url, role)._replace(is_next=is_next, distance=distance),
+            )
 
     def _role_of_next_pages(self, note: Note, page: Page, rows: list[Link]) -> Role:
         """Follow a list of records to its end, even through rows that other lists have shown."""
@@ -250,7 +263,9 @@ class Frontier:
         if note.role == Role.RECORD:
             return True
         is_onward = note.role != Role.VIEW and note.shape != source.shape
-        return is_onward and not self._coverage.account(note).is_spent
+        return (
+            is_onward and note.distance <= _FARTHEST and not self._coverage.account(note).is_spent
+        )
 
     def _pruned(
         self, source: Note, page: Page, links: list[_Noted], *, is_idle: bool
@@ -299,7 +314,7 @@ class Frontier:
             with suppress(ValueError):
                 request = self._follower.next_page(source, without_tracking(url), meta)
                 # Most of what an errback would get are the requests that are dropped here.
-                request.errback, request.priority = None, note.role + note.is_next - bool(note.rest)
+                request.errback, request.priority = None, self._priority(note)
                 if note.role == Role.SITEMAP:
                     request.meta["download_maxsize"] = sitemaps.MOST_BYTES
                 elif request.meta.get("download_maxsize") == sitemaps.MOST_BYTES:
@@ -307,6 +322,12 @@ class Frontier:
                 if note.rest or not self._coverage.was_answered(request):
                     requests.append(request)
         return requests
+
+    def _priority(self, note: Note) -> int:
+        """Order requests by their role. One of a crowded shape is fetched or dropped soon."""
+        if note.role <= Role.NEW and not note.rest and self._coverage.account(note).is_crowded():
+            return Role.SITEMAP
+        return note.role + note.is_next - bool(note.rest)
 
 
 def _look_of(link: Link) -> str:

@@ -39,6 +39,8 @@ class Note(NamedTuple):
     via: tuple[int, str] = (Role.NEEDED, "")
     #: Whether it is the next page of a list of records, and has shown no row so far.
     is_next: bool = False
+    #: The links that led here since the start, a sitemap or a list with new records.
+    distance: int = 0
     #: The number of files that led to a sitemap.
     depth: int = 0
     #: More of a sitemap's pages, to be requested when this request leaves the queue.

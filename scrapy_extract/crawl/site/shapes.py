@@ -11,6 +11,8 @@ from scrapy_extract.values.addresses import PAGE_KEY, Address
 _MOST_SHAPES = 200
 #: Of a spent shape's pages, this one is still tried, and then every one that doubles the count.
 _FIRST_SAMPLE = 8
+#: Only so many links of a shape wait for the better ones, as each request takes kilobytes.
+_MOST_WAITING = 200
 #: From this share of this many pages on, a shape is one of records.
 _NEARLY_ALL, _FEWEST_PAGES = 0.9, 5
 
@@ -62,6 +64,10 @@ class Account:
             return True
         count = int(self._add("refused", 1))
         return count >= _FIRST_SAMPLE and count.bit_count() == 1
+
+    def is_crowded(self) -> bool:
+        """Count a link that is queued, and tell whether many were before it."""
+        return self._add("queued", 1) > _MOST_WAITING
 
     def extracted(self, *, has_records: bool) -> None:
         self._add("pages", 1)

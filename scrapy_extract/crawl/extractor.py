@@ -91,6 +91,8 @@ class Extractor:
         """Return the new records of a site's page, and the number of those that it gave before."""
         is_read = not strategy.uses_model or self._coverage.is_worth_a_call(note, page)
         records = await _run(request, page, strategy) if is_read else []
+        if records and b"Cookie" in request.headers and self._coverage.wants_offers(note):
+            self._coverage.watch_currency(note, page)
         is_again = visit.is_retry or bool(visit.extracted_by)
         return self._coverage.sift(note, page, strategy, records, is_again=is_again)
 

@@ -100,7 +100,10 @@ def _log_records(name: str, counts: StrategyStats, logger: logging.Logger) -> No
         pages += f", and {total.filtered:,} left out by 'where'"
     if total.good_pages < total.requests:
         logger.info("%s: %s", label, ends(total))
-    if not total.pages:
+    limit = next((field for kind, field, _ in counts.reasons if kind == "more" and field), None)
+    if limit and not total.records:
+        logger.warning("%s: %s was reached before any page gave a record", label, limit)
+    elif not total.pages:
         logger.warning(_NO_PAGE, label, pages)
     elif total.records:
         filled = ((field, count) for field, count in total.filled.items() if "." not in field)

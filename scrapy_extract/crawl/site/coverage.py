@@ -18,13 +18,19 @@ from scrapy_extract.page.structure import is_block_page
 from scrapy_extract.record import Record, Reject, digest
 from scrapy_extract.strategies.base import Strategy
 from scrapy_extract.strategies.registry import Strategies
-from scrapy_extract.values.addresses import site_address
+from scrapy_extract.values.addresses import site_address, without_language
 from scrapy_extract.values.scan import holds_money
 
 #: The pages of one shape that may bring nothing: views, other pages, and pages that cost a call.
 _VIEWS_TRIED, _PAGES_TRIED, _CALLS_TRIED = 4, 24, 4
 _OWED = "a list or a sitemap presents it as a record, and it gave none"
 _KNOWN = "the site has it at another address too"
+_SWITCHED = (
+    "the prices changed their currency, so a link may have switched the session's region; "
+    "COOKIES_ENABLED = False prevents that"
+)
+#: The keys whose address is kept, to name it for a double. That is some thousands of things.
+_MOST_ADDRESSES = 20_000
 
 
 class Coverage:
@@ -33,6 +39,7 @@ class Coverage:
     def __init__(self, strategies: Strategies, crawl_stats: CrawlStats, answered: Answered) -> None:
         self._strategies, self._crawl_stats, self._answered = strategies, crawl_stats, answered
         self._run = crawl_stats.context.run
+        self._addresses: dict[bytes, str] = {}
         self.was_answered = answered.was_earlier
 
     def strategy(self, note: Note) -> Strategy:
@@ -130,6 +137,15 @@ class Coverage:
         name = f"{note.strategy} {note.site} calls {note.shape} {kind_of(page)} {lacks_price}"
         return Account(self._run, name, 1 if lacks_price else _CALLS_TRIED)
 
+    def watch_currency(self, note: Note, page: Page) -> None:
+        """Report that pages of one shape have changed their currency, as after a switch."""
+        found = findings_of(page, "product").records or findings_of(page, "list").records
+        currencies = {record.get("currency") for record in found} - {None}
+        group = note.shape, without_language(site_address(page.url))[1]
+        is_new = len(currencies) == 1 and self.is_new(note, "currency", group, *currencies)
+        if is_new and not self.is_new(note, "currency", group):
+            self.reject(note, page.url, Reject("more", _SWITCHED, currencies.pop()))
+
     def sift(
         self, note: Note, page: Page, strategy: Strategy, records: list[Record], *, is_again: bool
     ) -> tuple[list[Record], int]:
@@ -151,8 +167,11 @@ class Coverage:
             # Every key is kept, so the list must be made whole.
             if all([self._answered.is_new_record(key) for key in digests]):  # noqa: C419
                 fresh.append(record)
+                if len(self._addresses) < _MOST_ADDRESSES:
+                    self._addresses |= dict.fromkeys(digests, page.url)
             else:
-                page.report([Reject("record", _KNOWN, dict(record))])
+                first = next(filter(None, map(self._addresses.get, digests)), None)
+                page.report([Reject("record", _KNOWN, {**record, "first_seen_at": first})])
         if fresh:
             self.account(note).gained()
             self.account(note._replace(role=note.via[0], shape=note.via[1])).gained()

@@ -1,6 +1,7 @@
 """What a crawl of a site could not get is in the rejects."""
 
 import json
+from hashlib import md5
 
 import pytest
 
@@ -122,6 +123,77 @@ def test_a_start_page_that_leads_to_another_site(project, site):
         result = project.crawl([site.url], SITE)
     assert other.hits == ["/"]
     assert ("more", "the start page is redirected to another site") in lines(result)
+
+
+def test_a_switch_that_the_session_keeps_is_reported(project, site):
+    def answer(request):
+        site.hits.append(request.path)
+        if request.path == "/":
+            home = listing(1, 2, 3, 4) + '<a href="/w">Saksa</a>'
+            return Answer(home, headers={"Set-Cookie": "s=0a1b2c3d4e5f6a7b"})
+        page = shop(**{"/w": listing(5, 6, 7, 8)}).get(request.path, "")
+        return Answer(page.replace("£", "€") if "/w" in site.hits else page, 200 if page else 404)
+
+    site.answer = answer
+    result = project.crawl([site.url], SITE | {"fields": ["name", "price"]}, CONCURRENT_REQUESTS=1)
+    assert [it["raw"] for it in result.rejects if it["kind"] == "more"] == ["EUR"]
+    assert check(project) == 1
+
+
+@pytest.mark.parametrize("forms", [["/{}"], ["/{}", "/share/{}"]], ids=["one name", "two shapes"])
+def test_a_site_that_invents_pages_ends(project, site, forms):
+    def answer(request):
+        site.hits.append(request.path)
+        name = md5(request.path.encode()).hexdigest()
+        link = f'<a href="{forms[request.path.count("/") % len(forms)].format(name)}">Share</a>'
+        return Answer(shop().get(request.path, listing(1, 2, 3, 4) + link))
+
+    site.answer = answer
+    result = project.crawl([site.url], SITE, CLOSESPIDER_PAGECOUNT=200)
+    assert (result.reason, len(result.items)) == ("finished", 4)
+    assert "links skipped" in result.log
+
+
+@pytest.mark.parametrize("module", ["paging", "site.frontier"])
+def test_a_pager_that_invents_rows_ends_and_is_short(project, site, module):
+    def answer(request):
+        page = int(request.path.partition("=")[2] or 1)
+        rows = listing(*range(page * 4, page * 4 + 4), onward=f"/?page={page + 1}")
+        return (
+            Answer(rows) if request.path[:2] in ("/", "/?") else Answer(product(request.path[3:]))
+        )
+
+    site.answer = answer
+    project.spider(
+        [site.url], imports=f"import scrapy_extract.crawl.{module} as m; m._MOST_PAGES = 9"
+    )
+    result = project.crawl(None, {"type": "list", "next": True} if module == "paging" else SITE)
+    assert ("more", "it has over 9 pages and may be endless; set max_pages") in lines(result)
+    assert (result.reason, check(project)) == ("finished", 1)
+
+
+def test_links_of_one_shape_do_not_pile_up_in_the_queue(project, site):
+    site.pages = {f"/p/{n}": f'{product(n)}<a href="/print/{n}">Print</a>' for n in range(40)}
+    site.pages["/"] = listing(*range(20), onward="/?page=2")
+    site.pages["/?page=2"] = listing(*range(20, 40))
+    patch = "from scrapy_extract.crawl.site import shapes; shapes._MOST_WAITING = 5"
+    project.spider([site.url], imports=patch)
+    assert len(project.crawl(None, SITE, CONCURRENT_REQUESTS=1).items) == 40
+    assert any(hit.startswith("/print/") for hit in site.hits[: site.hits.index("/?page=2")])
+
+
+def test_a_double_names_the_first_address(project, site):
+    page = product(1).replace("</h1>", '</h1><p>SKU: <span itemprop="sku">TEA-001</span></p>')
+    site.pages = {"/": '<a href="/a">A</a>', "/a": page + '<a href="/b">B</a>', "/b": page}
+    [double] = project.crawl([site.url], SITE).rejects
+    assert {double["url"], double["raw"]["first_seen_at"]} == {f"{site.url}/a", f"{site.url}/b"}
+
+
+def test_max_pages_is_named_as_the_cause_of_no_record(project, site):
+    site.pages = shop(**{"/": '<a href="/teas">Teas</a>', "/teas": listing(1, 2, 3, 4)})
+    log = project.crawl([site.url], SITE | {"max_pages": 2}).log
+    assert "max_pages was reached before any page gave a record" in log
+    assert "NEVER MATCHED" not in log
 
 
 def test_each_region_gets_the_whole_site(project, site):

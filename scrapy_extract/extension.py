@@ -242,7 +242,9 @@ class Extension:
 
     def _sum_up(self, reason: str) -> None:
         stats = self.stats.get_stats()
-        log_summary(self.crawl_stats, logger, is_partial=self.resume.is_partial)
+        log_summary(
+            self.crawl_stats, logger, is_partial=self.resume.is_partial, is_crawl=self._is_crawl
+        )
         self._log_model_usage()
         if rejected := self.crawl_stats.rejected:
             path = shown(self.crawl_stats.rejects.path)

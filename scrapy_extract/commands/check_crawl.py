@@ -62,7 +62,7 @@ class Command(BaseCommand):
         print_out(f"The last crawl of {args[0]!r} started at {outcome.started}.")
         for name, own in outcome.strategies.items():
             if own.total.requests and name != LINKS:
-                records = counted(own.total.records, "record")
+                records = counted((own.items or own.total).records, "record")
                 print_out(f"Strategy {name!r}: {records} from {ends(own.total)}.")
         limits = {"failed": opts.failed, "fall": opts.fall, "hours": opts.hours}
         given = {name: limit for name, limit in limits.items() if limit is not None}

@@ -15,7 +15,13 @@ from scrapy_extract.crawl.site.notes import Note, Role, note_of
 from scrapy_extract.crawl.stats import CrawlStats, Tally
 from scrapy_extract.errors import ExtractError, FatalError, PageError
 from scrapy_extract.page.page import Page
-from scrapy_extract.page.structure import BLOCK_PAGE, breaks_off, is_block_page
+from scrapy_extract.page.structure import (
+    BLOCK_PAGE,
+    SCRIPT_PAGE,
+    breaks_off,
+    is_block_page,
+    is_drawn_by_script,
+)
 from scrapy_extract.record import Record, Reject
 from scrapy_extract.runtime.log import get_logger
 from scrapy_extract.strategies.base import Strategy
@@ -59,6 +65,9 @@ class Extractor:
             filtered, visit.markup = page.filtered, page.held_as
             if not (records or rejects or filtered) and is_block_page(page):
                 page.report([Reject("page", BLOCK_PAGE)])
+            elif not (records or filtered) and is_drawn_by_script(reply):
+                # First, as it says more than the strategy's own reason.
+                rejects.insert(0, Reject("empty", SCRIPT_PAGE))
             if is_paged:
                 records = self._pages.follow(request, reply, page, strategy, records, visit)
         except ExtractError as error:

@@ -106,6 +106,8 @@ class OwedFile:
         self._database: sqlite3.Connection | None = None
         self._lock: sqlite3.Connection | None = None
         self._run: int | None = None
+        #: Whether a run is expected to follow up on the last. A command's is not.
+        self.is_of_crawl = True
 
     def begin(
         self, *, is_retry: bool, is_resumed: bool, otherwise: Callable[[], Earlier]
@@ -188,7 +190,7 @@ class OwedFile:
                 given_up += self._execute("DELETE FROM entries WHERE run = ?", run).rowcount
                 self._execute("DELETE FROM runs WHERE id = ?", run)
         self._execute("UPDATE runs SET is_of_last_crawl = 0")
-        if given_up:
+        if given_up and self.is_of_crawl:
             logger.warning("This crawl replaces the last one, which still owed pages: %d", given_up)
 
     def _take_over(self, otherwise: Callable[[], Earlier], *, of_last_crawl: bool) -> Earlier:

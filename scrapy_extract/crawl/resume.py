@@ -120,6 +120,7 @@ class Resume:
 
     def open(self, *, is_crawl: bool) -> None:
         """Take over what is owed, and its cookies. A command makes no file until a page fails."""
+        self._owed.is_of_crawl = is_crawl
         is_wanted = is_crawl or self._path or self.is_retry or self._owed.path.exists()
         if not is_wanted or self._context.is_trial:
             return

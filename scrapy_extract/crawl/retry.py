@@ -14,6 +14,7 @@ from scrapy_extract.crawl.routing import PLACE_KEY, RETRY_KEY, Miss, asked_url, 
 from scrapy_extract.crawl.stats import CrawlStats, Tally
 from scrapy_extract.items import Handmade
 from scrapy_extract.page.page import Page
+from scrapy_extract.page.structure import SCRIPT_PAGE
 from scrapy_extract.record import Record, Reject, digest, to_plain
 from scrapy_extract.strategies.base import Strategy
 
@@ -137,7 +138,9 @@ class RetryQueue:
         self._list_empty(request, strategy, reject)
 
     def _list_empty(self, request: Request, strategy: str, reject: Reject) -> None:
-        if self.excuses(request):
+        # A site's start page need give no record, but one that scripts draw gives no links either.
+        is_dead_end = reject.reason == SCRIPT_PAGE and not request.meta.get("depth")
+        if not is_dead_end and self.excuses(request):
             self._crawl_stats.add(strategy, request.url, Tally(pages=-1, empty_pages=-1))
         else:
             self._crawl_stats.reject_page(strategy, request, reject)

@@ -9,6 +9,7 @@ from scrapy import Request
 
 from scrapy_extract import signals
 from scrapy_extract.context import Context, Event
+from scrapy_extract.crawl.advice import advice_for
 from scrapy_extract.crawl.record_codec import shown_row
 from scrapy_extract.crawl.rejects import RejectsFile
 from scrapy_extract.crawl.routing import asked_url
@@ -218,6 +219,8 @@ class CrawlStats:
             "reason": reject.reason,
             "raw": reject.raw,
         }
+        if reject.kind not in ("value", "record") and (advice := advice_for(reject.reason)):
+            line["advice"] = advice
         self.rejects.write(line | more)
         self.send(signals.rejected, reject=reject, strategy=strategy, url=url)
 

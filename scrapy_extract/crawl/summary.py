@@ -1,26 +1,29 @@
 """What the log says when the spider closes."""
 
 import logging
+import shlex
 from collections.abc import Mapping
 from typing import Any
 
+from scrapy_extract.crawl.advice import with_advice
 from scrapy_extract.crawl.routing import LINKS
 from scrapy_extract.crawl.stats import CrawlStats, StrategyStats, Tally
 
 _REASONS_SHOWN = 5
 _NO_PAGE = "%s NEVER MATCHED a page: it ran on %s. Check the URLs and the routes."
-_NO_RECORD = (
-    "%s NEVER MATCHED: no record in %s. See why with: scrapy extract URL --explain, "
-    "and --schema FILE or --strategy %s"
-)
+_NO_RECORD = "%s NEVER MATCHED: no record in %s. See why with: %s"
 
 
-def log_summary(crawl_stats: CrawlStats, logger: logging.Logger, *, is_partial: bool) -> None:
+def log_summary(
+    crawl_stats: CrawlStats, logger: logging.Logger, *, is_partial: bool, is_crawl: bool
+) -> None:
     """Log what each strategy gave and rejected, and what became of the schemas."""
     for name, counts in crawl_stats.by_strategy.items():
         # A crawl that completes an earlier one may have no page left for a strategy.
         if name != LINKS and (counts.total.pages or not is_partial):
-            _log_records(name, counts, logger)
+            options = ["--spider", crawl_stats.context.spider or "", "--strategy", name]
+            explain = f"scrapy extract URL {shlex.join(options)} --explain"
+            _log_records(name, counts, logger, explain if is_crawl else "--explain")
         _log_rejects(name, counts, logger)
         if counts.on_site:
             logger.info("%s: %s", label_of(name), left_on_site(counts))
@@ -91,7 +94,7 @@ def left_on_site(counts: StrategyStats) -> str:
     return "; ".join(f"{word}: {n:,}" for key, word in words.items() if (n := counts.on_site[key]))
 
 
-def _log_records(name: str, counts: StrategyStats, logger: logging.Logger) -> None:
+def _log_records(name: str, counts: StrategyStats, logger: logging.Logger, explain: str) -> None:
     total, label = counts.total, label_of(name)
     pages, records = counted(total.pages, "page"), counted(total.records, "record")
     if details := breakdown({"empty": total.empty_pages, "failed": total.failed_pages}):
@@ -104,17 +107,21 @@ def _log_records(name: str, counts: StrategyStats, logger: logging.Logger) -> No
     if limit and not total.records:
         logger.warning("%s: %s was reached before any page gave a record", label, limit)
     elif not total.pages:
-        logger.warning(_NO_PAGE, label, pages)
+        # Where requests failed, their rejects name the cause.
+        if not total.requests:
+            logger.warning(_NO_PAGE, label, pages)
     elif total.records:
         filled = ((field, count) for field, count in total.filled.items() if "." not in field)
         rates = ", ".join(f"{field} {count * 100 // total.records}%" for field, count in filled)
-        logger.info("%s: %s from %s. Filled: %s", label, records, pages, rates)
+        kept = (counts.items or total).records
+        given = counted(kept, "record") + f" (of {total.records:,} found)" * (kept != total.records)
+        logger.info("%s: %s from %s. Filled: %s", label, given, pages, rates)
         for field in total.never_filled(counts.optional):
             logger.warning("%s: the field %r NEVER MATCHED in %s", label, field, records)
     elif total.filtered:
         logger.warning("%s: no record from %s", label, pages)
     else:
-        logger.error(_NO_RECORD, label, pages, name)
+        logger.error(_NO_RECORD, label, pages, explain)
 
 
 def _log_rejects(name: str, counts: StrategyStats, logger: logging.Logger) -> None:
@@ -130,4 +137,5 @@ def _log_rejects(name: str, counts: StrategyStats, logger: logging.Logger) -> No
             what = f"withheld {counted(count, kind)}" + (f" of {field!r}" if field else "")
         example = f"{raw!r:.80} at {url}" if kind == "value" and raw is not None else url
         level = logging.ERROR if kind in ("page", "more") and not field else logging.WARNING
-        logger.log(level, "%s %s: %s (such as %s)", label_of(name), what, reason, example)
+        line = f"{label_of(name)} {what}: {reason} (such as {example})"
+        logger.log(level, "%s", with_advice(line, reason))

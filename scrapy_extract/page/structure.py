@@ -31,10 +31,13 @@ _HASH_LENGTH, _MOST_HASHES = 5, 3000
 _SHORT_TEXT = 40
 #: Characters from which a text counts as a paragraph.
 _PARAGRAPH = 50
+#: Characters below which a page's text may be no more than a heading and a notice.
+_SHELL_TEXT = 200
 _FRAME_ELEMENTS = 40
 _MANY_FOLDERS = 3
 
 BLOCK_PAGE = "it looks like a block page"
+SCRIPT_PAGE = "it seems to be drawn by JavaScript"
 
 _CHALLENGE = re.compile(r"captcha|challenge|turnstile|datadome|incapsula|perimeterx", re.IGNORECASE)
 _MOST_CHARACTERS, _MOST_ELEMENTS, _FEW_LINES = 800, 400, 4
@@ -44,6 +47,13 @@ _BOX_TAG = re.compile(
     r"<(/?)(?:div|[uo]l|table|main|section|article|script|style|title)[\s>]", re.IGNORECASE
 )
 _END_OF_PAGE = re.compile("</(?:body|html)", re.IGNORECASE)
+#: A call for JavaScript, an empty box that a framework draws in, or a script that writes markup.
+_AWAITS_SCRIPT = """
+    //noscript[contains(translate(., 'JAVSCRIPT', 'javscript'), 'javascript')]
+    | //*[self::main or self::app-root or @id='root' or @id='app' or starts-with(@id, '__')]
+        [string-length(normalize-space()) < 20][not(.//h1 or .//h2)]
+    | //body//script[contains(., 'document.write(') or contains(., '.innerHTML')]
+"""
 
 
 def structure_of(page: Page) -> Structure:
@@ -239,6 +249,16 @@ def is_block_page(page: Page, usual_frame: str = "") -> bool:
     ]
     has_lost_frame = bool(usual_frame) and frame.isdisjoint(unpack(usual_frame))
     return has_lost_frame or sum(signs) >= _ENOUGH_SIGNS
+
+
+def is_drawn_by_script(page: Page) -> bool:
+    """Tell whether a page has scripts, hardly any text of its own, and a sign that more is due."""
+    page = page.whole
+    if page.kind != "html" or not page.root.xpath("//script[not(contains(@type, 'json'))]"):
+        return False
+    texts = (text for box in page.shared(_content) for text in (box.text, box.tail) if text)
+    length = sum(len(text.strip()) for text in texts)
+    return not length or (length < _SHELL_TEXT and bool(page.root.xpath(_AWAITS_SCRIPT)))
 
 
 def opening_paragraph(root: Element) -> Element | None:

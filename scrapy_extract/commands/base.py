@@ -7,13 +7,14 @@ from argparse import ArgumentParser, Namespace
 from collections.abc import Mapping
 from copy import copy
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any, ClassVar, cast
 
 from scrapy.commands import ScrapyCommand
 from scrapy.crawler import Crawler
 from scrapy.exceptions import UsageError
 from scrapy.settings import SETTINGS_PRIORITIES, BaseSettings, Settings, default_settings
 
+from scrapy_extract.commands.progress import Progress
 from scrapy_extract.errors import ConfigError, ExtractError
 from scrapy_extract.record import as_list
 from scrapy_extract.runtime.log import print_error, print_out
@@ -26,7 +27,9 @@ _OF_REAL_CRAWLS = (
 ).split()
 #: Files are read in order, and need no politeness.
 _FOR_FILES = {"CONCURRENT_REQUESTS": 1, "DOWNLOAD_DELAY": 0, "AUTOTHROTTLE_ENABLED": False}
-_TYPED = SETTINGS_PRIORITIES["cmdline"]
+#: The options of a strategy that follow links, and what they lead to.
+FOLLOWING = {"next": "next pages", "detail": "detail pages", "site": "the rest of the site"}
+_UNSET, _TYPED = SETTINGS_PRIORITIES["default"], SETTINGS_PRIORITIES["cmdline"]
 _ROWS_SHOWN = 8
 _CELL_WIDTH = 32
 
@@ -87,16 +90,20 @@ class SourcesCommand(BaseCommand):
     def add_report_option(self, parser: ArgumentParser) -> None:
         parser.add_argument("--report", metavar="FILE", help="write an HTML report to FILE")
 
-    def crawl(
-        self,
-        sources: list[str],
-        handle: Any,
-        settings: dict[str, Any] | None = None,
-        base: BaseSettings | None = None,
-    ) -> Crawler:
-        """Fetch the sources with the project's settings, and pass each response to ``handle``.
+    def use_spider(self, name: str | None) -> None:
+        """Add a spider's own settings to the project's, but for those that protect real crawls."""
+        from scrapy_extract.settings import spider_settings
 
-        ``base`` takes the place of the project's settings, and ``settings`` overrides both.
+        own = cast(Settings, spider_settings(self.settings, name))
+        restore_protection(own, self.settings)
+        self.settings = own
+
+    def crawl(
+        self, sources: list[str], handle: Any, settings: dict[str, Any] | None = None
+    ) -> Crawler:
+        """Fetch the sources, and pass each response to ``handle``.
+
+        ``settings`` overrides those of the project and the command line.
         """
         from scrapy_extract.commands.sources import SourcesSpider, source_urls
         from scrapy_extract.settings import STRATEGY_SETTINGS
@@ -104,21 +111,25 @@ class SourcesCommand(BaseCommand):
         assert self.crawler_process
         if not sources:
             raise UsageError("give at least one URL, file or folder")
-        urls = source_urls(sources)
+        urls, settings = source_urls(sources), settings or {}
         crawler = self.crawler_process.create_crawler(SourcesSpider)
-        crawler.settings.update(base or {})
-        restore_protection(crawler.settings, self.settings)
+        crawler.settings.update(self.settings)
         own: dict[str, Any] = {"ITEM_PIPELINES": {}, "TELNETCONSOLE_ENABLED": False}
         own |= dict.fromkeys(STRATEGY_SETTINGS)
         if all(url.startswith("file:") for url in urls):
             own |= _FOR_FILES
+        follows = any(map(settings.get("EXTRACT_STRATEGY", {}).get, FOLLOWING))
+        if follows and self.settings.getpriority("ROBOTSTXT_OBEY") == _UNSET:
+            # As in a new project.
+            own["ROBOTSTXT_OBEY"] = True
         addons = crawler.settings.getdict("ADDONS")
         if not any("scrapy_extract" in str(addon) for addon in addons):
             own["ADDONS"] = addons | {"scrapy_extract.Addon": 500}
         # Scrapy applies the process's settings again, those of the command line too.
-        _replace(crawler.settings, own | (settings or {}), _TYPED + 1)
-        self.crawler_process.crawl(crawler, urls=urls, handle=handle)
-        self.crawler_process.start()
+        _replace(crawler.settings, own | settings, _TYPED + 1)
+        with Progress("0 pages", 0 if follows else len(urls)).shown() as progress:
+            self.crawler_process.crawl(crawler, urls=urls, handle=handle, progress=progress)
+            self.crawler_process.start()
         if has_failed_to_start(self.crawler_process):
             self.exitcode = 1
         elif missed := len(urls) - getattr(crawler.spider, "handled", 0):

@@ -4,6 +4,7 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from scrapy_extract.commands.base import BaseCommand
+from scrapy_extract.commands.progress import tracked
 from scrapy_extract.errors import ConfigError, ExtractError
 from scrapy_extract.runtime.log import print_out
 
@@ -37,7 +38,7 @@ class Command(BaseCommand):
                 raise ConfigError(f"{shown(root)} holds no fixture; see scrapy save-fixture")
             folders += found
         changed = broken = 0
-        for folder in folders:
+        for folder in tracked(folders, "Checking fixtures"):
             try:
                 lines = check_fixture(folder, self.settings, update=opts.update)
                 changed += bool(lines)

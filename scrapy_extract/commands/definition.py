@@ -76,6 +76,22 @@ def definition_of(opts: Namespace, settings: BaseSettings) -> dict[str, Any]:
     return _with_details(settings, definition)
 
 
+def spiders_strategy(opts: Namespace, settings: BaseSettings, sources: list[str]) -> str | None:
+    """Name the strategy that the spider gives the sources, unless the options ask for another."""
+    from scrapy_extract.strategies.registry import Definitions
+
+    if opts.strategy or opts.type or opts.schema or opts.regex or opts.fields:
+        return opts.strategy or None
+    definitions = Definitions(settings)
+    names = set(map(definitions.route, sources))
+    if len(names) > 1 or (names == {None} and definitions.by_name):
+        raise ConfigError(
+            f"the spider {opts.spider!r} has no one strategy for these sources; "
+            f"name one with --strategy: {', '.join(definitions.by_name)}"
+        )
+    return next(iter(names), None)
+
+
 def _with_details(
     settings: BaseSettings, definition: dict[str, Any], depth: int = 0
 ) -> dict[str, Any]:
@@ -96,5 +112,5 @@ def _named(settings: BaseSettings, name: Any, place: str) -> dict[str, Any]:
         return definitions.options(name)
     except ConfigError as error:
         is_name = isinstance(name, str) and "{" not in name
-        hint = " (a spider's custom_settings are not read)" if is_name else ""
+        hint = " (--spider NAME reads a spider's custom_settings)" if is_name else ""
         raise ConfigError(f"{place}: {error}{hint}") from None

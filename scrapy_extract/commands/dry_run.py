@@ -3,37 +3,67 @@
 from collections import Counter
 from typing import Any
 
-from scrapy.http import Response
+from scrapy.settings import BaseSettings
 
-from scrapy_extract.commands.base import SourcesCommand
+from scrapy_extract.commands.base import FOLLOWING
 from scrapy_extract.context import Context
 from scrapy_extract.errors import ConfigError
-from scrapy_extract.runtime.log import print_out
+from scrapy_extract.page.page import Page, PageSource
 from scrapy_extract.strategies.auto import AutoStrategy
+from scrapy_extract.strategies.base import Strategy
 from scrapy_extract.strategies.llm import LLMStrategy
 from scrapy_extract.strategies.registry import build_strategy
 
 
-def print_estimate(command: SourcesCommand, sources: list[str], definition: dict[str, Any]) -> None:
+def with_estimate(definition: dict[str, Any], settings: BaseSettings) -> dict[str, Any] | None:
+    """Put an Estimate in the place of the first strategy that calls a model, if there is one."""
+    if _model_reader(definition, Context(settings)):
+        return {"type": Estimate, "of": definition}
+    detail = definition.get("detail") and with_estimate(definition["detail"], settings)
+    return definition | {"detail": detail} if detail else None
+
+
+def _model_reader(definition: dict[str, Any], context: Context) -> LLMStrategy | None:
     strategy = build_strategy(definition)
-    strategy.context = Context(command.settings)
-    strategy = strategy.reader if isinstance(strategy, AutoStrategy) else strategy
+    strategy.context = context
+    if isinstance(strategy, AutoStrategy) and strategy.has_model:
+        strategy = strategy.reader
     if not isinstance(strategy, LLMStrategy):
-        print_out("This strategy calls no model: 0 tokens, $0.")
-        return
+        return None
     if not strategy.config.llm_model:
         raise ConfigError("a dry run needs the model's name: -s EXTRACT_LLM_MODEL=...")
-    totals: Counter[str] = Counter()
+    return strategy
 
-    async def handle(response: Response) -> list[Any]:
-        totals.update(strategy.estimate(command.page_of(response)), pages=1)
-        return []
 
-    command.crawl(sources, handle)
-    cost = f"about ${totals['cost_usd']:.4f}" if "cost_usd" in totals else "no known price"
-    print_out(
-        f"Pages: {totals['pages']:,}. Calls: {totals['calls']:,}. Input tokens: "
-        f"{totals['input_tokens']:,}. "
-        f"Output tokens allowed for: {totals['output_tokens']:,}. "
-        f"Cost with {strategy.config.llm_model}: {cost}."
-    )
+class Estimate(Strategy):
+    """Counts the calls and tokens that another strategy would spend on its pages."""
+
+    def __init__(self, of: dict[str, Any]) -> None:
+        super().__init__()
+        self._definition = of
+        self._totals: Counter[str] = Counter()
+
+    def open(self) -> None:
+        reader = _model_reader(self._definition, self.context)
+        assert reader
+        self._reader = reader
+
+    def run(self, page: PageSource) -> list[Any]:
+        self._totals.update(self._reader.estimate(Page.of(page)), pages=1)
+        # With no record at all, the page would be listed as empty.
+        return [{}]
+
+    def summary(self) -> str:
+        totals = self._totals
+        cost = f"about ${totals['cost_usd']:.4f}" if "cost_usd" in totals else "no known price"
+        lines = [
+            f"Pages: {totals['pages']:,}. Calls: {totals['calls']:,}. Input tokens: "
+            f"{totals['input_tokens']:,}. "
+            f"Output tokens allowed for: {totals['output_tokens']:,}. "
+            f"Cost with {self._reader.config.llm_model}: {cost}."
+        ]
+        if self._definition["type"] == "auto":
+            lines.append("This counts every page, while auto stops calling once it has a schema.")
+        if more := [pages for option, pages in FOLLOWING.items() if self._definition.get(option)]:
+            lines.append(f"Not counted, as the model's answers decide them: {', '.join(more)}.")
+        return "\n".join(lines)

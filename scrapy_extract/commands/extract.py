@@ -2,23 +2,22 @@
 
 import json
 import re
+import sys
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 from typing import Any
 
 from scrapy.exceptions import UsageError
 from scrapy.http import Response
-from scrapy.settings import SETTINGS_PRIORITIES
 from scrapy.utils.conf import feed_process_params_from_cli
 
 from scrapy_extract.commands.base import SourcesCommand
-from scrapy_extract.commands.definition import add_strategy_options, definition_of
+from scrapy_extract.commands.definition import add_strategy_options, definition_of, spiders_strategy
 from scrapy_extract.errors import ConfigError, unknown
 from scrapy_extract.runtime.log import print_error, print_out
 
-_FAILURES = re.compile(
-    r"^feedexport/failed|^extract/[^/]+/(?:failed_pages|unfetched_pages|stopped_short)$"
-)
+_FAILURES = re.compile(r"^extract/[^/]+/(?:failed_pages|unfetched_pages|stopped_short)$")
+_LIST_FILE = re.compile(r"(?!.*://).*\.(?:txt|[ct]sv|xlsx)", re.IGNORECASE)
 _PRINTED = {
     "format": "jsonlines",
     "encoding": "utf-8",
@@ -39,6 +38,14 @@ class Command(SourcesCommand):
     def add_options(self, parser: ArgumentParser) -> None:
         super().add_options(parser)
         self.add_report_option(parser)
+        parser.add_argument(
+            "--urls",
+            metavar="FILE",
+            action="append",
+            default=[],
+            help="take the sources from a text or CSV file, or from standard input for -",
+        )
+        parser.add_argument("--spider", metavar="NAME", help="use its settings and its strategy")
         add_strategy_options(parser)
         parser.add_argument(
             "--explain",
@@ -56,19 +63,28 @@ class Command(SourcesCommand):
         )
 
     def execute(self, args: list[str], opts: Namespace) -> None:
+        from scrapy_extract.commands.url_list import read_url_list
+
+        self.use_spider(opts.spider)
+        sources = args + [source for name in opts.urls for source in read_url_list(name)]
         if opts.view:
-            self._print_views(args, opts)
-        elif opts.dry_run:
-            from scrapy_extract.commands.dry_run import print_estimate
+            self._print_views(sources, opts)
+            return
+        if opts.spider:
+            opts.strategy = spiders_strategy(opts, self.settings, sources)
+        definition = definition_of(opts, self.settings)
+        if opts.dry_run:
+            self._print_estimate(sources, definition)
+            return
+        self._extract(sources, definition, opts)
+        for name in filter(_LIST_FILE.fullmatch, args if self.exitcode else ()):
+            print_error(f"{name} was read as a page. If it lists URLs, give it as --urls {name}")
 
-            print_estimate(self, args, definition_of(opts, self.settings))
-        else:
-            self._extract(args, opts)
-
-    def _extract(self, sources: list[str], opts: Namespace) -> None:
+    def _extract(self, sources: list[str], definition: dict[str, Any], opts: Namespace) -> None:
         from scrapy_extract.addon import register_exporters
         from scrapy_extract.builtin.kinds import FINDERS
-        from scrapy_extract.crawl.summary import left_on_site
+        from scrapy_extract.crawl.health import unstored_feeds
+        from scrapy_extract.crawl.summary import counted, left_on_site
         from scrapy_extract.extension import Extension, extract, visit_of
 
         feeds: dict[str, Any] = {"stdout:": _PRINTED}
@@ -89,17 +105,11 @@ class Command(SourcesCommand):
                 print_error(f"{response.url}: no {definition['type']} found{why and f' ({why})'}")
             return records
 
-        definition = definition_of(opts, self.settings)
         settings: dict[str, Any] = {"EXTRACT_STRATEGY": definition, "FEEDS": feeds}
-        is_crawl = any(map(definition.get, ("next", "detail", "site")))
-        is_unset = self.settings.getpriority("ROBOTSTXT_OBEY") == SETTINGS_PRIORITIES["default"]
-        if is_crawl and is_unset:
-            # As in a new project.
-            settings["ROBOTSTXT_OBEY"] = True
         if opts.report:
             settings["EXTRACT_REPORT"] = Path(opts.report).absolute()
         crawler = self.crawl(sources, handle, settings)
-        if self.exitcode:
+        if not getattr(crawler.spider, "handled", 0):
             return
         for counts in Extension.of(crawler).crawl_stats.by_strategy.values():
             if counts.on_site:
@@ -107,9 +117,29 @@ class Command(SourcesCommand):
         assert crawler.stats
         stats = crawler.stats.get_stats()
         has_failed = any(count and _FAILURES.search(key) for key, count in stats.items())
+        is_stored = not unstored_feeds(crawler.settings, stats)
+        if is_stored and sys.stderr.isatty() and "stdout:" not in feeds:
+            written = counted(stats.get("item_scraped_count", 0), "record")
+            print_error(f"Wrote {written} to {', '.join(feeds)}.")
         is_finished = stats["finish_reason"] == "finished"
-        if has_failed or not is_finished or not stats.get("item_scraped_count"):
+        if has_failed or not (is_stored and is_finished) or not stats.get("item_scraped_count"):
             self.exitcode = 1
+
+    def _print_estimate(self, sources: list[str], definition: dict[str, Any]) -> None:
+        from scrapy_extract.commands.dry_run import Estimate, with_estimate
+        from scrapy_extract.extension import Extension, extract
+
+        if not (estimating := with_estimate(definition, self.settings)):
+            print_out("This strategy calls no model: 0 tokens, $0.")
+            return
+        # Without the pipeline, no Item is built of the records that lack the model's fields.
+        no_items = {"scrapy_extract.pipelines.ExtractPipeline": None}
+        settings = {"EXTRACT_STRATEGY": estimating, "FEEDS": {}, "ITEM_PIPELINES": no_items}
+        crawler = self.crawl(sources, extract, settings)
+        if getattr(crawler.spider, "handled", 0):
+            for strategy in Extension.of(crawler).strategies.by_name.values():
+                if isinstance(strategy, Estimate):
+                    print_out(strategy.summary())
 
     def _print_views(self, sources: list[str], opts: Namespace) -> None:
         from scrapy_extract.page.page import VIEWS

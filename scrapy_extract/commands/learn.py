@@ -4,6 +4,7 @@ from argparse import ArgumentParser, Namespace
 from typing import Any
 
 from scrapy_extract.commands.base import SchemaCommand
+from scrapy_extract.commands.progress import Progress
 
 
 class Command(SchemaCommand):
@@ -36,23 +37,21 @@ class Command(SchemaCommand):
     def make(
         self, args: list[str], opts: Namespace
     ) -> tuple[dict[str, Any], dict[str, Any], list[Any]]:
+        from scrapy_extract.crawl.summary import counted
         from scrapy_extract.learning.example_files import GivenExamples
         from scrapy_extract.learning.learn import learn, learn_unaided
         from scrapy_extract.strategies.generate import generate_schema
 
         examples = GivenExamples(opts.example or [], args)
         pages = self.fetch_pages(examples.sources)
-        if opts.fields:
-            settings = {
-                name: value
-                for name, value in self.settings.items()
-                if str(name).startswith("EXTRACT_")
-            }
-            return {}, generate_schema(pages, opts.fields, many=opts.many, settings=settings), pages
-        if opts.example:
-            learned = learn(examples.on(pages, is_list=bool(opts.many)), many=opts.many)
-        else:
-            learned = learn_unaided(pages, many=opts.many)
+        with Progress(f"Learning from {counted(len(pages), 'page')}").shown():
+            if opts.fields:
+                own = {k: v for k, v in self.settings.items() if str(k).startswith("EXTRACT_")}
+                return {}, generate_schema(pages, opts.fields, many=opts.many, settings=own), pages
+            if opts.example:
+                learned = learn(examples.on(pages, is_list=bool(opts.many)), many=opts.many)
+            else:
+                learned = learn_unaided(pages, many=opts.many)
         learned.warn()
         if learned.differences:
             self.exitcode = 1

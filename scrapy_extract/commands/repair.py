@@ -6,6 +6,7 @@ from typing import Any
 from scrapy.exceptions import UsageError
 
 from scrapy_extract.commands.base import SchemaCommand
+from scrapy_extract.commands.progress import Progress
 from scrapy_extract.runtime.files import typed_path
 from scrapy_extract.runtime.log import print_out
 
@@ -28,7 +29,8 @@ class Command(SchemaCommand):
         path, *sources = args
         schema = Schema(typed_path(path)).source
         pages = self.fetch_pages(sources)
-        outcome = repair(schema, pages)
+        with Progress("Repairing the schema").shown():
+            outcome = repair(schema, pages)
         print_out(f"{path}: {outcome.describe()}.")
         if outcome.lost:
             self.exitcode = 1

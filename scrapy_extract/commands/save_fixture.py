@@ -9,6 +9,7 @@ from scrapy.http import Response
 from w3lib.url import file_uri_to_path
 
 from scrapy_extract.commands.base import SourcesCommand
+from scrapy_extract.commands.progress import tracked
 from scrapy_extract.errors import ConfigError, ExtractError
 from scrapy_extract.runtime.log import print_out
 
@@ -31,16 +32,15 @@ class Command(SourcesCommand):
         parser.add_argument("--url", help="the address of the page, if SOURCE is a saved file")
 
     def execute(self, args: list[str], opts: Namespace) -> None:
-        from scrapy_extract.settings import spider_settings
         from scrapy_extract.strategies.registry import Definitions
 
         if opts.url and not (len(args) == 1 and Path(args[0]).is_file() and "://" in opts.url):
             raise UsageError("--url is the whole address of one saved file")
         if "{" in (opts.strategy or ""):
             raise UsageError("--strategy takes a name, as a fixture checks the project's settings")
-        own = spider_settings(self.settings, opts.spider)
+        self.use_spider(opts.spider)
         if opts.strategy:
-            Definitions(own).options(opts.strategy)
+            Definitions(self.settings).options(opts.strategy)
         responses: list[Response] = []
 
         async def keep(response: Response) -> list[Any]:
@@ -48,10 +48,11 @@ class Command(SourcesCommand):
             responses.append(response)
             return []
 
-        self.crawl(args, keep, base=own)
-        for response in sorted(responses, key=lambda response: response.meta["position"]):
+        self.crawl(args, keep)
+        responses.sort(key=lambda response: response.meta["position"])
+        for response in tracked(responses, "Saving fixtures"):
             try:
-                self._save(response, own, opts)
+                self._save(response, self.settings, opts)
             except ExtractError as error:
                 self.fail(f"{_address(response.url)} is not saved: {error}")
 

@@ -2,30 +2,35 @@
 
 import gzip
 import re
-import sys
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterable
 from pathlib import Path
 from typing import IO, Any
 
-from scrapy import Request, Spider
+from scrapy import Request, Spider, signals
 from scrapy.http import HtmlResponse, Response
 from scrapy.spidermiddlewares.httperror import HttpError
 from scrapy.utils.gz import gunzip
-from tqdm import tqdm
 from twisted.python.failure import Failure
 
 from scrapy_extract.builtin.kinds import FINDERS
 from scrapy_extract.builtin.ranking import Findings
+from scrapy_extract.commands.progress import Progress
+from scrapy_extract.commands.url_list import URL
+from scrapy_extract.crawl.advice import with_advice
 from scrapy_extract.crawl.routing import is_later_page, is_page
 from scrapy_extract.crawl.site.notes import note_of
+from scrapy_extract.crawl.summary import counted
 from scrapy_extract.errors import ConfigError, ExtractError, PageError
 from scrapy_extract.page.page import Page
 from scrapy_extract.runtime.log import escape_controls, get_logger, print_error
+from scrapy_extract.signals import rejected
 from scrapy_extract.strategies.builtin import BuiltInStrategy
 
 logger = get_logger(__name__)
 
 _NOTHING = "no product, article or list found"
+#: A long list of sources becomes requests this many at a time, so that they fill no memory.
+_QUEUED_AT_ONCE = 500
 _PAGE_FILE = re.compile(r"\.(?:[sx]?html?|xml|rss|atom|json)(?:\.gz)?$", re.IGNORECASE)
 
 
@@ -33,10 +38,9 @@ def source_urls(sources: list[str]) -> list[str]:
     """Return a URL for each source, and for each page in a folder."""
     urls = []
     for source in sources:
-        path = Path(source)
-        if re.match(r"[a-zA-Z][\w+.-]+://", source):
+        if URL.match(source):
             urls.append(source)
-        elif path.is_dir():
+        elif (path := Path(source)).is_dir():
             files = [
                 file
                 for file in sorted(path.rglob("*"))
@@ -66,33 +70,55 @@ class SourcesSpider(Spider):
     #: Its rejects go to a folder of this name, which no spider of a project is likely to have.
     name = "_commands"
 
-    def __init__(self, urls: list[str], handle: Callable[[Response], Awaitable[list[Any]]]) -> None:
+    def __init__(
+        self,
+        urls: list[str],
+        handle: Callable[[Response], Awaitable[list[Any]]],
+        progress: Progress,
+    ) -> None:
         super().__init__()
         self.handled = 0
-        self._urls = urls
-        self._handle = handle
-        # With disable=None, tqdm shows the bar only on a terminal.
-        self._progress = tqdm(
-            total=len(urls),
-            unit="page",
-            leave=False,
-            file=sys.stderr,
-            disable=len(urls) < 5 or None,
-        )
+        self._urls, self._handle, self._progress = urls, handle, progress
 
     async def start(self) -> AsyncIterator[Request]:
-        # The pages of a whole site are left to the middlewares, as in any crawl.
-        is_site = bool(self.settings.getdict("EXTRACT_STRATEGY").get("site"))
+        self._count_by_signals()
         for position, url in enumerate(self._urls):
-            meta = {"extract": is_site, "position": position, "dont_cache": url.startswith("file:")}
-            yield Request(
-                url,
-                self.parse,
-                errback=self._failed,
-                meta=meta,
-                priority=-position,
-                dont_filter=True,
-            )
+            if position and not position % _QUEUED_AT_ONCE:
+                await self.crawler.signals.wait_for(signals.scheduler_empty)
+            meta = {
+                "extract": self._has_strategy,
+                "position": position,
+                "dont_cache": url.startswith("file:"),
+            }
+            try:
+                yield Request(
+                    url,
+                    self.parse,
+                    errback=self._failed,
+                    meta=meta,
+                    priority=-position,
+                    dont_filter=True,
+                )
+            except ValueError as error:
+                logger.error("Cannot fetch %s: %s", url, error)
+
+    @property
+    def _has_strategy(self) -> bool:
+        return bool(self.settings.get("EXTRACT_STRATEGY"))
+
+    def _count_by_signals(self) -> None:
+        """Keep the pages, records and rejects so far in the progress line."""
+        nouns = {signals.response_received: "page"}
+        if self._has_strategy:
+            nouns |= {signals.item_scraped: "record", rejected: "reject"}
+        counts = dict.fromkeys(nouns.values(), 0)
+
+        def count(signal: object) -> None:
+            counts[nouns[signal]] += 1
+            self._progress.text = ", ".join(counted(n, noun) for noun, n in counts.items())
+
+        for signal in nouns:
+            self.crawler.signals.connect(count, signal, weak=False)
 
     async def parse(self, response: Response) -> list[Any]:
         assert response.request
@@ -100,7 +126,7 @@ class SourcesSpider(Spider):
         if is_linked and not is_page(response):
             return []
         is_source = not (is_linked or is_later_page(response.request))
-        self._progress.update(is_source)
+        self._progress.done += is_source
         try:
             if response.url.startswith("file:"):
                 response = self._as_saved_page(response)
@@ -113,9 +139,6 @@ class SourcesSpider(Spider):
         self.handled += is_source
         return output
 
-    def closed(self, reason: str) -> None:
-        self._progress.close()
-
     def _as_saved_page(self, response: Response) -> Response:
         body = response.body
         if response.url.endswith(".gz"):
@@ -125,13 +148,15 @@ class SourcesSpider(Spider):
     def _failed(self, failure: Failure) -> None:
         if is_later_page(failure.request):  # type: ignore[attr-defined]
             return
-        self._progress.update()
+        self._progress.done += 1
         error = failure.value
         cause = (
             f"HTTP {error.response.status}"
             if isinstance(error, HttpError)
             else failure.getErrorMessage()
         )
+        # With a strategy, the crawl's summary gives the advice.
+        cause = cause if self._has_strategy else with_advice(cause, f"not fetched: {cause}")
         logger.error("Cannot fetch %s: %s", failure.request.url, cause)  # type: ignore[attr-defined]
 
 

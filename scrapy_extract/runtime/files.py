@@ -82,10 +82,13 @@ def read_text(location: str | os.PathLike[str]) -> str:
         raise ConfigError(
             f"cannot read {error.filename or location}: {error.strerror or 'No such file'}{hint}"
         ) from None
-    return data.decode() if data.isascii() else _decode(data, location)
+    return decode(data, location)
 
 
-def _decode(data: bytes, location: object) -> str:
+def decode(data: bytes, location: object) -> str:
+    """Return the text of a user's file, and warn if its encoding had to be guessed."""
+    if data.isascii():
+        return data.decode()
     from turbohtml.detect import Detection, detect
 
     match = detect(data, Detection(excluded=_NEVER_GUESSED))

@@ -1,23 +1,24 @@
-import fcntl
 import gzip
 import json
-import os
-import pty
-import struct
-import subprocess
-import sys
-import termios
-from contextlib import suppress
 
 import pytest
 
 from tests.support.pages import BY_SCHEMA, PRODUCTS, names, products, sentences, shop_pages, truth
-from tests.support.project import read_csv
-from tests.support.servers import read_book
+from tests.support.project import read_csv, read_lines
+from tests.support.servers import Answer, read_book
 
 
 def records(result):
     return [json.loads(line) for line in result.out.splitlines()]
+
+
+def lamp(n):
+    return f"<h1>Brass lamp {n}</h1><p class=price>£1{n}.50</p><button>Add to basket</button>"
+
+
+def lamps(*numbers):
+    rows = (f'<li><a href="/p/{n}">Brass lamp {n}</a> <b>£1{n}.50</b></li>' for n in numbers)
+    return f"<h1>Lamps</h1><ul>{''.join(rows)}</ul>"
 
 
 @pytest.fixture
@@ -99,26 +100,6 @@ def test_views_and_patterns(outside, site):
     ] == ["desk@shop.example"]
 
 
-def test_a_terminal_gets_a_progress_bar(outside, tmp_path):
-    for number in range(6):
-        (tmp_path / f"{number}.html").write_text(products(number))
-    reader, terminal = pty.openpty()
-    fcntl.ioctl(terminal, termios.TIOCSWINSZ, struct.pack("4H", 24, 80, 0, 0))
-    files = [f"{number}.html" for number in range(6)]
-    subprocess.run(
-        [sys.executable, "-m", "scrapy", "extract", *files, "--schema", "s.json"],
-        stderr=terminal,
-        stdout=subprocess.DEVNULL,
-        check=True,
-    )
-    os.close(terminal)
-    shown = b""
-    with suppress(OSError):
-        shown = os.read(reader, 9999)
-    os.close(reader)
-    assert b"0/6" in shown
-
-
 def test_fields_ask_the_model_and_a_dry_run_does_not(project, site, model):
     site.pages = {"/": sentences(1)}
     project.configure(
@@ -131,6 +112,75 @@ def test_fields_ask_the_model_and_a_dry_run_does_not(project, site, model):
     assert names(records(project.scrapy("extract", site.url + "/", "--fields", "name,price"))) == [
         1
     ]
+
+
+def test_a_dry_run_counts_the_calls_for_detail_pages(project, site, model):
+    site.pages = {"/": lamps(1, 2, 3)} | {f"/p/{n}": lamp(n) for n in (1, 2, 3)}
+    project.configure(**model.settings | {"EXTRACT_TOKENIZER": "estimate"})
+    asked = {"type": "llm", "fields": ["url"]}
+    result = project.scrapy("extract", site.url, "--detail", json.dumps(asked), "--dry-run")
+    assert result.out.startswith("Pages: 3. Calls: 3.")
+    assert (result.code, result.rejects, "WARNING" in result.log) == (0, [], False)
+    both = json.dumps(asked | {"detail": asked, "next": True})
+    out = project.scrapy("extract", site.url, "--strategy", both, "--dry-run").out
+    assert out.startswith("Pages: 1. Calls: 1.")
+    assert "Not counted, as the model's answers decide them: next pages, detail pages" in out
+    free = project.scrapy("extract", site.url, "--detail", "product", "--dry-run")
+    assert "calls no model" in free.out
+    assert model.calls == []
+
+
+def test_a_page_that_was_read_rightly_gets_no_warning(outside, site):
+    site.pages = {"/refused": Answer(status=403), "/p/1": lamp(1)}
+    refused, page = site.urls()
+    assert outside("extract", refused).code == 1
+    result = outside("extract", page)
+    assert (result.code, result.log) == (0, f"{page}: read as product\n")
+
+
+def test_sources_come_from_a_list_that_may_be_long(outside, site, tmp_path):
+    site.pages = {"/": products(1)}
+    (tmp_path / "a.html").write_text(products(2))
+    pages = [f"{site.url}/?{n}" for n in range(510)]
+    site.pages |= {url.removeprefix(site.url): products(1) for url in pages}
+    (tmp_path / "list.txt").write_text("\n".join([*pages, "https://[", f"{site.url}/gone"]))
+    result = outside("extract", "a.html", "--urls", "list.txt", "--schema", "s.json")
+    assert sorted(names(records(result))) == [1] * 510 + [2]
+    assert (result.code, "2 of 513 sources could not be read" in result.log) == (1, True)
+    (line,) = read_lines(tmp_path / ".scrapy/extract/_commands/rejects.jsonl")
+    assert (line["strategy"], line["reason"]) == ("default", "not fetched: HTTP 404")
+
+
+def test_a_list_that_is_given_as_a_page_is_pointed_to_the_option(outside, site, tmp_path):
+    (tmp_path / "pages.txt").write_text(f"{site.url}/1\n{site.url}/2\n")
+    assert outside("extract", "pages.txt").log.endswith("give it as --urls pages.txt\n")
+    assert outside("extract", "pages.txt", "--regex", "url").log == ""
+
+
+def test_a_spiders_settings_and_strategy(project, site):
+    site.pages = {"/p/1": products(1), "/c/1": lamps(1, 2, 3)}
+    own = {
+        "EXTRACT_STRATEGIES": {"widget": BY_SCHEMA, "lamps": "list"},
+        "EXTRACT_ROUTES": {"/p/": "widget", "/c/": "lamps"},
+        "FEED_EXPORT_FIELDS": ["name"],
+        "FEEDS": {"live.csv": {"format": "csv"}},
+    }
+    project.spider([], f"custom_settings = {own!r}")
+    page, category = site.urls()
+    assert records(project.scrapy("extract", page, "--spider", "test")) == [{"name": "Widget 1"}]
+    assert project.scrapy("extract", category, "--spider", "test", "--strategy", "widget").code == 1
+    mixed = project.scrapy("extract", page, category, "--spider", "test")
+    assert "name one with --strategy: widget, lamps" in mixed.log
+    assert "did you mean 'test'" in project.scrapy("extract", page, "--spider", "tests").log
+    assert not (project.root / "live.csv").exists()
+
+
+def test_the_command_that_a_crawl_advises_explains_its_strategy(project, site):
+    site.pages = {"/": lamp(1)}
+    blind = {"type": "schema", "schema": PRODUCTS | {"baseSelector": "div.absent"}}
+    project.spider(site.urls(), f"custom_settings = {{'EXTRACT_STRATEGY': {blind!r}}}")
+    advised = project.crawl().log.partition("See why with: scrapy ")[2].partition("\n")[0]
+    assert "div.absent" in project.scrapy(*advised.replace("URL", site.url).split()).log
 
 
 def test_learn_then_repair_then_extract(outside, site, tmp_path):

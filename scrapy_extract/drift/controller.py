@@ -196,7 +196,9 @@ class _Trainer:
     def _add_to(self, template: Template) -> None:
         page, rows = self._labelled
         kept = KeptPage.of(self._labelled)
-        self.parsed[kept.key] = page
+        # Where a key was hidden, only the kept page agrees with the kept rows.
+        if kept.origin == page.origin:
+            self.parsed[kept.key] = page
         template.labelled = [*template.labelled, kept][-_LABELLED_PAGES_KEPT:]
         template.structure = widened(template.structure, structure_of(page))
         if template.schema:

@@ -7,6 +7,7 @@ from collections import Counter, defaultdict
 from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager, nullcontext
 from dataclasses import asdict, astuple, dataclass, field
+from functools import partial
 from itertools import count
 from typing import Any, get_args
 from uuid import uuid4
@@ -28,8 +29,9 @@ from scrapy_extract.page.structure import (
     unpack,
     url_shape,
 )
-from scrapy_extract.record import Origin, digest, to_json, to_plain
+from scrapy_extract.record import Origin, digest, to_json
 from scrapy_extract.runtime.blocking import Gate
+from scrapy_extract.runtime.redact import hide_keys_of
 from scrapy_extract.schema import stored
 from scrapy_extract.schema.schema import Schema
 
@@ -53,12 +55,15 @@ class KeptPage:
 
     @classmethod
     def of(cls, labelled: LabelledPage) -> "KeptPage":
-        body = zlib.compress(labelled.page.view("html").encode(errors="replace"))
+        """Keep a page without the keys of its address, as other workers get it through Redis."""
+        hide = partial(hide_keys_of, labelled.page.url)
+        body = zlib.compress(hide(labelled.page.view("html")).encode(errors="replace"))
         rows = [
             {**row, WORDS: dict(words)} if (words := getattr(row, "words", None)) else row
             for row in labelled.rows
         ]
-        return cls(b64encode(body).decode(), labelled.page.origin, to_plain(rows))
+        origin, rows = json.loads(hide(to_json([labelled.page.origin, rows])))
+        return cls(b64encode(body).decode(), Origin(*origin), rows)
 
     @property
     def key(self) -> str:

@@ -14,15 +14,16 @@ from scrapy_extract.page.layout import Layout
 from scrapy_extract.page.page import Page
 from scrapy_extract.selectors.text import Element, text_of
 from scrapy_extract.selectors.tree import up_to
+from scrapy_extract.values.addresses import PAGE_WORD
 from scrapy_extract.values.lexicon import Concept, is_just, says
 from scrapy_extract.values.scan import holds_money
 
 #: The names of keys, headers and parameters, as :func:`plain_name` gives them.
-PAGE = re.compile(r"(?:current)?page(?:no|num|number|index)?|paged")
+PAGE = re.compile(rf"(?:current)?(?:{PAGE_WORD})")
 PAGE_SIZE = re.compile(r"limit|perpage|(?:page)?size")
 OFFSET = re.compile(r"offset|skip|from|start(?:at|index)?")
 CURSOR = re.compile(
-    r"(?:next|end)?(?:page|continuation)?cursor(?:mark)?|after|nextoffset|"
+    r"(?:next|end|start)?(?:page|continuation)?cursor(?:mark)?|after|nextoffset|"
     r"(?:next|(?:next)?page|continuation|pagination)token"
 )
 _HAS_MORE = re.compile(r"has(?:more|next)(?:pages?|items|results)?|more(?:available|results)?|next")
@@ -31,6 +32,8 @@ _TOTAL = re.compile(
     r"total(?:count|results|items|elements|records|entries|hits|rows|size|products)?"
     r"|(?:odata)?count|nbhits|numfound"
 )
+#: Beside these, and with no word of paging, a bare "total" is a sum of money, as in a cart.
+_OF_A_SUM = re.compile(r"currency\w*|subtotal|tax")
 _PAGES = re.compile(r"(?:total|nb|num)?pages|pagecount|lastpage")
 _NEXT_PAGE = re.compile(r"next(?:page(?:no|num|number)?)?")
 #: Under "next", what is neither a flag, a number nor an address.
@@ -146,6 +149,8 @@ def _in_json(page: Page, rows: int) -> Extent:
     onward = [it for it in named(CURSOR) if plain_name(it.name).startswith(("next", "end"))]
     cursors += (it for it in named(OFFSET) if isinstance(it.value, str) and _TOKEN.match(it.value))
     cursors += (it for it in named(_NEXT_PAGE) if _BARE_WORD.fullmatch(str(it.value or "")))
+    if named(_OF_A_SUM) and not any(map(named, (PAGE, PAGE_SIZE, OFFSET))):
+        stated = [it for it in stated if it.name.lower() != "total"]
     return Extent(
         rows=max(rows, sizes.get(own, 0)),
         has_more=any(flags) if flags else None,

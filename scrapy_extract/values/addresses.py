@@ -7,10 +7,12 @@ from urllib.parse import unquote
 
 from scrapy_extract.values.locales import find_locale
 
-_PAGE_WORD = r"(?:[a-z_]{0,20}pag(?:e|ed|ina|ing)?(?:_?(?:n|no|num|number|index))?|p|pg|pn|seite)"
-PAGE_KEY = re.compile(rf"{_PAGE_WORD}(?:_\d)?")
+#: What sites call a page's number. "per_page" is a count of rows.
+PAGE_WORD = r"(?<!per)(?<!per[-_])pag(?:e|ed|ina|ing)?(?:_?(?:n|no|num|number|index))?|pg|pn|seite"
+_PAGE_NAME = rf"(?:[a-z_]{{0,20}}{PAGE_WORD}|p)"
+PAGE_KEY = re.compile(rf"{_PAGE_NAME}(?:_\d)?")
 #: A page's number in a path or a query.
-PAGE_NUMBER = re.compile(rf"(?<![a-z]){_PAGE_WORD}[-_/=,]?([0-9]{{1,5}})(?![0-9])")
+PAGE_NUMBER = re.compile(rf"(?<![a-z]){_PAGE_NAME}[-_/=,]?([0-9]{{1,5}})(?![0-9])")
 _OFFSET_KEY = re.compile(r"\w{0,20}(?:offset|start|skip)\w*|from|first")
 #: A short session id may be a story's or a conference session's, so its value must be long.
 _TRACKING = re.compile(

@@ -60,3 +60,16 @@ def test_a_count_in_text(html, wanted):
 )
 def test_a_sign_in_json(data, has_more):
     assert bool(sign(json.dumps({"data": {"items": [{}] * 4} | data}))) == has_more
+
+
+@pytest.mark.parametrize(
+    ("stated", "wanted"),
+    [
+        ({"currency": "USD"}, None),
+        ({"subtotal": 1200}, None),
+        ({"currency": "USD", "offset": 0}, "7 of 1,299 rows"),
+        ({}, "7 of 1,299 rows"),
+    ],
+)
+def test_the_total_of_a_cart_is_no_count_of_rows(stated, wanted):
+    assert sign(json.dumps({"items": [{}] * 7, "total": 1299, "count": 7} | stated), 7) == wanted

@@ -7,6 +7,7 @@ import pytest
 
 from tests.support.servers import Answer
 from tests.support.shop import listing
+from tests.support.whole_sites import PagedApis
 
 ROWS = {"baseSelector": "items", "fields": [{"name": "id"}]}
 API = {"type": "schema", "schema": ROWS, "on_drift": "off", "next": True}
@@ -374,3 +375,16 @@ def test_an_error_with_the_status_200_waits_for_a_retry(project, site):
     assert [(it["kind"], "Slow down" in it["reason"]) for it in rejects] == [("page", True)]
     site.pages |= {"/a?page=2": reply({"items": [{"id": 2}]}), "/a?page=3": reply({"items": []})}
     assert ids(project.crawl(None, None, "-s", "EXTRACT_RETRY=1")) == [2]
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_generated_apis_give_each_row_once_or_say_that_they_did_not(project, seed):
+    with PagedApis(seed) as apis:
+        result = project.crawl(apis.urls(), API)
+    failed = {urlsplit(it["url"]).path for it in result.rejects if it["kind"] in ("more", "page")}
+    for number, api in enumerate(apis.designs):
+        found = [it for it in ids(result) if it.startswith(f"/{number}/")]
+        is_whole = api.trap in (None, "sliding")
+        rows = sorted(f"/{number}/{n}" for n in range(api.total if is_whole else api.size))
+        assert (found, f"/{number}" in failed) == (rows, not is_whole), api
+    assert project.scrapy("check-crawl", "test").code == 1

@@ -1,10 +1,10 @@
-"""A seeded generator of whole shops, with the traps that a crawl from the home page meets."""
+"""Seeded generators of whole shops and of APIs, with the traps that a crawl meets there."""
 
 import gzip
 import json
 import re
-from collections import Counter
-from itertools import count
+from collections import Counter, namedtuple
+from itertools import count, product
 from random import Random
 from urllib.parse import parse_qsl, urlencode, urlsplit
 
@@ -26,6 +26,7 @@ _NOUNS = "Kettle Lamp Chair Basket Mirror Clock Teapot".split()
 _CATEGORIES = "kitchen garden study attic".split()
 _INFORMATION = "about contact terms privacy returns history".split()
 _A_PAGE = 6
+Api = namedtuple("Api", "way trap size total")
 
 
 class WholeShop(Site):
@@ -196,3 +197,47 @@ class WholeShop(Site):
             f"<h1>{self.names[number]}</h1>{self._price(number)}{self._actions(number)}"
             f'<section class="related"><h2>Related</h2>{related}</section>'
         )
+
+
+class PagedApis(Site):
+    """APIs at ``/0``, ``/1`` and so on, each with one way to page and at most one trap."""
+
+    WAYS = ("cursor", "start_cursor", "offset", "page", "header", "link")
+    #: After the last four, the rest of the list cannot be had.
+    TRAPS = (None, "sliding", "blank", "dead", "no cursor", "stuck")
+
+    def __init__(self, seed):
+        super().__init__()
+        random = Random(seed)
+        self.designs = [
+            Api(way, trap, size := random.randint(3, 6), size * 2 + random.randint(1, size * 2))
+            for way, trap in product(self.WAYS, self.TRAPS)
+        ]
+
+    def urls(self):
+        first = {"start_cursor": "?start_cursor=", "offset": "?offset=0", "page": "?seite=1"}
+        return [f"{self.url}/{n}{first.get(api.way, '')}" for n, api in enumerate(self.designs)]
+
+    def answer(self, request):
+        parts = urlsplit(request.path)
+        way, trap, size, total = self.designs[int(parts.path[1:])]
+        sent = dict(parse_qsl(parts.query))
+        place = sent.get({"page": "seite", "header": "at", "link": "at"}.get(way, way), "0")
+        start = (int(place) - 1) * size if way == "page" else int(place.lstrip("c"))
+        if start and trap in ("blank", "dead"):
+            return Answer("", 200 if trap == "blank" else 404)
+        start = 0 if trap == "stuck" else start
+        end = min(start + size, total)
+        # A row that is added in front pushes the last one of the page before onto this one.
+        first = start - 1 if start and trap == "sliding" else start
+        stop = end if end == total else first + size
+        data = {"items": [{"id": f"{parts.path}/{n}"} for n in range(first, stop)]}
+        data["has_more"], headers = end < total, {}
+        if trap == "no cursor" and way in ("offset", "page"):
+            data = {"items": [] if start else data["items"], "has_more": True}
+        elif end < total and trap != "no cursor":
+            link = f"{parts.path}?at={end}"
+            data |= {"next_cursor": f"c{end}"} if "cursor" in way else {}
+            data |= {"links": {"next": link}} if way == "link" else {}
+            headers = {"Link": f'<{link}>; rel="next"'} if way == "header" else {}
+        return Answer(json.dumps(data), kind="application/json", headers=headers)

@@ -17,7 +17,7 @@ from scrapy_extract.page.layout import Layout
 from scrapy_extract.page.surroundings import is_in_sentence
 from scrapy_extract.selectors.text import Element
 from scrapy_extract.selectors.tree import common_ancestor, up_to
-from scrapy_extract.values import money
+from scrapy_extract.values import cldr, money
 from scrapy_extract.values.lexicon import ANY_LANGUAGE, Concept, says
 from scrapy_extract.values.locales import UnreadableError, plain_digits
 from scrapy_extract.values.numbers import Number, Style, style_among
@@ -168,11 +168,18 @@ def amounts_in(layout: Layout, start: int, end: int) -> list[ShownAmount]:
             run = _run_at(layout, position)
             found += _amounts(layout, run)
             read_up_to = run.end
-    style = style_among([it.number for it in found if it.mark])._replace(brackets_mean_loss=None)
+    styles = {mark: _style_of(mark, found) for mark in {it.mark for it in found}}
     for at, amount in enumerate(found):
         amount.neighbours = (*found[max(at - 1, 0) : at], *found[at + 1 : at + 2])
-        amount.value = _value(layout, amount, style)
+        amount.value = _value(layout, amount, styles[amount.mark])
     return found
+
+
+def _style_of(mark: str, amounts: list[ShownAmount]) -> Style:
+    """Tell how a page writes one currency. Its "$50.00" says nothing of a "₺13.599"."""
+    codes = money.codes_of(mark) if len({it.mark for it in amounts} - {""}) > 1 else None
+    alike = (it for it in amounts if it.mark and (not codes or codes & money.codes_of(it.mark)))
+    return style_among([it.number for it in alike])._replace(brackets_mean_loss=None)
 
 
 def index_of(amounts: Sequence[ShownAmount], choice: Choice[Decimal]) -> int | None:
@@ -282,7 +289,7 @@ def _amounts(layout: Layout, run: _Run) -> Iterator[ShownAmount]:
         text = f"{text} {mark}"
         later = later.removeprefix(mark) or _text_at(layout, run, run.end + 1)
     for number, figure, before, is_led_up_to in _written_in(text, layout.language):
-        if _is_surely_money(figure) or _is_called_price(layout, run.element):
+        if _is_surely_money(figure, layout.language) or _is_called_price(layout, run.element):
             runs_on = bool(_WORD.search(after := text[figure.span[1] :]))
             before = before if is_led_up_to else f"{earlier} {before}"
             after = after if runs_on else f"{after.strip(' .,-*)')} {later}"
@@ -306,11 +313,11 @@ def _written_in(text: str, language: str | None) -> tuple[_Written, ...]:
     """Return a text's sums, or the number that is all of the text."""
     found, last_end = [], 0
     for figure in scan_numbers(text, language):
-        if not (_is_surely_money(figure) or figure.is_alone):
+        if not (_is_surely_money(figure, language) or figure.is_alone):
             continue
         start, end = figure.span
         has_words = bool(_WORD.search(before := text[last_end:start].strip()))
-        is_sum = _is_surely_money(figure) or not _WORD.search(text, 0, start)
+        is_sum = _is_surely_money(figure, language) or not _WORD.search(text, 0, start)
         if is_sum and not _BEGUN.search(before):
             with suppress(UnreadableError):
                 # After a word, as in "Price -£45", a dash only parts it from the sum.
@@ -320,15 +327,17 @@ def _written_in(text: str, language: str | None) -> tuple[_Written, ...]:
     return tuple(found)
 
 
-def _is_surely_money(figure: Figure) -> bool:
-    """Latin letters beside a number, as in "3 pounds" or "6 Ft", may well be a unit."""
+def _is_surely_money(figure: Figure, language: str | None) -> bool:
+    """Latin letters beside a number, as in "6 Ft", may be a unit. In Hungary, "Ft" is not."""
     if not figure.is_money:
         return False
     mark = figure.mark
     if not mark.isascii() or re.search(money.SIGN, mark) or mark in money.users():
         return True
-    is_short = len(mark) <= _ABBREVIATION or len(money.codes_of(mark)) == 1
-    return is_short and (figure.amount.has_cents or figure.is_alone)
+    codes, is_short = money.codes_of(mark), len(mark) <= _ABBREVIATION
+    if figure.amount.has_cents or figure.is_alone:
+        return is_short or len(codes) == 1
+    return is_short and bool(codes & money.used_in(cldr.likely_territory(language)))
 
 
 def _own_mark(layout: Layout, run: _Run, position: int) -> str:

@@ -12,7 +12,7 @@ from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any
 
-from scrapy_extract.values.locales import find_locale, plain_digits
+from scrapy_extract.values.locales import find_locale, plain_digits, territory_of
 
 #: The ids of locales, such as "de_CH".
 Locales = tuple[str, ...]
@@ -166,3 +166,9 @@ def affixes(fields: str, pattern: str) -> tuple[str, str]:
 def is_unspaced(word: str) -> bool:
     """Tell whether a word is of a script that puts no spaces between words."""
     return bool(_UNSPACED.match(word))
+
+
+def likely_territory(language: str | None) -> str | None:
+    """A page in Gujarati is of India, but one in English may be of anywhere."""
+    likely = None if language == "en" else table("likely_subtags").get(language)
+    return territory_of(language) or territory_of(likely)

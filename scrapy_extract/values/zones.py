@@ -8,7 +8,7 @@ from functools import cache, lru_cache, partial
 from zoneinfo import ZoneInfo, available_timezones
 
 from scrapy_extract.values import cldr
-from scrapy_extract.values.locales import UnreadableError, territory_of
+from scrapy_extract.values.locales import UnreadableError
 
 #: Puts a time on the wall into a zone.
 Zone = Callable[[datetime], datetime]
@@ -61,7 +61,7 @@ def take_zone(
     text: str, language: str | None, home: str | None, other_words: re.Pattern[str]
 ) -> tuple[str, Zone | None]:
     """Take a text's zone out of it. ``home`` is the IANA name of the field's own zone."""
-    territory = cldr.table("zone_territories").get(home) or _likely_territory(language)
+    territory = cldr.table("zone_territories").get(home) or cldr.likely_territory(language)
     zones: list[Zone] = []
     text = _DOTTED.sub(lambda letters: letters[0].replace(".", ""), text)
     if territory == "AU" and _ALSO_AUSTRALIAN.search(text):
@@ -86,12 +86,6 @@ def take_zone(
         raise UnreadableError(_UNCERTAIN)
     # "-0400 (EDT)" says it twice, and the offset is the surer.
     return text, partial(_agreed, zones[:1] if has_offset else zones) if zones else None
-
-
-def _likely_territory(language: str | None) -> str | None:
-    """A page in Gujarati is of India, but one in English may be of anywhere."""
-    likely = None if language == "en" else cldr.table("likely_subtags").get(language)
-    return territory_of(language) or territory_of(likely)
 
 
 def _agreed(zones: list[Zone], moment: datetime) -> datetime:

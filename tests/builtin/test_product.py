@@ -113,6 +113,8 @@ def test_the_words_for_tax_are_those_of_the_pages_language(lang):
         ("fr", "shop.example", "27€90", "27.90", "EUR"),
         ("pl", "shop.example", "1 299,50 zł", "1299.50", "PLN"),
         ("sv", "shop.example.se", "249 kr", "249", "SEK"),
+        ("sv", "shop.example.se", "Idag 249 kr", "249", "SEK"),
+        ("tr", "shop.example", "Fiyat: 13.599 TL", "13599", "TRY"),
         ("ja", "shop.example", "1,980円", "1980", "JPY"),
         ("es", "shop.example.cl", "$24.990", "24990", "CLP"),
         ("pt-BR", "shop.example", "R$ 89,90 <small>ou 3x de R$ 29,97</small>", "89.90", "BRL"),

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from decimal import ROUND_DOWN, Decimal
+from itertools import islice
 
 from scrapy_extract.builtin import sums, weights
 from scrapy_extract.builtin.amounts import ShownAmount, amounts_in, currency_of, index_of
@@ -12,7 +13,6 @@ from scrapy_extract.builtin.ranking import (
     FAIR,
     HINT,
     LEAD,
-    STRONG,
     SURE,
     Candidate,
     Choice,
@@ -25,20 +25,23 @@ from scrapy_extract.builtin.region import Field, Region, Usual
 from scrapy_extract.builtin.sums import Range
 from scrapy_extract.builtin.titles import is_alike
 from scrapy_extract.page.flags import Flags
-from scrapy_extract.selectors.tree import up_to
+from scrapy_extract.selectors.text import Element
+from scrapy_extract.selectors.tree import common_ancestor, up_to
 from scrapy_extract.values.lexicon import Concept, is_just
 from scrapy_extract.values.money import users
 
 _RANKER: Ranker[Decimal] = Ranker(weights.MONEY, lead=2 * LEAD)
 _NEAR_BUTTON, _FROM_WORDS = 15, 3
-#: The texts within which a new sum may be a sale's, and one that is called a price.
-_NEAR_PRICE, _NEAR_CALLED = 5, 25
+#: The texts above and below the title and the price that count as near them.
+_ABOVE, _BELOW = 5, 40
 #: The nearness to the title below which a sum is not the one that follows it.
 _FAR = 0.2
 _CODE = re.compile(r"\b[A-Z]{3}\b")
 _LONGEST_NOTE = 80
 #: The evidence that rules a sum out, even where the site's other pages have their price.
 _NEVER_THE_PRICE = ("struck", "former", "conditional", "for_a_part", "of_another_variant")
+#: The evidence that a lower sum is no reduction of the price.
+_NO_REDUCTION = ("untaxed", "hidden", "among_options", "in_another_section")
 _SUBHEADINGS = ("h2", "h3", "h4")
 
 
@@ -73,7 +76,7 @@ class Money(Field):
     up_to: str | None = None
 
     def read(self, region: Region) -> Verdict[Decimal]:
-        choices = _RANKER.rank([*_shown(region), *_stated(region)])
+        choices = _RANKER.rank([*region.shared(_shown), *_stated(region)])
         if not (verdict := _RANKER.settle(choices)).best:
             return replace(verdict, doubt=_nearest_miss(region))
         if not (ends := _range(region, verdict)):
@@ -81,26 +84,28 @@ class Money(Field):
             at = None if verdict.best.evidence.get("stated") else place_of(region, verdict)
             lower = () if at is None else sums.reductions_beside(region.shared(shown_amounts), at)
             rivals = (it for it in choices if it.value in lower and it.against > -FAIR - HINT)
-            return replace(verdict, rival=next(rivals, verdict.rival))
+            places = tuple(element for _, element in _lower_sums(region, verdict.best))
+            return replace(verdict, rival=next(rivals, verdict.rival), lower=places)
         likeliest = (choice.value for choice in (verdict.best, verdict.rival) if choice)
         part = Part(ends.low, self.up_to) if self.up_to and ends.spans(likeliest) else None
         doubt = Doubt("the page gives a range of prices", ends.text)
         return replace(verdict, doubt=doubt, part=part)
 
     def reconciled(self, region: Region, own: Verdict[Decimal], usual: Usual) -> Verdict[Decimal]:
+        """A lower sum where the site's other pages have none may be a sale, and so is a rival."""
         verdict = super().reconciled(region, own, usual)
-        lower = verdict.choice and next(_new_reductions(region, verdict.choice, usual), None)
-        return replace(verdict, rival=lower) if lower else verdict
+        for value, element in _lower_sums(region, verdict.choice) if verdict.choice else ():
+            if usual.is_new(element):
+                return replace(verdict, rival=Verdict.of(value, element).best)
+        return verdict
 
     def choice_at(self, region: Region, usual: Usual) -> Choice[Decimal] | None:
         holds = region.layout.holds
         choices = _RANKER.rank(
             own
-            for own in _shown(region)
-            if own.value == usual.value and own.element is not None
+            for own in region.shared(_shown)
+            if own.value == usual.value and own.element is not None and _may_be_paid(own)
             if holds(usual.element, own.element) or holds(own.element, usual.element)
-            if not any(map(own.evidence.get, _NEVER_THE_PRICE))
-            and own.evidence["charge_or_saving"] <= 1 / 2
         )
         # Where all is as on other pages, what else speaks against a sum is a misreading.
         sound = (own for own in choices if usual.is_sure or own.against > -SURE)
@@ -114,7 +119,10 @@ class Money(Field):
         if any(offer.price == lower.value for offer in region.offers):
             return lower
         if lower is own:
-            is_sale = any(new.value == own.value for new in _new_reductions(region, known, usual))
+            is_marked = own.evidence.get("called_price") or own.evidence.get(
+                "beside_a_former_price"
+            )
+            is_sale = is_marked and own.element is not None and usual.is_new(own.element)
             return own if is_sale or not usual.is_sure else None
         amounts = region.shared(shown_amounts)
         at = index_of(amounts, known)
@@ -186,12 +194,12 @@ def _picked(region: Region) -> list[Offer]:
     return [it.terms[0] for it in region.statements if it.picks_an_offer]
 
 
-def _shown(region: Region) -> Iterator[Candidate[Decimal]]:
+def _shown(region: Region) -> list[Candidate[Decimal]]:
     amounts, layout = region.shared(shown_amounts), region.layout
     stated = {offer.price for offer in region.offers}
     picked = {offer.price for offer in _picked(region)} - {None}
     others = {it.price for own in region.statements for it in own.offers if picked} - picked
-    is_first = True
+    found, is_first = [], True
     for at, amount in enumerate(amounts):
         if not amount.value or amount.value < 0 or region.is_foreign(amount.element):
             continue
@@ -211,29 +219,43 @@ def _shown(region: Region) -> Iterator[Candidate[Decimal]]:
             evidence["first_price"], is_first = 1, False
         # A hidden copy says nothing against the value itself.
         if not evidence["hidden"] or evidence["struck"] or amount.value not in stated:
-            yield Candidate(amount.value, evidence, amount.element)
+            found.append(Candidate(amount.value, evidence, amount.element))
+    return found
 
 
-def _new_reductions(
-    region: Region, price: Choice[Decimal], usual: Usual
-) -> Iterator[Choice[Decimal]]:
-    """Yield the sums that may be a price reduced, and that the site's other pages do not have."""
-    amounts, layout = region.shared(shown_amounts), region.layout
+def _may_be_paid(own: Candidate[Decimal]) -> bool:
+    is_charge = own.evidence["charge_or_saving"] > 1 / 2
+    return not is_charge and not any(map(own.evidence.get, _NEVER_THE_PRICE))
+
+
+def _lower_sums(region: Region, price: Choice[Decimal]) -> Iterator[tuple[Decimal, Element]]:
+    """Yield the subject's own sums below its price that nothing shows to be another thing."""
+    amounts = region.shared(shown_amounts)
     at = index_of(amounts, price)
-    if at is None or sums.former_beside(amounts, at):
-        return
-    beside = () if usual.is_sure else sums.reductions_beside(amounts, at)
-    anchors = [layout.position(own) for own in (region.heading, price.element) if own is not None]
-    for own in _RANKER.rank(_shown(region)):
-        if own.element is None or not price.value * sums.USUAL_SHARE < own.value < price.value:
+    mark, former = ("", None) if at is None else (amounts[at].mark, sums.former_beside(amounts, at))
+    for own in region.shared(_shown):
+        is_other = own.value + price.value == former or any(map(own.evidence.get, _NO_REDUCTION))
+        is_plain = sums.is_plain(own.evidence)
+        # Running text has many sums, and beside a marked sale it tells of earlier prices.
+        least = sums.LEAST_SHARE if is_plain else 1 if former else sums.USUAL_SHARE
+        if is_other or not _may_be_paid(own) or not price.value * least < own.value < price.value:
             continue
-        is_called = own.evidence["called_price"]
-        distance = min(abs(layout.position(own.element) - anchor) for anchor in anchors)
-        is_near = distance <= (_NEAR_CALLED if is_called else _NEAR_PRICE)
-        is_new = own.value in beside or (is_near and usual.is_new(own.element))
-        # Metadata may be stale, but against it a sum must be called a price.
-        if is_new and (is_called or not price.evidence.get("stated")) and own.against > -STRONG:
-            yield own
+        amount = next(it for it in amounts if (it.element, it.value) == (own.element, own.value))
+        is_comparable = amount.mark == mark or not (amount.mark and mark)
+        is_former = amount.says(Concept.FORMER, amount.own_words)
+        if is_comparable and not is_former and _is_in_reach(region, amount, price):
+            yield own.value, amount.element
+
+
+def _is_in_reach(region: Region, amount: ShownAmount, price: Choice[Decimal]) -> bool:
+    """Tell whether a sum is near the title and the price, or follows in the box around theirs."""
+    layout = region.layout
+    anchors = [it for it in (region.heading, price.element) if it is not None] or [layout.root]
+    *_, box = islice(up_to(common_ancestor(anchors), None), 2)
+    positions = list(map(layout.position, anchors))
+    end = max(max(positions) + _BELOW, layout.index.extents[box][1])
+    is_menu = Flags.NAVIGATION in region.flags(amount.element)
+    return min(positions) - _ABOVE <= amount.position < end and not is_menu
 
 
 def _is_in_another_section(region: Region, amount: ShownAmount) -> bool:

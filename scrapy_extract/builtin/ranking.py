@@ -65,6 +65,8 @@ class Verdict(Generic[_T]):
     doubt: Doubt | None = None
     #: What may be given in spite of the doubt.
     part: Part | None = None
+    #: Where lower sums stand that may be the price, for a site's template to judge.
+    lower: tuple[Element, ...] = ()
 
     @classmethod
     def of(cls, value: _T | None, element: Element | None = None) -> "Verdict[_T]":
@@ -154,6 +156,8 @@ class Findings:
     why_none: str = ""
     #: The values of a single record that the page shows, with their elements.
     shown: dict[str, Choice[Any]] = field(default_factory=dict)
+    #: Each field's ``Verdict.lower``.
+    lower: dict[str, tuple[Element, ...]] = field(default_factory=dict)
 
     def for_fields(self, names: Collection[str] = ()) -> "Findings":
         """Fill in each part whose rest is among these fields. With no names, all are taken."""
@@ -168,6 +172,7 @@ class Findings:
         """Return a field's value, or add a reject if it is in doubt or has a close rival."""
         if verdict.choice and verdict.choice.element is not None:
             self.shown[name] = verdict.choice
+        self.lower[name] = verdict.lower
         if verdict.part:
             self.parts[name] = verdict.part
         if verdict.doubt:

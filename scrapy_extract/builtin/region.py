@@ -31,7 +31,7 @@ class Usual(NamedTuple):
     element: Element
     #: Whether all around it is as on those pages. Otherwise it can only cast doubt.
     is_sure: bool
-    #: Tells whether an element's markup is such as those pages never had.
+    #: Tells whether an element stands where those pages have no sum below their price.
     is_new: Callable[[Element], bool]
 
 

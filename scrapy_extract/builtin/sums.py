@@ -1,7 +1,7 @@
 """Whether a sum of money is a price, by its markup, its words and the sums beside it."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from decimal import Decimal
 from itertools import pairwise
@@ -20,7 +20,7 @@ _BESIDE, _NEXT = 5, 2
 #: The words of a label such as "Our price", and those beyond which a sum is in a sentence.
 _LABEL, _SENTENCE = 2, 4
 #: The least share of its former price that a thing costs, and the least that is usual.
-_LEAST_SHARE, USUAL_SHARE = Decimal("0.05"), Decimal("0.3")
+LEAST_SHARE, USUAL_SHARE = Decimal("0.05"), Decimal("0.3")
 _HIGHEST_TAX = Decimal("1.3")
 _OLD = Flags.STRUCK | Flags.FORMER
 
@@ -78,7 +78,7 @@ def evidence_of(amounts: Sequence[ShownAmount], at: int) -> dict[str, float]:
     return evidence
 
 
-def is_plain(evidence: dict[str, float]) -> bool:
+def is_plain(evidence: Mapping[str, float]) -> bool:
     """Tell whether no unknown words stand around a sum."""
     return bool(evidence["called_price"]) or not evidence["in_a_sentence"]
 
@@ -164,7 +164,7 @@ def sums_beside(amounts: Sequence[ShownAmount], at: int) -> Iterator[ShownAmount
             yield other
 
 
-def _is_lower(one: ShownAmount, other: ShownAmount, share: Decimal | int = _LEAST_SHARE) -> bool:
+def _is_lower(one: ShownAmount, other: ShownAmount, share: Decimal | int = LEAST_SHARE) -> bool:
     """Tell whether a sum is below another, and above this share of it."""
     is_comparable = one.mark == other.mark or not one.mark or not other.mark
     return is_comparable and (other.value or 0) * share < (one.value or 0) < (other.value or 0)

@@ -139,8 +139,8 @@ class BuiltInLabeller(Labeller):
             return {}
         profile = profile_from(Schema(schema | {"fields": fields}, self.specs), pages)
         for known in profile.fields.values():
-            # Its checks must not defer to the very reader that it is to check.
-            known.found_as = []
+            # Its checks must not defer to the very reader that it is to check, or to its metadata.
+            known.found_as, known.routes = [], []
         return schema | {"fields": fields, "profile": profile.dump()}
 
     def opens_more(self, before: Reading, after: Reading, *, has_confirmed: bool) -> bool:

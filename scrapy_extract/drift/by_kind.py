@@ -1,7 +1,9 @@
 """What a site's templates add to the reading of a page: of one subject, or of a list."""
 
-from collections.abc import Iterator
-from itertools import islice
+from collections import Counter
+from collections.abc import Callable, Iterator
+from functools import cache, partial
+from itertools import chain, islice
 
 from scrapy_extract.builtin.kind import Kind
 from scrapy_extract.builtin.kinds import findings_of
@@ -11,9 +13,9 @@ from scrapy_extract.builtin.ranking import Findings
 from scrapy_extract.builtin.region import Usual
 from scrapy_extract.drift.by_builtin import BuiltInLabeller
 from scrapy_extract.drift.health import CONTESTED, Health
-from scrapy_extract.drift.labellers import Reading, Rows
+from scrapy_extract.drift.labellers import Pages, Reading, Rows
 from scrapy_extract.drift.lifecycle import Unlearnable
-from scrapy_extract.drift.registry import Site
+from scrapy_extract.drift.registry import Site, Template
 from scrapy_extract.drift.sampling import is_rebuilt
 from scrapy_extract.items import FieldSpec
 from scrapy_extract.learning.agreement import corroborates
@@ -21,8 +23,8 @@ from scrapy_extract.page.families import Families
 from scrapy_extract.page.layout import SAME_CARD, Layout
 from scrapy_extract.page.page import Page
 from scrapy_extract.page.rows import RowFinder
-from scrapy_extract.page.structure import features_of, similarity, structure_under, unpack
-from scrapy_extract.page.surroundings import NO_RIVAL, Surroundings
+from scrapy_extract.page.structure import hashed, similarity, structure_under, unpack, widened
+from scrapy_extract.page.surroundings import NO_RIVAL, Surroundings, name_of
 from scrapy_extract.record import Record
 from scrapy_extract.selectors.text import Element, text_of
 from scrapy_extract.selectors.tree import up_to
@@ -34,6 +36,7 @@ _PLAIN_RANKS = (*NO_RIVAL, "lowest")
 _PAGES_SEARCHED, _CARDS_KEPT = 300, 24
 #: The rows from which a list may teach, and from which it needs no template.
 _SEVERAL_ROWS, _MANY_ROWS = 3, 8
+_BOXES_OF_A_PLACE = 3
 _EMPTY_LIST = "it is taken for an empty list, as it has no rows where the site's other lists do"
 _LIKE_A_LIST = "it is taken for a list, as its {} is in a card like those of the site's lists"
 
@@ -53,7 +56,19 @@ class KindLabeller(BuiltInLabeller):
         is_searched = site.pages <= _PAGES_SEARCHED and not self.is_frozen
         if is_searched and not self.alone(reading.page).records:
             _note_cards(site, reading.page)
-        return super().wants(site, reading)
+        # However long a sale lasts, its pages must not teach that the old price is the one to pay.
+        is_doubted = any(map(self._new_sums, _confirmed(reading)))
+        return not is_doubted and super().wants(site, reading)
+
+    def settle(self, template: Template, pages: Pages, weak: list[str]) -> bool:
+        if not super().settle(template, pages, weak):
+            return False
+        lower = (chain(*self.alone(page).lower.values()) for page, _ in pages)
+        places = Counter(place for own in lower for place in set(map(_place_of_sum, own)))
+        # What most pages have is no sale, but a fee or the like in words that are not known.
+        usual = frozenset(place for place in places if places[place] * 2 > len(pages))
+        template.profile["confirmed"] = widened(template.profile["confirmed"], usual)
+        return True
 
     def sure_rows(self, site: Site, page: Page) -> Rows:
         return [] if self._in_a_card(site, page, self.alone(page)) else page.shared(self._shown)
@@ -91,12 +106,17 @@ class KindLabeller(BuiltInLabeller):
         return not reading.is_confirmed and is_learnable and found.shown.keys() >= set(self.needed)
 
     def findings(self, site: Site, reading: Reading) -> Findings:
-        healths = [reading.health] if reading.health and reading.is_confirmed else []
-        found = self._joined(reading.page, [*healths, *reading.others])
+        found = self._joined(reading.page, _confirmed(reading))
         name = self._in_a_card(site, reading.page, found)
         return Findings(why_none=_LIKE_A_LIST.format(name)) if name else found
 
     def _joined(self, page: Page, healths: list[Health]) -> Findings:
+        return page.shared(self._joiner)(*healths)
+
+    def _joiner(self, page: Page) -> Callable[..., Findings]:
+        return cache(partial(self._join, page))
+
+    def _join(self, page: Page, *healths: Health) -> Findings:
         """Read a page anew with what these templates find, where that is not what it gave."""
         found = self.alone(page)
         own = next(iter(found.records), {})
@@ -105,10 +125,21 @@ class KindLabeller(BuiltInLabeller):
             values = _usual_values(health)
             if own or _is_built_alike(health, values):
                 for name, known in values.items():
-                    if not corroborates(known.value, own.get(name)) or _has_new_sums(health, name):
+                    if not corroborates(known.value, own.get(name)):
                         usual[name] = known
+            for name, element in self._new_sums(health).items():
+                usual[name] = values.get(name) or Usual(None, element, False, _sum_test(health))
         joined = self._kind.find(page, usual) if usual else found
         return joined if joined.records else found
+
+    def _new_sums(self, health: Health) -> dict[str, Element]:
+        """Map each price to a lower sum that stands where the template's pages have none."""
+        return {
+            name: element
+            for name, elements in self.alone(health.page).lower.items()
+            for element in filter(_sum_test(health), elements)
+            if name in health.result.fields and (name not in health.gaps or not is_rebuilt(health))
+        }
 
     def _in_a_card(self, site: Site, page: Page, found: Findings) -> str | None:
         """Name a needed field whose value stands in a card like those of the site's lists."""
@@ -132,29 +163,36 @@ def _is_built_alike(health: Health, values: dict[str, Usual]) -> bool:
     return sure > 1 or (sure == 1 and not is_rebuilt(health))
 
 
-def _has_new_sums(health: Health, name: str) -> bool:
-    """Tell whether a field is a price, and its page has sums that the template's pages lack."""
-    is_price = health.profile.fields[name].main_type == "money"
-    return is_price and ((0, name) in health.doubts or health.may_have_moved(name))
+def _confirmed(reading: Reading) -> list[Health]:
+    """List what the confirmed templates make of a page, the one that fits best first."""
+    return [*([reading.health] if reading.health and reading.is_confirmed else ()), *reading.others]
+
+
+def _place_of_sum(element: Element) -> str:
+    boxes = islice(up_to(element, None), _BOXES_OF_A_PLACE)
+    return hashed(" ".join(["sum", *(name_of(box) or str(box.tag) for box in boxes)]))
+
+
+def _sum_test(health: Health) -> Callable[[Element], bool]:
+    """Return the ``is_new`` of a template's values."""
+    return lambda element: _place_of_sum(element) not in unpack(health.profile.confirmed)
 
 
 def _usual_values(health: Health) -> dict[str, Usual]:
     """Return a template's values, but for those that its checks show to be something else."""
-
-    def is_new(element: Element) -> bool:
-        boxes = islice(up_to(element, None), 2)
-        return any(features_of(box) & health.new_markup for box in boxes)
-
     found = {}
     for name in health.result.fields if health.records else ():
         doubt, around = health.doubts.get((0, name)), health.result.around(name, [0]).get(0)
         if around and doubt in (None, CONTESTED):
             known, element = health.profile.fields[name], health.result.elements(name, [0])[0]
-            # A new word beside a figure, in whichever language, may make it another thing.
+            # A new word in or beside a figure, in whichever language, may make it another thing.
             new_words = words_of(text_of(element)) - words_of(" ".join(known.values))
-            is_reworded = known.main_type == "money" and any(map(str.isalpha, new_words))
+            is_reworded = known.main_type == "money" and (
+                any(map(str.isalpha, new_words))
+                or not health.result.near(name, [0]) <= unpack(health.profile.confirmed)
+            )
             is_sure = " ".join(around.path) in known.paths and not (doubt or is_reworded)
-            found[name] = Usual(health.records[0][name], element, is_sure, is_new)
+            found[name] = Usual(health.records[0][name], element, is_sure, _sum_test(health))
     return found
 
 

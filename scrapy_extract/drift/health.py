@@ -41,7 +41,7 @@ ALWAYS = 0.95
 _LEFT_OUT = "it looks like a record, and the schema misses it"
 
 
-@dataclass
+@dataclass(eq=False)
 class Health:
     """The findings of the checks on one page."""
 

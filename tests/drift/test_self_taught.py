@@ -139,6 +139,49 @@ def test_a_sale_that_starts_late_never_gives_the_old_price(crawl, sums):
     assert priced + len({line["url"] for line in result.rejects}) == len(pages)
 
 
+def announcing(number, above="", below=""):
+    """A page with notes far from its price. Every second one states the usual price."""
+    page = product(number).replace("<p>Picked by hand.</p>", f"{above}<p>{APART}</p>")
+    page = page.replace("</button>", f"</button><p>{APART}</p>{below}")
+    offer = f'"offers": {{"price": "{number + 10}.50"}}, "name"'
+    return page.replace('"name"', offer) if number % 2 else page
+
+
+def test_a_lower_sum_in_a_new_place_is_a_rival_to_the_price(crawl):
+    notes = [
+        '<div class="deal"><strong>£9.00</strong></div>',
+        '<div class="sale-price">£9.00</div>',
+        "<p>Sasa £9.00</p>",
+        "<p>It is yours for £19.00 while it lasts</p>",
+        '<div class="burst"><div class="lane"><b class="x1">£4.00</b></div></div>',
+    ]
+    sales = {n: announcing(n, notes[n % 5]) for n in range(20, 30)}
+    sales |= {n: announcing(n, below=notes[n % 5]) for n in range(30, 40)}
+    pages = {number: announcing(number) for number in range(10, 16)} | sales
+    result = crawl({f"/p/{number}": page for number, page in pages.items()})
+    found, listed = prices(result), {line["url"].split("/")[-1] for line in result.rejects}
+    assert found.items() >= true_prices(range(10, 16)).items()
+    for number in sales:
+        price = found[name(number)]
+        assert price in ("9.00", "19.00", "4.00") or (price is None and str(number) in listed)
+
+
+def test_a_long_sale_never_teaches_the_old_price(crawl):
+    deal = '<div class="deal">£9.00</div>'
+    pages = {f"/p/{n}": announcing(n, below=deal * (n > 15)) for n in range(10, 50)}
+    for _ in range(2):
+        found = prices(crawl(pages))
+        assert {key: own for key, own in found.items() if own} == true_prices(range(10, 16))
+
+
+def test_a_lower_sum_is_no_rival_if_it_is_explained_or_usual(crawl):
+    notes = ["Delivery: £3.95", "or 3 x £9.00", "£8.00 per kg", "You save £7.00", "€9.00"]
+    notes += ['<i class="compare-at">£9.00</i>', "<nav>£9.00</nav>"]
+    end = '<i class="fee">Amana £4.00</i><p>Ours.</p><div class="note">{}</div>'.format
+    pages = {f"/p/{n}": announcing(n, below=end(notes[n % 7] * (n > 15))) for n in range(10, 26)}
+    assert prices(crawl(pages)) == true_prices(range(10, 26))
+
+
 def test_a_wrong_first_page_teaches_nothing(crawl):
     other = f'<span class="price">Price: £99.00</span>{APART}'
     first, numbers = product(9).replace("Picked by hand.", other), [*range(10, 18), *range(5)]
@@ -239,6 +282,14 @@ def test_with_no_asyncio_each_page_is_read_alone(crawl):
 def test_another_kind_of_sum_in_the_usual_place_is_no_price(crawl, text):
     page = product(1, is_sure=False, sums=f'<b class="x1">{text}</b>')
     assert prices(crawl({"/p/1": page} | half_sure(range(10, 15)))).get(name(1)) is None
+
+
+def test_a_sum_with_a_new_caption_settles_nothing(crawl):
+    page = product(1, sums='<b class="x1">£4.95</b><i>kwa mwezi</i>')
+    page = page.replace("Picked by hand.", f"Tin: £30.20{APART}")
+    result = crawl({"/p/1": page} | half_sure(range(10, 15)))
+    assert prices(result)[name(1)] is None
+    assert [line["field"] for line in result.rejects] == ["price"]
 
 
 def test_a_placeholder_in_the_usual_place_is_no_code(crawl):

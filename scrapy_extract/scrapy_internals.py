@@ -22,6 +22,7 @@ from scrapy.contracts import ContractsManager
 from scrapy.crawler import Crawler, CrawlerRunnerBase
 from scrapy.downloadermiddlewares.cookies import CookiesMiddleware
 from scrapy.downloadermiddlewares.offsite import OffsiteMiddleware
+from scrapy.downloadermiddlewares.robotstxt import RobotsTxtMiddleware
 from scrapy.exporters import BaseItemExporter, XmlItemExporter
 from scrapy.http import Response
 from scrapy.http.cookies import CookieJar, potential_domain_matches
@@ -164,6 +165,18 @@ def command_of(crawler: Crawler) -> str | None:
         return "shell"
     match = _COMMAND_MODULE.fullmatch(crawler.spidercls.start.__module__)
     return match[1] if match else None
+
+
+def apply_robots_to_all(crawler: Crawler) -> None:
+    """Have robots.txt applied to every request that waits for it. Scrapy checks only two."""
+    if robots := crawler.get_downloader_middleware(RobotsTxtMiddleware):
+        await_rules = robots.robot_parser
+
+        async def rules_for(request: Request) -> Any:
+            # A later waiter gets None from the shared Deferred, and the rules on asking again.
+            return await await_rules(request) or await await_rules(request)
+
+        robots.robot_parser = rules_for  # type: ignore[method-assign]
 
 
 def has_failed_to_start(process: CrawlerRunnerBase) -> bool:

@@ -23,6 +23,7 @@ from scrapy_extract.crawl.summary import counted
 from scrapy_extract.errors import ConfigError, ExtractError, PageError
 from scrapy_extract.page.page import Page
 from scrapy_extract.runtime.log import escape_controls, get_logger, print_error
+from scrapy_extract.scrapy_internals import apply_robots_to_all
 from scrapy_extract.signals import rejected
 from scrapy_extract.strategies.builtin import BuiltInStrategy
 
@@ -81,6 +82,7 @@ class SourcesSpider(Spider):
         self._urls, self._handle, self._progress = urls, handle, progress
 
     async def start(self) -> AsyncIterator[Request]:
+        apply_robots_to_all(self.crawler)
         self._count_by_signals()
         for position, url in enumerate(self._urls):
             if position and not position % _QUEUED_AT_ONCE:

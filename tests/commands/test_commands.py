@@ -157,6 +157,13 @@ def test_a_list_that_is_given_as_a_page_is_pointed_to_the_option(outside, site, 
     assert outside("extract", "pages.txt", "--regex", "url").log == ""
 
 
+def test_robots_txt_holds_for_every_source_that_waits_for_it(outside, site):
+    site.pages = {"/robots.txt": "User-agent: *\nDisallow: /private"}
+    barred = [f"{site.url}/private/{n}" for n in range(6)]
+    assert outside("extract", *barred, "--next").log.count(": Forbidden by robots.txt\n") == 6
+    assert site.hits == ["/robots.txt"]
+
+
 def test_a_spiders_settings_and_strategy(project, site):
     site.pages = {"/p/1": products(1), "/c/1": lamps(1, 2, 3)}
     own = {

@@ -18,11 +18,19 @@ from scrapy_extract.crawl.paging import at_limit
 from scrapy_extract.crawl.routing import PLACE_KEY, UNFILTERED_KEY, asked_url
 from scrapy_extract.crawl.site import sitemaps
 from scrapy_extract.crawl.site.coverage import Coverage
-from scrapy_extract.crawl.site.links import Link, is_action, is_on, links_of
+from scrapy_extract.crawl.site.links import (
+    Link,
+    is_action,
+    is_on,
+    is_plain,
+    is_within,
+    links_of,
+    look_of,
+    narrows,
+)
 from scrapy_extract.crawl.site.lists import ListPage
 from scrapy_extract.crawl.site.notes import Note, Role, note_of
 from scrapy_extract.crawl.site.shapes import Shapes
-from scrapy_extract.crawl.site.things import last_part
 from scrapy_extract.errors import PageError
 from scrapy_extract.page.page import Page
 from scrapy_extract.page.structure import site_of
@@ -31,7 +39,6 @@ from scrapy_extract.runtime.blocking import in_thread
 from scrapy_extract.values.addresses import (
     PAGE_KEY,
     PAGE_NUMBER,
-    Address,
     address_of,
     move_between,
     site_address,
@@ -139,7 +146,7 @@ class Frontier:
         notes = (
             (
                 url,
-                self._note(note, url, max(note.role, Role.NEEDED if _is_plain(url) else Role.NEW)),
+                self._note(note, url, max(note.role, Role.NEEDED if is_plain(url) else Role.NEW)),
             )
             for url in note.rest.split()
         )
@@ -149,7 +156,7 @@ class Frontier:
         """Tell whether a request is still wanted. Raise IgnoreRequest for a stray redirect."""
         if note.is_admitted:
             acts = is_action(request.url, note.languages[0] or "en")
-            if "redirect_urls" in request.meta and (acts or not _is_within(note.site, request.url)):
+            if "redirect_urls" in request.meta and (acts or not is_within(note.site, request.url)):
                 raise IgnoreRequest("it leads off the site, or to a link that acts")
             return True
         is_wanted = self._is_wanted(request, note)
@@ -189,7 +196,7 @@ class Frontier:
 
     def _judged(self, note: Note, page: Page, links: list[Link]) -> Iterator[_Noted]:
         """Give each link its note. One that looks like a link seen before is only a view."""
-        looks = [_look_of(link) for link in links]
+        looks = [look_of(link) for link in links]
         unseen = {look for look in set(looks) if self._is_new(note, "look", look)}
         rows, own = [link for link in links if link.row], site_address(page.url)
         pager = {_DIGITS.sub("0", link.url) for link in links if link.is_next}
@@ -202,13 +209,13 @@ class Frontier:
         for link, look in zip(links, looks, strict=True):
             if is_paging := not link.row and _DIGITS.sub("0", link.url) in pager:
                 role = onward
-            elif look not in unseen or (rows and not link.row and _narrows(own, link.url)):
+            elif look not in unseen or (rows and not link.row and narrows(own, link.url)):
                 role = Role.VIEW
             elif self._is_record(note, link):
                 role = Role.RECORD
             else:
-                is_plain = _is_plain(link.url) and distance <= _FARTHEST
-                role = Role.NEEDED if not note.shape or is_plain else Role.NEW
+                is_near = is_plain(link.url) and distance <= _FARTHEST
+                role = Role.NEEDED if not note.shape or is_near else Role.NEW
             # A later page may be requested by its number, before any page calls it the next.
             is_later = link.is_next or (is_paging and move_between(page.url, link.url).keeps_path)
             is_next = is_later and role == Role.NEEDED
@@ -223,7 +230,7 @@ class Frontier:
             return Role.VIEW
         name = _DIGITS.sub("", f"{site_address(page.url).path} {page.root.findtext('.//title')}")
         # Sites answer a page past the last with the last again.
-        fresh = [row for row in rows if self._is_new(note, "row", name, _look_of(row))]
+        fresh = [row for row in rows if self._is_new(note, "row", name, look_of(row))]
         if any(self._is_record(note, row) for row in fresh):
             return Role.NEEDED
         return Role.NEW if fresh else Role.VIEW
@@ -284,7 +291,7 @@ class Frontier:
                 # The start page's translations lead to whatever only they have.
                 (source.shape and without_language(target)[0] == without_language(own)[0])
                 # Filters combine without end, and a list's first page has them too.
-                or ((is_idle or is_later or is_filtered) and _narrows(own, url))
+                or ((is_idle or is_later or is_filtered) and narrows(own, url))
                 or (is_idle and is_filtered and target.path == own.path)
             ):
                 self._coverage.skip(note)
@@ -295,7 +302,7 @@ class Frontier:
         own = note.onward(Role.SITEMAP, depth=depth)
         wanted = []
         for url in urls:
-            if not _is_within(note.site, url):
+            if not is_within(note.site, url):
                 self._coverage.reject(note, url, Reject("empty", "the sitemap is on another site"))
             elif self._is_new(note, "sitemap", address_of(url)):
                 wanted.append((url, own))
@@ -328,29 +335,3 @@ class Frontier:
         if note.role <= Role.NEW and not note.rest and self._coverage.account(note).is_crowded():
             return Role.SITEMAP
         return note.role + note.is_next - bool(note.rest)
-
-
-def _look_of(link: Link) -> str:
-    """Return what stays the same when a link's session, date or way through the site changes."""
-    address, language = without_language(site_address(link.url))
-    name = f"{last_part(address)} {language}"
-    if link.row:
-        return digest([name, *map(link.row.get, ("title", "price", "image"))]).hex()
-    return _DIGITS.sub("", f"{name} {link.text}")
-
-
-def _is_within(site: str, url: str) -> bool:
-    """Tell whether a URL is on a site's host, or on one below it."""
-    return f".{address_of(url).site}".endswith(f".{site}")
-
-
-def _is_plain(url: str) -> bool:
-    """Tell whether an address is a single name, which may be a page of any kind."""
-    address, _ = without_language(site_address(url))
-    return not address.query and address.path in ("", f"/{last_part(address)}")
-
-
-def _narrows(page: Address, url: str) -> bool:
-    """Tell whether a link only adds to the query of its page."""
-    target = site_address(url)
-    return target.path == page.path and dict(target.query).keys() > dict(page.query).keys()

@@ -13,11 +13,19 @@ from w3lib.url import url_query_cleaner
 from scrapy_extract.builtin.kinds import findings_of
 from scrapy_extract.builtin.pager import next_link
 from scrapy_extract.crawl.site.switches import switches_among
+from scrapy_extract.crawl.site.things import last_part
 from scrapy_extract.page.jsontext import leaves
 from scrapy_extract.page.layout import Layout
 from scrapy_extract.page.page import Page
+from scrapy_extract.record import digest
 from scrapy_extract.selectors.text import Element, text_of
-from scrapy_extract.values.addresses import Address, address_of, site_address, without_tracking
+from scrapy_extract.values.addresses import (
+    Address,
+    address_of,
+    site_address,
+    without_language,
+    without_tracking,
+)
 from scrapy_extract.values.lexicon import ANY_LANGUAGE, Concept, is_just, says
 
 _FILES = {
@@ -114,6 +122,32 @@ def is_action(url: str, language: str | None) -> bool:
         or says(_ACTS, f"{key} {value}" if _COMMAND.fullmatch(key) else key, ANY_LANGUAGE)
         for key, value in query
     )
+
+
+def look_of(link: Link) -> str:
+    """Return what stays the same when a link's session, date or way through the site changes."""
+    address, language = without_language(site_address(link.url))
+    name = f"{last_part(address)} {language}"
+    if link.row:
+        return digest([name, *map(link.row.get, ("title", "price", "image"))]).hex()
+    return re.sub(r"\d+", "", f"{name} {link.text}")
+
+
+def is_within(site: str, url: str) -> bool:
+    """Tell whether a URL is on a site's host, or on one below it."""
+    return f".{address_of(url).site}".endswith(f".{site}")
+
+
+def is_plain(url: str) -> bool:
+    """Tell whether an address is a single name, which may be a page of any kind."""
+    address, _ = without_language(site_address(url))
+    return not address.query and address.path in ("", f"/{last_part(address)}")
+
+
+def narrows(page: Address, url: str) -> bool:
+    """Tell whether a link only adds to the query of its page."""
+    target = site_address(url)
+    return target.path == page.path and dict(target.query).keys() > dict(page.query).keys()
 
 
 def _session_keys(addresses: list[Address]) -> list[str]:

@@ -69,9 +69,8 @@ class Frontier:
     ) -> list[Request]:
         """Return the requests for the links of a reply's page. One with no note starts a site."""
         links = await in_thread(links_of, page) if page.is_large else links_of(page)
-        if reply.kind == "json" and is_on(
-            address_of(page.url).site, url := next_link(reply).value or ""
-        ):
+        url = next_link(reply).value if reply.kind == "json" else None
+        if url and is_on(address_of(page.url).site, url):
             links.append(Link(url, is_next=True))
         requests = []
         if not (note := note_of(request)):
@@ -101,12 +100,8 @@ class Frontier:
         )
         if self._coverage.is_plainly_a_view(note, page):
             self._coverage.account(note).missed()
-        listed = ListPage(request, reply, links)
-        has_records = not self._coverage.wants_offers(note) or any(it.is_priced for it in links)
-        end = note.role != Role.VIEW and listed.shortfall(
-            has_records=has_records, leads_on=leads_on
-        )
-        if end:
+        listed = ListPage(request, reply, links, wants_offers=self._coverage.wants_offers(note))
+        if note.role != Role.VIEW and (end := listed.shortfall(leads_on=leads_on)):
             self._coverage.reject(note, reply.url, end)
         return [*requests, *self._requests(request, wanted, listed)]
 
@@ -200,12 +195,11 @@ class Frontier:
         unseen = {look for look in set(looks) if self._is_new(note, "look", look)}
         rows, own = [link for link in links if link.row], site_address(page.url)
         pager = {_DIGITS.sub("0", link.url) for link in links if link.is_next}
-        onward = self._role_of_next_pages(note, page, rows) if pager else Role.VIEW
-        are_fresh = (
-            look in unseen and self._is_record(note, it)
-            for it, look in zip(links, looks, strict=True)
-        )
-        distance = 0 if onward == Role.NEEDED or any(are_fresh) else note.distance + 1
+        has_news = any(look_of(row) in unseen and self._is_record(note, row) for row in rows)
+        # "/women/shoes" looks like a view of "/men/shoes", until its rows are seen.
+        is_list = note.role != Role.VIEW or (has_news and not own.query)
+        onward = self._role_of_next_pages(note, page, rows) if pager and is_list else Role.VIEW
+        distance = 0 if has_news or onward == Role.NEEDED else note.distance + 1
         for link, look in zip(links, looks, strict=True):
             if is_paging := not link.row and _DIGITS.sub("0", link.url) in pager:
                 role = onward
@@ -218,16 +212,11 @@ class Frontier:
                 role = Role.NEEDED if not note.shape or is_near else Role.NEW
             # A later page may be requested by its number, before any page calls it the next.
             is_later = link.is_next or (is_paging and move_between(page.url, link.url).keeps_path)
-            is_next = is_later and role == Role.NEEDED
-            yield (
-                link.url,
-                self._note(note, link.url, role)._replace(is_next=is_next, distance=distance),
-            )
+            noted = self._note(note, link.url, role)._replace(distance=distance)
+            yield link.url, noted._replace(is_next=is_later and role == Role.NEEDED)
 
     def _role_of_next_pages(self, note: Note, page: Page, rows: list[Link]) -> Role:
         """Follow a list of records to its end, even through rows that other lists have shown."""
-        if note.role == Role.VIEW:
-            return Role.VIEW
         name = _DIGITS.sub("", f"{site_address(page.url).path} {page.root.findtext('.//title')}")
         # Sites answer a page past the last with the last again.
         fresh = [row for row in rows if self._is_new(note, "row", name, look_of(row))]
@@ -321,7 +310,7 @@ class Frontier:
             with suppress(ValueError):
                 request = self._follower.next_page(source, without_tracking(url), meta)
                 # Most of what an errback would get are the requests that are dropped here.
-                request.errback, request.priority = None, self._priority(note)
+                request.errback, request.priority = None, self._priority(note, listed)
                 if note.role == Role.SITEMAP:
                     request.meta["download_maxsize"] = sitemaps.MOST_BYTES
                 elif request.meta.get("download_maxsize") == sitemaps.MOST_BYTES:
@@ -330,8 +319,10 @@ class Frontier:
                     requests.append(request)
         return requests
 
-    def _priority(self, note: Note) -> int:
+    def _priority(self, note: Note, source: ListPage | None) -> int:
         """Order requests by their role. One of a crowded shape is fetched or dropped soon."""
-        if note.role <= Role.NEW and not note.rest and self._coverage.account(note).is_crowded():
+        # A view that came before the rest of its list would seem to bring something.
+        may_hurry = note.role <= Role.NEW and not (note.rest or (source and source.next_url))
+        if may_hurry and self._coverage.account(note).is_crowded():
             return Role.SITEMAP
         return note.role + note.is_next - bool(note.rest)

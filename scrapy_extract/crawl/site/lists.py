@@ -14,16 +14,22 @@ from scrapy_extract.page.structure import breaks_off, is_block_page
 from scrapy_extract.record import Reject
 from scrapy_extract.values.addresses import address_of
 
+#: A last page with fewer rows may not be known for a list.
+_FEWEST_ROWS = 4
+
 
 class ListPage:
     """A page's rows, with what it and the page before it show of the list's end."""
 
-    def __init__(self, request: Request, reply: Page, links: list[Link]) -> None:
+    def __init__(
+        self, request: Request, reply: Page, links: list[Link], *, wants_offers: bool
+    ) -> None:
         self._request, self._reply = request, reply
         self._before = request.meta.get(PLACE_KEY, {})
         self._rows = sum(bool(link.row) for link in links)
+        self._has_records = not wants_offers or any(link.is_priced for link in links)
         self._extent = extent_of(reply, self._rows)
-        self._next = next((link.url for link in links if link.is_next), None)
+        self.next_url = next((link.url for link in links if link.is_next), None)
 
     def place_of_next(self) -> dict[str, Any]:
         """Return what the request for the next page knows of this one."""
@@ -34,25 +40,27 @@ class ListPage:
             or (extent.reached or self._rows) == extent.total
             or (extent.pages and extent.page == extent.pages)
             or self._reply.kind != "html"
-            or is_loaded_by_script(self._reply, self._next or "")
+            or is_loaded_by_script(self._reply, self.next_url or "")
         )
         return {
             "sign": self._sign(),
             "rows": self._rows,
+            "rows_left": (extent.total or 0) - (extent.reached or self._rows),
             "is_due": not may_be_last,
             "follows_a_whole_page": not breaks_off(self._reply),
         }
 
-    def shortfall(self, *, has_records: bool, leads_on: bool) -> Reject | None:
+    def shortfall(self, *, leads_on: bool) -> Reject | None:
         """Return the reject for a list that ends here, and should not."""
         # Such a page waits for a retry.
-        if self._next or is_cut_off(self._request, self._reply) or is_block_page(self._reply):
+        if self.next_url or is_cut_off(self._request, self._reply) or is_block_page(self._reply):
             return None
         if not self._rows:
-            sign = None if leads_on else self._before.get("sign")
+            is_missing = self._before.get("rows_left", 0) >= _FEWEST_ROWS and not leads_on
+            sign = self._before.get("sign") if is_missing else None
             return Reject("more", "the next page has no rows", sign) if sign else None
         sign = self._sign()
-        if has_records and self._extent.is_silent and not self._before:
+        if self._has_records and self._extent.is_silent and not self._before:
             sign = sign or unfollowed_control(self._reply, self._rows)
         return Reject("more", NO_NEXT_PAGE, sign) if sign else None
 

@@ -57,7 +57,7 @@ def test_a_retry_completes_a_list_that_was_cut_off(project, site):
 def test_each_list_that_ends_too_soon_is_short_and_no_other(project, site):
     def rows(start, count=4, onward=None, after=""):
         numbers = range(start, start + count)
-        site.pages |= {f"/p/{n}": product(n) for n in numbers}
+        site.pages.update({f"/p/{n}": product(n) for n in numbers})
         return listing(*numbers, onward=onward).replace("</ul>", f"</ul>{after}")
 
     lists = {
@@ -67,6 +67,10 @@ def test_each_list_that_ends_too_soon_is_short_and_no_other(project, site):
         "/button": rows(30, after="<button>Load more</button>"),
         "/emptied": rows(40, onward="?page=2", after="<p>Showing 4 of 8</p>"),
         "/emptied?page=2": "<html><h1>Teas</h1><p>Something went wrong.</p></html>",
+        "/one": rows(80, onward="?page=2", after="<p>Showing 4 of 5</p>"),
+        "/one?page=2": listing(10),
+        "/men": rows(90, after='<a href="/men/shoes">Shoes</a>'),
+        "/women": rows(100, after='<a href="/women/shoes">Shoes</a>'),
         "/past": rows(50, onward="?page=2"),
         "/past?page=2": rows(54, 3, onward="?page=3"),
         "/counted": rows(60, onward="?page=2", after="<p>Showing 4 of 4</p>"),
@@ -74,6 +78,8 @@ def test_each_list_that_ends_too_soon_is_short_and_no_other(project, site):
     }
     site.pages |= lists | {
         "/": "".join(f'<a href="{path}">{path}</a>' for path in lists if "?" not in path),
+        "/men/shoes": rows(110, onward="?page=2"),
+        "/women/shoes": rows(120, onward="?page=2"),
         "/more?page=2": "",
         "/robots.txt": "User-agent: *\nDisallow: /barred?",
     }
@@ -83,7 +89,9 @@ def test_each_list_that_ends_too_soon_is_short_and_no_other(project, site):
         "/barred?page=2",
         "/button",
         "/emptied?page=2",
+        "/men/shoes?page=2",
         "/numbered?page=3",
+        "/women/shoes?page=2",
     ]
 
 

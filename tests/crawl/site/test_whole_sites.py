@@ -28,6 +28,14 @@ def test_a_shop_gives_each_product_once_and_lists_those_that_it_owes(project, se
     assert project.scrapy("check-crawl", "test").code == 0
 
 
+def test_a_shop_with_more_filters_than_may_wait_costs_no_more(project):
+    patch = "from scrapy_extract.crawl.site import shapes; shapes._MOST_WAITING = 1"
+    with WholeShop(0, sitemap=None) as shop:
+        project.spider([shop.url], imports=patch)
+        assert skus(project.crawl(None, SITE)) == shop.skus
+    assert len(shop.hits) <= 2 * shop.real_pages
+
+
 def test_max_pages_cuts_the_crawl_and_says_so(project):
     with WholeShop(0, sitemap="robots") as shop:
         result = project.crawl([shop.url], SITE | {"max_pages": 12})

@@ -221,7 +221,7 @@ MAIN_LIST = {
     "hidden": -STRONG,
     "above_the_heading": -FAIR,
     "beside_the_offers": -2 * SURE,
-    "about_the_subject": -SURE,
+    "about_the_subject": -2 * SURE,
 }
 
 #: Whether a column holds the rows' titles.

@@ -516,6 +516,37 @@ def test_a_box_of_facts_is_no_list(fact, about):
     assert len(ListStrategy(scope="#facts").run(html)) == len(FACTS)
 
 
+STORY = f"<p>{'A keeper tends the last lighthouse of the coast. ' * 3}</p>" * 9
+FILM = '<meta property="og:type" content="video.movie">'
+REVIEW = (
+    '<li><a href="/u/{n}">Viewer {n}</a> <time>{day} May 2026</time><p>Slow, but fine.</p></li>'
+)
+ASIDES = {
+    "reviews of a stated subject": f"{FILM}<p>{'Kurz gesagt. ' * 40}</p><ul>{each(REVIEW)}</ul>",
+    "a few reviews after a text": STORY + REVIEW.format(n=1, day=13) + REVIEW.format(n=2, day=14),
+    "many facts": "<p>A short film.</p>"
+    + "".join(f"<div><b>Feld {it}:</b> <i>Wert {it} ist hier</i></div>" for it in "ABCDEFGHIJKLMNOP")
+    + f"<p>{'Mehr dazu. ' * 12}</p>",
+    "previous and next": "<p>A short film.</p><ul>"
+    '<li><a rel=prev href="/f/1"><img src="/1.jpg"><b>The Harbour at Dawn</b><i>1 May 2026</i></a></li>'
+    '<li><a rel=next href="/f/3"><img src="/3.jpg"><b>The Road to the Sea</b><i>3 May 2026</i></a></li></ul>',
+}  # fmt: skip
+
+
+@pytest.mark.parametrize("aside", ASIDES)
+def test_what_goes_with_one_subject_is_no_list(aside):
+    html = f"<h1>The Keeper</h1><div>{ASIDES[aside]}</div>"
+    assert ListStrategy().run(Page(html, "https://films.example/f/2")) == []
+
+
+def test_a_page_that_is_mostly_reviews_is_their_list():
+    assert len(ListStrategy().run(f"{FILM}<h1>The Keeper</h1><ul>{each(REVIEW)}</ul>")) == 6
+
+
+def test_a_short_category_may_follow_a_long_introduction():
+    assert column(read(f"{STORY}<div>{''.join(CARDS[:2])}</div>"), "title") == NAMES[:2]
+
+
 REMARK = "I tried the new kettle last week, and its lid keeps sticking when it is hot."
 
 

@@ -1,6 +1,7 @@
 """Which of a page's groups of rows is its main list."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from heapq import heappop, heappush
 from itertools import count, islice, starmap, takewhile
 
@@ -73,8 +74,14 @@ class _Search:
             evidence["most_text"] = listing.mass / max(
                 whole if listing.flags else most, listing.mass, 1
             )
-            evidence["about_the_subject"] = self._heading.is_described_by(listing)
-        return _RANKER.choose(Candidate(*entry) for entry in weighed.items()).choice
+        ranked = _RANKER.rank(Candidate(*entry) for entry in weighed.items())
+        for place, choice in enumerate(ranked):
+            # A page that describes one subject has other such boxes, so the next must be stronger.
+            doubt = choice.score >= ENOUGH and self._heading.is_described_by(choice.value)
+            score = choice.score + doubt * weights.MAIN_LIST["about_the_subject"]
+            if score >= (ENOUGH + STRONG if place else ENOUGH):
+                return replace(choice, score=score)
+        return None
 
     def largest_first(self) -> Iterator[Listing]:
         """Yield the lists by their mass, those aside last. Small families stay unopened."""

@@ -1,5 +1,6 @@
 """How a list stands to its page's own heading, under which the main list belongs."""
 
+import re
 from collections.abc import Sequence
 from functools import cached_property
 from itertools import chain
@@ -9,16 +10,25 @@ from scrapy_extract.builtin.listing.names import says_title
 from scrapy_extract.page.classes import names_of
 from scrapy_extract.page.flags import Flags
 from scrapy_extract.page.layout import Layout
-from scrapy_extract.page.rows import HEADINGS
+from scrapy_extract.page.rows import HEADINGS, NEARLY_ALL, Row
 from scrapy_extract.selectors.text import text_of
 from scrapy_extract.selectors.tree import up_to
+from scrapy_extract.values.lexicon import Concept, says
 from scrapy_extract.values.matching import loose
 
 #: The most rows of a side panel, a box of facts or a list in a text.
 _LONGEST_PANEL = 12
+#: Characters from which a text is more than a filter or a link.
+_SENTENCE = 40
+#: How surely sections, or a few rows after a long text, are no list.
+_LIKELY = 2 / 3
 #: A caption may have a link such as "View all" beside it.
 _TEXTS_OF_A_CAPTION = 2
 _SUBJECTS = ("JobPosting", "Event", "Recipe", "Product", "Book", "Movie", "Course")
+#: OpenGraph's types for one thing. Themes put "article" and "product" on lists too.
+_SUBJECT_KINDS = re.compile(r"book$|books\.book|video\.(?:movie|episode|tv_show)|music\.song")
+_DIRECTED = re.compile(r"(?<![a-z])(?:prev|previous|next)(?![a-z])")
+_DIRECTIONS, _WORDS_OF_A_LABEL = (Concept.NEXT, Concept.PREVIOUS, Concept.OLDER), 3
 
 
 class Heading:
@@ -66,19 +76,76 @@ class Heading:
                 return True
         return False
 
-    def is_described_by(self, own: Listing) -> bool:
-        """Tell whether the rows only describe the page's one subject, as a box of facts does."""
-        if own.is_headed or own.typed > 1 / 2 or (own.linked > 1 / 2 and len(own.rows) > 1):
+    def is_described_by(self, own: Listing) -> float:
+        """Tell how surely the rows only go with the page's one subject, from 0 to 1."""
+        is_short, is_data = len(own.rows) <= _LONGEST_PANEL, own.is_headed or own.typed > 1 / 2
+        if own.are_offers:
+            return is_short and self._names_a_subject and self._is_dwarfed(own)
+        if self._names_a_subject:
+            return not (is_data and own.share > 1 / 2)
+        if own.is_headed and own.is_regular:
+            return 0
+        # Facts and a text's points lead nowhere, and are the lesser part of their page.
+        are_plain = not is_data and not own.pictured and (own.linked <= 1 / 2 or len(own.rows) == 1)
+        are_pairs = own.values <= 2 and own.length < PROSE and own.share < 1 / 2
+        is_lesser = is_short and sum(own.sizes) * 2 < self._content(0)
+        if (are_plain and (are_pairs or is_lesser)) or _are_labelled(own):
+            return 1
+        if not is_short:
+            return 0
+        are_unlike = not own.is_regular and own.linked <= NEARLY_ALL
+        are_sections = own.typed <= 1 / 2 and (are_unlike or self._stands_in(own))
+        # A category may have a long introduction, and goods with no price.
+        are_goods = min(own.pictured, own.linked) > NEARLY_ALL and "date" not in own.sorts
+        is_beside = are_sections or (self._is_dwarfed(own) and not (are_goods and own.rows[1:]))
+        return self._is_pager(own) or is_beside * _LIKELY
+
+    def _is_dwarfed(self, own: Listing) -> bool:
+        """Tell whether a much longer text than the rows' stands between the heading and them."""
+        return self._content(_SENTENCE, self._position, own.rows[0].start) > 2 * sum(own.sizes)
+
+    def _content(self, shortest: int, start: int = 0, end: int | None = None) -> int:
+        """Count the characters of the page's own texts that are longer than ``shortest``."""
+        long = (it for it in self._index.nodes[start:end] if len(it.text) > shortest)
+        shown = (it for it in long if not self._index.flags(it.parent) & Flags.NOT_CONTENT)
+        return sum(len(loose(it.text)) for it in shown)
+
+    def _stands_in(self, own: Listing) -> bool:
+        """Tell whether a row has the heading or repeats it, and the others have none like it."""
+        if self._element is None:
             return False
-        are_pairs = own.values <= 2 and own.length < PROSE and not own.pictured
-        is_box = len(own.rows) <= _LONGEST_PANEL and own.share < 1 / 2
-        return (are_pairs and is_box) or self._names_a_subject
+        heading = loose(text_of(self._element))
+        titles = [it for row in own.rows for it in row.iter(*HEADINGS)]
+        is_alone = len(own.rows) == 1 or sum(it.tag == self._element.tag for it in titles) == 1
+        return is_alone and any(loose(text_of(it)) == heading for it in titles)
+
+    def _is_pager(self, own: Listing) -> bool:
+        """Tell whether the rows lead to the pages before and after this one."""
+
+        def leads_on(row: Row) -> bool:
+            label, link = self._index.nodes[row.start].text, next(row.iter("a"), row.head)
+            if _DIRECTED.search(f"{link.get('rel')} {names_of(link)} {names_of(row.head)}"):
+                return True
+            is_label = len(label.split()) <= _WORDS_OF_A_LABEL
+            return is_label and says(_DIRECTIONS, label, self._layout.language)
+
+        return len(own.rows) <= 2 and all(map(leads_on, own.rows))
 
     @cached_property
     def _names_a_subject(self) -> bool:
+        """Whether the metadata says that the page is about one thing."""
+        if _SUBJECT_KINDS.match(self._layout.meta("og:type")):
+            return True
         if self._element is None:
             return False
         names = (
             it.get(key) for it in self._layout.entities(*_SUBJECTS) for key in ("name", "title")
         )
         return loose(text_of(self._element)) in (loose(it) for it in names if isinstance(it, str))
+
+
+def _are_labelled(own: Listing) -> bool:
+    """Tell whether many rows begin with a label of their own. Records would repeat theirs."""
+    firsts = (own.index.nodes[row.start].text for row in own.rows if row.start < row.end)
+    labels = {it for it in firsts if it.endswith((":", "：")) and not re.search(r"\d", it)}
+    return len(labels) * 3 > len(own.rows) > 2 and own.linked <= 1 / 2 and own.share < NEARLY_ALL

@@ -184,11 +184,16 @@ def _asks_for_consent(region: ArticleRegion) -> bool:
 def _is_in_the_footer(layout: Layout) -> bool:
     """Tell whether the footer links to this page, as it does to the terms and the contacts."""
     ending = layout.page.url.rstrip("/").rpartition("/")[2]
-    for link in layout.root.iter("a") if ending else ():
-        href = link.get("href", "")
-        if not href.rstrip("/").endswith(ending) or layout.index.size(link) > _LONGEST_MENU_ENTRY:
-            continue
-        if layout.flags(link) & Flags.NOT_CONTENT and layout.is_own(href):
+    links = layout.root.iter("a") if ending else ()
+    alike = {link for link in links if link.get("href", "").rstrip("/").endswith(ending)}
+    for link in (own for own in alike if layout.is_own(own.get("href"))):
+        around = (other for box in link.iterancestors() for other in box.iter("a"))
+        neighbour = next((other for other in around if other is not link), link)
+        # A choice of languages links to whichever page it is on, and to its translations.
+        is_translated = neighbour in alike and bool(layout.target(neighbour))
+        is_choice = is_translated or link.get("hreflang")
+        is_entry = layout.index.size(link) <= _LONGEST_MENU_ENTRY and not is_choice
+        if is_entry and layout.flags(link) & Flags.NOT_CONTENT:
             names = (f"{box.tag!s} {names_of(box)}".lower() for box in link.iterancestors())
             if any("footer" in own for own in names):
                 return True

@@ -447,3 +447,21 @@ def test_a_scope_keeps_the_body():
     own = page(after=ABOUT)
     assert ArticleStrategy(scope="article").run(own)[0]["body"] == "\n\n".join(PARAGRAPHS)
     assert own.view("main", "article").endswith(PARAGRAPHS[-1])
+
+
+@pytest.mark.parametrize(
+    ("links", "is_article"),
+    [
+        ('<a href="/frost">Our terms</a> <a href="/jobs">Jobs</a>', False),
+        ('<ul><li><a href="/frost">English</a><li><a href="/fi/frost">Suomi</a></ul>', True),
+        ('<a href="/frost" hreflang="en">EN</a> <a href="/halla" hreflang="fi">FI</a>', True),
+        (
+            '<p><a href="/frost">Our terms</a></p><ul><li><a href="/frost">English</a>'
+            '<li><a href="/fi/frost">Suomi</a></ul>',
+            False,
+        ),
+    ],
+)
+def test_a_choice_of_languages_in_the_footer_says_nothing_against_an_article(links, is_article):
+    html = f"<main><h1>{TITLE}</h1>{TEXT}</main><footer>{links}</footer>"
+    assert bool(ArticleStrategy().run(Page(html, "https://news.example/frost"))) == is_article

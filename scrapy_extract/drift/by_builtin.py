@@ -150,3 +150,7 @@ class BuiltInLabeller(Labeller):
         state = reading.template and reading.template.state
         is_early = isinstance(state, Learning | Provisional) or site.pages <= _PAGES_THAT_WAIT
         return is_early and not self.is_frozen and self.is_open(site, reading)
+
+    def has_gap(self, site: Site, reading: Reading) -> bool:
+        records = self.findings(site, reading).for_fields().records
+        return not all(record.get(name) for record in records for name in self.needed)

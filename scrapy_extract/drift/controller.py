@@ -76,7 +76,8 @@ class Controller:
                     with self._labeller.working():
                         reading, rows = await self._label_and_train(site, reading, run)
         while self._labeller.may_improve(site, reading):
-            has_learned = await self._waiting.wait(site_of(page.url))
+            has_gap = self._labeller.has_gap(site, reading)
+            has_learned = await self._waiting.wait(site_of(page.url), has_gap=has_gap)
             async with site.gate:
                 site.refresh()
                 reading = await read(self._read, site, page)

@@ -113,6 +113,10 @@ class Labeller(ABC):
         """Tell whether a page should wait for the templates that others may teach."""
         return False
 
+    def has_gap(self, site: Site, reading: Reading) -> bool:
+        """Tell whether a waiting page has a record that lacks a needed value."""
+        return False
+
     async def deliver(self, site: Site, reading: Reading, rows: Rows | None) -> Rows | None:
         """Return the records for the feed, or None if the page may hold some and gives none.
 

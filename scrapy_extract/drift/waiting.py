@@ -1,6 +1,7 @@
 """Letting pages wait for a template that their site's other pages may yet teach."""
 
 import asyncio
+from bisect import insort
 from dataclasses import dataclass
 
 from scrapy_extract.context import Context
@@ -10,13 +11,14 @@ from scrapy_extract.context import Context
 _INTERVAL, _LONGEST_PAUSE, _LONGEST_WAIT = 0.02, 1, 600
 #: Each waiting page keeps its parsed tree, which takes many times the memory of its text.
 _MOST_PAGES = 100
-#: When the waiting pages hold up the downloads, one in this many goes, oldest first.
+#: When the waiting pages hold up the downloads, one in this many goes.
 _MAKING_ROOM = 4
 
 
 @dataclass(eq=False)
 class _Waiting:
     site: str
+    has_gap: bool
     has_learned: "asyncio.Future[bool]"
     #: When it began to wait, and when another page of its site was last on its way.
     since: float
@@ -40,11 +42,15 @@ class WaitingPages:
         await asyncio.sleep(_INTERVAL)
         return self._context.under_way()[0][site] > 1
 
-    async def wait(self, site: str) -> bool:
-        """Wait until a site has a new template, or no more can come. Tell whether it has one."""
+    async def wait(self, site: str, *, has_gap: bool) -> bool:
+        """Wait until a site has a new template, or no more can come. Tell whether it has one.
+
+        The oldest pages make room, but last those whose record has a gap: it would be delivered
+        so, while a page with no record can be fetched again.
+        """
         loop = asyncio.get_running_loop()
-        page = _Waiting(site, loop.create_future(), loop.time(), loop.time())
-        self._pages.append(page)
+        page = _Waiting(site, has_gap, loop.create_future(), loop.time(), loop.time())
+        insort(self._pages, page, key=lambda own: own.has_gap)
         self._release(self._pages[:-_MOST_PAGES], has_learned=False)
         self._timer = self._timer or loop.call_later(_INTERVAL, self._look)
         return await page.has_learned

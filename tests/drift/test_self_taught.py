@@ -86,6 +86,23 @@ def test_a_page_that_could_not_wait_is_fetched_again(crawl):
     assert result.stats["downloader/request_count"] > 16
 
 
+def test_an_open_price_waits_while_other_pages_make_room(crawl):
+    pages = {"/p/1": product(1).replace("Picked by hand.", f"Tin: £30.20{APART}")}
+    pages |= {f"/c/{n}": category([n, n + 1, n + 2]) for n in range(110)}
+    result = crawl(pages | half_sure(range(10, 15)))
+    assert prices(result) == true_prices([1, *range(10, 15)])
+
+
+def test_open_prices_that_cannot_wait_are_listed(crawl):
+    pages = {
+        f"/p/{n}": product(n).replace("Picked by hand.", f"Tin: £30.20{APART}") for n in range(8)
+    }
+    result = crawl(pages | half_sure(range(10, 15)), SCRAPER_SLOT_MAX_ACTIVE_SIZE=3000)
+    given = {title: price for title, price in prices(result).items() if price}
+    assert given.items() < true_prices(range(15)).items()
+    assert [line["field"] for line in result.rejects] == ["price"] * (13 - len(given)) != []
+
+
 def test_a_spider_that_closes_delivers_the_pages_that_wait(crawl, site):
     site.delay = 0.3
     result = crawl(

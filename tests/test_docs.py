@@ -1,5 +1,6 @@
 """The manual's examples run, and its reference is whole."""
 
+import ast
 import doctest
 import re
 import shlex
@@ -97,6 +98,21 @@ def test_the_reference_has_every_setting_and_close_reason():
     assert set(re.findall(r"^\| `(extract_\w+)`", reference, re.MULTILINE)) == set(
         re.findall(r'"(extract_\w+)"', source)
     )
+
+
+def test_troubleshooting_quotes_real_messages():
+    """In a quotation, "..." stands for any text."""
+    page = (ROOT / "docs/troubleshooting.md").read_text("utf-8")
+    tables = "".join(re.findall(r"^\| The log says .*?\n\n", page + "\n", re.MULTILINE | re.DOTALL))
+    quotations = re.findall(r"^\| `(.+?)`", tables, re.MULTILINE)
+    texts = "\n".join(
+        node.value
+        for path in (ROOT / "scrapy_extract").rglob("*.py")
+        for node in ast.walk(ast.parse(path.read_text("utf-8")))
+        if isinstance(node, ast.Constant) and isinstance(node.value, str)
+    )
+    assert quotations
+    assert [part for own in quotations for part in own.split(" ... ") if part not in texts] == []
 
 
 @pytest.mark.parametrize("path", PAGES, ids=lambda path: path.name)

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Any, TypeVar
+from urllib.parse import quote
 
 from scrapy.http import Response
 from scrapy.settings import BaseSettings
@@ -14,6 +15,7 @@ from scrapy_extract.errors import ConfigError, FatalError
 from scrapy_extract.runtime.files import project_path, safe_name
 from scrapy_extract.settings import Config
 from scrapy_extract.store.base import RunState, Store
+from scrapy_extract.store.ledger import Ledger, SqliteLedger
 from scrapy_extract.store.local import LocalRun, LocalStore
 
 _T = TypeVar("_T")
@@ -82,9 +84,20 @@ class Context:
             from scrapy_extract.store.redis import RedisStore
 
             return RedisStore(self._redis)
-        return LocalStore(
-            project_path(self.config.store) if self.config.store else self.config.folder
-        )
+        return LocalStore(self._store_folder)
+
+    def ledger(self, name: str, *, may_create: bool = True) -> Ledger:
+        """Open the tables of a history. They are empty if there is none of this name."""
+        if self._redis:
+            from scrapy_extract.store.redis_ledger import RedisLedger
+
+            return RedisLedger(self._redis, name)
+        path = self._store_folder / "history" / f"{quote(name, safe='')}.sqlite3"
+        return SqliteLedger(path if may_create or path.exists() else Path(":memory:"))
+
+    @property
+    def _store_folder(self) -> Path:
+        return project_path(self.config.store) if self.config.store else self.config.folder
 
     @cached_property
     def run(self) -> RunState:

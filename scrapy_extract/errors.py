@@ -16,6 +16,10 @@ class PageError(ExtractError):
     """One page could not be extracted. Others may still work."""
 
 
+class StoreError(ExtractError):
+    """A history of changes cannot be read or written."""
+
+
 class LearningError(ExtractError):
     """No schema or pattern could be learned from what was given."""
 

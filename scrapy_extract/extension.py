@@ -28,6 +28,7 @@ from scrapy_extract.crawl.site.switches import ignore_switches
 from scrapy_extract.crawl.stats import CrawlStats
 from scrapy_extract.crawl.summary import counted, log_summary, model_usage
 from scrapy_extract.crawl.tracker import Tracker
+from scrapy_extract.crawl.watch import Watch
 from scrapy_extract.errors import ConfigError, ExtractError, FatalError, PageError
 from scrapy_extract.exporters.appending import check_appended_feeds
 from scrapy_extract.items import Provenance
@@ -117,6 +118,13 @@ class Extension:
         self.details = Details(
             settings, self.strategies, self.crawl_stats, self.retries, self._extract_detail
         )
+        self.watch: Watch | None = None
+        # A command keeps a history only under a name that it was given.
+        may_track = self._is_crawl or (context.config.history and not is_trial)
+        if may_track and any(own.track for own in self.strategies.by_name.values()):
+            self.watch = Watch(crawler, self.strategies, self.crawl_stats, self.resume)
+            self.extractor.places = self.watch.places
+            self.crawl_stats.on_page_reject = self.watch.places.rejected
         self._progress = create_looping_call(self._log_model_usage)
         crawler.signals.connect(self.spider_opened, signals.spider_opened)
         crawler.signals.connect(self._spider_idle, signals.spider_idle)
@@ -206,13 +214,15 @@ class Extension:
             self.details.open(spider)
         self.crawl_stats.open()
         self.resume.open(is_crawl=self._is_crawl)
+        if self.watch:
+            self.watch.open()
         self.retries.carry_over()
         interval = self.crawler.settings.getfloat("LOGSTATS_INTERVAL")
         if interval and model_usage(self.stats.get_stats()):
             self._progress.start(interval, now=False)
 
     def _spider_idle(self) -> None:
-        if self.resume.next_turn():
+        if self.resume.next_turn() or (self.watch and self.watch.ask_for_unlinked()):
             raise DontCloseSpider
 
     def _engine_stopped(self) -> None:
@@ -234,6 +244,9 @@ class Extension:
         for strategy in self.strategies.by_name.values():
             with suppress(FatalError):
                 await strategy.close()
+        if self.watch:
+            self.watch.close(reason)
+            self._outcome.feeds_failed(self.watch.counts["errors"])
         is_over = reason == "finished" and not self.resume.owes_pages
         self.context.close(finished=is_over)
         self.resume.close(finished=is_over)
@@ -261,7 +274,8 @@ class Extension:
         if self.context.config.report:
             from scrapy_extract.report.render import write_report
 
-            write_report(project_path(self.context.config.report), self.crawl_stats, stats, reason)
+            report = project_path(self.context.config.report)
+            write_report(report, self.crawl_stats, stats, reason, self.watch)
 
 
 def _note_failed_start(crawler: Crawler) -> None:

@@ -27,7 +27,7 @@ _NO_PROCESSORS = (
 
 
 class ExtractPipeline:
-    """Applies ``item``, ``required`` and ``unique`` to records. Other items pass untouched."""
+    """Applies ``item``, ``required``, ``unique`` and ``track`` to records. Other items pass."""
 
     def __init__(self, extension: Extension) -> None:
         self._extension = extension
@@ -53,6 +53,9 @@ class ExtractPipeline:
         record = None
         try:
             record, built = self._checked(item, [strategies[name] for name in names])
+            # It still counts as an item, for ``expect`` and the crawl's health.
+            if (watch := self._extension.watch) and not watch.passes(record):
+                raise DropItem("it has not changed", log_level="DEBUG")
             _PASSED.set((list(names), record))
             return built
         finally:

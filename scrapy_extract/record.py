@@ -60,6 +60,9 @@ class Record(dict[str, Any]):
     words: Mapping[str, str] = MappingProxyType({})
     #: The strategies whose ``detail`` was followed for it, or tried.
     followed: tuple[str, ...] = ()
+    #: For the option ``track``: where it was found, and the fields that its pages had rejects of.
+    place: Mapping[str, Any] = MappingProxyType({})
+    rejected_on_page: frozenset[str] = frozenset()
 
     @property
     def url(self) -> str:
@@ -93,6 +96,8 @@ class Record(dict[str, Any]):
         } | {key: origin for key, origin in other.borrowed.items() if key in taken}
         self.unfilled = self.unfilled.difference(taken) | (other.unfilled - kept)
         self.withheld |= other.withheld
+        self.rejected_on_page |= other.rejected_on_page
+        self.place = self.place or other.place
         self.strategy, self.origin = other.strategy, other.origin
         super().update(taken)
 

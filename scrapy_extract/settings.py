@@ -51,6 +51,7 @@ class Config:
     max_page_bytes: int = 32 * 1024 * 1024
     dir: str = ""
     store: str = field(default="", repr=False)
+    history: str = ""
     report: str = ""
     retry: bool = False
 

@@ -7,3 +7,5 @@ rejected = object()
 drift_detected = object()
 #: A repair was taken into use. It has the arguments of ``drift_detected``, which comes first.
 schema_repaired = object()
+#: A tracked record is new, changed, gone or back: ``row``, and each of its keys, such as ``url``.
+changed = object()

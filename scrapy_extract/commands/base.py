@@ -6,6 +6,7 @@ from abc import abstractmethod
 from argparse import ArgumentParser, Namespace
 from collections.abc import Mapping
 from copy import copy
+from itertools import chain
 from pathlib import Path
 from typing import Any, ClassVar, cast
 
@@ -30,6 +31,7 @@ _FOR_FILES = {"CONCURRENT_REQUESTS": 1, "DOWNLOAD_DELAY": 0, "AUTOTHROTTLE_ENABL
 #: The options of a strategy that follow links, and what they lead to.
 FOLLOWING = {"next": "next pages", "detail": "detail pages", "site": "the rest of the site"}
 _UNSET, _TYPED = SETTINGS_PRIORITIES["default"], SETTINGS_PRIORITIES["cmdline"]
+ABOVE_TYPED = _TYPED + 1
 _ROWS_SHOWN = 8
 _CELL_WIDTH = 32
 
@@ -40,15 +42,15 @@ def protect_real_crawls(settings: BaseSettings) -> None:
     Call it before the command line is read, so that ``-s``, ``-o`` and ``--logfile`` still apply.
     """
     defaults = {name: getattr(default_settings, name, None) for name in _OF_REAL_CRAWLS}
-    _replace(settings, defaults, _TYPED)
+    replace_settings(settings, defaults, _TYPED)
 
 
 def restore_protection(settings: BaseSettings, protected: BaseSettings) -> None:
     """Protect a crawler's settings again, as a spider may have changed a dict of them in place."""
-    _replace(settings, {name: protected.get(name) for name in _OF_REAL_CRAWLS}, _TYPED)
+    replace_settings(settings, {name: protected.get(name) for name in _OF_REAL_CRAWLS}, _TYPED)
 
 
-def _replace(settings: BaseSettings, values: Mapping[str, Any], priority: int) -> None:
+def replace_settings(settings: BaseSettings, values: Mapping[str, Any], priority: int) -> None:
     for name, value in values.items():
         # Deleted first, as setting a dict would merge it with the project's.
         settings.pop(name, None)
@@ -115,7 +117,7 @@ class SourcesCommand(BaseCommand):
         crawler = self.crawler_process.create_crawler(SourcesSpider)
         crawler.settings.update(self.settings)
         own: dict[str, Any] = {"ITEM_PIPELINES": {}, "TELNETCONSOLE_ENABLED": False}
-        own |= dict.fromkeys(STRATEGY_SETTINGS)
+        own |= dict.fromkeys([*STRATEGY_SETTINGS, "EXTRACT_HISTORY"])
         if all(url.startswith("file:") for url in urls):
             own |= _FOR_FILES
         follows = any(map(settings.get("EXTRACT_STRATEGY", {}).get, FOLLOWING))
@@ -126,7 +128,7 @@ class SourcesCommand(BaseCommand):
         if not any("scrapy_extract" in str(addon) for addon in addons):
             own["ADDONS"] = addons | {"scrapy_extract.Addon": 500}
         # Scrapy applies the process's settings again, those of the command line too.
-        _replace(crawler.settings, own | settings, _TYPED + 1)
+        replace_settings(crawler.settings, own | settings, ABOVE_TYPED)
         with Progress("0 pages", 0 if follows else len(urls)).shown() as progress:
             self.crawler_process.crawl(crawler, urls=urls, handle=handle, progress=progress)
             self.crawler_process.start()
@@ -207,16 +209,21 @@ class SchemaCommand(SourcesCommand):
 
 def _table(names: list[str], records: list[Any]) -> str:
     """Lay out the first records in columns, with each field's fill count below."""
-    rows = [[_cell(record.get(name)) for name in names] for record in records[:_ROWS_SHOWN]]
+    rows = [[as_cell(record.get(name)) for name in names] for record in records[:_ROWS_SHOWN]]
     counts = (sum(record.is_filled(name) for record in records) for name in names)
     filled = [f"{count}/{len(records)} filled" for count in counts]
-    widths = [max(map(len, column)) for column in zip(names, *rows, filled, strict=True)]
+    return in_columns([names], rows, [filled])
+
+
+def in_columns(*parts: list[list[str]]) -> str:
+    """Lay out rows of cells, with a rule between their parts."""
+    widths = [max(map(len, column)) for column in zip(*chain(*parts), strict=True)]
     rule = ["-" * width for width in widths]
-    lines = (names, rule, *rows, rule, filled)
+    lines = [line for part in parts for line in (rule, *part)][1:]
     return "\n".join("  ".join(map(str.ljust, line, widths)).rstrip() for line in lines)
 
 
-def _cell(value: Any) -> str:
+def as_cell(value: Any) -> str:
     text = "" if value is None else ", ".join(map(str, as_list(value)))
     text = "".join(character if character.isprintable() else " " for character in text)
     return text if len(text) <= _CELL_WIDTH else f"{text[: _CELL_WIDTH - 1]}…"

@@ -42,6 +42,7 @@ def add_strategy_options(parser: ArgumentParser) -> None:
         metavar="NAME_OR_TYPE",
         help="add what this strategy finds on the page that each record links to",
     )
+    parser.add_argument("--track", metavar="NAME", help="keep a history for: scrapy changes NAME")
     parser.add_argument("--scope", metavar="SELECTOR", help="read only this part of each page")
 
 
@@ -71,7 +72,7 @@ def definition_of(opts: Namespace, settings: BaseSettings) -> dict[str, Any]:
         definition.setdefault("on_drift", "off")
     flags = {"scope": opts.scope, "max_pages": opts.max_pages, "detail": opts.detail}
     flags["next"] = definition.get("next") or opts.next or bool(opts.max_pages)
-    flags["site"] = opts.site
+    flags["site"], flags["track"] = opts.site, definition.get("track") or bool(opts.track)
     definition |= {name: value for name, value in flags.items() if value}
     return _with_details(settings, definition)
 

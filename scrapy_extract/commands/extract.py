@@ -16,7 +16,7 @@ from scrapy_extract.commands.definition import add_strategy_options, definition_
 from scrapy_extract.errors import ConfigError, unknown
 from scrapy_extract.runtime.log import print_error, print_out
 
-_FAILURES = re.compile(r"^extract/[^/]+/(?:failed_pages|unfetched_pages|stopped_short)$")
+_FAILURES = re.compile(r"^extract/[^/]+/(?:failed_pages|unfetched_pages|stopped_short|errors)$")
 _LIST_FILE = re.compile(r"(?!.*://).*\.(?:txt|[ct]sv|xlsx)", re.IGNORECASE)
 _PRINTED = {
     "format": "jsonlines",
@@ -106,6 +106,9 @@ class Command(SourcesCommand):
             return records
 
         settings: dict[str, Any] = {"EXTRACT_STRATEGY": definition, "FEEDS": feeds}
+        settings["EXTRACT_HISTORY"] = opts.track
+        if definition.get("track") and not opts.track:
+            print_error("This run is added to no history. For that, give --track NAME.")
         if opts.report:
             settings["EXTRACT_REPORT"] = Path(opts.report).absolute()
         crawler = self.crawl(sources, handle, settings)
@@ -114,6 +117,8 @@ class Command(SourcesCommand):
         for counts in Extension.of(crawler).crawl_stats.by_strategy.values():
             if counts.on_site:
                 print_error(f"On the site: {left_on_site(counts)}")
+        if watch := Extension.of(crawler).watch:
+            print_error(f"Changes in {watch.name!r}: {watch.summary}.")
         assert crawler.stats
         stats = crawler.stats.get_stats()
         has_failed = any(count and _FAILURES.search(key) for key, count in stats.items())
@@ -122,7 +127,8 @@ class Command(SourcesCommand):
             written = counted(stats.get("item_scraped_count", 0), "record")
             print_error(f"Wrote {written} to {', '.join(feeds)}.")
         is_finished = stats["finish_reason"] == "finished"
-        if has_failed or not (is_stored and is_finished) or not stats.get("item_scraped_count"):
+        has_records = stats.get("item_scraped_count") or stats.get("extract/changes/unchanged")
+        if has_failed or not (is_stored and is_finished and has_records):
             self.exitcode = 1
 
     def _print_estimate(self, sources: list[str], definition: dict[str, Any]) -> None:

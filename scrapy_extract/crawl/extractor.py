@@ -7,6 +7,7 @@ from scrapy.http import Response
 from scrapy.settings import BaseSettings
 
 from scrapy_extract.crawl.paging import Pages
+from scrapy_extract.crawl.places import Places
 from scrapy_extract.crawl.record_codec import ROW_KEY, unpacked
 from scrapy_extract.crawl.retry import RetryQueue, Visit
 from scrapy_extract.crawl.routing import PLACE_KEY, is_cut_off, is_later_page, page_of
@@ -43,6 +44,8 @@ class Extractor:
         self._coverage = coverage
         self._context = crawl_stats.context
         self._pages = Pages(self._context, settings)
+        #: Where a strategy has ``track``, the history is told of each page that is read.
+        self.places: Places | None = None
 
     async def extract(self, response: Response, strategy: Strategy, visit: Visit) -> list[Record]:
         """Run a strategy. What goes wrong goes to the rejects, and never stops the callback."""
@@ -70,6 +73,8 @@ class Extractor:
                 rejects.insert(0, Reject("empty", SCRIPT_PAGE))
             if is_paged:
                 records = self._pages.follow(request, reply, page, strategy, records, visit)
+            if self.places:
+                self.places.read(request, page, strategy, records, rejects, visit.requests)
         except ExtractError as error:
             rejects.append(Reject("page", str(error)))
             if isinstance(error, FatalError):

@@ -103,6 +103,8 @@ class OwedFile:
         self.path, self._job = folder / FILE_NAME, job or (None, None)
         #: Whether something could not be read or written, so that pages may be lost.
         self.has_failed = False
+        #: Whether no other run of the spider was alive in the folder when this one began.
+        self.is_alone = True
         self._database: sqlite3.Connection | None = None
         self._lock: sqlite3.Connection | None = None
         self._run: int | None = None
@@ -120,7 +122,7 @@ class OwedFile:
                 self.path.touch(_OWNER_ONLY, exist_ok=False)
             self._database = _connect(self.path)
             with self._transaction():
-                is_alone = self._join_running()
+                is_alone = self.is_alone = self._join_running()
                 if is_retry and not is_alone:
                     logger.warning("EXTRACT_RETRY: another run is under way, so all stays owed")
                 is_draft = is_retry and is_alone

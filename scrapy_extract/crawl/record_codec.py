@@ -25,6 +25,8 @@ def packed(record: Record) -> str:
         "borrowed": dict(record.borrowed),
         "unfilled": sorted(record.unfilled),
         "withheld": sorted(record.withheld),
+        "place": dict(record.place),
+        "rejected_on_page": sorted(record.rejected_on_page),
     }
     return json.dumps(state)
 
@@ -45,6 +47,8 @@ def unpacked(text: str) -> Record:
     record.origin = Origin(*state["origin"])
     record.borrowed = {name: Origin(*origin) for name, origin in state["borrowed"].items()}
     record.unfilled, record.withheld = frozenset(state["unfilled"]), frozenset(state["withheld"])
+    record.place = state.get("place", {})
+    record.rejected_on_page = frozenset(state.get("rejected_on_page", ()))
     return record
 
 

@@ -154,6 +154,8 @@ class CrawlStats:
         self.rejects = RejectsFile(context.spider_folder, is_trial=context.is_trial)
         #: The extension replaces this with its way to send a signal.
         self.send: Callable[..., object] = lambda signal, **arguments: None
+        #: Where a strategy has ``track``, the history is told of each page that is rejected.
+        self.on_page_reject: Callable[[Request, str, Reject], None] = lambda *_: None
         context.on_event = self._announce
         for strategy in strategies:
             counts = self.by_strategy[strategy.name]
@@ -226,6 +228,7 @@ class CrawlStats:
 
     def reject_page(self, strategy: str, request: Request, reject: Reject, **more: Any) -> None:
         """List a page by the URL that was asked for, with the row that came along."""
+        self.on_page_reject(request, strategy, reject)
         asked = asked_url(request)
         if asked != request.url:
             more["redirected_to"] = request.url

@@ -3,16 +3,19 @@
 import json
 from collections.abc import Mapping
 from datetime import datetime, timezone
+from decimal import Decimal
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from scrapy_extract.changes.summary import move_of
 from scrapy_extract.context import Event
 from scrapy_extract.crawl.health import percent
 from scrapy_extract.crawl.routing import LINKS
 from scrapy_extract.crawl.stats import CrawlStats, StrategyStats, Tally
 from scrapy_extract.crawl.summary import ends
+from scrapy_extract.crawl.watch import Watch
 from scrapy_extract.record import to_json
 from scrapy_extract.runtime.files import write_text
 from scrapy_extract.runtime.log import get_logger
@@ -22,6 +25,7 @@ from scrapy_extract.schema.schema import declared_fields
 logger = get_logger(__name__)
 _CELL_LENGTH = 160
 _SITES_SHOWN = 500
+_NUMBERS = (int, float, Decimal)
 
 
 class SiteHealth(NamedTuple):
@@ -58,7 +62,11 @@ def _health(site: str, strategy: str, tally: Tally, counts: StrategyStats) -> Si
 
 
 def write_report(
-    path: Path, crawl_stats: CrawlStats, stats: Mapping[str, Any], reason: str
+    path: Path,
+    crawl_stats: CrawlStats,
+    stats: Mapping[str, Any],
+    reason: str,
+    watch: Watch | None = None,
 ) -> None:
     """Write the report. A failure is only logged, as the crawl itself is over."""
     environment = Environment(
@@ -74,9 +82,12 @@ def write_report(
         "changes": _changes,
         "percent": percent,
         "ends": ends,
+        "move": move_of,
+        "points": _points,
     }
     html = environment.get_template("report.html").render(
-        spider=crawl_stats.context.spider or "schema",
+        spider=watch.name if watch else crawl_stats.context.spider or "schema",
+        watch=watch,
         closed_at=datetime.now(timezone.utc).strftime("%Y-%m-%d %H:%M UTC"),
         reason=reason,
         links=LINKS,
@@ -104,6 +115,14 @@ def _cell(value: Any) -> str:
     # A key that is cut short would no longer be known as one.
     text = hide_keys(text)
     return text if len(text) <= _CELL_LENGTH else f"{text[:_CELL_LENGTH]}…"
+
+
+def _points(past: list[tuple[datetime, Any]]) -> list[tuple[float, float]]:
+    """Place a number's values in a chart of 100 by 20, with a step for each crawl."""
+    values = [(at, float(it)) for at, (_, it) in enumerate(past) if type(it) in _NUMBERS]
+    low, high = min(it for _, it in values), max(it for _, it in values)
+    width, height = len(past) - 1 or 1, high - low or 1
+    return [(round(at * 100 / width, 1), round((high - it) * 20 / height, 1)) for at, it in values]
 
 
 def _changes(event: Event) -> list[tuple[str, str, str]]:

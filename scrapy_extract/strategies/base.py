@@ -19,7 +19,7 @@ from scrapy_extract.record import Record
 from scrapy_extract.runtime.blocking import wait_for
 from scrapy_extract.selectors.select import compile_selector
 from scrapy_extract.settings import Config, as_bool, as_class, as_names, as_number, blaming
-from scrapy_extract.strategies.options import Expectation, Paging
+from scrapy_extract.strategies.options import Expectation, Paging, as_switch_or_names
 from scrapy_extract.values.convert import apply_types
 
 
@@ -56,6 +56,10 @@ class Strategy:
     detail_field = "url"
     #: Whether its fields are its own choice, so that an Item class may leave some out.
     has_own_fields = False
+    #: Whether its records' changes are kept, and the fields for that if not all.
+    track = False
+    tracked: tuple[str, ...] = ()
+    only_changes = False
     paging = Paging(False)
     expect = Expectation()
     _overrides: Mapping[str, Any] = {}
@@ -76,6 +80,8 @@ class Strategy:
         detail: Any = None,
         detail_field: str | None = None,
         expect: Mapping[str, Any] | None = None,
+        track: bool | Iterable[str] | None = None,
+        only_changes: bool | None = None,
         chunker: Any = None,
         chunk_tokens: int | None = None,
         chunk_overlap: int | None = None,
@@ -116,6 +122,13 @@ class Strategy:
         self.detail, self.detail_field = detail or self.detail, detail_field or self.detail_field
         with blaming("expect"):
             self.expect = Expectation.of(expect) if expect else self.expect
+        with blaming("track"):
+            if track is not None:
+                self.track, self.tracked = as_switch_or_names(track)
+        with blaming("only_changes"):
+            self.only_changes = self.only_changes if only_changes is None else as_bool(only_changes)
+            if self.only_changes and not self.track:
+                raise ConfigError("it needs the option 'track'")
         self._settings = settings or {}
         self.override(
             chunker=chunker,

@@ -1,4 +1,4 @@
-"""The options of every strategy that need more than a value: ``expect`` and ``next``."""
+"""The options of every strategy that need more than a value: ``expect``, ``track``, ``next``."""
 
 import re
 from collections.abc import Mapping
@@ -18,7 +18,7 @@ from scrapy_extract.schema.expressions import ARITHMETIC
 from scrapy_extract.selectors.select import JmesPath, Scopes, compile_selector
 from scrapy_extract.selectors.text import text_of
 from scrapy_extract.selectors.tree import Tree
-from scrapy_extract.settings import as_bool, as_dict, as_number, blaming
+from scrapy_extract.settings import as_bool, as_dict, as_names, as_number, blaming
 from scrapy_extract.values.convert import Conversion
 
 _KEYS = ("records", "filled")
@@ -48,6 +48,13 @@ class Expectation:
                 if share > 1:
                     raise ConfigError(f"{name} must be a share from 0 to 1, such as 0.95")
         return cls(records, filled)
+
+
+def as_switch_or_names(option: Any) -> tuple[bool, tuple[str, ...]]:
+    """Read the option ``track``: whether it is on, and the fields if it names any."""
+    with suppress(ConfigError):
+        return as_bool(option), ()
+    return bool(names := as_names(option)), names
 
 
 class Paging:

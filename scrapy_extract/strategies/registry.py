@@ -130,6 +130,11 @@ class Strategies:
             chain.append(detail)
         return chain
 
+    def tracked_chain(self, name: str) -> list[Strategy]:
+        """Return :meth:`with_details` if one of those has the option ``track``."""
+        chain = self.with_details(name)
+        return chain if any(strategy.track for strategy in chain) else []
+
     def __getitem__(self, name: object) -> Strategy:
         if not isinstance(name, str) or name not in self.by_name:
             raise ConfigError(unknown("strategy", name, self.by_name))
@@ -161,6 +166,7 @@ class Strategies:
             name if name in known else name.partition(".")[0] for name in strategy.expect.filled
         ]
         named = {"required": strategy.required, "unique": strategy.unique, "expect": expected}
+        named["track"] = strategy.tracked
         for option, names in named.items():
             for name in names:
                 if known and name not in known:

@@ -2,7 +2,7 @@
 
 import re
 from functools import lru_cache
-from typing import NamedTuple
+from typing import NamedTuple, TypeGuard
 from urllib.parse import unquote
 
 from scrapy_extract.values.locales import find_locale
@@ -79,6 +79,25 @@ def without_tracking(url: str) -> str:
 def site_address(url: str) -> Address:
     """Return one form for a page's addresses, whoever visits it and from wherever."""
     return page_address(without_tracking(url))
+
+
+def list_address(url: str) -> Address:
+    """Return one form for the pages of a list that name their number or their offset.
+
+    >>> list_address("https://shop.example/teas/page/2?offset=9") == address_of("shop.example/teas")
+    True
+    """
+    site, path, query, _ = site_address(url)
+    kept = (
+        (key, it)
+        for key, it in query
+        if not (it.isdigit() and (PAGE_KEY.fullmatch(key.lower()) or _OFFSET_KEY.fullmatch(key)))
+    )
+    return Address(site, PAGE_NUMBER.sub("", path).rstrip("/-_"), tuple(kept), "")
+
+
+def is_address(value: object) -> TypeGuard[str]:
+    return isinstance(value, str) and value.startswith(("http://", "https://", "file://"))
 
 
 def without_language(address: Address) -> tuple[Address, str]:

@@ -2,6 +2,7 @@ import json
 
 from playwright.sync_api import sync_playwright
 
+from tests.support.days import BY_ROWS, rows_page
 from tests.support.pages import BY_HAND, BY_SCHEMA, products, shop_pages
 from tests.support.project import PROXIED
 from tests.support.servers import Answer
@@ -72,3 +73,36 @@ def test_many_sites_are_listed_worst_first(project, site, chromium):
         "unpriced.example 50% 1 1 price is never filled.",
         "fine.example 100% 1 1",
     ]
+
+
+def test_changes_come_largest_first_with_a_chart_of_each_price(project, site, chromium):
+    for prices in ({1: 4, 2: 4, 3: 4}, {1: 5, 2: 4, 3: 4}, {1: 6, 2: 400, 4: 4}):
+        site.pages = {"/a": rows_page(prices).replace("Tea no. 4", MARKUP.replace("<", "&lt;"))}
+        project.crawl(site.urls(), BY_ROWS, EXTRACT_REPORT="r.html")
+    with (
+        sync_playwright() as playwright,
+        playwright.chromium.launch(executable_path=chromium) as browser,
+    ):
+        page = browser.new_page()
+        page.goto((project.root / "r.html").as_uri())
+        rows = [" ".join(it.split()) for it in page.locator(".changes tr").all_inner_texts()]
+        charts = page.get_by_label("price over time").locator("polyline").all()
+        assert [chart.get_attribute("points") for chart in charts] == [
+            "0.0,20.0 50.0,20.0 100.0,0.0",
+            "0.0,20.0 50.0,10.0 100.0,0.0",
+        ]
+        assert page.locator("img, script").count() == 0
+    assert [row.replace(site.url, "") for row in rows[1:]] == [
+        "changed Tea no. 2 /tea/2 In doubt: it moved by a factor of 100. price 4 400 +9,900.0%",
+        "changed Tea no. 1 /tea/1 price 5 6 +20.0%",
+        f"new {MARKUP} /tea/4",
+        "gone Tea no. 3 /tea/3",
+    ]
+
+
+def test_a_report_with_no_record_is_not_green(project, site):
+    site.pages = {"/": "<p>Nothing</p>"}
+    project.crawl(site.urls(), BY_SCHEMA, EXTRACT_REPORT="r.html")
+    html = (project.root / "r.html").read_text()
+    assert '<span class="bad">finished, with no record' in html
+    assert 'class="good"' not in html

@@ -6,7 +6,7 @@ import json, os
 class Pipeline:
     def process_item(self, item):
         with open(f"worker-{os.getpid()}.jsonl", "a") as file:
-            file.write(json.dumps(dict(item)) + "\\n")
+            file.write(json.dumps(dict(item), default=str) + "\\n")
         return item
 """
 

@@ -1,0 +1,165 @@
+"""Turning what a crawl has staged into the records' new state and the log of their changes.
+
+A crawl is committed again when a retry has added to it. That finds only the further changes, as
+the earlier ones are in the state by then.
+"""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import chain
+from typing import NamedTuple
+
+from scrapy_extract.changes.compare import doubt_of, is_money, is_same
+from scrapy_extract.changes.history import (
+    Change,
+    Entry,
+    History,
+    dumped,
+    lines_of,
+    log_table,
+    staging_tables,
+)
+from scrapy_extract.changes.sources import Outcome, Sources
+from scrapy_extract.page.structure import site_of
+from scrapy_extract.record import untagged
+from scrapy_extract.store.ledger import Write
+
+#: The fields that differ between the addresses of one record.
+_OF_AN_ADDRESS = ("canonical_url", "breadcrumbs")
+
+
+class Update(NamedTuple):
+    entry: Entry
+    changed: list[str]
+    #: Whether the sightings disagree on a field, which then keeps its last known value.
+    is_ambiguous: bool
+
+
+def updated(known: Entry, sightings: list[Entry]) -> Update:
+    """Give an entry the values of a crawl's sightings, and name the fields that have changed."""
+    sightings = [it for it in sightings if not _is_translation(known, it)] or [known]
+    sightings = [it for it in sightings if not it.is_row_alone] or sightings
+    seen = next((it for it in sightings if it.page == known.page), sightings[0])
+    fields = list(dict.fromkeys(name for it in sightings for name in it.values))
+    compared = known.values.keys() - (_OF_AN_ADDRESS if seen.page != known.page else ())
+    # A list and a detail page may each have a value of their own for one field.
+    if known.is_row_alone and not seen.is_row_alone:
+        compared &= set(seen.row_fields)
+    elif seen.is_row_alone and known.values and not known.is_row_alone:
+        fields, seen = [name for name in fields if name in known.row_fields], known
+    values, changed, is_ambiguous = dict(known.values), [], False
+    for name in fields:
+        first, *others = [it.values[name] for it in sightings if name in it.values]
+        if name in values and any(_is_same(name, values[name], it) for it in (first, *others)):
+            continue
+        if all(_is_same(name, first, other) for other in others):
+            changed += [name] if name in compared else []
+            values[name] = first
+        else:
+            is_ambiguous = True
+    entry = replace(seen, name=seen.name or known.name, values=values, gone=0, asked=0)
+    entry.first, entry.is_delivered = known.first, False
+    return Update(entry, changed, is_ambiguous)
+
+
+def _is_same(name: str, one: object, other: object) -> bool:
+    return one == other or is_same(name, untagged(one), untagged(other))
+
+
+def _is_translation(known: Entry, seen: Entry) -> bool:
+    return bool(known.language) and known.page != seen.page and known.language != seen.language
+
+
+class Commit:
+    """The writes that add the latest crawl to a history."""
+
+    def __init__(self, history: History, run: int, *, is_complete: bool) -> None:
+        self._history, self._ledger, self._run = history, history.ledger, run
+        self._crawl = len(history.head.crawls)
+        self._sightings, pages = staging_tables(self._crawl)
+        self._sources = Sources(history, pages, self._crawl, is_complete=is_complete)
+        #: The records that have joined the baseline, and those whose sightings disagree.
+        self.baseline = self.ambiguous = 0
+
+    def writes(self) -> Iterator[Write]:
+        for key, saved in self._ledger.scan(self._sightings):
+            sightings = [Entry(**line) for line in lines_of(saved)]
+            if any(it.is_delivered for it in sightings):
+                yield from self._delivered(key, sightings)
+            else:
+                yield from self._mentioned(key, sightings)
+        for key, saved in self._ledger.scan(self._history.records):
+            if not any(it.is_delivered for it in self._seen(key)):
+                yield from self._absent(key, Entry(**lines_of(saved)[0]))
+        yield from self._sources.writes()
+
+    def _seen(self, key: str) -> list[Entry]:
+        return [Entry(**line) for line in lines_of(self._ledger.get(self._sightings, key))]
+
+    def _delivered(self, key: str, sightings: list[Entry]) -> Iterator[Write]:
+        known = self._history.entry(key)
+        delivered = [it for it in sightings if it.is_delivered]
+        entry, changed, is_ambiguous = updated(known or Entry(first=self._crawl), delivered)
+        self.ambiguous += is_ambiguous
+        if entry.lists and entry.page not in ("", key):
+            sightings = sightings + self._seen(entry.page)
+        lists = set(chain.from_iterable(it.lists for it in sightings)) if entry.lists else set()
+        earlier = set(known.lists if known else ()) - lists
+        lists.update(own for own in earlier if self._sources.may_still_hold(own, entry))
+        entry.lists = sorted(lists)
+        if entry == known:
+            return
+        yield self._history.records, key, dumped(entry)
+        if known:
+            changes = [self._change(name, known, entry, changed) for name in changed]
+            is_back = 0 < known.gone < self._crawl
+            if changes or known.gone:
+                yield self._logged(key, entry, [Change("back")] * is_back + changes)
+            return
+        doubt = self._sources.doubt_of_new(entry)
+        missed = [own for own in {key, entry.page} if self._ledger.get(self._history.missed, own)]
+        yield from ((self._history.missed, own, "") for own in missed)
+        if doubt is None or missed:
+            self.baseline += 1
+        else:
+            yield self._logged(key, entry, [Change("new", doubt=doubt)])
+
+    def _mentioned(self, key: str, sightings: list[Entry]) -> Iterator[Write]:
+        """Keep another key of a record, or the key of what may be a record that was not read."""
+        if same_as := max(it.same_as for it in sightings):
+            if self._ledger.get(self._history.aliases, key) != same_as:
+                yield self._history.aliases, key, same_as
+        elif self._sources.doubt_of_new(sightings[0]) is None and not self._sources.is_dead(key):
+            yield self._history.missed, key, str(self._crawl)
+
+    def _absent(self, key: str, entry: Entry) -> Iterator[Write]:
+        if entry.gone:
+            return
+        at_its_page = self._seen(entry.page)
+        is_mentioned = self._seen(key) or (
+            at_its_page and not any(it.same_as for it in at_its_page)
+        )
+        if self._sources.is_dead(entry.page) or (not is_mentioned and self._sources.is_gone(entry)):
+            yield self._history.records, key, dumped(replace(entry, gone=self._crawl))
+            yield self._logged(key, entry, [Change("gone")])
+        elif Outcome.ASKED in self._sources.outcomes(entry.page):
+            yield self._history.records, key, dumped(replace(entry, asked=entry.asked + 1))
+
+    def _change(self, name: str, known: Entry, entry: Entry, changed: list[str]) -> Change:
+        old, new = known.values[name], entry.values[name]
+        currencies = known.values.get("currency"), entry.values.get("currency")
+        if {name, "*"}.intersection(self._history.head.drifted.get(site_of(entry.url), ())):
+            doubt = "the site changed this field's markup in the same crawl"
+        elif "currency" in changed and all(currencies) and (name == "currency" or is_money(name)):
+            doubt = "the currency changed from {} to {}".format(*currencies)
+        else:
+            doubt = doubt_of(name, untagged(old), untagged(new))
+        return Change("changed", field=name, old=old, new=new, doubt=doubt)
+
+    def _logged(self, key: str, entry: Entry, changes: list[Change]) -> Write:
+        """Add to a record's rows of this crawl. A retry that finds it takes its "gone" back."""
+        table = log_table(self._crawl)
+        earlier = (Change(**line) for line in lines_of(self._ledger.get(table, key)))
+        rows = [row for row in earlier if row.change != "gone"]
+        rows += (replace(it, url=entry.url, name=entry.name, run=self._run) for it in changes)
+        return table, key, "\n".join(map(dumped, rows))

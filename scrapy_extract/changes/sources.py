@@ -1,0 +1,184 @@
+"""How well a crawl has read the places where records are found, and what follows from that.
+
+A *source* is a list with all its pages, the links of one site, the links that a spider follows
+itself, or the start requests. Only a source that is read whole shows that a record is gone, and
+only one that was read whole before shows that a record is new.
+"""
+
+import json
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from enum import Enum
+
+from scrapy_extract.changes.history import Entry, History, dumped, key_of, lines_of
+from scrapy_extract.store.ledger import Write
+from scrapy_extract.values.matching import loose
+
+START, FOLLOWED = "start", "followed"
+_NEVER_WHOLE = "some pages have never been read, so it may have moved here from one of them"
+
+
+class Outcome(str, Enum):
+    """What became of a page. One that is read back is a plain text, which compares equal."""
+
+    ANSWERED = "answered"
+    #: It gave records.
+    READ = "read"
+    FAILED = "failed"
+    EMPTY = "empty"
+    #: Its source has more, which was not fetched.
+    MORE = "more"
+    #: It answered 404 or 410.
+    DEAD = "dead"
+    #: It was asked for as no link led to it, and was there, or was redirected for good.
+    ASKED = "asked"
+    MOVED = "moved"
+
+
+@dataclass
+class PageNote:
+    outcome: Outcome
+    sources: list[str] = field(default_factory=list)
+    #: The key of the next page, where it is up to the spider to fetch that.
+    next: str = ""
+    #: The texts of the rejected rows that have no key.
+    texts: list[str] = field(default_factory=list)
+    run: int = 0
+
+
+@dataclass
+class _Reading:
+    """What one crawl has read of a source."""
+
+    pages: int = 0
+    #: The pages that are missing, and those that were empty, which may also be the list's end.
+    missing: set[str] = field(default_factory=set)
+    empty: set[str] = field(default_factory=set)
+    texts: set[str] = field(default_factory=set)
+    is_start: bool = False
+
+
+@dataclass
+class _Known:
+    """The stored state of a source, since the crawl ``since``. With no gaps, it was read whole."""
+
+    since: int
+    gaps: str = ""
+    #: The most pages that it has had, and the rejected rows of that crawl.
+    pages: int = 0
+    texts: list[str] = field(default_factory=list)
+
+
+def _family(source: str) -> str:
+    """Return the part of a list's name that it shares with lists that may be its other pages."""
+    return source.partition("/")[0]
+
+
+class Sources:
+    """Sums up the notes of a crawl. ``is_complete`` says that all its runs have finished."""
+
+    def __init__(self, history: History, table: str, crawl: int, *, is_complete: bool) -> None:
+        self._history, self._table, self._crawl = history, table, crawl
+        self._is_complete = is_complete
+        self._readings: dict[str, _Reading] = defaultdict(_Reading)
+        self._read: set[str] = set()
+        for page, saved in history.ledger.scan(table):
+            for note in _in_force(saved):
+                for source in note.sources:
+                    self._add(page, note, source)
+
+    def _add(self, page: str, note: PageNote, source: str) -> None:
+        reading = self._readings[_family(source)]
+        reading.is_start |= START in note.sources
+        if note.outcome != Outcome.READ:
+            (reading.empty if note.outcome == Outcome.EMPTY else reading.missing).add(page)
+            return
+        self._read.add(source)
+        reading.pages += 1
+        # The rest of a note is about its first source, which is the list.
+        if source == note.sources[0]:
+            reading.texts.update(note.texts)
+            if note.next and Outcome.READ not in (outcomes := self.outcomes(note.next)):
+                (reading.empty if Outcome.EMPTY in outcomes else reading.missing).add(note.next)
+
+    def outcomes(self, page: str) -> set[Outcome]:
+        return {note.outcome for note in _in_force(self._history.ledger.get(self._table, page))}
+
+    def is_dead(self, page: str) -> bool:
+        outcomes = self.outcomes(page)
+        return Outcome.DEAD in outcomes and Outcome.ANSWERED not in outcomes
+
+    def is_gone(self, entry: Entry) -> bool:
+        """Tell whether a record that nothing has mentioned has left all places that had it."""
+        if not entry.lists:
+            return Outcome.MOVED in self.outcomes(entry.page) and self._is_whole(entry.way)
+        texts = (text for own in entry.lists for text in self._reading(own).texts)
+        return all(map(self._is_whole, entry.lists)) and not _is_among(entry, *texts)
+
+    def may_still_hold(self, source: str, entry: Entry) -> bool:
+        """Tell whether a list may have a record that this crawl has only seen elsewhere."""
+        reading = self._reading(source)
+        if reading.pages or reading.missing or reading.empty:
+            return not self._is_whole(source)
+        return not self._is_whole(entry.way)
+
+    def _is_whole(self, source: str) -> bool:
+        reading = self._reading(source)
+        if not self._is_complete or source not in self._read or reading.missing:
+            return False
+        if not reading.empty:
+            return True
+        # Some lists always link to a page past their end.
+        known = self._known(source)
+        return bool(known and known.gaps == self._gaps(reading) and reading.pages >= known.pages)
+
+    def doubt_of_new(self, entry: Entry) -> str | None:
+        """Return the doubt that an unknown record is new, or None if it was probably missed."""
+        doubts = [self._doubt_in(source, entry) for source in entry.lists or [entry.way]]
+        return None if None in doubts else max(map(str, doubts))
+
+    def _doubt_in(self, source: str, entry: Entry) -> str | None:
+        known, reading = self._known(source), self._reading(source)
+        if not known and source != entry.way and not reading.is_start:
+            return self._doubt_in(entry.way, entry)
+        if not known or known.since == self._crawl or _is_among(entry, *known.texts):
+            return None
+        if not known.gaps:
+            return ""
+        return _NEVER_WHOLE if known.gaps == self._gaps(reading) else None
+
+    def writes(self) -> Iterator[Write]:
+        """Yield the new state of each source. One that was read whole stays so."""
+        for source, reading in self._readings.items():
+            known, gaps = self._known(source), self._gaps(reading)
+            if not known or (known.gaps and known.gaps != gaps and self._is_complete):
+                known = _Known(
+                    self._crawl, gaps, known.pages if known else 0, sorted(reading.texts)
+                )
+            known.pages = max(known.pages, reading.pages)
+            yield self._history.sources, source, dumped(known)
+
+    def _gaps(self, reading: _Reading) -> str:
+        if not self._is_complete:
+            return f"crawl {self._crawl} was cut short"
+        return key_of(sorted(gaps)) if (gaps := reading.missing | reading.empty) else ""
+
+    def _reading(self, source: str) -> _Reading:
+        return self._readings.get(_family(source)) or _Reading()
+
+    def _known(self, source: str) -> _Known | None:
+        saved = self._history.ledger.get(self._history.sources, _family(source))
+        return _Known(**json.loads(saved)) if saved else None
+
+
+def _in_force(saved: str | None) -> list[PageNote]:
+    """Return the notes on a page, without the failures that a later run has tried again."""
+    notes = [PageNote(**line) for line in lines_of(saved)]
+    last = max((note.run for note in notes), default=0)
+    return [note for note in notes if note.run == last or note.outcome != Outcome.FAILED]
+
+
+def _is_among(entry: Entry, *texts: str) -> bool:
+    """Tell whether a record may be one of some rejected rows."""
+    return any(loose(entry.name) in text for text in texts)

@@ -1,0 +1,120 @@
+"""One run's part in a history: staging what it sees, and committing that at its end."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from datetime import datetime, timezone
+from itertools import chain
+
+from scrapy_extract.changes.commit import Commit, updated
+from scrapy_extract.changes.history import Entry, History, dumped, lines_of, staging_tables
+from scrapy_extract.changes.sources import START, PageNote
+from scrapy_extract.errors import StoreError
+from scrapy_extract.values.matching import loose
+
+_BATCH = 1000
+#: The page of a record that no link leads to is asked for in this many crawls in a row.
+_MOST_ASKED = 10
+
+
+class ChangeTracker:
+    """Begins a crawl in a history, or adds to its latest one.
+
+    It adds to it as a retry or a resumed job, or as one of several workers, by ``has_company()``.
+    """
+
+    def __init__(self, history: History, has_company: Callable[[], bool], is_partial: bool) -> None:
+        self.history, self._ledger = history, history.ledger
+        self._pending: dict[str, list[tuple[str, str]]] = defaultdict(list)
+        with self._ledger.lock():
+            head = history.head = history.read_head()
+            joins = (has_company() and not head.is_over) or is_partial
+            if not (joins and head.crawls):
+                # The last crawl's staging was kept for a retry.
+                for table in staging_tables(len(head.crawls)):
+                    self._ledger.drop(table)
+                head.crawls.append(datetime.now(timezone.utc).isoformat(timespec="seconds"))
+                head.runs, head.open_runs, head.drifted = 0, 0, {}
+            head.runs, head.open_runs, head.is_over = head.runs + 1, head.open_runs + 1, False
+            self._ledger.commit([history.head_write()])
+        self.crawl, self.run = len(head.crawls), head.runs
+        self._sightings, self._pages = staging_tables(self.crawl)
+
+    def note(self, page: str, note: PageNote) -> None:
+        note.run = self.run
+        self._stage(self._pages, page, dumped(note))
+
+    def mention(self, key: str, entry: Entry) -> None:
+        """Note that a record is there, or may be, whether or not it will be delivered."""
+        self._stage(self._sightings, key, dumped(entry))
+
+    def see(self, key: str, seen: Entry, aliases: list[str]) -> Entry | None:
+        """Stage a record that is delivered, and return its last known state.
+
+        It has that of ``key``, or else of its page or one of its ``aliases``.
+        """
+        own, known = self._resolved(key)
+        if not known:
+            own, known = self._elsewhere(seen, aliases) or (key, None)
+        seen.is_delivered = True
+        self.mention(own, seen)
+        for other in {key, seen.page, *aliases} - {own, ""}:
+            self.mention(other, Entry(same_as=own))
+        return known
+
+    def _resolved(self, key: str) -> tuple[str, Entry | None]:
+        if known := self.history.entry(key):
+            return key, known
+        other = self._ledger.get(self.history.aliases, key)
+        return (other, self.history.entry(other)) if other else (key, None)
+
+    def _elsewhere(self, seen: Entry, aliases: list[str]) -> tuple[str, Entry | None] | None:
+        # It may have been known by its page alone, as while its detail page failed.
+        at_page = self.history.entry(seen.page)
+        if at_page and (at_page.is_row_alone or loose(at_page.name) == loose(seen.name)):
+            return seen.page, at_page
+        return next((found for found in map(self._resolved, aliases) if found[1]), None)
+
+    def unlinked(self) -> Iterator[Entry]:
+        """Yield the records whose own pages links once led to, and this crawl has not asked for."""
+        self.flush()
+        for key, saved in self._ledger.scan(self.history.records):
+            entry = Entry(**lines_of(saved)[0])
+            if entry.lists or entry.way == START or entry.gone or entry.asked >= _MOST_ASKED:
+                continue
+            if not (
+                self._ledger.get(self._sightings, key) or self._ledger.get(self._pages, entry.page)
+            ):
+                yield entry
+
+    def _stage(self, table: str, key: str, line: str) -> None:
+        self._pending[table].append((key, f"{line}\n"))
+        if len(self._pending[table]) >= _BATCH:
+            self.flush()
+
+    def flush(self) -> None:
+        while self._pending:
+            self._ledger.append(*self._pending.popitem())
+
+    def end(self, drifted: dict[str, list[str]], *, is_finished: bool, has_lost: bool) -> Commit:
+        """Commit the crawl. ``has_lost`` says that pages are missing which no retry can fetch."""
+        self.flush()
+        with self._ledger.lock():
+            head = self.history.head = self.history.read_head()
+            if len(head.crawls) != self.crawl:
+                for table in (self._sightings, self._pages):
+                    self._ledger.drop(table)
+                raise StoreError("a later crawl of the same name has taken this one's place")
+            head.last, head.drifted = self.crawl, head.drifted | drifted
+            head.open_runs -= not has_lost
+            head.is_over = is_finished and not head.open_runs
+            commit = Commit(self.history, self.run, is_complete=head.is_over)
+            self._ledger.commit(chain(commit.writes(), [self.history.head_write()]))
+        return commit
+
+
+def is_news(known: Entry | None, seen: Entry) -> bool:
+    """Tell whether a record is new or back, or has a value that was not known of it."""
+    if not known or known.gone:
+        return True
+    entry, changed, _ = updated(known, [seen])
+    return bool(changed or entry.values.keys() - known.values.keys())

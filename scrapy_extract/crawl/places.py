@@ -1,0 +1,189 @@
+"""Where a crawl found each record, and which sources a page belongs to, for its history."""
+
+import re
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from scrapy import Request
+
+from scrapy_extract.builtin.extent import extent_of
+from scrapy_extract.builtin.pager import next_link
+from scrapy_extract.changes.history import Entry, key_of, page_key
+from scrapy_extract.changes.records import Tracking
+from scrapy_extract.changes.sources import FOLLOWED, START, Outcome, PageNote
+from scrapy_extract.crawl.record_codec import ROW_KEY
+from scrapy_extract.crawl.routing import PLACE_KEY, asked_url
+from scrapy_extract.crawl.site.notes import Role, note_of
+from scrapy_extract.crawl.site.things import identities_of
+from scrapy_extract.page.page import Page
+from scrapy_extract.record import Record, Reject, to_json
+from scrapy_extract.strategies.base import Strategy
+from scrapy_extract.values.addresses import is_address, list_address, site_address
+from scrapy_extract.values.matching import loose
+
+#: The meta key of the list that a next page belongs to.
+_LIST_KEY = "_extract_list"
+_BARE_NUMBER = re.compile(r"[/_-]\d{1,3}(?:\.\w+)?$")
+_LONGEST_TEXT = 500
+
+
+def site_source(url: str) -> str:
+    return f"site {site_address(url).site}"
+
+
+def _list_of(request: Request) -> str:
+    """Name a page's list. "/teas/2" may or may not be a page of "/teas", so they share a part."""
+    address = list_address(asked_url(request))
+    family = address._replace(path=_BARE_NUMBER.sub("", address.path))
+    own = f"{key_of(family)}/{key_of(address)}"
+    return str(request.meta.get(_LIST_KEY, own)) if PLACE_KEY in request.meta else own
+
+
+def _way_to(request: Request) -> str:
+    if note_of(request):
+        return site_source(request.url)
+    return FOLLOWED if request.meta.get("depth") else START
+
+
+class Places:
+    """Notes each page that was read or rejected, and gives each record its ``place``."""
+
+    def __init__(
+        self,
+        default: str | None,
+        tracking: Mapping[str, Tracking],
+        note: Callable[[str, PageNote], None],
+        mention: Callable[[str, Entry], None],
+    ) -> None:
+        self._default, self._tracking = default, tracking
+        self._note, self._mention = note, mention
+        #: By site, a request that a link led to, and the sites that the user's own limit has cut.
+        self.linking: dict[str, Request] = {}
+        self.cut: set[str] = set()
+        self._gives_rows: dict[str, bool] = {}
+
+    def read(
+        self,
+        request: Request,
+        page: Page,
+        strategy: Strategy,
+        records: list[Record],
+        rejects: list[Reject],
+        onward: list[Request],
+    ) -> None:
+        """Note a page that a strategy has run on. ``onward`` has the request for its next page."""
+        if not (tracking := self._tracking.get(strategy.name)):
+            return
+        rejected = frozenset(it.field.partition(".")[0] for it in rejects if it.field)
+        for record in records:
+            record.rejected_on_page = rejected
+        rows = [*records, *(reject.raw for reject in rejects if reject.kind == "record")]
+        if ROW_KEY in request.meta:
+            for row in (row for row in rows if isinstance(row, dict) and tracking.unique_key(row)):
+                self._mention(tracking.unique_key(row), Entry(way=_way_to(request)))
+            return
+        links = [_link_of(row, page, strategy) for row in rows]
+        is_paged = strategy.paging.is_on and not note_of(request)
+        is_continued = bool(onward) or PLACE_KEY in request.meta
+        is_like_rows = is_continued and (tracking.unique[1] or self._gives_rows.get(strategy.name))
+        is_list = (
+            len(rows) + page.filtered > 1
+            or strategy.kind == "list"
+            or (not strategy.kind and (any(links) or is_like_rows))
+        )
+        if not is_list:
+            self._of_its_own(request, page, strategy, rows, tracking)
+        elif rows or page.filtered:
+            note = PageNote(Outcome.READ, [_list_of(request), _way_to(request)])
+            has_more = any(reject.kind == "more" for reject in rejects)
+            if not is_paged:
+                note.next, has_more = _rest_of(page, len(rows))
+            is_only_page = not (onward or has_more or note.next or _is_later(request))
+            self._of_a_list(request, note, zip(rows, links, strict=True), tracking, is_only_page)
+            self._gives_rows[strategy.name] = True
+            for own in onward:
+                own.meta[_LIST_KEY] = note.sources[0]
+            self._note(page_key(asked_url(request)), note)
+            if has_more:
+                self._note(page_key(asked_url(request)), PageNote(Outcome.MORE, note.sources[:1]))
+
+    def _of_its_own(
+        self, request: Request, page: Page, strategy: Strategy, rows: list[Any], tracking: Tracking
+    ) -> None:
+        own, way = page_key(asked_url(request)), _way_to(request)
+        self._mention(own, Entry(way=way))
+        if not rows:
+            return
+        self._note(own, PageNote(Outcome.READ, [way]))
+        self._gives_rows.setdefault(strategy.name, False)
+        if way != START:
+            self.linking[site_address(page.url).site] = request
+        if isinstance(record := rows[0], Record):
+            url = record["url"] if is_address(record.get("url")) else page.url
+            record.place = {"key": page_key(url), "page": own, "way": way}
+            if note_of(request) and not tracking.unique[1]:
+                (identities,) = identities_of(page, rows, strategy.kind)
+                aliases = [key_of(way, identity) for identity in identities]
+                record.place = {**record.place, "aliases": aliases}
+
+    def _of_a_list(
+        self, request: Request, note: PageNote, rows: Any, tracking: Tracking, is_only_page: bool
+    ) -> None:
+        """Mention each row, as it may be rejected later on, or wait for a page that fails."""
+        mention = Entry(way=note.sources[1], lists=note.sources[:1])
+        # Rows with no page of their own, such as a product's sizes, have the one that they are on.
+        shared = page_key(asked_url(request)) if is_only_page else ""
+        for row, link in rows:
+            key = page_key(link) if link else ""
+            keys = {key, tracking.unique_key(row) if isinstance(row, dict) else ""} - {""}
+            for own in keys:
+                self._mention(own, mention)
+            if isinstance(row, Record):
+                sources = {"way": mention.way, "lists": mention.lists}
+                row.place = {"key": key, "page": key or shared, "link": link, **sources}
+            elif not keys:
+                note.texts.append(loose(to_json(row))[:_LONGEST_TEXT])
+
+    def rejected(self, request: Request, strategy: str, reject: Reject) -> None:
+        """Note a page that failed or gave no record. A detail page's row is mentioned already."""
+        place, note = request.meta.get(PLACE_KEY), note_of(request)
+        # A count or a cursor often runs past a list's end.
+        is_end = place and not note and not (place.get("is_linked") or place.get("sign"))
+        if ROW_KEY in request.meta or (is_end and reject.kind == "empty"):
+            return
+        own, sources = page_key(asked_url(request)), [_list_of(request)]
+        self._mention(own, Entry(way=_way_to(request)))
+        if note:
+            is_lost = note.role != Role.RECORD if reject.kind == "page" else bool(place)
+        else:
+            is_of_records = strategy != self._default and self._gives_rows.get(strategy) is False
+            is_lost = reject.kind == "page" and not is_of_records
+        sources += [site_source(asked_url(request)), FOLLOWED] if is_lost else []
+        has_failed = reject.kind == "page" or (place and (place.get("sign") or place.get("is_due")))
+        self._note(own, PageNote(Outcome.FAILED if has_failed else Outcome.EMPTY, sources))
+
+
+def _link_of(row: Any, page: Page, strategy: Strategy) -> str:
+    """Return the address of a row's own page, or nothing if it has none."""
+    link = row.get(strategy.detail_field) if isinstance(row, dict) else None
+    if not link or not isinstance(link, str):
+        return ""
+    url = (
+        page.origin.absolute(link) if link.startswith(("/", ".", "?")) or strategy.detail else link
+    )
+    return url if is_address(url) and site_address(url) != site_address(page.url) else ""
+
+
+def _is_later(request: Request) -> bool:
+    return PLACE_KEY in request.meta or list_address(request.url) != site_address(request.url)
+
+
+def _rest_of(page: Page, rows: int) -> tuple[str, bool]:
+    """Return the key of a list's next page, or else whether it says that it has more."""
+    if url := next_link(page).value:
+        return page_key(url), False
+    extent = extent_of(page, rows)
+    # A later page does not know how many rows came before it, unless it says so.
+    if list_address(page.url) != site_address(page.url) and not (extent.reached or extent.has_more):
+        return "", False
+    return "", bool(extent.sign_of_more(extent.reached or rows, extent.page or 1))

@@ -1,0 +1,213 @@
+"""Telling a history what became of a crawl's pages and records, for the option ``track``."""
+
+import heapq
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from itertools import islice
+from typing import Any
+
+from scrapy import Request
+from scrapy.crawler import Crawler
+from scrapy.http import Response
+from scrapy.http.request import NO_CALLBACK
+from scrapy.signals import response_received
+from scrapy.utils.defer import deferred_from_coro
+
+from scrapy_extract import signals
+from scrapy_extract.changes.history import Entry, History, Row, key_of, page_key
+from scrapy_extract.changes.records import Tracking
+from scrapy_extract.changes.sources import FOLLOWED, Outcome, PageNote
+from scrapy_extract.changes.summary import counts_of, in_words, past_of, rank
+from scrapy_extract.changes.tracker import ChangeTracker, is_news
+from scrapy_extract.context import Event
+from scrapy_extract.crawl.follow import Follower
+from scrapy_extract.crawl.places import Places, site_source
+from scrapy_extract.crawl.resume import Resume
+from scrapy_extract.crawl.routing import asked_url, is_success
+from scrapy_extract.crawl.stats import CrawlStats
+from scrapy_extract.crawl.summary import counted
+from scrapy_extract.errors import FatalError, StoreError
+from scrapy_extract.page.structure import site_of
+from scrapy_extract.record import Record, Reject, digest
+from scrapy_extract.runtime.log import get_logger
+from scrapy_extract.runtime.redact import HIDDEN
+from scrapy_extract.schema.schema import declared_fields
+from scrapy_extract.strategies.registry import Strategies
+from scrapy_extract.values.addresses import site_address
+
+logger = get_logger(__name__)
+
+#: The meta key of a request that only asks whether a record's page is still there.
+_ASKING_KEY = "_extract_asking"
+_ASKED_AT_ONCE = 100
+_DEAD, _MOVED = (404, 410), (301, 308)
+_WARNINGS = {
+    "keyless": "%s not tracked, as a row needs a link or the option 'unique'",
+    "ambiguous": "%s came more than once with other values, which are not tracked. Give "
+    "'unique' the fields that tell them apart",
+}
+
+
+class Watch:
+    """Keeps a crawl's history. If the store fails, the crawl goes on and commits nothing."""
+
+    rows_reported = 200
+
+    def __init__(
+        self, crawler: Crawler, strategies: Strategies, crawl_stats: CrawlStats, resume: Resume
+    ) -> None:
+        self._crawler, self._resume, self._context = crawler, resume, crawl_stats.context
+        self._send, self._follower = crawl_stats.send, Follower(crawler.settings)
+        chains = filter(None, map(strategies.tracked_chain, strategies.by_name))
+        # A strategy for detail pages takes the options of the longest chain that it is in.
+        self._tracking = {it.name: Tracking(own) for own in sorted(chains, key=len) for it in own}
+        unique = sorted({own.unique for own in self._tracking.values() if own.unique[1]})
+        self.name = self._context.config.history or str(self._context.spider)
+        self._history = History(self._context.ledger(self.name), self.name, key_of(unique))
+        self._tracker: ChangeTracker | None = None
+        self.places = Places(strategies.default, self._tracking, self._note, self._mention)
+        self._unlinked: Iterator[Entry] | None = None
+        self._is_busy = False
+        #: What the crawl found once it is committed, and its first rows for the report.
+        self.counts: Counter[str] = Counter()
+        self.summary = "the history is left as it was"
+        self.rows: list[Row] = []
+        crawler.signals.connect(self._received, response_received)
+        crawler.signals.connect(self._rejected, signals.rejected)
+
+    @contextmanager
+    def _storing(self) -> Iterator[None]:
+        try:
+            yield
+        except (StoreError, FatalError) as error:
+            logger.error("This crawl is not added to the history %r: %s", self.name, error)
+            self._tracker = None
+            self.counts["errors"] = 1
+
+    def open(self) -> None:
+        def has_company() -> bool:
+            is_first = self._context.run.is_new(digest(["history", self.name]))
+            return not (is_first and self._resume.is_alone)
+
+        with self._storing():
+            self._tracker = ChangeTracker(self._history, has_company, self._resume.is_partial)
+
+    def _note(self, page: str, note: PageNote) -> None:
+        if self._tracker:
+            with self._storing():
+                self._tracker.note(page, note)
+
+    def _mention(self, key: str, entry: Entry) -> None:
+        if self._tracker:
+            with self._storing():
+                self._tracker.mention(key, entry)
+
+    def _received(self, response: Response, request: Request) -> None:
+        outcome = Outcome.ANSWERED if is_success(response) else None
+        if page := request.meta.get(_ASKING_KEY):
+            target = response.urljoin(response.headers.to_unicode_dict().get("Location", ""))
+            has_moved = response.status in _MOVED and page_key(target) != page_key(request.url)
+            outcome = Outcome.MOVED if has_moved else Outcome.ASKED
+        else:
+            self._count_busy(is_busy=True)
+        if outcome := Outcome.DEAD if response.status in _DEAD else outcome:
+            self._note(page or page_key(asked_url(request)), PageNote(outcome))
+
+    def _rejected(self, reject: Reject, url: str) -> None:
+        if reject.kind == "more":
+            self._note(page_key(url), PageNote(Outcome.MORE, [site_source(url), FOLLOWED]))
+            if reject.field:
+                self.places.cut.add(site_address(url).site)
+
+    def passes(self, record: Record) -> bool:
+        """Stage a record that is sound, and tell whether it is for the feed."""
+        if not (self._tracker and (tracking := self._tracking.get(record.strategy))):
+            return True
+        seen = tracking.sighting(record)
+        if not (key := tracking.key(record, seen)):
+            self.counts["keyless"] += 1
+            return True
+        with self._storing():
+            known = self._tracker.see(key, seen, record.place.get("aliases", []))
+            if tracking.only_changes and not is_news(known, seen):
+                self._context.count("extract/changes/unchanged", 1)
+                return False
+        return True
+
+    def _count_busy(self, *, is_busy: bool) -> None:
+        """Count the workers that have pages, as they may yet find a link to any record."""
+        if self._tracker and is_busy != self._is_busy:
+            self._is_busy = is_busy
+            with self._storing():
+                self._tracker.flush()
+                self._context.run.add(f"busy {self.name}", 1 if is_busy else -1)
+
+    def ask_for_unlinked(self) -> bool:
+        """Ask for some pages of known records that no link has led to. Tell whether any were."""
+        self._count_busy(is_busy=False)
+        if self._tracker and self.places.linking:
+            with self._storing():
+                if not self._context.run.add(f"busy {self.name}", 0):
+                    self._unlinked = self._unlinked or self._tracker.unlinked()
+                    requests = list(islice(self._requests(self._unlinked), _ASKED_AT_ONCE))
+                    for request in requests:
+                        deferred_from_coro(self._ask(request))
+                    return bool(requests)
+        return False
+
+    def _requests(self, entries: Iterator[Entry]) -> Iterator[Request]:
+        for entry in entries:
+            site = site_address(entry.url).site
+            source = None if site in self.places.cut else self.places.linking.get(site)
+            if source and f"={HIDDEN}" not in entry.url:
+                # One download each, or the spider could close between two.
+                meta = {_ASKING_KEY: entry.page, "dont_redirect": True, "dont_retry": True}
+                yield self._follower.detail(source, entry.url, meta, callback=NO_CALLBACK)
+
+    async def _ask(self, request: Request) -> None:
+        assert self._crawler.engine
+        # Each download handler and middleware has its own errors, and none shows a record gone.
+        with suppress(Exception):
+            await self._crawler.engine.download_async(request)
+
+    def close(self, reason: str) -> None:
+        """Commit the crawl, and give its changes to the signal, the stats and the log."""
+        self._count_busy(is_busy=False)
+        if self._tracker:
+            with self._storing():
+                self._commit(self._tracker, reason)
+        self._history.ledger.close()
+        for name, count in self.counts.items():
+            self._context.count(f"extract/changes/{name}", count)
+            if count and name in _WARNINGS:
+                logger.warning(_WARNINGS[name], counted(count, "record"))
+        logger.info("Changes in %r: %s", self.name, self.summary)
+
+    def _commit(self, tracker: ChangeTracker, reason: str) -> None:
+        drifted: dict[str, list[str]] = {}
+        for event in (event for event in self._context.events if event.kind == "drift"):
+            drifted.setdefault(site_of(event.url), []).extend(_broken_fields(event))
+        is_finished, has_lost = reason == "finished", self._resume.leaves_unlisted
+        commit = tracker.end(drifted, is_finished=is_finished, has_lost=has_lost)
+        history, crawl = self._history, tracker.crawl
+        for _, row in history.rows(crawl, run=tracker.run):
+            self._send(signals.changed, row=row, **row)
+        self.counts.update(counts_of(row for _, row in history.rows(crawl)))
+        self.counts.update(baseline=commit.baseline, ambiguous=commit.ambiguous)
+        self.summary = in_words(self.counts)
+        if commit.baseline:
+            self.summary += f"; {counted(commit.baseline, 'record')} added to the baseline"
+        if self._context.config.report:
+            first = heapq.nsmallest(self.rows_reported, history.rows(crawl), lambda it: rank(it[1]))
+            self.rows = [row | {"past": past_of(history, key, row)} for key, row in first]
+
+
+def _broken_fields(drift: Event) -> list[str]:
+    """Name the fields that a repair changes, or give "*" if it is not known which."""
+
+    def entries(schema: Mapping[str, Any]) -> dict[str, Any]:
+        return {entry["name"]: entry for entry in declared_fields(schema)}
+
+    old, new = entries(drift.old), entries(drift.new)
+    return [name for name in new if new[name] != old.get(name)] or ["*"]

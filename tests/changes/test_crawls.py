@@ -1,0 +1,249 @@
+"""What real crawls on several days report, and above all what they do not."""
+
+import json
+
+import pytest
+
+from tests.support.days import (
+    BY_DETAILS,
+    BY_ROWS,
+    FRAME,
+    RECEIVER,
+    briefly,
+    changes,
+    rows_page,
+    signalled,
+    tea_page,
+)
+from tests.support.pages import BLOCK_PAGE, BY_HAND, shop_pages
+from tests.support.servers import Answer, wait_until
+from tests.support.workers import as_workers
+
+DOWN = Answer(status=500)
+PRODUCT = {"type": "product", "track": True}
+PAGED = BY_ROWS | {"next": True}
+
+
+@pytest.fixture
+def day(project, site):
+    """Crawl these pages, and return the changes that the signal was sent for."""
+
+    def crawl(pages, strategy=None, starts=None, body="", **settings):
+        site.pages = pages
+        if starts:
+            project.spider([site.url + path for path in starts], RECEIVER + body)
+        crawl.strategy = strategy or crawl.strategy
+        crawl.result = project.crawl(None, crawl.strategy, RETRY_ENABLED=False, **settings)
+        assert "Traceback" not in crawl.result.log, crawl.result.log
+        return briefly(signalled(project))
+
+    return crawl
+
+
+def teas(*numbers):
+    return {f"/tea/{n}": tea_page(n, "4.50") for n in numbers}
+
+
+def rows(*numbers, onward=None, **prices):
+    return rows_page({n: prices.get(f"_{n}", "4.50") for n in numbers}, onward)
+
+
+def test_pages_of_their_own(day):
+    first = teas(1, 2, 3, 4) | {"/tea/5": DOWN}
+    assert day(first, PRODUCT, [*first, "/tea/6"]) == []
+    assert day.result.stats["extract/changes/baseline"] == 4
+    second = teas(5, 6) | {"/tea/1": tea_page(1, "450.00"), "/tea/2": BLOCK_PAGE, "/tea/3": DOWN}
+    assert day(second) == ["1 changed price 4.50 450.00?", "4 gone", "6 new"]
+    assert "1 changed, 1 new, 1 gone (1 in doubt); 1 record added to the" in day.result.log
+    third = teas(2, 3, 5) | {"/tea/4": tea_page(4, "5"), "/tea/6": Answer(status=410)}
+    third["/tea/1"] = tea_page(1, "450.00").replace("£", "€")
+    assert day(third) == [
+        "1 changed currency GBP EUR?",
+        "4 back",
+        "4 changed price 4.50 5",
+        "6 gone",
+    ]
+
+
+def test_a_rejected_value_is_compared_when_it_can_be_read_again(day):
+    day({"/a": rows(1, 2, 3)}, BY_ROWS | {"required": ["name"]}, ["/a"])
+    nameless = rows(1, 2, 3, _1="4 or £5", _2="6").replace("Tea no. 3", "")
+    assert day({"/a": nameless}) == ["2 changed price 4.50 6"]
+    assert day({"/a": rows(3, 2, 1, _1="7", _2="6.00")}) == ["1 changed price 4.50 7"]
+
+
+def test_a_row_is_gone_when_all_its_lists_are_read_to_their_end(day):
+    day({"/a": rows(1, 2, 3, 4), "/b": rows(4, 5, 6)}, PAGED | {"unique": ["url"]}, ["/a", "/b"])
+    assert day({"/a": rows(1, 2), "/b": DOWN}) == ["3 gone"]
+    assert day({"/a": rows(1, 2), "/b": rows(5, 6)}) == ["4 gone"]
+
+
+@pytest.mark.parametrize("last", [Answer(status=404), FRAME.format("Oops"), rows(1, 2)])
+def test_a_next_page_with_no_rows_makes_nothing_gone(day, last):
+    pages = {"/a": rows(1, 2, onward="/more"), "/more": rows(3, 4)}
+    day(pages, PAGED, ["/a"])
+    assert day(pages | {"/more": last}) == []
+
+
+def test_a_list_that_was_cut_makes_nothing_new_or_gone(day):
+    pages = {"/a": rows(1, 2, onward="/more"), "/more": rows(3, 4)}
+    day(pages, PAGED | {"max_pages": 1}, ["/a"])
+    assert day(pages, PAGED) == []
+    assert day(pages, PAGED | {"max_pages": 1}) == []
+
+
+def test_a_first_page_alone_shows_new_rows_with_a_doubt_and_none_gone(day):
+    day({"/a": rows(3, 2, onward="/a?page=2")}, BY_ROWS, ["/a"])
+    assert day({"/a": rows(4, 3, onward="/a?page=2")}) == ["4 new?"]
+
+
+@pytest.mark.parametrize("second", ["/a?page=2", "/a/2"])
+def test_a_row_may_have_slid_to_a_start_page_that_failed(day, second):
+    day({"/a": rows(1, 2, 3), second: rows(4, 5, 6)}, BY_ROWS, ["/a", second])
+    assert day({"/a": rows(0, 1, 2), second: DOWN}) == ["0 new"]
+    assert day({"/a": rows(0, 1, 2), second: rows(3, 4, 5)}) == ["6 gone"]
+
+
+def test_an_api_by_its_unique_field(day):
+    def api(*ids):
+        replies = [[{"id": n, "name": f"Tea {n}"} for n in ids[at : at + 2]] for at in (0, 2, 4)]
+        return {
+            f"/api?offset={at * 2}": Answer(json.dumps({"teas": part}), kind="application/json")
+            for at, part in enumerate(replies)
+        }
+
+    fields = [{"name": name, "selector": name} for name in ("id", "name")]
+    strategy = BY_ROWS | {"schema": {"baseSelector": "teas", "fields": fields}}
+    strategy["next"] = {"param": "offset", "step": 2}
+    day(api(1, 2, 3, 4), strategy, ["/api?offset=0"])
+    assert "4 records not tracked" in day.result.log
+    day(api(1, 2, 3, 4), strategy | {"unique": ["id"]})
+    assert day.result.stats["extract/changes/baseline"] == 4
+    assert day(api(2, 3, 5)) == ["1 gone", "4 gone", "5 new"]
+
+
+def test_a_failed_detail_page_changes_nothing_that_it_gave(day):
+    pages = {"/a": rows(1, 2, 3, 4)} | teas(1, 2, 3)
+    day(pages, BY_ROWS | {"detail": BY_DETAILS}, ["/a"])
+    later = {"/a": rows(1, 2, 3, 4, 5, _1="6"), "/tea/2": DOWN, "/tea/5": DOWN} | teas(3, 4)
+    assert day(later) == ["1 changed price 4.50 6"]
+    assert day(later | teas(1, 2, 5)) == ["5 new"]
+
+
+def test_a_row_is_one_record_with_and_without_its_canonical_address(day):
+    def canonical(n):
+        link = f'<link rel="canonical" href="/products/tea-no-{n}">'
+        return {f"/tea/{n}": tea_page(n, "4.50").replace("<title>", f"{link}<title>")}
+
+    listed = {"/a": rows(1, 2, 3, 4)} | canonical(3) | canonical(4)
+    day(listed | canonical(1), {"type": "list", "detail": "product", "track": True}, ["/a"])
+    assert day(listed | canonical(2)) == []
+    assert day(listed | canonical(1) | canonical(2)) == []
+
+
+def test_a_page_that_no_link_leads_to_is_asked_for(day, site):
+    day({"/": rows(1, 2, 3, 4, 5, 6)} | teas(*range(1, 7)), PRODUCT | {"site": True}, ["/"])
+    moved = Answer(status=301, headers={"Location": "/"})
+    pages = {"/": rows(1, 2, 3), "/tea/6": moved} | teas(1, 2, 3, 4)
+    site.hits.clear()
+    assert day(pages, PRODUCT | {"site": True, "max_pages": 2}) == []
+    assert "/tea/5" not in site.hits
+    assert day(pages, PRODUCT | {"site": True}) == ["5 gone", "6 gone"]
+    assert len(day.result.items) == 3
+    assert day.result.rejects == []
+
+
+def test_a_thing_that_is_reached_at_its_other_address_is_not_new(day):
+    def coded(price):
+        return tea_page(1, price).replace("</h1>", "</h1><p>SKU: TEA-001</p>")
+
+    pages = {"/": rows(1, 2, 3), "/tea/1": coded("4.50")} | teas(2, 3)
+    day(pages, PRODUCT | {"site": True}, ["/"])
+    pages |= {"/": pages["/"].replace("/tea/1", "/offers/1"), "/offers/1": coded("3.50")}
+    assert day(pages) == ["1 changed price 4.50 3.50"]
+
+
+def test_links_that_the_spider_follows(day):
+    body = "def parse(self, response):\n    return response.follow_all(css='li a, p a')"
+    routes = {"EXTRACT_STRATEGIES": {"tea": PRODUCT}, "EXTRACT_ROUTES": {"/tea/": "tea"}}
+    body = f"custom_settings = {routes | {'EXTRACT_STRATEGY': None}}\n{body}"
+    pages = {"/": rows(1, 2, onward="/b"), "/b": rows(3, 4)} | teas(1, 2, 3, 4)
+    day(pages | {"/b": DOWN}, PRODUCT, ["/"], body)
+    assert day(pages) == []
+    assert day({"/": rows(1, 2, onward="/b"), "/b": rows(3, 5)} | teas(1, 2, 3, 5)) == [
+        "4 gone",
+        "5 new",
+    ]
+
+
+def test_a_retry_belongs_to_the_crawl_that_it_completes(day, project):
+    pages = {"/a": rows(1, 2, onward="/more"), "/more": rows(3, 4)}
+    day(pages | {"/more": DOWN}, PAGED, ["/a"])
+    assert day(pages, EXTRACT_RETRY=True) == []
+    pages = {"/a": rows(1, 3, onward="/more", _1="5"), "/more": rows(4, 5)}
+    assert day(pages | {"/more": DOWN}) == ["1 changed price 4.50 5"]
+    assert day(pages, EXTRACT_RETRY=True) == ["2 gone", "5 new"]
+    assert briefly(changes(project)) == ["1 changed price 4.50 5", "2 gone", "5 new"]
+
+
+def test_a_resumed_job_is_one_crawl(day, project):
+    def pages(*numbers):
+        return {
+            f"/{name}": rows(*numbers[at * 2 : at * 2 + 2], onward=onward)
+            for at, (name, onward) in enumerate(zip("abcd", ["/b", "/c", "/d", None], strict=True))
+        }
+
+    day(pages(*range(1, 9)), PAGED, ["/a"])
+    assert day(pages(*range(2, 10)), JOBDIR="job", CLOSESPIDER_PAGECOUNT=2) == []
+    assert day(pages(*range(2, 10)), JOBDIR="job") == ["1 gone", "9 new"]
+
+
+def test_a_killed_crawl_leaves_the_last_whole_one(day, project, site):
+    day({"/a": rows(1, 2)}, PAGED, ["/a"])
+    day({"/a": rows(1, 2, _1="5")})
+
+    def kill():
+        running.process.kill()
+        return DOWN
+
+    site.pages = {"/a": rows(*range(1, 900), onward="/b", _1="6"), "/b": kill}
+    running = project.start("crawl", "test")
+    assert running.wait().code
+    assert briefly(changes(project)) == ["1 changed price 4.50 5"]
+    assert day({"/a": rows(1, 3, _1="6")}) == ["1 changed price 5 6", "2 gone", "3 new"]
+
+
+def test_only_changes_and_chosen_fields(day, project):
+    strategy = BY_ROWS | {"track": ["price"], "only_changes": True, "expect": {"records": 4}}
+    day({"/a": rows(1, 2, 3, 4)}, strategy, ["/a"])
+    assert len(day.result.items) == 4
+    page = rows(1, 2, 3, 4, 5, _1="5").replace("Tea no. 2", "Another name")
+    assert day({"/a": page}) == ["1 changed price 4.50 5", "5 new"]
+    assert sorted(item["name"] for item in day.result.items) == ["Tea no. 1", "Tea no. 5"]
+    assert (day({"/a": page}), day.result.items) == ([], [])
+    assert project.scrapy("check-crawl", "test").code == 0
+
+
+def test_a_field_that_changed_with_its_repair_is_in_doubt(day):
+    strategy = {"type": "schema", "schema": BY_HAND, "on_drift": "repair", "track": True}
+    day(shop_pages(range(1, 17)), strategy, list(shop_pages(range(1, 17))), CONCURRENT_REQUESTS=1)
+    pages = shop_pages(range(1, 9)) | shop_pages(range(9, 17), redesigned=True)
+    pages["/book/16"] = pages["/book/16"].replace("£37.08", "£38.08")
+    assert day(pages, CONCURRENT_REQUESTS=1) == ["16 changed price £37.08 £38.08?"]
+
+
+def test_workers_add_to_one_crawl_in_redis(project, site, redis):
+    as_workers(project, redis, EXTRACT_STRATEGY=BY_ROWS)
+
+    def crawl(*numbers):
+        site.pages = {f"/a?page={n + 1}": rows(*numbers[n::10]) for n in range(10)}
+        site.delay = 0.2
+        workers = [project.start("crawl", "test") for _ in range(2)]
+        wait_until(lambda: redis.client.zcard("scrapy-extract:1:run:shop:test:workers") == 2)
+        redis.client.rpush("urls", *(json.dumps({"url": url}) for url in site.urls()))
+        assert sum(len(worker.wait().items) for worker in workers) == len(numbers)
+
+    crawl(*range(30))
+    crawl(*range(1, 31))
+    assert briefly(changes(project)) == ["0 gone", "30 new"]
+    assert not (project.state / "history").exists()

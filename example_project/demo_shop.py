@@ -1,4 +1,7 @@
-"""A made-up shop on loopback, with books in two designs: `python demo_shop.py [--redesigned]`."""
+"""A made-up shop on loopback, with books in two designs and teas on two days.
+
+Run it as `python demo_shop.py [--redesigned] [--next-day]`.
+"""
 
 import json
 import sys
@@ -17,6 +20,15 @@ TEAS = [
     for leaf in "Sencha Oolong Assam Keemun Ceylon Darjeeling".split()
 ]
 TEAS_A_PAGE = 8
+#: How the teas differ a day later. One price has lost its decimal point, and one tea is gone.
+NEXT_DAY = {
+    2: {"price": "7.90", "regular_price": "9.50"},
+    7: {"price": "9.25"},
+    8: {"in_stock": False},
+    11: {"price": "950.00"},
+    14: None,
+    19: {"name": "Autumn Hojicha", "price": "6.50", "regular_price": "", "in_stock": True},
+}
 
 HOME = '<h1>Harbour Books</h1><p><a href="/teas">Teas</a> <a href="/news">News</a></p>'
 ABOUT = """<h1>About us</h1>
@@ -87,33 +99,39 @@ def tea(number):
     }
 
 
-def tea_cards(numbers):
+def teas(is_next_day=False):
+    today = {n: tea(n) for n in range(1, len(TEAS) + 1)}
+    edits = NEXT_DAY if is_next_day else {}
+    return {n: today.get(n, {}) | edits.get(n, {}) for n in today | edits if edits.get(n, True)}
+
+
+def tea_cards(numbers, shelf):
     cards = (
-        f'<li><a href="/tea/{n}"><h3>{tea(n)["name"]}</h3></a><span>£{tea(n)["price"]}</span></li>'
+        f'<li><a href="/tea/{n}"><h3>{shelf[n]["name"]}</h3></a><span>£{shelf[n]["price"]}</span></li>'
         for n in numbers
     )
     return f"<ul>{''.join(cards)}</ul>"
 
 
-def tea_page(entry):
+def tea_page(entry, shelf=None):
     """It has no metadata, and several sums that are not its price."""
     former = entry["regular_price"] and f"<s>£{entry['regular_price']}</s>"
     offer = "<button>Add to basket</button>" if entry["in_stock"] else "<p>Sold out</p>"
     return layout(f"""<p>Free delivery over £30.00</p><h1>{entry["name"]}</h1>
 <div><p>{former} <b>£{entry["price"]}</b></p><p>Delivery: £3.95</p></div>{offer}
-<h2>You may also like</h2>{tea_cards((1, 2, 3))}""")
+<h2>You may also like</h2>{tea_cards((1, 2, 3), shelf or teas())}""")
 
 
-def teas_page(number):
-    numbers = range(1, len(TEAS) + 1)[(number - 1) * TEAS_A_PAGE : number * TEAS_A_PAGE]
-    onward = f'<a href="/teas/{number + 1}">Next</a>' if number * TEAS_A_PAGE < len(TEAS) else ""
-    return layout(f"<h1>Teas</h1>{tea_cards(numbers)}{onward}")
+def teas_page(number, shelf):
+    numbers = list(shelf)[(number - 1) * TEAS_A_PAGE : number * TEAS_A_PAGE]
+    onward = f'<a href="/teas/{number + 1}">Next</a>' if number * TEAS_A_PAGE < len(shelf) else ""
+    return layout(f"<h1>Teas</h1>{tea_cards(numbers, shelf)}{onward}")
 
 
 def teas_reply(start):
     end = start + TEAS_A_PAGE
-    teas = [tea(n + 1) for n in range(len(TEAS))[start:end]]
-    return {"teas": teas, "total": len(TEAS), "resume": end if end < len(TEAS) else None}
+    part = [tea(n + 1) for n in range(len(TEAS))[start:end]]
+    return {"teas": part, "total": len(TEAS), "resume": end if end < len(TEAS) else None}
 
 
 class Handler(BaseHTTPRequestHandler):
@@ -139,6 +157,7 @@ class Shop(ThreadingHTTPServer):
         self.size = size
         #: The new design goes live after this many more book pages.
         self.redesign_after = float("inf")
+        self.is_next_day = False
 
     def __enter__(self):
         threading.Thread(target=self.serve_forever, daemon=True).start()
@@ -150,16 +169,16 @@ class Shop(ThreadingHTTPServer):
 
     def page(self, path):
         section, _, number = path.strip("/").partition("/")
-        numbers = range(1, self.size + 1)
+        numbers, shelf = range(1, self.size + 1), teas(self.is_next_day)
         if section == "book" and number.isdigit() and int(number) in numbers:
             self.redesign_after -= 1
             return "text/html", book_page(book(int(number)), self.redesign_after < 0)
         if section == "catalogue" and number.isdigit():
             return "text/html", catalogue_page(int(number), self.size)
         if section == "teas" and (number or "1").isdigit():
-            return "text/html", teas_page(int(number or 1))
-        if section == "tea" and number.isdigit() and 0 < int(number) <= len(TEAS):
-            return "text/html", tea_page(tea(int(number)))
+            return "text/html", teas_page(int(number or 1), shelf)
+        if section == "tea" and number.isdigit() and int(number) in shelf:
+            return "text/html", tea_page(shelf[int(number)], shelf)
         if section == "sitemap.xml":
             entries = "".join(f"<url><loc>{self.url}/book/{n}</loc></url>" for n in numbers)
             return "application/xml", f"<urlset>{entries}</urlset>"
@@ -177,6 +196,7 @@ if __name__ == "__main__":
     shop = Shop(port=8765)
     if "--redesigned" in sys.argv:
         shop.redesign_after = 0
+    shop.is_next_day = "--next-day" in sys.argv
     print(f"Serving {shop.url}; stop with Ctrl-C")
     with suppress(KeyboardInterrupt):
         shop.serve_forever()

@@ -34,6 +34,7 @@ def test_the_demo_ends_with_a_repaired_crawl(tmp_path):
     )
     assert done.returncode == 0, done.stdout + done.stderr
     assert "18 of 18 teas are right" in done.stdout
+    assert "6 of 6 edited teas are found, and 0 others" in done.stdout
     assert "60 of 60 books are right" in done.stdout
     assert "repair: new selectors" in done.stdout
 

@@ -61,6 +61,7 @@ class Reader:
             return ""
         if "demo_shop.py" in command:
             self._shop.redesign_after = 0 if "--redesigned" in command else float("inf")
+            self._shop.is_next_day = "--next-day" in command
             return ""
         if "scrapy" in words[:2]:
             start = words.index("scrapy")

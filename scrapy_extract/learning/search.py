@@ -88,6 +88,9 @@ class Search:
 
     def best(self, locations: Iterable[Location]) -> Rule | None:
         """Return the cheapest rule that gives the examples, if any does."""
+        if self._shown_only:
+            # The reader that teaches has read the labels, so a template is worth more without them.
+            locations = [own.given(read_already=own.has(*LABELS)) for own in locations]
         cheapest: dict[str, Location] = {}
         for location in sorted(locations):
             cheapest.setdefault(json.dumps(location.proposal), location)

@@ -37,6 +37,7 @@ WEIGHTS = {
     "text_before": VAGUE - SLIGHT,
     "text_after": VAGUE,
     "label_of_field": -SMALL,
+    "read_already": LARGE,
     # The way to it
     "record_itself": STABLE,
     "from_record": PLAUSIBLE + SLIGHT,

@@ -32,16 +32,26 @@ if TYPE_CHECKING:
     from scrapy_extract.strategies.regex import RegexStrategy as RegexStrategy
     from scrapy_extract.strategies.schema import SchemaStrategy as SchemaStrategy
     from scrapy_extract.strategies.semantic import SemanticStrategy as SemanticStrategy
+    from scrapy_extract.strategies.things import BusinessStrategy as BusinessStrategy
+    from scrapy_extract.strategies.things import EventStrategy as EventStrategy
+    from scrapy_extract.strategies.things import ItemStrategy as ItemStrategy
+    from scrapy_extract.strategies.things import JobStrategy as JobStrategy
+    from scrapy_extract.strategies.things import PropertyStrategy as PropertyStrategy
+    from scrapy_extract.strategies.things import RecipeStrategy as RecipeStrategy
 
 # Every `scrapy` command imports this package, so names are loaded when first used.
 _MODULES = {
     "Addon": "addon",
     "ArticleStrategy": "strategies.builtin",
     "AutoStrategy": "strategies.auto",
+    "BusinessStrategy": "strategies.things",
     "Chunker": "page.chunks.chunkers",
     "ConfigError": "errors",
+    "EventStrategy": "strategies.things",
     "ExtractError": "errors",
     "FatalError": "errors",
+    "ItemStrategy": "strategies.things",
+    "JobStrategy": "strategies.things",
     "LLMStrategy": "strategies.llm",
     "LearningError": "errors",
     "LearningWarning": "errors",
@@ -50,6 +60,8 @@ _MODULES = {
     "PageError": "errors",
     "Pattern": "patterns.builtin",
     "ProductStrategy": "strategies.builtin",
+    "PropertyStrategy": "strategies.things",
+    "RecipeStrategy": "strategies.things",
     "Record": "record",
     "RegexStrategy": "strategies.regex",
     "Reject": "record",

@@ -106,12 +106,12 @@ def _date_fields(region: Region) -> list[Date]:
     return [field for field in region.fields.values() if isinstance(field, Date)]
 
 
+def exactness(moment: Moment) -> tuple[bool, bool]:
+    return isinstance(moment, datetime), bool(getattr(moment, "tzinfo", None))
+
+
 def _most_exact(candidates: list[Candidate[Moment]]) -> Iterator[Candidate[Moment]]:
     """Give each candidate the most exact form that any has of its day."""
-
-    def exactness(moment: Moment) -> tuple[bool, bool]:
-        return isinstance(moment, datetime), bool(getattr(moment, "tzinfo", None))
-
     exact: dict[date, Moment] = {}
     for moment in sorted((own.value for own in candidates), key=exactness, reverse=True):
         exact.setdefault(day_of(moment), moment)

@@ -45,9 +45,11 @@ class Kind:
             return Findings()
         region = self.region(page, self.types, self.fields)
         region.expect(usual or {})
-        if why := self._why_not(region):
-            return Findings(why_none=f"it is taken for {why}")
-        findings = Findings()
+        evidence = self.signs(region) if self.signs and region.title else {}
+        scores = {name: self.weights[name] * amount for name, amount in evidence.items()}
+        if why := self._why_not(region, scores):
+            return Findings(why_none=f"it is taken for {why}", signs=scores)
+        findings = Findings(signs=scores)
         record = {}
         for name, reader in self.fields.items():
             value = findings.settled(name, region.verdict(name))
@@ -55,13 +57,11 @@ class Kind:
         findings.records.append(record)
         return findings
 
-    def _why_not(self, region: Region) -> str | None:
+    def _why_not(self, region: Region, scores: Mapping[str, float]) -> str | None:
         """Say what a page is taken for and why, unless it is of this kind."""
         if not region.title:
             return f"no {self.name}, as it has no title"
         if self.signs:
-            evidence = self.signs(region)
-            scores = {name: self.weights[name] * amount for name, amount in evidence.items()}
             if sum(scores.values()) >= ENOUGH:
                 return None
             if scores[worst := min(scores, key=scores.__getitem__)] < 0:

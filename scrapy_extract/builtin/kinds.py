@@ -5,21 +5,40 @@ from collections.abc import Callable, Iterable
 from scrapy_extract.builtin.article import ARTICLE
 from scrapy_extract.builtin.listing.reading import find_list
 from scrapy_extract.builtin.product import PRODUCT
-from scrapy_extract.builtin.ranking import Findings
+from scrapy_extract.builtin.ranking import FAIR, SURE, Findings
+from scrapy_extract.builtin.things.tables import BUILT_IN_FIELDS, kind_for
 from scrapy_extract.page.page import Page
 
+_THINGS = [kind_for(name, specs) for name, specs in BUILT_IN_FIELDS.items()]
 #: The kinds that give one record, which a schema's field may name as its ``input``.
-SINGLE_KINDS = {kind.name: kind for kind in (PRODUCT, ARTICLE)}
-#: In the order in which they are tried, as a product or an article often has a list beside it.
+SINGLE_KINDS = {kind.name: kind for kind in (PRODUCT, ARTICLE, *_THINGS)}
 FINDERS: dict[str, Callable[[Page], Findings]] = {
     **{name: kind.find for name, kind in SINGLE_KINDS.items()},
     "list": find_list,
 }
+#: What most pages are. A list is tried last, as a product or an article often has one beside it.
+COMMON_SUBJECTS = ("product", "article")
+COMMON_KINDS = (*COMMON_SUBJECTS, "list")
+#: What a page's signs must come to for a rarer kind that nobody has asked for.
+_UNMISTAKABLE = SURE + 2 * FAIR
 
 
 def findings_of(page: Page, kind: str) -> Findings:
     return page.shared(FINDERS[kind])
 
 
-def kind_of(page: Page, among: Iterable[str] = tuple(FINDERS)) -> str | None:
+def kind_of(page: Page, among: Iterable[str] = COMMON_KINDS) -> str | None:
     return next((kind for kind in among if findings_of(page, kind).records), None)
+
+
+def rarer_kind_of(page: Page) -> str | None:
+    """Name the kind, other than the common ones, that a page unmistakably is."""
+    scores = {kind.name: sum(findings_of(page, kind.name).signs.values()) for kind in _THINGS}
+    best = max(scores, key=scores.__getitem__)
+    if scores[best] < _UNMISTAKABLE:
+        return None
+    if best == "business":
+        # A shop gives its own address beside its goods.
+        goods = (*findings_of(page, "product").records, *findings_of(page, "list").records)
+        return None if any(own.get("price") for own in goods) else best
+    return best

@@ -17,6 +17,8 @@ _REMARK = re.compile(r"[(（][^()（）]*[)）]")
 #: Where a description goes on from what the field is to how it is wanted.
 _END_OF_PHRASE = re.compile(r"[,;.(]| (?:in|as|if|that|which) ")
 _LONGEST_LABEL = 60
+#: Words of a field's name that say its type, which a label leaves out.
+_OF_A_TYPE = frozenset("date at url minute".split())
 #: These make another value of a field, as "Old price" and "Shipping weight" do.
 _OTHER_VALUES = (Concept.FORMER, Concept.EXTRA, Concept.RELATED, Concept.NEXT, Concept.NOT)
 
@@ -40,8 +42,9 @@ class Name:
     def meaning(self) -> str:
         """The field of the word files that this is, or an empty text."""
         for language in ("en", ANY_LANGUAGE):
-            for phrase in (self.name, self.described):
-                if found := _meanings(language).get(self.key(phrase, language)):
+            keys = [self.key(phrase, language) for phrase in (self.name, self.described)]
+            for key in (*keys, keys[0] - _OF_A_TYPE):
+                if found := _meanings(language).get(key):
                     return found
         return ""
 
@@ -62,6 +65,10 @@ class Name:
         is_other = frozenset([first]) in known or says(_OTHER_VALUES, first, language)
         return LOOSE if not is_other and fits.get(rest, 0) > LOOSE else 0
 
+    def is_told(self, text: str, language: str | None) -> bool:
+        """Tell whether a text is one of the user's own labels."""
+        return any(label_words(own, language) == label_words(text, language) for own in self.labels)
+
     def phrases(self, language: str | None) -> dict[Key, float]:
         """Map the phrases that stand for the field to their fits."""
         return _phrases(self, language)
@@ -80,9 +87,9 @@ class Name:
 @lru_cache(maxsize=1024)
 def _phrases(name: Name, language: str | None) -> dict[Key, float]:
     words = label_words(name.name, language)
-    # "Date" may be a "publication_date", and "ISBN" an "isbn_13".
-    head = [word for word in words if not word.isdigit()][-1:]
-    fits = {frozenset(head): LOOSE} if name.meaning or name.sort in ("", "date") else {}
+    # "Filed" is a "date_filed", and "Cook time" a "cook_time_minutes".
+    bare = frozenset(word for word in words if word not in _OF_A_TYPE)
+    fits = {bare: SYNONYM} if not name.meaning else {}
     for phrase in field_labels(language).get(name.meaning, ()):
         key = frozenset(label_words(phrase, language))
         fits[key] = max(fits.get(key, 0), LOOSE if phrase.endswith("?") else SYNONYM)

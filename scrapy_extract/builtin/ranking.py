@@ -39,6 +39,8 @@ class Choice(Generic[_T]):
     element: Element | None
     evidence: Evidence
     against: float
+    #: The names of the evidence against it.
+    objections: tuple[str, ...] = ()
 
 
 class Doubt(NamedTuple):
@@ -67,6 +69,8 @@ class Verdict(Generic[_T]):
     part: Part | None = None
     #: Where lower sums stand that may be the price, for a site's template to judge.
     lower: tuple[Element, ...] = ()
+    #: The values that lost, best first.
+    others: Sequence[Choice[_T]] = ()
 
     @classmethod
     def of(cls, value: _T | None, element: Element | None = None) -> "Verdict[_T]":
@@ -122,16 +126,16 @@ class Ranker(Generic[_T]):
             if self.against(member.evidence) >= against - LEAD:
                 for name, amount in member.evidence.items():
                     pooled[name] = max(pooled[name], amount * (self.weights[name] > 0))
-        return Choice(self.score(pooled) + against, best.value, best.element, pooled, against)
+        objections = tuple(it for it, own in best.evidence.items() if own * self.weights[it] < 0)
+        score = self.score(pooled) + against
+        return Choice(score, best.value, best.element, pooled, against, objections)
 
     def settle(self, choices: Sequence[Choice[_T]]) -> Verdict[_T]:
         if not choices or (best := choices[0]).score < ENOUGH:
-            return Verdict()
+            return Verdict(others=choices)
         close = (other for other in choices[1:] if best.score - other.score < self.lead)
-        return Verdict(
-            best,
-            next((other for other in close if not self.overlap(other.value, best.value)), None),
-        )
+        rival = next((other for other in close if not self.overlap(other.value, best.value)), None)
+        return Verdict(best, rival, others=choices[1:])
 
     def choose(self, candidates: Iterable[Candidate[_T]]) -> Verdict[_T]:
         return self.settle(self.rank(candidates))
@@ -154,6 +158,8 @@ class Findings:
     elements: list[Element] = field(default_factory=list)
     #: With no record, what the page is taken for and why.
     why_none: str = ""
+    #: What each sign of the page's being of its kind counts.
+    signs: dict[str, float] = field(default_factory=dict)
     #: The values of a single record that the page shows, with their elements.
     shown: dict[str, Choice[Any]] = field(default_factory=dict)
     #: Each field's ``Verdict.lower``.

@@ -40,7 +40,7 @@ def title_of(layout: Layout, stated: str = "") -> Choice[str] | None:
     written = {
         "stated": stated,
         "shared_title": layout.meta("og:title") or layout.meta("twitter:title"),
-        "window_title": _window_title(layout),
+        "window_title": window_title(layout),
     }
     unseen = [
         Candidate(title, {source: 1, "site_name": letters_and_digits(title) in names})
@@ -63,7 +63,7 @@ def title_of(layout: Layout, stated: str = "") -> Choice[str] | None:
     return _RANKER.choose([*shown, *unseen]).choice
 
 
-def _window_title(layout: Layout) -> str:
+def window_title(layout: Layout) -> str:
     return one_line(layout.root.findtext(".//title") or "")
 
 
@@ -133,7 +133,7 @@ def site_names(page: Page) -> set[str]:
     names: list[object] = [layout.meta("og:site_name"), layout.meta("application-name"), host]
     names += [*host.split(".")[:-1], *(owner.get("name") for owner in owners)]
     # A part of the window's title that leads to the home page is the site's name.
-    parts = _SEPARATOR.split(_window_title(layout).strip(" :"))[::2]
+    parts = _SEPARATOR.split(window_title(layout).strip(" :"))[::2]
     home = re.compile(rf"/|https?://(?:[\w-]+\.)*{re.escape(host)}/?")
     homes = {text_of(own) for own in layout.root.iter("a") if home.fullmatch(own.get("href", ""))}
     names += homes.intersection(parts) if len(parts) > 1 else ()

@@ -61,6 +61,30 @@ TEXT = {
     "in_the_title": HINT,
 }
 
+#: A value for a field that is known by its name, by what ties the two together.
+FACT = {
+    **PLACE,
+    "built_in": 2 * SURE,
+    "stated": SURE + HINT,
+    "labelled": SURE,
+    "bare_label": STRONG,
+    "counted": FAIR + HINT,
+    # A code such as "FULL_TIME" gives way to the page's own words.
+    "stated_as_a_code": STRONG + HINT / 2,
+    "opengraph": STRONG + HINT / 2,
+    "linked": FAIR + HINT,
+    "called_so": FAIR + HINT,
+    "after_an_icon": FAIR + HINT,
+    "unlabelled": FAIR,
+    "named_by_the_user": FAIR + HINT,
+    "of_its_form": HINT,
+    "in_the_window_title": HINT,
+    "is_the_title": -SURE,
+    "one_of_many": -SURE,
+    "above_the_title": -FAIR,
+    "has_parts": -FAIR,
+}
+
 #: A date.
 DATE = {
     **PLACE,
@@ -174,6 +198,23 @@ ARTICLE_PAGE = {
     "states_a_code_or_stock": -SURE,
 }
 
+#: Whether a page holds a thing whose fields are known by their names.
+THING_PAGE = {
+    "built_like_known_pages": SURE,
+    "named_like_known_pages": HINT,
+    "named_by_a_row": FAIR,
+    "own_entity": SURE,
+    "own_heading": FAIR,
+    "telling_field": FAIR + HINT,
+    "common_field": HINT,
+    "article_or_product": -FAIR - HINT,
+    "no_field": -FAIR,
+    "other_subject": -SURE,
+    "called_a_listing": -STRONG,
+    "home_page": -FAIR,
+    "large_list": -STRONG,
+}
+
 #: What a page is taken for, by the evidence that speaks most against its being of a kind.
 TAKEN_FOR = {
     "shared_as_article": "an article, as its metadata calls it one",
@@ -183,6 +224,8 @@ TAKEN_FOR = {
     "name_in_a_card": "a list, as its heading is in one of several cards",
     "many_buttons": "a list, as it has several buy buttons",
     "cards_come_first": "a list, as cards of other pages follow its heading",
+    "article_or_product": "an article or a product, as its metadata calls it one",
+    "no_field": "another kind of page, as it has none of the fields",
     "no_prose": "a page with no running text",
     "home_page": "a home page, by its address",
     "linked_from_the_footer": "a page about the site, as the footer links to it",

@@ -7,6 +7,7 @@ from scrapy.settings import BaseSettings
 
 from scrapy_extract.errors import ConfigError, unknown
 from scrapy_extract.runtime.files import typed_path
+from scrapy_extract.settings import Config
 
 _DEEPEST_DETAIL = 20
 _WHICHEVER = "scrapy_extract.commands.sources.WhicheverStrategy"
@@ -17,12 +18,15 @@ def add_strategy_options(parser: ArgumentParser) -> None:
     way.add_argument(
         "--type",
         metavar="NAME",
-        help="read each page as a product, an article or a list (default: whichever it is)",
+        help="read each page as a product, article, list, job, event, property, recipe or business "
+        "(default: whichever it is)",
     )
     way.add_argument("--schema", metavar="FILE", help="extract with the schema in FILE")
     way.add_argument("--regex", metavar="NAMES", help="find built-in patterns, such as email,url")
     way.add_argument(
-        "--fields", metavar="NAMES", help="ask the model for fields, such as name,price"
+        "--fields",
+        metavar="NAMES",
+        help="find fields, such as name,price, by the model or else by their names",
     )
     way.add_argument(
         "--strategy",
@@ -57,7 +61,8 @@ def definition_of(opts: Namespace, settings: BaseSettings) -> dict[str, Any]:
     elif opts.regex:
         definition = {"type": "regex", "patterns": opts.regex}
     elif opts.fields:
-        definition = {"type": "llm", "fields": opts.fields}
+        has_model = Config.from_settings(settings).llm_model
+        definition = {"type": "llm" if has_model else "auto", "fields": opts.fields}
     elif opts.strategy is not None:
         definition = _named(settings, opts.strategy, "--strategy")
     elif opts.type and opts.type not in FINDERS:

@@ -3,6 +3,7 @@
 import gzip
 import re
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterable
+from functools import cached_property
 from pathlib import Path
 from typing import IO, Any
 
@@ -12,7 +13,7 @@ from scrapy.spidermiddlewares.httperror import HttpError
 from scrapy.utils.gz import gunzip
 from twisted.python.failure import Failure
 
-from scrapy_extract.builtin.kinds import FINDERS
+from scrapy_extract.builtin.kinds import COMMON_KINDS, SINGLE_KINDS, rarer_kind_of
 from scrapy_extract.builtin.ranking import Findings
 from scrapy_extract.commands.progress import Progress
 from scrapy_extract.commands.url_list import URL
@@ -20,6 +21,8 @@ from scrapy_extract.crawl.advice import with_advice
 from scrapy_extract.crawl.routing import is_later_page, is_page
 from scrapy_extract.crawl.site.notes import note_of
 from scrapy_extract.crawl.summary import counted
+from scrapy_extract.drift.by_builtin import BuiltInLabeller
+from scrapy_extract.drift.by_kind import KindLabeller, ListLabeller
 from scrapy_extract.errors import ConfigError, ExtractError, PageError
 from scrapy_extract.page.page import Page
 from scrapy_extract.runtime.log import escape_controls, get_logger, print_error
@@ -163,12 +166,20 @@ class SourcesSpider(Spider):
 
 
 class WhicheverStrategy(BuiltInStrategy):
-    """Reads each page as a product, an article or a list, and says which."""
+    """Reads each page as whichever built-in kind it is, and says which."""
+
+    @cached_property
+    def _labellers(self) -> list[BuiltInLabeller]:
+        return [*map(KindLabeller, SINGLE_KINDS.values()), ListLabeller()]
+
+    def tried(self, page: Page) -> list[BuiltInLabeller]:
+        kinds = [rarer] if (rarer := rarer_kind_of(page)) else COMMON_KINDS
+        return [own for own in self._labellers if own.kind in kinds]
 
     def pick(self, page: Page, found: Iterable[Findings]) -> Findings:
-        for kind, findings in zip(FINDERS, found, strict=False):
+        for labeller, findings in zip(self.tried(page), found, strict=False):
             if findings.records:
-                print_error(f"{page.url}: read as {kind}")
+                print_error(f"{page.url}: read as {labeller.kind}")
                 return findings
         print_error(f"{page.url}: {_NOTHING}")
         return Findings(why_none=_NOTHING)

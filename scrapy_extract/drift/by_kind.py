@@ -45,12 +45,12 @@ class KindLabeller(BuiltInLabeller):
     """Serves a kind of page with one subject."""
 
     def __init__(self, kind: Kind) -> None:
-        self._kind, self.kind = kind, kind.name
+        self.table, self.kind = kind, kind.name
         self.specs = tuple(FieldSpec(*field) for field in kind.in_one_place.items())
         self.needed = [name for name in kind.required if name in kind.in_one_place]
 
     def alone(self, page: Page) -> Findings:
-        return page.shared(self._kind.find)
+        return page.shared(self.table.find)
 
     def wants(self, site: Site, reading: Reading) -> bool:
         is_searched = site.pages <= _PAGES_SEARCHED and not self.is_frozen
@@ -129,7 +129,7 @@ class KindLabeller(BuiltInLabeller):
                         usual[name] = known
             for name, element in self._new_sums(health).items():
                 usual[name] = values.get(name) or Usual(None, element, False, _sum_test(health))
-        joined = self._kind.find(page, usual) if usual else found
+        joined = self.table.find(page, usual) if usual else found
         return joined if joined.records else found
 
     def _new_sums(self, health: Health) -> dict[str, Element]:
@@ -146,7 +146,7 @@ class KindLabeller(BuiltInLabeller):
         if not site.empty.cards:
             return None
         layout, shown = page.shared(Layout), found.shown
-        title = next((shown[n].element for n in shown if self._kind.fields[n].is_title), None)
+        title = next((shown[n].element for n in shown if self.table.fields[n].is_title), None)
         for name in filter(shown.__contains__, self.needed):
             element = shown[name].element
             # The page's own entity outranks how its box is built.

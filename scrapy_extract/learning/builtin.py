@@ -4,7 +4,13 @@ from collections.abc import Sequence
 from itertools import product
 from typing import Any
 
-from scrapy_extract.builtin.kinds import FINDERS, SINGLE_KINDS, findings_of, kind_of
+from scrapy_extract.builtin.kinds import (
+    COMMON_KINDS,
+    COMMON_SUBJECTS,
+    SINGLE_KINDS,
+    findings_of,
+    kind_of,
+)
 from scrapy_extract.errors import LearningError
 from scrapy_extract.learning.examples import LabelledPage
 from scrapy_extract.page.page import Page
@@ -18,7 +24,7 @@ _ROWS_LABELLED = 8
 
 def labels_for(pages: Sequence[Page], *, many: bool | None) -> tuple[str, list[LabelledPage]]:
     """Return the kind that most of the pages are, and the records of those that are."""
-    wanted = FINDERS if many is None else ["list"] if many else SINGLE_KINDS
+    wanted = COMMON_KINDS if many is None else ["list"] if many else COMMON_SUBJECTS
     kinds = [kind_of(page, wanted) for page in pages]
     if not (kind := max(filter(None, kinds), key=kinds.count, default=None)):
         raise LearningError(f"no {' or '.join(wanted)} was found; give an example of a record")
@@ -40,7 +46,7 @@ def found_as(name: str, values: Sequence[tuple[Page, Any]]) -> tuple[str, str] |
     """Name the built-in field that is called like this one, and has its value on each page."""
     if not values or any(page.kind != "html" for page, _ in values):
         return None
-    for kind, own in product(SINGLE_KINDS, _counterparts(name)):
+    for kind, own in product(COMMON_SUBJECTS, _counterparts(name)):
         if all(_gives(page, kind, own, value) for page, value in values):
             return kind, own
     return None

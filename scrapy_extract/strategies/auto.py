@@ -33,10 +33,15 @@ from scrapy_extract.runtime.log import get_logger
 from scrapy_extract.schema import stored
 from scrapy_extract.settings import as_bool, blaming
 from scrapy_extract.strategies.base import Strategy
+from scrapy_extract.strategies.builtin import BuiltInStrategy, ListStrategy
 from scrapy_extract.strategies.llm import LLMStrategy
+from scrapy_extract.strategies.options import as_labels
+from scrapy_extract.strategies.things import ItemStrategy
 from scrapy_extract.values.passage import Passage
 
 logger = get_logger(__name__)
+
+_NO_MODEL = "Strategy %r uses no model, as none is set. It finds these by their names and types: %s"
 
 _Schemas = dict[str, dict[str, Any]]
 
@@ -44,6 +49,7 @@ _Schemas = dict[str, dict[str, Any]]
 class AutoStrategy(Strategy):
     """Learns selectors from a model's first answers, or from ``examples``, and keeps them right.
 
+    With neither, it finds the fields by their names and types.
     It takes the options of :class:`LLMStrategy`, and has one to read pages with.
     """
 
@@ -55,6 +61,7 @@ class AutoStrategy(Strategy):
         examples: str | None = None,
         many: bool | None = None,
         frozen: bool = False,
+        labels: Mapping[str, Any] | None = None,
         **options: Any,
     ) -> None:
         for option in options.keys() - set(self.options()):
@@ -76,7 +83,10 @@ class AutoStrategy(Strategy):
             self.frozen = as_bool(frozen)
             if self.frozen and not specs:
                 raise ConfigError("it needs 'item', 'fields', 'json_schema' or 'examples'")
+        with blaming("labels"):
+            self._labels = as_labels(labels or {}, [spec.name for spec in specs])
         self._sites: dict[str, Site] = {}
+        self._is_by_names: dict[str, bool] = {}
         self._seeded: dict[str, object] = {}
 
     @classmethod
@@ -88,7 +98,30 @@ class AutoStrategy(Strategy):
         self._llm.name, self._llm.context = self.name, self.context
         return self._llm
 
+    @cached_property
+    def by_names(self) -> BuiltInStrategy | None:
+        """With no model, what finds the fields that no example gives."""
+        task, examples = self.reader.task, self._examples
+        taught = examples.json_schema()["properties"] if examples else {}
+        specs = tuple(spec for spec in task.specs if spec.name not in taught)
+        if self.reader.config.llm_model or task.instruction or not specs:
+            return None
+        labels = {name: own for name, own in self._labels.items() if name not in taught}
+        options: dict[str, Any] = {"item": self.item, "scope": self.scope, "labels": labels}
+        strategy: BuiltInStrategy
+        if self._many and not examples:
+            strategy = ListStrategy([spec.name for spec in specs], frozen=self.frozen, **options)
+        else:
+            strategy = ItemStrategy(specs, every_page=bool(examples), frozen=self.frozen, **options)
+        strategy.name, strategy.context = self.name, self.context
+        strategy.url_field = self.url_field
+        return strategy
+
     def open(self) -> None:
+        if self.by_names:
+            self.by_names.open()
+        if self.by_names and not self.has_model:
+            logger.info(_NO_MODEL, self.name, ", ".join(self.by_names.field_names()))
         # Frozen schemas need a model, and so its key, only for fields that they leave to it.
         self.uses_model = self.has_model and not self.frozen
         if self.uses_model:
@@ -107,13 +140,33 @@ class AutoStrategy(Strategy):
 
     async def arun(self, page: PageSource) -> list[Record]:
         page = Page.of(page).narrow(self.scope)
+        if self.by_names and self.reads_only_by_names(site_of(page.url)):
+            return await self.by_names.arun(page)
         if self.reader.task.specs:
             rows = await self._controller.extract(await self._site(page), page, in_thread)
+            if self.by_names and self._examples and len(rows) == 1 and not self._many:
+                # The examples have shown what the page is, and leave its other fields open.
+                found = next(iter(await self.by_names.arun(page)), Record())
+                rows = [self._in_order(rows[0]) | found]
         else:
             # The first reply with records names the fields.
             with self.working():
                 rows = await self.ask(page)
         return self.finish(page, map(self._in_order, rows))
+
+    def reads_only_by_names(self, site: str) -> bool:
+        """Tell whether no model or example has a part in reading a site."""
+        if not self.by_names or self._examples:
+            return False
+        if self.frozen and site not in self._is_by_names:
+            is_stored = bool(self.by_names.stored_site(site))
+            self._is_by_names[site] = is_stored and not self.stored_site(site)
+        return self._is_by_names.get(site, True)
+
+    def explain(self, page: Page, records: list[Record]) -> list[str]:
+        if self.by_names and not self._examples:
+            return self.by_names.explain(page, records)
+        return super().explain(page, records)
 
     async def close(self) -> None:
         for site in self._sites.values():
@@ -125,7 +178,8 @@ class AutoStrategy(Strategy):
 
     @cached_property
     def has_model(self) -> bool:
-        return not self._examples or bool(self.reader.config.llm_model)
+        does_without = self._examples or (self.by_names and not self.frozen)
+        return not does_without or bool(self.reader.config.llm_model)
 
     async def ask(self, page: Page, only: Container[str] | None = None) -> Rows:
         """Return the model's rows, of all fields or ``only`` some."""
@@ -185,7 +239,7 @@ class AutoStrategy(Strategy):
             if spec.kind not in ("bool", "choice") and task.grounding.is_never_copied(spec)
         ]
 
-    def _in_order(self, row: dict[str, Any]) -> dict[str, Any]:
+    def _in_order(self, row: dict[str, Any]) -> Record:
         """Give a row every declared field, whichever way it was extracted."""
         ordered = Record(
             {

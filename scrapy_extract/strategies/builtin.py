@@ -1,4 +1,4 @@
-"""The ``product``, ``article`` and ``list`` strategies, which need no setup."""
+"""What the strategies that need no setup share, and ``product``, ``article`` and ``list``."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from copy import deepcopy
@@ -9,7 +9,9 @@ from typing import Any
 from scrapy.utils.asyncio import is_asyncio_available
 
 from scrapy_extract.builtin.article import ARTICLE, MARKDOWN_ARTICLE
-from scrapy_extract.builtin.kinds import FINDERS, SINGLE_KINDS, kind_of
+from scrapy_extract.builtin.explain import explain_kind, explain_list
+from scrapy_extract.builtin.kind import Kind
+from scrapy_extract.builtin.kinds import SINGLE_KINDS
 from scrapy_extract.builtin.listing.reading import FIELDS
 from scrapy_extract.builtin.ranking import Findings
 from scrapy_extract.drift.by_builtin import BuiltInLabeller
@@ -33,6 +35,8 @@ class BuiltInStrategy(Strategy):
     """Gives what a built-in reader finds on a page, under the names that are asked for."""
 
     has_own_fields = True
+    #: The kind of page that it reads, unless that is a list.
+    table: Kind | None = None
 
     def __init__(
         self,
@@ -45,8 +49,8 @@ class BuiltInStrategy(Strategy):
         super().__init__(**options)
         with blaming("frozen"):
             self.frozen = as_bool(frozen)
-        self._taught: list[SelfTaught] = []
-        table = SINGLE_KINDS.get(self.kind)
+        self._taught: dict[BuiltInLabeller, SelfTaught] = {}
+        table = self.table = self.table or SINGLE_KINDS.get(self.kind)
         #: Empty for a list, whose fields each page decides.
         self.known_fields = list(table.fields) if table else []
         with blaming("fields"):
@@ -92,7 +96,7 @@ class BuiltInStrategy(Strategy):
         learns = context.spider and not context.is_trial and is_asyncio_available()
         for labeller in self._labellers:
             labeller.is_frozen = self.frozen or not learns
-        self._taught = [SelfTaught(context, self.name, own) for own in self._labellers]
+        self._taught = {own: SelfTaught(context, self.name, own) for own in self._labellers}
 
     def stored_site(self, name: str) -> Site | None:
         """Return the templates that are stored for a site, if there are any."""
@@ -101,11 +105,12 @@ class BuiltInStrategy(Strategy):
 
     @cached_property
     def _labellers(self) -> list[BuiltInLabeller]:
-        """The readers of the kinds that are tried, which are all if it has none of its own."""
-        return [
-            KindLabeller(SINGLE_KINDS[kind]) if kind in SINGLE_KINDS else ListLabeller()
-            for kind in ([self.kind] if self.kind else FINDERS)
-        ]
+        """The readers of the kinds that may be tried."""
+        return [KindLabeller(self.table) if self.table else ListLabeller()]
+
+    def tried(self, page: Page) -> list[BuiltInLabeller]:
+        """List the readers that a page is given to, until one finds a record."""
+        return self._labellers
 
     def field_names(self) -> list[str]:
         return list(self._sources or self.known_fields)
@@ -113,21 +118,21 @@ class BuiltInStrategy(Strategy):
     def optional_names(self) -> list[str]:
         if self._sources:
             return [name for name, source in self._sources.items() if source == "max_price"]
-        kinds = (own for own in SINGLE_KINDS.values() if self.kind in ("", own.name))
+        kinds = [self.table] if self.table else () if self.kind else SINGLE_KINDS.values()
         return [name for kind in kinds for name in kind.fields if name not in kind.required]
 
     def run(self, page: PageSource) -> list[Record]:
         page = Page.of(page).narrow(self.scope)
         if not _is_readable(page):
             return []
-        return self._records(page, self.pick(page, (own.alone(page) for own in self._labellers)))
+        return self._records(page, self.pick(page, (own.alone(page) for own in self.tried(page))))
 
     async def arun(self, page: PageSource) -> list[Record]:
         page = Page.of(page).narrow(self.scope)
         if not self._taught or page.kind != "html" or type(self).run is not BuiltInStrategy.run:
             return await in_thread(self.run, page) if page.is_large else self.run(page)
         found = []
-        for taught in self._taught:
+        for taught in map(self._taught.__getitem__, self.tried(page)):
             if page.is_large:
                 await in_thread(taught.labeller.alone, page)
             found.append(await taught.find(page))
@@ -180,9 +185,20 @@ class BuiltInStrategy(Strategy):
         return record
 
     def explain(self, page: Page, records: list[Record]) -> list[str]:
-        kind = kind_of(page.narrow(self.scope))
-        found = f"the page is read as {kind!r}" if kind else "no product, article or list is found"
-        return [found, *super().explain(page, records)]
+        page, lines = page.narrow(self.scope), list[str]()
+        if page.kind != "html":
+            return super().explain(page, records)
+        tried = self.tried(page)
+        for labeller in [own for own in tried if own.alone(page).records][:1] or tried:
+            if isinstance(labeller, KindLabeller):
+                names = self._sources or {name: name for name in labeller.table.fields}
+                lines += explain_kind(labeller.table, page, names, next(iter(records), {}))
+            else:
+                lines += [
+                    *explain_list(page, labeller.alone(page)),
+                    *super().explain(page, records),
+                ]
+        return lines
 
 
 def _is_readable(page: Page) -> bool:
@@ -217,11 +233,7 @@ class ArticleStrategy(BuiltInStrategy):
         super().__init__(fields, **options)
         if body not in _BODIES:
             raise ConfigError(unknown("body", body, _BODIES))
-        self._body = body
-
-    @cached_property
-    def _labellers(self) -> list[BuiltInLabeller]:
-        return [KindLabeller(MARKDOWN_ARTICLE if self._body == "markdown" else ARTICLE)]
+        self.table = MARKDOWN_ARTICLE if body == "markdown" else ARTICLE
 
 
 class ListStrategy(BuiltInStrategy):

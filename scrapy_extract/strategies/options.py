@@ -1,7 +1,7 @@
 """The options of every strategy that need more than a value: ``expect``, ``track``, ``next``."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
@@ -149,3 +149,15 @@ def _link_in(match: Any, page: Page) -> str | None:
         return str(match)
     links = (tag.get("href") for tag in (*match.iter(etree.Element), *match.iterancestors("a")))
     return next(filter(None, links), match.text if page.kind == "xml" else None)
+
+
+def as_labels(option: Any, fields: Collection[str]) -> dict[str, tuple[str, ...]]:
+    """Read the option ``labels``. With no ``fields``, any name will do."""
+    labels = as_dict(option)
+    if fields and (strange := labels.keys() - set(fields)):
+        raise ConfigError(unknown("field", strange.pop(), fields))
+    # A label may hold a comma, so a text is one label.
+    return {
+        name: tuple(map(str, own if isinstance(own, list | tuple | set) else [own]))
+        for name, own in labels.items()
+    }

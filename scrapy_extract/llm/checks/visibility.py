@@ -3,7 +3,7 @@
 from dataclasses import replace
 from functools import cached_property
 
-from scrapy_extract.builtin.kinds import SINGLE_KINDS, kind_of
+from scrapy_extract.builtin.kinds import COMMON_SUBJECTS, kind_of
 from scrapy_extract.llm.checks.claims import Claim, Values, is_wordy
 from scrapy_extract.llm.checks.flags import page_contradicts
 from scrapy_extract.llm.checks.grounding import GroundingCheck
@@ -136,7 +136,7 @@ def recommended(page: Page, records: list[Values]) -> list[Values]:
         if found and all(map(is_elsewhere, found))
     ]
     # A page's only list may well be named "popular".
-    return others if others and (has_subject or kind_of(page, SINGLE_KINDS)) else []
+    return others if others and (has_subject or kind_of(page, COMMON_SUBJECTS)) else []
 
 
 def _places_of_name(record: Values, outline: Outline) -> list[Element]:

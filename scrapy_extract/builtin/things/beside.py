@@ -1,0 +1,203 @@
+"""Where the value of a label stands, and where it ends."""
+
+import re
+from collections.abc import Iterator
+from functools import partial
+from itertools import islice
+from typing import NamedTuple
+
+from scrapy_extract.page.flags import Flags
+from scrapy_extract.page.layout import Layout
+from scrapy_extract.selectors.text import BLOCKS, Element, is_unseen, one_line, pieces
+
+#: A colon that ends a label, and is not that of a time or an address.
+COLON = re.compile(r"(?<!\d)[:：](?!//)|[:：](?![\d/])")
+LABEL_MARKS = " \u200e\u200f:：|•·–—,;"
+
+_HEADINGS = ("h1", "h2", "h3", "h4", "h5", "h6")
+_NO_VALUE_TAGS = frozenset("button select textarea nav noscript".split())
+_LABEL_TAGS = frozenset({"b", "strong", "label", "em", *_HEADINGS})
+_OPENS_WITH_LABEL = re.compile(r"[^\W\d][^\d.:：]{0,40}[:：](?!//)")
+_FIGURE = re.compile(r"\W{0,3}\d[^:：]{0,15}")
+_SIBLINGS_READ = 80
+#: Stands for the edge of a block, since a page's own line ends mean nothing.
+_EDGE = "\0"
+
+
+class Shown(NamedTuple):
+    """A value as a page has it."""
+
+    lines: tuple[str, ...]
+    #: The element and the position of its first text. The metadata's values have neither.
+    element: Element | None = None
+    position: int = 0
+    #: The elements that it is made of.
+    boxes: tuple[Element, ...] = ()
+    #: Whether its text holds more, as "3 beds, 2 baths" does.
+    is_a_part: bool = False
+
+
+def ends_label(text: str) -> bool:
+    return text.endswith((":", "："))
+
+
+def shown_in(layout: Layout, box: Element) -> Shown | None:
+    """Read a whole element, unless it opens with a label, which says better what follows."""
+    first, end = layout.index.extents[box]
+    texts = [node.text for node in layout.nodes[first : min(end, first + 2)]]
+    if not texts or _OPENS_WITH_LABEL.match("".join(texts)):
+        return None
+    return _shown(layout, first, [_text(layout, box)], [box])
+
+
+def beside_label(layout: Layout, position: int, rest: str, *, is_marked: bool) -> Shown | None:
+    """Read the value of the label at a position. ``rest`` follows it in the same text.
+
+    A label ``is_marked`` by a colon or by its tag. Any other must be set apart from its value.
+    """
+    nodes, extents = layout.nodes, layout.index.extents
+    holder, label, _ = nodes[position]
+    if rest.strip(LABEL_MARKS):
+        return _following(layout, holder, label, position, rest)
+    end = position + 1
+    end += end < len(nodes) and not nodes[end].text.strip(LABEL_MARKS)
+    tail, box = "", None
+    while extents[holder][0] == position and extents[holder][1] <= end:
+        if (holder.tag == "a" and not is_marked) or (parent := holder.getparent()) is None:
+            return None
+        box, label, holder, tail = holder, holder, parent, holder.tail or ""
+    first, last = extents[holder]
+    ends_in_a_word = not re.search(r"\d", nodes[last - 1].text)
+    if not is_marked and ends_in_a_word and _FIGURE.fullmatch(nodes[first].text):
+        # As in "3 beds 2 baths", where each number stands before its word.
+        element, _, text = nodes[position - 1]
+        return Shown((text,), element, position - 1) if _FIGURE.fullmatch(text) else None
+    if box is not None and box.tag in ("th", "td") and _heads_a_column(layout, box):
+        return _below(layout, box)
+    if end >= last or not (is_marked or _is_set_apart(layout, holder, box, position, end)):
+        return None
+    return _following(layout, holder, label, end, tail, box)
+
+
+def after_icon(layout: Layout, position: int) -> Shown | None:
+    """Read the text that follows a picture, up to the next picture."""
+    holder, icon, _ = layout.nodes[position]
+    assert icon is not None
+    return _following(layout, holder, icon, position, icon.tail or "", icon)
+
+
+def _is_set_apart(
+    layout: Layout, holder: Element, box: Element | None, position: int, end: int
+) -> bool:
+    """Tell a label with no colon from one of several tabs or keywords."""
+    if box is None:
+        return layout.position(holder) == position
+    own, following = layout.nodes[position].parent, layout.nodes[end].parent
+    if box.tag == "td":
+        return holder.index(box) % 2 == 0
+    is_a_pair = layout.position(holder) == position and len(holder) <= 3 and box.tag != "li"
+    is_labelled = not _LABEL_TAGS.isdisjoint((own.tag, box.tag))
+    is_like_the_next = own is not following and _build(own) == _build(following)
+    if is_like_the_next:
+        return is_a_pair and layout.index.extents[holder][1] == end + 1
+    return is_a_pair or is_labelled or "label" in own.get("class", "").lower()
+
+
+def _heads_a_column(layout: Layout, cell: Element) -> bool:
+    cells = [own for own in cell.getparent() if own.tag in ("th", "td") and layout.index.size(own)]  # type: ignore[union-attr]
+    return len(cells) > 1 and all(own.tag == "th" for own in cells)
+
+
+def _below(layout: Layout, header: Element) -> Shown | None:
+    """Read the cell under a header, in a table that has one row of values."""
+    row, table = header.getparent(), next(header.iterancestors("table"), None)
+    rows = [] if table is None else list(islice(table.iter("tr"), 3))
+    if row is None or len(rows) != 2 or rows[0] is not row or len(rows[1]) != len(row):
+        return None
+    cell = rows[1][row.index(header)]
+    return shown_in(layout, cell) if cell in layout.index.extents else None
+
+
+def _following(
+    layout: Layout,
+    holder: Element,
+    after: Element | None,
+    position: int,
+    text: str,
+    label: Element | None = None,
+) -> Shown | None:
+    """Read on from a label's end, up to the next label or the end of the value's block."""
+    parts, boxes = [text], list[Element]()
+    is_section = label is not None and label.tag in _HEADINGS
+    for sibling in islice(holder if after is None else after.itersiblings(), _SIBLINGS_READ):
+        if isinstance(sibling.tag, str) and not _is_no_value(layout, sibling):
+            own = _text(layout, sibling)
+            if label is not None and sibling.tag == label.tag and not layout.index.size(label):
+                break
+            if layout.index.size(sibling):
+                if _is_next_label(own, sibling, label, is_section=is_section):
+                    break
+                is_more = is_section or (boxes and sibling.tag == boxes[-1].tag == "dd")
+                if sibling.tag in BLOCKS and not is_more and any(_lines("".join(parts))):
+                    break
+                boxes.append(sibling)
+            parts.append(own)
+        if _OPENS_WITH_LABEL.match(one_line(sibling.tail or "").lstrip(LABEL_MARKS)):
+            break
+        parts.append(sibling.tail or "")
+    return _shown(layout, position, parts, boxes)
+
+
+def _is_next_label(text: str, box: Element, label: Element | None, *, is_section: bool) -> bool:
+    if is_section:
+        assert label is not None
+        return box.tag in _HEADINGS and str(box.tag) <= str(label.tag)
+    text = one_line(text.replace(_EDGE, " "))
+    is_marked = _OPENS_WITH_LABEL.match(text + (box.tail or "").lstrip()[:1])
+    is_like = label is not None and label.tag not in ("td", "div", "span", "p")
+    return bool(is_marked) or (is_like and label is not None and _build(box) == _build(label))
+
+
+def _build(element: Element) -> tuple[object, str | None]:
+    return element.tag, element.get("class")
+
+
+def _is_no_value(layout: Layout, element: Element) -> bool:
+    is_skipped = element.tag in _NO_VALUE_TAGS or is_unseen(element) or layout.index.hides(element)
+    return is_skipped or Flags.STRUCK in layout.flags(element)
+
+
+def _text(layout: Layout, element: Element) -> str:
+    edge = _EDGE if element.tag in BLOCKS else ""
+    return edge + "".join(pieces(element, _EDGE, partial(_is_no_value, layout))) + edge
+
+
+def _shown(layout: Layout, position: int, parts: list[str], boxes: list[Element]) -> Shown | None:
+    lines = tuple(_lines("".join(parts)))
+    return Shown(lines, layout.nodes[position].parent, position, tuple(boxes)) if lines else None
+
+
+def _lines(text: str) -> Iterator[str]:
+    return filter(None, (one_line(line).strip(LABEL_MARKS) for line in text.split(_EDGE)))
+
+
+def entries_of(layout: Layout, value: Shown) -> list[str]:
+    """List the entries of a value that is a list, a table or a run of links, or else none."""
+    for tag in ("li", "tr", "dd", "a"):
+        boxes = (own for box in value.boxes for own in box.iter(tag))
+        # An entry that holds a list is only its heading.
+        seen = (it for it in boxes if it.find(".//li") is None and not _is_no_value(layout, it))
+        skip = partial(_is_left_out, layout, tag)
+        texts = (" ".join(_lines("".join(pieces(own, _EDGE, skip)))) for own in seen)
+        entries, rest = list(filter(None, texts)), " ".join(value.lines)
+        for entry in entries if tag == "a" else ():
+            rest = rest.replace(entry, "", 1)
+        # Links are the entries only where no more than a word such as "and" stands between them.
+        is_whole = tag != "a" or len(re.findall(r"\w+", rest)) < min(len(entries), 2)
+        if is_whole and len(entries) > (tag == "dd"):
+            return entries
+    return []
+
+
+def _is_left_out(layout: Layout, tag: str, element: Element) -> bool:
+    return element.tag == tag or _is_no_value(layout, element)

@@ -1,0 +1,217 @@
+"""What a page shows about its subject: each value, with the words or the class that name it."""
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import cached_property, lru_cache, partial
+from itertools import islice, takewhile
+
+from scrapy_extract.builtin.names import Name, label_words
+from scrapy_extract.builtin.region import Region
+from scrapy_extract.builtin.things.beside import (
+    COLON,
+    LABEL_MARKS,
+    Shown,
+    after_icon,
+    beside_label,
+    ends_label,
+    shown_in,
+)
+from scrapy_extract.page.classes import is_generated, names_of
+from scrapy_extract.page.flags import Flags
+from scrapy_extract.selectors.text import Element
+from scrapy_extract.selectors.tree import up_to
+from scrapy_extract.values.lexicon import Concept, is_just, spaced_words
+
+_LONGEST_LABEL, _LONGEST_LINE, _LONGEST_LABELLED = 45, 90, 400
+#: The boxes around a text whose classes may name it, and the last words of a class that may.
+_LEVELS, _CLASS_WORDS = 4, 3
+#: Shorter classes, such as "ba", give a style.
+_SHORTEST_CLASS = 3
+#: The texts after the title among which a value needs no label.
+_BESIDE_THE_TITLE = 12
+#: What parts two facts in one text: a mark, or the end of a figure before the next label.
+_CLAUSES = re.compile(r" [|•·] |; |(?<=[\d,]) (?=[A-Z][^\d:]{1,25}: )")
+_UP_TO_A_FIGURE = re.compile(r"([^\W\d][^\d,;]{2,30}?) (\W{0,3}\d.*)")
+_COUNT = re.compile(r"(?<![\w.,/–-])(\d[\d.,½]*\+?(?: ?[-–] ?\d+)?)[ -]?([^\W\d_]+)")
+_CONTROLS = frozenset("a button option select textarea title".split())
+#: What an element is by its tag or by where it leads.
+_LINKS = {"phone": "^tel:", "email": "^mailto:", "address": r"//(?:www\.)?map|/maps\b|streetmap"}
+_TAGS = {"address": "address", "time": "date"}
+
+
+@dataclass(frozen=True)
+class Fact:
+    """A value, and the words that say what it is."""
+
+    label: str
+    #: How the two belong together, as a name in ``weights.FACT``.
+    tie: str
+    value: Shown
+
+
+_Found = tuple[str, str, Callable[[], Shown | None]]
+
+
+class Facts:
+    """A page's labels and classes by their words. Get it with ``region.shared(Facts)``."""
+
+    def __init__(self, region: Region) -> None:
+        self._region, self._layout = region, region.layout
+        self._found = [*self._labels(), *self._classes()]
+        self._by_word: dict[str, list[int]] = defaultdict(list)
+        for number, (label, _, _) in enumerate(self._found):
+            for word in label_words(label, region.language):
+                self._by_word[word].append(number)
+        self._facts: dict[int, Fact | None] = {}
+
+    def named(self, name: Name) -> Iterator[Fact]:
+        """Yield the facts whose label or class may stand for a field."""
+        language = self._region.language
+        words = {word for phrase in name.phrases(language) for word in phrase}
+        for number in sorted({own for word in words for own in self._by_word.get(word, ())}):
+            if name.fit(self._found[number][0], language) and (fact := self._fact(number)):
+                yield fact
+
+    def labelled(self) -> Iterator[Fact]:
+        """Yield every fact that has a label for a reader to see."""
+        ties = enumerate(tie for _, tie, _ in self._found)
+        return filter(None, (self._fact(number) for number, tie in ties if tie == "labelled"))
+
+    def labels_at(self, position: int) -> list[str]:
+        """List the labels, other than the title, whose value is the text at a position."""
+        before = {self._layout.nodes[at].text for at in range(max(position - 2, 0), position + 1)}
+        numbers = (
+            number
+            for number, (label, tie, _) in enumerate(self._found)
+            if tie in ("labelled", "bare_label") and label not in self._region.title
+            if any(text.startswith(label) for text in before)
+        )
+        facts = filter(None, map(self._fact, numbers))
+        return [fact.label for fact in facts if fact.value.position == position]
+
+    @cached_property
+    def unlabelled(self) -> list[Fact]:
+        """The short texts just after the title that no label introduces."""
+        layout, heading = self._layout, self._region.heading
+        if heading is None:
+            return []
+        first, end = layout.position(heading), layout.index.extents[heading][1]
+        return [
+            Fact("", "unlabelled", Shown((text.strip(LABEL_MARKS),), element, position))
+            for position, (element, _, text) in enumerate(
+                layout.nodes[first : end + _BESIDE_THE_TITLE], first
+            )
+            if len(text) <= _LONGEST_LINE and text.strip(LABEL_MARKS) and text != self._region.title
+            if not COLON.search(text) and not ends_label(layout.nodes[position - 1].text)
+            if self._is_own(element)
+        ]
+
+    def _fact(self, number: int) -> Fact | None:
+        if number not in self._facts:
+            label, tie, read = self._found[number]
+            value = read()
+            is_own = value and value.element is not None and self._is_own(value.element)
+            self._facts[number] = Fact(label, tie, value) if value and is_own else None
+        return self._facts[number]
+
+    def _is_own(self, element: Element) -> bool:
+        region = self._region
+        is_other = region.flags(element) & (Flags.COMMENTS | Flags.STRUCK)
+        return not is_other and not region.is_foreign(element)
+
+    def _labels(self) -> Iterator[_Found]:
+        layout, region = self._layout, self._region
+        # A table of details may stand far below the title, or in a column before it.
+        for position, (element, _, text) in enumerate(layout.nodes):
+            if len(text) > _LONGEST_LABELLED or element.tag in _CONTROLS - {"a"}:
+                continue
+            clauses = _CLAUSES.split(text)
+            for clause in clauses:
+                label, *rest = COLON.split(clause, maxsplit=1)
+                if rest and len(label) <= _LONGEST_LABEL:
+                    is_last = clause is clauses[-1]
+                    yield label, "labelled", self._beside(position, rest[0], runs_on=is_last)
+                elif len(clause) <= _LONGEST_LINE and region.start <= position < region.end:
+                    for label, tie, value in _run_together(clause, region.language):
+                        yield (
+                            label,
+                            tie,
+                            partial(Shown, (value,), element, position, is_a_part=True),
+                        )
+            if len(text) <= _LONGEST_LABEL and not COLON.search(text):
+                following = layout.nodes[position + 1 : position + 2]
+                is_marked = any(node.text[0] in ":：" for node in following)
+                if is_marked or self._is_header(element, position):
+                    yield text, "labelled", self._beside(position)
+                elif element.tag != "a":
+                    yield text, "bare_label", self._beside(position, is_marked=False)
+
+    def _is_header(self, element: Element, position: int) -> bool:
+        extents = self._layout.index.extents
+        boxes = takewhile(lambda it: extents[it] == (position, position + 1), up_to(element, None))
+        return any(box.tag in ("dt", "th") for box in boxes)
+
+    def _beside(
+        self, position: int, rest: str = "", *, runs_on: bool = True, is_marked: bool = True
+    ) -> Callable[[], Shown | None]:
+        if not runs_on:
+            element = self._layout.nodes[position].parent
+            return partial(Shown, (rest.strip(LABEL_MARKS),), element, position, is_a_part=True)
+        return partial(beside_label, self._layout, position, rest, is_marked=is_marked)
+
+    def _classes(self) -> Iterator[_Found]:
+        layout, region, seen = self._layout, self._region, set[Element]()
+        near = enumerate(layout.nodes[region.start : region.end], region.start)
+        for position, (element, after, _) in near:
+            for box in islice(up_to(element, None), _LEVELS):
+                if box in seen:
+                    break
+                seen.add(box)
+                read = partial(shown_in, layout, box)
+                yield from ((label, "called_so", read) for label in _class_labels(names_of(box)))
+                if label := _label_by_tag(box):
+                    yield label, "linked" if box.tag == "a" else "called_so", read
+                if (icon := box.getprevious()) is not None:
+                    yield from ((label, "after_an_icon", read) for label in self._icon(icon))
+            if after is not None:
+                read = partial(after_icon, layout, position)
+                yield from ((label, "after_an_icon", read) for label in self._icon(after))
+
+    def _icon(self, element: Element) -> list[str]:
+        """List what an element is called, if it has no text and may be a picture."""
+        first, end = self._layout.index.extents.get(element, (0, 1))
+        if first < end or element.tag not in ("i", "svg", "img", "span"):
+            return []
+        spoken = filter(None, map(element.get, ("aria-label", "title", "alt")))
+        return [*spoken, *_class_labels(names_of(element))]
+
+
+def _run_together(text: str, language: str | None) -> Iterator[tuple[str, str, str]]:
+    """Yield the label and the value of "Serves 4", of "3 beds" and of "Directed by Ann Lee"."""
+    if match := _UP_TO_A_FIGURE.fullmatch(text):
+        yield match[1], "bare_label", match[2]
+    yield from ((word, "counted", number) for number, word in _COUNT.findall(text))
+    words = text.split()
+    for end in range(1, min(len(words), _CLASS_WORDS + 1)):
+        if words[end][0].isupper() and is_just(Concept.AUTHOR, words[end - 1], language):
+            yield " ".join(words[:end]), "bare_label", " ".join(words[end:])
+
+
+@lru_cache(maxsize=8192)
+def _class_labels(names: str) -> list[str]:
+    """List the endings of an element's classes: "tribe-event-cost" may be an "event cost"."""
+    found = []
+    for token in names.split():
+        parts = [part for part in token.split("__") if not is_generated(part)]
+        words = spaced_words(" ".join(parts).partition("--")[0]).split()
+        found += [" ".join(words[-count:]) for count in range(2, _CLASS_WORDS + 1)]
+        found += parts[1:][-1:]
+    return [label for label in dict.fromkeys(found) if len(label) >= _SHORTEST_CLASS]
+
+
+def _label_by_tag(element: Element) -> str | None:
+    href = element.get("href", "") if element.tag == "a" else ""
+    linked = (label for label, pattern in _LINKS.items() if href and re.search(pattern, href))
+    return next(linked, _TAGS.get(str(element.tag)))

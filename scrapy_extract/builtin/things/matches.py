@@ -1,0 +1,154 @@
+"""Which of a page's facts may be a field's, and which field each text goes to."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+from typing import Any, NamedTuple
+
+from scrapy_extract.builtin import weights
+from scrapy_extract.builtin.names import LOOSE, OWN
+from scrapy_extract.builtin.ranking import HINT
+from scrapy_extract.builtin.region import Region
+from scrapy_extract.builtin.things import forms
+from scrapy_extract.builtin.things.facts import Fact, Facts
+from scrapy_extract.builtin.things.properties import stated_facts
+from scrapy_extract.builtin.things.wanted import PLACES, PROSE, Wanted
+from scrapy_extract.builtin.titles import window_title
+from scrapy_extract.values.locales import UnreadableError
+
+#: The ties by which a page says outright what a value is.
+OUTRIGHT = ("labelled", "bare_label", "counted", "stated", "built_in")
+#: So many values under one label, and in one markup, are those of a list's rows.
+_ROWS = 3
+#: The texts before the title that may still be about its subject.
+_JUST_ABOVE = 5
+
+
+class Match(NamedTuple):
+    """A fact that may be a field's."""
+
+    fact: Fact
+    #: None if the text is no value, or cannot be read for the reason ``why_unread``.
+    value: Any
+    evidence: dict[str, float]
+    why_unread: str = ""
+
+    @property
+    def fit(self) -> float:
+        return self.evidence[self.fact.tie]
+
+
+class Matches:
+    """The matches of all the fields of a page. Each text goes to the field that it fits best."""
+
+    def __init__(self, region: Region, fields: Iterable[Wanted]) -> None:
+        self._region, self._facts = region, region.shared(Facts)
+        self._found = {field: self._find(field) for field in fields}
+        claims = [(it, field) for field, own in self._found.items() for it in own]
+        claims = [claim for claim in claims if claim[0].value is not None]
+        #: The name of the field that each text goes to. Of equals, that is the first.
+        self.owners: dict[object, str] = {}
+        for match, field in sorted(claims, key=lambda claim: _strength(claim[0]), reverse=True):
+            self.owners.setdefault(_place(match.fact), _owner(field))
+
+    def of(self, field: Wanted) -> list[Match]:
+        """List a field's matches, but for those that another field or a closer label outdoes."""
+        if field not in self._found:
+            self._found[field] = self._find(field)
+        found = [own for own in self._found[field] if self.is_for(field, _place(own.fact))]
+        if any(own.value and own.fit > LOOSE for own in found if own.fact.tie in OUTRIGHT):
+            found = [own for own in found if own.fit > LOOSE or own.fact.tie not in OUTRIGHT]
+        exact = {own.fact.tie for own in found if own.value and own.fit == OWN}
+        exact &= {"stated", "labelled"}
+        return [own for own in found if own.fit == OWN or own.fact.tie not in exact]
+
+    def is_for(self, field: Wanted, place: object) -> bool:
+        """Tell whether a text, by its position, is not another field's."""
+        return self.owners.get(place) in (None, _owner(field))
+
+    def unclaimed(self, field: Wanted) -> Iterator[Match]:
+        """Yield the labelled facts that no field takes, read as this one."""
+        free = (fact for fact in self._facts.labelled() if _place(fact) not in self.owners)
+        return (self._match(field, fact, 0) for fact in free)
+
+    def _find(self, field: Wanted) -> list[Match]:
+        region, name = self._region, field.name
+        facts = (*region.shared(stated_facts), *self._facts.named(name))
+        fits = ((fact, name.fit(fact.label, region.language)) for fact in facts)
+        found = [self._match(field, fact, fit) for fact, fit in fits if fit]
+        values = defaultdict(set)
+        for match in found:
+            values[_markup(match.fact)].add(match.value)
+        for match in found if not field.many else ():
+            match.evidence["one_of_many"] = len(values[_markup(match.fact)] - {None}) >= _ROWS
+        # The metadata has a town only in parts, and the page may have its whole name.
+        stated = (it.value for it in found if it.fact.tie == "stated" and name.sort == "location")
+        towns = tuple(f"{str(town).partition(', ')[0]}, " for town in stated)
+        return found + [
+            self._match(field, fact, LOOSE)
+            for fact in self._facts.unlabelled
+            if fact.value.lines[0].startswith(towns)
+            or forms.stands_alone(name.meaning, fact.value, region)
+        ]
+
+    def _match(self, field: Wanted, fact: Fact, fit: float) -> Match:
+        region, shown = self._region, fact.value
+        name, language = field.name, region.language
+        evidence = {fact.tie: fit, "named_by_the_user": name.is_told(fact.label, language)}
+        # An element that is named like a field often holds only its label.
+        is_label = shown.element is not None and name.fit(shown.lines[0], language) > LOOSE
+        if is_label or (fact.tie == "counted" and not field.is_counted):
+            return Match(fact, None, evidence)
+        try:
+            value = field.read(shown, region)
+        except UnreadableError as error:
+            return Match(fact, None, evidence, f"not read as {field.type}: {error}")
+        has_form = field.sort in (*forms.TEXT_FORMS, "salary") or field.type != "text"
+        evidence["of_its_form"] = has_form
+        if field.sort == "address" and not re.search(r"\d", str(value)):
+            evidence["of_its_form"] = -HINT
+        if shown.element is not None:
+            is_plain = not (has_form or field.many or field.sort in (*PROSE, *PLACES))
+            evidence |= self._where(fact, is_plain=is_plain)
+            evidence["in_the_window_title"] = isinstance(value, str) and value in self._window
+        return Match(fact, value, evidence)
+
+    def _where(self, fact: Fact, *, is_plain: bool) -> dict[str, float]:
+        """Return what a fact's place on the page says for and against it."""
+        region, shown, is_labelled = self._region, fact.value, fact.tie == "labelled"
+        assert shown.element is not None
+        first, end = region.layout.index.extents[(*shown.boxes, shown.element)[0]]
+        is_below = region.follows_title(shown.position + _JUST_ABOVE)
+        return region.place(shown.element, shown.position) | {
+            "is_the_title": shown.lines[0] == region.title and not is_labelled,
+            "above_the_title": not is_below and not is_labelled,
+            "has_parts": is_plain and end - first > 1 and fact.tie not in OUTRIGHT,
+        }
+
+    @cached_property
+    def _window(self) -> str:
+        return window_title(self._region.layout).replace(self._region.title, "")
+
+
+def _owner(field: Wanted) -> str:
+    """Fields that mean the same, such as "runtime" and "duration_text", may share a text."""
+    return field.name.meaning or field.name.name
+
+
+def _strength(match: Match) -> tuple[float, float]:
+    weight = weights.FACT[match.fact.tie] * match.fit
+    return weight + match.evidence["named_by_the_user"], match.evidence["of_its_form"]
+
+
+def _place(fact: Fact) -> object:
+    """Return what tells a fact's text from the others. One text may hold several facts."""
+    shown = fact.value
+    if shown.element is None:
+        return fact.label
+    return (shown.position, shown.lines) if shown.is_a_part else shown.position
+
+
+def _markup(fact: Fact) -> object:
+    element = fact.value.element
+    return fact.label, None if element is None else (element.tag, element.get("class"))

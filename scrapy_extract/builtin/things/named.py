@@ -1,0 +1,230 @@
+"""The readers of fields that are known only by their names and types."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from datetime import date
+from typing import Any
+
+from scrapy_extract.builtin import weights
+from scrapy_extract.builtin.dates import exactness
+from scrapy_extract.builtin.kind import Kind
+from scrapy_extract.builtin.money import Money, place_of, shown_amounts
+from scrapy_extract.builtin.ranking import (
+    FAIR,
+    HINT,
+    SURE,
+    Candidate,
+    Choice,
+    Doubt,
+    Ranker,
+    Verdict,
+)
+from scrapy_extract.builtin.region import Field, Region, Usual
+from scrapy_extract.builtin.things.beside import Shown
+from scrapy_extract.builtin.things.facts import Fact, Facts
+from scrapy_extract.builtin.things.forms import Form
+from scrapy_extract.builtin.things.matches import OUTRIGHT, Match, Matches
+from scrapy_extract.builtin.things.wanted import PROSE, Wanted
+from scrapy_extract.record import is_blank, to_plain
+from scrapy_extract.values.locales import UnreadableError
+
+#: Values are pooled before they are ranked, so those that are left do differ.
+_RANKER: Ranker[Any] = Ranker(weights.FACT, lead=FAIR - HINT)
+_MATCHES_RANKED, _CANDIDATES_LISTED = 24, 3
+
+
+def matches_in(region: Region) -> Matches:
+    """Match all of a kind's fields with a page. Get the result with ``region.shared``."""
+    fields = (own for own in region.fields.values() if isinstance(own, Named))
+    return Matches(region, (field.wanted for field in fields))
+
+
+@dataclass(frozen=True)
+class Named(Field):
+    """A value that the metadata states, a label introduces or a class names."""
+
+    wanted: Wanted
+
+    @property
+    def is_list(self) -> bool:  # type: ignore[override]
+        return self.wanted.many
+
+    def read(self, region: Region) -> Verdict[Any]:
+        matches = self.matches(region)
+        choices = _RANKER.rank(self._candidates([it for it in matches if it.value is not None]))
+        if (verdict := _RANKER.settle(choices)).best:
+            return verdict
+        if unread := [own for own in matches if own.why_unread and own.fact.tie in OUTRIGHT]:
+            doubt = Doubt(unread[0].why_unread, unread[0].fact.value.lines[0])
+            return replace(verdict, doubt=doubt)
+        if likely := [own.value for own in choices[:_CANDIDATES_LISTED] if own.score >= FAIR]:
+            doubt = Doubt("too little shows that one of these is its value", to_plain(likely))
+            return replace(verdict, doubt=doubt)
+        return verdict
+
+    def matches(self, region: Region) -> list[Match]:
+        return region.shared(matches_in).of(self.wanted)
+
+    def told(self, region: Region) -> list[Match]:
+        """List the matches that have one of the user's own labels."""
+        found = region.shared(matches_in).of(self.wanted)
+        return [own for own in found if own.evidence["named_by_the_user"]]
+
+    def likeliest(self, region: Region) -> list[tuple[str, str]]:
+        """List the labels and texts that may be the field's, though none was taken for it."""
+        groups = self.matches(region), region.shared(matches_in).unclaimed(self.wanted)
+        ranked = (own for group in groups for own in sorted(group, key=_score, reverse=True))
+        facts = (own.fact for own in ranked if own.value is not None)
+        return list(dict.fromkeys((fact.label, fact.value.lines[0]) for fact in facts))
+
+    def overlap(self, one: Any, other: Any) -> bool:
+        return self.wanted.overlap(one, other)
+
+    def choice_at(self, region: Region, usual: Usual) -> Choice[Any] | None:
+        """Take what stands in the usual place, unless a label or a class makes it another's."""
+        position, value = region.layout.position(usual.element), usual.value
+        labels = region.shared(Facts).labels_at(position)
+        is_other = labels and not any(self.wanted.name.fit(it, region.language) for it in labels)
+        if (
+            usual.is_sure
+            and not is_other
+            and region.shared(matches_in).is_for(self.wanted, position)
+        ):
+            with suppress(UnreadableError):
+                if isinstance(value, str):
+                    value = self.wanted.read(Shown((value,), usual.element, position), region)
+                return Verdict.of(value, usual.element).best
+        return None
+
+    def better(
+        self, region: Region, own: Choice[Any], known: Choice[Any], usual: Usual
+    ) -> Choice[Any] | None:
+        """The page's own label says more than a place does."""
+        return own if any(map(own.evidence.get, OUTRIGHT)) else None
+
+    def _candidates(self, matches: list[Match]) -> Iterator[Candidate[Any]]:
+        """Give the matches that say the same one value, so that their evidence adds up."""
+        matches = _gathered(matches) if self.is_list else matches
+        groups: list[list[Match]] = []
+        for match in sorted(matches, key=_score, reverse=True)[:_MATCHES_RANKED]:
+            alike = (own for own in groups if self.overlap(own[0].value, match.value))
+            if group := next(alike, None):
+                group.append(match)
+            else:
+                groups.append([match])
+        for group in groups:
+            value = self._fullest(group)
+            yield from (Candidate(value, own.evidence, own.fact.value.element) for own in group)
+
+    def _fullest(self, group: list[Match]) -> Any:
+        """Pick among the forms of one value. The page's own words come first, unless cut short."""
+        sort, first = self.wanted.sort, group[0].value
+        if isinstance(first, date):
+            return max((own.value for own in group), key=exactness)
+        stated = [own.value for own in group if own.fact.tie == "stated"]
+        shown = [own for own in group if own.fact.value.element is not None]
+        labelled = [own.value for own in shown if own.fact.tie in OUTRIGHT]
+        if stated and (sort == "address" or (self.is_list and sort in PROSE)):
+            return stated[0]
+        if self.is_list:
+            return max([*labelled, *stated], key=len, default=first)
+        # These two are put together from the metadata's parts, so any words of the page are better.
+        worded = [own.value for own in shown if stated and sort in ("location", "salary")]
+        return (labelled or worded or stated or [first])[0]
+
+
+class Price(Named):
+    """The price as ``product`` finds it, unless the user has said what its label is."""
+
+    def read(self, region: Region) -> Verdict[Any]:
+        verdict = region.shared(_price)
+        if verdict.best and not verdict.choice and not self.told(region):
+            return replace(verdict, part=None)
+        return replace(super().read(region), lower=verdict.lower)
+
+    def reconciled(self, region: Region, own: Verdict[Any], usual: Usual) -> Verdict[Any]:
+        verdict = region.shared(_price)
+        if own.choice and own.value != verdict.value:
+            return own
+        joined = Money().reconciled(region, verdict, usual)
+        return own if joined is verdict else replace(joined, part=None)
+
+    def matches(self, region: Region) -> list[Match]:
+        verdict = region.shared(_price)
+        if not verdict.choice or self.told(region):
+            return self.told(region) or [
+                own for own in super().matches(region) if own.fact.tie in OUTRIGHT
+            ]
+        shown = Shown((str(verdict.value),))
+        if (at := place_of(region, verdict)) is not None:
+            amount = region.shared(shown_amounts)[at]
+            shown = Shown((amount.text, amount.after), amount.element, amount.position)
+        fact, is_text = Fact("price", "built_in", shown), self.wanted.type == "text"
+        try:
+            value = shown.lines[0] if is_text else self.wanted.typed(verdict.value, region)
+        except UnreadableError as error:
+            return [Match(fact, None, {fact.tie: 1}, f"not read as {self.wanted.type}: {error}")]
+        return [Match(fact, value, {fact.tie: 1})]
+
+
+@dataclass(frozen=True)
+class Borrowed(Named):
+    """A field that a built-in kind has too. On a page of that kind, its reader is the better."""
+
+    kind: Kind
+    field: str
+
+    def read(self, region: Region) -> Verdict[Any]:
+        found = region.page.shared(self.kind.find)
+        if not found.records or self.told(region):
+            return super().read(region)
+        if is_blank(value := found.records[0][self.field]):
+            doubts = (Doubt(it.reason, it.raw) for it in found.rejects if it.field == self.field)
+            return Verdict(doubt=next(doubts, None))
+        if isinstance(value, list) != self.is_list:
+            value = [value] if self.is_list else ", ".join(value)
+        return Verdict(Choice(SURE, value, None, {"built_in": 1}, 0))
+
+
+@dataclass(frozen=True)
+class Piece(Named):
+    """A part of another field's text, such as a salary's currency. It may have a label too."""
+
+    whole: Named
+    form: Form
+
+    def read(self, region: Region) -> Verdict[Any]:
+        whole, verdict = self.whole.read(region).value, super().read(region)
+        values = [verdict.value]
+        for match in self.whole.matches(region) if whole is not None else ():
+            if match.value is not None and self.whole.overlap(match.value, whole):
+                with suppress(UnreadableError):
+                    values.append(self.wanted.typed(self.form(match.fact.value, region), region))
+        if not (values := [value for value in values if value is not None]) or verdict.rival:
+            return verdict
+        if not all(self.overlap(value, values[0]) for value in values):
+            return Verdict(doubt=Doubt("the page gives several values", to_plain(values)))
+        value = max(values, key=exactness) if isinstance(values[0], date) else values[0]
+        return Verdict(Choice(SURE, value, None, {f"part_of_the_{self.whole.wanted.sort}": 1}, 0))
+
+
+def _score(match: Match) -> float:
+    return _RANKER.score(match.evidence)
+
+
+def _gathered(matches: list[Match]) -> list[Match]:
+    """Join the entries of a list, where each has the same class."""
+    joined: dict[object, Match] = {}
+    entries: dict[object, list[Any]] = defaultdict(list)
+    for number, match in enumerate(sorted(matches, key=lambda own: own.fact.value.position)):
+        boxes, is_entry = match.fact.value.boxes, match.fact.tie == "called_so"
+        key = (boxes[0].tag, boxes[0].get("class"), match.fact.label) if is_entry else number
+        joined.setdefault(key, match)
+        entries[key] += match.value
+    return [own._replace(value=tuple(dict.fromkeys(entries[key]))) for key, own in joined.items()]
+
+
+def _price(region: Region) -> Verdict[Any]:
+    return Money().read(region)

@@ -1,0 +1,184 @@
+"""What a page is about: which of its entities count, and whether it holds the thing asked for."""
+
+import re
+from collections.abc import Mapping, Sequence
+
+from scrapy_extract.builtin import stated
+from scrapy_extract.builtin.fields import Title
+from scrapy_extract.builtin.kind import ARTICLE_TYPES, LISTING_TYPES
+from scrapy_extract.builtin.listing.choice import CONVINCING, main_list
+from scrapy_extract.builtin.listing.measures import Listing
+from scrapy_extract.builtin.names import LOOSE, Name
+from scrapy_extract.builtin.ranking import Doubt, Verdict
+from scrapy_extract.builtin.region import Field, Region
+from scrapy_extract.builtin.things.beside import LABEL_MARKS
+from scrapy_extract.builtin.things.facts import Facts
+from scrapy_extract.builtin.things.matches import OUTRIGHT
+from scrapy_extract.builtin.things.named import Named, matches_in
+from scrapy_extract.builtin.titles import site_names, window_title
+from scrapy_extract.page.classes import names_of
+from scrapy_extract.page.page import Page
+from scrapy_extract.page.paragraphs import between, paragraphs_of
+from scrapy_extract.values.lexicon import Concept, is_just, spaced_words
+from scrapy_extract.values.matching import letters_and_digits
+
+#: What users call a kind of thing, with its schema.org types. A type's name ends in that of a
+#: wider one, as "MusicEvent" does, or else it is listed.
+_FAMILIES = {
+    "job vacancy position": "JobPosting",
+    "event concert meetup conference": "Event Festival Hackathon EventSeries",
+    "property home house apartment flat rental listing": """RealEstateListing Accommodation
+        Residence House Apartment ApartmentComplex Room Suite VacationRental""",
+    "recipe dish": "Recipe",
+    "business company organisation organization firm place venue": """Business Organization
+        Corporation NGO Place Store Shop Service Agency Agent Office Center Salon Spa Club
+        Restaurant FoodEstablishment Bakery BarOrPub Brewery Winery Hotel Hostel Motel Resort
+        BedAndBreakfast Campground Dentist Physician Clinic Hospital Pharmacy Optician
+        VeterinaryCare Attorney Notary Electrician Plumber Locksmith Contractor HousePainter
+        MovingCompany AutoRepair AutoDealer AutoRental Florist Gym Library Museum Theater School
+        CollegeOrUniversity TouristAttraction BankOrCreditUnion ChildCare""",
+    "film movie show series": "Movie TVSeries TVSeason Episode",
+    "book": "Book Audiobook",
+    "car vehicle auto": "Car Vehicle Motorcycle",
+    "course": "Course",
+    "person profile player": "Person",
+    "app software game": "Application VideoGame",
+    "album song": "MusicAlbum MusicRecording",
+    "article post news story": " ".join(ARTICLE_TYPES),
+}
+#: Sites give these types to things of any kind.
+_GENERAL_TYPES = ("Product", "ProductGroup", "CreativeWork", "Thing", "Offer")
+#: These describe the page, or a part of it.
+_OF_THE_PAGE = re.compile(
+    r"(?:Page|WebSite|List|ListItem|Object|Element|Action|Rating|Review|Comment|Address|Point)$|^WP"
+)
+#: Fields that any article or product may have, so that they do not tell what a page is about.
+_COMMON = "author published updated date category tags price brand sku rating review_count".split()
+#: The fields that are counted, and those from which a page is no list.
+_MOST_TELLING, _NO_LIST = 4, 2
+_TEXTS_ABOVE_A_LIST, _SHORTEST_TITLE = 60, 3
+_TITLE_TAGS = ("h1", "h2", "h3", "h4")
+
+
+def types_of(subject: str) -> list[str]:
+    """List the schema.org types of a thing that a user calls so.
+
+    >>> types_of("FilmItem")[:2], types_of("Widget")
+    (['Movie', 'TVSeries'], [])
+    """
+    words = [word.removesuffix("s") for word in spaced_words(subject).split()]
+    for word in ("".join(words), *words):
+        for names, types in _FAMILIES.items():
+            if word in (own.removesuffix("s") for own in f"{names} {types}".lower().split()):
+                return types.split()
+    return []
+
+
+class ThingRegion(Region):
+    """A page read by the names of fields. With no ``types``, its subject may be anything."""
+
+    def __init__(self, page: Page, types: Sequence[str], fields: Mapping[str, Field]) -> None:
+        super().__init__(page, types, fields)
+        if self.heading is None:
+            # The head's title goes on with words that the page's own, in whichever tag, lacks.
+            starts = (
+                node
+                for node in self.layout.nodes
+                if self.title.startswith(f"{node.text} ") and len(node.text) > _SHORTEST_TITLE
+                if node.parent.tag in _TITLE_TAGS or "title" in names_of(node.parent).lower()
+            )
+            if node := max(starts, key=lambda node: len(node.text), default=None):
+                self.title, self.heading = node.text, node.parent
+
+    def typed_entities(self) -> list[stated.Entity]:
+        names = [name for name in self.page.stated if name != "opengraph"]
+        own = [name for name in names if name.endswith(tuple(self.types))]
+        if not self.types:
+            own = [name for name in names if not _OF_THE_PAGE.search(name)]
+        site = self.page.shared(site_names)
+        # The firm behind a site describes itself on each of its pages.
+        is_home = bool(re.fullmatch(r"https?://[^/?]+/?", self.page.url))
+        return [
+            entity
+            for entity in self.layout.entities(*own, *_GENERAL_TYPES[:-1])
+            if is_home
+            or letters_and_digits(stated.text(entity.get("name")) or "") not in {"", *site}
+            or not stated.is_of_type(entity, "Organization", "NewsMediaOrganization")
+        ]
+
+
+class Heading(Title):
+    """The page's title, or else the one that it labels so, if the window's title has that."""
+
+    def __init__(self, name: Name) -> None:
+        self._name = name
+
+    def read(self, region: Region) -> Verdict[str]:
+        layout, heading, name = region.layout, region.heading, self._name
+        window = window_title(layout)
+        is_doubtful = heading is None or region.title not in window
+        for fact in region.shared(Facts).named(name):
+            text, element = fact.value.lines[0], fact.value.element
+            is_told = name.is_told(fact.label, region.language)
+            if is_told or (is_doubtful and text in window and name.fit(fact.label, None) > LOOSE):
+                return Verdict.of(text, element)
+        if heading is None:
+            # A window's title has words for search engines, which no rule can cut off.
+            is_unsure = not region.entities and re.search(" [-–|:] ", region.title)
+            doubt = Doubt("only the window's title has it, among other words", region.title)
+            return Verdict(doubt=doubt) if is_unsure else super().read(region)
+        # A heading may go on with another field, as in "Emma by Jane Austen".
+        first, end = layout.index.extents[heading]
+        owners = region.shared(matches_in).owners
+        cut = next((at for at in range(first + 1, end) if at in owners), None)
+        if cut and (start := region.title.find(layout.nodes[cut].text)) > 0:
+            words = region.title[:start].rstrip(LABEL_MARKS + "(").split()
+            has_by = is_just(Concept.AUTHOR, words[-1], region.language)
+            return Verdict.of(" ".join(words[:-1] if has_by else words) or region.title, heading)
+        return super().read(region)
+
+
+def signs_of(region: Region) -> dict[str, float]:
+    """Gather what speaks for and against a page's holding the thing that is asked for."""
+    layout, types = region.layout, tuple(region.types)
+    fields = {name: own.wanted for name, own in region.fields.items() if isinstance(own, Named)}
+    common = {name for name, own in fields.items() if own.name.meaning in _COMMON}
+    # With no other fields, those that any article or product has must do.
+    common = common if len(common) < len(fields) else set()
+    found = {name: best for name in fields if (best := region.verdict(name).best)}
+    outright = {name for name, own in found.items() if any(map(own.evidence.get, OUTRIGHT))}
+    # Any date may be taken for a start.
+    common |= {name for name in found.keys() - outright if fields[name].sort == "start"}
+    telling = sum(1 if name in outright else LOOSE for name in found.keys() - common)
+    own_types = (name for entity in region.entities for name in stated.texts(entity.get("@type")))
+    is_stated = bool(types) and any(name.endswith(types) for name in own_types)
+    evidence = region.signs_from_elsewhere() | {
+        "own_entity": is_stated,
+        "own_heading": region.heading is not None,
+        "telling_field": min(telling, _MOST_TELLING) if fields else 1,
+        "common_field": not common.isdisjoint(found),
+        "no_field": bool(fields) and not telling,
+    }
+    if is_stated:
+        return evidence
+    others = {own for family in _FAMILIES.values() for own in family.split()} - {*ARTICLE_TYPES}
+    other = Region(region.page, [own for own in region.page.stated if own in others], {})
+    rows = region.page.shared(main_list) if 0 < telling < _NO_LIST else None
+    return evidence | {
+        "other_subject": bool(types)
+        and any(not stated.is_of_type(own, "Organization", "Person") for own in other.entities),
+        "article_or_product": bool(types and common)
+        and bool(layout.entities(*ARTICLE_TYPES, "Product")),
+        "called_a_listing": bool(layout.entities(*LISTING_TYPES)),
+        "home_page": bool(re.fullmatch(r"https?://[^/?]+/?", region.page.url)),
+        "large_list": bool(rows and rows.score >= CONVINCING and _comes_first(region, rows.value)),
+    }
+
+
+def _comes_first(region: Region, rows: Listing) -> bool:
+    """Tell whether a list follows the heading with no running text between them."""
+    start = 0 if region.heading is None else region.layout.position(region.heading)
+    before = between(region.page.shared(paragraphs_of), start, rows.rows[0].start)
+    return rows.rows[0].start - start < _TEXTS_ABOVE_A_LIST and not any(
+        it.is_prose for it in before
+    )

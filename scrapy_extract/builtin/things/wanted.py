@@ -1,0 +1,137 @@
+"""A field that is asked for: reading a value as its type, and telling whether two say the same."""
+
+import re
+from dataclasses import dataclass
+from datetime import date
+from typing import Any
+
+from scrapy_extract.builtin.names import Name
+from scrapy_extract.builtin.region import Region
+from scrapy_extract.builtin.things.beside import COLON, Shown, entries_of
+from scrapy_extract.builtin.things.forms import TEXT_FORMS, TYPED_FORMS
+from scrapy_extract.record import Reject
+from scrapy_extract.values.convert import DATE_KINDS, NUMERIC_KINDS, Conversion
+from scrapy_extract.values.lexicon import Concept, is_just
+from scrapy_extract.values.locales import UnreadableError
+from scrapy_extract.values.matching import letters_and_digits
+from scrapy_extract.values.ranges import same_moment
+from scrapy_extract.values.scan import significant_digits
+from scrapy_extract.values.types import is_unfilled
+
+#: The well-known fields whose values are running text, places, counts and names.
+PROSE = ("description", "body", "instructions", "ingredients", "opening_hours")
+PLACES = ("address", "location")
+_COUNTS = ("servings", "pages", "bedrooms", "bathrooms", "rooms", "review_count")
+_NAMES = ("author", "company", "organizer", "venue", "location", "category", "publisher", "brand")
+
+_SEPARATOR = re.compile(r" ?[,;、，|•] ?| [/·] ")
+_SENTENCE = re.compile(r"(?:\S+ ){9,}\S+[.!?…]$")
+_LONGEST_TEXT, _MOST_JOINED = 150, 8
+#: A phone number's last digits, which are the same with and without its country's code.
+_LOCAL_DIGITS = 7
+
+
+@dataclass(frozen=True)
+class Wanted:
+    name: Name
+    #: As in a FieldSpec. With no type, a field has the usual one for its name, or is a text.
+    kind: str | None = None
+    many: bool = False
+    choices: tuple[Any, ...] = ()
+
+    @property
+    def sort(self) -> str:
+        """The well-known field whose form its values have."""
+        is_a_date = self.kind in DATE_KINDS and self.name.sort not in TYPED_FORMS
+        return "date" if is_a_date else self.name.sort
+
+    @property
+    def type(self) -> str:
+        return self.kind or TYPED_FORMS.get(self.sort, (None, "text"))[1]
+
+    @property
+    def is_counted(self) -> bool:
+        return self.type in NUMERIC_KINDS or self.sort in _COUNTS
+
+    def read(self, shown: Shown, region: Region) -> Any:
+        """Return the value, or None if the text is none. Raise UnreadableError for a wrong type."""
+        if not self.many:
+            return self._one(shown, region)
+        entries = (shown._replace(lines=(it,), boxes=()) for it in self._entries(shown, region))
+        values = (self._one(entry, region) for entry in entries)
+        return tuple(dict.fromkeys(value for value in values if value is not None)) or None
+
+    def typed(self, value: Any, region: Region, *, is_data: bool = False) -> Any:
+        # A day stays one, as midnight would be a time that the page does not give.
+        if value is None or (self.type == "datetime" and isinstance(value, date)):
+            return value
+        rejects: list[Reject] = []
+        conversion = Conversion(self.type, choices=self.choices)
+        [value] = conversion.apply([value], region.page.origin, "", rejects, is_data=is_data)
+        if rejects:
+            raise UnreadableError(rejects[0].reason.partition(": ")[2])
+        return value
+
+    def _one(self, shown: Shown, region: Region) -> Any:
+        value: Any = shown.lines[0]
+        is_absent = is_unfilled(value) or is_just(Concept.ABSENT, value, region.language)
+        if is_absent or not letters_and_digits(value):
+            return None
+        if self.sort in TEXT_FORMS:
+            value = TEXT_FORMS[self.sort](shown, region)
+        elif self.type == "text":
+            value = "\n".join(shown.lines) if self.sort in PROSE else self._text(shown, region)
+        elif self.sort in TYPED_FORMS and self.type != "choice":
+            value = TYPED_FORMS[self.sort][0](shown, region)
+        return self.typed(value, region, is_data=shown.element is None)
+
+    def _text(self, shown: Shown, region: Region) -> str | None:
+        """Read a short text: the first line, or all entries if the value is a list."""
+        lines = shown.lines
+        if shown.element is None:
+            # schema.org's "4" and "4 servings" are one value in two forms.
+            entries = [it for it in lines if sum(it in other for other in lines) == 1]
+        else:
+            entries = entries_of(region.layout, shown) if lines[1:] else []
+        is_a_list = len(entries) == len(lines) <= _MOST_JOINED and self.sort != "venue"
+        text = ", ".join(entries) if is_a_list else lines[0]
+        first, _, rest = text.partition(" ")
+        if self.sort == "author" and is_just(Concept.AUTHOR, first, region.language):
+            text = rest
+        # A sentence is about the field, and a colon shows that the next fact has run into it.
+        is_sentence = _SENTENCE.match(text) and self.sort != "salary"
+        is_run_on = shown.element is not None and COLON.search(text)
+        if len(text) > _LONGEST_TEXT or is_sentence or is_run_on:
+            return None
+        is_figure = self.sort in (*TYPED_FORMS, *_COUNTS) and self.sort != "remote"
+        needed = r"\d" if is_figure else r"[^\W\d]" if self.sort in _NAMES else "."
+        return text if re.search(needed, text) else None
+
+    def _entries(self, shown: Shown, region: Region) -> list[str]:
+        if entries := entries_of(region.layout, shown):
+            return entries
+        if self.sort in PROSE or (shown.element is None and shown.lines[1:]):
+            return list(shown.lines)
+        return list(filter(None, _SEPARATOR.split(shown.lines[0])))
+
+    def overlap(self, one: Any, other: Any) -> bool:
+        """Tell whether two values say the same, as "Acme" and "Acme Ltd" do."""
+        if isinstance(one, date) and isinstance(other, date):
+            return same_moment(one, other)
+        if isinstance(one, tuple) and isinstance(other, tuple):
+            return self.sort in PROSE or any(self.overlap(own, other[0]) for own in one)
+        if not (isinstance(one, str) and isinstance(other, str)):
+            return bool(one == other)
+        if self.sort == "phone":
+            return len({re.sub(r"\D", "", own)[-_LOCAL_DIGITS:] for own in (one, other)}) == 1
+        if self.sort == "salary":
+            return _sums(one) == _sums(other)
+        few, many = sorted((set(re.findall(r"\w+", it.casefold())) for it in (one, other)), key=len)
+        if self.sort in (*PLACES, *PROSE):
+            return 2 * len(few & many) >= len(few)
+        return few <= many or letters_and_digits(one) == letters_and_digits(other)
+
+
+def _sums(text: str) -> set[str]:
+    """Return the significant digits of a text's numbers, which "45k" and "45,000" share."""
+    return set(map(significant_digits, re.findall(r"\d[\d., ]*", text)))

@@ -1,0 +1,197 @@
+"""Jobs, events, homes, recipes and businesses, from the metadata and from the page alone."""
+
+from datetime import date, datetime
+from decimal import Decimal
+
+import pytest
+
+from scrapy_extract import Page
+from scrapy_extract.builtin.kinds import rarer_kind_of
+from scrapy_extract.strategies.registry import build_strategy
+from tests.support.shop import script
+
+URL = "https://town.example.co.uk/things/7"
+ADDRESS = {
+    "@type": "PostalAddress",
+    "streetAddress": "1 York Road",
+    "addressLocality": "Leeds",
+    "postalCode": "LS1 1AA",
+}
+WHOLE_ADDRESS = "1 York Road, Leeds, LS1 1AA"
+JOB = {
+    "company": "Crust Ltd",
+    "location": "Leeds",
+    "salary_min": 30000,
+    "salary_max": 35000,
+    "currency": "GBP",
+    "salary_period": "year",
+    "date_posted": date(2026, 3, 5),
+    "valid_through": date(2026, 4, 30),
+}
+EVENT = {"venue": "Town Hall", "address": WHOLE_ADDRESS, "organizer": "Leeds Choir"}
+EVENT |= {"price": Decimal(12), "currency": "GBP"}
+HOME = {"price": 950, "currency": "GBP", "address": WHOLE_ADDRESS, "bedrooms": 2}
+HOME |= {"bathrooms": 1.5, "area": 64, "area_unit": "m2"}
+RECIPE = {
+    "author": "Ann Lee",
+    "ingredients": ["2 eggs, beaten", "100 g flour"],
+    "instructions": ["Mix them.", "Fry, and turn once."],
+    "servings": "4",
+    "prep_time": 10,
+    "cook_time": 65,
+    "total_time": 75,
+}
+FIRM = {"address": WHOLE_ADDRESS, "phone": "0113 496 0123", "email": "desk@crust.example"}
+FIRM |= {"website": "https://crust.example/"}
+
+STATED = {
+    "job": {
+        "@type": "JobPosting",
+        "hiringOrganization": {"@type": "Organization", "name": "Crust Ltd"},
+        "jobLocation": {"@type": "Place", "address": ADDRESS},
+        "baseSalary": {
+            "@type": "MonetaryAmount",
+            "currency": "GBP",
+            "value": {"minValue": 30000, "maxValue": "35000.00", "unitText": "YEAR"},
+        },
+        "jobLocationType": "TELECOMMUTE",
+        "datePosted": "2026-03-05T09:00:00Z",
+        "validThrough": "2026-04-30",
+    },
+    "event": {
+        "@type": "MusicEvent",
+        "startDate": "2026-10-17",
+        "endDate": "2026-10-18",
+        "location": {"@type": "Place", "name": "Town Hall", "address": ADDRESS},
+        "organizer": {"name": "Leeds Choir", "url": "https://choir.example"},
+        "offers": {"price": "12", "priceCurrency": "GBP"},
+        "eventStatus": "https://schema.org/EventPostponed",
+    },
+    "property": {
+        "@type": "RealEstateListing",
+        "offers": {"price": 950, "priceCurrency": "GBP"},
+        "about": {
+            "@type": "Apartment",
+            "address": ADDRESS,
+            "numberOfBedrooms": 2,
+            "numberOfBathroomsTotal": 1.5,
+            "floorSize": {"value": 64, "unitCode": "MTK"},
+        },
+    },
+    "recipe": {
+        "@type": "Recipe",
+        "author": {"name": "Ann Lee"},
+        "recipeIngredient": RECIPE["ingredients"],
+        "recipeInstructions": [
+            {"name": "Batter", "itemListElement": [{"text": own} for own in RECIPE["instructions"]]}
+        ],
+        "recipeYield": ["4", "4 servings"],
+        "prepTime": "PT10M",
+        "cookTime": "PT1H5M",
+        "totalTime": "PT75M",
+    },
+    "business": {
+        "@type": "Bakery",
+        "address": ADDRESS,
+        "telephone": "0113 496 0123",
+        "email": "mailto:desk@crust.example",
+        "url": "https://crust.example/",
+        "openingHoursSpecification": {"dayOfWeek": "Monday", "opens": "08:00", "closes": "16:00"},
+    },
+}
+SHOWN = {
+    "job": """<p class=company>Crust Ltd</p><ul><li>Location: Leeds<li>Salary: £30,000 - £35,000 per annum
+        <li>Job type: Part-time<li>Posted 5 March 2026<li>Closing date: 30/04/2026</ul>""",
+    "event": """<dl><dt>When<dd>17–18 October 2026<dt>Venue<dd>Town Hall
+        <dt>Address<dd>1 York Road<br>Leeds<br>LS1 1AA<dt>Price<dd>£12</dl><p>Hosted by Leeds Choir""",
+    "property": f"""<p class=price>£950 pcm</p><address>{WHOLE_ADDRESS}</address>
+        <ul><li>2 bedrooms<li>1.5 bathrooms<li>64 m²</ul>""",
+    "recipe": """<p>By Ann Lee</p><p>Serves 4</p><p>Prep: 10 mins | Cook: 1 hr 5 mins | Total time: 75 mins
+        <h2>Ingredients</h2><ul><li>2 eggs, beaten</ul><h3>Then</h3><ul><li>100 g flour</ul>
+        <h2>Method</h2><ol><li>Mix them.<li>Fry, and turn once.</ol><h2>Notes</h2><ul><li>Eat.</ul>""",
+    "business": f"""<p>Address: {WHOLE_ADDRESS}</p><p>Tel: 0113 496 0123</p>
+        <p><a href="mailto:desk@crust.example">Write to us</a></p>
+        <p>Website: <a href="https://crust.example/">crust.ex…</a></p>
+        <h2>Opening hours</h2><table><tr><td>Monday<td>08:00-16:00</table>""",
+}
+DAYS = {"start": date(2026, 10, 17), "end": date(2026, 10, 18)}
+HOURS = {"opening_hours": ["Monday 08:00-16:00"]}
+
+
+def page_of(body, language="en-GB"):
+    return Page(f'<html lang="{language}"><main><h1>Rising Early</h1>{body}</main>', URL)
+
+
+def check(kind, page, wanted, **options):
+    [record] = build_strategy({"type": kind, **options}).run(page)
+    assert {name: record[name] for name in wanted} == wanted
+    assert record["name" if kind == "business" else "title"] == "Rising Early"
+    assert record["url"] == record["canonical_url"] == URL
+
+
+@pytest.mark.parametrize(
+    ("kind", "wanted"),
+    [
+        ("job", JOB | {"remote": True, "salary": "GBP 30000 - 35000 per year"}),
+        ("event", EVENT | DAYS | {"status": "EventPostponed"}),
+        ("property", HOME),
+        ("recipe", RECIPE),
+        ("business", FIRM | HOURS),
+    ],
+)
+def test_from_the_metadata(kind, wanted):
+    page = page_of(script(STATED[kind] | {"name": "Rising Early"}))
+    check(kind, page, wanted)
+    assert (rarer_kind_of(page), page.rejects) == (kind, [])
+
+
+@pytest.mark.parametrize(
+    ("kind", "wanted"),
+    [
+        ("job", JOB | {"employment_type": "Part-time", "remote": None}),
+        ("event", EVENT | DAYS),
+        ("property", HOME | {"price_period": "month"}),
+        ("recipe", RECIPE),
+        ("business", FIRM | HOURS),
+    ],
+)
+def test_from_the_page(kind, wanted):
+    page = page_of(SHOWN[kind])
+    check(kind, page, wanted)
+    assert (rarer_kind_of(page), page.rejects) == (kind, [])
+
+
+@pytest.mark.parametrize("kind", ["job", "event", "property", "recipe"])
+def test_a_page_of_another_kind_gives_no_record(kind):
+    strategy = build_strategy(kind)
+    for other in STATED.keys() - {kind}:
+        assert not strategy.run(page_of(script(STATED[other] | {"name": "Rising Early"})))
+
+
+def test_a_local_time_and_the_metadatas_are_one():
+    start = "2026-10-17T19:30:00+01:00"
+    stated = script({"@type": "Event", "name": "Rising Early", "startDate": start})
+    page = page_of(f"{stated}<p>When: 17 October 2026, 7:30pm</p>")
+    check("event", page, {"start": datetime.fromisoformat(start)})
+
+
+def test_the_page_settles_a_year():
+    page = page_of("<p>Posted 2 October 2026</p><p>When: Saturday 17 October</p><p>Venue: Hall</p>")
+    check("event", page, {"start": date(2026, 10, 17)})
+
+
+def test_a_salary_that_the_page_contradicts_gives_no_figures():
+    stated = script(STATED["job"] | {"name": "Rising Early"})
+    page = page_of(f"{stated}{'<p>Text</p>' * 20}<p>Salary: £20,000 - £22,000</p>")
+    check("job", page, dict.fromkeys(("salary", "salary_min", "salary_max")))
+    assert "salary" in [reject.field for reject in page.rejects]
+
+
+def test_labels_add_words():
+    page = page_of("<p>Työnantaja: Crust Oy</p>", "fi")
+    check("job", page, {"company": "Crust Oy"}, labels={"company": ["Työnantaja"]})
+
+
+def test_a_shops_own_address_does_not_make_its_page_a_business():
+    stated = script(STATED["business"] | {"name": "Rising Early"})
+    assert not rarer_kind_of(page_of(f"{stated}<p class=price>£4</p><button>Add to cart</button>"))

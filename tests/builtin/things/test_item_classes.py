@@ -1,0 +1,228 @@
+"""An Item class is read by its fields' names and types."""
+
+from dataclasses import dataclass, field, make_dataclass
+from datetime import date, datetime
+from decimal import Decimal
+
+import pytest
+
+from scrapy_extract import AutoStrategy, ConfigError, ItemStrategy, Page
+from tests.support.shop import script
+
+URL = "https://films.example/film/7"
+PLOT = "<p>A keeper of a light spends one winter alone, and counts the ships that pass.</p>"
+
+
+@dataclass
+class Film:
+    title: str
+    directors: list[str]
+    year: int
+    runtime: int
+    genres: list[str]
+
+
+FILM = {
+    "title": "The Light",
+    "directors": ["Ann Lee", "Bo Wu"],
+    "year": 2019,
+    "runtime": 109,
+    "genres": ["Drama", "Mystery"],
+}
+
+
+def page_of(body, language="en"):
+    return Page(f'<html lang="{language}"><title>The Light</title><h1>The Light</h1>{body}', URL)
+
+
+def read(body, types, language="en", **options):
+    """Return the values of these fields, and the rejects."""
+    page = page_of(f"<p>Colour: blue</p>{body}", language)
+    item = make_dataclass("Thing", [("title", str), ("colour", str), *types.items()])
+    [record] = AutoStrategy(item=item, **options).run(page)
+    return {name: record[name] for name in types}, page.rejects
+
+
+@pytest.mark.parametrize(
+    ("language", "body"),
+    [
+        (
+            "en",
+            """<dl><dt>Directed by<dd>Ann Lee<dd>Bo Wu<dt>Release date<dd>18 October 2019
+            <dt>Running time<dd>1 h 49 min<dt>Genre<dd><a href=/d>Drama</a>, <a href=/m>Mystery</a></dl>""",
+        ),
+        (
+            "de",
+            """<table><tr><td>Regie<td>Ann Lee, Bo Wu<td>Jahr<td>2019
+            <tr><td>Länge<td>109 Minuten<td>Genre<td>Drama / Mystery</table>""",
+        ),
+        (
+            "fr",
+            """<p><b>Réalisation :</b> <a href=/a>Ann Lee</a> et <a href=/b>Bo Wu</a><br>
+            <b>Année :</b> 2019<br><b>Durée :</b> 1h49<br><b>Genres :</b> Drama, Mystery</p>""",
+        ),
+        (
+            "ja",
+            "<ul><li>監督：Ann Lee、Bo Wu<li>製作年：2019年<li>上映時間：109分<li>ジャンル：Drama、Mystery</ul>",
+        ),
+        (
+            "en",
+            """<table><tr><th>Directors<th>Year<th>Runtime<th>Genres
+            <tr><td>Ann Lee, Bo Wu<td>2019<td>109 min<td>Drama, Mystery</table>""",
+        ),
+        (
+            "en",
+            """<ul><li>2019<li>1h 49m</ul><div><span class=genre>Drama</span>
+            <span class=genre>Mystery</span></div><p>Directed by Ann Lee, Bo Wu</p>""",
+        ),
+        (
+            "en",
+            """<p>Year: 2019 | Runtime: 109 mins</p><h3>Directors</h3><ul><li>Ann Lee<li>Bo Wu</ul>
+            <h3>Genres</h3><ul><li>Drama<li>Mystery</ul><h3>Cast</h3><ul><li>Cy Young</ul>""",
+        ),
+        (
+            "ko",
+            script(
+                {
+                    "@type": "Movie",
+                    "name": "The Light",
+                    "director": [{"@type": "Person", "name": own} for own in FILM["directors"]],
+                    "datePublished": "2019-10-18",
+                    "duration": "PT1H49M",
+                    "genre": FILM["genres"],
+                }
+            ),
+        ),
+    ],
+)
+def test_one_class_in_many_layouts(language, body):
+    assert AutoStrategy(item=Film).run(page_of(body + PLOT, language)) == [FILM]
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "<p>3 beds · 2 baths</p>",
+        "<p>3 bd, 2 ba</p>",
+        "<ul><li><b>3</b> Bedrooms</li><li><b>2</b> Bathrooms</li></ul>",
+        "<div><b>3</b><i>Beds</i><b>2</b><i>Baths</i></div>",
+        "<div><b>Beds</b><i>3</i><b>Baths</b><i>2</i></div>",
+        "<div><div><div>3</div><div>Beds</div></div><div><div>2</div><div>Baths</div></div></div>",
+        "<p><span><i class='fa fa-bed'></i> 3</span> <span><i class='fa fa-bath'></i> 2</span></p>",
+        "<p><i class='icon-bed'></i> 3 <i class='icon-bath'></i> 2</p>",
+        "<p>Bedrooms: 3 Bathrooms: 2</p>",
+    ],
+)
+def test_a_count_goes_with_its_own_word(body):
+    assert read(body, {"beds": int, "baths": int})[0] == {"beds": 3, "baths": 2}
+
+
+@pytest.mark.parametrize(
+    ("name", "kind", "body"),
+    [
+        ("company", str, "<p>Company size: 50 people</p>"),
+        ("company", str, "<footer><h4>Company</h4><ul><li><a href=/a>About us</a></ul></footer>"),
+        ("location", str, "<ul><li>Overview<li>Location<li>Reviews</ul>"),
+        ("location", str, "<label>Location</label><select><option>Leeds<option>York</select>"),
+        ("location", str, "<p>Location: N/A</p>"),
+        ("location", str, "<dl><dt>Location:<dd><dt>Floor:<dd>Second</dl>"),
+        ("location", str, "<p><b>Location:</b><br><b>Floor:</b> Second</p>"),
+        ("location", str, "<h2>Similar jobs</h2><div><p>Location: York</p></div>"),
+        ("location", str, "<p>Location: York</p><p>Location: Hull</p><p>Location: Ely</p>"),
+        ("address", str, "<p>Email address: desk@films.example</p>"),
+        ("weight", str, "<p>Shipping weight: 2 kg</p>"),
+        ("weight", str, "<p>Weight: <s>2 kg</s></p>"),
+        ("website", str, "<p>Website: <a href=/out>Visit</a></p>"),
+        ("isbn", str, "<p>ISBN: 9780000000001</p>"),
+        ("total_time", int, "<p>Prep time: 10 min</p>"),
+    ],
+)
+def test_what_only_looks_like_the_field(name, kind, body):
+    assert read(body, {name: kind})[0] == {name: None}
+
+
+@pytest.mark.parametrize(
+    ("kind", "text"), [(int, "2.5"), (int, "2 - 3"), (date, "3 days ago"), (date, "5 March")]
+)
+def test_a_value_of_another_type_is_rejected(kind, text):
+    values, [reject] = read(f"<p>Opened: {text}</p>", {"opened": kind})
+    assert (values, reject.field, reject.raw) == ({"opened": None}, "opened", text)
+
+
+def test_rivals_are_rejected_with_both_values():
+    stated = script({"@type": "Book", "name": "The Light", "numberOfPages": 320})
+    values, [reject] = read(f"{stated}{'<p>Text</p>' * 20}<p>Pages: 288</p>", {"pages": int})
+    assert (values, sorted(reject.raw)) == ({"pages": None}, [288, 320])
+
+
+def test_weak_evidence_is_rejected_with_its_candidates():
+    values, [reject] = read(f"{'<p>Text</p>' * 60}<b class=team>Owls</b>", {"team": str})
+    assert (values, reject.raw) == ({"team": None}, ["Owls"])
+
+
+@pytest.mark.parametrize(
+    ("text", "taken"), [("Town Hall", "venue"), ("1 York Road, Leeds", "address")]
+)
+def test_a_text_goes_to_one_field(text, taken):
+    values, _ = read(f"<p>Location: {text}</p>", {"venue": str, "address": str})
+    assert values == {"venue": None, "address": None, taken: text}
+
+
+def test_labels_and_descriptions_name_a_field():
+    body = "<p>Kammern: 4</p><p>Employer: Crust Ltd</p>"
+
+    @dataclass
+    class Thing:
+        beds: int
+        who: str = field(metadata={"description": "The company, with its legal form"})
+
+    found = AutoStrategy(item=Thing, labels={"beds": "Kammern"}).run(page_of(body))
+    assert found == [{"beds": 4, "who": "Crust Ltd"}]
+
+
+def test_the_metadata_of_another_thing_gives_nothing():
+    other = script({"@type": "Movie", "name": "Harbour Nights", "duration": "PT2H"})
+    [record] = AutoStrategy(item=Film).run(page_of(f"{other}<p>Director: Ann Lee</p>"))
+    assert record["runtime"] is None
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        PLOT,
+        f"<p>By Ann Lee, 5 March 2026</p>{PLOT}",
+        script({"@type": "Recipe", "name": "The Light"}) + "<p>Duration: 20 min</p>",
+    ],
+)
+def test_a_page_that_holds_no_such_thing_gives_no_record(body):
+    page = page_of(body)
+    assert AutoStrategy(item=Film).run(page) == []
+    assert [reject.kind for reject in page.rejects] == ["empty"]
+
+
+def test_the_fields_of_a_product_are_read_as_product_reads_them():
+    body = "<p class=price><s>£6</s> £4.50</p><button>Add to cart</button>"
+    types = {"price": Decimal, "regular_price": Decimal, "currency": str, "in_stock": bool}
+    assert list(read(body, types)[0].values()) == [Decimal("4.50"), 6, "GBP", True]
+
+
+def test_fields_with_no_type_get_the_usual_one():
+    page = page_of("<p>Starts: 5 March 2026, 19:30</p><p>Duration: 2 hours</p><p>Hall: 4</p>")
+    [record] = AutoStrategy(fields="title,start,duration,hall").run(page)
+    assert list(record.values()) == ["The Light", datetime(2026, 3, 5, 19, 30), 120, "4"]
+
+
+def test_a_kind_of_ones_own():
+    class Lectures(ItemStrategy):
+        item = make_dataclass("Talk", [("title", str), ("room", str), ("speaker", str)])
+        types = ["EducationEvent"]
+        labels = {"room": ["Hörsaal"]}
+
+    stated = script({"@type": "EducationEvent", "name": "The Light", "performer": "Ann Lee"})
+    [record] = Lectures().run(page_of(f"{stated}<p>Hörsaal: B2</p>"))
+    assert record == {"title": "The Light", "room": "B2", "speaker": "Ann Lee"}
+
+
+def test_labels_must_name_a_field():
+    with pytest.raises(ConfigError, match=r"labels: .*'director'.*'directors'"):
+        AutoStrategy(item=Film, labels={"director": ["Regie"]})

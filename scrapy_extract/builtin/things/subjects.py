@@ -11,7 +11,7 @@ from scrapy_extract.builtin.listing.measures import Listing
 from scrapy_extract.builtin.names import LOOSE, Name
 from scrapy_extract.builtin.ranking import Doubt, Verdict
 from scrapy_extract.builtin.region import Field, Region
-from scrapy_extract.builtin.things.beside import LABEL_MARKS
+from scrapy_extract.builtin.things.beside import LABEL_MARKS, ends_label
 from scrapy_extract.builtin.things.facts import Facts
 from scrapy_extract.builtin.things.matches import OUTRIGHT
 from scrapy_extract.builtin.things.named import Named, matches_in
@@ -19,6 +19,7 @@ from scrapy_extract.builtin.titles import site_names, window_title
 from scrapy_extract.page.classes import names_of
 from scrapy_extract.page.page import Page
 from scrapy_extract.page.paragraphs import between, paragraphs_of
+from scrapy_extract.selectors.text import text_of
 from scrapy_extract.values.lexicon import Concept, is_just, spaced_words
 from scrapy_extract.values.matching import letters_and_digits
 
@@ -79,7 +80,11 @@ class ThingRegion(Region):
 
     def __init__(self, page: Page, types: Sequence[str], fields: Mapping[str, Field]) -> None:
         super().__init__(page, types, fields)
-        if self.heading is None:
+        tops = [top for top in self.layout.root.iter("h1") if self.layout.index.size(top)]
+        if len(tops) == 1 and self._is_a_labelled_value():
+            # The window's title is then the site's name, which may be a job's employer too.
+            self.title, self.heading = text_of(tops[0]), tops[0]
+        elif self.heading is None:
             # The head's title goes on with words that the page's own, in whichever tag, lacks.
             starts = (
                 node
@@ -89,6 +94,15 @@ class ThingRegion(Region):
             )
             if node := max(starts, key=lambda node: len(node.text), default=None):
                 self.title, self.heading = node.text, node.parent
+
+    def _is_a_labelled_value(self) -> bool:
+        """Tell whether what was taken for the title stands beside a label that does not say so."""
+        if self.heading is None or self.heading.tag in _TITLE_TAGS:
+            return False
+        position = self.layout.position(self.heading)
+        holder, _, label = self.layout.nodes[position - 1]
+        is_label = ends_label(label) or holder.tag in ("dt", "th", "b", "strong", "label")
+        return is_label and not Name("title").fit(label, self.language)
 
     def typed_entities(self) -> list[stated.Entity]:
         names = [name for name in self.page.stated if name != "opengraph"]

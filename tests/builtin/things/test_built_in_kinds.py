@@ -187,6 +187,11 @@ def test_a_salary_that_the_page_contradicts_gives_no_figures():
     assert "salary" in [reject.field for reject in page.rejects]
 
 
+def test_an_employer_that_names_the_window_is_not_the_title():
+    page = page_of("<title>Crust Ltd</title><dl><dt>Employer<dd>Crust Ltd<dt>Pay<dd>£13</dl>")
+    check("job", page, {"company": "Crust Ltd"})
+
+
 def test_labels_add_words():
     page = page_of("<p>Työnantaja: Crust Oy</p>", "fi")
     check("job", page, {"company": "Crust Oy"}, labels={"company": ["Työnantaja"]})

@@ -20,6 +20,15 @@ TEAS = [
     for leaf in "Sencha Oolong Assam Keemun Ceylon Darjeeling".split()
 ]
 TEAS_A_PAGE = 8
+JOBS = [
+    ("Bookseller", "Whitby", "£24,000 - £26,000 a year"),
+    ("Tea buyer", "Leeds", "£31,000 a year"),
+    ("Weekend packer", "Whitby", "£12.50 an hour"),
+    ("Bookbinder", "York", "£28,000 - £30,000 a year"),
+    ("Van driver", "Scarborough", "£14 an hour"),
+    ("Bookkeeper", "Leeds", "£2,400 a month"),
+]
+JOBS_A_PAGE = 3
 #: How the teas differ a day later. One price has lost its decimal point, and one tea is gone.
 NEXT_DAY = {
     2: {"price": "7.90", "regular_price": "9.50"},
@@ -128,6 +137,21 @@ def teas_page(number, shelf):
     return layout(f"<h1>Teas</h1>{tea_cards(numbers, shelf)}{onward}")
 
 
+def job_page(number):
+    """It has no metadata, only labels."""
+    title, place, pay = JOBS[number - 1]
+    return layout(f"""<h1>{title}</h1><p>Come and work by the harbour.</p>
+<dl><dt>Employer</dt><dd>Harbour Books</dd><dt>Based in</dt><dd>{place}</dd><dt>Pay</dt><dd>{pay}</dd>
+<dt>Rota</dt><dd>{number % 4 + 2} days a week</dd><dt>Apply by</dt><dd>{number + 10} May 2026</dd></dl>""")
+
+
+def jobs_page(number):
+    numbers = range(1, len(JOBS) + 1)[(number - 1) * JOBS_A_PAGE : number * JOBS_A_PAGE]
+    rows = (f'<li><h2><a href="/job/{n}">{JOBS[n - 1][0]}</a></h2>Apply now</li>' for n in numbers)
+    onward = f'<a href="/jobs/{number + 1}">Next</a>' if number * JOBS_A_PAGE < len(JOBS) else ""
+    return layout(f"<h1>Jobs</h1><ul>{''.join(rows)}</ul>{onward}")
+
+
 def teas_reply(start):
     end = start + TEAS_A_PAGE
     part = [tea(n + 1) for n in range(len(TEAS))[start:end]]
@@ -179,6 +203,10 @@ class Shop(ThreadingHTTPServer):
             return "text/html", teas_page(int(number or 1), shelf)
         if section == "tea" and number.isdigit() and int(number) in shelf:
             return "text/html", tea_page(shelf[int(number)], shelf)
+        if section == "jobs" and (number or "1").isdigit():
+            return "text/html", jobs_page(int(number or 1))
+        if section == "job" and number.isdigit() and 0 < int(number) <= len(JOBS):
+            return "text/html", job_page(int(number))
         if section == "sitemap.xml":
             entries = "".join(f"<url><loc>{self.url}/book/{n}</loc></url>" for n in numbers)
             return "application/xml", f"<urlset>{entries}</urlset>"

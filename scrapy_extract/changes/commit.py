@@ -7,7 +7,6 @@ the earlier ones are in the state by then.
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import chain
-from typing import NamedTuple
 
 from scrapy_extract.changes.compare import doubt_of, is_money, is_same
 from scrapy_extract.changes.history import (
@@ -21,23 +20,16 @@ from scrapy_extract.changes.history import (
 )
 from scrapy_extract.changes.sources import Outcome, Sources
 from scrapy_extract.page.structure import site_of
-from scrapy_extract.record import untagged
+from scrapy_extract.record import is_blank, untagged
 from scrapy_extract.store.ledger import Write
 
 #: The fields that differ between the addresses of one record.
 _OF_AN_ADDRESS = ("canonical_url", "breadcrumbs")
 
 
-class Update(NamedTuple):
-    entry: Entry
-    changed: list[str]
-    #: Whether the sightings disagree on a field, which then keeps its last known value.
-    is_ambiguous: bool
-
-
-def updated(known: Entry, sightings: list[Entry]) -> Update:
+def updated(known: Entry, sightings: list[Entry]) -> tuple[Entry, list[str]]:
     """Give an entry the values of a crawl's sightings, and name the fields that have changed."""
-    sightings = [it for it in sightings if not _is_translation(known, it)] or [known]
+    sightings = [it for it in sightings if not _is_of_a_sibling(known, it)] or [known]
     sightings = [it for it in sightings if not it.is_row_alone] or sightings
     seen = next((it for it in sightings if it.page == known.page), sightings[0])
     fields = list(dict.fromkeys(name for it in sightings for name in it.values))
@@ -47,27 +39,27 @@ def updated(known: Entry, sightings: list[Entry]) -> Update:
         compared &= set(seen.row_fields)
     elif seen.is_row_alone and known.values and not known.is_row_alone:
         fields, seen = [name for name in fields if name in known.row_fields], known
-    values, changed, is_ambiguous = dict(known.values), [], False
+    values, changed, is_ambiguous = dict(known.values), [], known.is_ambiguous
     for name in fields:
         first, *others = [it.values[name] for it in sightings if name in it.values]
-        if name in values and any(_is_same(name, values[name], it) for it in (first, *others)):
-            continue
-        if all(_is_same(name, first, other) for other in others):
+        if not all(_is_same(name, first, other) for other in others):
+            is_ambiguous |= name not in _OF_AN_ADDRESS
+        elif name not in values or not _is_same(name, values[name], first):
             changed += [name] if name in compared else []
             values[name] = first
-        else:
-            is_ambiguous = True
     entry = replace(seen, name=seen.name or known.name, values=values, gone=0, asked=0)
-    entry.first, entry.is_delivered = known.first, False
-    return Update(entry, changed, is_ambiguous)
+    entry.first, entry.is_ambiguous, entry.is_delivered = known.first, is_ambiguous, False
+    return entry, changed
 
 
 def _is_same(name: str, one: object, other: object) -> bool:
     return one == other or is_same(name, untagged(one), untagged(other))
 
 
-def _is_translation(known: Entry, seen: Entry) -> bool:
-    return bool(known.language) and known.page != seen.page and known.language != seen.language
+def _is_of_a_sibling(known: Entry, seen: Entry) -> bool:
+    """Tell whether a sighting is on another page of the same key: a translation, or a variant."""
+    is_translation = known.language and known.language != seen.language
+    return bool(is_translation or known.is_ambiguous) and known.page != seen.page
 
 
 class Commit:
@@ -99,8 +91,12 @@ class Commit:
     def _delivered(self, key: str, sightings: list[Entry]) -> Iterator[Write]:
         known = self._history.entry(key)
         delivered = [it for it in sightings if it.is_delivered]
-        entry, changed, is_ambiguous = updated(known or Entry(first=self._crawl), delivered)
-        self.ambiguous += is_ambiguous
+        for seen in delivered:
+            lost = [name for name, it in seen.values.items() if is_blank(it)]
+            for name in (name for name in lost if self._has_drifted(seen, name)):
+                del seen.values[name]
+        entry, changed = updated(known or Entry(first=self._crawl), delivered)
+        self.ambiguous += entry.is_ambiguous and len(delivered) > 1
         if entry.lists and entry.page not in ("", key):
             sightings = sightings + self._seen(entry.page)
         lists = set(chain.from_iterable(it.lists for it in sightings)) if entry.lists else set()
@@ -139,16 +135,21 @@ class Commit:
         is_mentioned = self._seen(key) or (
             at_its_page and not any(it.same_as for it in at_its_page)
         )
-        if self._sources.is_dead(entry.page) or (not is_mentioned and self._sources.is_gone(entry)):
+        may_have_left = not (is_mentioned or self._has_drifted(entry, "*"))
+        if self._sources.is_dead(entry.page) or (may_have_left and self._sources.is_gone(entry)):
             yield self._history.records, key, dumped(replace(entry, gone=self._crawl))
             yield self._logged(key, entry, [Change("gone")])
         elif Outcome.ASKED in self._sources.outcomes(entry.page):
             yield self._history.records, key, dumped(replace(entry, asked=entry.asked + 1))
 
+    def _has_drifted(self, entry: Entry, name: str) -> bool:
+        drifted = self._history.head.drifted
+        return bool(drifted and {name, "*"}.intersection(drifted.get(site_of(entry.url), ())))
+
     def _change(self, name: str, known: Entry, entry: Entry, changed: list[str]) -> Change:
         old, new = known.values[name], entry.values[name]
         currencies = known.values.get("currency"), entry.values.get("currency")
-        if {name, "*"}.intersection(self._history.head.drifted.get(site_of(entry.url), ())):
+        if self._has_drifted(entry, name):
             doubt = "the site changed this field's markup in the same crawl"
         elif "currency" in changed and all(currencies) and (name == "currency" or is_money(name)):
             doubt = "the currency changed from {} to {}".format(*currencies)

@@ -6,6 +6,7 @@ from decimal import Decimal
 from typing import Any
 
 from scrapy_extract.record import is_blank, to_json
+from scrapy_extract.runtime.redact import hide_keys
 from scrapy_extract.values.addresses import is_address, site_address
 from scrapy_extract.values.matching import loose
 
@@ -14,7 +15,7 @@ _ORDERED = ("breadcrumbs", "instructions", "steps")
 #: The fields that come and go with an offer.
 _OF_AN_OFFER = ("regular_price", "max_price")
 _MONEY = re.compile("price|salary|cost", re.IGNORECASE)
-_NEEDLESS_ZEROS = re.compile(r"(?<=\d)\.00?(?![\d.])|(?<=\d\.\d)0(?![\d.])")
+_NEEDLESS_ZEROS = re.compile(r"(?:(?<=\d)[.,]00?|(?<=\d[.,]\d)0)(?![.,]?\d)")
 #: A sum that moves by the first factor is in doubt, and any other number that moves by the second.
 _SUM_JUMP, _NUMBER_JUMP = 8, 80
 
@@ -38,7 +39,10 @@ def normal_form(value: Any, *, is_ordered: bool = False) -> str:
     if isinstance(value, datetime) and value.tzinfo:
         value = value.astimezone(timezone.utc)
     text = value.isoformat() if isinstance(value, date) else str(value)
-    return to_json(site_address(text)) if is_address(text) else loose(_NEEDLESS_ZEROS.sub("", text))
+    if is_address(text):
+        # A picture's address may be signed anew for each visitor.
+        return to_json(site_address(hide_keys(text)))
+    return loose(_NEEDLESS_ZEROS.sub("", text))
 
 
 def is_same(field: str, old: Any, new: Any) -> bool:

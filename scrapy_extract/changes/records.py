@@ -47,7 +47,7 @@ class Tracking:
     def sighting(self, record: Record) -> Entry:
         unread = _unread(record)
         values = {
-            name: tagged(hide_keys(value) if is_address(value) else value)
+            name: tagged(value)
             for name, value in (self._implied | dict(record)).items()
             if name not in unread
             and name not in self._left_out
@@ -77,6 +77,8 @@ def _unread(record: Record) -> set[str]:
 
 
 def _key_form(value: Any) -> str:
+    if is_address(value):
+        return page_key(value)
     # Two codes may differ in nothing but case, or a last zero.
     is_code = isinstance(value, str) and " " not in value.strip() and any(map(str.isdigit, value))
-    return value.strip() if is_code and not is_address(value) else normal_form(value)
+    return value.strip() if is_code else normal_form(value)

@@ -40,7 +40,7 @@ class Outcome(str, Enum):
 class PageNote:
     outcome: Outcome
     sources: list[str] = field(default_factory=list)
-    #: The key of the next page, where it is up to the spider to fetch that.
+    #: The key of the list's next page.
     next: str = ""
     #: The texts of the rejected rows that have no key.
     texts: list[str] = field(default_factory=list)

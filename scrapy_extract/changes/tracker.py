@@ -7,11 +7,12 @@ from itertools import chain
 
 from scrapy_extract.changes.commit import Commit, updated
 from scrapy_extract.changes.history import Entry, History, dumped, lines_of, staging_tables
-from scrapy_extract.changes.sources import START, PageNote
+from scrapy_extract.changes.sources import FOLLOWED, START, PageNote
 from scrapy_extract.errors import StoreError
 from scrapy_extract.values.matching import loose
 
-_BATCH = 1000
+#: Keys fall all over a table's index, so a few large writes cost far less than many small ones.
+_BATCH_BYTES = 4_000_000
 #: The page of a record that no link leads to is asked for in this many crawls in a row.
 _MOST_ASKED = 10
 
@@ -25,6 +26,7 @@ class ChangeTracker:
     def __init__(self, history: History, has_company: Callable[[], bool], is_partial: bool) -> None:
         self.history, self._ledger = history, history.ledger
         self._pending: dict[str, list[tuple[str, str]]] = defaultdict(list)
+        self._pending_bytes = 0
         with self._ledger.lock():
             head = history.head = history.read_head()
             joins = (has_company() and not head.is_over) or is_partial
@@ -75,23 +77,25 @@ class ChangeTracker:
         return next((found for found in map(self._resolved, aliases) if found[1]), None)
 
     def unlinked(self) -> Iterator[Entry]:
-        """Yield the records whose own pages links once led to, and this crawl has not asked for."""
+        """Yield the records whose own pages links once led to, and this crawl has not met."""
         self.flush()
         for key, saved in self._ledger.scan(self.history.records):
             entry = Entry(**lines_of(saved)[0])
-            if entry.lists or entry.way == START or entry.gone or entry.asked >= _MOST_ASKED:
+            is_linked = entry.way != START and not (entry.lists and entry.way == FOLLOWED)
+            if not (is_linked and entry.page) or entry.gone or entry.asked >= _MOST_ASKED:
                 continue
-            if not (
-                self._ledger.get(self._sightings, key) or self._ledger.get(self._pages, entry.page)
-            ):
+            signs = (self._sightings, key), (self._sightings, entry.page), (self._pages, entry.page)
+            if not any(self._ledger.get(*sign) for sign in signs):
                 yield entry
 
     def _stage(self, table: str, key: str, line: str) -> None:
         self._pending[table].append((key, f"{line}\n"))
-        if len(self._pending[table]) >= _BATCH:
+        self._pending_bytes += len(key) + len(line)
+        if self._pending_bytes >= _BATCH_BYTES:
             self.flush()
 
     def flush(self) -> None:
+        self._pending_bytes = 0
         while self._pending:
             self._ledger.append(*self._pending.popitem())
 
@@ -116,5 +120,5 @@ def is_news(known: Entry | None, seen: Entry) -> bool:
     """Tell whether a record is new or back, or has a value that was not known of it."""
     if not known or known.gone:
         return True
-    entry, changed, _ = updated(known, [seen])
+    entry, changed = updated(known, [seen])
     return bool(changed or entry.values.keys() - known.values.keys())

@@ -15,6 +15,7 @@ from scrapy_extract.crawl.record_codec import ROW_KEY
 from scrapy_extract.crawl.routing import PLACE_KEY, asked_url
 from scrapy_extract.crawl.site.notes import Role, note_of
 from scrapy_extract.crawl.site.things import identities_of
+from scrapy_extract.page.layout import Layout
 from scrapy_extract.page.page import Page
 from scrapy_extract.record import Record, Reject, to_json
 from scrapy_extract.strategies.base import Strategy
@@ -29,6 +30,10 @@ _LONGEST_TEXT = 500
 
 def site_source(url: str) -> str:
     return f"site {site_address(url).site}"
+
+
+def _key_of(request: Request) -> str:
+    return page_key(asked_url(request))
 
 
 def _list_of(request: Request) -> str:
@@ -60,7 +65,7 @@ class Places:
         #: By site, a request that a link led to, and the sites that the user's own limit has cut.
         self.linking: dict[str, Request] = {}
         self.cut: set[str] = set()
-        self._gives_rows: dict[str, bool] = {}
+        self._gives_rows: dict[str, object] = {}
 
     def read(
         self,
@@ -83,41 +88,45 @@ class Places:
                 self._mention(tracking.unique_key(row), Entry(way=_way_to(request)))
             return
         links = [_link_of(row, page, strategy) for row in rows]
-        is_paged = strategy.paging.is_on and not note_of(request)
-        is_continued = bool(onward) or PLACE_KEY in request.meta
-        is_like_rows = is_continued and (tracking.unique[1] or self._gives_rows.get(strategy.name))
-        is_list = (
-            len(rows) + page.filtered > 1
-            or strategy.kind == "list"
-            or (not strategy.kind and (any(links) or is_like_rows))
+        is_among_others = len(rows) > 1 or bool(onward) or PLACE_KEY in request.meta
+        is_list = strategy.kind == "list" or (
+            not strategy.kind
+            and (
+                len(records) + page.filtered > 1
+                or (any(links) and not _is_stated(page, links))
+                or (is_among_others and (tracking.unique[1] or self._gives_rows.get(strategy.name)))
+            )
         )
+        if rows:
+            self._gives_rows[strategy.name] = is_list or self._gives_rows.get(strategy.name)
+        if rows and _way_to(request) != START:
+            self.linking[site_address(page.url).site] = request
         if not is_list:
-            self._of_its_own(request, page, strategy, rows, tracking)
+            self._of_its_own(request, page, strategy, rows[:1], tracking)
         elif rows or page.filtered:
-            note = PageNote(Outcome.READ, [_list_of(request), _way_to(request)])
+            own, note = (
+                _key_of(request),
+                PageNote(Outcome.READ, [_list_of(request), _way_to(request)]),
+            )
             has_more = any(reject.kind == "more" for reject in rejects)
-            if not is_paged:
+            if note_of(request) or not strategy.paging.is_on:
                 note.next, has_more = _rest_of(page, len(rows))
-            is_only_page = not (onward or has_more or note.next or _is_later(request))
-            self._of_a_list(request, note, zip(rows, links, strict=True), tracking, is_only_page)
-            self._gives_rows[strategy.name] = True
-            for own in onward:
-                own.meta[_LIST_KEY] = note.sources[0]
-            self._note(page_key(asked_url(request)), note)
+            for following in onward:
+                note.next, following.meta[_LIST_KEY] = _key_of(following), note.sources[0]
             if has_more:
-                self._note(page_key(asked_url(request)), PageNote(Outcome.MORE, note.sources[:1]))
+                self._note(own, PageNote(Outcome.MORE, note.sources[:1]))
+            shared = "" if has_more or note.next or _is_later(request) else own
+            self._of_a_list(request, note, zip(rows, links, strict=True), tracking, shared)
+            self._note(own, note)
 
     def _of_its_own(
         self, request: Request, page: Page, strategy: Strategy, rows: list[Any], tracking: Tracking
     ) -> None:
-        own, way = page_key(asked_url(request)), _way_to(request)
+        own, way = _key_of(request), _way_to(request)
         self._mention(own, Entry(way=way))
         if not rows:
             return
         self._note(own, PageNote(Outcome.READ, [way]))
-        self._gives_rows.setdefault(strategy.name, False)
-        if way != START:
-            self.linking[site_address(page.url).site] = request
         if isinstance(record := rows[0], Record):
             url = record["url"] if is_address(record.get("url")) else page.url
             record.place = {"key": page_key(url), "page": own, "way": way}
@@ -127,12 +136,15 @@ class Places:
                 record.place = {**record.place, "aliases": aliases}
 
     def _of_a_list(
-        self, request: Request, note: PageNote, rows: Any, tracking: Tracking, is_only_page: bool
+        self, request: Request, note: PageNote, rows: Any, tracking: Tracking, shared: str
     ) -> None:
-        """Mention each row, as it may be rejected later on, or wait for a page that fails."""
-        mention = Entry(way=note.sources[1], lists=note.sources[:1])
-        # Rows with no page of their own, such as a product's sizes, have the one that they are on.
-        shared = page_key(asked_url(request)) if is_only_page else ""
+        """Mention each row, as it may be rejected later on, or wait for a page that fails.
+
+        Rows with no link, such as a product's sizes, have the page ``shared`` as their own.
+        """
+        # A site's sorted and filtered views are only sampled, so none shows a row gone.
+        is_view = (own_note := note_of(request)) and own_note.role == Role.VIEW
+        mention = Entry(way=note.sources[1], lists=[] if is_view else note.sources[:1])
         for row, link in rows:
             key = page_key(link) if link else ""
             keys = {key, tracking.unique_key(row) if isinstance(row, dict) else ""} - {""}
@@ -147,19 +159,23 @@ class Places:
     def rejected(self, request: Request, strategy: str, reject: Reject) -> None:
         """Note a page that failed or gave no record. A detail page's row is mentioned already."""
         place, note = request.meta.get(PLACE_KEY), note_of(request)
-        # A count or a cursor often runs past a list's end.
-        is_end = place and not note and not (place.get("is_linked") or place.get("sign"))
-        if ROW_KEY in request.meta or (is_end and reject.kind == "empty"):
+        if ROW_KEY in request.meta:
             return
-        own, sources = page_key(asked_url(request)), [_list_of(request)]
+        own, sources = _key_of(request), [_list_of(request)]
+        is_due = place and (place.get("sign") or place.get("is_due"))
+        # A count or a cursor often runs past a list's end.
+        if place and reject.kind == "empty" and not (note or is_due or place.get("is_linked")):
+            self._note(own, PageNote(Outcome.READ))
+            return
         self._mention(own, Entry(way=_way_to(request)))
         if note:
             is_lost = note.role != Role.RECORD if reject.kind == "page" else bool(place)
         else:
-            is_of_records = strategy != self._default and self._gives_rows.get(strategy) is False
+            # A route's pages of one record each are taken to hold no link that matters.
+            is_of_records = strategy != self._default and not self._gives_rows.get(strategy, True)
             is_lost = reject.kind == "page" and not is_of_records
         sources += [site_source(asked_url(request)), FOLLOWED] if is_lost else []
-        has_failed = reject.kind == "page" or (place and (place.get("sign") or place.get("is_due")))
+        has_failed = reject.kind == "page" or is_due
         self._note(own, PageNote(Outcome.FAILED if has_failed else Outcome.EMPTY, sources))
 
 
@@ -174,14 +190,20 @@ def _link_of(row: Any, page: Page, strategy: Strategy) -> str:
     return url if is_address(url) and site_address(url) != site_address(page.url) else ""
 
 
+def _is_stated(page: Page, links: list[str]) -> bool:
+    """Tell whether the links are only what a page gives as its own address."""
+    stated = page.shared(Layout).stated_urls if page.kind == "html" else ()
+    return set(map(site_address, links)) <= set(map(site_address, stated))
+
+
 def _is_later(request: Request) -> bool:
     return PLACE_KEY in request.meta or list_address(request.url) != site_address(request.url)
 
 
 def _rest_of(page: Page, rows: int) -> tuple[str, bool]:
     """Return the key of a list's next page, or else whether it says that it has more."""
-    if url := next_link(page).value:
-        return page_key(url), False
+    if best := next_link(page).best:
+        return page_key(best.value), False
     extent = extent_of(page, rows)
     # A later page does not know how many rows came before it, unless it says so.
     if list_address(page.url) != site_address(page.url) and not (extent.reached or extent.has_more):

@@ -204,10 +204,11 @@ class Watch:
 
 
 def _broken_fields(drift: Event) -> list[str]:
-    """Name the fields that a repair changes, or give "*" if it is not known which."""
+    """Name the fields that a repair changes, or give "*" if it may be any, or the rows."""
 
     def entries(schema: Mapping[str, Any]) -> dict[str, Any]:
         return {entry["name"]: entry for entry in declared_fields(schema)}
 
     old, new = entries(drift.old), entries(drift.new)
-    return [name for name in new if new[name] != old.get(name)] or ["*"]
+    has_same_rows = drift.old.get("baseSelector") == drift.new.get("baseSelector")
+    return [name for name in new if has_same_rows and new[name] != old.get(name)] or ["*"]

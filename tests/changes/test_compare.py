@@ -15,6 +15,12 @@ at = datetime.fromisoformat
         ("price", 100, Decimal("1E+2")),
         ("price", "£4.50", "£ 4.5"),
         ("price", "12.00", 12),
+        ("price", "4,50 €", "4,5 €"),
+        (
+            "images",
+            ["https://cdn.example/a?sig=0a1b2c3d4e"],
+            ["https://cdn.example/a?sig=9f8e7d6c5b"],
+        ),
         ("name", "Café “Noir”", 'CAFE\u0301\u00a0 "noir"'),
         ("start", at("2027-03-01T12:00+01:00"), at("2027-03-01T11:00+00:00")),
         ("start", date(2027, 3, 1), at("2027-03-01T11:00")),

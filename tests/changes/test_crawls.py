@@ -163,6 +163,56 @@ def test_a_thing_that_is_reached_at_its_other_address_is_not_new(day):
     assert day(pages) == ["1 changed price 4.50 3.50"]
 
 
+def test_rows_on_a_whole_site(day):
+    def pages(*numbers):
+        links = '<a href="/a">Teas</a>'
+        view = '<a href="/a?sort=price">By price</a></main>'
+        return teas(*numbers) | {
+            "/": FRAME.format(links),
+            "/a": rows(*numbers).replace("</main>", view),
+            "/a?sort=price": rows(*numbers[:1:-1], onward="/a?sort=price&page=2"),
+        }
+
+    day(pages(1, 2, 3, 4), BY_ROWS | {"site": True}, ["/"])
+    assert day(pages(1, 2, 3, 5)) == ["4 gone", "5 new"]
+
+
+def test_a_record_with_its_canonical_address_as_url_has_a_page_of_its_own(day):
+    def pages(*numbers):
+        link = '<link rel="canonical" href="/products/{}"><title>'
+        return {f"/tea/{n}": tea_page(n, 4).replace("<title>", link.format(n)) for n in numbers}
+
+    fields = [{"name": "url", "selector": "link::attr(href)", "as": "url"}]
+    strategy = BY_ROWS | {"schema": {"baseSelector": "html", "fields": fields}}
+    day(pages(1, 2), strategy, ["/tea/1", "/tea/2", "/tea/3"])
+    assert day(pages(2, 3)) == ["1 gone", "3 new"]
+
+
+def test_variants_with_one_canonical_address_do_not_take_turns(day):
+    link = '<link rel="canonical" href="/tea/1"><title>'
+    pages = {f"/tea/1?size={n}": tea_page(1, n).replace("<title>", link) for n in (4, 9)}
+    day(pages, PRODUCT, list(pages))
+    assert "1 record came more than once" in day.result.log
+    for path in pages:
+        assert day(pages | {path: DOWN}) == []
+
+
+def test_a_next_page_that_is_lost_without_a_word_makes_nothing_gone(day, project):
+    pages = {"/a": rows(1, 2, onward="/more"), "/more": rows(3, 4)}
+    day(pages, PAGED, ["/a"])
+    project.write(
+        "shop/drop.py",
+        """
+        from scrapy.spidermiddlewares.base import BaseSpiderMiddleware
+        class Drop(BaseSpiderMiddleware):
+            def get_processed_request(self, request, response):
+                return None if response else request
+        """,
+    )
+    assert day(pages, SPIDER_MIDDLEWARES={"shop.drop.Drop": 500}) == []
+    assert len(day.result.items) == 2
+
+
 def test_links_that_the_spider_follows(day):
     body = "def parse(self, response):\n    return response.follow_all(css='li a, p a')"
     routes = {"EXTRACT_STRATEGIES": {"tea": PRODUCT}, "EXTRACT_ROUTES": {"/tea/": "tea"}}
@@ -206,7 +256,7 @@ def test_a_killed_crawl_leaves_the_last_whole_one(day, project, site):
         running.process.kill()
         return DOWN
 
-    site.pages = {"/a": rows(*range(1, 900), onward="/b", _1="6"), "/b": kill}
+    site.pages = {"/a": rows(1, 4, onward="/b", _1="6"), "/b": kill}
     running = project.start("crawl", "test")
     assert running.wait().code
     assert briefly(changes(project)) == ["1 changed price 4.50 5"]

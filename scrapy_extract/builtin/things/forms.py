@@ -113,11 +113,15 @@ def minutes(value: Shown, region: Region) -> int | float:
 
 def dates(value: Shown, region: Region) -> DateRange:
     marked = None if value.element is None else value.element.get("datetime")
-    known, order = region.shared(_known_days), None
+    text = marked or " ".join(value.lines[:2])
+    known = () if _YEAR.search(text) else region.shared(_known_days)
     try:
-        return read_range(marked or " ".join(value.lines[:2]), region.language, known, order)
+        return read_range(text, region.language, known)
     except UnreadableError:
-        return read_range(value.lines[0], region.language, known, order)
+        if text == value.lines[0]:
+            raise
+        # The second line may have the time of day, or anything else.
+        return read_range(value.lines[0], region.language, known)
 
 
 def _known_days(region: Region) -> list[date | int]:
@@ -187,7 +191,8 @@ def stands_alone(sort: str, value: Shown, region: Region) -> bool:
     if sort == "duration":
         return not text.isdigit() and text[0].isdigit() and not has_words
     if sort in ("date", "start", "published"):
-        return not has_words and not re.match(r"[^\W\d]{4,} [^\W\d]+ ?[^\W\d]* \d", text)
+        is_short = not has_words and re.search(r"\d\d", text)
+        return bool(is_short) and not re.match(r"[^\W\d]{4,} [^\W\d]+ ?[^\W\d]* \d", text)
     return sort in _TELLING and bool(_TELLING[sort].match(text))
 
 

@@ -3,13 +3,12 @@
 import re
 from collections.abc import Mapping, Sequence
 
-from scrapy_extract.builtin import stated
+from scrapy_extract.builtin import stated, weights
 from scrapy_extract.builtin.fields import Title
 from scrapy_extract.builtin.kind import ARTICLE_TYPES, LISTING_TYPES
 from scrapy_extract.builtin.listing.choice import CONVINCING, main_list
-from scrapy_extract.builtin.listing.measures import Listing
 from scrapy_extract.builtin.names import LOOSE, Name
-from scrapy_extract.builtin.ranking import Doubt, Verdict
+from scrapy_extract.builtin.ranking import ENOUGH, Doubt, Ranker, Verdict
 from scrapy_extract.builtin.region import Field, Region
 from scrapy_extract.builtin.things.beside import LABEL_MARKS, ends_label
 from scrapy_extract.builtin.things.facts import Facts
@@ -177,22 +176,25 @@ def signs_of(region: Region) -> dict[str, float]:
         return evidence
     others = {own for family in _FAMILIES.values() for own in family.split()} - {*ARTICLE_TYPES}
     other = Region(region.page, [own for own in region.page.stated if own in others], {})
-    rows = region.page.shared(main_list) if 0 < telling < _NO_LIST else None
-    return evidence | {
-        "other_subject": bool(types)
-        and any(not stated.is_of_type(own, "Organization", "Person") for own in other.entities),
-        "article_or_product": bool(types and common)
-        and bool(layout.entities(*ARTICLE_TYPES, "Product")),
+    is_other = any(not stated.is_of_type(it, "Organization", "Person") for it in other.entities)
+    evidence |= {
+        "other_subject": bool(types) and is_other,
+        "article_or_product": bool(types and common and layout.entities(*ARTICLE_TYPES, "Product")),
         "called_a_listing": bool(layout.entities(*LISTING_TYPES)),
         "home_page": bool(re.fullmatch(r"https?://[^/?]+/?", region.page.url)),
-        "large_list": bool(rows and rows.score >= CONVINCING and _comes_first(region, rows.value)),
     }
+    # Finding a page's list takes long, so it is done only where that may decide.
+    if telling < _NO_LIST and Ranker[None](weights.THING_PAGE).score(evidence) >= ENOUGH:
+        evidence["large_list"] = _opens_with_a_list(region)
+    return evidence
 
 
-def _comes_first(region: Region, rows: Listing) -> bool:
+def _opens_with_a_list(region: Region) -> bool:
     """Tell whether a list follows the heading with no running text between them."""
+    found = region.page.shared(main_list)
+    if not found or found.score < CONVINCING:
+        return False
     start = 0 if region.heading is None else region.layout.position(region.heading)
-    before = between(region.page.shared(paragraphs_of), start, rows.rows[0].start)
-    return rows.rows[0].start - start < _TEXTS_ABOVE_A_LIST and not any(
-        it.is_prose for it in before
-    )
+    first_row = found.value.rows[0].start
+    before = between(region.page.shared(paragraphs_of), start, first_row)
+    return first_row - start < _TEXTS_ABOVE_A_LIST and not any(own.is_prose for own in before)

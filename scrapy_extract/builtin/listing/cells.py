@@ -8,6 +8,7 @@ from itertools import islice, takewhile
 
 from scrapy_extract.builtin.listing.names import (
     Place,
+    is_body,
     name_given_by,
     says_title,
     snake_case,
@@ -40,7 +41,7 @@ _DIGIT = re.compile(r"\d")
 _PROSE_TAGS = ("p", "ul", "ol", "pre", "blockquote")
 _TITLE_TAGS = frozenset({*HEADINGS, "a"})
 #: Characters from which loose text is a sentence, and from which paragraphs are a text.
-_SENTENCE, _PASSAGE = 30, 100
+SENTENCE, _PASSAGE = 30, 100
 _LABEL_WORDS, _TITLE_LEVELS, _DEEPEST = 3, 4, 60
 #: The places that a table's cells may fill: so many, and so many more for each cell.
 _FREE_PLACES, _PLACES_FOR_A_CELL = 10_000, 10
@@ -73,7 +74,9 @@ def cells_of(index: PageIndex, rows: Iterable[Row]) -> dict[Row, list[Cell]]:
     # A box that holds one long text in many rows holds one in the others too, however formatted.
     boxes = {row: {_box_of_text(index, cell) for cell in own} for row, own in found.items()}
     counts = Counter(box for own in boxes.values() for box in own if box)
-    reader = _Reader(index, usual := {it for it in counts if counts[it] > len(found) * FEW})
+    bodies = {_box_of_text(index, it) for own in found.values() for it in own if is_body(it.name)}
+    usual = {it for it in counts if counts[it] > (1 if it in bodies else len(found) * FEW)}
+    reader = _Reader(index, usual)
     return {row: own if usual <= boxes[row] else reader.read(row) for row, own in found.items()}
 
 
@@ -194,7 +197,7 @@ class _Reader:
                 return False
             plain = (it for it in element.iterchildren(*_PROSE_TAGS) if not it.get("class"))
             lengths = [*map(self._index.size, plain), *_loose_lengths(element)]
-            if max(lengths, default=0) <= _SENTENCE or sum(lengths) * 2 <= size:
+            if max(lengths, default=0) <= SENTENCE or sum(lengths) * 2 <= size:
                 return False
         return all(heading.find(".//a") is None for heading in element.iter(*HEADINGS))
 
@@ -214,7 +217,7 @@ class _Reader:
         loose = sum(_loose_lengths(element))
         if len(inner) > 1 and self._extents[inner[0]] == (first, end):
             return False
-        is_sentence = loose >= _SENTENCE and loose * 2 > self._index.size(element)
+        is_sentence = loose >= SENTENCE and loose * 2 > self._index.size(element)
         if is_sentence or _is_sum(text_of(element), self._index.origin.language):
             return True
         is_title = element.tag in _TITLE_TAGS
@@ -244,13 +247,17 @@ class _Reader:
             if label:
                 cell.label, label = label.text, None
             elif len(cell.text) <= _PASSAGE and (inline := LABELLED.fullmatch(cell.text)):
-                is_short = len(inline[1].split()) <= _LABEL_WORDS
+                is_short = len(inline[1].split()) <= _LABEL_WORDS and not self._fills_a_body(cell)
                 if is_short and not _is_title(cell) and not says_title(cell.name):
                     cell.label, cell.text = inline.groups()
             if cell.label:
                 cell.name = snake_case(cell.label) or cell.name
             found.append(cell)
         return [*found, *filter(None, [label])]
+
+    def _fills_a_body(self, cell: Cell) -> bool:
+        """Tell whether a cell is a post's formatted text, which may begin with "Ann said:"."""
+        return cell.end - cell.start > 2 and is_body(cell.name)
 
     def _is_spoken_label(self, cell: Cell) -> bool:
         is_spoken = is_for_screen_readers(cell.element) and not _DIGIT.search(cell.text)
@@ -272,8 +279,9 @@ def _is_title(cell: Cell) -> bool:
 
 
 def _box_of_text(index: PageIndex, cell: Cell) -> str:
-    """Return the kind of the named box that a cell fills, if the cell is a long text."""
-    if len(cell.text) <= 2 * _SENTENCE or _is_title(cell) or says_title(cell.name):
+    """Return the kind of the named box that a cell fills, if that is a long text or a body."""
+    is_long = len(cell.text) > 2 * SENTENCE or is_body(cell.name)
+    if not is_long or _is_title(cell) or says_title(cell.name):
         return ""
     extent = (cell.start, cell.end)
     filled = takewhile(lambda it: index.extents[it] == extent, up_to(cell.element, None))

@@ -2,7 +2,7 @@
 
 import re
 from bisect import bisect_left
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from datetime import datetime
@@ -33,7 +33,7 @@ _RANKER: Ranker[Decimal] = Ranker(weights.ROW_PRICE, lead=2 * LEAD)
 #: The texts by which a piece of a sum, such as its mark, may stand apart from the number.
 _PIECES = 2
 _SEPARATORS = re.compile(r"[\s.,]")
-_LONGEST_LINE = 120
+_LONGEST_LINE, _LONGEST_DATE = 120, 40
 _UNTIL = re.compile(r" [-–—] ")
 #: What may be a sum or a name, as "TL300" may.
 _CODE = re.compile(r"[A-Za-z]+\d+")
@@ -138,8 +138,23 @@ def dates_of(layout: Layout, columns: dict[str, Column], rows: int) -> dict[Row,
                 row: day for row, cell in column.items() if (day := _read(layout, cell, order))
             }
             if len(dates) * 2 > len(column):
-                return dates
+                return _in_other_rows(layout, columns, column, order) | dates
     return {}
+
+
+def _in_other_rows(
+    layout: Layout, columns: dict[str, Column], usual: Column, order: str | None
+) -> dict[Row, Moment]:
+    """Read the one date of each row that is built otherwise, as a thread's first post may be."""
+    found = defaultdict(set)
+    for name, column in columns.items():
+        for row, cell in column.items() if column.keys().isdisjoint(usual) else ():
+            is_own = len(cell.text) <= _LONGEST_DATE and not _is_of_another_day(
+                name, cell, layout.language
+            )
+            if is_own and (day := _read(layout, cell, order)):
+                found[row].add(day)
+    return {row: days.pop() for row, days in found.items() if len(days) == 1}
 
 
 def _is_of_another_day(name: str, cell: Cell, language: str | None) -> bool:

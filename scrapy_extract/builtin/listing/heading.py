@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from functools import cached_property
 from itertools import chain
 
+from scrapy_extract.builtin.listing.cells import SENTENCE
 from scrapy_extract.builtin.listing.measures import PROSE, Listing
 from scrapy_extract.builtin.listing.names import says_title
 from scrapy_extract.page.classes import names_of
@@ -18,8 +19,6 @@ from scrapy_extract.values.matching import loose
 
 #: The most rows of a side panel, a box of facts or a list in a text.
 _LONGEST_PANEL = 12
-#: Characters from which a text is more than a filter or a link.
-_SENTENCE = 40
 #: How surely sections, or a few rows after a long text, are no list.
 _LIKELY = 2 / 3
 #: A caption may have a link such as "View all" beside it.
@@ -102,7 +101,7 @@ class Heading:
 
     def _is_dwarfed(self, own: Listing) -> bool:
         """Tell whether a much longer text than the rows' stands between the heading and them."""
-        return self._content(_SENTENCE, self._position, own.rows[0].start) > 2 * sum(own.sizes)
+        return self._content(SENTENCE, self._position, own.rows[0].start) > 2 * sum(own.sizes)
 
     def _content(self, shortest: int, start: int = 0, end: int | None = None) -> int:
         """Count the characters of the page's own texts that are longer than ``shortest``."""

@@ -4,6 +4,7 @@ import re
 from functools import lru_cache
 from typing import NamedTuple
 
+from scrapy_extract.builtin.names import Name
 from scrapy_extract.page.classes import is_layout_class, is_stable, is_state, is_utility
 from scrapy_extract.page.structure import short_hash
 from scrapy_extract.selectors.text import Element
@@ -12,6 +13,8 @@ _TITLE_NAME = re.compile("title|headline|subject|heading|topic", re.IGNORECASE)
 #: CSS Modules write "File_name__hash", and BEM "block__element--modifier".
 _DECORATED = re.compile(r"^[A-Za-z]+_([A-Za-z]+)__[\w-]{5}$|--.*")
 _RECORD_NUMBER = re.compile(r"\d{3}")
+UNNAMED = "text"
+_BODY, _FIELDS_OF_A_POST = Name("body"), ("author", "date", "published")
 _HASH_LENGTH, _CLASSES_OF_A_STEP = 3, 2
 
 
@@ -24,7 +27,7 @@ class Place(NamedTuple):
     @property
     def column(self) -> str:
         """Its name. A place with none of its own gets a few characters for its path."""
-        name = self.name or "text"
+        name = self.name or UNNAMED
         if self.path in ("", "/p", "/li"):
             return name
         return f"{name}_{short_hash(self.path)[:_HASH_LENGTH]}"
@@ -55,7 +58,19 @@ def _name_in(declared: str | None, classes: str | None) -> str:
     """
     tokens = (_DECORATED.sub(r"\1", token) for token in (classes or "").split())
     names = (it.rpartition("__")[2] for it in tokens if is_stable(it) and not is_utility(it))
-    return snake_case(declared or next((it for it in names if not is_layout_class(it)), ""))
+    own = [it for it in names if not is_layout_class(it)]
+    # In "size-base review-date", the second tells this text from the others of its size.
+    return snake_case(declared or next((it for it in own if _is_a_field(it)), "".join(own[:1])))
+
+
+@lru_cache(maxsize=4096)
+def is_body(name: str) -> bool:
+    """Tell whether a class is that of a post's text."""
+    return name != UNNAMED and bool(_BODY.fit(name, "en"))
+
+
+def _is_a_field(name: str) -> bool:
+    return Name(name).sort in _FIELDS_OF_A_POST or name.endswith(("-text", "-body", "-content"))
 
 
 def step_of(element: Element) -> str:

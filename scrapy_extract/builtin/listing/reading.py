@@ -6,11 +6,11 @@ from collections.abc import Collection, Iterable, Iterator
 from itertools import islice
 from typing import Any
 
-from scrapy_extract.builtin.listing.cells import Cell, Column, cells_of
+from scrapy_extract.builtin.listing.cells import SENTENCE, Cell, Column, cells_of
 from scrapy_extract.builtin.listing.choice import main_list
 from scrapy_extract.builtin.listing.fields import dates_of, images_of, prices_of
 from scrapy_extract.builtin.listing.measures import LONG_ROW, Listing
-from scrapy_extract.builtin.listing.titles import Links, titles_of
+from scrapy_extract.builtin.listing.titles import PROFILE, Links, titles_of
 from scrapy_extract.builtin.ranking import Findings
 from scrapy_extract.page.classes import class_words
 from scrapy_extract.page.families import MOST, Families
@@ -155,22 +155,40 @@ def _promotions(records: dict[Row, _Values], cells: dict[Row, list[Cell]]) -> se
 
 
 def _opening_post(listing: Listing) -> list[Row]:
-    """Return the one box just before a thread's replies that has their parts, if there is one."""
+    """Return the one box just before a thread's replies that is a post too, if there is one.
+
+    It has their parts, or else a writer, a date and a text as they do.
+    """
     index, families = listing.index, listing.index.page.shared(Families)
     parts = {name for name in families.usual_build(listing.heads) if "." in name}
-    if listing.sorts.count("date") < len(listing.sorts) * MOST or len(parts) < _TELLING_PARTS:
+    if listing.sorts.count("date") < len(listing.sorts) * MOST:
         return []
+    are_posts = all(map(_names_a_writer, listing.heads))
 
-    def with_the_parts(boxes: Iterable[Element]) -> list[Element]:
+    def is_a_post(box: Element) -> bool:
+        if (
+            len(families.build(box) & parts) >= len(parts) * _OF_THE_PARTS
+            and len(parts) >= _TELLING_PARTS
+        ):
+            return True
+        row = Row(box, (box,), *index.extents[box])
+        has_text = any(len(it.text) > SENTENCE for it in index.nodes[row.start : row.end])
+        return are_posts and has_text and _names_a_writer(box) and listing.sort_of(row) == "date"
+
+    def posts_among(boxes: Iterable[Element]) -> list[Element]:
         shown = (it for it in boxes if index.size(it) and not index.flags(it) & Flags.NOT_CONTENT)
-        return [it for it in shown if len(families.build(it) & parts) >= len(parts) * _OF_THE_PARTS]
+        return list(filter(is_a_post, shown))
 
     outer = islice(up_to(listing.heads[0], None), 1, _LEVELS_ABOVE)
-    boxes = with_the_parts(it for box in outer for it in box.itersiblings("*", preceding=True))
-    while len(boxes) == 1 and (inner := with_the_parts(boxes[0].iterchildren("*"))):
+    boxes = posts_among(it for box in outer for it in box.itersiblings("*", preceding=True))
+    while len(boxes) == 1 and (inner := posts_among(boxes[0].iterchildren("*"))):
         boxes = inner
     rows = [Row(box, (box,), *index.extents[box]) for box in boxes]
     return rows if len(rows) == 1 and listing.sort_of(rows[0]) == "date" else []
+
+
+def _names_a_writer(box: Element) -> bool:
+    return any(PROFILE.search(link.get("href", "")) for link in box.iter("a"))
 
 
 def _passed_over(listing: Listing) -> Iterator[Element]:

@@ -9,7 +9,7 @@ from statistics import fmean
 
 from scrapy_extract.builtin import weights
 from scrapy_extract.builtin.listing.cells import Cell, Column
-from scrapy_extract.builtin.listing.names import says_title
+from scrapy_extract.builtin.listing.names import is_body, says_title
 from scrapy_extract.builtin.ranking import Candidate, Ranker, any_will_do
 from scrapy_extract.page.classes import names_of
 from scrapy_extract.page.families import sample_of
@@ -30,7 +30,7 @@ _BEST_LINKS = {"own_link": 1, "link_of_the_picture": 1, "spelt_in_its_link": 1}
 _OTHER_WORDS = words_of(
     "author user username brand vendor category tag badge date company location credit"
 )
-_PROFILE = re.compile(r"/(?:~|@|u/|users?[/-]|members?\b|profiles?\b|authors?/)|[?&]u(?:ser_?)?id=")
+PROFILE = re.compile(r"/(?:~|@|u/|users?[/-]|members?\b|profiles?\b|authors?/)|[?&]u(?:ser_?)?id=")
 _RECORD_ID = re.compile(r"(?=[a-z]{0,20}\d)[a-z\d]{4,}|\d{3,}")
 _FILE_NAME = re.compile(r"(?:/index)?\.(?:html?|php|aspx?)$")
 _USUAL_LENGTH, _LONGEST, _TEXTS_READ = 25, 160, 30
@@ -87,7 +87,7 @@ def _links(
             "repeated": counts[url] > 1,
             "names_the_row": any(it in url for it in ids),
             "holds_the_date": is_date,
-            "of_a_person": bool(_PROFILE.search(url)) and len(counts) > 1,
+            "of_a_person": bool(PROFILE.search(url)) and len(counts) > 1,
             "in_a_sentence": is_in_sentence(link),
             "of_a_topic": _spelling(text_of(link), url) == 1 and len(counts) > 1,
         }
@@ -98,6 +98,9 @@ def titles_of(links: Links, cells: dict[Row, list[Cell]], columns: dict[str, Col
     if not (name := _best(links, columns, len(cells))):
         return {}
     titles = dict(usual := columns[name])
+    # What only some posts have beside their bodies, such as a count of likes, is no title.
+    if len(usual) * 2 <= len(cells) and any(map(is_body, columns)):
+        return {}
     tag = next(iter(usual.values())).element.tag
     # A title may have another class in some rows, such as those of pinned threads.
     others = {other for other, column in columns.items() if column.keys().isdisjoint(usual)}
@@ -158,7 +161,7 @@ def _of_markup(layout: Layout, cell: Cell) -> dict[str, float]:
     return {
         "heading": any(box.tag in HEADINGS for box in headings),
         "called_a_title": is_called and _OTHER_WORDS.isdisjoint(words),
-        "called_otherwise": not _OTHER_WORDS.isdisjoint(words),
+        "called_otherwise": not _OTHER_WORDS.isdisjoint(words) or is_body(cell.name),
         "other_label": bool(cell.label) and not (cell.is_column or cell.is_part or is_called),
         "has_parts": cell.is_column and cell.end - cell.start > 1,
     }
@@ -172,7 +175,7 @@ def _of_links(links: Links, column: Column) -> dict[str, float]:
             "sentences": fmean(ends) > 1 / 2 and not says_title(next(iter(column.values())).name)
         }
     # A writer's picture and name lead to the same page too.
-    records = [row for row, url in urls.items() if not _PROFILE.search(url)]
+    records = [row for row, url in urls.items() if not PROFILE.search(url)]
     pictured, spelt = 0, 0.0
     for row in records:
         pictured += _goes_with_the_picture(links, row, column[row], urls[row])

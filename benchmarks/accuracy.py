@@ -219,7 +219,14 @@ if __name__ == "__main__":
     arguments = parser.parse_args()
     logging.disable()
     warnings.simplefilter("ignore")
-    parts = (builtin.products, builtin.articles, builtin.lists, builtin.from_a_url, stores.stores)
+    parts = (
+        builtin.products,
+        builtin.articles,
+        builtin.lists,
+        builtin.list_fields,
+        builtin.from_a_url,
+        stores.stores,
+    )
     parts += (stores.whole_sites,)
     parts += (model.prompts, model.answers)
     parts += (tables, recipes, views, learning, one_row, redesign, taught, saved_shops, messy_shops)

@@ -2,6 +2,9 @@
 
 import statistics
 import time
+from collections import Counter
+from datetime import date
+from decimal import Decimal
 from functools import partial
 
 from parsel import Selector
@@ -12,6 +15,7 @@ from benchmarks.corpus import page_of
 from benchmarks.crawls import new_project
 from benchmarks.timing import show
 from scrapy_extract import ArticleStrategy, ListStrategy, Page, ProductStrategy, next_page
+from scrapy_extract.values.scan import day_of, numbers_in, scan_dates
 from tests.support.project import PROXIED, read_csv
 from tests.support.servers import Site
 
@@ -91,6 +95,57 @@ def lists(corpus):
             show(f"{name}: right", f"title {score['title']:.3f}, url {score['url']:.3f}")
     lines = predicted(entries_of(corpus, "pagination"), lambda page: [{"next": next_page(page)}])
     show("next page", rates(corpus.score_more("pagination", lines)["all"]["next"]))
+
+
+def list_fields(corpus):
+    """the list strategy, given only the names of the labelled fields"""
+    counts = {"all sites": Counter(), "the third kept apart": Counter()}
+    for place, entries in enumerate(corpus.labelled("listing_varied").values()):
+        for entry in entries:
+            own = _named_values(corpus, entry)
+            for count in list(counts.values())[: 2 if place % 3 == 1 else 1]:
+                count.update(own)
+    for label, count in counts.items():
+        for group in ("title, url and price", "other fields"):
+            right, given, wanted = (count[group, it] for it in ("right", "given", "wanted"))
+            shares = f"precision {right / given:.3f}, recall {right / wanted:.3f}"
+            show(f"{label}: {group}", f"{shares} of {wanted:,}")
+
+
+def _named_values(corpus, entry):
+    """Count a page's values. Each labelled row is paired with the record that has most of them."""
+    names = list(dict.fromkeys(name for row in entry["records"] for name in row))
+    page, count = page_of(entry), Counter()
+    free = ListStrategy(names).run(page)
+
+    def is_right(name, row, record):
+        value = record.get(name)
+        return value is not None and any(
+            _is_same(corpus, name, it, value, page) for it in row[name]
+        )
+
+    for row in entry["records"]:
+        record = max(free, key=lambda it: sum(is_right(name, row, it) for name in row), default={})
+        free = [it for it in free if it is not record]
+        for name in row:
+            group = "title, url and price" if name in ("title", "url", "price") else "other fields"
+            count[group, "wanted"] += bool(row[name])
+            count[group, "given"] += record.get(name) is not None
+            count[group, "right"] += is_right(name, row, record)
+    return count
+
+
+def _is_same(corpus, name, label, value, page):
+    """The labels are texts as the page has them, so one is read as the value's type."""
+    if name.endswith("url"):
+        return corpus.more["same_url"]([label], [str(value)], page.url)
+    if isinstance(value, date):
+        days = {day for it in scan_dates(label, page.origin.language) for day in it.readings}
+        # A label such as "1 year ago" names no day, so any day counts as right for it.
+        return day_of(value) in days or not days
+    if isinstance(value, Decimal):
+        return value in numbers_in(label, page.origin.language)
+    return corpus.more["letters"](value) == corpus.more["letters"](label)
 
 
 def from_a_url(corpus):

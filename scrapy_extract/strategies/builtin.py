@@ -12,21 +12,25 @@ from scrapy_extract.builtin.article import ARTICLE, MARKDOWN_ARTICLE
 from scrapy_extract.builtin.explain import explain_kind, explain_list
 from scrapy_extract.builtin.kind import Kind
 from scrapy_extract.builtin.kinds import SINGLE_KINDS
+from scrapy_extract.builtin.listing.columns import with_fields
 from scrapy_extract.builtin.listing.reading import FIELDS
+from scrapy_extract.builtin.names import Name
 from scrapy_extract.builtin.ranking import Findings
 from scrapy_extract.drift.by_builtin import BuiltInLabeller
 from scrapy_extract.drift.by_kind import KindLabeller, ListLabeller
 from scrapy_extract.drift.registry import Site
 from scrapy_extract.drift.self_taught import SelfTaught
 from scrapy_extract.errors import ConfigError, unknown
+from scrapy_extract.items import FieldSpec
+from scrapy_extract.page.layout import Layout
 from scrapy_extract.page.page import Page, PageSource
 from scrapy_extract.page.structure import BLOCK_PAGE, is_block_page
 from scrapy_extract.record import Record, Reject, as_list
 from scrapy_extract.runtime.blocking import in_thread
 from scrapy_extract.settings import as_bool, as_names, blaming
 from scrapy_extract.strategies.base import Strategy
+from scrapy_extract.strategies.options import as_labels
 from scrapy_extract.strategies.override import Override
-from scrapy_extract.values.matching import letters_and_digits
 
 _BODIES = ("text", "markdown")
 
@@ -171,12 +175,7 @@ class BuiltInStrategy(Strategy):
         row = {name: deepcopy(own) if isinstance(own, list) else own for name, own in row.items()}
         if not self._sources:
             return Record(row)
-        # An Item's "unit_price" takes a table's "Unit price".
-        loose = {letters_and_digits(key): value for key, value in reversed(row.items())}
-        record = Record(
-            (name, row.get(source, loose.get(letters_and_digits(source))))
-            for name, source in self._sources.items()
-        )
+        record = Record((name, row.get(source)) for name, source in self._sources.items())
         for spec in (spec for spec in self.specs if spec.children and record.get(spec.name)):
             names = {child.name for child in spec.children}
             for entry in (own for own in as_list(record[spec.name]) if isinstance(own, dict)):
@@ -246,7 +245,29 @@ class ListStrategy(BuiltInStrategy):
 
     kind = "list"
 
-    def __init__(self, fields: Iterable[str] | Mapping[str, str] = (), **options: Any) -> None:
+    def __init__(
+        self,
+        fields: Iterable[str] | Mapping[str, str] = (),
+        *,
+        labels: Mapping[str, Any] | None = None,
+        **options: Any,
+    ) -> None:
         super().__init__(fields, **options)
+        with blaming("labels"):
+            if labels and not self._sources:
+                raise ConfigError("they need 'item' or 'fields'")
+            words = as_labels(labels or {}, self._sources)
+        specs = {spec.name: spec for spec in self.specs}
+        #: The fields that are looked for among the columns, with their types.
+        self._wanted: dict[Name, str | None] = {}
+        for name, source in self._sources.items():
+            spec = specs.get(name, FieldSpec(name))
+            if source not in self._override.names or source in FIELDS:
+                self._wanted[Name(source, spec.description, words.get(name, ()))] = spec.kind
         if self.url_field == "url" and self._sources.get("url", not self._sources):
             raise ConfigError("url_field: a row has a field 'url' of its own")
+
+    def pick(self, page: Page, found: Iterable[Findings]) -> Findings:
+        rows = super().pick(page, found)
+        is_asked = self._wanted and rows.records
+        return with_fields(page.shared(Layout), rows, self._wanted) if is_asked else rows

@@ -1,0 +1,148 @@
+"""Which of a list's columns fills each of the fields that a user has named."""
+
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from functools import cached_property
+from statistics import median
+from typing import Any
+
+from scrapy_extract.builtin.listing.names import UNNAMED
+from scrapy_extract.builtin.listing.reading import FIELDS
+from scrapy_extract.builtin.listing.titles import PROFILE
+from scrapy_extract.builtin.names import LOOSE, OWN, SYNONYM, Name
+from scrapy_extract.builtin.ranking import Findings
+from scrapy_extract.page.classes import names_of
+from scrapy_extract.page.families import FEW, sample_of
+from scrapy_extract.page.layout import Layout
+from scrapy_extract.record import Reject
+from scrapy_extract.selectors.tree import up_to
+from scrapy_extract.values.addresses import address_of
+from scrapy_extract.values.convert import DATE_KINDS, NUMERIC_KINDS, Conversion
+from scrapy_extract.values.matching import letters_and_digits
+from scrapy_extract.values.types import value_type
+
+#: The fit of a column with the field's very name, the least that will do, and its lead on a rival.
+_EXACT, _ENOUGH, _LEAD = 2.0, 0.6, 0.04
+#: What is left of a fit that is the markup's around the text, or its link's, or a box's above it.
+_BY_MARKUP, _BY_LINK, _BY_BOX = 0.9, 0.75, 0.55
+_PLACE_IN_A_BOX = re.compile(r"_[0-9a-f]{3}$")
+#: Only the typed columns hold these. A text such as "From $29" is no price.
+_TYPED_ONLY = ("title", "price", "currency", "url", "image")
+_NAMES, _TEXTS = ("author", "company", "brand", "venue", "location"), ("body", "description")
+_SHORTEST_TEXT, _CANDIDATES_SHOWN = 40, 3
+_UNSETTLED = "no column surely holds it; name one in 'labels' or 'fields'"
+
+#: A column's values, by the numbers of their rows.
+_Column = dict[int, Any]
+
+
+def with_fields(layout: Layout, found: Findings, fields: Mapping[Name, str | None]) -> Findings:
+    """Add these fields, each given with its type, to a list's records."""
+    columns: dict[str, _Column] = {it.field: {} for it in found.rejects if it.field in FIELDS}
+    for row, record in enumerate(found.records):
+        for column in (column for column in record if record[column] is not None):
+            columns.setdefault(column, {})[row] = record[column]
+    rater = _Rater(layout, found, columns)
+    fits = {
+        name: {it: rater.fit(name, kind, it) for it in columns} for name, kind in fields.items()
+    }
+    records, rejects, free = [dict(it) for it in found.records], list(found.rejects), set(columns)
+    for name in sorted(fields, key=lambda name: -max(fits[name].values(), default=0)):
+        own = {it: fit for it, fit in fits[name].items() if fit and (it in free or fit == _EXACT)}
+        ranked = sorted(own, key=lambda it: (own[it], len(columns[it])), reverse=True)
+        taken, values = _joined(ranked, own, columns)
+        if ranked and not taken:
+            shown = {
+                it: str(next(iter(columns[it].values()), "")) for it in ranked[:_CANDIDATES_SHOWN]
+            }
+            rejects.append(Reject("value", _UNSETTLED, shown, name.name))
+        free.difference_update(taken)
+        withheld = (it for it in found.rejects if it.field in taken and it.field != name.name)
+        rejects += (replace(it, field=name.name) for it in withheld)
+        for row, record in enumerate(records):
+            record[name.name] = values.get(row)
+    return replace(found, records=records, rejects=rejects)
+
+
+def _joined(
+    ranked: list[str], fits: dict[str, float], columns: dict[str, _Column]
+) -> tuple[list[str], _Column]:
+    """Take the best column unless it has a rival, and those that stand in for it in other rows."""
+    taken: list[str] = []
+    values: _Column = {}
+    for name in (name for name in ranked if fits[name] >= _ENOUGH):
+        differing = sum(values.get(row, it) != it for row, it in columns[name].items())
+        if not taken or (taken[0] not in FIELDS and values.keys().isdisjoint(columns[name])):
+            taken.append(name)
+            values |= columns[name]
+        elif fits[taken[0]] - fits[name] < _LEAD and differing > len(values) * FEW:
+            return [], {}
+    return taken, values
+
+
+class _Rater:
+    def __init__(self, layout: Layout, found: Findings, columns: dict[str, _Column]) -> None:
+        self._layout, self._heads, self._columns = layout, found.elements, columns
+        self._samples = {name: sample_of(list(own.values())) for name, own in columns.items()}
+        self._signs = {name: list(self._signs_of(name)) for name in columns}
+        usual = (
+            it for it in columns if it not in FIELDS and len(columns[it]) * 2 > len(self._heads)
+        )
+        lengths = sorted(
+            (median(len(str(it)) for it in self._samples[name]), name) for name in usual
+        )
+        (second, _), (longest, name) = [(0, ""), (0, ""), *lengths][-2:]
+        #: The column of the rows' running text, if one is much longer than the others.
+        self._prose = name if longest > max(_SHORTEST_TEXT, 2 * second) else None
+
+    def fit(self, name: Name, kind: str | None, column: str) -> float:
+        """Tell how well a column stands for a field. One of another type does not at all."""
+        language, sample = self._layout.language, self._samples[column]
+        is_exact = letters_and_digits(column) == letters_and_digits(name.name)
+        if any(letters_and_digits(column) == letters_and_digits(it) for it in name.labels):
+            return _EXACT + _LEAD * 2
+        fit = max(name.fit(text, language) * share for text, share in self._signs[column])
+        if column in FIELDS:
+            fit += _LEAD * 2 * bool(fit)
+        elif name.meaning in _TYPED_ONLY and not (name.labels and fit == OWN):
+            fit = 0
+        elif name.sort in _TEXTS and column == self._prose:
+            fit = max(fit, LOOSE) + _LEAD * 2
+        if name.meaning == "author" and fit < _BY_MARKUP * SYNONYM and self._name_others:
+            fit *= _BY_BOX
+        if name.meaning in _NAMES and (fit or is_exact):
+            sorts = [value_type(it) for it in sample]
+            if sum(it in ("date", "money") for it in sorts) * 2 > len(sorts):
+                return 0
+        if fit and not is_exact and kind in (*NUMERIC_KINDS, *DATE_KINDS):
+            read = Conversion(kind).apply(sample, self._layout.page.origin, "", [])
+            fit *= 1 if read.count(None) * 2 <= len(read) else _BY_BOX / 2
+        return _EXACT if is_exact else fit
+
+    @cached_property
+    def _name_others(self) -> bool:
+        """Whether rows that are no posts link to several people, such as the last to reply."""
+        links = (map(self._layout.target, it.iter("a")) for it in sample_of(self._heads))
+        counts = [len(set(filter(PROFILE.search, own))) for own in links]
+        return not self._prose and sum(it > 1 for it in counts) > len(counts) * FEW
+
+    def _signs_of(self, column: str) -> Iterator[tuple[str, float]]:
+        """Yield the names that a column goes by, each with the share of a fit that it earns."""
+        box = _PLACE_IN_A_BOX.sub("", column)
+        yield column, _BY_BOX if column == UNNAMED else 1
+        if column in FIELDS:
+            return
+        yield "_".join(box.split("_")[-2:]), 1 if box == column != UNNAMED else _BY_BOX
+        row, value = next(iter(self._columns[column].items()))
+        index, head = self._layout.index, self._heads[row]
+        nodes = index.nodes[slice(*index.extents[head])]
+        if node := next((it for it in nodes if it.text == value), None):
+            extent = index.extents[node.parent]
+            for element in (it for it in up_to(node.parent, head) if index.extents[it] == extent):
+                yield from ((it, _BY_MARKUP) for it in names_of(element).split())
+                url = self._layout.target(element)
+                folders = (
+                    ["author"] if PROFILE.search(url) else address_of(url).path.split("/")[:-1]
+                )
+                yield from ((it, _BY_LINK) for it in folders)

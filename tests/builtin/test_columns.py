@@ -1,0 +1,125 @@
+"""The list strategy with the user's own names."""
+
+from dataclasses import dataclass
+from datetime import date
+from decimal import Decimal
+
+import pytest
+
+from scrapy_extract import ConfigError, ListStrategy, Page
+
+FIRMS = ["Crust Ltd", "Oven & Co", "Rye House", "Dough Inc"]
+JOB = '<li><h3><a href="/jobs/{n}">Night baker no. {n}</a></h3>%s</li>'
+TEXT = "I tried the new kettle last week, and its lid keeps sticking."
+
+
+def read(row, fields=(), frame="<ul>{}</ul>", lang="en", **options):
+    rows = "".join(row.format(n=n, firm=firm) for n, firm in enumerate(FIRMS))
+    page = Page(f'<html lang="{lang}">{frame.format(rows)}', "https://site.example/")
+    return ListStrategy(fields, **options).run(page), page.rejects
+
+
+def column(records, name):
+    return [record[name] for record in records]
+
+
+@pytest.mark.parametrize(
+    ("lang", "cell"),
+    [
+        ("en", "<p class=job_company>{firm}</p>"),
+        ("en", "<p class=job-tile-employer>{firm}</p>"),
+        ("en", "<p class='grey employer'>{firm}</p>"),
+        ("en", "<a href=/companies/{n}>{firm}</a>"),
+        ("de", "<p>Arbeitgeber: {firm}</p>"),
+    ],
+)
+def test_a_field_takes_the_column_that_means_it(lang, cell):
+    records, rejects = read(JOB % f"{cell}<p class=company-size>{{n}}0</p>", ["company"], lang=lang)
+    assert (column(records, "company"), rejects) == (FIRMS, [])
+
+
+@dataclass
+class Job:
+    name: str
+    company: str
+    posted: date
+    cost: Decimal
+
+
+def test_an_item_class_takes_a_tables_columns():
+    frame = "<table><tr><th>Role<th>Employer<th>Date<th>Price</tr>{}</table>"
+    row = "<tr><td><a href=/jobs/{n}>Night baker {n}</a><td>{firm}<td>1{n} May 2026<td>£{n}.50</tr>"
+    records, rejects = read(row, frame=frame, item=Job)
+    assert list(records[1].values()) == ["Night baker 1", FIRMS[1], date(2026, 5, 11), 1.5]
+    assert rejects == []
+
+
+def test_rival_columns_are_rejected_until_a_label_picks_one():
+    row = JOB % "<p class=parent-company>Big {n}</p><p class=client-company>{firm}</p>"
+    records, [reject] = read(row, ["title", "company"])
+    assert column(records, "company") == [None] * 4
+    assert reject.raw == {"parent_company": "Big 0", "client_company": FIRMS[0]}
+    records, rejects = read(row, ["company"], labels={"company": ["Client company"]})
+    assert (column(records, "company"), rejects) == (FIRMS, [])
+
+
+def test_a_column_fills_one_field():
+    records, _ = read(JOB % "<p class=employer>{firm}</p>", ["company", "employer"])
+    assert records[0] == {"company": None, "employer": FIRMS[0]}
+
+
+def test_the_type_picks_among_columns():
+    @dataclass
+    class Home:
+        bedrooms: int
+
+    records, _ = read(JOB % "<p>Bedroom: en suite</p><p>Beds: {n}</p>", item=Home)
+    assert column(records, "bedrooms") == [0, 1, 2, 3]
+
+
+def test_a_withheld_price_is_reported_under_the_users_name():
+    records, rejects = read(JOB % "<p class=price>£1{n} - £2{n}</p>", ["title", "cost"])
+    assert column(records, "cost") == [None] * 4
+    assert [it.field for it in rejects] == ["cost"] * 4
+
+
+@pytest.mark.parametrize("options", [{}, {"fields": ["company"]}])
+def test_labels_need_their_fields(options):
+    with pytest.raises(ConfigError, match="labels"):
+        ListStrategy(labels={"firm": ["Employer"]}, **options)
+
+
+@pytest.mark.parametrize(
+    "opening",
+    [
+        "<div class=question><p class=question-body>%s</p><a class=asker href=/u/op>Ann</a> <time>9 May 2026</time></div>",
+        "<article><header><a href=/users/op>Ann</a> <i>9 May 2026</i></header><div class=content>%s</div></article>",
+    ],
+)
+def test_a_thread_gives_every_post_its_author_date_and_body(opening):
+    row = f"""<li class=reply><a class=nick href=/u/{{n}}>{{firm}}</a>
+        <p class=author><time>1{{n}} May 2026</time></p><div class=message>{TEXT} {{n}}</div></li>"""
+    frame = f"<h1>Sticky lid</h1>{opening % f'<b>Help!</b> {TEXT}'}<ol>{{}}</ol>"
+    records, _ = read(row, ["author", "date", "body"], frame)
+    assert column(records, "author") == ["Ann", *FIRMS]
+    assert column(records, "date") == [date(2026, 5, day) for day in range(9, 14)]
+    assert column(records, "body") == [f"Help! {TEXT}", *(f"{TEXT} {n}" for n in range(4))]
+
+
+def test_short_posts_show_that_the_quotes_in_the_others_are_a_part_of_the_body():
+    quoted = (
+        "<div class=quote><p class=who>Ann said:</p><p>Why?</p></div>Because <a href=/x>of this</a>"
+    )
+    texts = ["Why?", "Thanks", *[quoted] * 7]
+    posts = "".join(
+        f"<li><a href=/u/{n}>user{n}</a> <time>1{n} May 2026</time><div class=post-body>{text}</div></li>"
+        for n, text in enumerate(texts)
+    )
+    records = ListStrategy(["body"]).run(f"<ol>{posts}</ol>")
+    assert column(records, "body")[1:3] == ["Thanks", "Ann said: Why? Because of this"]
+
+
+def test_the_last_to_reply_is_not_a_threads_author():
+    row = JOB % "<p>Started by <a href=/u/a{n}>a{n}</a></p><a class=username href=/u/b{n}>b{n}</a>"
+    records, [reject] = read(row, ["title", "author"])
+    assert (column(records, "author"), reject.field) == ([None] * 4, "author")

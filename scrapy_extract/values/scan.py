@@ -22,6 +22,7 @@ from scrapy_extract.values.amounts import (
     sign_of,
     with_split_cents,
 )
+from scrapy_extract.values.cldr import likely_territory
 from scrapy_extract.values.dates import LONGEST_DATE, Date, Day, days_in
 from scrapy_extract.values.locales import (
     INVISIBLE,
@@ -30,7 +31,7 @@ from scrapy_extract.values.locales import (
     decimal_mark,
     plain_characters,
 )
-from scrapy_extract.values.money import SIGN, is_doubtful, users
+from scrapy_extract.values.money import SIGN, codes_of, is_doubtful, used_in, users
 from scrapy_extract.values.numbers import likely_factors, scale_word
 
 #: A date, with its time where the text has one.
@@ -76,6 +77,10 @@ class Figure:
         """The currency's mark before the number, unless it belongs to the number before."""
         mark = self.amount.leading
         if not mark or (not _SIGN.search(mark) and _SIGN.match(self.amount.trailing)):
+            return ""
+        may_be_word = mark.isalpha() and mark not in users()
+        if may_be_word and self._is_local(self._mark_starting(0)) and not self._is_local(mark):
+            # In Swedish, the "Nu" of "Nu 249 kr" is a word, and not Bhutan's currency.
             return ""
         earlier, _, gap = self.amount.before.rpartition(mark)
         if not earlier.rstrip(" .,-")[-1:].isdigit() or (earlier.endswith(" ") and not gap):
@@ -195,6 +200,10 @@ class Figure:
             return _EITHER if dash[1] == " -" else _POSITIVE
         # With a space after it, a dash may also be a bullet or part two words.
         return _NEGATIVE if before.endswith(_MINUS_SIGNS) else _EITHER
+
+    def _is_local(self, mark: str) -> bool:
+        language = self.amount.language
+        return bool(mark and codes_of(mark, language) & used_in(likely_territory(language)))
 
     def _mark_starting(self, offset: int) -> str:
         after = self.amount.after[offset:]

@@ -96,3 +96,11 @@ def test_a_sum_in_any_currency_has_the_type_money(text):
 @pytest.mark.parametrize("text", ["2497.73", "2 497,73", "1\N{NO-BREAK SPACE}002 497.5"])
 def test_a_sum_with_spaces_between_its_thousands_has_the_type_number(text):
     assert value_type(text) == "number"
+
+
+@pytest.mark.parametrize(
+    ("language", "text", "mark"),
+    [("sv", "Nu 249,00 kr", "kr"), ("da", "Nu 249 kr.", "kr."), ("sv", "USD 25 kr 249", "USD")],
+)
+def test_of_two_marks_the_local_one_is_the_currency(language, text, mark):
+    assert next(scan_money(text, language)).mark == mark

@@ -6,7 +6,7 @@ from decimal import Decimal
 
 import pytest
 
-from scrapy_extract import ConfigError, ListStrategy, Page
+from scrapy_extract import AutoStrategy, ConfigError, ListStrategy, Page
 
 FIRMS = ["Crust Ltd", "Oven & Co", "Rye House", "Dough Inc"]
 JOB = '<li><h3><a href="/jobs/{n}">Night baker no. {n}</a></h3>%s</li>'
@@ -123,3 +123,11 @@ def test_the_last_to_reply_is_not_a_threads_author():
     row = JOB % "<p>Started by <a href=/u/a{n}>a{n}</a></p><a class=username href=/u/b{n}>b{n}</a>"
     records, [reject] = read(row, ["title", "author"])
     assert (column(records, "author"), reject.field) == ([None] * 4, "author")
+
+
+def test_auto_with_no_model_matches_the_columns_too():
+    rows = "".join(
+        (JOB % "<p>Client: {firm}</p>").format(n=n, firm=it) for n, it in enumerate(FIRMS)
+    )
+    strategy = AutoStrategy(fields=["company"], many=True, labels={"company": ["Client"]})
+    assert column(strategy.run(f"<ul>{rows}</ul>"), "company") == FIRMS

@@ -98,7 +98,9 @@ def test_a_guide(path, project, tmp_path, monkeypatch):
         reader.follow(text)
 
 
-@pytest.mark.parametrize("name", ["auto", "checks", "crawling", "drift", "llm", "troubleshooting"])
+@pytest.mark.parametrize(
+    "name", ["../README", "auto", "checks", "crawling", "drift", "llm", "troubleshooting"]
+)
 def test_a_page_of_the_manual(name, project, model, tmp_path, monkeypatch):
     """Its commands run in the example project, with a stand-in for the model's server."""
     folder = shutil.copytree(

@@ -1,5 +1,6 @@
 """What a site's templates add to the reading of a page: of one subject, or of a list."""
 
+import re
 from collections import Counter
 from collections.abc import Callable, Iterator
 from functools import cache, partial
@@ -24,19 +25,17 @@ from scrapy_extract.page.layout import SAME_CARD, Layout
 from scrapy_extract.page.page import Page
 from scrapy_extract.page.rows import RowFinder
 from scrapy_extract.page.structure import hashed, similarity, structure_under, unpack, widened
-from scrapy_extract.page.surroundings import NO_RIVAL, Surroundings, name_of
+from scrapy_extract.page.surroundings import box_of, name_of
 from scrapy_extract.record import Record
 from scrapy_extract.selectors.text import Element, text_of
 from scrapy_extract.selectors.tree import up_to
-from scrapy_extract.values.lexicon import words_of
 
-#: The ranks of an amount that has no lower one beside it.
-_PLAIN_RANKS = (*NO_RIVAL, "lowest")
 #: The pages of a site whose cards are noted, and the builds of card that are kept.
 _PAGES_SEARCHED, _CARDS_KEPT = 300, 24
 #: The rows from which a list may teach, and from which it needs no template.
 _SEVERAL_ROWS, _MANY_ROWS = 3, 8
 _BOXES_OF_A_PLACE = 3
+_WORD = re.compile(r"[^\W\d_]+")
 _EMPTY_LIST = "it is taken for an empty list, as it has no rows where the site's other lists do"
 _LIKE_A_LIST = "it is taken for a list, as its {} is in a card like those of the site's lists"
 
@@ -78,7 +77,8 @@ class KindLabeller(BuiltInLabeller):
         for name in self.needed:
             if not (own := found.shown.get(name)) or own.element is None:
                 return []
-            if Surroundings(page, own.element, page.root, own.value).rank not in _PLAIN_RANKS:
+            # A price with a lower one just beside it may be the former one.
+            if not set(box_of(own.element, page.root).iter()).isdisjoint(found.lower[name]):
                 return []
         return [{spec.name: value for spec in self.specs if (value := found.records[0][spec.name])}]
 
@@ -186,10 +186,9 @@ def _usual_values(health: Health) -> dict[str, Usual]:
         if around and doubt in (None, CONTESTED):
             known, element = health.profile.fields[name], health.result.elements(name, [0])[0]
             # A new word in or beside a figure, in whichever language, may make it another thing.
-            new_words = words_of(text_of(element)) - words_of(" ".join(known.values))
-            is_reworded = known.main_type == "money" and (
-                any(map(str.isalpha, new_words))
-                or not health.result.near(name, [0]) <= unpack(health.profile.confirmed)
+            is_reworded = known.main_type == "money" and not (
+                set(_WORD.findall(text_of(element))) <= set(_WORD.findall(" ".join(known.values)))
+                and health.result.near(name, [0]) <= unpack(health.profile.confirmed)
             )
             is_sure = " ".join(around.path) in known.paths and not (doubt or is_reworded)
             found[name] = Usual(health.records[0][name], element, is_sure, _sum_test(health))

@@ -199,6 +199,14 @@ def test_a_lower_sum_is_no_rival_if_it_is_explained_or_usual(crawl):
     assert prices(crawl(pages)) == true_prices(range(10, 26))
 
 
+def test_cheaper_cards_beside_the_price_do_not_keep_a_page_from_teaching(crawl):
+    pages = {
+        path: page.replace("</b></div>", f"</b>{card(0)}{card(1)}</div>")
+        for path, page in half_sure(range(10, 15)).items()
+    }
+    assert "learned: a schema" in crawl(pages).log
+
+
 def test_a_wrong_first_page_teaches_nothing(crawl):
     other = f'<span class="price">Price: £99.00</span>{APART}'
     first, numbers = product(9).replace("Picked by hand.", other), [*range(10, 18), *range(5)]
@@ -301,8 +309,9 @@ def test_another_kind_of_sum_in_the_usual_place_is_no_price(crawl, text):
     assert prices(crawl({"/p/1": page} | half_sure(range(10, 15)))).get(name(1)) is None
 
 
-def test_a_sum_with_a_new_caption_settles_nothing(crawl):
-    page = product(1, sums='<b class="x1">£4.95</b><i>kwa mwezi</i>')
+@pytest.mark.parametrize("text", ["£4.95</b><i>kwa mwezi</i>", "£4.95/kk</b>"])
+def test_a_sum_with_a_new_caption_settles_nothing(crawl, text):
+    page = product(1, sums=f'<b class="x1">{text}')
     page = page.replace("Picked by hand.", f"Tin: £30.20{APART}")
     result = crawl({"/p/1": page} | half_sure(range(10, 15)))
     assert prices(result)[name(1)] is None

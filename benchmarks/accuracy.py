@@ -12,7 +12,7 @@ from multiprocessing import Pool
 
 from scrapy.settings import Settings
 
-from benchmarks import builtin, model, shops, stores, teacher
+from benchmarks import builtin, model, shops, stores, teacher, things
 from benchmarks.corpus import Corpus, examples_of, page_of
 from benchmarks.crawls import new_project
 from benchmarks.timing import run_parts, show
@@ -219,15 +219,9 @@ if __name__ == "__main__":
     arguments = parser.parse_args()
     logging.disable()
     warnings.simplefilter("ignore")
-    parts = (
-        builtin.products,
-        builtin.articles,
-        builtin.lists,
-        builtin.list_fields,
-        builtin.from_a_url,
-        stores.stores,
-    )
-    parts += (stores.whole_sites,)
+    parts = (builtin.products, builtin.articles, builtin.lists, builtin.list_fields)
+    parts += (builtin.from_a_url, stores.stores, stores.whole_sites)
+    parts += (things.things, things.named_details, things.cost_of_names)
     parts += (model.prompts, model.answers)
     parts += (tables, recipes, views, learning, one_row, redesign, taught, saved_shops, messy_shops)
     run_parts(

@@ -37,7 +37,7 @@ def stores(corpus):
             for site, entries in sites.items()
             for entry, records in crawl_store(corpus, entries, "product", imports=imports)[0]
         ]
-        scores = _scorer(corpus).score_stores(corpus.folder, lines)
+        scores = sites_scorer(corpus).score_stores(corpus.folder, lines)
         others = scores.pop("other pages")
         for field, count in scores.items():
             outcomes = (f"{count.get(it, 0)} {it}" for it in ("right", "wrong", "missing"))
@@ -77,7 +77,7 @@ def crawl_site(corpus, entries):
         ids = [value for key, value in query if "product" in key]
         return ids[0] if ids else entry["page"]
 
-    store = _scorer(corpus).Store(entries)
+    store = sites_scorer(corpus).Store(entries)
     with store.served() as local, new_project() as project:
         project.spider([local(store.home["url"])], "allowed_domains = ['127.0.0.1']")
         result = project.crawl(None, {"type": "product", "site": True})
@@ -108,7 +108,7 @@ def has_its_rows(entry, records):
 
 def crawl_store(corpus, entries, strategy, *, imports="", seed=0):
     """Crawl saved pages on loopback. Return each with its records, and the crawl's result."""
-    with _scorer(corpus).Store(entries).served() as local, new_project() as project:
+    with sites_scorer(corpus).Store(entries).served() as local, new_project() as project:
         by_url = {safe_url_string(local(entry["url"])): entry for entry in entries}
         project.spider(Random(seed).sample(list(by_url), len(by_url)), imports=imports)
         result = project.crawl(None, {"type": strategy, "url_field": "page"})
@@ -118,7 +118,7 @@ def crawl_store(corpus, entries, strategy, *, imports="", seed=0):
     return [(entry, records[url]) for url, entry in by_url.items()], result
 
 
-def _scorer(corpus):
+def sites_scorer(corpus):
     # It imports the folder's other scorer by its name.
     sys.path.insert(0, str(corpus.folder))
     return import_module("score_sites")

@@ -145,7 +145,7 @@ def _evidence(region: ArticleRegion) -> dict[str, float]:
         "shared_as_article": layout.opengraph.get("type", "").lower() == "article",
         "dated": bool(region.verdict("published").best or region.verdict("modified").best),
         "signed": bool(region.verdict("authors").best),
-        "home_page": bool(re.fullmatch(r"https?://[^/?]+/?", region.page.url)),
+        "home_page": layout.is_home,
         "linked_from_the_footer": not is_stated and _is_in_the_footer(layout),
         "called_a_listing": not is_stated and bool(is_listing),
         "other_subject": not is_stated and bool(layout.entities(*OTHER_TYPES)),

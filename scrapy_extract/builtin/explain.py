@@ -36,7 +36,7 @@ def explain_kind(
                 yield f"  it may be {_short(text)}" + (label and f", called {_short(label)}")
             for label, text in likeliest[:1]:
                 example = to_json({"url": page.url, "records": [{name: text}]})
-                yield f"  to take the first, put this into a file of 'examples': {example}"
+                yield f"  if the first is right, put this into a file of 'examples': {example}"
                 if label:
                     yield f'  or add the option "labels": {to_json({own: [label]})}'
 

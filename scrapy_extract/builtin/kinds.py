@@ -40,5 +40,9 @@ def rarer_kind_of(page: Page) -> str | None:
     if best == "business":
         # A shop gives its own address beside its goods.
         goods = (*findings_of(page, "product").records, *findings_of(page, "list").records)
-        return None if any(own.get("price") for own in goods) else best
-    return best
+        if any(own.get("price") for own in goods):
+            return None
+    # Labels alone do not outweigh what a page says of itself.
+    common = (findings_of(page, kind) for kind in COMMON_SUBJECTS)
+    is_common = any(own.records and own.signs.get("own_entity") for own in common)
+    return None if is_common and not findings_of(page, best).signs["own_entity"] else best

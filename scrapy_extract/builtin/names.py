@@ -12,7 +12,8 @@ OWN, SYNONYM, LOOSE = 1.0, 0.95, 0.7
 #: A phrase's words, in no order: "date_posted" is "Posted date".
 Key = frozenset[str]
 
-_FILLER = "filler"
+#: The lines among the word files' labels that are no fields.
+_NO_FIELDS = ("free", "site_page", "other_party", "neutral", "filler")
 _REMARK = re.compile(r"[(（][^()（）]*[)）]")
 #: Where a description goes on from what the field is to how it is wanted.
 _END_OF_PHRASE = re.compile(r"[,;.(]| (?:in|as|if|that|which) ")
@@ -49,12 +50,14 @@ class Name:
         return ""
 
     @cached_property
-    def sort(self) -> str:
+    def like(self) -> str:
         """The field whose values its own look like: "agent_phone" holds a "phone"."""
         return self.meaning or _meanings("en").get(frozenset(label_words(self.name, "en")[-1:]), "")
 
     def fit(self, text: str, language: str | None) -> float:
         """Return how well a text stands for the field, from 0 to 1."""
+        if self.is_told(text, language):
+            return OWN
         fits, words = self.phrases(language), label_words(text, language)
         if fit := fits.get(frozenset(words)) or fits.get(key := self.key(text, language)):
             return fit
@@ -62,12 +65,24 @@ class Name:
         if len(key) < 2 or key in (known := _meanings(language)):
             return 0
         first, rest = words[0], frozenset(words[1:])
+        if is_among("neutral", first, language):
+            return min(fits.get(rest, 0), SYNONYM)
         is_other = frozenset([first]) in known or says(_OTHER_VALUES, first, language)
         return LOOSE if not is_other and fits.get(rest, 0) > LOOSE else 0
 
     def is_told(self, text: str, language: str | None) -> bool:
         """Tell whether a text is one of the user's own labels."""
-        return any(label_words(own, language) == label_words(text, language) for own in self.labels)
+        words = label_words(text, language)
+        # "Weight (kg)" is not "Weight (lb)".
+        alike = (own for own in self.labels if label_words(own, language) == words)
+        return any(remark_in(own) in ("", remark_in(text)) for own in alike)
+
+    def has_more_words(self, text: str, language: str | None) -> bool:
+        """Tell whether a text fits only by its ending, as "Land area" does for "area"."""
+        keys = {frozenset(label_words(text, language)), self.key(text, language)}
+        is_plain = any(is_among("neutral", it, language) for it in label_words(text, language))
+        is_loose = self.fit(text, language) == LOOSE
+        return is_loose and not is_plain and keys.isdisjoint(self.phrases(language))
 
     def phrases(self, language: str | None) -> dict[Key, float]:
         """Map the phrases that stand for the field to their fits."""
@@ -84,6 +99,21 @@ class Name:
         return words.difference(label_words(self.subject, "en")) or words
 
 
+def is_among(line: str, text: str, language: str | None) -> bool:
+    """Tell whether a text is a phrase of one of the word files' lines that are no fields."""
+    return label_words(text, language) in _line(line, language)
+
+
+def remark_in(label: str) -> str:
+    """Return what a label has in brackets, which is often its value's unit."""
+    return next((remark[1:-1].strip() for remark in _REMARK.findall(label)), "")
+
+
+@lru_cache(maxsize=256)
+def _line(line: str, language: str | None) -> set[tuple[str, ...]]:
+    return {label_words(phrase, language) for phrase in field_labels(language)[line]}
+
+
 @lru_cache(maxsize=1024)
 def _phrases(name: Name, language: str | None) -> dict[Key, float]:
     words = label_words(name.name, language)
@@ -95,7 +125,7 @@ def _phrases(name: Name, language: str | None) -> dict[Key, float]:
         fits[key] = max(fits.get(key, 0), LOOSE if phrase.endswith("?") else SYNONYM)
     fits[name.key(name.described, language)] = SYNONYM
     fits[name.key(name.name, language)] = OWN
-    fits |= {frozenset(label_words(phrase, language)): OWN for phrase in (name.name, *name.labels)}
+    fits[frozenset(words)] = OWN
     fits.pop(frozenset(), None)
     return fits
 
@@ -103,7 +133,7 @@ def _phrases(name: Name, language: str | None) -> dict[Key, float]:
 @lru_cache(maxsize=64)
 def _meanings(language: str | None) -> dict[Key, str]:
     """Map each phrase of the word files to the first field that it surely stands for."""
-    fields = {name: own for name, own in field_labels(language).items() if name != _FILLER}
+    fields = {name: own for name, own in field_labels(language).items() if name not in _NO_FIELDS}
     sure = [(it, name) for name, own in fields.items() for it in own if not it.endswith("?")]
     pairs = [*((name, name) for name in fields), *sure]
     return {frozenset(label_words(phrase, language)): name for phrase, name in reversed(pairs)}
@@ -121,4 +151,4 @@ def label_words(text: str, language: str | None) -> tuple[str, ...]:
 
 @lru_cache(maxsize=64)
 def _fillers(language: str | None) -> frozenset[str]:
-    return frozenset(" ".join(field_labels(language)[_FILLER]).split())
+    return frozenset(" ".join(field_labels(language)["filler"]).split())

@@ -64,7 +64,7 @@ TEXT = {
 #: A value for a field that is known by its name, by what ties the two together.
 FACT = {
     **PLACE,
-    "built_in": 2 * SURE,
+    "built_in": SURE + FAIR,
     "stated": SURE + HINT,
     "labelled": SURE,
     "bare_label": STRONG,
@@ -81,6 +81,8 @@ FACT = {
     "in_the_window_title": HINT,
     "is_the_title": -SURE,
     "one_of_many": -SURE,
+    "other_words": -STRONG,
+    "of_another_party": -SURE,
     "above_the_title": -FAIR,
     "has_parts": -FAIR,
 }
@@ -209,6 +211,8 @@ THING_PAGE = {
     "common_field": HINT,
     "article_or_product": -FAIR - HINT,
     "no_field": -FAIR,
+    "page_about_the_site": -2 * SURE,
+    "goods_to_buy": -STRONG,
     "other_subject": -SURE,
     "called_a_listing": -STRONG,
     "home_page": -FAIR,
@@ -225,6 +229,8 @@ TAKEN_FOR = {
     "many_buttons": "a list, as it has several buy buttons",
     "cards_come_first": "a list, as cards of other pages follow its heading",
     "article_or_product": "an article or a product, as its metadata calls it one",
+    "page_about_the_site": "a page about the site, by its heading",
+    "goods_to_buy": "a product, as it has a button to buy it",
     "no_field": "another kind of page, as it has none of the fields",
     "no_prose": "a page with no running text",
     "home_page": "a home page, by its address",

@@ -61,7 +61,7 @@ def definition_of(opts: Namespace, settings: BaseSettings) -> dict[str, Any]:
     elif opts.regex:
         definition = {"type": "regex", "patterns": opts.regex}
     elif opts.fields:
-        has_model = Config.from_settings(settings).llm_model
+        has_model = opts.dry_run or Config.from_settings(settings).llm_model
         definition = {"type": "llm" if has_model else "auto", "fields": opts.fields}
     elif opts.strategy is not None:
         definition = _named(settings, opts.strategy, "--strategy")

@@ -57,6 +57,10 @@ class Layout:
         text = " ".join([node.text for node in self.nodes])[:_LANGUAGE_SAMPLE]
         return None if is_foreign(text) else declared
 
+    @property
+    def is_home(self) -> bool:
+        return bool(re.fullmatch(r"https?://[^/?]+/?", self.page.url))
+
     def entities(self, *types: str) -> list[dict[str, Any]]:
         found = (entity for name in types for entity in self.page.stated.get(name, ()))
         return list({id(entity): entity for entity in found}.values())

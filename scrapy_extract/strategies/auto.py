@@ -166,7 +166,8 @@ class AutoStrategy(Strategy):
     def explain(self, page: Page, records: list[Record]) -> list[str]:
         if self.by_names and not self._examples:
             return self.by_names.explain(page, records)
-        return super().explain(page, records)
+        by_names = self.by_names.explain(page, records)[1:] if self.by_names else []
+        return [*super().explain(page, records), *by_names]
 
     async def close(self) -> None:
         for site in self._sites.values():

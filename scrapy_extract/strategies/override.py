@@ -17,17 +17,20 @@ from scrapy_extract.values.stock import is_in_stock
 
 #: A field that is replaced keeps its type, unless its own keys say otherwise.
 _TYPES = {
-    **dict.fromkeys(("price", "max_price", "regular_price"), "decimal"),
+    **dict.fromkeys(("price", "max_price", "regular_price", "salary_min", "salary_max"), "decimal"),
     **dict.fromkeys(("url", "canonical_url", "image", "images"), "url"),
-    **dict.fromkeys(("published", "modified", "date"), "date"),
+    **dict.fromkeys(("published", "modified", "date", "date_posted", "valid_through"), "date"),
     "currency": "currency_code",
-    "in_stock": "bool",
-    "rating": "float",
-    "review_count": "int",
+    **dict.fromkeys(("start", "end"), "datetime"),
+    **dict.fromkeys(("in_stock", "remote"), "bool"),
+    **dict.fromkeys(("rating", "bathrooms", "area"), "float"),
+    **dict.fromkeys(("prep_time", "cook_time", "total_time"), "minutes"),
+    **dict.fromkeys(("review_count", "bedrooms"), "int"),
 }
+_LISTS = ("images", "breadcrumbs", "authors", "ingredients", "instructions", "opening_hours")
 _SELECTOR_KEYS: dict[str, dict[str, bool]] = {
     "price": {"struck": False},
-    **{name: {"multiple": True} for name in ("images", "breadcrumbs", "authors")},
+    **{name: {"multiple": True} for name in _LISTS},
 }
 #: With none of these, a field would be the text of the whole page.
 _SOURCES = ("selector", "value", "expression", "function", "input", "column", "source", "attribute")

@@ -5,7 +5,8 @@ star stands for the rest of a word, as in German compounds. A space may be left 
 and is needed before a capital inside a word, as in "MwSt".
 
 The section ``labels`` has a line for each field that users often ask for, with the labels, classes
-and schema.org properties that stand for it. A question mark follows one that only may.
+and schema.org properties that stand for it. A question mark follows one that only may. Its last
+lines are no fields, but other words that the matching of labels needs.
 
 A text is read with its language's words plus English, and with all words if the language is None.
 """

@@ -107,7 +107,7 @@ class _Rater:
             fit += _LEAD * 2 * bool(fit)
         elif name.meaning in _TYPED_ONLY and not (name.labels and fit == OWN):
             fit = 0
-        elif name.sort in _TEXTS and column == self._prose:
+        elif name.like in _TEXTS and column == self._prose:
             fit = max(fit, LOOSE) + _LEAD * 2
         if name.meaning == "author" and fit < _BY_MARKUP * SYNONYM and self._name_others:
             fit *= _BY_BOX

@@ -70,7 +70,7 @@ def is_body(name: str) -> bool:
 
 
 def _is_a_field(name: str) -> bool:
-    return Name(name).sort in _FIELDS_OF_A_POST or name.endswith(("-text", "-body", "-content"))
+    return Name(name).like in _FIELDS_OF_A_POST or name.endswith(("-text", "-body", "-content"))
 
 
 def step_of(element: Element) -> str:

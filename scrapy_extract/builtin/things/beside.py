@@ -9,6 +9,7 @@ from typing import NamedTuple
 from scrapy_extract.page.flags import Flags
 from scrapy_extract.page.layout import Layout
 from scrapy_extract.selectors.text import BLOCKS, Element, is_unseen, one_line, pieces
+from scrapy_extract.values.lexicon import Concept, is_just
 
 #: A colon that ends a label, and is not that of a time or an address.
 COLON = re.compile(r"(?<!\d)[:：](?!//)|[:：](?![\d/])")
@@ -19,7 +20,12 @@ _NO_VALUE_TAGS = frozenset("button select textarea nav noscript".split())
 _LABEL_TAGS = frozenset({"b", "strong", "label", "em", *_HEADINGS})
 _OPENS_WITH_LABEL = re.compile(r"[^\W\d][^\d.:：]{0,40}[:：](?!//)")
 _FIGURE = re.compile(r"\W{0,3}\d[^:：]{0,15}")
-_SIBLINGS_READ = 80
+_SIBLINGS_READ, _MOST_COLUMNS = 1000, 30
+#: The characters up to which a class may name a box.
+_LARGEST_BOX = 10_000
+_BOLD = ("th", "b", "strong")
+#: A dash before a digit is its sign.
+_LEADING_MARKS = re.compile(rf"^(?:(?![–—]\d)[{LABEL_MARKS}])+")
 #: Stands for the edge of a block, since a page's own line ends mean nothing.
 _EDGE = "\0"
 
@@ -45,7 +51,8 @@ def shown_in(layout: Layout, box: Element) -> Shown | None:
     """Read a whole element, unless it opens with a label, which says better what follows."""
     first, end = layout.index.extents[box]
     texts = [node.text for node in layout.nodes[first : min(end, first + 2)]]
-    if not texts or _OPENS_WITH_LABEL.match("".join(texts)):
+    is_large = layout.index.size(box) > _LARGEST_BOX
+    if not texts or is_large or _OPENS_WITH_LABEL.match("".join(texts)):
         return None
     return _shown(layout, first, [_text(layout, box)], [box])
 
@@ -97,15 +104,19 @@ def _is_set_apart(
         return holder.index(box) % 2 == 0
     is_a_pair = layout.position(holder) == position and len(holder) <= 3 and box.tag != "li"
     is_labelled = not _LABEL_TAGS.isdisjoint((own.tag, box.tag))
-    is_like_the_next = own is not following and _build(own) == _build(following)
+    is_like_the_next = following is not holder and _build(own) == _build(following)
+    is_like_the_next &= (after := box.getnext()) is not None and _build(box) == _build(after)
     if is_like_the_next:
         return is_a_pair and layout.index.extents[holder][1] == end + 1
     return is_a_pair or is_labelled or "label" in own.get("class", "").lower()
 
 
 def _heads_a_column(layout: Layout, cell: Element) -> bool:
-    cells = [own for own in cell.getparent() if own.tag in ("th", "td") and layout.index.size(own)]  # type: ignore[union-attr]
-    return len(cells) > 1 and all(own.tag == "th" for own in cells)
+    row = islice(next(cell.iterancestors()).iterchildren("th", "td"), _MOST_COLUMNS)
+    cells = [own for own in row if layout.index.size(own)]
+    holders = (layout.nodes[layout.position(own)].parent for own in cells)
+    is_bold = len(cells) > 2 and all(own.tag in _BOLD for own in holders)
+    return is_bold or (len(cells) > 1 and all(own.tag == "th" for own in cells))
 
 
 def _below(layout: Layout, header: Element) -> Shown | None:
@@ -132,10 +143,14 @@ def _following(
     for sibling in islice(holder if after is None else after.itersiblings(), _SIBLINGS_READ):
         if isinstance(sibling.tag, str) and not _is_no_value(layout, sibling):
             own = _text(layout, sibling)
-            if label is not None and sibling.tag == label.tag and not layout.index.size(label):
+            # The next icon ends a value, and so does its cell where that is empty.
+            is_icon = (
+                label is not None and sibling.tag == label.tag and not layout.index.size(label)
+            )
+            if is_icon or (sibling.tag in ("td", "dd") and not layout.index.size(sibling)):
                 break
             if layout.index.size(sibling):
-                if _is_next_label(own, sibling, label, is_section=is_section):
+                if _is_next_label(own, sibling, label, layout.language):
                     break
                 is_more = is_section or (boxes and sibling.tag == boxes[-1].tag == "dd")
                 if sibling.tag in BLOCKS and not is_more and any(_lines("".join(parts))):
@@ -148,11 +163,12 @@ def _following(
     return _shown(layout, position, parts, boxes)
 
 
-def _is_next_label(text: str, box: Element, label: Element | None, *, is_section: bool) -> bool:
-    if is_section:
-        assert label is not None
-        return box.tag in _HEADINGS and str(box.tag) <= str(label.tag)
+def _is_next_label(text: str, box: Element, label: Element | None, language: str | None) -> bool:
     text = one_line(text.replace(_EDGE, " "))
+    if label is not None and label.tag in _HEADINGS:
+        # "For the sauce" goes on with the ingredients, whatever its level.
+        goes_on = is_just(Concept.OF, text.partition(" ")[0], language)
+        return box.tag in _HEADINGS and str(box.tag) <= str(label.tag) and not goes_on
     is_marked = _OPENS_WITH_LABEL.match(text + (box.tail or "").lstrip()[:1])
     is_like = label is not None and label.tag not in ("td", "div", "span", "p")
     return bool(is_marked) or (is_like and label is not None and _build(box) == _build(label))
@@ -164,7 +180,8 @@ def _build(element: Element) -> tuple[object, str | None]:
 
 def _is_no_value(layout: Layout, element: Element) -> bool:
     is_skipped = element.tag in _NO_VALUE_TAGS or is_unseen(element) or layout.index.hides(element)
-    return is_skipped or Flags.STRUCK in layout.flags(element)
+    is_footnote = element.tag == "sup" and element.find("a") is not None
+    return is_skipped or is_footnote or Flags.STRUCK in layout.flags(element)
 
 
 def _text(layout: Layout, element: Element) -> str:
@@ -178,7 +195,8 @@ def _shown(layout: Layout, position: int, parts: list[str], boxes: list[Element]
 
 
 def _lines(text: str) -> Iterator[str]:
-    return filter(None, (one_line(line).strip(LABEL_MARKS) for line in text.split(_EDGE)))
+    lines = (one_line(line).rstrip(LABEL_MARKS) for line in text.split(_EDGE))
+    return filter(None, (_LEADING_MARKS.sub("", line) for line in lines))
 
 
 def entries_of(layout: Layout, value: Shown) -> list[str]:

@@ -15,7 +15,6 @@ from scrapy_extract.builtin.things.beside import (
     Shown,
     after_icon,
     beside_label,
-    ends_label,
     shown_in,
 )
 from scrapy_extract.page.classes import is_generated, names_of
@@ -27,6 +26,7 @@ from scrapy_extract.values.lexicon import Concept, is_just, spaced_words
 _LONGEST_LABEL, _LONGEST_LINE, _LONGEST_LABELLED = 45, 90, 400
 #: The boxes around a text whose classes may name it, and the last words of a class that may.
 _LEVELS, _CLASS_WORDS = 4, 3
+_WORDS_UP_TO_BY = 3
 #: Shorter classes, such as "ba", give a style.
 _SHORTEST_CLASS = 3
 #: The texts after the title among which a value needs no label.
@@ -34,10 +34,14 @@ _BESIDE_THE_TITLE = 12
 #: What parts two facts in one text: a mark, or the end of a figure before the next label.
 _CLAUSES = re.compile(r" [|•·] |; |(?<=[\d,]) (?=[A-Z][^\d:]{1,25}: )")
 _UP_TO_A_FIGURE = re.compile(r"([^\W\d][^\d,;]{2,30}?) (\W{0,3}\d.*)")
-_COUNT = re.compile(r"(?<![\w.,/–-])(\d[\d.,½]*\+?(?: ?[-–] ?\d+)?)[ -]?([^\W\d_]+)")
-_CONTROLS = frozenset("a button option select textarea title".split())
+_OPENS_WITH_A_FIGURE = re.compile(r"\W*\d")
+_COUNT = re.compile(
+    r"(?<![\w.,/–-])(\d[\d.,½]*\+?(?: ?[-–] ?\d+)?)[ -]?([^\W\d_]+)((?: [^\W\d_]+){0,2})"
+)
+_CONTROLS = frozenset("button option select textarea title".split())
 #: What an element is by its tag or by where it leads.
 _LINKS = {"phone": "^tel:", "email": "^mailto:", "address": r"//(?:www\.)?map|/maps\b|streetmap"}
+_TEST_ATTRIBUTES = frozenset({"data-qa", "data-ui", "data-test", "data-cy", "data-automation"})
 _TAGS = {"address": "address", "time": "date"}
 
 
@@ -59,7 +63,14 @@ class Facts:
 
     def __init__(self, region: Region) -> None:
         self._region, self._layout = region, region.layout
-        self._found = [*self._labels(), *self._classes()]
+        self._found: list[_Found] = []
+        #: The numbers of the labels in each text, by its position.
+        self._at: dict[int, list[int]] = defaultdict(list)
+        for position, node in enumerate(self._layout.nodes):
+            for found in self._labels(position, node.parent, node.text):
+                self._at[position].append(len(self._found))
+                self._found.append(found)
+        self._found += self._classes()
         self._by_word: dict[str, list[int]] = defaultdict(list)
         for number, (label, _, _) in enumerate(self._found):
             for word in label_words(label, region.language):
@@ -69,7 +80,8 @@ class Facts:
     def named(self, name: Name) -> Iterator[Fact]:
         """Yield the facts whose label or class may stand for a field."""
         language = self._region.language
-        words = {word for phrase in name.phrases(language) for word in phrase}
+        phrases = [*name.phrases(language), *(label_words(it, language) for it in name.labels)]
+        words = {word for phrase in phrases for word in phrase}
         for number in sorted({own for word in words for own in self._by_word.get(word, ())}):
             if name.fit(self._found[number][0], language) and (fact := self._fact(number)):
                 yield fact
@@ -80,20 +92,18 @@ class Facts:
         return filter(None, (self._fact(number) for number, tie in ties if tie == "labelled"))
 
     def labels_at(self, position: int) -> list[str]:
-        """List the labels, other than the title, whose value is the text at a position."""
-        before = {self._layout.nodes[at].text for at in range(max(position - 2, 0), position + 1)}
-        numbers = (
-            number
-            for number, (label, tie, _) in enumerate(self._found)
-            if tie in ("labelled", "bare_label") and label not in self._region.title
-            if any(text.startswith(label) for text in before)
-        )
-        facts = filter(None, map(self._fact, numbers))
-        return [fact.label for fact in facts if fact.value.position == position]
+        """List the labels, other than the title, whose value opens with the text at a position."""
+        numbers = (own for at in range(position - 2, position + 1) for own in self._at.get(at, ()))
+        return [
+            fact.label
+            for fact in filter(None, map(self._fact, numbers))
+            if fact.value.position == position and fact.label not in self._region.title
+            if fact.tie == "labelled" or not fact.value.is_a_part
+        ]
 
     @cached_property
     def unlabelled(self) -> list[Fact]:
-        """The short texts just after the title that no label introduces."""
+        """The short texts just after the title. Ask ``labels_at`` whether one has a label."""
         layout, heading = self._layout, self._region.heading
         if heading is None:
             return []
@@ -104,8 +114,7 @@ class Facts:
                 layout.nodes[first : end + _BESIDE_THE_TITLE], first
             )
             if len(text) <= _LONGEST_LINE and text.strip(LABEL_MARKS) and text != self._region.title
-            if not COLON.search(text) and not ends_label(layout.nodes[position - 1].text)
-            if self._is_own(element)
+            if not COLON.search(text) and self._is_own(element)
         ]
 
     def _fact(self, number: int) -> Fact | None:
@@ -121,32 +130,26 @@ class Facts:
         is_other = region.flags(element) & (Flags.COMMENTS | Flags.STRUCK)
         return not is_other and not region.is_foreign(element)
 
-    def _labels(self) -> Iterator[_Found]:
-        layout, region = self._layout, self._region
-        # A table of details may stand far below the title, or in a column before it.
-        for position, (element, _, text) in enumerate(layout.nodes):
-            if len(text) > _LONGEST_LABELLED or element.tag in _CONTROLS - {"a"}:
-                continue
-            clauses = _CLAUSES.split(text)
-            for clause in clauses:
-                label, *rest = COLON.split(clause, maxsplit=1)
-                if rest and len(label) <= _LONGEST_LABEL:
-                    is_last = clause is clauses[-1]
-                    yield label, "labelled", self._beside(position, rest[0], runs_on=is_last)
-                elif len(clause) <= _LONGEST_LINE and region.start <= position < region.end:
-                    for label, tie, value in _run_together(clause, region.language):
-                        yield (
-                            label,
-                            tie,
-                            partial(Shown, (value,), element, position, is_a_part=True),
-                        )
-            if len(text) <= _LONGEST_LABEL and not COLON.search(text):
-                following = layout.nodes[position + 1 : position + 2]
-                is_marked = any(node.text[0] in ":：" for node in following)
-                if is_marked or self._is_header(element, position):
-                    yield text, "labelled", self._beside(position)
-                elif element.tag != "a":
-                    yield text, "bare_label", self._beside(position, is_marked=False)
+    def _labels(self, position: int, element: Element, text: str) -> Iterator[_Found]:
+        """Yield the labels in one text. A table of details may stand far from the title."""
+        region = self._region
+        if len(text) > _LONGEST_LABELLED or element.tag in _CONTROLS:
+            return
+        clauses = _CLAUSES.split(text)
+        for clause in clauses:
+            label, *rest = COLON.split(clause, maxsplit=1)
+            if rest and len(label) <= _LONGEST_LABEL:
+                is_last = clause is clauses[-1]
+                yield label, "labelled", self._beside(position, rest[0], runs_on=is_last)
+            elif len(clause) <= _LONGEST_LINE and region.start <= position < region.end:
+                for label, tie, value in _run_together(clause, region.language):
+                    yield label, tie, partial(Shown, (value,), element, position, is_a_part=True)
+        if len(text) <= _LONGEST_LABEL and not COLON.search(text):
+            following = self._layout.nodes[position + 1 : position + 2]
+            if any(it.text[0] in ":：" for it in following) or self._is_header(element, position):
+                yield text, "labelled", self._beside(position)
+            elif element.tag != "a" and not _OPENS_WITH_A_FIGURE.match(text):
+                yield text, "bare_label", self._beside(position, is_marked=False)
 
     def _is_header(self, element: Element, position: int) -> bool:
         extents = self._layout.index.extents
@@ -170,7 +173,7 @@ class Facts:
                     break
                 seen.add(box)
                 read = partial(shown_in, layout, box)
-                yield from ((label, "called_so", read) for label in _class_labels(names_of(box)))
+                yield from ((label, "called_so", read) for label in _class_labels(_names(box)))
                 if label := _label_by_tag(box):
                     yield label, "linked" if box.tag == "a" else "called_so", read
                 if (icon := box.getprevious()) is not None:
@@ -192,9 +195,10 @@ def _run_together(text: str, language: str | None) -> Iterator[tuple[str, str, s
     """Yield the label and the value of "Serves 4", of "3 beds" and of "Directed by Ann Lee"."""
     if match := _UP_TO_A_FIGURE.fullmatch(text):
         yield match[1], "bare_label", match[2]
-    yield from ((word, "counted", number) for number, word in _COUNT.findall(text))
+    for number, word, more in _COUNT.findall(text):
+        yield from ((label, "counted", number) for label in dict.fromkeys((word, word + more)))
     words = text.split()
-    for end in range(1, min(len(words), _CLASS_WORDS + 1)):
+    for end in range(1, min(len(words), _WORDS_UP_TO_BY + 1)):
         if words[end][0].isupper() and is_just(Concept.AUTHOR, words[end - 1], language):
             yield " ".join(words[:end]), "bare_label", " ".join(words[end:])
 
@@ -203,12 +207,20 @@ def _run_together(text: str, language: str | None) -> Iterator[tuple[str, str, s
 def _class_labels(names: str) -> list[str]:
     """List the endings of an element's classes: "tribe-event-cost" may be an "event cost"."""
     found = []
-    for token in names.split():
+    # Drupal puts this before the name of each field.
+    for token in names.replace("field--name-", "").split():
         parts = [part for part in token.split("__") if not is_generated(part)]
         words = spaced_words(" ".join(parts).partition("--")[0]).split()
         found += [" ".join(words[-count:]) for count in range(2, _CLASS_WORDS + 1)]
         found += parts[1:][-1:]
     return [label for label in dict.fromkeys(found) if len(label) >= _SHORTEST_CLASS]
+
+
+def _names(element: Element) -> str:
+    for_tests = filter(
+        None, map(element.get, filter(_TEST_ATTRIBUTES.__contains__, element.keys()))
+    )
+    return " ".join([names_of(element), *for_tests])
 
 
 def _label_by_tag(element: Element) -> str | None:

@@ -3,38 +3,51 @@
 import re
 from collections.abc import Callable
 from contextlib import suppress
-from datetime import date
+from dataclasses import replace
+from datetime import date, datetime
 from decimal import Decimal
 from typing import Any
 
 from stdnum import isbn
 
+from scrapy_extract.builtin.names import Name, is_among, remark_in
 from scrapy_extract.builtin.region import Region
 from scrapy_extract.builtin.things.beside import Shown
+from scrapy_extract.builtin.things.facts import Fact, Facts
 from scrapy_extract.page.metadata import stated_currencies
 from scrapy_extract.page.structure import site_of
+from scrapy_extract.values.lexicon import Concept, without
 from scrapy_extract.values.locales import UnreadableError
 from scrapy_extract.values.money import Money
 from scrapy_extract.values.numbers import Number
-from scrapy_extract.values.pay import Pay, read_pay, read_period
+from scrapy_extract.values.pay import PERIODS, Pay, read_pay, read_period
 from scrapy_extract.values.ranges import DateRange, read_range
-from scrapy_extract.values.scan import day_of, moments_in, scan_money
+from scrapy_extract.values.scan import Moment, day_of, moments_in, scan_money, scan_numbers
+from scrapy_extract.values.stock import read_bool
 from scrapy_extract.values.units import read_minutes
 
 #: Reads a value, or raises UnreadableError.
 Form = Callable[[Shown, Region], Any]
 
-_PHONE = re.compile(r"[+(]{0,2}\d(?:[ ()./–-]{0,3}\d){6,14}(?![\d*])")
-_EMAIL = re.compile(r"[\w.+-]+@[\w-]+(?:\.[\w-]+)+")
+_PHONE = re.compile(r"[+(]{0,2}\d(?:(?! / )[ ()./–-]{0,3}\d){6,14}(?![\d*])")
+_EMAIL = re.compile(r"(?<![\w.+-])[\w.+-]{1,64}@[\w-]{1,63}(?:\.[\w-]{1,63})+")
 _HOST = re.compile(r"(?:https?://)?(?:[\w-]+\.)+[a-zA-Z]{2,}(?:/\S*)?")
 _YEAR = re.compile(r"(?<!\d)(?:1[5-9]|20)\d\d(?!\d)")
 _ISBN = re.compile(r"\d[\d -]{8,15}[\dxX]")
 _AREA = re.compile(
-    r"(?i)(?P<number>\d[\d.,]*(?: \d{3})*) ?"
+    r"(?i)(?P<number>\d[\d.,]{0,15}(?: \d{3}){0,3}) ?"
     r"(?:(?P<m2>m[²2]|м[²2]|㎡|sq\.? ?m\b|square met|mq\b|qm\b|кв\. ?м|平)"
     r"|(?P<ft2>ft[²2]|sq\.? ?f|square f|sf\b))"
 )
-_LINES_OF_AN_ADDRESS, _LONGEST_DATE = 5, 160
+_LINES_OF_AN_ADDRESS, _LONGEST_DATE, _MOST_WORDS_ALONE = 5, 160, 5
+_LONGEST_SMALL_WORD = 2
+_BARE_NUMBER = re.compile(r"[\d., ]+")
+_CLOCK = re.compile(r"\d[:.h]\d\d|\d ?[ap]\.?m")
+_CLOCK_NAMES = Name("time"), Name("start")
+#: What a system writes for a date that it lacks.
+_NO_DATE = date(1970, 1, 1)
+#: The words that may stand before a sum, and leave it what its label says.
+_BEFORE_A_SUM = (Concept.FROM, Concept.UNTIL, Concept.OVER, Concept.PRICE, *PERIODS.values())
 _REMOTE = re.compile(r"(?i)telecommute|(?:fully )?remote")
 #: What a text that has no label must begin with, to be taken for a field.
 _TELLING = {
@@ -111,7 +124,30 @@ def minutes(value: Shown, region: Region) -> int | float:
     return length
 
 
-def dates(value: Shown, region: Region) -> DateRange:
+def day(value: Shown, region: Region) -> Moment:
+    if day_of(start := _range(value, region).start) == _NO_DATE:
+        raise UnreadableError("it stands for no date")
+    return start
+
+
+def span(value: Shown, region: Region) -> DateRange:
+    """Read when something takes place. A day's times may have a label of their own."""
+    found = _range(value, region)
+    if found.end or isinstance(found.start, datetime) or not (clock := region.shared(_clock)):
+        return found
+    with suppress(UnreadableError):
+        return read_range(f"{found.start}, {clock}", region.language)
+    return found
+
+
+def _clock(region: Region) -> str | None:
+    facts = (fact for name in _CLOCK_NAMES for fact in region.shared(Facts).named(name))
+    texts = {it.value.lines[0] for it in facts if it.tie != "called_so"}
+    clocks = [text for text in texts if _CLOCK.search(text) and not _YEAR.search(text)]
+    return clocks[0] if len(clocks) == 1 else None
+
+
+def _range(value: Shown, region: Region) -> DateRange:
     marked = None if value.element is None else value.element.get("datetime")
     text = marked or " ".join(value.lines[:2])
     known = () if _YEAR.search(text) else region.shared(_known_days)
@@ -134,11 +170,26 @@ def _known_days(region: Region) -> list[date | int]:
 def pay(value: Shown, region: Region) -> Pay:
     # The metadata's numbers have a decimal point in any language.
     language = "en" if value.element is None else region.language
-    return read_pay(value.lines[0], language, region.shared(_money))
+    return read_pay(_sum(value, region), language, region.shared(_money))
 
 
 def price(value: Shown, region: Region) -> Decimal:
-    return Number(value.lines[0], "en" if value.element is None else region.language).read()
+    if is_among("free", value.lines[0], region.language):
+        return Decimal(0)
+    return Number(_sum(value, region), "en" if value.element is None else region.language).read()
+
+
+def _sum(value: Shown, region: Region) -> str:
+    """Return a text that opens with its sum. That of "Free, parking £3" is for something else."""
+    text, language = value.lines[0], region.language
+    if value.element is not None and (first := next(scan_numbers(text, language), None)):
+        words = text[: first.span[0]].rpartition(":")[2]
+        for concept in _BEFORE_A_SUM:
+            words = without(concept, words, language)
+        # What is left may be a word such as "de" or "ca".
+        if len(words) > _LONGEST_SMALL_WORD:
+            raise UnreadableError("other words stand before its sum")
+    return text
 
 
 def period(value: Shown, region: Region) -> str:
@@ -165,7 +216,9 @@ def _measured(value: Shown) -> re.Match[str]:
 
 
 def area(value: Shown, region: Region) -> Decimal:
-    match = _AREA.match(value.lines[0])
+    match = _AREA.match(re.sub(r"^\D{1,8}", "", value.lines[0]))
+    if not match and not _BARE_NUMBER.fullmatch(value.lines[0]):
+        raise UnreadableError("it is not in square metres or feet")
     return price(value._replace(lines=(match["number"],)) if match else value, region)
 
 
@@ -176,24 +229,35 @@ def area_unit(value: Shown, region: Region) -> str:
 def remote(value: Shown, region: Region) -> bool:
     if _REMOTE.fullmatch(value.lines[0]) or _ON_SITE.fullmatch(value.lines[0]):
         return bool(_REMOTE.fullmatch(value.lines[0]))
-    raise UnreadableError("it does not say whether the work is remote")
+    return read_bool(value.lines[0], region.language)
 
 
-def stands_alone(sort: str, value: Shown, region: Region) -> bool:
+def stands_alone(meaning: str, value: Shown, region: Region) -> bool:
     """Tell whether a text's form says what it is, with no label."""
     text = value.lines[0]
-    has_words = len(re.findall(r"[^\W\d]{3,}", text)) > _LINES_OF_AN_ADDRESS
-    if sort == "salary":
-        with suppress(UnreadableError):
+    if meaning in _TELLING:
+        return bool(_TELLING[meaning].match(text))
+    if not re.search(r"\d", text) or len(re.findall(r"[^\W\d]{3,}", text)) > _MOST_WORDS_ALONE:
+        return False
+    with suppress(UnreadableError):
+        if meaning == "salary" and any(scan_money(text, region.language)):
             found = pay(value, region)
-            is_pay = found.period or found.low != found.high
-            return bool(is_pay) and not has_words and any(scan_money(text, region.language))
-    if sort == "duration":
-        return not text.isdigit() and text[0].isdigit() and not has_words
-    if sort in ("date", "start", "published"):
-        is_short = not has_words and re.search(r"\d\d", text)
-        return bool(is_short) and not re.match(r"[^\W\d]{4,} [^\W\d]+ ?[^\W\d]* \d", text)
-    return sort in _TELLING and bool(_TELLING[sort].match(text))
+            return bool(found.period) or (None not in found[:2] and found.low != found.high)
+        if meaning == "duration":
+            return text[0].isdigit() and not text.isdigit() and bool(minutes(value, region))
+        if meaning in ("date", "start", "published") and re.search(r"\d\d", text):
+            # Two words before a date are its label.
+            has_label = re.match(r"[^\W\d]{4,} [^\W\d]+ ?[^\W\d]* \d", text)
+            return not has_label and bool(day(value, region))
+    return False
+
+
+def with_unit(fact: Fact) -> Fact:
+    """Give a bare number the unit that its label names, as "Time (hours)" and "Sq ft" do."""
+    unit = fact.label if _AREA.match(f"1 {fact.label}") else remark_in(fact.label)
+    if not unit or not _BARE_NUMBER.fullmatch(number := fact.value.lines[0]):
+        return fact
+    return replace(fact, value=fact.value._replace(lines=(f"{number} {unit}",)))
 
 
 #: The forms of texts, which a value must have whatever the field's type.
@@ -206,10 +270,8 @@ TEXT_FORMS: dict[str, Form] = {
 }
 #: The forms of other values, each with the type of a field that declares none.
 TYPED_FORMS: dict[str, tuple[Form, str]] = {
-    **dict.fromkeys(
-        ("date", "start", "end", "published", "updated", "valid_through"),
-        (lambda value, region: dates(value, region).start, "datetime"),
-    ),
+    **dict.fromkeys(("date", "end", "published", "updated", "valid_through"), (day, "datetime")),
+    "start": (lambda value, region: span(value, region).start, "datetime"),
     **dict.fromkeys(("duration", "prep_time", "cook_time", "total_time"), (minutes, "int")),
     "year": (year, "int"),
     "price": (price, "decimal"),

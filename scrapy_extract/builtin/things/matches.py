@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 from scrapy_extract.builtin import weights
-from scrapy_extract.builtin.names import LOOSE, OWN
+from scrapy_extract.builtin.names import LOOSE, OWN, Name, is_among
 from scrapy_extract.builtin.ranking import HINT
 from scrapy_extract.builtin.region import Region
 from scrapy_extract.builtin.things import forms
@@ -15,6 +15,9 @@ from scrapy_extract.builtin.things.facts import Fact, Facts
 from scrapy_extract.builtin.things.properties import stated_facts
 from scrapy_extract.builtin.things.wanted import PLACES, PROSE, Wanted
 from scrapy_extract.builtin.titles import window_title
+from scrapy_extract.page.classes import names_around
+from scrapy_extract.selectors.text import Element
+from scrapy_extract.values.lexicon import spaced_words
 from scrapy_extract.values.locales import UnreadableError
 
 #: The ties by which a page says outright what a value is.
@@ -23,6 +26,8 @@ OUTRIGHT = ("labelled", "bare_label", "counted", "stated", "built_in")
 _ROWS = 3
 #: The texts before the title that may still be about its subject.
 _JUST_ABOVE = 5
+#: The fields that a page also gives for an agent or a seller, and the boxes that may say so.
+_CONTACTS, _LEVELS = ("address", "location", "phone", "email", "website"), 4
 
 
 class Match(NamedTuple):
@@ -50,27 +55,30 @@ class Matches:
         #: The name of the field that each text goes to. Of equals, that is the first.
         self.owners: dict[object, str] = {}
         for match, field in sorted(claims, key=lambda claim: _strength(claim[0]), reverse=True):
-            self.owners.setdefault(_place(match.fact), _owner(field))
+            self.owners.setdefault(_place(match.fact), field.name.name)
 
     def of(self, field: Wanted) -> list[Match]:
         """List a field's matches, but for those that another field or a closer label outdoes."""
         if field not in self._found:
             self._found[field] = self._find(field)
         found = [own for own in self._found[field] if self.is_for(field, _place(own.fact))]
-        if any(own.value and own.fit > LOOSE for own in found if own.fact.tie in OUTRIGHT):
+        sound = [own for own in found if own.value is not None and not own.evidence.get("aside")]
+        if any(own.fit > LOOSE for own in sound if own.fact.tie in OUTRIGHT):
             found = [own for own in found if own.fit > LOOSE or own.fact.tie not in OUTRIGHT]
-        exact = {own.fact.tie for own in found if own.value and own.fit == OWN}
+        exact = {own.fact.tie for own in sound if own.fit == OWN}
         exact &= {"stated", "labelled"}
         return [own for own in found if own.fit == OWN or own.fact.tie not in exact]
 
     def is_for(self, field: Wanted, place: object) -> bool:
         """Tell whether a text, by its position, is not another field's."""
-        return self.owners.get(place) in (None, _owner(field))
+        return self.owners.get(place) in (None, field.name.name)
 
     def unclaimed(self, field: Wanted) -> Iterator[Match]:
         """Yield the labelled facts that no field takes, read as this one."""
         free = (fact for fact in self._facts.labelled() if _place(fact) not in self.owners)
-        return (self._match(field, fact, 0) for fact in free)
+        # A label that is known to mean another field is no guess at this one.
+        unknown = (fact for fact in free if Name(fact.label).meaning in ("", field.name.meaning))
+        return (self._match(field, fact, 0) for fact in unknown)
 
     def _find(self, field: Wanted) -> list[Match]:
         region, name = self._region, field.name
@@ -83,19 +91,26 @@ class Matches:
         for match in found if not field.many else ():
             match.evidence["one_of_many"] = len(values[_markup(match.fact)] - {None}) >= _ROWS
         # The metadata has a town only in parts, and the page may have its whole name.
-        stated = (it.value for it in found if it.fact.tie == "stated" and name.sort == "location")
+        stated = (it.value for it in found if it.fact.tie == "stated" and name.like == "location")
         towns = tuple(f"{str(town).partition(', ')[0]}, " for town in stated)
         return found + [
             self._match(field, fact, LOOSE)
             for fact in self._facts.unlabelled
             if fact.value.lines[0].startswith(towns)
             or forms.stands_alone(name.meaning, fact.value, region)
+            if not self._facts.labels_at(fact.value.position)
         ]
 
     def _match(self, field: Wanted, fact: Fact, fit: float) -> Match:
+        fact = fact if field.type == "text" else forms.with_unit(fact)
         region, shown = self._region, fact.value
         name, language = field.name, region.language
         evidence = {fact.tie: fit, "named_by_the_user": name.is_told(fact.label, language)}
+        # A class may begin with any word, where a label's first word makes it another fact.
+        evidence["other_words"] = fact.tie in OUTRIGHT and name.has_more_words(fact.label, language)
+        if fact.tie == "counted" and field.like == "area":
+            # Its unit does not say what is measured, which may be the garden.
+            evidence["other_words"] = bool(self._facts.labels_at(shown.position))
         # An element that is named like a field often holds only its label.
         is_label = shown.element is not None and name.fit(shown.lines[0], language) > LOOSE
         if is_label or (fact.tie == "counted" and not field.is_counted):
@@ -104,36 +119,45 @@ class Matches:
             value = field.read(shown, region)
         except UnreadableError as error:
             return Match(fact, None, evidence, f"not read as {field.type}: {error}")
-        has_form = field.sort in (*forms.TEXT_FORMS, "salary") or field.type != "text"
+        has_form = field.like in (*forms.TEXT_FORMS, "salary") or field.type != "text"
         evidence["of_its_form"] = has_form
-        if field.sort == "address" and not re.search(r"\d", str(value)):
+        if field.like == "address" and not re.search(r"\d", str(value)):
             evidence["of_its_form"] = -HINT
         if shown.element is not None:
-            is_plain = not (has_form or field.many or field.sort in (*PROSE, *PLACES))
-            evidence |= self._where(fact, is_plain=is_plain)
+            is_plain = not (has_form or field.many or field.like in (*PROSE, *PLACES))
+            evidence |= self._where(field, fact, is_plain=is_plain)
+            evidence["of_another_party"] = self._is_anothers(field, shown.element)
             evidence["in_the_window_title"] = isinstance(value, str) and value in self._window
         return Match(fact, value, evidence)
 
-    def _where(self, fact: Fact, *, is_plain: bool) -> dict[str, float]:
+    def _where(self, field: Wanted, fact: Fact, *, is_plain: bool) -> dict[str, float]:
         """Return what a fact's place on the page says for and against it."""
         region, shown, is_labelled = self._region, fact.value, fact.tie == "labelled"
         assert shown.element is not None
         first, end = region.layout.index.extents[(*shown.boxes, shown.element)[0]]
         is_below = region.follows_title(shown.position + _JUST_ABOVE)
-        return region.place(shown.element, shown.position) | {
-            "is_the_title": shown.lines[0] == region.title and not is_labelled,
+        evidence = region.place(shown.element, shown.position)
+        # A side column often holds the facts, where a menu or a footer does not.
+        frames = [own.tag for own in shown.element.iterancestors("aside", "nav", "footer")]
+        evidence["aside"] *= 1 / 2 if frames == ["aside"] else 3 / 2 if frames else 1
+        may_be_the_title = is_labelled or field.like == "address"
+        return evidence | {
+            "is_the_title": shown.lines[0] == region.title and not may_be_the_title,
             "above_the_title": not is_below and not is_labelled,
             "has_parts": is_plain and end - first > 1 and fact.tie not in OUTRIGHT,
         }
 
+    def _is_anothers(self, field: Wanted, element: Element) -> bool:
+        """Tell whether a way to get in touch is that of an agent, who was not asked for."""
+        if field.like not in _CONTACTS:
+            return False
+        asked = spaced_words(f"{field.name.name} {field.name.subject}").split()
+        words = set(spaced_words(names_around(element, _LEVELS)).split()).difference(asked)
+        return any(is_among("other_party", word, self._region.language) for word in words)
+
     @cached_property
     def _window(self) -> str:
         return window_title(self._region.layout).replace(self._region.title, "")
-
-
-def _owner(field: Wanted) -> str:
-    """Fields that mean the same, such as "runtime" and "duration_text", may share a text."""
-    return field.name.meaning or field.name.name
 
 
 def _strength(match: Match) -> tuple[float, float]:

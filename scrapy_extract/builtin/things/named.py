@@ -11,6 +11,7 @@ from scrapy_extract.builtin import weights
 from scrapy_extract.builtin.dates import exactness
 from scrapy_extract.builtin.kind import Kind
 from scrapy_extract.builtin.money import Money, place_of, shown_amounts
+from scrapy_extract.builtin.names import LOOSE, Name, label_words
 from scrapy_extract.builtin.ranking import (
     FAIR,
     HINT,
@@ -28,17 +29,20 @@ from scrapy_extract.builtin.things.forms import Form
 from scrapy_extract.builtin.things.matches import OUTRIGHT, Match, Matches
 from scrapy_extract.builtin.things.wanted import PROSE, Wanted
 from scrapy_extract.record import is_blank, to_plain
+from scrapy_extract.selectors.text import Element
 from scrapy_extract.values.locales import UnreadableError
 
 #: Values are pooled before they are ranked, so those that are left do differ.
 _RANKER: Ranker[Any] = Ranker(weights.FACT, lead=FAIR - HINT)
+_PUBLISHED = Wanted(Name("published"))
 _MATCHES_RANKED, _CANDIDATES_LISTED = 24, 3
 
 
 def matches_in(region: Region) -> Matches:
     """Match all of a kind's fields with a page. Get the result with ``region.shared``."""
-    fields = (own for own in region.fields.values() if isinstance(own, Named))
-    return Matches(region, (field.wanted for field in fields))
+    fields = [own.wanted for own in region.fields.values() if isinstance(own, Named)]
+    # The day on which an event was announced is not its start, asked for or not.
+    return Matches(region, fields + [_PUBLISHED] * any(own.like == "start" for own in fields))
 
 
 @dataclass(frozen=True)
@@ -56,7 +60,10 @@ class Named(Field):
         choices = _RANKER.rank(self._candidates([it for it in matches if it.value is not None]))
         if (verdict := _RANKER.settle(choices)).best:
             return verdict
-        if unread := [own for own in matches if own.why_unread and own.fact.tie in OUTRIGHT]:
+        unread = [own for own in matches if own.why_unread and not own.evidence.get("other_words")]
+        # A heading such as "Company" often stands above running text.
+        ties = OUTRIGHT if self.wanted.type != "text" or self.is_list else ("labelled", "stated")
+        if unread := [own for own in unread if own.fact.tie in ties]:
             doubt = Doubt(unread[0].why_unread, unread[0].fact.value.lines[0])
             return replace(verdict, doubt=doubt)
         if likely := [own.value for own in choices[:_CANDIDATES_LISTED] if own.score >= FAIR]:
@@ -75,7 +82,13 @@ class Named(Field):
     def likeliest(self, region: Region) -> list[tuple[str, str]]:
         """List the labels and texts that may be the field's, though none was taken for it."""
         groups = self.matches(region), region.shared(matches_in).unclaimed(self.wanted)
-        ranked = (own for group in groups for own in sorted(group, key=_score, reverse=True))
+        words = set(label_words(self.wanted.name.name, region.language))
+
+        def likelihood(match: Match) -> tuple[int, float]:
+            shared = words.intersection(label_words(match.fact.label, region.language))
+            return len(shared), _score(match)
+
+        ranked = (own for group in groups for own in sorted(group, key=likelihood, reverse=True))
         facts = (own.fact for own in ranked if own.value is not None)
         return list(dict.fromkeys((fact.label, fact.value.lines[0]) for fact in facts))
 
@@ -85,18 +98,19 @@ class Named(Field):
     def choice_at(self, region: Region, usual: Usual) -> Choice[Any] | None:
         """Take what stands in the usual place, unless a label or a class makes it another's."""
         position, value = region.layout.position(usual.element), usual.value
-        labels = region.shared(Facts).labels_at(position)
-        is_other = labels and not any(self.wanted.name.fit(it, region.language) for it in labels)
-        if (
-            usual.is_sure
-            and not is_other
-            and region.shared(matches_in).is_for(self.wanted, position)
-        ):
+        is_free = region.shared(matches_in).is_for(self.wanted, position)
+        if usual.is_sure and is_free and not self.has_another_label(region, usual.element):
             with suppress(UnreadableError):
                 if isinstance(value, str):
                     value = self.wanted.read(Shown((value,), usual.element, position), region)
                 return Verdict.of(value, usual.element).best
         return None
+
+    def has_another_label(self, region: Region, element: Element) -> bool:
+        name, language = self.wanted.name, region.language
+        labels = region.shared(Facts).labels_at(region.layout.position(element))
+        fitting = (own for own in labels if name.fit(own, language))
+        return bool(labels) and all(name.has_more_words(own, language) for own in fitting)
 
     def better(
         self, region: Region, own: Choice[Any], known: Choice[Any], usual: Usual
@@ -120,53 +134,58 @@ class Named(Field):
 
     def _fullest(self, group: list[Match]) -> Any:
         """Pick among the forms of one value. The page's own words come first, unless cut short."""
-        sort, first = self.wanted.sort, group[0].value
+        like, first = self.wanted.like, group[0].value
         if isinstance(first, date):
             return max((own.value for own in group), key=exactness)
         stated = [own.value for own in group if own.fact.tie == "stated"]
         shown = [own for own in group if own.fact.value.element is not None]
-        labelled = [own.value for own in shown if own.fact.tie in OUTRIGHT]
-        if stated and (sort == "address" or (self.is_list and sort in PROSE)):
+        ties = ("labelled",) if stated and not self.is_list else OUTRIGHT
+        labelled = [own.value for own in shown if own.fact.tie in ties]
+        if stated and (like == "address" or (self.is_list and like in PROSE)):
             return stated[0]
         if self.is_list:
             return max([*labelled, *stated], key=len, default=first)
         # These two are put together from the metadata's parts, so any words of the page are better.
-        worded = [own.value for own in shown if stated and sort in ("location", "salary")]
+        worded = [own.value for own in shown if stated and like in ("location", "salary")]
         return (labelled or worded or stated or [first])[0]
 
 
 class Price(Named):
-    """The price as ``product`` finds it, unless the user has said what its label is."""
+    """The price that a label names, or else the one that ``product`` finds, if that has none."""
 
     def read(self, region: Region) -> Verdict[Any]:
-        verdict = region.shared(_price)
-        if verdict.best and not verdict.choice and not self.told(region):
-            return replace(verdict, part=None)
-        return replace(super().read(region), lower=verdict.lower)
+        found = region.shared(_price)
+        if found.best and not found.choice and not self._labelled(region):
+            return replace(found, part=None)
+        return replace(super().read(region), lower=found.lower)
 
     def reconciled(self, region: Region, own: Verdict[Any], usual: Usual) -> Verdict[Any]:
-        verdict = region.shared(_price)
-        if own.choice and own.value != verdict.value:
+        found = region.shared(_price)
+        if own.value != found.value or self.has_another_label(region, usual.element):
             return own
-        joined = Money().reconciled(region, verdict, usual)
-        return own if joined is verdict else replace(joined, part=None)
+        joined = Money().reconciled(region, found, usual)
+        return own if joined is found else replace(joined, part=None)
 
     def matches(self, region: Region) -> list[Match]:
-        verdict = region.shared(_price)
-        if not verdict.choice or self.told(region):
-            return self.told(region) or [
-                own for own in super().matches(region) if own.fact.tie in OUTRIGHT
-            ]
-        shown = Shown((str(verdict.value),))
-        if (at := place_of(region, verdict)) is not None:
+        found, labelled = region.shared(_price), self._labelled(region)
+        shown = Shown((str(found.value),))
+        if (at := place_of(region, found)) is not None:
             amount = region.shared(shown_amounts)[at]
             shown = Shown((amount.text, amount.after), amount.element, amount.position)
+        is_other = shown.element is not None and self.has_another_label(region, shown.element)
+        is_unread = any(own.why_unread for own in labelled)
+        if not found.choice or is_other or is_unread or self.told(region):
+            return labelled or [own for own in super().matches(region) if own.fact.tie in OUTRIGHT]
         fact, is_text = Fact("price", "built_in", shown), self.wanted.type == "text"
         try:
-            value = shown.lines[0] if is_text else self.wanted.typed(verdict.value, region)
+            value = shown.lines[0] if is_text else self.wanted.typed(found.value, region)
         except UnreadableError as error:
             return [Match(fact, None, {fact.tie: 1}, f"not read as {self.wanted.type}: {error}")]
-        return [Match(fact, value, {fact.tie: 1})]
+        return [Match(fact, value, {fact.tie: 1}), *labelled]
+
+    def _labelled(self, region: Region) -> list[Match]:
+        found = (own for own in super().matches(region) if own.fact.tie == "labelled")
+        return self.told(region) or [own for own in found if own.fit > LOOSE]
 
 
 @dataclass(frozen=True)
@@ -200,14 +219,18 @@ class Piece(Named):
         values = [verdict.value]
         for match in self.whole.matches(region) if whole is not None else ():
             if match.value is not None and self.whole.overlap(match.value, whole):
-                with suppress(UnreadableError):
+                text = match.fact.value.lines[0]
+                try:
                     values.append(self.wanted.typed(self.form(match.fact.value, region), region))
+                except UnreadableError as error:
+                    if self.wanted.is_counted and any(map(str.isdigit, text)):
+                        verdict = replace(verdict, doubt=Doubt(f"not read as a sum: {error}", text))
         if not (values := [value for value in values if value is not None]) or verdict.rival:
             return verdict
         if not all(self.overlap(value, values[0]) for value in values):
             return Verdict(doubt=Doubt("the page gives several values", to_plain(values)))
         value = max(values, key=exactness) if isinstance(values[0], date) else values[0]
-        return Verdict(Choice(SURE, value, None, {f"part_of_the_{self.whole.wanted.sort}": 1}, 0))
+        return Verdict(Choice(SURE, value, None, {f"part_of_the_{self.whole.wanted.like}": 1}, 0))
 
 
 def _score(match: Match) -> float:
@@ -223,7 +246,7 @@ def _gathered(matches: list[Match]) -> list[Match]:
         key = (boxes[0].tag, boxes[0].get("class"), match.fact.label) if is_entry else number
         joined.setdefault(key, match)
         entries[key] += match.value
-    return [own._replace(value=tuple(dict.fromkeys(entries[key]))) for key, own in joined.items()]
+    return [own._replace(value=tuple(entries[key])) for key, own in joined.items()]
 
 
 def _price(region: Region) -> Verdict[Any]:

@@ -69,22 +69,24 @@ def _places(places: list[stated.Entity]) -> Iterator[Fact]:
     towns = [{key: own.get(key) for key in _OF_A_TOWN} for own in stated.objects(addresses)]
     names = [own.get("name") for own in places if not stated.is_of_type(own, "PostalAddress")]
     yield from _fact("venue", names)
-    yield from _fact("address", list(_addresses(addresses)))
-    yield from _fact("location", list(_addresses(towns)) or list(_addresses(addresses)) or names)
+    yield from _fact("address", _addresses(addresses))
+    yield from _fact("location", _addresses(towns) or _addresses(addresses) or names)
     for part in (*stated.objects(addresses)[:1], *stated.objects(stated.values(places, "geo"))[:1]):
         parts = (own for own in part.items() if own[0] not in ("streetAddress", "name"))
         yield from (fact for key, value in parts for fact in _fact(key, value))
         yield from _fact("street", part.get("streetAddress"))
 
 
-def _addresses(places: list[Any]) -> Iterator[str]:
+def _addresses(places: list[Any]) -> list[str]:
+    found = []
     for place in places:
         with suppress(UnreadableError):
-            yield read_address(place)
+            found.append(read_address(place))
+    return list(dict.fromkeys(found))
 
 
 def _fact(label: str, value: Any) -> Iterator[Fact]:
-    if lines := tuple(dict.fromkeys(_lines(value, 0))):
+    if lines := tuple(_lines(value, 0)):
         is_code = all(map(_CODE.fullmatch, lines))
         yield Fact(label, "stated_as_a_code" if is_code else "stated", Shown(lines))
 

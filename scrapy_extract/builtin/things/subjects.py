@@ -7,7 +7,7 @@ from scrapy_extract.builtin import stated, weights
 from scrapy_extract.builtin.fields import Title
 from scrapy_extract.builtin.kind import ARTICLE_TYPES, LISTING_TYPES
 from scrapy_extract.builtin.listing.choice import CONVINCING, main_list
-from scrapy_extract.builtin.names import LOOSE, Name
+from scrapy_extract.builtin.names import LOOSE, Name, is_among
 from scrapy_extract.builtin.ranking import ENOUGH, Doubt, Ranker, Verdict
 from scrapy_extract.builtin.region import Field, Region
 from scrapy_extract.builtin.things.beside import LABEL_MARKS, ends_label
@@ -57,6 +57,10 @@ _COMMON = "author published updated date category tags price brand sku rating re
 #: The fields that are counted, and those from which a page is no list.
 _MOST_TELLING, _NO_LIST = 4, 2
 _TEXTS_ABOVE_A_LIST, _SHORTEST_TITLE = 60, 3
+#: What a field counts that has no label of its own, where one that has counts 1.
+_UNLABELLED = 0.75
+_WORDS_OF_A_NOTICE = 4
+_NOT_IN_A_CART = frozenset({"JobPosting", "RealEstateListing", "Recipe", "Organization"})
 _TITLE_TAGS = ("h1", "h2", "h3", "h4")
 
 
@@ -110,11 +114,10 @@ class ThingRegion(Region):
             own = [name for name in names if not _OF_THE_PAGE.search(name)]
         site = self.page.shared(site_names)
         # The firm behind a site describes itself on each of its pages.
-        is_home = bool(re.fullmatch(r"https?://[^/?]+/?", self.page.url))
         return [
             entity
             for entity in self.layout.entities(*own, *_GENERAL_TYPES[:-1])
-            if is_home
+            if self.layout.is_home
             or letters_and_digits(stated.text(entity.get("name")) or "") not in {"", *site}
             or not stated.is_of_type(entity, "Organization", "NewsMediaOrganization")
         ]
@@ -133,8 +136,13 @@ class Heading(Title):
         for fact in region.shared(Facts).named(name):
             text, element = fact.value.lines[0], fact.value.element
             is_told = name.is_told(fact.label, region.language)
-            if is_told or (is_doubtful and text in window and name.fit(fact.label, None) > LOOSE):
+            # A "model" takes the heading only where no label names it.
+            is_own = name.meaning == "model" and fact.tie == "labelled"
+            is_better = is_own or (is_doubtful and text in window)
+            if is_told or (is_better and name.fit(fact.label, region.language) > LOOSE):
                 return Verdict.of(text, element)
+        if _is_about_the_site(region):
+            return Verdict(doubt=Doubt("the heading names only a part of the site", region.title))
         if heading is None:
             # A window's title has words for search engines, which no rule can cut off.
             is_unsure = not region.entities and re.search(" [-–|:] ", region.title)
@@ -146,7 +154,7 @@ class Heading(Title):
         cut = next((at for at in range(first + 1, end) if at in owners), None)
         if cut and (start := region.title.find(layout.nodes[cut].text)) > 0:
             words = region.title[:start].rstrip(LABEL_MARKS + "(").split()
-            has_by = is_just(Concept.AUTHOR, words[-1], region.language)
+            has_by = any(is_just(Concept.AUTHOR, it, region.language) for it in words[-1:])
             return Verdict.of(" ".join(words[:-1] if has_by else words) or region.title, heading)
         return super().read(region)
 
@@ -159,10 +167,10 @@ def signs_of(region: Region) -> dict[str, float]:
     # With no other fields, those that any article or product has must do.
     common = common if len(common) < len(fields) else set()
     found = {name: best for name in fields if (best := region.verdict(name).best)}
-    outright = {name for name, own in found.items() if any(map(own.evidence.get, OUTRIGHT))}
+    fits = {name: max(own.evidence.get(tie, 0) for tie in OUTRIGHT) for name, own in found.items()}
     # Any date may be taken for a start.
-    common |= {name for name in found.keys() - outright if fields[name].sort == "start"}
-    telling = sum(1 if name in outright else LOOSE for name in found.keys() - common)
+    common |= {name for name in found if fields[name].like == "start" and fits[name] <= LOOSE}
+    telling = sum(1 if fits[name] > LOOSE else _UNLABELLED for name in found.keys() - common)
     own_types = (name for entity in region.entities for name in stated.texts(entity.get("@type")))
     is_stated = bool(types) and any(name.endswith(types) for name in own_types)
     evidence = region.signs_from_elsewhere() | {
@@ -176,17 +184,35 @@ def signs_of(region: Region) -> dict[str, float]:
         return evidence
     others = {own for family in _FAMILIES.values() for own in family.split()} - {*ARTICLE_TYPES}
     other = Region(region.page, [own for own in region.page.stated if own in others], {})
+    is_goods = layout.opengraph.get("type", "").startswith("product")
+    is_general = is_goods or layout.entities(*ARTICLE_TYPES, "Product")
     is_other = any(not stated.is_of_type(it, "Organization", "Person") for it in other.entities)
     evidence |= {
         "other_subject": bool(types) and is_other,
-        "article_or_product": bool(types and common and layout.entities(*ARTICLE_TYPES, "Product")),
+        "article_or_product": bool(types and common and is_general),
+        "page_about_the_site": "Organization" not in types and _is_about_the_site(region),
+        "goods_to_buy": not _NOT_IN_A_CART.isdisjoint(types) and _has_a_buy_button(region),
         "called_a_listing": bool(layout.entities(*LISTING_TYPES)),
-        "home_page": bool(re.fullmatch(r"https?://[^/?]+/?", region.page.url)),
+        "home_page": layout.is_home,
     }
     # Finding a page's list takes long, so it is done only where that may decide.
     if telling < _NO_LIST and Ranker[None](weights.THING_PAGE).score(evidence) >= ENOUGH:
         evidence["large_list"] = _opens_with_a_list(region)
     return evidence
+
+
+def _is_about_the_site(region: Region) -> bool:
+    """Tell a heading such as "Contact us", or one that ends as "This job has expired" does."""
+    words = region.title.split()
+    forms = [region.title, *(" ".join(words[-count:]) for count in (1, 2) if words[2:])]
+    is_short = len(words) <= _WORDS_OF_A_NOTICE and not region.entities
+    return is_short and any(is_among("site_page", own, region.language) for own in forms)
+
+
+def _has_a_buy_button(region: Region) -> bool:
+    buttons = region.layout.root.iter("button")
+    buying = (own for own in buttons if is_just(Concept.BUY, text_of(own), region.language))
+    return not all(map(region.is_foreign, buying))
 
 
 def _opens_with_a_list(region: Region) -> bool:

@@ -25,7 +25,7 @@ _PIECES_BY_NAMES: dict[str, tuple[str, forms.Form]] = {
     "price_period rent_period": ("price", forms.period),
     "currency price_currency": ("price", forms.currency),
     "area_unit": ("area", forms.area_unit),
-    "end end_date end_time": ("start", lambda *it: forms.dates(*it).end),
+    "end end_date end_time": ("start", lambda *it: forms.span(*it).end),
 }
 _PIECES = {
     frozenset(label_words(name, "en")): piece
@@ -90,13 +90,17 @@ def _title_among(named: Mapping[str, Wanted], subject: str) -> str | None:
         for name, own in named.items()
         if own.kind in (None, "text") and not own.many
     }
-    return max(filter(fits.get, fits), key=fits.__getitem__, default=None)
+    # Beside a "name", a "title" is a person's rank.
+    best = max(filter(fits.get, fits), key=fits.__getitem__, default=None)
+    return "name" if "name" in fits else best
 
 
 def _reader(wanted: Wanted, others: Iterable[Wanted]) -> Field:
     name = wanted.name
-    if piece := _PIECES.get(name.key(name.name, "en")):
-        by_meaning = {own.name.meaning: own for own in others}
+    by_meaning = {own.name.meaning: own for own in reversed(list(others)) if not own.many}
+    if "date" in by_meaning:
+        by_meaning.setdefault("start", by_meaning["date"])
+    if not wanted.many and (piece := _PIECES.get(name.key(name.name, "en"))):
         meaning, form = piece
         if meaning == "price" and "price" not in by_meaning and "job" in name.subject.lower():
             meaning = "salary"
@@ -112,7 +116,7 @@ def _reader(wanted: Wanted, others: Iterable[Wanted]) -> Field:
         return CanonicalUrl()
     if name.meaning in plain and not name.labels:
         return plain[name.meaning]
-    if name.meaning == "price" and not wanted.many:
+    if wanted is by_meaning.get("price"):
         return Price(wanted)
     if name.name in _OF_A_PRODUCT:
         return Borrowed(wanted, PRODUCT, name.name)

@@ -3,11 +3,13 @@
 import re
 from dataclasses import dataclass
 from datetime import date
+from functools import partial
+from itertools import takewhile
 from typing import Any
 
 from scrapy_extract.builtin.names import Name
 from scrapy_extract.builtin.region import Region
-from scrapy_extract.builtin.things.beside import COLON, Shown, entries_of
+from scrapy_extract.builtin.things.beside import COLON, Shown, entries_of, shown_in
 from scrapy_extract.builtin.things.forms import TEXT_FORMS, TYPED_FORMS
 from scrapy_extract.record import Reject
 from scrapy_extract.values.convert import DATE_KINDS, NUMERIC_KINDS, Conversion
@@ -24,7 +26,9 @@ PLACES = ("address", "location")
 _COUNTS = ("servings", "pages", "bedrooms", "bathrooms", "rooms", "review_count")
 _NAMES = ("author", "company", "organizer", "venue", "location", "category", "publisher", "brand")
 
-_SEPARATOR = re.compile(r" ?[,;、，|•] ?| [/·] ")
+_INTRODUCING = (Concept.AUTHOR, Concept.AT)
+_BOXES = ("div", "ul", "p")
+_SEPARATOR = re.compile(r" ?(?:[;、，|•]|,(?!\d| ?[JS]r\b)) ?| [/·] ")
 _SENTENCE = re.compile(r"(?:\S+ ){9,}\S+[.!?…]$")
 _LONGEST_TEXT, _MOST_JOINED = 150, 8
 #: A phone number's last digits, which are the same with and without its country's code.
@@ -40,18 +44,18 @@ class Wanted:
     choices: tuple[Any, ...] = ()
 
     @property
-    def sort(self) -> str:
+    def like(self) -> str:
         """The well-known field whose form its values have."""
-        is_a_date = self.kind in DATE_KINDS and self.name.sort not in TYPED_FORMS
-        return "date" if is_a_date else self.name.sort
+        is_a_date = self.kind in DATE_KINDS and self.name.like not in TYPED_FORMS
+        return "date" if is_a_date else self.name.like
 
     @property
     def type(self) -> str:
-        return self.kind or TYPED_FORMS.get(self.sort, (None, "text"))[1]
+        return self.kind or TYPED_FORMS.get(self.like, (None, "text"))[1]
 
     @property
     def is_counted(self) -> bool:
-        return self.type in NUMERIC_KINDS or self.sort in _COUNTS
+        return self.type in NUMERIC_KINDS or self.like in _COUNTS
 
     def read(self, shown: Shown, region: Region) -> Any:
         """Return the value, or None if the text is none. Raise UnreadableError for a wrong type."""
@@ -59,7 +63,7 @@ class Wanted:
             return self._one(shown, region)
         entries = (shown._replace(lines=(it,), boxes=()) for it in self._entries(shown, region))
         values = (self._one(entry, region) for entry in entries)
-        return tuple(dict.fromkeys(value for value in values if value is not None)) or None
+        return tuple(value for value in values if value is not None) or None
 
     def typed(self, value: Any, region: Region, *, is_data: bool = False) -> Any:
         # A day stays one, as midnight would be a time that the page does not give.
@@ -77,12 +81,14 @@ class Wanted:
         is_absent = is_unfilled(value) or is_just(Concept.ABSENT, value, region.language)
         if is_absent or not letters_and_digits(value):
             return None
-        if self.sort in TEXT_FORMS:
-            value = TEXT_FORMS[self.sort](shown, region)
+        if self.like in TEXT_FORMS:
+            value = TEXT_FORMS[self.like](shown, region)
         elif self.type == "text":
-            value = "\n".join(shown.lines) if self.sort in PROSE else self._text(shown, region)
-        elif self.sort in TYPED_FORMS and self.type != "choice":
-            value = TYPED_FORMS[self.sort][0](shown, region)
+            value = "\n".join(shown.lines) if self.like in PROSE else self._text(shown, region)
+        elif self.like in TYPED_FORMS and self.type != "choice":
+            value = TYPED_FORMS[self.like][0](shown, region)
+        if self.like == "website" and self.type == "url" and "//" not in value:
+            value = f"https://{value}"
         return self.typed(value, region, is_data=shown.element is None)
 
     def _text(self, shown: Shown, region: Region) -> str | None:
@@ -90,46 +96,65 @@ class Wanted:
         lines = shown.lines
         if shown.element is None:
             # schema.org's "4" and "4 servings" are one value in two forms.
-            entries = [it for it in lines if sum(it in other for other in lines) == 1]
+            few = lines[: _MOST_JOINED + 1]
+            entries = [it for it in few if sum(it in other for other in few) == 1]
         else:
             entries = entries_of(region.layout, shown) if lines[1:] else []
-        is_a_list = len(entries) == len(lines) <= _MOST_JOINED and self.sort != "venue"
+        is_a_list = len(entries) == len(lines) <= _MOST_JOINED and self.like != "venue"
         text = ", ".join(entries) if is_a_list else lines[0]
         first, _, rest = text.partition(" ")
-        if self.sort == "author" and is_just(Concept.AUTHOR, first, region.language):
+        is_small = first.islower() or self.like == "author"
+        if self.like in _NAMES and is_small and is_just(_INTRODUCING, first, region.language):
             text = rest
+        if self.like == "author" and shown.element is not None:
+            # As in "Ann Lee on 5 March".
+            text = " ".join(takewhile(partial(_is_in_a_name, region.language), text.split()))
         # A sentence is about the field, and a colon shows that the next fact has run into it.
-        is_sentence = _SENTENCE.match(text) and self.sort != "salary"
+        is_sentence = _SENTENCE.match(text) and self.like != "salary"
         is_run_on = shown.element is not None and COLON.search(text)
         if len(text) > _LONGEST_TEXT or is_sentence or is_run_on:
-            return None
-        is_figure = self.sort in (*TYPED_FORMS, *_COUNTS) and self.sort != "remote"
-        needed = r"\d" if is_figure else r"[^\W\d]" if self.sort in _NAMES else "."
+            raise UnreadableError("it holds more than one short value")
+        is_figure = self.like in (*TYPED_FORMS, *_COUNTS) and self.like != "remote"
+        needed = r"\d" if is_figure else r"[^\W\d]" if self.like in _NAMES else "."
         return text if re.search(needed, text) else None
 
     def _entries(self, shown: Shown, region: Region) -> list[str]:
+        if shown.boxes[1:] and shown.boxes[0].tag in _BOXES and self.like not in PROSE:
+            # What else stands under a heading such as "Genres" is no part of its list.
+            shown = shown_in(region.layout, shown.boxes[0]) or shown
         if entries := entries_of(region.layout, shown):
+            if 2 * len("".join(entries)) < len("".join(shown.lines)):
+                raise UnreadableError("most of its text is outside its list")
             return entries
-        if self.sort in PROSE or (shown.element is None and shown.lines[1:]):
+        if self.like in PROSE or shown.lines[1:]:
             return list(shown.lines)
-        return list(filter(None, _SEPARATOR.split(shown.lines[0])))
+        parts = _SEPARATOR.split(line := shown.lines[0])
+        return list(filter(None, line.split(";") if self.type in DATE_KINDS else parts))
 
     def overlap(self, one: Any, other: Any) -> bool:
         """Tell whether two values say the same, as "Acme" and "Acme Ltd" do."""
         if isinstance(one, date) and isinstance(other, date):
             return same_moment(one, other)
         if isinstance(one, tuple) and isinstance(other, tuple):
-            return self.sort in PROSE or any(self.overlap(own, other[0]) for own in one)
+            return self.like in PROSE or any(self.overlap(own, other[0]) for own in one)
         if not (isinstance(one, str) and isinstance(other, str)):
             return bool(one == other)
-        if self.sort == "phone":
+        if self.like == "phone":
             return len({re.sub(r"\D", "", own)[-_LOCAL_DIGITS:] for own in (one, other)}) == 1
-        if self.sort == "salary":
+        if self.like == "salary":
             return _sums(one) == _sums(other)
         few, many = sorted((set(re.findall(r"\w+", it.casefold())) for it in (one, other)), key=len)
-        if self.sort in (*PLACES, *PROSE):
+        numbers = [set(filter(str.isdigit, own)) for own in (few, many)]
+        if self.like in PLACES and all(numbers) and numbers[0].isdisjoint(numbers[1]):
+            return False
+        if self.like in (*PLACES, *PROSE):
             return 2 * len(few & many) >= len(few)
         return few <= many or letters_and_digits(one) == letters_and_digits(other)
+
+
+def _is_in_a_name(language: str | None, word: str) -> bool:
+    leads_on = word.islower() and is_just((Concept.AT, Concept.PUBLISHED), word, language)
+    return not (leads_on or word[0].isdigit() or word in "|»•·-–—")
 
 
 def _sums(text: str) -> set[str]:

@@ -200,3 +200,23 @@ def test_labels_add_words():
 def test_a_shops_own_address_does_not_make_its_page_a_business():
     stated = script(STATED["business"] | {"name": "Rising Early"})
     assert not rarer_kind_of(page_of(f"{stated}<p class=price>£4</p><button>Add to cart</button>"))
+
+
+def test_labels_do_not_outweigh_a_products_own_metadata():
+    offer = {"@type": "Product", "name": "Rising Early", "offers": {"price": 4}}
+    assert not rarer_kind_of(page_of(script(offer) + SHOWN["recipe"]))
+
+
+@pytest.mark.parametrize("heading", ["Contact us", "This job has expired", "Search results"])
+def test_a_page_about_the_site_is_no_job(heading):
+    assert not build_strategy("job").run(f"<h1>{heading}</h1>{SHOWN['job']}")
+
+
+def test_goods_with_ingredients_are_no_recipe():
+    body = "<button>Add to cart</button><h3>Ingredients</h3><p>Aqua</p><h3>Directions</h3><p>Rinse."
+    assert not build_strategy("recipe").run(page_of(body))
+
+
+def test_a_field_that_is_overridden_keeps_its_type():
+    override = [{"name": "salary_min", "selector": "b"}]
+    check("job", page_of(SHOWN["job"] + "<b>£9</b>"), {"salary_min": 9}, override=override)

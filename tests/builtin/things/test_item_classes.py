@@ -134,6 +134,19 @@ def test_a_count_goes_with_its_own_word(body):
         ("weight", str, "<p>Weight: <s>2 kg</s></p>"),
         ("website", str, "<p>Website: <a href=/out>Visit</a></p>"),
         ("isbn", str, "<p>ISBN: 9780000000001</p>"),
+        ("height", int, "<p>Pot height: 3 cm</p>"),
+        ("series", str, "<table><tr><td>Series:<td><td>Publisher<td>Fen</table>"),
+        ("date", str, "<p>£12.50</p>"),
+        ("runtime", str, "<p>12 reviews</p>"),
+        ("date_posted", date, "<dl><dt>Interview</dt><dd>5 March 2026</dd></dl>"),
+        ("start", date, "<time class=published>5 March 2026</time>"),
+        ("area", float, "<p>Area: Zone 2</p>"),
+        ("area", float, "<dl><dt>Garden</dt><dd>80 sq ft</dd></dl>"),
+        ("price", Decimal, "<dl><dt>Ground rent</dt><dd>£250</dd></dl>"),
+        ("price", Decimal, "<p>Price: Free, parking £3</p>"),
+        ("salary_min", Decimal, "<p>Salary: Competitive + £5,000 for a car</p>"),
+        ("salary_min", Decimal, "<p>Salary: Band 5 - 6</p>"),
+        ("phone", str, "<div class=agent-box><p>Phone: 0113 496 0123</p></div>"),
         ("total_time", int, "<p>Prep time: 10 min</p>"),
     ],
 )
@@ -147,6 +160,68 @@ def test_what_only_looks_like_the_field(name, kind, body):
 def test_a_value_of_another_type_is_rejected(kind, text):
     values, [reject] = read(f"<p>Opened: {text}</p>", {"opened": kind})
     assert (values, reject.field, reject.raw) == ({"opened": None}, "opened", text)
+
+
+@pytest.mark.parametrize(
+    ("name", "kind", "body", "value"),
+    [
+        ("counts", list[int], "<p>Counts: 1,200, 3,400</p>", [1200, 3400]),
+        ("dates", list[date], "<p>Dates: March 3, 2026</p>", [date(2026, 3, 3)]),
+        ("cast", list[str], "<p>Cast: Al Roe, Jr., Bo Wu</p>", ["Al Roe, Jr.", "Bo Wu"]),
+        ("awards", list[str], "<p>Awards: Hugo<br>Locus</p>", ["Hugo", "Locus"]),
+        (
+            "steps",
+            list[str],
+            "<h2>Steps</h2><ol><li>Stir.<li>Add.<li>Stir.</ol>",
+            ["Stir.", "Add.", "Stir."],
+        ),
+        ("cook_time", int, "<p>Cook time (hours): 2</p>", 120),
+        ("runtime", int, "<p>Runtime: 90 minutes<sup><a href=#n>[1]</a></sup></p>", 90),
+        ("low", int, "<p>Low: –15</p>", -15),
+        ("phone", str, "<p>Tel: 0113 496 0000 / 0113 496 0001</p>", "0113 496 0000"),
+        ("author", str, "<p>By Ann Lee on 5 March 2026</p>", "Ann Lee"),
+        ("remote", bool, "<p>Remote: No</p>", False),
+        ("price", Decimal, "<p>Admission: Free</p>", 0),
+        ("price", Decimal, "<dl><dt>Rent<dd>£900<dt>Service charge<dd>£80</dl>", 900),
+        (
+            "start",
+            datetime,
+            "<p>Date: 4 May 2027</p><p>Time: 7:30pm</p>",
+            datetime(2027, 5, 4, 19, 30),
+        ),
+        (
+            "town",
+            str,
+            """<table><tr><td><b>Town</b><td><b>Floor</b><td><b>Room</b>
+            <tr><td>Ely<td>Second<td>4</table>""",
+            "Ely",
+        ),
+    ],
+)
+def test_a_value_is_read_whole(name, kind, body, value):
+    assert read(body, {name: kind})[0] == {name: value}
+
+
+def test_the_heading_is_a_persons_name_and_not_their_title():
+    person = make_dataclass("Person", [("title", str), ("name", str)])
+    found = AutoStrategy(item=person).run("<h1>Ann Lee</h1><p>Title: Professor</p>")
+    assert found == [{"name": "Ann Lee", "title": "Professor"}]
+
+
+def test_a_label_with_a_unit_is_that_one_alone():
+    body = "<p>Weight (lb): 22</p><p>Weight (kg): 10</p>"
+    assert read(body, {"kilos": int}, labels={"kilos": "Weight (kg)"})[0] == {"kilos": 10}
+
+
+def test_two_addresses_in_one_street_are_rivals():
+    stated = script({"@type": "Thing", "name": "The Light", "address": "98 High Street, York"})
+    body = f"{stated}{'<p>Text</p>' * 20}<p>Address: 12 High Street, Leeds</p>"
+    assert read(body, {"address": str})[0] == {"address": None}
+
+
+def test_a_text_that_is_too_much_for_its_field_is_rejected():
+    _, [reject] = read("<p>Series: Star Wars: Legends</p>", {"series": str})
+    assert reject.raw == "Star Wars: Legends"
 
 
 def test_rivals_are_rejected_with_both_values():

@@ -99,7 +99,8 @@ def test_a_guide(path, project, tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize(
-    "name", ["../README", "auto", "checks", "crawling", "drift", "llm", "troubleshooting"]
+    "name",
+    ["../README", "auto", "checks", "commands", "crawling", "drift", "llm", "troubleshooting"],
 )
 def test_a_page_of_the_manual(name, project, model, tmp_path, monkeypatch):
     """Its commands run in the example project, with a stand-in for the model's server."""

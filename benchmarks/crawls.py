@@ -141,7 +141,7 @@ def teaching(corpus):
     """`product` in a crawl, against the same with `frozen`, which reads each page alone"""
 
     def crawl(count, host, **options):
-        pages = {f"http://{host.format(n)}/p/{n}": _product(n) for n in range(count)}
+        pages = {f"http://{host.format(n)}/p/{n}": product_page(n) for n in range(count)}
         with Site(pages) as site, new_project() as project:
             strategy = {"type": "product", **options}
             return project.crawl(pages, strategy, env={"SITE": site.url}, **PROXIED).stats
@@ -156,6 +156,6 @@ def teaching(corpus):
         )
 
 
-def _product(number):
+def product_page(number):
     box = f'<p class="price">${number + 1}.50</p><ul>{cards("$4.00", "$5.00", "$6.00")}</ul>'
     return page(box, heading=f"<h1>Sencha no. {number}</h1>").view("html")

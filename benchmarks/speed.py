@@ -2,7 +2,7 @@
 
 import argparse
 
-from benchmarks import adaptive, builtin, crawls, pages
+from benchmarks import adaptive, builtin, changes, crawls, pages
 from benchmarks.corpus import Corpus
 from benchmarks.timing import run_parts
 
@@ -22,6 +22,8 @@ PARTS = [
     adaptive.sites,
     adaptive.checks,
     crawls.workers,
+    changes.tracking,
+    changes.million,
 ]
 
 if __name__ == "__main__":

@@ -6,6 +6,7 @@ only one that was read whole before shows that a record is new.
 """
 
 import json
+import re
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -13,10 +14,12 @@ from enum import Enum
 
 from scrapy_extract.changes.history import Entry, History, dumped, key_of, lines_of
 from scrapy_extract.store.ledger import Write
+from scrapy_extract.values.addresses import list_address, site_address
 from scrapy_extract.values.matching import loose
 
 START, FOLLOWED = "start", "followed"
-_NEVER_WHOLE = "some pages have never been read, so it may have moved here from one of them"
+_BARE_NUMBER = re.compile(r"[/_-]\d{1,3}(?:\.\w+)?$")
+_NEVER_WHOLE = "some pages had never been read, so it may have moved here from one of them"
 
 
 class Outcome(str, Enum):
@@ -70,9 +73,24 @@ class _Known:
     texts: list[str] = field(default_factory=list)
 
 
+def site_source(url: str) -> str:
+    return f"site {site_address(url).site}"
+
+
+def list_source(url: str) -> str:
+    """Name a page's list. "/teas/2" may or may not be a page of "/teas", so they share a family."""
+    address = list_address(url)
+    family = address._replace(path=_BARE_NUMBER.sub("", address.path))
+    return f"list {address.site} {key_of(family)}/{key_of(address)}"
+
+
 def _family(source: str) -> str:
-    """Return the part of a list's name that it shares with lists that may be its other pages."""
     return source.partition("/")[0]
+
+
+def _neighbours(source: str) -> str:
+    """Return the part of a list's name that it shares with all lists of its site."""
+    return source.rpartition(" ")[0]
 
 
 class Sources:
@@ -87,6 +105,8 @@ class Sources:
             for note in _in_force(saved):
                 for source in note.sources:
                     self._add(page, note, source)
+        known = ((source, self._known(source)) for source in self._readings)
+        self._with_gaps = {_neighbours(source) for source, own in known if own and own.gaps}
 
     def _add(self, page: str, note: PageNote, source: str) -> None:
         reading = self._readings[_family(source)]
@@ -145,7 +165,7 @@ class Sources:
         if not known or known.since == self._crawl or _is_among(entry, *known.texts):
             return None
         if not known.gaps:
-            return ""
+            return _NEVER_WHOLE if entry.lists and _neighbours(source) in self._with_gaps else ""
         return _NEVER_WHOLE if known.gaps == self._gaps(reading) else None
 
     def writes(self) -> Iterator[Write]:

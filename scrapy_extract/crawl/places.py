@@ -1,6 +1,5 @@
 """Where a crawl found each record, and which sources a page belongs to, for its history."""
 
-import re
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -10,7 +9,14 @@ from scrapy_extract.builtin.extent import extent_of
 from scrapy_extract.builtin.pager import next_link
 from scrapy_extract.changes.history import Entry, key_of, page_key
 from scrapy_extract.changes.records import Tracking
-from scrapy_extract.changes.sources import FOLLOWED, START, Outcome, PageNote
+from scrapy_extract.changes.sources import (
+    FOLLOWED,
+    START,
+    Outcome,
+    PageNote,
+    list_source,
+    site_source,
+)
 from scrapy_extract.crawl.record_codec import ROW_KEY
 from scrapy_extract.crawl.routing import PLACE_KEY, asked_url
 from scrapy_extract.crawl.site.notes import Role, note_of
@@ -24,12 +30,7 @@ from scrapy_extract.values.matching import loose
 
 #: The meta key of the list that a next page belongs to.
 _LIST_KEY = "_extract_list"
-_BARE_NUMBER = re.compile(r"[/_-]\d{1,3}(?:\.\w+)?$")
 _LONGEST_TEXT = 500
-
-
-def site_source(url: str) -> str:
-    return f"site {site_address(url).site}"
 
 
 def _key_of(request: Request) -> str:
@@ -37,10 +38,7 @@ def _key_of(request: Request) -> str:
 
 
 def _list_of(request: Request) -> str:
-    """Name a page's list. "/teas/2" may or may not be a page of "/teas", so they share a part."""
-    address = list_address(asked_url(request))
-    family = address._replace(path=_BARE_NUMBER.sub("", address.path))
-    own = f"{key_of(family)}/{key_of(address)}"
+    own = list_source(asked_url(request))
     return str(request.meta.get(_LIST_KEY, own)) if PLACE_KEY in request.meta else own
 
 
@@ -109,15 +107,19 @@ class Places:
                 PageNote(Outcome.READ, [_list_of(request), _way_to(request)]),
             )
             has_more = any(reject.kind == "more" for reject in rejects)
-            if note_of(request) or not strategy.paging.is_on:
+            if (site := note_of(request)) or not strategy.paging.is_on:
                 note.next, has_more = _rest_of(page, len(rows))
             for following in onward:
                 note.next, following.meta[_LIST_KEY] = _key_of(following), note.sources[0]
-            if has_more:
-                self._note(own, PageNote(Outcome.MORE, note.sources[:1]))
             shared = "" if has_more or note.next or _is_later(request) else own
-            self._of_a_list(request, note, zip(rows, links, strict=True), tracking, shared)
-            self._note(own, note)
+            # A site's sorted and filtered views are only sampled, so they count as no list.
+            is_view = site and site.role == Role.VIEW
+            mention = Entry(way=note.sources[1], lists=[] if is_view else note.sources[:1])
+            note.texts = self._of_a_list(mention, zip(rows, links, strict=True), tracking, shared)
+            if not is_view:
+                self._note(own, note)
+            if has_more and not is_view:
+                self._note(own, PageNote(Outcome.MORE, mention.lists))
 
     def _of_its_own(
         self, request: Request, page: Page, strategy: Strategy, rows: list[Any], tracking: Tracking
@@ -135,16 +137,12 @@ class Places:
                 aliases = [key_of(way, identity) for identity in identities]
                 record.place = {**record.place, "aliases": aliases}
 
-    def _of_a_list(
-        self, request: Request, note: PageNote, rows: Any, tracking: Tracking, shared: str
-    ) -> None:
-        """Mention each row, as it may be rejected later on, or wait for a page that fails.
+    def _of_a_list(self, mention: Entry, rows: Any, tracking: Tracking, shared: str) -> list[str]:
+        """Mention each row, and return the texts of the rejected ones that have no key.
 
         Rows with no link, such as a product's sizes, have the page ``shared`` as their own.
         """
-        # A site's sorted and filtered views are only sampled, so none shows a row gone.
-        is_view = (own_note := note_of(request)) and own_note.role == Role.VIEW
-        mention = Entry(way=note.sources[1], lists=[] if is_view else note.sources[:1])
+        texts = []
         for row, link in rows:
             key = page_key(link) if link else ""
             keys = {key, tracking.unique_key(row) if isinstance(row, dict) else ""} - {""}
@@ -154,7 +152,8 @@ class Places:
                 sources = {"way": mention.way, "lists": mention.lists}
                 row.place = {"key": key, "page": key or shared, "link": link, **sources}
             elif not keys:
-                note.texts.append(loose(to_json(row))[:_LONGEST_TEXT])
+                texts.append(loose(to_json(row))[:_LONGEST_TEXT])
+        return texts
 
     def rejected(self, request: Request, strategy: str, reject: Reject) -> None:
         """Note a page that failed or gave no record. A detail page's row is mentioned already."""

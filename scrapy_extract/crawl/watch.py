@@ -17,12 +17,12 @@ from scrapy.utils.defer import deferred_from_coro
 from scrapy_extract import signals
 from scrapy_extract.changes.history import Entry, History, Row, key_of, page_key
 from scrapy_extract.changes.records import Tracking
-from scrapy_extract.changes.sources import FOLLOWED, Outcome, PageNote
+from scrapy_extract.changes.sources import FOLLOWED, Outcome, PageNote, site_source
 from scrapy_extract.changes.summary import counts_of, in_words, past_of, rank
 from scrapy_extract.changes.tracker import ChangeTracker, is_news
 from scrapy_extract.context import Event
 from scrapy_extract.crawl.follow import Follower
-from scrapy_extract.crawl.places import Places, site_source
+from scrapy_extract.crawl.places import Places
 from scrapy_extract.crawl.resume import Resume
 from scrapy_extract.crawl.routing import asked_url, is_success
 from scrapy_extract.crawl.stats import CrawlStats

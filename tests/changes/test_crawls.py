@@ -92,6 +92,12 @@ def test_a_list_that_was_cut_makes_nothing_new_or_gone(day):
     assert day(pages, PAGED | {"max_pages": 1}) == []
 
 
+def test_a_row_may_have_moved_from_a_list_that_was_never_read(day):
+    day({"/a": rows(1, 2), "/b": DOWN}, PAGED, ["/a", "/b"])
+    assert day({"/a": rows(1, 2, 3), "/b": rows(4, 5)}) == ["3 new?"]
+    assert day({"/a": rows(1, 2, 3, 6), "/b": rows(4, 5)}) == ["6 new"]
+
+
 def test_a_first_page_alone_shows_new_rows_with_a_doubt_and_none_gone(day):
     day({"/a": rows(3, 2, onward="/a?page=2")}, BY_ROWS, ["/a"])
     assert day({"/a": rows(4, 3, onward="/a?page=2")}) == ["4 new?"]

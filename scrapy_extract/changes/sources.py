@@ -105,7 +105,9 @@ class Sources:
             for note in _in_force(saved):
                 for source in note.sources:
                     self._add(page, note, source)
-        known = ((source, self._known(source)) for source in self._readings)
+        # Pages that were only ever empty may be no list at all.
+        lists = (source for source, own in self._readings.items() if own.pages or own.missing)
+        known = ((source, self._known(source)) for source in lists)
         self._with_gaps = {_neighbours(source) for source, own in known if own and own.gaps}
 
     def _add(self, page: str, note: PageNote, source: str) -> None:

@@ -42,6 +42,12 @@ def _list_of(request: Request) -> str:
     return str(request.meta.get(_LIST_KEY, own)) if PLACE_KEY in request.meta else own
 
 
+def _is_view(request: Request) -> bool:
+    """Tell whether a site's page is a sorted or filtered list. Those are only sampled."""
+    note = note_of(request)
+    return bool(note and note.role == Role.VIEW)
+
+
 def _way_to(request: Request) -> str:
     if note_of(request):
         return site_source(request.url)
@@ -107,13 +113,12 @@ class Places:
                 PageNote(Outcome.READ, [_list_of(request), _way_to(request)]),
             )
             has_more = any(reject.kind == "more" for reject in rejects)
-            if (site := note_of(request)) or not strategy.paging.is_on:
+            if note_of(request) or not strategy.paging.is_on:
                 note.next, has_more = _rest_of(page, len(rows))
             for following in onward:
                 note.next, following.meta[_LIST_KEY] = _key_of(following), note.sources[0]
             shared = "" if has_more or note.next or _is_later(request) else own
-            # A site's sorted and filtered views are only sampled, so they count as no list.
-            is_view = site and site.role == Role.VIEW
+            is_view = _is_view(request)
             mention = Entry(way=note.sources[1], lists=[] if is_view else note.sources[:1])
             note.texts = self._of_a_list(mention, zip(rows, links, strict=True), tracking, shared)
             if not is_view:
@@ -160,7 +165,7 @@ class Places:
         place, note = request.meta.get(PLACE_KEY), note_of(request)
         if ROW_KEY in request.meta:
             return
-        own, sources = _key_of(request), [_list_of(request)]
+        own, sources = _key_of(request), [] if _is_view(request) else [_list_of(request)]
         is_due = place and (place.get("sign") or place.get("is_due"))
         # A count or a cursor often runs past a list's end.
         if place and reject.kind == "empty" and not (note or is_due or place.get("is_linked")):

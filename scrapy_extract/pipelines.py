@@ -125,6 +125,8 @@ class ExtractPipeline:
             )
             raise DropItem(str(error), log_level="DEBUG") from None
         if not is_new:
+            if self._extension.watch:
+                self._extension.watch.passes(record, is_double=True)
             self._drop(record, f"a duplicate by {', '.join(strategy.unique)}")
 
     def _report(self, record: Record, reject: Reject) -> None:

@@ -33,23 +33,41 @@ def updated(known: Entry, sightings: list[Entry]) -> tuple[Entry, list[str]]:
     sightings = [it for it in sightings if not it.is_row_alone] or sightings
     seen = next((it for it in sightings if it.page == known.page), sightings[0])
     fields = list(dict.fromkeys(name for it in sightings for name in it.values))
-    compared = known.values.keys() - (_OF_AN_ADDRESS if seen.page != known.page else ())
+    values = dict(known.values)
+    if _has_same_columns(known, sightings):
+        values = dict.fromkeys(fields) | values
+        sightings = [replace(it, values=dict.fromkeys(values) | it.values) for it in sightings]
+        fields = list(values)
+    compared = values.keys() - (_OF_AN_ADDRESS if seen.page != known.page else ())
     # A list and a detail page may each have a value of their own for one field.
     if known.is_row_alone and not seen.is_row_alone:
         compared &= set(seen.row_fields)
     elif seen.is_row_alone and known.values and not known.is_row_alone:
         fields, seen = [name for name in fields if name in known.row_fields], known
-    values, changed, is_ambiguous = dict(known.values), [], known.is_ambiguous
+    changed, is_ambiguous = [], known.is_ambiguous
     for name in fields:
-        first, *others = [it.values[name] for it in sightings if name in it.values]
-        if not all(_is_same(name, first, other) for other in others):
+        having = [it for it in sightings if name in it.values]
+        if not _agree(name, having):
             is_ambiguous |= name not in _OF_AN_ADDRESS
-        elif name not in values or not _is_same(name, values[name], first):
+            # Only the page that it is known by can settle this.
+            having = [it for it in having if it.page == (known.page or seen.page)]
+            if not (having and _agree(name, having)):
+                continue
+        if name not in values or not _is_same(name, values[name], having[0].values[name]):
             changed += [name] if name in compared else []
-            values[name] = first
+            values[name] = having[0].values[name]
     entry = replace(seen, name=seen.name or known.name, values=values, gone=0, asked=0)
     entry.first, entry.is_ambiguous, entry.is_delivered = known.first, is_ambiguous, False
     return entry, changed
+
+
+def _has_same_columns(known: Entry, sightings: list[Entry]) -> bool:
+    """Tell whether a row's one list has shown it whole twice, so a missing column is empty."""
+    return all(it.has_all_columns and it.lists == known.lists for it in (known, *sightings))
+
+
+def _agree(name: str, sightings: list[Entry]) -> bool:
+    return all(_is_same(name, sightings[0].values[name], it.values[name]) for it in sightings[1:])
 
 
 def _is_same(name: str, one: object, other: object) -> bool:
@@ -95,7 +113,7 @@ class Commit:
             lost = [name for name, it in seen.values.items() if is_blank(it)]
             for name in (name for name in lost if self._has_drifted(seen, name)):
                 del seen.values[name]
-        entry, changed = updated(known or Entry(first=self._crawl), delivered)
+        entry, changed = self._updated(known or Entry(first=self._crawl), delivered)
         self.ambiguous += entry.is_ambiguous and len(delivered) > 1
         if entry.lists and entry.page not in ("", key):
             sightings = sightings + self._seen(entry.page)
@@ -107,7 +125,8 @@ class Commit:
             return
         yield self._history.records, key, dumped(entry)
         if known:
-            changes = [self._change(name, known, entry, changed) for name in changed]
+            is_elsewhere = known.shown_in in lists.difference(it.shown_in for it in delivered)
+            changes = [self._change(name, known, entry, changed, is_elsewhere) for name in changed]
             is_back = 0 < known.gone < self._crawl
             if changes or known.gone:
                 yield self._logged(key, entry, [Change("back")] * is_back + changes)
@@ -119,6 +138,15 @@ class Commit:
             self.baseline += 1
         else:
             yield self._logged(key, entry, [Change("new", doubt=doubt)])
+
+    def _updated(self, known: Entry, delivered: list[Entry]) -> tuple[Entry, list[str]]:
+        """Update an entry, unless the page or the list whose values it has may still have them."""
+        if all(_is_of_a_sibling(known, it) for it in delivered) and self._sources.has_left(known):
+            known = Entry(first=known.first)
+        unread = set(known.lists).difference(*(it.lists for it in delivered))
+        if known.is_ambiguous and any(self._sources.may_still_hold(it, known) for it in unread):
+            delivered = []
+        return updated(known, delivered)
 
     def _mentioned(self, key: str, sightings: list[Entry]) -> Iterator[Write]:
         """Keep another key of a record, or the key of what may be a record that was not read."""
@@ -146,13 +174,17 @@ class Commit:
         drifted = self._history.head.drifted
         return bool(drifted and {name, "*"}.intersection(drifted.get(site_of(entry.url), ())))
 
-    def _change(self, name: str, known: Entry, entry: Entry, changed: list[str]) -> Change:
-        old, new = known.values[name], entry.values[name]
+    def _change(
+        self, name: str, known: Entry, entry: Entry, changed: list[str], is_elsewhere: bool
+    ) -> Change:
+        old, new = known.values.get(name), entry.values[name]
         currencies = known.values.get("currency"), entry.values.get("currency")
         if self._has_drifted(entry, name):
             doubt = "the site changed this field's markup in the same crawl"
         elif "currency" in changed and all(currencies) and (name == "currency" or is_money(name)):
             doubt = "the currency changed from {} to {}".format(*currencies)
+        elif is_elsewhere and not is_money(name):
+            doubt = "another list has given it than before, and may show it differently"
         else:
             doubt = doubt_of(name, untagged(old), untagged(new))
         return Change("changed", field=name, old=old, new=new, doubt=doubt)

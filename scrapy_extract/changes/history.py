@@ -70,6 +70,9 @@ class Entry:
     #: The fields that its list gave and its detail page did not, and whether it lacks that page.
     row_fields: list[str] = field(default_factory=list)
     is_row_alone: bool = False
+    #: The list that gave its values, and whether any column that they lack was empty there.
+    shown_in: str = ""
+    has_all_columns: bool = False
     #: Whether a crawl has seen it with two values for one field.
     is_ambiguous: bool = False
     #: The crawls that found it first and gone, and those in a row that had to ask for its page.

@@ -25,9 +25,11 @@ class Tracking:
         tracked = [own.tracked for own in chain if own.track]
         self._chosen = set().union(*tracked) if all(tracked) else None
         self._left_out = {"url", *(own.url_field for own in chain)}
-        # A page of a list has the column only if one of its rows is on offer.
+        # A page of a built-in list has a column only if one of its rows fills it.
         is_list = chain[0].has_own_fields and not chain[0].field_names()
-        self._implied = {"regular_price": None} if is_list else {}
+        self._is_list_alone = is_list and len(chain) == 1
+        implied = (self._is_list_alone and self._chosen) or ["regular_price"]
+        self._implied = dict.fromkeys(implied if is_list else ())
 
     def unique_key(self, values: Mapping[str, Any], *, needs_all: bool = True) -> str:
         strategy, names = self.unique
@@ -56,15 +58,21 @@ class Tracking:
         url = record.get("url") if is_address(record.get("url")) else record.place.get("link")
         return Entry(
             url=hide_keys(without_tracking(url or record.url)),
-            name=str(record.get("name") or record.get("title") or ""),
+            name=name_of(record),
             values=values,
             page=record.place.get("page", ""),
             language=record.origin.language or "",
             way=record.place.get("way", START),
             lists=record.place.get("lists", []),
+            shown_in="".join(record.place.get("lists", [])),
+            has_all_columns=self._is_list_alone and not (unread or self._chosen),
             row_fields=sorted(values.keys() & record.borrowed) if record.followed else [],
             is_row_alone=record.strategy in record.followed,
         )
+
+
+def name_of(record: Mapping[str, Any]) -> str:
+    return str(record.get("name") or record.get("title") or "")
 
 
 def _unread(record: Record) -> set[str]:

@@ -30,6 +30,8 @@ class Outcome(str, Enum):
     READ = "read"
     FAILED = "failed"
     EMPTY = "empty"
+    #: A count or a cursor led to it, and it had no rows. That is how many lists end.
+    BEYOND = "beyond"
     #: Its source has more, which was not fetched.
     MORE = "more"
     #: It answered 404 or 410.
@@ -37,6 +39,9 @@ class Outcome(str, Enum):
     #: It was asked for as no link led to it, and was there, or was redirected for good.
     ASKED = "asked"
     MOVED = "moved"
+
+
+_OF_A_WHOLE_LIST = {Outcome.READ, Outcome.BEYOND}
 
 
 @dataclass
@@ -60,6 +65,8 @@ class _Reading:
     empty: set[str] = field(default_factory=set)
     texts: set[str] = field(default_factory=set)
     is_start: bool = False
+    #: Whether only a page with no rows has shown its end.
+    has_run_out: bool = False
 
 
 @dataclass
@@ -68,8 +75,11 @@ class _Known:
 
     since: int
     gaps: str = ""
-    #: The most pages that it has had, and the rejected rows of that crawl.
+    #: Its most pages since the crawl ``counted`` read it whole, and whether that one ran out.
     pages: int = 0
+    counted: int = 0
+    has_run_out: bool = False
+    #: The rejected rows of the crawl ``since``.
     texts: list[str] = field(default_factory=list)
 
 
@@ -113,6 +123,9 @@ class Sources:
     def _add(self, page: str, note: PageNote, source: str) -> None:
         reading = self._readings[_family(source)]
         reading.is_start |= START in note.sources
+        if note.outcome == Outcome.BEYOND:
+            reading.has_run_out |= Outcome.READ not in self.outcomes(page)
+            return
         if note.outcome != Outcome.READ:
             (reading.empty if note.outcome == Outcome.EMPTY else reading.missing).add(page)
             return
@@ -121,7 +134,7 @@ class Sources:
         # The rest of a note is about its first source, which is the list.
         if source == note.sources[0]:
             reading.texts.update(note.texts)
-            if note.next and Outcome.READ not in (outcomes := self.outcomes(note.next)):
+            if note.next and not (outcomes := self.outcomes(note.next)) & _OF_A_WHOLE_LIST:
                 (reading.empty if Outcome.EMPTY in outcomes else reading.missing).add(note.next)
 
     def outcomes(self, page: str) -> set[Outcome]:
@@ -138,6 +151,11 @@ class Sources:
         texts = (text for own in entry.lists for text in self._reading(own).texts)
         return all(map(self._is_whole, entry.lists)) and not _is_among(entry, *texts)
 
+    def has_left(self, entry: Entry) -> bool:
+        """Tell whether an entry's page is dead, or a whole crawl has not come across it."""
+        is_unmet = not self.outcomes(entry.page) and self._is_whole(entry.way)
+        return is_unmet or self.is_dead(entry.page)
+
     def may_still_hold(self, source: str, entry: Entry) -> bool:
         """Tell whether a list may have a record that this crawl has only seen elsewhere."""
         reading = self._reading(source)
@@ -149,11 +167,13 @@ class Sources:
         reading = self._reading(source)
         if not self._is_complete or source not in self._read or reading.missing:
             return False
-        if not reading.empty:
+        if not (reading.empty or reading.has_run_out):
             return True
-        # Some lists always link to a page past their end.
+        # Some lists always go on to a page past their end. An earlier one may be an error.
         known = self._known(source)
-        return bool(known and known.gaps == self._gaps(reading) and reading.pages >= known.pages)
+        if not known or (reading.empty and known.gaps != self._gaps(reading)):
+            return False
+        return known.counted < self._crawl and reading.pages >= known.pages
 
     def doubt_of_new(self, entry: Entry) -> str | None:
         """Return the doubt that an unknown record is new, or None if it was probably missed."""
@@ -167,7 +187,9 @@ class Sources:
         if not known or known.since == self._crawl or _is_among(entry, *known.texts):
             return None
         if not known.gaps:
-            return _NEVER_WHOLE if entry.lists and _neighbours(source) in self._with_gaps else ""
+            has_grown = known.has_run_out and reading.pages > known.pages
+            may_have_moved = entry.lists and _neighbours(source) in self._with_gaps
+            return _NEVER_WHOLE if has_grown or may_have_moved else ""
         return _NEVER_WHOLE if known.gaps == self._gaps(reading) else None
 
     def writes(self) -> Iterator[Write]:
@@ -175,10 +197,12 @@ class Sources:
         for source, reading in self._readings.items():
             known, gaps = self._known(source), self._gaps(reading)
             if not known or (known.gaps and known.gaps != gaps and self._is_complete):
-                known = _Known(
-                    self._crawl, gaps, known.pages if known else 0, sorted(reading.texts)
-                )
+                pages = known.pages if known else 0
+                known = _Known(self._crawl, gaps, pages, texts=sorted(reading.texts))
             known.pages = max(known.pages, reading.pages)
+            if not gaps:
+                known.pages, known.counted = reading.pages, self._crawl
+                known.has_run_out = reading.has_run_out
             yield self._history.sources, source, dumped(known)
 
     def _gaps(self, reading: _Reading) -> str:

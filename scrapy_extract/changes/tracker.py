@@ -2,14 +2,18 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from datetime import datetime, timezone
 from itertools import chain
 
 from scrapy_extract.changes.commit import Commit, updated
 from scrapy_extract.changes.history import Entry, History, dumped, lines_of, staging_tables
 from scrapy_extract.changes.sources import FOLLOWED, START, PageNote
-from scrapy_extract.errors import StoreError
+from scrapy_extract.errors import FatalError, StoreError
+from scrapy_extract.runtime.log import get_logger
 from scrapy_extract.values.matching import loose
+
+logger = get_logger(__name__)
 
 #: Keys fall all over a table's index, so a few large writes cost far less than many small ones.
 _BATCH_BYTES = 4_000_000
@@ -18,17 +22,20 @@ _MOST_ASKED = 10
 
 
 class ChangeTracker:
-    """Begins a crawl in a history, or adds to its latest one.
+    """Stages a run's notes and records. After a failure of the store it drops them all."""
 
-    It adds to it as a retry or a resumed job, or as one of several workers, by ``has_company()``.
-    """
-
-    def __init__(self, history: History, has_company: Callable[[], bool], is_partial: bool) -> None:
+    def __init__(self, history: History) -> None:
         self.history, self._ledger = history, history.ledger
+        self.has_failed = False
+        self.crawl = self.run = 0
+        self._sightings = self._pages = ""
         self._pending: dict[str, list[tuple[str, str]]] = defaultdict(list)
         self._pending_bytes = 0
+
+    def begin(self, has_company: Callable[[], bool], *, is_partial: bool) -> None:
+        """Begin a crawl, or join the latest: as a retry, a resumed job or one of its workers."""
         with self._ledger.lock():
-            head = history.head = history.read_head()
+            head = self.history.head = self.history.read_head()
             joins = (has_company() and not head.is_over) or is_partial
             if not (joins and head.crawls):
                 # The last crawl's staging was kept for a retry.
@@ -37,17 +44,32 @@ class ChangeTracker:
                 head.crawls.append(datetime.now(timezone.utc).isoformat(timespec="seconds"))
                 head.runs, head.open_runs, head.drifted = 0, 0, {}
             head.runs, head.open_runs, head.is_over = head.runs + 1, head.open_runs + 1, False
-            self._ledger.commit([history.head_write()])
+            self._ledger.commit([self.history.head_write()])
         self.crawl, self.run = len(head.crawls), head.runs
         self._sightings, self._pages = staging_tables(self.crawl)
 
+    @contextmanager
+    def storing(self) -> Iterator[None]:
+        """Log a failure of the store, and let the crawl go on without its history."""
+        try:
+            yield
+        except (StoreError, FatalError) as error:
+            logger.error("This crawl is not added to the history %r: %s", self.history.name, error)
+            self.has_failed = True
+
     def note(self, page: str, note: PageNote) -> None:
         note.run = self.run
-        self._stage(self._pages, page, dumped(note))
+        self._stage(self._pages, page, note)
 
     def mention(self, key: str, entry: Entry) -> None:
         """Note that a record is there, or may be, whether or not it will be delivered."""
-        self._stage(self._sightings, key, dumped(entry))
+        self._stage(self._sightings, key, entry)
+
+    def mention_known(self, alias: str, entry: Entry) -> None:
+        """Mention the record that an earlier crawl knew by this other key, if there is one."""
+        with self.storing():
+            if not self.has_failed and (key := self._ledger.get(self.history.aliases, alias)):
+                self.mention(key, entry)
 
     def see(self, key: str, seen: Entry, aliases: list[str]) -> Entry | None:
         """Stage a record that is delivered, and return its last known state.
@@ -88,16 +110,18 @@ class ChangeTracker:
             if not any(self._ledger.get(*sign) for sign in signs):
                 yield entry
 
-    def _stage(self, table: str, key: str, line: str) -> None:
-        self._pending[table].append((key, f"{line}\n"))
-        self._pending_bytes += len(key) + len(line)
+    def _stage(self, table: str, key: str, entry: Entry | PageNote) -> None:
+        if not self.has_failed:
+            self._pending[table].append((key, line := f"{dumped(entry)}\n"))
+            self._pending_bytes += len(key) + len(line)
         if self._pending_bytes >= _BATCH_BYTES:
-            self.flush()
+            with self.storing():
+                self.flush()
 
     def flush(self) -> None:
-        self._pending_bytes = 0
-        while self._pending:
-            self._ledger.append(*self._pending.popitem())
+        pending, self._pending, self._pending_bytes = self._pending, defaultdict(list), 0
+        for table, entries in pending.items():
+            self._ledger.append(table, entries)
 
     def end(self, drifted: dict[str, list[str]], *, is_finished: bool, has_lost: bool) -> Commit:
         """Commit the crawl. ``has_lost`` says that pages are missing which no retry can fetch."""

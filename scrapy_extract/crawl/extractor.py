@@ -65,7 +65,7 @@ class Extractor:
                 records, known = await self._on_site(request, note, page, strategy, visit)
             else:
                 records = await _run(request, page, strategy)
-            filtered, visit.markup = page.filtered, page.held_as
+            filtered, visit.markup = len(page.filtered), page.held_as
             if not (records or rejects or filtered) and is_block_page(page):
                 page.report([Reject("page", BLOCK_PAGE)])
             elif not (records or filtered) and is_drawn_by_script(reply):
@@ -94,7 +94,6 @@ class Extractor:
         elif not has_failed:
             visit.extracted_by = strategy.name
         records = visit.undelivered(records)
-        visit.filtered += filtered
         counts = {"empty_pages": is_empty, "failed_pages": has_failed, "filtered": filtered}
         self._crawl_stats.page(strategy.name, response.url, records, **counts)
         return records

@@ -16,6 +16,7 @@ from scrapy_extract.errors import ConfigError
 from scrapy_extract.runtime.files import shown
 from scrapy_extract.runtime.log import get_logger
 from scrapy_extract.scrapy_internals import Cookies
+from scrapy_extract.store.presence import Presence
 
 logger = get_logger(__name__)
 
@@ -103,10 +104,8 @@ class OwedFile:
         self.path, self._job = folder / FILE_NAME, job or (None, None)
         #: Whether something could not be read or written, so that pages may be lost.
         self.has_failed = False
-        #: Whether no other run of the spider was alive in the folder when this one began.
-        self.is_alone = True
         self._database: sqlite3.Connection | None = None
-        self._lock: sqlite3.Connection | None = None
+        self._presence = Presence(folder / _LOCK_NAME)
         self._run: int | None = None
         #: Whether a run is expected to follow up on the last. A command's is not.
         self.is_of_crawl = True
@@ -122,7 +121,7 @@ class OwedFile:
                 self.path.touch(_OWNER_ONLY, exist_ok=False)
             self._database = _connect(self.path)
             with self._transaction():
-                is_alone = self.is_alone = self._join_running()
+                is_alone = self._presence.join()
                 if is_retry and not is_alone:
                     logger.warning("EXTRACT_RETRY: another run is under way, so all stays owed")
                 is_draft = is_retry and is_alone
@@ -168,21 +167,9 @@ class OwedFile:
                 self._execute("UPDATE runs SET job_folder = NULL WHERE job = ?", self._job[0])
 
     def close(self) -> None:
-        for connection in filter(None, (self._database, self._lock)):
-            connection.close()
-
-    def _join_running(self) -> bool:
-        """Tell whether no other run is alive, and take the shared lock by which they know.
-
-        SQLite's locks work on every system, and end with their process however that ends.
-        """
-        self._lock = sqlite3.connect(self.path.with_name(_LOCK_NAME), 0, isolation_level=None)
-        is_alone = False
-        with suppress(sqlite3.OperationalError):
-            self._lock.executescript("PRAGMA journal_mode = MEMORY; BEGIN EXCLUSIVE; ROLLBACK;")
-            is_alone = True
-        self._lock.executescript("BEGIN; SELECT * FROM sqlite_master;")
-        return is_alone
+        self._presence.close()
+        if self._database:
+            self._database.close()
 
     def _replace_last_crawl(self) -> None:
         """Forget the earlier runs, except those of other jobs that may yet be resumed."""

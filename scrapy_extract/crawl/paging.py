@@ -113,7 +113,7 @@ class Pages:
         withheld = sum(reject.kind == "record" for reject in page.rejects)
         repeated = map(dict, compress(records, rows.are_known))
         page.report(Reject("record", "an earlier page delivered it", row) for row in repeated)
-        extent = extent_of(reply, len(records) + page.filtered + withheld, place.given)
+        extent = extent_of(reply, len(records) + len(page.filtered) + withheld, place.given)
         if strategy.paging.selector and not strategy.paging.param and place.number > 1:
             # The user's selector has led here, and so outranks a cursor that every page has.
             extent.cursor = None

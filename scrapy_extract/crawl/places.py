@@ -1,6 +1,6 @@
 """Where a crawl found each record, and which sources a page belongs to, for its history."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 from scrapy import Request
@@ -8,7 +8,7 @@ from scrapy import Request
 from scrapy_extract.builtin.extent import extent_of
 from scrapy_extract.builtin.pager import next_link
 from scrapy_extract.changes.history import Entry, key_of, page_key
-from scrapy_extract.changes.records import Tracking
+from scrapy_extract.changes.records import Tracking, name_of
 from scrapy_extract.changes.sources import (
     FOLLOWED,
     START,
@@ -17,6 +17,7 @@ from scrapy_extract.changes.sources import (
     list_source,
     site_source,
 )
+from scrapy_extract.changes.tracker import ChangeTracker
 from scrapy_extract.crawl.record_codec import ROW_KEY
 from scrapy_extract.crawl.routing import PLACE_KEY, asked_url
 from scrapy_extract.crawl.site.notes import Role, note_of
@@ -58,14 +59,10 @@ class Places:
     """Notes each page that was read or rejected, and gives each record its ``place``."""
 
     def __init__(
-        self,
-        default: str | None,
-        tracking: Mapping[str, Tracking],
-        note: Callable[[str, PageNote], None],
-        mention: Callable[[str, Entry], None],
+        self, default: str | None, tracking: Mapping[str, Tracking], tracker: ChangeTracker
     ) -> None:
-        self._default, self._tracking = default, tracking
-        self._note, self._mention = note, mention
+        self._default, self._tracking, self._tracker = default, tracking, tracker
+        self._note, self._mention = tracker.note, tracker.mention
         #: By site, a request that a link led to, and the sites that the user's own limit has cut.
         self.linking: dict[str, Request] = {}
         self.cut: set[str] = set()
@@ -86,7 +83,7 @@ class Places:
         rejected = frozenset(it.field.partition(".")[0] for it in rejects if it.field)
         for record in records:
             record.rejected_on_page = rejected
-        rows = [*records, *(reject.raw for reject in rejects if reject.kind == "record")]
+        rows = [*records, *(it.raw for it in rejects if it.kind == "record"), *page.filtered]
         if ROW_KEY in request.meta:
             for row in (row for row in rows if isinstance(row, dict) and tracking.unique_key(row)):
                 self._mention(tracking.unique_key(row), Entry(way=_way_to(request)))
@@ -96,22 +93,23 @@ class Places:
         is_list = strategy.kind == "list" or (
             not strategy.kind
             and (
-                len(records) + page.filtered > 1
+                len(records) + len(page.filtered) > 1
                 or (any(links) and not _is_stated(page, links))
                 or (is_among_others and (tracking.unique[1] or self._gives_rows.get(strategy.name)))
             )
         )
         if rows:
             self._gives_rows[strategy.name] = is_list or self._gives_rows.get(strategy.name)
-        if rows and _way_to(request) != START:
+        elif PLACE_KEY in request.meta and extent_of(page, 0).has_empty_list:
+            self._note(_key_of(request), PageNote(Outcome.READ))
+        # A page that was posted for may answer a GET with 404.
+        if rows and _way_to(request) != START and (is_list or request.method == "GET"):
             self.linking[site_address(page.url).site] = request
         if not is_list:
             self._of_its_own(request, page, strategy, rows[:1], tracking)
-        elif rows or page.filtered:
-            own, note = (
-                _key_of(request),
-                PageNote(Outcome.READ, [_list_of(request), _way_to(request)]),
-            )
+        elif rows:
+            own = _key_of(request)
+            note = PageNote(Outcome.READ, [_list_of(request), _way_to(request)])
             has_more = any(reject.kind == "more" for reject in rejects)
             if note_of(request) or not strategy.paging.is_on:
                 note.next, has_more = _rest_of(page, len(rows))
@@ -120,7 +118,7 @@ class Places:
             shared = "" if has_more or note.next or _is_later(request) else own
             is_view = _is_view(request)
             mention = Entry(way=note.sources[1], lists=[] if is_view else note.sources[:1])
-            note.texts = self._of_a_list(mention, zip(rows, links, strict=True), tracking, shared)
+            note.texts = self._of_a_list(mention, rows, links, tracking, shared)
             if not is_view:
                 self._note(own, note)
             if has_more and not is_view:
@@ -142,19 +140,26 @@ class Places:
                 aliases = [key_of(way, identity) for identity in identities]
                 record.place = {**record.place, "aliases": aliases}
 
-    def _of_a_list(self, mention: Entry, rows: Any, tracking: Tracking, shared: str) -> list[str]:
+    def _of_a_list(
+        self, mention: Entry, rows: list[Any], links: list[str], tracking: Tracking, shared: str
+    ) -> list[str]:
         """Mention each row, and return the texts of the rejected ones that have no key.
 
         Rows with no link, such as a product's sizes, have the page ``shared`` as their own.
         """
-        texts = []
-        for row, link in rows:
-            key = page_key(link) if link else ""
+        texts, paths = [], [link.partition("?")[0] for link in links]
+        # Where paths tell the rows apart, a query may hold a token that is new in each crawl.
+        is_path_enough = 1 < len(rows) == len(set(paths)) and not tracking.unique[1]
+        for row, link, path in zip(rows, links, paths, strict=True):
+            key, aliases = page_key(link) if link else "", []
             keys = {key, tracking.unique_key(row) if isinstance(row, dict) else ""} - {""}
             for own in keys:
                 self._mention(own, mention)
+            if is_path_enough and key and key != page_key(path):
+                aliases.append(key_of(site_address(path), loose(name_of(row))))
+                self._tracker.mention_known(aliases[0], mention)
             if isinstance(row, Record):
-                sources = {"way": mention.way, "lists": mention.lists}
+                sources = {"way": mention.way, "lists": mention.lists, "aliases": aliases}
                 row.place = {"key": key, "page": key or shared, "link": link, **sources}
             elif not keys:
                 texts.append(loose(to_json(row))[:_LONGEST_TEXT])
@@ -169,7 +174,7 @@ class Places:
         is_due = place and (place.get("sign") or place.get("is_due"))
         # A count or a cursor often runs past a list's end.
         if place and reject.kind == "empty" and not (note or is_due or place.get("is_linked")):
-            self._note(own, PageNote(Outcome.READ))
+            self._note(own, PageNote(Outcome.BEYOND, sources))
             return
         self._mention(own, Entry(way=_way_to(request)))
         if note:

@@ -104,10 +104,6 @@ class Resume:
         self._has_entries = self._has_lost_job = self._is_over = False
 
     @property
-    def is_alone(self) -> bool:
-        return self._owed.is_alone
-
-    @property
     def owes_pages(self) -> bool:
         return bool(self._keeps_job_open or self._first_turn or self._pages or self._records)
 

@@ -45,8 +45,6 @@ class Visit:
     #: The strategies that have looked for its next page, and the requests that they made.
     paged: set[str] = field(default_factory=set)
     requests: list[Request] = field(default_factory=list)
-    #: The records that a schema's ``where`` left out.
-    filtered: int = 0
     #: The strategy that gave it records, and whether the callback has yielded anything, or items.
     extracted_by: str | None = None
     has_output: bool = False

@@ -1,9 +1,11 @@
 """Telling a history what became of a crawl's pages and records, for the option ``track``."""
 
 import heapq
+import re
+import sqlite3
 from collections import Counter
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from itertools import islice
 from typing import Any
 
@@ -27,12 +29,12 @@ from scrapy_extract.crawl.resume import Resume
 from scrapy_extract.crawl.routing import asked_url, is_success
 from scrapy_extract.crawl.stats import CrawlStats
 from scrapy_extract.crawl.summary import counted
-from scrapy_extract.errors import FatalError, StoreError
 from scrapy_extract.page.structure import site_of
 from scrapy_extract.record import Record, Reject, digest
 from scrapy_extract.runtime.log import get_logger
 from scrapy_extract.runtime.redact import HIDDEN
 from scrapy_extract.schema.schema import declared_fields
+from scrapy_extract.store.presence import Presence
 from scrapy_extract.strategies.registry import Strategies
 from scrapy_extract.values.addresses import site_address
 
@@ -44,6 +46,8 @@ _ASKED_AT_ONCE = 100
 _DEAD, _MOVED = (404, 410), (301, 308)
 _WARNINGS = {
     "keyless": "%s not tracked, as a row needs a link or the option 'unique'",
+    "rebuilt": "%s not tracked, as the callback made other items of them. Change a record in "
+    "place, and yield it",
     "ambiguous": "%s came more than once with other values, which are not tracked. Give "
     "'unique' the fields that tell them apart",
 }
@@ -58,6 +62,8 @@ class Watch:
         self, crawler: Crawler, strategies: Strategies, crawl_stats: CrawlStats, resume: Resume
     ) -> None:
         self._crawler, self._resume, self._context = crawler, resume, crawl_stats.context
+        assert crawler.stats
+        self._stats, self._by_strategy = crawler.stats, crawl_stats.by_strategy
         self._send, self._follower = crawl_stats.send, Follower(crawler.settings)
         chains = filter(None, map(strategies.tracked_chain, strategies.by_name))
         # A strategy for detail pages takes the options of the longest chain that it is in.
@@ -65,8 +71,10 @@ class Watch:
         unique = sorted({own.unique for own in self._tracking.values() if own.unique[1]})
         self.name = self._context.config.history or str(self._context.spider)
         self._history = History(self._context.ledger(self.name), self.name, key_of(unique))
-        self._tracker: ChangeTracker | None = None
-        self.places = Places(strategies.default, self._tracking, self._note, self._mention)
+        self._tracker = ChangeTracker(self._history)
+        self._note, self._storing = self._tracker.note, self._tracker.storing
+        self.places = Places(strategies.default, self._tracking, self._tracker)
+        self._presence = Presence(self._context.spider_folder / f"{key_of(self.name)}.lock")
         self._unlinked: Iterator[Entry] | None = None
         self._is_busy = False
         #: What the crawl found once it is committed, and its first rows for the report.
@@ -76,32 +84,16 @@ class Watch:
         crawler.signals.connect(self._received, response_received)
         crawler.signals.connect(self._rejected, signals.rejected)
 
-    @contextmanager
-    def _storing(self) -> Iterator[None]:
-        try:
-            yield
-        except (StoreError, FatalError) as error:
-            logger.error("This crawl is not added to the history %r: %s", self.name, error)
-            self._tracker = None
-            self.counts["errors"] = 1
-
     def open(self) -> None:
         def has_company() -> bool:
             is_first = self._context.run.is_new(digest(["history", self.name]))
-            return not (is_first and self._resume.is_alone)
+            # Without this folder, only workers that share a store know of each other.
+            with suppress(sqlite3.Error, OSError):
+                is_first &= self._presence.join()
+            return not is_first
 
         with self._storing():
-            self._tracker = ChangeTracker(self._history, has_company, self._resume.is_partial)
-
-    def _note(self, page: str, note: PageNote) -> None:
-        if self._tracker:
-            with self._storing():
-                self._tracker.note(page, note)
-
-    def _mention(self, key: str, entry: Entry) -> None:
-        if self._tracker:
-            with self._storing():
-                self._tracker.mention(key, entry)
+            self._tracker.begin(has_company, is_partial=self._resume.is_partial)
 
     def _received(self, response: Response, request: Request) -> None:
         outcome = Outcome.ANSWERED if is_success(response) else None
@@ -120,9 +112,12 @@ class Watch:
             if reject.field:
                 self.places.cut.add(site_address(url).site)
 
-    def passes(self, record: Record) -> bool:
-        """Stage a record that is sound, and tell whether it is for the feed."""
-        if not (self._tracker and (tracking := self._tracking.get(record.strategy))):
+    def passes(self, record: Record, *, is_double: bool = False) -> bool:
+        """Stage a record that is sound, and tell whether it is for the feed.
+
+        A double is staged too, as it may be the first to come in another crawl.
+        """
+        if self._tracker.has_failed or not (tracking := self._tracking.get(record.strategy)):
             return True
         seen = tracking.sighting(record)
         if not (key := tracking.key(record, seen)):
@@ -130,14 +125,14 @@ class Watch:
             return True
         with self._storing():
             known = self._tracker.see(key, seen, record.place.get("aliases", []))
-            if tracking.only_changes and not is_news(known, seen):
+            if tracking.only_changes and not (is_double or is_news(known, seen)):
                 self._context.count("extract/changes/unchanged", 1)
                 return False
         return True
 
     def _count_busy(self, *, is_busy: bool) -> None:
         """Count the workers that have pages, as they may yet find a link to any record."""
-        if self._tracker and is_busy != self._is_busy:
+        if not self._tracker.has_failed and is_busy != self._is_busy:
             self._is_busy = is_busy
             with self._storing():
                 self._tracker.flush()
@@ -146,7 +141,7 @@ class Watch:
     def ask_for_unlinked(self) -> bool:
         """Ask for some pages of known records that no link has led to. Tell whether any were."""
         self._count_busy(is_busy=False)
-        if self._tracker and self.places.linking:
+        if self.places.linking and not self._tracker.has_failed:
             with self._storing():
                 if not self._context.run.add(f"busy {self.name}", 0):
                     self._unlinked = self._unlinked or self._tracker.unlinked()
@@ -160,7 +155,7 @@ class Watch:
         for entry in entries:
             site = site_address(entry.url).site
             source = None if site in self.places.cut else self.places.linking.get(site)
-            if source and f"={HIDDEN}" not in entry.url:
+            if source and not re.search(rf"[=/]{HIDDEN}(?![\w-])", entry.url):
                 # One download each, or the spider could close between two.
                 meta = {_ASKING_KEY: entry.page, "dont_redirect": True, "dont_retry": True}
                 yield self._follower.detail(source, entry.url, meta, callback=NO_CALLBACK)
@@ -174,24 +169,29 @@ class Watch:
     def close(self, reason: str) -> None:
         """Commit the crawl, and give its changes to the signal, the stats and the log."""
         self._count_busy(is_busy=False)
-        if self._tracker:
+        if not self._tracker.has_failed:
             with self._storing():
-                self._commit(self._tracker, reason)
+                self._commit(reason)
         self._history.ledger.close()
+        self._presence.close()
+        self.counts["errors"] = int(self._tracker.has_failed)
+        tallies = [self._by_strategy[name] for name in self._tracking]
+        if not any(own.items for own in tallies) and self._stats.get_value("item_scraped_count"):
+            self.counts["rebuilt"] = max(own.total.records for own in tallies)
         for name, count in self.counts.items():
             self._context.count(f"extract/changes/{name}", count)
             if count and name in _WARNINGS:
                 logger.warning(_WARNINGS[name], counted(count, "record"))
         logger.info("Changes in %r: %s", self.name, self.summary)
 
-    def _commit(self, tracker: ChangeTracker, reason: str) -> None:
+    def _commit(self, reason: str) -> None:
         drifted: dict[str, list[str]] = {}
         for event in (event for event in self._context.events if event.kind == "drift"):
             drifted.setdefault(site_of(event.url), []).extend(_broken_fields(event))
         is_finished, has_lost = reason == "finished", self._resume.leaves_unlisted
-        commit = tracker.end(drifted, is_finished=is_finished, has_lost=has_lost)
-        history, crawl = self._history, tracker.crawl
-        for _, row in history.rows(crawl, run=tracker.run):
+        commit = self._tracker.end(drifted, is_finished=is_finished, has_lost=has_lost)
+        history, crawl = self._history, self._tracker.crawl
+        for _, row in history.rows(crawl, run=self._tracker.run):
             self._send(signals.changed, row=row, **row)
         self.counts.update(counts_of(row for _, row in history.rows(crawl)))
         self.counts.update(baseline=commit.baseline, ambiguous=commit.ambiguous)

@@ -78,8 +78,8 @@ class Page:
         self._whole: Page | None = None
         #: Whether a scope matched nothing.
         self.is_emptied = False
-        #: How many of its records a schema's ``where`` left out.
-        self.filtered = 0
+        #: The records that a schema's ``where`` left out.
+        self.filtered: list[dict[str, Any]] = []
         #: Its packed markup, if it gave no record and is worth fetching again once more is learned.
         self.held_as: str | None = None
         #: The title of the row whose link led here.

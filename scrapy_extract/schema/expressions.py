@@ -114,17 +114,17 @@ class RecordFilter:
     def __bool__(self) -> bool:
         return bool(self._where or self._required or self.helpers)
 
-    def wants(self, row: Record, rejects: list[Reject]) -> bool:
-        """Tell whether ``where`` is true of a record. One that it cannot judge is rejected."""
+    def wants(self, row: Record, rejects: list[Reject]) -> bool | None:
+        """Tell whether ``where`` is true of a record, or reject it and return None."""
         if unread := sorted(row.withheld & self._tested):
             reason = f"'where' needs a value that was withheld: {', '.join(unread)}"
             rejects.append(Reject("record", reason, dict(row)))
-            return False
+            return None
         try:
             verdict = self._where(row) if self._where else True
         except (TypeError, ValueError, ArithmeticError) as error:
             rejects.append(Reject("record", f"'where' failed on it: {error}"[:200], dict(row)))
-            return False
+            return None
         # As in JMESPath, zero is true.
         return verdict is not False and verdict not in (None, "", [], {})
 

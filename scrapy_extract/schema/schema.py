@@ -142,8 +142,12 @@ class Schema:
         if not self._filter:
             return records
         rejects: list[Reject] = []
-        wanted = [record for record in records if self._filter.wants(record, rejects)]
-        page.whole.filtered += len(records) - len(wanted) - len(rejects)
+        wanted = []
+        for record in records:
+            if verdict := self._filter.wants(record, rejects):
+                wanted.append(record)
+            elif verdict is False:
+                page.whole.filtered.append(dict(record))
         kept = [it for record in wanted if (it := self._filter.finished(record, rejects))]
         page.report(rejects)
         return kept

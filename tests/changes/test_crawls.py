@@ -303,3 +303,127 @@ def test_workers_add_to_one_crawl_in_redis(project, site, redis):
     crawl(*range(1, 31))
     assert briefly(changes(project)) == ["0 gone", "30 new"]
     assert not (project.state / "history").exists()
+
+
+def test_a_row_that_where_leaves_out_is_neither_gone_nor_new(day):
+    cheap = BY_ROWS | {"schema": BY_ROWS["schema"] | {"where": "price < `10`"}}
+    day({"/a": rows(1, 2, 3, 4, _4="20")}, cheap, ["/a"])
+    assert day({"/a": rows(1, 2, 4, _1="20")}) == ["3 gone"]
+    assert day({"/a": rows(1, 2, 4, _1="5")}) == ["1 changed price 4.50 5"]
+
+
+@pytest.mark.parametrize("unique", [[], ["url"]])
+def test_two_lists_that_show_a_row_differently_do_not_take_turns(day, unique):
+    pages = {"/a": rows(1, 2, 3), "/b": rows(3, 4, 5).replace("Tea no. 3", "Offer: no. 3")}
+    day(pages, BY_ROWS | {"unique": unique}, list(pages))
+    for path in pages:
+        assert day(pages | {path: DOWN}) == []
+    assert day({path: page.replace("4.50", "5") for path, page in pages.items()}).count(
+        "3 changed price 4.50 5"
+    )
+
+
+def test_pages_with_one_unique_key_do_not_take_turns(day):
+    pages = {f"/tea/1?size={n}": tea_page(1, n) for n in (4, 9)}
+    day(pages, PRODUCT | {"unique": ["name"]}, list(pages))
+    for path in pages:
+        assert day(pages | {path: DOWN}) == []
+    assert day({"/tea/1?size=9": tea_page(1, 9)}) == []
+    assert day({"/tea/1?size=9": tea_page(1, 8)}) == ["1 changed price 9 8"]
+
+
+def test_a_row_that_another_list_of_its_site_gives_is_in_doubt(day):
+    home = FRAME.format('<a href="/a">Teas</a> <a href="/b">Offers</a>')
+    pages = {"/": home, "/a": rows(1, 2, 3), "/b": rows(4, 5, 6)} | teas(*range(1, 7))
+    day(pages, {"type": "list", "site": True, "track": True}, ["/"])
+    offers = rows(3, 4, 5, 6).replace("/3.jpg", "/small/3.jpg")
+    (change,) = day(pages | {"/a": DOWN, "/b": offers})
+    assert change.startswith("3 changed image")
+    assert change.endswith("?")
+
+
+@pytest.mark.parametrize("oops", ['{"message": "Slow down"}', FRAME.format("Oops")])
+def test_a_counted_page_that_says_nothing_does_not_end_its_list_early(day, oops):
+    def api(*parts):
+        replies = [[{"id": n, "name": f"Tea {n}"} for n in part] for part in (*parts, ())]
+        return {
+            f"/api?offset={at * 2}": Answer(json.dumps({"teas": part}), kind="application/json")
+            for at, part in enumerate(replies)
+        }
+
+    fields = [{"name": name, "selector": name} for name in ("id", "name")]
+    strategy = BY_ROWS | {"schema": {"baseSelector": "teas", "fields": fields}, "unique": ["id"]}
+    day(api((1, 2), (3, 4)), strategy | {"next": {"param": "offset", "step": 2}}, ["/api?offset=0"])
+    assert day(api((1, 2)) | {"/api?offset=2": oops}) == []
+    assert day(api((1, 2))) == ["3 gone", "4 gone"]
+
+
+def test_a_counted_list_that_has_lost_a_page_is_believed_the_second_time(day):
+    pages = {"/a": rows(1, 2), "/a?page=2": rows(3, 4)}
+    day(pages, BY_ROWS | {"next": {"param": "page", "step": 1, "start": 1}}, ["/a"])
+    assert day(pages | {"/a?page=2": FRAME.format("Oops")}) == []
+    assert day(pages | {"/a?page=2": rows(3)}) == ["4 gone"]
+    assert day({"/a": rows(1, 2)}) == []
+    assert day({"/a": rows(1, 2)}) == ["3 gone"]
+
+
+def test_a_row_whose_link_has_a_new_token_each_day_is_one_record(day):
+    def pages(token, *numbers):
+        listed = rows_page(dict.fromkeys(numbers, "4.50"), link=f"/tea/{{}}?qid={token}")
+        return {"/a": listed} | {f"{path}?qid={token}": it for path, it in teas(*numbers).items()}
+
+    day(pages(17, 1, 2, 3), BY_ROWS | {"detail": BY_DETAILS}, ["/a"])
+    assert day(pages(18, 1, 2, 4) | {"/tea/2?qid=18": DOWN}) == ["3 gone", "4 new"]
+    assert day(pages(19, 1, 2, 4)) == []
+
+
+def test_a_page_whose_address_holds_a_key_is_not_asked_for(day):
+    secret = "/share/x7Kq2ZpL9vB4nM8cR1tY6wE3uI0oP5aS/"
+    pages = {"/": rows_page(dict.fromkeys(range(1, 5), "4.50"), link=secret + "{}")}
+    pages |= {f"{secret}{n}": tea_page(n, "4.50") for n in range(1, 5)}
+    day(pages, PRODUCT | {"site": True}, ["/"])
+    assert day(pages | {"/": pages["/"].replace(f"{secret}4", f"{secret}3")}) == []
+
+
+def test_a_page_that_was_posted_for_is_not_asked_for(day, site):
+    body = """
+def parse(self, response):
+    for link in response.css("li a::attr(href)").getall():
+        yield response.follow(link, method="POST", meta={"extract": "tea"})
+"""
+    named = {"EXTRACT_STRATEGIES": {"tea": PRODUCT}, "EXTRACT_STRATEGY": None}
+    day({"/": rows(1, 2, 3)} | teas(1, 2, 3), PRODUCT, ["/"], f"custom_settings = {named}{body}")
+    site.hits.clear()
+    assert day({"/": rows(1, 2)} | teas(1, 2)) == []
+    assert "/tea/3" not in site.hits
+
+
+@pytest.mark.parametrize("track", [True, ["price", "stock"]])
+def test_a_badge_that_comes_and_goes_on_a_built_in_list(day, track):
+    page = rows(1, 2, 3, 4)
+    badged = page.replace("</p></li>", '</p><span class="stock">Sold out</span></li>', 1)
+    day({"/a": page}, {"type": "list", "track": track}, ["/a"])
+    assert day({"/a": badged}) == ["1 changed stock Sold out"]
+    assert day({"/a": page}) == ["1 changed stock Sold out?"]
+
+
+def test_records_that_a_callback_rebuilds_are_named_as_not_tracked(day):
+    body = "async def parse(self, response):\n    return list(map(dict, await extract(response)))"
+    day({"/a": rows(1, 2)}, BY_ROWS, ["/a"], body)
+    assert "2 records not tracked, as the callback" in day.result.log
+
+
+def test_a_crawl_of_another_history_is_no_worker_of_this_one(day, project, site):
+    day({"/a": rows(1, 2)}, PAGED, ["/a"])
+    pages = {"/a": rows(1, 2, onward="/b", _1="5"), "/b": rows(3, 4)}
+    day(pages, CLOSESPIDER_PAGECOUNT=1)
+    project.configure(EXTRACT_STRATEGY=PAGED)
+    found = []
+
+    def meanwhile():
+        found.extend(day({"/a": rows(1, 2, _1="6")}))
+        return rows(1, 2)
+
+    site.pages = {"/a": meanwhile}
+    project.scrapy("crawl", "test", "-s", "EXTRACT_HISTORY=other")
+    assert "1 changed price 5 6" in found

@@ -154,7 +154,8 @@ class Days:
 
 def commit_prices(ledger, prices):
     """Add a crawl of product pages to a history, with no Scrapy. ``prices`` has numbered pairs."""
-    tracker = ChangeTracker(History(ledger, "test", key_of([])), lambda: False, is_partial=False)
+    tracker = ChangeTracker(History(ledger, "test", key_of([])))
+    tracker.begin(lambda: False, is_partial=False)
     for number, price in prices:
         url = f"https://shop.example/tea/{number}"
         key, name = page_key(url), f"Tea no. {number}"

@@ -14,6 +14,7 @@ from scrapy_extract.drift.health import (
     MOVED,
     ODD,
     PARTLY,
+    SHIFTED,
     UNREADABLE,
     Health,
 )
@@ -46,7 +47,7 @@ from scrapy_extract.values.lexicon import ANY_LANGUAGE, Concept, is_named, says
 from scrapy_extract.values.matching import loose
 
 #: A selector that counts positions, and one that names its element.
-_POSITION = re.compile(r":nth|:last|:first|(?<!\])\[\d+\](?!\[self)|last\(\)")
+_POSITION = re.compile(r" [+~] |:nth|:last|:first|(?<!\])\[\d+\](?!\[self)|last\(\)")
 _ANCHOR = re.compile(r"\bh1$|#|itemprop|normalize-space|contains")
 _FEW_UNITS = 4
 _RECORDS_SAMPLED = 4
@@ -170,12 +171,21 @@ class FieldChecker:
         if self._is_several:
             return MOVED if is_odd and not set(around.path) <= self._names else None
         if self._labels and around.label.key in self._labels:
-            return None
+            return None if self._is_marked else self._by_peers(around)
         reason = self._by_label(around) or self._by_place(around, is_odd=is_odd)
         if reason and around.label.is_marked:
             # A new label that names the field outweighs a new place.
             return None if is_named(self.name, around.label.text, page.origin.language) else reason
-        return reason
+        return reason or self._by_peers(around)
+
+    def _by_peers(self, around: Surroundings) -> str | None:
+        """Judge a value that only its position tells from others. The next may have moved up."""
+        # Being the first of several bare tags is a position too.
+        is_first = min(self.known.matches, default=1) > 1 and "." not in around.name
+        fewest = min(self.known.peers, default=1) if self._is_counted or is_first else 1
+        if fewest == 1 or around.peers >= fewest:
+            return None
+        return None if is_named(self.name, around.label.text, ANY_LANGUAGE) else SHIFTED
 
     def _by_qualifier(self, around: Surroundings, *, is_stated: bool) -> str | None:
         known, former = self.known, {STRUCK, FORMER}

@@ -30,6 +30,7 @@ SUSPECT = "is contradicted by what stands around it"
 FEWER = "misses rows: the record count has fallen"
 # The reasons for a suspect value that other code tells apart.
 IN_RANGE = "it is one end of a range"
+SHIFTED = "it is found by its position, and one of its neighbours or its own element is missing"
 CONTESTED = "the amounts beside it are not as usual"
 MOVED = "it stands in another place than usual"
 ELSEWHERE = "it stands among recommendations or in the page's furniture"
@@ -144,8 +145,9 @@ class Health:
             is_most = sum(map(len, self.left_out.values())) >= len(self.records)
             return (SURE_MISS if is_most else POSSIBLE_MISS) if self.new_markup else 0
         fill = self.profile.fields[name].fill
-        # A range, or a doubt about a few of a list's rows, is those products' own matter.
-        doubts = sum(own == name and why != IN_RANGE for (_, own), why in self.doubts.items())
+        # A range, a missing line, or a doubt about a few of a list's rows is no change to the site.
+        reasons = (why for (_, own), why in self.doubts.items() if own == name)
+        doubts = sum(why not in (IN_RANGE, SHIFTED) for why in reasons)
         if fault == SUSPECT and doubts * 2 < sum(it.is_filled(name) for it in self.records):
             return 0
         if fault in (SUSPECT, UNSEEN):

@@ -209,6 +209,7 @@ def _add_surroundings(
         units = {row: unit for row, unit in units.items() if not unit or _is_currency_sign(unit)}
     known.units = sorted({*known.units, *units.values()})[:_KEPT]
     known.matches = _merged(known.matches, (around.matches for around in seen))
+    known.peers = _merged(known.peers, (around.peers for around in seen))
     known.ranks = _merged(known.ranks, (around.rank for around in seen))
     found = (qualifier for around in seen for qualifier in sorted(around.qualifiers))
     known.qualifiers = _merged(known.qualifiers, found)

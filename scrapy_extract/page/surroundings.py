@@ -116,6 +116,13 @@ class Surroundings:
         alike = [self._element, *(other for other in later if signature(other)[:_REACH] == own)]
         return len({text_of(other) if is_small(other) else other for other in alike})
 
+    @cached_property
+    def peers(self) -> int:
+        """How many elements near it are just like it, so that only their order tells them apart."""
+        *_, top = islice(up_to(self._element, self._record), _REACH + 1)
+        own = signature(self._element)
+        return sum(signature(other) == own for other in top.iter(self._element.tag))
+
     @property
     def markup_qualifiers(self) -> frozenset[str]:
         """The qualifiers that any value may have, and that no word gives."""

@@ -21,7 +21,7 @@ from scrapy_extract.schema.schema import declared_fields, is_computed
 from scrapy_extract.values.lexicon import ANY_LANGUAGE, Concept, says
 from scrapy_extract.values.types import TYPED_SORTS, Likeness, is_foreign, value_type
 
-PROFILE_VERSION = 2
+PROFILE_VERSION = 3
 #: Remembered values are cut to this many characters.
 VALUE_LENGTH = 120
 #: The share of records from which a field counts as usual.
@@ -38,6 +38,7 @@ _SURROUNDINGS = (
     "paths",
     "own_labels",
     "matches",
+    "peers",
     "ranks",
     "qualifiers",
     "units",
@@ -72,6 +73,7 @@ class FieldProfile:
     paths: list[str] = field(default_factory=list)
     own_labels: list[str] = field(default_factory=list)
     matches: list[int] = field(default_factory=list)
+    peers: list[int] = field(default_factory=list)
     ranks: list[str] = field(default_factory=list)
     qualifiers: list[str] = field(default_factory=list)
     #: What its numbers count, as "$" or "kg".

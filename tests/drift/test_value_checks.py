@@ -364,3 +364,29 @@ class TestRepair:
         mended = repair_schema(schema, [Page(redesigned(plant(8)))])
         (record,), _ = run(mended, redesigned(plant(9)))
         assert list(record.values()) == list(plant(9).values())
+
+
+FILMS = [("Baker", "Studio Leeds"), ("Porter", "Northern Pictures"), ("Nurse", "Bath Films")]
+
+
+@pytest.mark.parametrize(
+    ("frame", "line"),
+    [
+        ("<h1>{}</h1>{}", "<p>{}</p>"),
+        ("<h1>{}</h1><hr><div class='über'>{}</div>", "<div><b>{}</b></div>"),
+        ("<h1>{}</h1><ul><li><span>Långfilm</span></li>{}</ul>", "<li><span>{}</span></li>"),
+    ],
+)
+def test_a_value_found_by_position_is_not_taken_from_the_next_element(frame, line):
+    def film(title, *lines):
+        return framed(frame.format(title, "".join(map(line.format, lines))))
+
+    schema = learn_schema(
+        (film(title, studio, f"A tale of one {title}"), {"title": title, "studio": studio})
+        for title, studio in FILMS
+    )
+    whole = film("Vet", "Kendal Kino", "A long night", "Rated 15")
+    assert run(schema, whole) == ([{"title": "Vet", "studio": "Kendal Kino"}], [])
+    records, rejects = run(schema, film("Joiner", "A short day"))
+    assert records == [{"title": "Joiner", "studio": None}]
+    assert [field for field, reason in rejects if "by its position" in reason] == ["studio"]

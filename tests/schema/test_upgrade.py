@@ -73,3 +73,9 @@ def test_a_profile_tells_by_its_clues_whether_a_field_was_struck_out(name, clues
     page = Page("<h1>Dune</h1><del><span class='amount'>£9.50</span></del>")
     assert SchemaStrategy(schema).run(page) == [{"title": "Dune", name: value}]
     assert bool(page.rejects) is (value is None)
+
+
+def test_a_profile_of_version_3_knows_how_many_like_elements_a_value_had():
+    strategy = SchemaStrategy(Path(__file__).parents[1] / "stored/3/schema.json")
+    assert strategy.run("<h1>Vet</h1><p>Kendal Kino</p><p>A tale</p>")[0]["studio"] == "Kendal Kino"
+    assert strategy.run("<h1>Vet</h1><p>A tale</p>")[0]["studio"] is None

@@ -4,13 +4,7 @@ import logging
 
 from scrapy_extract.context import Context, Event
 from scrapy_extract.drift.health import SURE_MISS
-from scrapy_extract.drift.lifecycle import (
-    PATIENCE,
-    SHORT_PATIENCE,
-    Action,
-    Active,
-    Retired,
-)
+from scrapy_extract.drift.lifecycle import PATIENCE, SHORT_PATIENCE, State
 from scrapy_extract.drift.registry import Site, Template
 from scrapy_extract.drift.repair import Repair
 from scrapy_extract.errors import FatalError
@@ -34,25 +28,19 @@ class Alarms:
         self._context, self._strategy, self._on_drift = context, strategy, on_drift
         self._is_paid = is_paid
 
-    def act(self, site: Site, action: Action, template: Template, url: str) -> None:
-        """Store and announce what a step of the lifecycle calls for."""
-        if action is Action.CONFIRM:
-            self._confirmed(site, template, url)
-        elif action is Action.GIVE_UP:
-            logger.log(
-                logging.WARNING if self._is_paid else logging.DEBUG, _GIVEN_UP, self._strategy, url
-            )
-        elif site.is_shared:
-            site.save(template)
-
-    def _confirmed(self, site: Site, template: Template, url: str) -> None:
+    def settled(self, site: Site, template: Template, url: str) -> None:
+        """Store and announce a template that is confirmed, or say that it was given up."""
+        if template.state is State.UNLEARNABLE:
+            level = logging.WARNING if self._is_paid else logging.DEBUG
+            logger.log(level, _GIVEN_UP, self._strategy, url)
+            return
         parent, place = site.templates.get(template.parent), site.save(template)
         if site.empty.cards:
             site.save_empty_pages()
         if site.is_shared:
             # Its first page has been audited already.
             site.count_page(template)
-        if parent and isinstance(parent.state, Retired) and _changes(parent, template):
+        if parent and parent.state is State.RETIRED and _changes(parent, template):
             self.count(site, url, template, 0, {})
             self._drifted(site, parent)
         elif self._on_drift == "repair":
@@ -96,7 +84,7 @@ class Alarms:
         faults = "; ".join(f"{name} {fault}" for name, fault in watch.faults.items())
         outcome = Repair({}, repair.mended, repair.lost).describe() if repair else ""
         # A proposal harms nothing, while a stored template would serve the next crawl.
-        if repair and (not site.is_shared or isinstance(repair.state, Active)):
+        if repair and (not site.is_shared or repair.state is State.ACTIVE):
             outcome += f"; the schema is at {site.save(repair)}"
             if site.is_shared:
                 site.save(template)

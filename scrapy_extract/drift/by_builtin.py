@@ -6,7 +6,7 @@ from typing import Any
 
 from scrapy_extract.builtin.ranking import Findings
 from scrapy_extract.drift.labellers import Labeller, Pages, Reading, Rows, Runner, typed
-from scrapy_extract.drift.lifecycle import Active, Learning, Provisional, Suspect
+from scrapy_extract.drift.lifecycle import AUDITED, IN_TRAINING
 from scrapy_extract.drift.registry import Site, Template
 from scrapy_extract.drift.repair import Repair
 from scrapy_extract.errors import LearningError
@@ -71,7 +71,7 @@ class BuiltInLabeller(Labeller):
         template, health = reading.template, reading.health
         if self.is_frozen or not self.sure_rows(site, reading.page):
             return False
-        if not template or not health or not isinstance(template.state, Active | Suspect):
+        if not template or not health or template.state not in AUDITED:
             return True
         if (agrees := self.agrees(reading)) is None:
             return True
@@ -147,8 +147,7 @@ class BuiltInLabeller(Labeller):
         return has_confirmed
 
     def may_improve(self, site: Site, reading: Reading) -> bool:
-        state = reading.template and reading.template.state
-        is_early = isinstance(state, Learning | Provisional) or site.pages <= _PAGES_THAT_WAIT
+        is_early = reading.state in IN_TRAINING or site.pages <= _PAGES_THAT_WAIT
         return is_early and not self.is_frozen and self.is_open(site, reading)
 
     def has_gap(self, site: Site, reading: Reading) -> bool:

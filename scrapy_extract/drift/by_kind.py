@@ -15,7 +15,7 @@ from scrapy_extract.builtin.region import Usual
 from scrapy_extract.drift.by_builtin import BuiltInLabeller
 from scrapy_extract.drift.health import CONTESTED, Health
 from scrapy_extract.drift.labellers import Pages, Reading, Rows
-from scrapy_extract.drift.lifecycle import Unlearnable
+from scrapy_extract.drift.lifecycle import State
 from scrapy_extract.drift.registry import Site, Template
 from scrapy_extract.drift.sampling import is_rebuilt
 from scrapy_extract.items import FieldSpec
@@ -102,7 +102,7 @@ class KindLabeller(BuiltInLabeller):
         if not all(map(own.get, self.needed)):
             return True
         # A whole record waits only to be checked. No template checks what the page does not show.
-        is_learnable = not (reading.template and isinstance(reading.template.state, Unlearnable))
+        is_learnable = reading.state is not State.UNLEARNABLE
         return not reading.is_confirmed and is_learnable and found.shown.keys() >= set(self.needed)
 
     def findings(self, site: Site, reading: Reading) -> Findings:

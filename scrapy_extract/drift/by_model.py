@@ -16,7 +16,7 @@ from scrapy_extract.drift.labellers import (
     typed,
     words_of,
 )
-from scrapy_extract.drift.lifecycle import Unlearnable
+from scrapy_extract.drift.lifecycle import State
 from scrapy_extract.drift.registry import Site, Template
 from scrapy_extract.drift.repair import Repair, mend
 from scrapy_extract.drift.sampling import is_routine_audit
@@ -167,7 +167,7 @@ class ModelLabeller(Labeller):
         page, template, health, *_ = reading
         if rows is not None or not template:
             return rows
-        if isinstance(template.state, Unlearnable):
+        if template.state is State.UNLEARNABLE:
             with self.working():
                 return await self._ask(site, reading)
         if not health or not _schema_suffices(reading):

@@ -1,24 +1,17 @@
 """Taking a page from the template that fits it to its records.
 
 A template is one layout of a site's pages, with its schema. ``Controller`` picks it and decides
-whether to label the page, ``_Trainer`` learns from the label, and ``alarms`` tells the user.
+whether to label the page, ``Trainer`` learns from the label, and ``alarms`` tells the user.
 """
 
 from contextlib import nullcontext
 from functools import partial
 
 from scrapy_extract.context import Context
-from scrapy_extract.drift import lifecycle
 from scrapy_extract.drift.alarms import Alarms
 from scrapy_extract.drift.health import POSSIBLE_MISS
 from scrapy_extract.drift.labellers import Labeller, Pages, Reading, Rows, Runner
-from scrapy_extract.drift.lifecycle import (
-    Action,
-    Active,
-    Labelled,
-    Suspect,
-    Unlearnable,
-)
+from scrapy_extract.drift.lifecycle import AUDITED, IN_TRAINING, State
 from scrapy_extract.drift.registry import KeptPage, Site, Template
 from scrapy_extract.drift.sampling import novelties
 from scrapy_extract.drift.waiting import WaitingPages
@@ -47,6 +40,10 @@ logger = get_logger(__name__)
 
 ON_DRIFT = ("warn", "repair", "close", "off")
 
+#: Records to learn from, and records of later pages that the schema must then get right.
+_TO_LEARN, _TO_CONFIRM = 2, 2
+#: Labelled pages after which what still disagrees is not learned.
+MAX_LABELS = 12
 _LABELLED_PAGES_KEPT = 8
 
 
@@ -94,8 +91,7 @@ class Controller:
         return is_alike and site_of(url) == site_of(page.url)
 
     def _wants(self, site: Site, reading: Reading) -> bool:
-        is_given_up = reading.template and isinstance(reading.template.state, Unlearnable)
-        return not is_given_up and self._labeller.wants(site, reading)
+        return reading.state is not State.UNLEARNABLE and self._labeller.wants(site, reading)
 
     def _read(self, site: Site, page: Page) -> Reading:
         """Pick the template that fits a page best. Of equals, the oldest."""
@@ -128,14 +124,16 @@ class Controller:
             rows = await self._labeller.label(site, reading, run)
             if any(reject.kind == "page" for reject in page.rejects):
                 return reading, rows
-            trainer = _Trainer(self._labeller, site, reading, rows, self._parsed)
-            due = await run(trainer.train)
-            for action, template in due:
-                self.alarms.act(site, action, template, page.url)
+            trainer = Trainer(self._labeller, site, reading, rows, self._parsed)
+            await run(trainer.train)
+            if trainer.settled:
+                self.alarms.settled(site, trainer.settled, page.url)
+            if trainer.changed and site.is_shared:
+                site.save(trainer.changed)
             self._parsed = trainer.parsed
             site.share()
             after = await run(self._read, site, page)
-        has_confirmed = any(action is Action.CONFIRM for action, _ in due)
+        has_confirmed = bool(trainer.settled and trainer.settled.schema)
         if rows and self._labeller.opens_more(reading, after, has_confirmed=has_confirmed):
             self._waiting.wake(site_of(page.url))
             self._context.fetch_again(partial(self._is_like, page))
@@ -165,7 +163,7 @@ class Controller:
         return []
 
 
-class _Trainer:
+class Trainer:
     """Moves a site's templates through their lifecycle with one labelled page. This is slow."""
 
     def __init__(
@@ -173,57 +171,60 @@ class _Trainer:
     ) -> None:
         self._labeller, self._site, self._reading = labeller, site, reading
         self._rows, self._labelled = rows, LabelledPage(reading.page, rows)
-        self._due: list[tuple[Action, Template]] = []
+        #: The template whose training has ended, and an older one that is to be stored again.
+        self.settled: Template | None = None
+        self.changed: Template | None = None
         #: The kept pages that are parsed, so that each is parsed and indexed once.
         self.parsed = dict(parsed)
 
-    def train(self) -> list[tuple[Action, Template]]:
-        """Return what is left to store and to announce."""
+    def train(self) -> None:
         site, rows, (page, template, *_) = self._site, self._rows, self._reading
-        if template and isinstance(template.state, Active | Suspect):
+        if template and template.state in AUDITED:
             agrees = self._labeller.audit(site, self._reading, rows)
             if agrees is not None:
-                self._advance(template, Labelled(len(rows), agrees))
+                template.state = State.ACTIVE if agrees else State.SUSPECT
+            if agrees:
+                self._add_to_profile(template)
             parent = template if self._labeller.is_independent else site.first_of(template)
             template = None if agrees or not rows else site.unconfirmed_for(page, parent)
         elif not template and rows:
             template = site.unconfirmed_for(page, None)
-        if template and rows and not isinstance(template.state, Unlearnable):
-            self._add_to(template)
+        if template and rows and template.state in IN_TRAINING:
+            self._keep_page(template)
+            self._teach(template)
+            # A repair that failed is dropped, so that it does not bar the next.
+            if not template.schema and not self._labeller.is_independent:
+                del site.templates[template.name]
             needed = {kept.key for kept in template.labelled}
             self.parsed = {key: own for key, own in self.parsed.items() if key in needed}
-        return self._due
 
-    def _add_to(self, template: Template) -> None:
-        page, rows = self._labelled
-        kept = KeptPage.of(self._labelled)
+    def _keep_page(self, template: Template) -> None:
+        page, kept = self._labelled.page, KeptPage.of(self._labelled)
         # Where a key was hidden, only the kept page agrees with the kept rows.
         if kept.origin == page.origin:
             self.parsed[kept.key] = page
         template.labelled = [*template.labelled, kept][-_LABELLED_PAGES_KEPT:]
         template.structure = widened(template.structure, structure_of(page))
+
+    def _teach(self, template: Template) -> None:
+        """Count the label toward a first schema, or toward confirming the one that there is."""
+        template.labels += 1
         if template.schema:
             found = self._labeller.compare(template, template.schema, [self._labelled])
-            self._advance(template, Labelled(found.agreed[RECORDS], not found.differing))
-        else:
-            # Beside a schema that mostly works, one page is enough to start from.
-            self._advance(template, Labelled(lifecycle.TO_LEARN if template.parent else len(rows)))
-        # A repair that failed is dropped, so that it does not bar the next.
-        if not template.schema and not self._labeller.is_independent:
-            del self._site.templates[template.name]
-
-    def _advance(self, template: Template, event: lifecycle.Event) -> None:
-        template.state, actions = lifecycle.step(template.state, event)
-        for action in actions:
-            if action is Action.LEARN:
-                self._advance(template, self._learn(template, self._pages(template)))
-            elif action is Action.CONFIRM:
-                self._confirm(template, self._pages(template))
+            # Differences that no better schema explains may be mere slips.
+            if found.differing and (self._learn(template) or found.disputed):
+                template.records = 0
             else:
-                if action is Action.REMEMBER:
-                    self._add_to_profile(template)
-                template.labelled = []
-                self._due.append((action, template))
+                template.records += found.agreed[RECORDS]
+            if template.records >= _TO_CONFIRM or template.labels >= MAX_LABELS:
+                self._confirm(template)
+        elif template.labels >= MAX_LABELS:
+            self._settle(template, State.UNLEARNABLE)
+        else:
+            template.records += len(self._rows)
+            # Beside a schema that mostly works, one page is enough to start from.
+            if (template.parent or template.records >= _TO_LEARN) and self._learn(template):
+                template.state, template.records = State.PROVISIONAL, 0
 
     def _pages(self, template: Template) -> Pages:
         pages = []
@@ -233,7 +234,10 @@ class _Trainer:
             pages.append(LabelledPage(self.parsed[kept.key], kept.rows))
         return [*pages, self._labelled]
 
-    def _learn(self, template: Template, pages: Pages) -> lifecycle.Event:
+    def _learn(self, template: Template) -> bool:
+        """Give a template a schema that explains its labels better, if one is found."""
+        pages = self._pages(template)
+
         def score(schema: dict[str, object]) -> float:
             return self._labeller.compare(template, schema, pages).score
 
@@ -242,25 +246,25 @@ class _Trainer:
             if not template.schema or score(found.schema) > score(template.schema):
                 template.schema = found.schema
                 template.mended, template.lost = found.mended, found.lost
-                return lifecycle.Learned()
+                return True
         except (LearningError, ConfigError) as error:
             logger.debug("Nothing is learned from %s: %s", self._reading.page.url, error)
-        if not template.schema:
-            return lifecycle.NotLearned()
-        last = self._labeller.compare(template, template.schema, pages[-1:])
-        return lifecycle.NotLearned(0 if last.disputed else last.agreed[RECORDS])
+        return False
 
-    def _confirm(self, template: Template, pages: Pages) -> None:
+    def _confirm(self, template: Template) -> None:
+        """Leave the fields that keep differing to the labeller, or give up if that cannot be."""
+        pages = self._pages(template)
         overall = self._labeller.compare(template, template.schema, pages)
         weak = [name for name in overall.disputed if overall.differed[name] > 1]
-        template.labelled = []
-        if self._labeller.settle(template, pages, weak):
-            self._due.append((Action.CONFIRM, template))
-        else:
+        if not self._labeller.settle(template, pages, weak):
             template.schema = {}
-            self._advance(template, lifecycle.Failed())
-        if parent := self._site.templates.get(template.parent):
-            self._advance(parent, lifecycle.Replaced())
+        self._settle(template, State.ACTIVE if template.schema else State.UNLEARNABLE)
+        parent = self._site.templates.get(template.parent)
+        if parent and parent.state is State.SUSPECT:
+            parent.state, self.changed = State.RETIRED, parent
+
+    def _settle(self, template: Template, state: State) -> None:
+        template.state, template.labelled, self.settled = state, [], template
 
     def _add_to_profile(self, template: Template) -> None:
         schema, profile = Schema(template.schema, self._site.specs), Profile.of(template.schema)
@@ -270,3 +274,4 @@ class _Trainer:
         harmless = frozenset(left_out).union(*self._reading.novelties.values())
         profile.confirmed = widened(profile.confirmed, harmless)
         template.schema = template.schema | {"profile": profile.dump()}
+        self.changed = template

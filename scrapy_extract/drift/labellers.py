@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 from scrapy_extract.drift.checks import Checker
 from scrapy_extract.drift.health import ALWAYS, SURE_MISS, Health
-from scrapy_extract.drift.lifecycle import Active, Provisional
+from scrapy_extract.drift.lifecycle import State
 from scrapy_extract.drift.registry import Site, Template
 from scrapy_extract.drift.repair import Repair, label_by_profile, mend
 from scrapy_extract.drift.sampling import NEAR_A_VALUE, Novelties, is_rebuilt
@@ -52,8 +52,12 @@ class Reading(NamedTuple):
         return bool(self.health and self.health.has_records)
 
     @property
+    def state(self) -> State | None:
+        return self.template.state if self.template else None
+
+    @property
     def is_confirmed(self) -> bool:
-        return bool(self.template and isinstance(self.template.state, Active))
+        return self.state is State.ACTIVE
 
     @property
     def is_fine(self) -> bool:
@@ -158,7 +162,7 @@ class ProfileLabeller(Labeller):
         if not template or not health or health.is_blocked:
             return False
         watch = site.watch(template)
-        is_open = health.miss or template.lost or isinstance(template.state, Provisional)
+        is_open = health.miss or template.lost or template.state is State.PROVISIONAL
         if not is_open or (watch.misses.has_fitted and not health.is_expected):
             return self._fills_profile(reading)
         faults = frozenset(health.faults.items())

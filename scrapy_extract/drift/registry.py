@@ -6,16 +6,16 @@ from base64 import b64decode, b64encode
 from collections import Counter, defaultdict
 from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager, nullcontext
-from dataclasses import asdict, astuple, dataclass, field
+from dataclasses import asdict, dataclass, field
 from functools import partial
 from itertools import count
-from typing import Any, get_args
+from typing import Any
 from uuid import uuid4
 
 from scrapy_extract.context import Context
 from scrapy_extract.drift.checks import Checker
 from scrapy_extract.drift.health import Health
-from scrapy_extract.drift.lifecycle import Active, Learning, Misses, Retired, State, Suspect
+from scrapy_extract.drift.lifecycle import AUDITED, Misses, State
 from scrapy_extract.drift.sampling import EmptyPages, Sampler
 from scrapy_extract.items import FieldSpec
 from scrapy_extract.learning.examples import LabelledPage
@@ -41,7 +41,6 @@ _TEMPLATES_TRIED = 5
 #: How the names of templates that the examples taught begin.
 FROM_EXAMPLES = "examples-"
 
-_STATES = {state.__name__: state for state in get_args(State)}
 _EMPTY_PAGES = "empty-pages"
 
 
@@ -99,7 +98,7 @@ class Template:
     """One layout of a site's pages, with its schema. The names of its fields are stored."""
 
     name: str
-    state: State = field(default_factory=Learning)
+    state: State = State.LEARNING
     schema: dict[str, Any] = field(default_factory=dict)
     #: The template that this one mends or varies, which is never changed for it.
     parent: str = ""
@@ -110,6 +109,9 @@ class Template:
     has_drifted: bool = False
     # What follows is not stored beyond the run.
     mended: list[str] = field(default_factory=list)
+    #: Its labelled pages, and their records. With a schema, only the records that it got right.
+    labels: int = 0
+    records: int = 0
     #: The packed markup of its labelled pages, and those pages until it is confirmed.
     structure: str = ""
     labelled: list[KeptPage] = field(default_factory=list)
@@ -174,7 +176,7 @@ class Site:
 
     def templates_for(self, page: Page) -> list[Template]:
         """List the few templates whose markup or URLs are nearest to a page's, oldest first."""
-        usable = [it for it in self.templates.values() if not isinstance(it.state, Retired)]
+        usable = [it for it in self.templates.values() if it.state is not State.RETIRED]
         if not self.is_shared:
             return usable
         structure, shape, shares = structure_of(page), url_shape(page.url), {}
@@ -198,7 +200,7 @@ class Site:
         structure, origin = structure_of(page), parent.name if parent else ""
         for other in reversed(self.templates.values()):
             is_alike = similarity(unpack(other.structure), structure) >= SAME_TEMPLATE
-            is_settled = isinstance(other.state, Active | Suspect | Retired)
+            is_settled = other.state in (*AUDITED, State.RETIRED)
             if other.parent == origin and is_alike and not is_settled:
                 return other
         if len(self.templates) >= _MAX_TEMPLATES:
@@ -254,7 +256,7 @@ class Site:
         if not self.is_shared:
             return stored.save(self._context.store, self.group, "proposed", template.schema)
         about = {name: getattr(template, name) for name in _STORED}
-        about |= {"is_retired": isinstance(template.state, Retired), "fields": self._fields}
+        about |= {"is_retired": template.state is State.RETIRED, "fields": self._fields}
         schema = template.schema | {"template": about}
         return stored.save(self._context.store, self.group, template.name, schema)
 
@@ -268,10 +270,9 @@ class Site:
         """Pass the templates on to the other workers, and to a resumed job."""
         self._revision = uuid4().hex
         if self.is_shared:
-            templates = [
-                asdict(own) | {"state": [type(own.state).__name__, *astuple(own.state)]}
-                for own in self.templates.values()
-            ]
+            templates = list(map(asdict, self.templates.values()))
+            for own in templates:
+                own["state"] = [own["state"].value, own.pop("labels"), own.pop("records")]
             self._context.run.remember(self._key, to_json([templates, self.empty.dump()]))
             self._context.run.remember(f"{self._key}/revision", self._revision)
 
@@ -289,7 +290,8 @@ class Site:
             self._revision, self.templates = str(revision), {}
             self.empty.load(empty)
             for saved in templates:
-                saved["state"] = _STATES[saved["state"][0]](*saved["state"][1:])
+                state, *counts = saved["state"]
+                saved.update(zip(("labels", "records"), counts, strict=False), state=State(state))
                 saved["labelled"] = [KeptPage(**page) for page in saved["labelled"]]
                 self.templates[saved["name"]] = Template(**saved)
 
@@ -302,5 +304,5 @@ def _restored(name: str, saved: dict[str, Any]) -> Template:
     about = saved.get("template", {})
     schema = {key: own for key, own in saved.items() if key not in ("template", "version")}
     known = {key: about[key] for key in _STORED if key in about}
-    state = Retired() if about.get("is_retired") else Active()
+    state = State.RETIRED if about.get("is_retired") else State.ACTIVE
     return Template(name, state, schema, structure=schema["profile"]["structure"], **known)

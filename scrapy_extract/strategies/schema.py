@@ -9,7 +9,7 @@ from typing import Any
 from scrapy_extract.drift.checks import Checker
 from scrapy_extract.drift.controller import ON_DRIFT, Controller
 from scrapy_extract.drift.labellers import ProfileLabeller, Runner
-from scrapy_extract.drift.lifecycle import Active
+from scrapy_extract.drift.lifecycle import State
 from scrapy_extract.drift.registry import Site, Template
 from scrapy_extract.errors import ConfigError, unknown
 from scrapy_extract.page.page import Page, PageSource
@@ -111,7 +111,7 @@ class SchemaStrategy(Strategy):
             source = self.schema.source | (
                 {} if self.schema.input == "html" else {"input": self.schema.input}
             )
-            own = Template(_OWN, Active(), source | {"profile": profile})
+            own = Template(_OWN, State.ACTIVE, source | {"profile": profile})
             site = self._sites[name] = Site(
                 self.context, stored.group_of(self.name, name), self.specs, is_shared=False
             )

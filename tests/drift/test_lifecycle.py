@@ -1,79 +1,120 @@
 """The states of a template, and when a run of misses is a drift."""
 
-from itertools import product
+from collections import Counter
 from random import Random
 
 import pytest
+from scrapy.settings import Settings
 
-from scrapy_extract.drift.lifecycle import (
-    MAX_LABELS,
-    PATIENCE,
-    Action,
-    Active,
-    Failed,
-    Labelled,
-    Learned,
-    Learning,
-    Misses,
-    NotLearned,
-    Provisional,
-    Replaced,
-    Retired,
-    Suspect,
-    Unlearnable,
-    step,
-)
+from scrapy_extract import LearningError, Page, learn_schema
+from scrapy_extract.context import Context
+from scrapy_extract.drift.controller import MAX_LABELS, Trainer
+from scrapy_extract.drift.labellers import ProfileLabeller, Reading
+from scrapy_extract.drift.lifecycle import IN_TRAINING, PATIENCE, Misses, State
+from scrapy_extract.drift.registry import Site, Template
+from scrapy_extract.drift.repair import Repair
+from scrapy_extract.learning.agreement import RECORDS, Agreement
 
-AGREES, DIFFERS = Labelled(1, agrees=True), Labelled(1, agrees=False)
-EVENTS = [AGREES, DIFFERS, Learned(), NotLearned(), NotLearned(1), Failed(), Replaced()]
+PAGE, ROW = "<h1>Dune</h1>", {"title": "Dune"}
+SCHEMA = learn_schema([(PAGE, ROW)])
+
+
+class Scripted(ProfileLabeller):
+    """Makes of a label what its letter says.
+
+    It agrees (a), has a slip (s), differs (d), or differs and teaches a better schema (l).
+    """
+
+    is_independent, letter, is_usable = True, "", True
+
+    def audit(self, site, reading, rows):
+        return self.letter == "a"
+
+    def compare(self, template, schema, pages):
+        is_right = self.letter == "a" or schema is not template.schema
+        agreed = Counter({RECORDS: len(pages[-1].rows), "title": 9 * (self.letter == "s")})
+        return Agreement(agreed, Counter(title=not is_right))
+
+    def learn(self, site, template, pages, reading):
+        if self.letter != "l":
+            raise LearningError
+        return Repair(dict(SCHEMA))
+
+    def settle(self, template, pages, weak):
+        return self.is_usable
+
+
+@pytest.fixture
+def site(tmp_path):
+    return Site(Context(Settings({"EXTRACT_DIR": str(tmp_path)})), "shop", (), is_shared=True)
+
+
+def train(site, template, letters, rows=1, **script):
+    site.templates[template.name] = template
+    for letter in letters:
+        labeller = Scripted()
+        vars(labeller).update(script, letter=letter)
+        trainer = Trainer(labeller, site, Reading(Page(PAGE), template), [ROW] * rows, {})
+        trainer.train()
+    return trainer
 
 
 @pytest.mark.parametrize(
-    ("state", "event", "after", "actions"),
+    ("letters", "rows", "state"),
     [
-        (Learning(), Labelled(1), Learning(1, 1), []),
-        (Learning(1, 1), Labelled(1), Learning(2, 2), [Action.LEARN]),
-        (Learning(), Labelled(20), Learning(1, 20), [Action.LEARN]),
-        (Learning(2, 2), Learned(), Provisional(2), []),
-        (Learning(2, 2), NotLearned(), Learning(2, 2), []),
-        (Learning(MAX_LABELS, 12), NotLearned(), Unlearnable(), [Action.GIVE_UP]),
-        (Learning(MAX_LABELS, 12), Learned(), Unlearnable(), [Action.GIVE_UP]),
-        (Provisional(2), AGREES, Provisional(3, 1), []),
-        (Provisional(3, 1), AGREES, Active(), [Action.CONFIRM]),
-        (Provisional(1), Labelled(20, agrees=True), Active(), [Action.CONFIRM]),
-        (Provisional(3, 1), DIFFERS, Provisional(4, 1), [Action.LEARN]),
-        (Provisional(4, 1), Learned(), Provisional(4, 0), []),
-        (Provisional(4, 1), NotLearned(), Provisional(4, 0), []),
-        (Provisional(4, 1), NotLearned(agreed_records=1), Active(), [Action.CONFIRM]),
-        (Provisional(MAX_LABELS), Learned(), Active(), [Action.CONFIRM]),
-        (Provisional(MAX_LABELS), NotLearned(), Active(), [Action.CONFIRM]),
-        (Active(), AGREES, Active(), [Action.REMEMBER]),
-        (Active(), DIFFERS, Suspect(), []),
-        (Active(), Failed(), Unlearnable(), [Action.GIVE_UP]),
-        # A second design beside it does not retire a schema that was never wrong.
-        (Active(), Replaced(), Active(), []),
-        (Suspect(), AGREES, Active(), [Action.REMEMBER]),
-        (Suspect(), DIFFERS, Suspect(), []),
-        (Suspect(), Replaced(), Retired(), [Action.STORE]),
+        ("l", 1, State.LEARNING),
+        ("ll", 1, State.PROVISIONAL),
+        ("l", 20, State.PROVISIONAL),
+        ("dd", 1, State.LEARNING),
+        ("d" * MAX_LABELS, 1, State.UNLEARNABLE),
+        ("d" * (MAX_LABELS - 1) + "l", 1, State.UNLEARNABLE),
+        ("d" * MAX_LABELS + "lla", 1, State.UNLEARNABLE),
+        ("lla", 1, State.PROVISIONAL),
+        ("llaa", 1, State.ACTIVE),
+        ("la", 20, State.ACTIVE),
+        ("llala", 1, State.PROVISIONAL),
+        ("llada", 1, State.PROVISIONAL),
+        ("llas", 1, State.ACTIVE),
+        ("l" * MAX_LABELS, 1, State.ACTIVE),
+        ("ll" + "d" * (MAX_LABELS - 2), 1, State.ACTIVE),
+        ("llaad", 1, State.SUSPECT),
+        ("llaadd", 1, State.SUSPECT),
+        ("llaada", 1, State.ACTIVE),
     ],
 )
-def test_step(state, event, after, actions):
-    assert step(state, event) == (after, actions)
+def test_the_state_that_labels_lead_to(site, letters, rows, state):
+    train(site, template := Template("own"), letters, rows)
+    assert template.state is state
 
 
-@pytest.mark.parametrize(("state", "event"), list(product([Unlearnable(), Retired()], EVENTS)))
-def test_a_final_state_stays(state, event):
-    assert step(state, event) == (state, [])
+def test_a_schema_that_cannot_answer_alone_is_given_up(site):
+    trainer = train(site, Template("own"), "llaa", is_usable=False)
+    assert (trainer.settled.state, trainer.settled.schema) == (State.UNLEARNABLE, {})
+
+
+@pytest.mark.parametrize(
+    ("before", "after"), [(State.ACTIVE, State.ACTIVE), (State.SUSPECT, State.RETIRED)]
+)
+def test_a_new_schema_retires_only_one_that_was_wrong(site, before, after):
+    old = site.templates["old"] = Template("old", before, SCHEMA)
+    trainer = train(site, Template("new", parent="old"), "laa")
+    assert (trainer.settled.name, old.state) == ("new", after)
+    assert trainer.changed is (old if after is State.RETIRED else None)
 
 
 @pytest.mark.parametrize("seed", range(20))
-def test_labels_cannot_keep_a_template_unsettled(seed):
-    rng, state = Random(seed), Learning()
-    for _ in range(MAX_LABELS):
-        state, actions = step(state, Labelled(1, agrees=rng.random() < 0.2))
-        if Action.LEARN in actions:
-            state, _ = step(state, rng.choice([Learned(), NotLearned()]))
-    assert not isinstance(state, Learning | Provisional)
+def test_labels_cannot_keep_a_template_unsettled(site, seed):
+    train(site, template := Template("own"), Random(seed).choices("addll", k=MAX_LABELS))
+    assert template.state not in IN_TRAINING
+
+
+def test_another_worker_takes_up_a_template_where_it_was(site):
+    train(site, Template("own"), "lla")
+    site.share()
+    other = Site(site._context, "shop", (), is_shared=True)
+    other.refresh()
+    train(other, template := other.templates["own"], "a")
+    assert (template.state, template.labels) == (State.ACTIVE, 4)
 
 
 @pytest.mark.parametrize(

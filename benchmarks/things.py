@@ -45,11 +45,12 @@ def things(corpus):
 
 
 def named_details(corpus):
-    """the same for the SWDE sites of `detail`, where every field is a text"""
+    """the same for the SWDE sites of `detail`, where every field is a text or a list of texts"""
     sites, lines = corpus.labelled("detail"), []
     swde = [site for site in sites if site.startswith("swde-")]
     for site in swde:
-        fields = dict.fromkeys(sites[site][0]["records"][0], "str")
+        multi, [record] = sites[site][0].get("multi", ()), sites[site][0]["records"]
+        fields = {name: "list[str]" if name in multi else "str" for name in record}
         lines += crawl(site, sites[site], site.split("-")[1], fields)
     for label, chosen in parts_of(swde, sites).items():
         with only(corpus, "detail", chosen) as folder:
@@ -107,7 +108,8 @@ def crawl(site, entries, kind, fields):
     strategy = {"type": "auto", "item": f"wanted.{kind.title()}", "url_field": "source"}
     with Site(pages) as server, new_project() as project:
         project.write("wanted.py", source)
-        items = project.crawl(server.urls(), strategy).items
+        # A saved page may send its reader on to the real site.
+        items = project.crawl(server.urls(), strategy, METAREFRESH_ENABLED=False).items
     numbers = (int(item.pop("source").rpartition("/")[2]) for item in items)
     return [
         {"site": site, "page": entries[number]["page"], "records": [item]}

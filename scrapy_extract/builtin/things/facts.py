@@ -35,6 +35,10 @@ _BESIDE_THE_TITLE = 12
 _CLAUSES = re.compile(r" [|•·] |; |(?<=[\d,]) (?=[A-Z][^\d:]{1,25}: )")
 _UP_TO_A_FIGURE = re.compile(r"([^\W\d][^\d,;]{2,30}?) (\W{0,3}\d.*)")
 _OPENS_WITH_A_FIGURE = re.compile(r"\W*\d")
+#: A label after its value, as in "Ann Lee (Author)".
+_ROLE = re.compile(r"\(([^\W\d]+)\),?")
+#: The folder of a link, which says what it leads to: "/genre/crime".
+_FOLDER = re.compile(r"/([a-z_-]+)/[^/?#]+/?(?:[?#]|$)")
 _COUNT = re.compile(
     r"(?<![\w.,/–-])(\d[\d.,½]*\+?(?: ?[-–] ?\d+)?)[ -]?([^\W\d_]+)((?: [^\W\d_]+){0,2})"
 )
@@ -121,14 +125,22 @@ class Facts:
         if number not in self._facts:
             label, tie, read = self._found[number]
             value = read()
-            is_own = value and value.element is not None and self._is_own(value.element)
+            is_own = value and value.element is not None and self._is_own(value.element, label)
             self._facts[number] = Fact(label, tie, value) if value and is_own else None
         return self._facts[number]
 
-    def _is_own(self, element: Element) -> bool:
-        region = self._region
-        is_other = region.flags(element) & (Flags.COMMENTS | Flags.STRUCK)
-        return not is_other and not region.is_foreign(element)
+    def _is_own(self, element: Element, label: str = "") -> bool:
+        region, layout = self._region, self._layout
+        if region.flags(element) & (Flags.COMMENTS | Flags.STRUCK | Flags.RECOMMENDED):
+            return False
+        if not region.is_foreign(element):
+            return True
+        # Lines such as "Director: Ann Lee" lead to other pages too, but no card opens with a label.
+        card = layout.card(element)
+        assert card is not None
+        holder, _, first = layout.nodes[layout.position(card)]
+        is_linked = any(box.tag == "a" for box in up_to(holder, card))
+        return not is_linked and bool(COLON.search(first) or first == label)
 
     def _labels(self, position: int, element: Element, text: str) -> Iterator[_Found]:
         """Yield the labels in one text. A table of details may stand far from the title."""
@@ -148,6 +160,9 @@ class Facts:
             following = self._layout.nodes[position + 1 : position + 2]
             if any(it.text[0] in ":：" for it in following) or self._is_header(element, position):
                 yield text, "labelled", self._beside(position)
+            elif (role := _ROLE.fullmatch(text)) and position:
+                holder, _, name = self._layout.nodes[position - 1]
+                yield role[1], "bare_label", partial(Shown, (name,), holder, position - 1)
             elif element.tag != "a" and not _OPENS_WITH_A_FIGURE.match(text):
                 yield text, "bare_label", self._beside(position, is_marked=False)
 
@@ -176,6 +191,8 @@ class Facts:
                 yield from ((label, "called_so", read) for label in _class_labels(_names(box)))
                 if label := _label_by_tag(box):
                     yield label, "linked" if box.tag == "a" else "called_so", read
+                elif box.tag == "a" and (folder := _FOLDER.search(box.get("href", ""))):
+                    yield folder[1], "called_so", read
                 if (icon := box.getprevious()) is not None:
                     yield from ((label, "after_an_icon", read) for label in self._icon(icon))
             if after is not None:

@@ -100,7 +100,7 @@ def address(value: Shown, region: Region) -> str:
     for line in lines[:_LINES_OF_AN_ADDRESS]:
         if ":" in line or _EMAIL.search(line) or _PHONE.fullmatch(line) or _HOST.fullmatch(line):
             break
-        postal.append(line)
+        postal.append(line.partition(" | ")[0])
     if not re.search(r"[^\W\d]", text := ", ".join(postal)):
         raise UnreadableError("it is no address")
     return text

@@ -59,6 +59,8 @@ _MOST_TELLING, _NO_LIST = 4, 2
 _TEXTS_ABOVE_A_LIST, _SHORTEST_TITLE = 60, 3
 #: What a field counts that has no label of its own, where one that has counts 1.
 _UNLABELLED = 0.75
+#: What a heading adds to the title in a tag of its own: a year, or an edition.
+_ANNOTATION = re.compile(r"(?<=.) (?:\( ?\d{4} ?\)|\[[^\[\]]+\])$")
 _WORDS_OF_A_NOTICE = 4
 _NOT_IN_A_CART = frozenset({"JobPosting", "RealEstateListing", "Recipe", "Organization"})
 _TITLE_TAGS = ("h1", "h2", "h3", "h4")
@@ -156,6 +158,8 @@ class Heading(Title):
             words = region.title[:start].rstrip(LABEL_MARKS + "(").split()
             has_by = any(is_just(Concept.AUTHOR, it, region.language) for it in words[-1:])
             return Verdict.of(" ".join(words[:-1] if has_by else words) or region.title, heading)
+        if end - first > 1:
+            return Verdict.of(_ANNOTATION.sub("", region.title), heading)
         return super().read(region)
 
 

@@ -180,6 +180,20 @@ def test_a_value_of_another_type_is_rejected(kind, text):
         ("low", int, "<p>Low: –15</p>", -15),
         ("phone", str, "<p>Tel: 0113 496 0000 / 0113 496 0001</p>", "0113 496 0000"),
         ("author", str, "<p>By Ann Lee on 5 March 2026</p>", "Ann Lee"),
+        ("author", str, "<p><a href=/x>Ann Lee</a> (Author)</p>", "Ann Lee"),
+        (
+            "genres",
+            list[str],
+            "<p><a href=/genre/a>War</a> <a href=/genre/b>Noir</a>",
+            ["War", "Noir"],
+        ),
+        (
+            "director",
+            str,
+            """<ul><li><b>Writer:</b> <a href=/name/1>Bo Wu the Elder</a>
+            <li><b>Director:</b> <a href=/name/2>Annabel Lee</a></ul>""",
+            "Annabel Lee",
+        ),
         ("remote", bool, "<p>Remote: No</p>", False),
         ("price", Decimal, "<p>Admission: Free</p>", 0),
         ("price", Decimal, "<dl><dt>Rent<dd>£900<dt>Service charge<dd>£80</dl>", 900),
@@ -200,6 +214,12 @@ def test_a_value_of_another_type_is_rejected(kind, text):
 )
 def test_a_value_is_read_whole(name, kind, body, value):
     assert read(body, {name: kind})[0] == {name: value}
+
+
+@pytest.mark.parametrize("more", ["<span>(<a href=/y>2019</a>)</span>", "<small>[DVD]</small>"])
+def test_what_a_heading_adds_is_no_part_of_the_title(more):
+    page = f"<h1>The Light {more}</h1><p>Director: Ann Lee</p>"
+    assert AutoStrategy(item=Film).run(page)[0]["title"] == "The Light"
 
 
 def test_the_heading_is_a_persons_name_and_not_their_title():

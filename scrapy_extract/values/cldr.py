@@ -8,9 +8,9 @@ import pickle
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from functools import cache, lru_cache
+from functools import cache, cached_property, lru_cache
 from pathlib import Path
-from typing import Any
+from typing import Any, Generic, TypeVar
 
 from scrapy_extract.values.locales import find_locale, plain_digits, territory_of
 
@@ -27,6 +27,9 @@ UNSPACED = "[\u0e00-\u109f\u1780-\u17ff\u3040-\ud7ff]"
 _UNSPACED = re.compile(UNSPACED)
 #: A field of a date's pattern, and the literal text after it.
 _FIELD = re.compile(r"([A-Za-z]+|\{.\}|^)((?:'[^']*'|[^A-Za-z'{])*)")
+
+
+_T = TypeVar("_T")
 
 
 def table(name: str) -> Any:
@@ -119,6 +122,36 @@ def any_of(words: Iterable[str]) -> str:
         f"(?<!{left})(?:{'|'.join(own)})(?!{right})" for (left, right), own in by_edges.items()
     )
     return f"(?:{'|'.join(options) or '(?!)'})"
+
+
+class Vocabulary(Generic[_T]):
+    """Words with their meanings, of which one word may have several.
+
+    >>> Vocabulary([("Mar.", "March"), ("mar", "Tuesday"), ("Sat.", "Saturday")]).meanings_in("SAT")
+    {'Saturday'}
+    """
+
+    def __init__(self, words: Iterable[tuple[str, _T]]) -> None:
+        self._words = list(words)
+        self._meanings = grouped((word_key(word), meaning) for word, meaning in self._words)
+
+    @cached_property
+    def pattern(self) -> re.Pattern[str]:
+        return re.compile(any_of(word for word, _ in self._words), re.IGNORECASE)
+
+    def meanings_of(self, word: str) -> set[_T]:
+        return self._meanings.get(word_key(word), set())
+
+    def meanings_in(self, text: str) -> set[_T]:
+        return {it for word in self.pattern.findall(text) for it in self.meanings_of(word)}
+
+
+def grouped(pairs: Iterable[tuple[str, _T]]) -> dict[str, set[_T]]:
+    """Map each key to all the values that it is paired with."""
+    found = defaultdict(set)
+    for key, value in pairs:
+        found[key].add(value)
+    return dict(found)
 
 
 def _edge(character: str) -> str:

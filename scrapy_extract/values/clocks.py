@@ -1,7 +1,6 @@
 """The time of day and the zone in what is left of a text when its date is taken out."""
 
 import re
-from collections import defaultdict
 from collections.abc import Iterator
 from datetime import datetime, time
 from functools import lru_cache
@@ -52,7 +51,7 @@ class Clock(NamedTuple):
 class _Words(NamedTuple):
     clock: re.Pattern[str]
     period: re.Pattern[str]
-    periods: dict[str, set[_Span]]
+    periods: cldr.Vocabulary[_Span]
     #: The words that say nothing, such as a weekday or "at".
     filler: re.Pattern[str]
     #: Either of those.
@@ -97,26 +96,19 @@ def clock_in(text: str, language: str | None, home: str | None) -> Clock:
         raise UnreadableError("the day has no such time") from None
 
 
-def weekdays_in(text: str, language: str | None) -> set[int]:
-    """Return the days of the week that a text names, from 0 for Monday."""
-    pattern, numbers = _weekdays(language)
-    return {numbers[key] for key in map(cldr.word_key, pattern.findall(text)) if key in numbers}
-
-
 @lru_cache(maxsize=64)
-def _weekdays(language: str | None) -> tuple[re.Pattern[str], dict[str, int]]:
+def weekdays_of(language: str | None) -> cldr.Vocabulary[int]:
+    """Return the names of the days of the week, which count from 0 for Monday."""
     days = cldr.entries(cldr.with_english(language), "days")
-    names = {name: number for (_, width, number), name in days if width in _WEEKDAYS}
-    pattern = re.compile(cldr.any_of(names), re.IGNORECASE)
-    return pattern, {cldr.word_key(name): number for name, number in names.items()}
+    return cldr.Vocabulary((name, day) for (_, width, day), name in days if width in _WEEKDAYS)
 
 
 def _without_clock(text: str, words: _Words) -> time:
     """A date alone is its midnight. Beside "TBD" or "evening", it is not."""
     if re.search("[0-9]", text):
         raise UnreadableError("its time of day cannot be read")
-    periods = [words.periods.get(cldr.word_key(it)) for it in words.period.findall(text)]
-    if periods and all(spans and _NOON in spans for spans in periods):
+    periods = [words.periods.meanings_of(it) for it in words.period.findall(text)]
+    if periods and all(_NOON in spans for spans in periods):
         if says(Concept.HALF, text, ANY_LANGUAGE):
             raise UnreadableError("a part of its time is in words")
         return time(12)
@@ -136,11 +128,11 @@ def _day_period(text: str, hour: int, words: _Words) -> set[_Span]:
     """Return the meanings of the day period next to the clock, if there is one."""
     if (german := _AM_BEFORE_DATE.search(text)) and hour > 12:
         text = text[: german.start(1)] + text[german.end(1) :]
-    elif german and hour == 12 and "nachts" in words.periods:
+    elif german and hour == 12 and words.periods.meanings_of("nachts"):
         raise UnreadableError(_UNCERTAIN)
     near, far = [], []
     for match in words.period.finditer(text):
-        spans = words.periods.get(cldr.word_key(match[0]), {_PM if match[0] in "pP" else _AM})
+        spans = words.periods.meanings_of(match[0]) or {_PM if match[0] in "pP" else _AM}
         clock = text.index(_CLOCK_PLACE)
         between = text[match.end() : clock] or text[clock : match.start()]
         if not re.search(rf"\w|{DATE}", words.filler.sub("", between)):
@@ -166,7 +158,7 @@ def _foreign_period(text: str, hour: int) -> set[_Span]:
     runs = list(accumulate(after[1].split())) if after else []
     keys = list(filter(None, map(cldr.word_key, [before[1] if before else "", *runs])))
     for key in keys:
-        if spans := _periods(cldr.world()).get(key):
+        if spans := _periods(cldr.world()).meanings_of(key):
             if not _LATIN.match(key):
                 return spans
             if _moves(hour, spans):
@@ -209,11 +201,8 @@ def _distance(hour: float, span: _Span) -> float:
 
 
 @lru_cache(maxsize=64)
-def _periods(locales: cldr.Locales) -> dict[str, set[_Span]]:
-    found: dict[str, set[_Span]] = defaultdict(set)
-    for name, span in _named_periods(locales):
-        found[cldr.word_key(name)].add(span)
-    return dict(found)
+def _periods(locales: cldr.Locales) -> cldr.Vocabulary[_Span]:
+    return cldr.Vocabulary(_named_periods(locales))
 
 
 def _named_periods(locales: cldr.Locales) -> Iterator[tuple[str, _Span]]:
@@ -256,7 +245,7 @@ def _words(language: str | None) -> _Words:
         *(name for (_, width, _), name in cldr.entries(locales, "days") if width in _WEEKDAYS),
         *(name for (width, era), name in cldr.entries((*locales, "root"), "eras") if era == 1),
     ]
-    names = cldr.any_of(name for name, _ in _named_periods(locales))
+    names = periods.pattern.pattern
     return _Words(
         re.compile(f"{clock}(?![0-9])", re.IGNORECASE),
         re.compile(f"{names}|{_AM_PM}", re.IGNORECASE),

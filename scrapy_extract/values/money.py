@@ -6,6 +6,7 @@ from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Collection, Iterator
 from functools import cache, lru_cache
+from itertools import chain
 from typing import NamedTuple
 from urllib.parse import urlsplit
 
@@ -92,28 +93,19 @@ def _key(mark: str) -> str:
 
 @cache
 def _world_marks() -> dict[str, set[str]]:
-    found = defaultdict(set)
-    homes = defaultdict(set)
-    for code, marks in _INFORMAL.items():
-        for mark in marks.split():
-            found[_key(mark)].add(code)
-    for code in users():
-        found[_key(code)].add(code)
-        for name in ("en_001", "en", *(it for own in home_locales(code) for it in own)):
-            homes[name].add(code)
-    for name, codes in homes.items():
-        for mark, code in _marks_in(name, codes):
-            found[_key(mark)].add(code)
-    return dict(found)
+    homes = cldr.grouped(
+        (name, code) for code in users() for name in chain(("en_001", "en"), *home_locales(code))
+    )
+    marks = [(mark, code) for code, own in _INFORMAL.items() for mark in own.split()]
+    marks += ((code, code) for code in users())
+    marks += (it for name, codes in homes.items() for it in _marks_in(name, codes))
+    return cldr.grouped((_key(mark), code) for mark, code in marks)
 
 
 @lru_cache(maxsize=64)
 def _own_marks(language: str | None) -> dict[str, set[str]]:
-    found = defaultdict(set)
-    for name in cldr.lineage(language):
-        for mark, code in _marks_in(name, users()):
-            found[_key(mark)].add(code)
-    return dict(found)
+    marks = (it for name in cldr.lineage(language) for it in _marks_in(name, users()))
+    return cldr.grouped((_key(mark), code) for mark, code in marks)
 
 
 def _marks_in(locale: str, codes: Collection[str]) -> Iterator[tuple[str, str]]:

@@ -10,7 +10,7 @@ from datetime import date, datetime, timedelta
 from typing import NamedTuple
 
 from scrapy_extract.values import cldr
-from scrapy_extract.values.clocks import DATE, clock_in, weekdays_in
+from scrapy_extract.values.clocks import DATE, clock_in, weekdays_of
 from scrapy_extract.values.dates import LONGEST_DATE, Date, days_in, months_of, shared_order
 from scrapy_extract.values.lexicon import Concept, is_just, phrases, says
 from scrapy_extract.values.locales import UnreadableError, date_order, plain_digits
@@ -230,7 +230,7 @@ class _Reader:
         return [
             word
             for word in re.findall(f"{cldr.LETTER}+", text)
-            if not weekdays_in(word, self._language)
+            if not weekdays_of(self._language).meanings_in(word)
             and not is_just((Concept.SINCE, Concept.IN_A_TIME), word, self._language)
         ]
 
@@ -244,7 +244,7 @@ class _Reader:
         for year in nearby:
             with suppress(UnreadableError):
                 days.add(_date(year, own))
-        if weekdays := weekdays_in(own.rest, self._language):
+        if weekdays := weekdays_of(self._language).meanings_in(own.rest):
             days = {day for day in days if {day.weekday()} == weekdays}
         else:
             soon = {day for day in days for it in stated if it < day <= it + _SOON}

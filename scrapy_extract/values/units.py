@@ -2,7 +2,6 @@
 
 import re
 import unicodedata
-from collections import defaultdict
 from collections.abc import Iterator
 from decimal import Decimal
 from fractions import Fraction
@@ -35,8 +34,6 @@ _SIZES = {
     "temperature": {"celsius": 1, "fahrenheit": 5 / 9},
 }  # fmt: skip
 _FREEZING_IN_FAHRENHEIT = 32
-_INFORMAL = {"foot": "'", "inch": '"', "pound": "lbs", "square-meter": "m2 sqm"}
-
 _MINUTES_IN = {
     "week": Fraction(7 * 24 * 60),
     "day": Fraction(24 * 60),
@@ -44,9 +41,14 @@ _MINUTES_IN = {
     "minute": Fraction(1),
     "second": Fraction(1, 60),
 }
+_HOUR, _MINUTE = _MINUTES_IN["hour"], _MINUTES_IN["minute"]
 #: Units that have no fixed length, and are known only to be refused.
 _UNEVEN = ("month", "year")
-_INFORMAL_TIMES = {"hour": "hrs 小時 時間", "minute": "mins mn 分", "second": "secs"}
+_TIMES = (*_MINUTES_IN, *_UNEVEN)
+_INFORMAL = {
+    "foot": "'", "inch": '"', "pound": "lbs", "square-meter": "m2 sqm",
+    "hour": "hrs 小時 時間", "minute": "mins mn 分", "second": "secs",
+}  # fmt: skip
 _AMOUNT = r"[0-9]{1,9}(?:[.,][0-9]{1,9})?"
 _ISO = re.compile(
     rf"P(?=.)(?:0+Y)?(?:0+M)?(?:({_AMOUNT})W)?(?:({_AMOUNT})D)?"
@@ -67,10 +69,16 @@ class Unit(NamedTuple):
     zero: float = 0
 
 
+_UNITS = {
+    name: Unit(dimension, size, _FREEZING_IN_FAHRENHEIT if name == "fahrenheit" else 0)
+    for dimension, sizes in _SIZES.items()
+    for name, size in sizes.items()
+}
+
+
 def units_in(text: str, language: str | None) -> set[Unit]:
     """Find the units that a field's name or description mentions."""
-    pattern, units = _units(language)
-    return {unit for it in pattern.findall(text) for unit in units.get(cldr.word_key(it), ())}
+    return {_UNITS[name] for name in _measures(language).meanings_in(text)}
 
 
 def measures_in(text: str, language: str | None, unit: Unit) -> Iterator[float]:
@@ -80,14 +88,14 @@ def measures_in(text: str, language: str | None, unit: Unit) -> Iterator[float]:
     >>> [round(it) for it in measures_in("6 ft 2 in, 80 kg", "en", unit)]
     [183, 5, 188]
     """
-    pattern, units = _units(language)
+    words = _measures(language)
     text, end, earlier = plain_digits(text), 0, list[float]()
     for number in NUMERAL.finditer(text):
         start = number.end() + text.startswith((" ", "-"), number.end())
-        if len(number[0]) <= MAX_DIGITS and (name := pattern.match(text, start)):
+        if len(number[0]) <= MAX_DIGITS and (name := words.pattern.match(text, start)):
             amounts = [
                 (float(value) - own.zero) * own.size
-                for own in units.get(cldr.word_key(name[0]), ())
+                for own in map(_UNITS.__getitem__, words.meanings_of(name[0]))
                 for value in set(readings_of(number[0]).values())
                 if own.dimension == unit.dimension
             ]
@@ -96,20 +104,8 @@ def measures_in(text: str, language: str | None, unit: Unit) -> Iterator[float]:
             end, earlier = name.end(), amounts
 
 
-@lru_cache(maxsize=64)
-def _units(language: str | None) -> tuple[re.Pattern[str], dict[str, set[Unit]]]:
-    words = []
-    for dimension, sizes in _SIZES.items():
-        for name, size in sizes.items():
-            unit = Unit(dimension, size, _FREEZING_IN_FAHRENHEIT if name == "fahrenheit" else 0)
-            locales = (*cldr.with_english(language), "en_GB", "root")
-            patterns = cldr.entries(locales, "unit_patterns", f"{dimension}-{name}")
-            own = [it[3:] for keys, it in patterns if "per" not in keys and it.startswith("{0}")]
-            words += [(it, unit) for it in (*own, *_INFORMAL.get(name, "").split())]
-    units = defaultdict(set)
-    for word, unit in words:
-        units[cldr.word_key(word)].add(unit)
-    return re.compile(cldr.any_of(word for word, _ in words), re.IGNORECASE), dict(units)
+def _measures(language: str | None) -> cldr.Vocabulary[str]:
+    return _words_for(tuple(_UNITS), (*cldr.with_english(language), "en_GB", "root"))
 
 
 def read_minutes(value: object, language: str | None) -> int | float:
@@ -135,7 +131,7 @@ def read_minutes(value: object, language: str | None) -> int | float:
 
 def time_unit_named(word: str, language: str | None) -> str | None:
     """Return the unit, such as "month", that a word stands for. An "m" may be several."""
-    own = _time_units(cldr.with_english(language))[1].get(cldr.word_key(word), set())
+    own = _words_for(_TIMES, cldr.with_english(language)).meanings_of(word)
     return min(own) if len(own) == 1 else None
 
 
@@ -166,8 +162,8 @@ def _in_words(text: str, language: str | None) -> Fraction:
         # Recipes spell a unit out for screen readers, and then abbreviate it.
         again, beyond = _unit_starting(rest, language)
         rest = beyond if unit and again == unit else rest
-        if not unit and larger == _MINUTES_IN["hour"] and not rest and len(match[0]) == 2:
-            unit = _MINUTES_IN["minute"]
+        if not unit and larger == _HOUR and not rest and len(match[0]) == 2:
+            unit = _MINUTE
         is_joined = end == len(text) or cldr.word_key(rest).strip(",") in _joining_words(language)
         if not unit or not is_joined or (larger and _quantity(match) * unit >= larger):
             raise UnreadableError("it is a range, or holds more than a length of time")
@@ -180,21 +176,18 @@ def _in_words(text: str, language: str | None) -> Fraction:
 
 
 def _names_unit(text: str, language: str | None) -> bool:
-    found = _time_units(cldr.with_english(language))[0].findall(text)
+    found = _words_for(_TIMES, cldr.with_english(language)).pattern.findall(text)
     return any(len(word) > 2 for word in found)
 
 
 def _on_a_clock(clock: re.Match[str], language: str | None) -> Fraction:
     before, after = clock.string[: clock.start()], clock.string[clock.end() :]
     unit, rest = _unit_starting(after, language)
-    unit = _MINUTES_IN["hour"] if clock[3] and not after else unit
-    if re.search("[0-9]", before + rest) or unit not in (
-        _MINUTES_IN["hour"],
-        _MINUTES_IN["minute"],
-    ):
+    unit = _HOUR if clock[3] and not after else unit
+    if re.search("[0-9]", before + rest) or unit not in (_HOUR, _MINUTE):
         raise UnreadableError("it may be hours and minutes, or minutes and seconds")
     parts = (Fraction(int(part or 0), 60**place) for place, part in enumerate(clock.groups()))
-    return sum(parts, Fraction()) * (_MINUTES_IN["hour"] if clock[3] else unit)
+    return sum(parts, Fraction()) * (_HOUR if clock[3] else unit)
 
 
 def _quantity(match: re.Match[str]) -> Fraction:
@@ -207,26 +200,23 @@ def _unit_starting(text: str, language: str | None) -> tuple[Fraction | None, st
     """Return the minutes in the unit that a text begins with, and the rest of the text."""
     text = text.lstrip(" -") if re.match(f"-{cldr.LETTER}", text) else text.strip()
     for locales in (cldr.lineage(language), ("en",), None):
-        pattern, units = _time_units(cldr.world() if locales is None else locales)
-        if (match := pattern.match(text)) and (locales is not None or len(match[0]) > 1):
-            own = units.get(cldr.word_key(match[0]), set())
+        words = _words_for(_TIMES, cldr.world() if locales is None else locales)
+        if (match := words.pattern.match(text)) and (locales is not None or len(match[0]) > 1):
+            own = words.meanings_of(match[0])
             # An "m" is a month in CLDR, and a minute to everybody else.
             own = own - set(_UNEVEN) if len(match[0]) == 1 and len(own) > 1 else own
             return _MINUTES_IN.get(min(own)) if len(own) == 1 else None, text[match.end() :]
     return None, text
 
 
-@lru_cache(maxsize=64)
-def _time_units(locales: cldr.Locales) -> tuple[re.Pattern[str], dict[str, set[str]]]:
-    words = [(word, unit) for unit, own in _INFORMAL_TIMES.items() for word in own.split()]
+@lru_cache(maxsize=128)
+def _words_for(units: tuple[str, ...], locales: cldr.Locales) -> cldr.Vocabulary[str]:
+    words = [(word, unit) for unit in units for word in _INFORMAL.get(unit, "").split()]
     for (name, _, form), pattern in cldr.entries(locales, "unit_patterns"):
-        unit = name.removeprefix("duration-")
-        if unit in (*_MINUTES_IN, *_UNEVEN) and form != "per" and pattern.startswith("{0}"):
+        unit = name.partition("-")[2]
+        if unit in units and form != "per" and pattern.startswith("{0}"):
             words.append((pattern.removeprefix("{0}"), unit))
-    units = defaultdict(set)
-    for word, unit in words:
-        units[cldr.word_key(word)].add(unit)
-    return re.compile(cldr.any_of(word for word, _ in words), re.IGNORECASE), dict(units)
+    return cldr.Vocabulary(words)
 
 
 @lru_cache(maxsize=64)

@@ -31,7 +31,8 @@ _SHARED = ("AST", "BST", "CST", "IST", "SST")
 #: The locales whose abbreviations are met on pages in any language.
 _ABBREVIATING = ("en", "en_AU", "en_GB", "en_SG", "de", "fr_CA", "pt")
 _INFORMAL = {"北京时间": "China", "北京時間": "China", "мск": "Moscow"}
-_AMERICAN = ("Eastern", "Central", "Mountain", "Pacific")
+# "9 a.m. Central" names a zone, and "9 a.m. Central Library" a place.
+_AMERICAN = re.compile(r"\b(?:Eastern|Central|Mountain|Pacific)\b(?! \w)", re.IGNORECASE)
 _MOST_HOURS = 14
 #: The share of a region's zones that must agree.
 _MOST_ZONES = 2 / 3
@@ -79,8 +80,9 @@ def take_zone(
     has_offset = bool(zones)
     if re.search(cldr.LETTER, other_words.sub("", text)) or text.endswith("AT"):
         take(_IANA, lambda it: partial(localized, zone=own) if (own := zone_named(it[0])) else None)
-        pattern, regions = _regions(language)
-        take(pattern, lambda it: partial(_in_region, regions[cldr.word_key(it[0])], territory))
+        regions, regional = _regions(language), partial(_in_region, territory)
+        take(regions.pattern, lambda it: partial(regional, regions.meanings_of(it[0])))
+        take(_AMERICAN, lambda it: partial(regional, {(f"America_{it[0].title()}", "generic")}))
         take(_ABBREVIATION, lambda it: _abbreviated(it, language, territory, other_words))
     if not zones and _UNKNOWN_REGION.search(re.sub("^[^0-9]*", "", text)):
         raise UnreadableError(_UNCERTAIN)
@@ -144,12 +146,13 @@ def _abbreviated(
     if not name.isupper() or (other_words.fullmatch(name) and not is_atlantic):
         return None
     zone: Zone | None = None
+    own = _by_letters(cldr.lineage(language))
     if name in ("UT", "UTC", "GMT", "Z"):
         zone = partial(_at, timedelta())
     elif name in _abbreviations():
         zone = partial(_by_abbreviation, name, territory)
-    elif regions := _regions_by_letters(language).get(name):
-        zone = partial(_in_region, regions, territory)
+    elif regions := own.get(name) or _by_letters(_ABBREVIATING).get(name):
+        zone = partial(_in_region, territory, regions)
     # "10 AM WEST HALL" names a room.
     if zone and follows and re.match(" [A-Z]{3}", match.string[match.end() :]):
         raise UnreadableError(_UNCERTAIN)
@@ -192,44 +195,28 @@ def _within(territory: str | None, zones: Iterable[str]) -> list[str]:
     return [zone for zone in zones if cldr.table("zone_territories").get(zone) == territory]
 
 
-#: The CLDR metazones that a name may mean, each with "generic", "standard" or "daylight".
-_Regions = set[tuple[str, str]]
+#: A CLDR metazone, with "generic", "standard" or "daylight".
+_Region = tuple[str, str]
 
 
 @lru_cache(maxsize=64)
-def _regions(language: str | None) -> tuple[re.Pattern[str], dict[str, _Regions]]:
-    named = [(name, region, "standard") for name, region in _INFORMAL.items()]
-    named += [it for it in _names(cldr.with_english(language)) if not _is_abbreviation(it[0])]
-    names = cldr.any_of(name for name, _, _ in named)
-    regions: dict[str, _Regions] = defaultdict(set)
-    for name, region, season in (*named, *((it, f"America_{it}", "generic") for it in _AMERICAN)):
-        regions[cldr.word_key(name)].add((region, season))
-    # "9 a.m. Central" names a zone, and "9 a.m. Central Library" a place.
-    pattern = rf"{names}|\b(?:{'|'.join(_AMERICAN)})\b(?! \w)"
-    return re.compile(pattern, re.IGNORECASE), dict(regions)
+def _regions(language: str | None) -> cldr.Vocabulary[_Region]:
+    named = [it for it in _names(cldr.with_english(language)) if not _is_abbreviation(it[0])]
+    return cldr.Vocabulary([*named, *((name, (it, "standard")) for name, it in _INFORMAL.items())])
 
 
 @lru_cache(maxsize=64)
-def _regions_by_letters(language: str | None) -> dict[str, _Regions]:
-    """Gather the abbreviations that tzdata lacks, such as "ET" and "MESZ". The page's own win."""
-    return _by_letters(_ABBREVIATING) | _by_letters(cldr.lineage(language))
+def _by_letters(locales: cldr.Locales) -> dict[str, set[_Region]]:
+    """Gather the abbreviations that tzdata lacks, such as "ET" and "MESZ"."""
+    return cldr.grouped(it for it in _names(locales) if _is_abbreviation(it[0]))
 
 
-@lru_cache(maxsize=64)
-def _by_letters(locales: cldr.Locales) -> dict[str, _Regions]:
-    found: dict[str, _Regions] = defaultdict(set)
-    for name, region, season in _names(locales):
-        if _is_abbreviation(name):
-            found[name].add((region, season))
-    return dict(found)
-
-
-def _names(locales: cldr.Locales) -> list[tuple[str, str, str]]:
+def _names(locales: cldr.Locales) -> list[tuple[str, _Region]]:
     """List each name of a region's time, with the region and the season."""
     regional = cldr.entries(locales, "meta_zones")
     universal = cldr.entries(locales, "time_zones", "Etc/UTC")
-    named = [(name, region, season) for (region, _, season), name in regional]
-    named += [(name, "GMT", "standard") for _, name in universal]
+    named = [(name, (region, season)) for (region, _, season), name in regional]
+    named += [(name, ("GMT", "standard")) for _, name in universal]
     return [it for it in named if re.search(cldr.LETTER, it[0])]
 
 
@@ -237,7 +224,7 @@ def _is_abbreviation(name: str) -> bool:
     return name.isupper() and bool(_ABBREVIATION.fullmatch(name))
 
 
-def _in_region(regions: _Regions, territory: str | None, moment: datetime) -> datetime:
+def _in_region(territory: str | None, regions: set[_Region], moment: datetime) -> datetime:
     # "MEZ" is both the zone's name and that of its winter time.
     generic = {(region, season) for region, season in regions if season == "generic"}
     offsets = Counter(

@@ -45,7 +45,7 @@ class Layout:
         self.index = page.index
         self.nodes, self.flags = self.index.nodes, self.index.flags
         self._cards: dict[Element | None, Element | None] = {None: None}
-        self._targets: dict[Element, str] = {}
+        self._addresses: dict[str, str] = {}
         self._presented: dict[Element, set[str]] = {}
 
     @cached_property
@@ -116,13 +116,17 @@ class Layout:
         urls = filter(None, map(self.absolute, as_list(link)))
         return any(_address(url) in self._own_addresses for url in urls)
 
+    def address(self, link: Element) -> str:
+        """Return the address that a link leads to, unless that is only a place on this page."""
+        href = link.get("href", "").strip()
+        if href not in self._addresses:
+            self._addresses[href] = "" if href.startswith("#") else self.absolute(href)
+        return self._addresses[href]
+
     def target(self, link: Element) -> str:
         """Return the address of the other page that a link leads to, if it does."""
-        if link not in self._targets:
-            href = link.get("href", "").strip()
-            url = "" if href.startswith("#") else self.absolute(href)
-            self._targets[link] = "" if not url or _address(url) in self._own_addresses else url
-        return self._targets[link]
+        url = self.address(link)
+        return url if url and _address(url) not in self._own_addresses else ""
 
     def position(self, element: Element) -> int:
         """Return the number of texts before an element."""

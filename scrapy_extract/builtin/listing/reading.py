@@ -10,7 +10,7 @@ from scrapy_extract.builtin.listing.cells import SENTENCE, Cell, Column, cells_o
 from scrapy_extract.builtin.listing.choice import main_list
 from scrapy_extract.builtin.listing.fields import dates_of, images_of, prices_of
 from scrapy_extract.builtin.listing.measures import LONG_ROW, Listing
-from scrapy_extract.builtin.listing.titles import PROFILE, Links, titles_of
+from scrapy_extract.builtin.listing.titles import PROFILE, link_of, links_of, titles_of
 from scrapy_extract.builtin.ranking import Findings
 from scrapy_extract.page.classes import class_words
 from scrapy_extract.page.families import MOST, Families
@@ -83,9 +83,9 @@ def _records(
     for row, own in cells.items():
         for cell in own:
             columns[cell.name].setdefault(row, cell)
-    links, rows = Links(layout), list(cells)
-    titles = titles_of(links, cells, columns)
-    urls, images = links.of_rows(rows, titles), images_of(layout, rows)
+    rows = list(cells)
+    titles = titles_of(layout, cells, columns)
+    urls, images = links_of(layout, rows, titles), images_of(layout, rows)
     prices, dates = prices_of(layout, cells, findings), dates_of(layout, columns, len(rows))
     records = {}
     for row in rows:
@@ -96,11 +96,11 @@ def _records(
             **prices.get(row, {}),
             "date": dates.get(row),
         }
-        records[row] = typed | _other_values(links, row, cells[row], typed)
+        records[row] = typed | _other_values(layout, row, cells[row], typed)
     return records
 
 
-def _other_values(links: Links, row: Row, cells: list[Cell], typed: _Values) -> _Values:
+def _other_values(layout: Layout, row: Row, cells: list[Cell], typed: _Values) -> _Values:
     """Return a table's columns, and those other texts that no typed value repeats."""
     texts: dict[str, dict[str, None]] = defaultdict(dict)
     urls: dict[str, str] = {}
@@ -109,7 +109,7 @@ def _other_values(links: Links, row: Row, cells: list[Cell], typed: _Values) -> 
         if cell.is_column or not (cell.is_part or cell.is_typed or cell.text == typed["title"]):
             name = f"{cell.name}_text" if cell.name in FIELDS else cell.name
             texts[name][cell.text] = None
-            url = links.of_cell(cell) if cell.is_column or has_documents else ""
+            url = link_of(layout, cell) if cell.is_column or has_documents else ""
             if url and url != typed["url"] and (cell.is_column or _DOCUMENT.search(url)):
                 urls.setdefault(f"{name}_url", url)
     return {name: _joined(own) for name, own in texts.items()} | urls

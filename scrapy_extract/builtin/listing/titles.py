@@ -3,7 +3,6 @@
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from functools import cache
 from itertools import islice
 from statistics import fmean
 
@@ -24,8 +23,6 @@ from scrapy_extract.values.types import TYPED_SORTS, value_type
 
 _TITLE_RANKER: Ranker[str] = Ranker(weights.ROW_TITLE, overlap=any_will_do)
 _LINK_RANKER: Ranker[str] = Ranker(weights.ROW_LINK, overlap=any_will_do)
-#: The most that a column can gain by its links.
-_BEST_LINKS = {"own_link": 1, "link_of_the_picture": 1, "spelt_in_its_link": 1}
 
 _OTHER_WORDS = words_of(
     "author user username brand vendor category tag badge date company location credit"
@@ -38,40 +35,27 @@ _USUAL_LENGTH, _LONGEST, _TEXTS_READ = 25, 160, 30
 _LEVELS = 3
 
 
-class Links:
-    """The addresses of a page's links, each worked out once."""
+def link_of(layout: Layout, cell: Cell) -> str:
+    """Return the address of the link that holds a cell's text, or the most of it."""
+    holders = [node.parent for node in layout.nodes[cell.start : cell.end]]
+    links = (it for own in holders for it in (own, *own.iterancestors("a")) if it.tag == "a")
+    by_size = sorted(dict.fromkeys(links), key=layout.index.size, reverse=True)
+    return next(filter(None, map(layout.address, by_size)), "")
 
-    def __init__(self, layout: Layout) -> None:
-        self.layout, self._absolute = layout, cache(layout.absolute)
 
-    def address(self, link: Element) -> str:
-        href = link.get("href", "").strip()
-        return "" if href.startswith("#") else self._absolute(href)
-
-    def of_cell(self, cell: Cell) -> str:
-        """Return the address of the link that holds a cell's text, or the most of it."""
-        links: dict[Element, None] = {}
-        for node in self.layout.nodes[cell.start : cell.end]:
-            if node.parent.tag == "a":
-                links[node.parent] = None
-            links.update(dict.fromkeys(node.parent.iterancestors("a")))
-        by_size = sorted(links, key=self.layout.index.size, reverse=True)
-        return next(filter(None, map(self.address, by_size)), "")
-
-    def of_rows(self, rows: Sequence[Row], titles: Column) -> dict[Row, str]:
-        """Return each row's address: that of its title, or else the likeliest of its links."""
-        titled = {row: url for row, cell in titles.items() if (url := self.of_cell(cell))}
-        # Where most titles are links, a row's other link leads to something else.
-        if len(titled) * 2 > len(rows):
-            return titled
-        links = {
-            row: [(url, link) for link in row.iter("a") if (url := self.address(link))]
-            for row in rows
-        }
-        uses = Counter(url for own in links.values() for url in dict(own))
-        chosen = {row: _LINK_RANKER.choose(_links(row, links[row], uses)).value for row in rows}
-        found = {row: url for row, url in chosen.items() if url}
-        return found | titled if len(found) * 3 > len(rows) else titled
+def links_of(layout: Layout, rows: Sequence[Row], titles: Column) -> dict[Row, str]:
+    """Return each row's address: that of its title, or else the likeliest of its links."""
+    titled = {row: url for row, cell in titles.items() if (url := link_of(layout, cell))}
+    # Where most titles are links, a row's other link leads to something else.
+    if len(titled) * 2 > len(rows):
+        return titled
+    links = {
+        row: [(url, it) for it in row.iter("a") if (url := layout.address(it))] for row in rows
+    }
+    uses = Counter(url for own in links.values() for url in dict(own))
+    chosen = {row: _LINK_RANKER.choose(_links(row, links[row], uses)).value for row in rows}
+    found = {row: url for row, url in chosen.items() if url}
+    return found | titled if len(found) * 3 > len(rows) else titled
 
 
 def _links(
@@ -94,8 +78,8 @@ def _links(
         yield Candidate(url, evidence, link)
 
 
-def titles_of(links: Links, cells: dict[Row, list[Cell]], columns: dict[str, Column]) -> Column:
-    if not (name := _best(links, columns, len(cells))):
+def titles_of(layout: Layout, cells: dict[Row, list[Cell]], columns: dict[str, Column]) -> Column:
+    if not (name := _best(layout, columns, len(cells))):
         return {}
     titles = dict(usual := columns[name])
     # What only some posts have beside their bodies, such as a count of likes, is no title.
@@ -106,36 +90,28 @@ def titles_of(links: Links, cells: dict[Row, list[Cell]], columns: dict[str, Col
     others = {other for other, column in columns.items() if column.keys().isdisjoint(usual)}
     for row in cells.keys() - usual.keys():
         own = {cell.name: {row: cell} for cell in cells[row] if cell.name in others}
-        if (other := _best(links, own, 1)) and own[other][row].element.tag == tag:
+        if (other := _best(layout, own, 1)) and own[other][row].element.tag == tag:
             titles[row] = own[other][row]
     for row, title in titles.items():
-        titles[row] = next((cell for cell in cells[row] if _is_deeper(links, cell, title)), title)
+        titles[row] = next((cell for cell in cells[row] if _is_deeper(layout, cell, title)), title)
     return titles
 
 
-def _best(links: Links, columns: dict[str, Column], rows: int) -> str | None:
-    """Name the column of titles. Links are dear to read, so only those that may win are."""
+def _best(layout: Layout, columns: dict[str, Column], rows: int) -> str | None:
+    """Name the column of titles."""
     samples, evidence = {}, {}
     for place, (name, column) in enumerate(columns.items()):
         samples[name] = dict(sample_of(list(column.items())))
         cells = list(islice(column.values(), _TEXTS_READ))
         evidence[name] = {"in_every_row": len(column) / rows, "comes_early": 2 / (2 + place)}
-        evidence[name] |= _of_texts(cells) | _of_markup(links.layout, cells[0])
+        evidence[name] |= _of_texts(cells) | _of_markup(layout, cells[0])
     lengths = {name: fmean(len(it.text) for it in own.values()) for name, own in samples.items()}
     headline = max((lengths[name] for name in columns if evidence[name]["heading"]), default=0)
     for name, own in evidence.items():
         own["beside_a_longer_heading"] = lengths[name] * 2 < headline and not own["heading"]
-    hopes = {name: _TITLE_RANKER.score(own | _BEST_LINKS) for name, own in evidence.items()}
-    best, finalists = 0.0, set()
-    for name in sorted(hopes, key=hopes.__getitem__, reverse=True):
-        if hopes[name] >= best:
-            for key, amount in _of_links(links, samples[name]).items():
-                evidence[name][key] = max(amount, evidence[name].get(key, 0))
-            best = max(best, _TITLE_RANKER.score(evidence[name]))
-            finalists.add(name)
-    return _TITLE_RANKER.choose(
-        Candidate(it, evidence[it]) for it in columns if it in finalists
-    ).value
+        for key, amount in _of_links(layout, samples[name]).items():
+            own[key] = max(amount, own.get(key, 0))
+    return _TITLE_RANKER.choose(Candidate(*entry) for entry in evidence.items()).value
 
 
 def _of_texts(cells: list[Cell]) -> dict[str, float]:
@@ -167,8 +143,8 @@ def _of_markup(layout: Layout, cell: Cell) -> dict[str, float]:
     }
 
 
-def _of_links(links: Links, column: Column) -> dict[str, float]:
-    urls = {row: url for row, cell in column.items() if (url := links.of_cell(cell))}
+def _of_links(layout: Layout, column: Column) -> dict[str, float]:
+    urls = {row: url for row, cell in column.items() if (url := link_of(layout, cell))}
     if not urls:
         ends = [cell.text.endswith((".", "!", "。")) for cell in column.values()]
         return {
@@ -178,7 +154,7 @@ def _of_links(links: Links, column: Column) -> dict[str, float]:
     records = [row for row, url in urls.items() if not PROFILE.search(url)]
     pictured, spelt = 0, 0.0
     for row in records:
-        pictured += _goes_with_the_picture(links, row, column[row], urls[row])
+        pictured += _goes_with_the_picture(layout, row, column[row], urls[row])
         spelt += _spelling(column[row].text, urls[row])
     # The first folder of a link says what it leads to, as in "/company/".
     folders = {
@@ -193,13 +169,13 @@ def _of_links(links: Links, column: Column) -> dict[str, float]:
     }
 
 
-def _goes_with_the_picture(links: Links, row: Row, cell: Cell, url: str) -> bool:
+def _goes_with_the_picture(layout: Layout, row: Row, cell: Cell, url: str) -> bool:
     """Tell whether a text leads where the row's picture does, and is no caption or button on it."""
     around = (link for image in islice(row.iter("img"), 1) for link in image.iterancestors("a"))
-    if (link := next(around, None)) is None or links.address(link) != url:
+    if (link := next(around, None)) is None or layout.address(link) != url:
         return False
-    others = (it for it in row.iter("a") if it is not link and links.layout.index.size(it))
-    return not links.layout.holds(link, cell.element) or url not in map(links.address, others)
+    others = (it for it in row.iter("a") if it is not link and layout.index.size(it))
+    return not layout.holds(link, cell.element) or url not in map(layout.address, others)
 
 
 def _spelling(text: str, url: str) -> float:
@@ -209,11 +185,11 @@ def _spelling(text: str, url: str) -> float:
     return len(words & slug) / (len(words | slug) or 1)
 
 
-def _is_deeper(links: Links, cell: Cell, title: Cell) -> bool:
+def _is_deeper(layout: Layout, cell: Cell, title: Cell) -> bool:
     """Tell whether a cell is the second link in a heading such as "owner / project"."""
     if cell is title or cell.element.getparent() is not title.element.getparent():
         return False
     if next(cell.element.iterancestors(*HEADINGS), None) is None:
         return False
-    outer = links.of_cell(title).rstrip("/")
-    return bool(outer) and links.of_cell(cell).startswith(f"{outer}/")
+    outer = link_of(layout, title).rstrip("/")
+    return bool(outer) and link_of(layout, cell).startswith(f"{outer}/")

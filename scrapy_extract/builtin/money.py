@@ -130,26 +130,20 @@ class Money(Field):
         return known if any(amount.element is own.element for amount in beside) else None
 
 
-@dataclass(frozen=True)
 class HighestPrice(Field):
-    """The high end of the range whose low end is in the field ``of``."""
-
-    of: str
+    """The high end of the range whose low end is in the field "price"."""
 
     def read(self, region: Region) -> Verdict[Decimal]:
-        price = region.verdict(self.of)
+        price = region.verdict("price")
         ends = _range(region, price) if price.part else None
         return Verdict.of(ends.high if ends else None)
 
 
-@dataclass(frozen=True)
 class FormerPrice(Field):
-    """The higher price beside the one in the field ``of``."""
-
-    of: str
+    """The higher price beside the one in the field "price"."""
 
     def read(self, region: Region) -> Verdict[Decimal]:
-        price = region.verdict(self.of)
+        price = region.verdict("price")
         if not price.value:
             return Verdict()
         at = place_of(region, price)
@@ -160,17 +154,14 @@ class FormerPrice(Field):
         return Verdict.of(former if former and former > price.value else None)
 
 
-@dataclass(frozen=True)
 class Currency(Field):
-    """The ISO code of the price in the field ``of``.
+    """The ISO code of the price in the field "price".
 
     The mark beside the price outranks the metadata, which often has the shop's own currency.
     """
 
-    of: str
-
     def read(self, region: Region) -> Verdict[str]:
-        at = place_of(region, region.verdict(self.of))
+        at = place_of(region, region.verdict("price"))
         shown = None if at is None else region.shared(shown_amounts)[at]
         stated = {(offer.currency or "").upper() for offer in region.offers} & users().keys()
         if shown and shown.mark:

@@ -24,7 +24,7 @@ COURSE = Kind(
         "teachers": People(stated=("creator",)),
         "posted": Date(Concept.PUBLISHED, stated=("datePublished",)),
         "price": Money(),
-        "currency": Currency(of="price"),
+        "currency": Currency(),
         "school": Metadata(("provider.name",)),
         "description": Description(),
     },

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property, lru_cache
 from itertools import islice
 from typing import NamedTuple
@@ -57,14 +57,11 @@ class Availability(Field):
         return _Stock(region).verdict
 
 
-@dataclass(frozen=True)
 class InStock(Field):
-    """The availability in the field ``of``, as a yes or a no."""
-
-    of: str
+    """The field "availability" as a yes or a no."""
 
     def read(self, region: Region) -> Verdict[bool]:
-        availability = region.verdict(self.of)
+        availability = region.verdict("availability")
         return replace(Verdict.of(is_in_stock(availability.value)), doubt=availability.doubt)
 
 

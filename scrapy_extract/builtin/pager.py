@@ -10,7 +10,7 @@ from urllib.parse import urldefrag
 from scrapy_extract.builtin import weights
 from scrapy_extract.builtin.ranking import Candidate, Ranker, Verdict
 from scrapy_extract.page.classes import names_around, names_of
-from scrapy_extract.page.flags import Flags
+from scrapy_extract.page.flags import Flags, is_disabled
 from scrapy_extract.page.jsontext import Path, leaves
 from scrapy_extract.page.layout import Layout
 from scrapy_extract.page.page import Page, PageSource
@@ -28,7 +28,6 @@ _WIDGET = re.compile(
     "carousel|slide|swiper|slick|gallery|calendar|datepicker|lightbox|filter|facet|swatch"
 )
 _CURRENT = re.compile(r"current|active|selected|(?<![a-z])(?:curr?|on|this\w*)(?![a-z])")
-_DISABLED = re.compile(r"(?<![a-z])disabled(?!\S)")
 _DIGITS = re.compile(r"\d+")
 _ARROW = re.compile("[>›→⟩❯▶►▸⇒➔➜〉]")
 #: A double arrow may lead to the last page, and one after an unknown word anywhere.
@@ -85,7 +84,7 @@ def unfollowed_control(page: Page, rows: int) -> str | None:
             continue
         text, names = text_of(control), names_around(control, _LEVELS).lower()
         is_more = says(Concept.LOAD_MORE, f"{text} | {names_of(control)}", layout.language)
-        if not is_more or _WIDGET.search(names) or _is_disabled(control):
+        if not is_more or _WIDGET.search(names) or is_disabled(control):
             continue
         is_seen = not layout.flags(control) & (Flags.UNSEEN | Flags.NAVIGATION | Flags.COMMENTS)
         # Texts and filters have a "Show more" too, so as many boxes as rows must stand before it.
@@ -172,7 +171,7 @@ def _of_link(layout: Layout, link: Element, *, is_named: bool = False) -> dict[s
     }
     # For a number, or a blog's "previous entries", the address alone may be enough.
     is_worded = any(evidence.values()) or number or says(Concept.PREVIOUS, label, language)
-    if not (is_worded or _only_counts(layout, link)) or any(map(_is_disabled, outer[:2])):
+    if not (is_worded or _only_counts(layout, link)) or any(map(is_disabled, outer[:2])):
         return {}
     # "Next day delivery" says more than "Next" or "Next 20 results".
     rest = text
@@ -198,13 +197,6 @@ def _only_counts(layout: Layout, link: Element) -> bool:
         for it in (layout.page.url, layout.absolute(href))
     )
     return (own.path, own.query) == (other.path, other.query)
-
-
-def _is_disabled(box: Element) -> bool:
-    is_off = box.get("aria-disabled") == "true" or (
-        box.tag == "button" and "disabled" in box.attrib
-    )
-    return is_off or bool(_DISABLED.search(box.get("class", "")))
 
 
 def _of_address(own: str, url: str, link: Element, said: dict[str, float]) -> dict[str, float]:

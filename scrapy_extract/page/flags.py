@@ -76,6 +76,8 @@ _HIDING_CLASSES = frozenset({"hidden", "hide", "d-none", "is-hidden", "u-hidden"
 #: A class that shows a hidden element on wider screens.
 _SHOWING_CLASS = re.compile(r"(?:\S+:!?|d-\w+-)(?:block|flex|grid|inline|table)")
 _HIDING_STYLE = re.compile(r"display\s*:\s*none|visibility\s*:\s*hidden", re.IGNORECASE)
+#: Unlike "is-disabled", the class "disabled:opacity-50" only says how it would look.
+_DISABLED_CLASS = re.compile(r"(?<![^\s_-])(?<!not-)disabled(?!\S)")
 _NAVIGATION_TAGS = frozenset({"nav", "footer", "aside", "dialog"})
 _NAVIGATION_ROLES = frozenset({"navigation", "contentinfo", "search", "menu", "menubar", "dialog"})
 _HEADINGS = ("h2", "h3", "h4")
@@ -176,6 +178,16 @@ def is_for_screen_readers(element: Element) -> bool:
 @lru_cache(maxsize=8192)
 def _is_spoken_class(classes: str) -> bool:
     return bool(_SPOKEN_CLASS.search(classes))
+
+
+def is_disabled(control: Element) -> bool:
+    """Tell whether a button or a link is marked as one that does nothing."""
+    boxes = (control, *control.iterancestors("fieldset"))
+    return (
+        any(box.get("disabled") is not None for box in boxes)
+        or control.get("aria-disabled") == "true"
+        or bool(_DISABLED_CLASS.search(control.get("class", "")))
+    )
 
 
 def is_named_former(element: Element, language: str | None) -> bool:

@@ -1,6 +1,5 @@
 """Whether the product can be bought, by its stock notice, its buy button and its metadata."""
 
-import re
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property, lru_cache
@@ -11,6 +10,7 @@ from scrapy_extract.builtin import weights
 from scrapy_extract.builtin.ranking import Candidate, Choice, Doubt, Ranker, Verdict
 from scrapy_extract.builtin.region import Field, Region
 from scrapy_extract.page.classes import names_around
+from scrapy_extract.page.flags import is_disabled
 from scrapy_extract.selectors.text import BLOCKS, Element, text_of
 from scrapy_extract.selectors.tree import up_to
 from scrapy_extract.values.lexicon import ANY_LANGUAGE, Concept, is_just, says, without
@@ -28,8 +28,6 @@ from scrapy_extract.values.stock import (
 
 _RANKER: Ranker[str] = Ranker(weights.STOCK, is_in_stock)
 _NO_NOTICE = frozenset({"select", "option", "label", "a", "button", "h1"})
-#: Unlike "is-disabled", the class "disabled:opacity-50" only says how it would look.
-_DISABLED_CLASS = re.compile(r"(?<![^\s_-])(?<!not-)disabled(?!\S)")
 _TWO_VALUES = "the page gives two values, and nothing settles which holds"
 #: The characters of a notice that the markup calls one, and of one known only by its words.
 _LONGEST_NOTICE, _LONGEST_UNMARKED = 100, 60
@@ -254,7 +252,7 @@ class _Stock:
     @cached_property
     def _can_be_ordered(self) -> bool:
         button = self._button
-        return not (button is None or _is_disabled(button) or self._waits(self._words(button)))
+        return not (button is None or is_disabled(button) or self._waits(self._words(button)))
 
     def _waits(self, words: str) -> bool:
         """Tell whether a button says something like "Email me when available"."""
@@ -275,13 +273,4 @@ def _is_an_option(element: Element) -> bool:
     """Tell whether an element is the label of a control, such as one size's."""
     return element.tag == "label" and (
         "for" in element.attrib or element.find(".//input") is not None
-    )
-
-
-def _is_disabled(button: Element) -> bool:
-    boxes = (button, *button.iterancestors("fieldset"))
-    return (
-        any(box.get("disabled") is not None for box in boxes)
-        or button.get("aria-disabled") == "true"
-        or bool(_DISABLED_CLASS.search(button.get("class", "")))
     )

@@ -26,7 +26,6 @@ from scrapy_extract.values.scan import Figure, scan_numbers
 _DIGIT, _WORD = re.compile(r"\d"), re.compile(r"[\w%]")
 #: What may follow a number as its part: a separator, cents or thousands, and a mark.
 _PIECE = re.compile(rf"{money.SIGN}? ?[.,]? ?(?:\d\d|\d{{3}}(?:[.,]\d\d)?|--?)? ?\D{{0,4}}")
-_BARE_NUMBER = re.compile(r"[\d.,() ]+")
 _SIGN_BEFORE_CENTS = re.compile(rf"(?<=\d) ?({money.SIGN}) ?([.,]\d\d)$")
 #: The "5000円" of "4万5000円" is only the end of a sum.
 _BEGUN = re.compile(r"\d[万萬億亿千]$")
@@ -164,7 +163,8 @@ def amounts_in(layout: Layout, start: int, end: int) -> list[ShownAmount]:
     found: list[ShownAmount] = []
     read_up_to = start
     for position in range(start, end):
-        if position >= read_up_to and _may_hold_sum(layout, position):
+        text = layout.nodes[position].text
+        if position >= read_up_to and len(text) <= _LONGEST_TEXT and _DIGIT.search(text):
             run = _run_at(layout, position)
             found += _amounts(layout, run)
             read_up_to = run.end
@@ -217,29 +217,6 @@ def _value(layout: Layout, amount: ShownAmount, style: Style) -> Decimal | None:
         with suppress(UnreadableError):
             return number.read(style)
     return None
-
-
-def _may_hold_sum(layout: Layout, position: int) -> bool:
-    """Rule out most texts quickly, by themselves and by the short texts beside them."""
-    node, language = layout.nodes[position], layout.language
-    if len(node.text) > _LONGEST_TEXT or not _DIGIT.search(node.text):
-        return False
-    beside = layout.nodes[max(position - 1, 0) : position + 2]
-    if any(_is_piece(other.text, language) for other in beside if other is not node):
-        return True
-    if _BARE_NUMBER.fullmatch(node.text):
-        return _is_called_price(layout, node.parent)
-    return bool(_written_in(plain_digits(node.text), language))
-
-
-@lru_cache(maxsize=4096)
-def _is_piece(text: str, language: str | None) -> bool:
-    """Tell whether a text may be the cents or the mark of a number beside it."""
-    if len(text) > _LONGEST_LABEL:
-        return False
-    if _DIGIT.search(text) or text in ".,":
-        return bool(_PIECE.fullmatch(text))
-    return bool(money.mark_starting(text, language) or money.mark_ending(text, language))
 
 
 def _is_called_price(layout: Layout, element: Element) -> bool:

@@ -186,19 +186,10 @@ class Text(Field):
                 yield value.strip(_MARKS), position, "labelled"
 
     def _named(self, region: Region) -> Iterator[tuple[str, int, str]]:
-        for position, names, text in region.shared(_named_texts):
-            is_named = says(self.labels, names, region.language)
+        for position, (element, _, text) in region.texts(_LONGEST_VALUE):
+            is_named = ":" not in text and says(self.labels, names_of(element), region.language)
             if is_named and not says(self.labels, text, region.language):
                 yield text, position, "called_so"
-
-
-def _named_texts(region: Region) -> list[tuple[int, str, str]]:
-    """List the short texts with no label of their own, with their elements' names."""
-    return [
-        (position, names, node.text)
-        for position, node in region.texts(_LONGEST_VALUE)
-        if ":" not in node.text and (names := names_of(node.parent))
-    ]
 
 
 class Description(Field):

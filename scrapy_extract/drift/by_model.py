@@ -30,7 +30,7 @@ from scrapy_extract.page.jsontext import leaves
 from scrapy_extract.page.outline import NOT_SHOWN, Outline
 from scrapy_extract.page.page import Page
 from scrapy_extract.page.structure import BLOCK_PAGE, is_block_page
-from scrapy_extract.record import Reject, is_blank, to_plain
+from scrapy_extract.record import Record, Reject, is_blank, to_plain
 from scrapy_extract.schema.schema import Schema, as_written, is_empty
 from scrapy_extract.values.matching import meaning, same
 from scrapy_extract.values.passage import Passage
@@ -41,7 +41,7 @@ _UNLISTED_KEPT = 64
 class Model(Protocol):
     """Whatever reads whole records from a page with no schema."""
 
-    async def ask(self, page: Page, only: Container[str] | None = None) -> Rows:
+    async def read(self, page: Page, only: Container[str] | None = None) -> Sequence[Record]:
         """Return a page's records, with all fields or ``only`` some."""
 
     def evidence(self, page: Page) -> Passage:
@@ -80,7 +80,7 @@ class ModelLabeller(Labeller):
 
     async def _ask(self, site: Site, reading: Reading) -> Rows:
         page, template, health, *_ = reading
-        rows = await self._model.ask(page)
+        rows: Rows = list(await self._model.read(page))
         filled = sum(not is_blank(value) for row in rows for value in row.values())
         frame = site.frame if filled < len(self._specs) else ""
         if filled * 2 <= len(self._specs) and is_block_page(page, frame):
@@ -202,8 +202,8 @@ async def _with_generated(model: Model, page: Page, template: Template, records:
     with model.working():
         # In a list, only the other fields would say which row a summary belongs to.
         if len(records) > 1:
-            return await model.ask(page)
-        if rows := await model.ask(page, template.generated):
+            return list(await model.read(page))
+        if rows := await model.read(page, template.generated):
             records[0].update(rows[0])
     return records
 

@@ -1,7 +1,6 @@
 """The ``auto`` strategy, and the schemas that its ``examples`` teach."""
 
-from collections.abc import Container, Mapping
-from contextlib import AbstractContextManager
+from collections.abc import Mapping
 from functools import cached_property, partial
 from itertools import count
 from typing import Any
@@ -11,14 +10,13 @@ from scrapy.utils.asyncio import is_asyncio_available
 from scrapy_extract.context import Context, Event
 from scrapy_extract.drift.by_model import FrozenLabeller, ModelLabeller
 from scrapy_extract.drift.controller import Controller
-from scrapy_extract.drift.labellers import Labeller, ProfileLabeller, Rows
+from scrapy_extract.drift.labellers import Labeller, ProfileLabeller
 from scrapy_extract.drift.registry import FROM_EXAMPLES, Site
 from scrapy_extract.errors import ConfigError, FatalError, LearningError, PageError, unknown
 from scrapy_extract.items import FieldSpec
 from scrapy_extract.learning.example_files import read_examples_file
 from scrapy_extract.learning.examples import LabelledPage
 from scrapy_extract.learning.learn import learn
-from scrapy_extract.llm.model import Backlog
 from scrapy_extract.page.page import Page, PageSource
 from scrapy_extract.page.structure import (
     SAME_TEMPLATE,
@@ -37,7 +35,6 @@ from scrapy_extract.strategies.builtin import BuiltInStrategy, ListStrategy
 from scrapy_extract.strategies.llm import LLMStrategy
 from scrapy_extract.strategies.options import as_labels
 from scrapy_extract.strategies.things import ItemStrategy
-from scrapy_extract.values.passage import Passage
 
 logger = get_logger(__name__)
 
@@ -130,13 +127,7 @@ class AutoStrategy(Strategy):
             raise ConfigError("auto needs asyncio; remove TWISTED_REACTOR from the settings")
 
     def run(self, page: PageSource) -> list[Record]:
-        async def once() -> list[Record]:
-            try:
-                return await self.arun(page)
-            finally:
-                await self.reader.close()
-
-        return wait_for(once())
+        return wait_for(self.reader.closed_after(self.arun(page)))
 
     async def arun(self, page: PageSource) -> list[Record]:
         page = Page.of(page).narrow(self.scope)
@@ -150,8 +141,8 @@ class AutoStrategy(Strategy):
                 rows = [self._in_order(rows[0]) | found]
         else:
             # The first reply with records names the fields.
-            with self.working():
-                rows = await self.ask(page)
+            with self.reader.working():
+                rows = list(await self.reader.read(page))
         return self.finish(page, map(self._in_order, rows))
 
     def reads_only_by_names(self, site: str) -> bool:
@@ -181,16 +172,6 @@ class AutoStrategy(Strategy):
     def has_model(self) -> bool:
         does_without = self._examples or (self.by_names and not self.frozen)
         return not does_without or bool(self.reader.config.llm_model)
-
-    async def ask(self, page: Page, only: Container[str] | None = None) -> Rows:
-        """Return the model's rows, of all fields or ``only`` some."""
-        return list(await self.reader.read(page, only))
-
-    def evidence(self, page: Page) -> Passage:
-        return self.reader.evidence(page)
-
-    def working(self) -> AbstractContextManager[None]:
-        return self.context.shared(Backlog).working()
 
     async def _site(self, page: Page) -> Site:
         name = site_of(page.url)
@@ -230,16 +211,6 @@ class AutoStrategy(Strategy):
             self._sites[name] = site
         return self._sites[name]
 
-    def generated(self) -> list[str]:
-        """List the fields that a model writes by their nature."""
-        task = self.reader.task
-        # A yes or no, or a choice, may well stand on the page, so learning it is tried.
-        return [
-            spec.name
-            for spec in task.specs
-            if spec.kind not in ("bool", "choice") and task.grounding.is_never_copied(spec)
-        ]
-
     def _in_order(self, row: dict[str, Any]) -> Record:
         """Give a row every declared field, whichever way it was extracted."""
         ordered = Record(
@@ -254,11 +225,11 @@ class AutoStrategy(Strategy):
     @cached_property
     def _controller(self) -> Controller:
         if self.frozen:
-            frozen = FrozenLabeller(self if self.has_model else None)
+            frozen = FrozenLabeller(self.reader if self.has_model else None)
             return Controller(self.context, self.name, frozen, "warn")
         labeller: Labeller = ProfileLabeller()
         if self.has_model:
-            labeller = ModelLabeller(self, self.reader.task.specs, self._many)
+            labeller = ModelLabeller(self.reader, self.reader.task.specs, self._many)
         return Controller(self.context, self.name, labeller, "repair")
 
 

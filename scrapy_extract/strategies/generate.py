@@ -54,17 +54,11 @@ async def agenerate_schema(
     ``options`` are those of :class:`LLMStrategy`, such as ``instruction``, ``item`` or ``model``.
     Each field's coverage is logged, and is kept in the schema's profile as ``fill``.
     """
-    samples = [
-        page if isinstance(page, Page) else Page(page)
-        for page in ([pages] if isinstance(pages, Page | str) else pages)
-    ]
+    samples = list(map(Page.of, [pages] if isinstance(pages, Page | str) else pages))
     if isinstance(fields, str) and not all(len(name.split()) <= 2 for name in fields.split(",")):
         fields, options["instruction"] = None, fields
     strategy = LLMStrategy(fields=fields, many=many, **options)
-    try:
-        answers = await asyncio.gather(*map(strategy.read, samples))
-    finally:
-        await strategy.close()
+    answers = await strategy.closed_after(asyncio.gather(*map(strategy.read, samples)))
     if not any(answers):
         raise LearningError("the model found no record that the sample pages really hold")
     choices = [spec.name for spec in strategy.task.specs if spec.kind == "choice"]
@@ -103,24 +97,17 @@ def generate_pattern(
     """
     strategy = LLMStrategy(instruction=description, **{"input": "text", **options})
     given = list(values)
-    chunks = strategy.chunks(sample if isinstance(sample, Page) else Page(sample))
+    chunks = strategy.chunks(sample)
     if not chunks:
         raise LearningError("the sample has no text")
     text = str(max(chunks, key=lambda chunk: sum(value in chunk for value in given)))
     whole = "\n".join(chunks)
     question = Question(_PATTERN_PROMPT.format(description=description), text, _PATTERN_REPLY)
-
-    async def ask() -> str:
-        try:
-            return await strategy.model.ask(
-                question, lambda reply: _checked_pattern(reply, whole, given)
-            )
-        except PageError as error:
-            raise LearningError(f"no pattern was accepted: {error}") from None
-        finally:
-            await strategy.close()
-
-    return wait_for(ask())
+    asking = strategy.model.ask(question, lambda reply: _checked_pattern(reply, whole, given))
+    try:
+        return wait_for(strategy.closed_after(asking))
+    except PageError as error:
+        raise LearningError(f"no pattern was accepted: {error}") from None
 
 
 def _checked_pattern(reply: str, text: str, given: list[str]) -> str:

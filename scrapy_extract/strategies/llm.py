@@ -1,9 +1,10 @@
 """The ``llm`` strategy."""
 
-from collections.abc import Container, Iterable, Mapping
+from collections.abc import Awaitable, Container, Iterable, Mapping
+from contextlib import AbstractContextManager
 from dataclasses import replace
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeVar
 
 from scrapy_extract.errors import ConfigError, unknown
 from scrapy_extract.items import FieldSpec
@@ -22,6 +23,8 @@ from scrapy_extract.settings import Config, as_bool, as_names, blaming
 from scrapy_extract.strategies.base import Strategy
 from scrapy_extract.values.convert import apply_types
 from scrapy_extract.values.passage import Passage
+
+_T = TypeVar("_T")
 
 
 class LLMStrategy(Strategy):
@@ -94,17 +97,18 @@ class LLMStrategy(Strategy):
         self.model  # noqa: B018
 
     def run(self, page: PageSource) -> list[Record]:
-        async def once() -> list[Record]:
-            try:
-                return await self.arun(page)
-            finally:
-                await self.close()
+        return wait_for(self.closed_after(self.arun(page)))
 
-        return wait_for(once())
+    async def closed_after(self, work: Awaitable[_T]) -> _T:
+        """Await work outside a crawl, where nothing else would close the connections."""
+        try:
+            return await work
+        finally:
+            await self.close()
 
     async def arun(self, page: PageSource) -> list[Record]:
         page = Page.of(page)
-        with self.context.shared(Backlog).working():
+        with self.working():
             return self.finish(page, await self.read(page))
 
     async def read(self, page: Page, only: Container[str] | None = None) -> list[Record]:
@@ -124,6 +128,18 @@ class LLMStrategy(Strategy):
         """Return all that the model is shown of a page."""
         prompt = self._prompt(self.task, page)
         return prompt.evidence(f"{prompt.title}\n{prompt.view}")
+
+    def generated(self) -> list[str]:
+        """List the fields that a model writes by their nature."""
+        # A yes or no, or a choice, may well stand on the page, so learning it is tried.
+        return [
+            spec.name
+            for spec in self.task.specs
+            if spec.kind not in ("bool", "choice") and self.task.grounding.is_never_copied(spec)
+        ]
+
+    def working(self) -> AbstractContextManager[None]:
+        return self.context.shared(Backlog).working()
 
     def _prompt(self, task: Task, page: Page) -> Prompt:
         return Prompt(task, page.narrow(self.scope), self.packer)

@@ -9,7 +9,7 @@ from typing import Any
 
 from scrapy_extract.builtin.kinds import SINGLE_KINDS, findings_of
 from scrapy_extract.errors import LearningError, LearningWarning
-from scrapy_extract.learning.agreement import RECORDS, agreement, compare
+from scrapy_extract.learning.agreement import RECORDS, Agreement, agreement, compare
 from scrapy_extract.learning.builtin import found_as, labels_for, reading
 from scrapy_extract.learning.candidates.markup import Markup
 from scrapy_extract.learning.cells import with_cells_read
@@ -45,6 +45,7 @@ class Learned:
     #: What the schema lacks, and where it does not give its own examples.
     notes: list[str] = field(default_factory=list)
     differences: list[str] = field(default_factory=list)
+    agreement: Agreement = field(default_factory=Agreement)
 
     def warn(self) -> None:
         for note in self.notes + self.differences:
@@ -108,19 +109,19 @@ def learn(
     many: bool | None = None,
     noisy_labels: bool = False,
     choices: Collection[str] = (),
-    shown_only: bool = False,
 ) -> Learned:
     """Derive a schema with its profile, and run it on the examples."""
     labelled = with_cells_read(labelled)
-    learned = derive(
-        labelled, many=many, noisy_labels=noisy_labels, choices=choices, shown_only=shown_only
-    )
+    learned = derive(labelled, many=many, noisy_labels=noisy_labels, choices=choices)
     schema = Schema(learned.schema)
     profile = profile_from(schema, labelled)
     learned.schema["profile"] = profile.dump()
-    total = agreement(schema, labelled, is_whole=noisy_labels)
-    for page, _ in labelled:
-        if left_out := SchemaResult(schema, page).left_out(profile, anywhere=True):
+    total = learned.agreement = agreement(schema, labelled, is_whole=noisy_labels)
+    for number, (page, rows) in enumerate(labelled, 1):
+        result = SchemaResult(schema, page)
+        if rows and not result.records:
+            learned.notes.append(f"the schema finds nothing on sample {number} {page.url}".strip())
+        if left_out := result.left_out(profile, anywhere=True):
             learned.notes.append(
                 f"{len(left_out)} rows of {page.url or 'a page'} look like records and are "
                 f"left out, such as {dict(left_out[0][1])}"

@@ -7,7 +7,6 @@ from typing import Any
 import regex
 
 from scrapy_extract.errors import ConfigError, LearningError, PageError
-from scrapy_extract.learning.agreement import Agreement, compare
 from scrapy_extract.learning.examples import LabelledPage
 from scrapy_extract.learning.learn import learn
 from scrapy_extract.llm.fields import strict_object
@@ -16,7 +15,6 @@ from scrapy_extract.page.page import Page
 from scrapy_extract.runtime.blocking import wait_for
 from scrapy_extract.runtime.log import get_logger
 from scrapy_extract.runtime.userregex import TIMEOUT, compile_pattern
-from scrapy_extract.schema.schema import Schema
 from scrapy_extract.strategies.llm import LLMStrategy
 
 logger = get_logger(__name__)
@@ -31,6 +29,7 @@ _PATTERN_REPLY = strict_object(
     {"values": {"type": "array", "items": {"type": "string"}}, "pattern": {"type": "string"}}
 )
 _STRAIN = 2000
+_COVERAGE = "%s: filled in %.0f%% of the records; gives %d of the model's %d values"
 
 Pages = Page | str | Iterable[Page | str]
 
@@ -65,26 +64,14 @@ async def agenerate_schema(
     learned = learn(
         list(map(LabelledPage, samples, answers)), many=many, noisy_labels=True, choices=choices
     )
-    schema = learned.schema
-    compiled, overall = Schema(schema, strategy.task.specs), Agreement()
-    for number, (page, rows) in enumerate(zip(samples, answers, strict=True), 1):
-        records = compiled.run(page)[0]
-        overall += compare(records, rows, compiled.names)
-        if rows and not records:
-            learned.notes.append(f"the schema finds nothing on sample {number} {page.url}".strip())
-    if not any(overall.agreed[name] for name in compiled.names):
+    profiles, overall = learned.schema["profile"]["fields"], learned.agreement
+    if not any(overall.agreed[name] for name in profiles):
         raise LearningError("the schema gives none of the values that the model read")
-    for name in compiled.names:
+    for name, known in profiles.items():
         agreed, read = overall.agreed[name], overall.agreed[name] + overall.differed[name]
-        logger.info(
-            "%s: filled in %.0f%% of the records; gives %d of the model's %d values",
-            name,
-            100 * schema["profile"]["fields"][name]["fill"],
-            agreed,
-            read,
-        )
+        logger.info(_COVERAGE, name, 100 * known["fill"], agreed, read)
     learned.warn()
-    return schema
+    return learned.schema
 
 
 def generate_pattern(

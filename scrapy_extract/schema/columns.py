@@ -18,9 +18,7 @@ class Columns:
         indexes: dict[Element, int | None] = {}
         cells: list[Element | None] = []
         for row in rows:
-            element = row.getparent() if etree.iselement(row) else None
-            while element is not None and element.tag != "table":
-                element = element.getparent()
+            element = next(row.iterancestors("table"), None) if etree.iselement(row) else None
             if element is None:
                 cells.append(None)
                 continue

@@ -6,7 +6,7 @@ tree, and lets a value be read in the light of its neighbours.
 
 from collections.abc import Iterable, Iterator, Sequence
 from copy import deepcopy
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from datetime import date
 from functools import cached_property, partial
 from itertools import chain, islice
@@ -41,13 +41,6 @@ _LONGEST_RAW = 1000
 _UNREAD = ("computed", "constant")
 
 
-@dataclass
-class _Rows:
-    records: list[Record]
-    #: The positions of the records in which no field has found anything yet.
-    unmatched: list[int]
-
-
 class Run:
     """The state of one schema on one page."""
 
@@ -66,17 +59,10 @@ class Run:
     def records(self, fields: Sequence[Field], scopes: Scopes) -> list[Record | None]:
         """Return each scope's record, or None where it has no value at all."""
         self._taken.update(name for field in fields if field.input for name in _sources(field))
-        rows = self._fill(fields, scopes)
-        records: list[Record | None] = [
-            None if all(map(is_blank, record.values())) else record for record in rows.records
+        return [
+            None if record is None or all(map(is_blank, record.values())) else record
+            for record in self.fill(fields, scopes)
         ]
-        for index in rows.unmatched:
-            records[index] = None
-        return records
-
-    def add_to(self, records: list[Record], fields: Sequence[Field], scopes: Scopes) -> None:
-        """Put the fields' values into records that others have begun, one for each scope."""
-        self._fill(fields, scopes, records)
 
     @cached_property
     def _columns(self) -> Columns:
@@ -140,37 +126,39 @@ class Run:
                         yield Reject("value", reason, record[field.name], field.name)
                         record.withhold(field.name)
 
-    def _fill(self, fields: Sequence[Field], scopes: Scopes, begun: Sequence[Record] = ()) -> _Rows:
-        rows = _Rows(
-            list(begun) or [Record() for _ in scopes.nodes], list(range(len(scopes.nodes)))
-        )
+    def fill(
+        self, fields: Sequence[Field], scopes: Scopes, begun: Sequence[Record] = ()
+    ) -> list[Record | None]:
+        """Fill a new or ``begun`` record for each scope. None is one where no field matched."""
         if not scopes.nodes:
-            return rows
+            return []
+        records = list(begun) or [Record() for _ in scopes.nodes]
+        unmatched = set(range(len(records)))
         seen = set()
         has_own_fields = not all(it.reads_page or it.shape in _UNREAD for it in fields)
         for field in fields:
             if field.compute:
-                values = self._computed(field, field.compute, self._inputs(field, rows, scopes))
+                values = self._computed(field, field.compute, self._inputs(field, records, scopes))
             elif field.shape == "constant":
                 values = [deepcopy(field.constant) for _ in scopes.nodes]
             else:
                 values = self.values(field, scopes)
                 # What every record shares does not make a match a record.
                 if not field.reads_page or not has_own_fields:
-                    rows.unmatched = [index for index in rows.unmatched if values[index] is None]
+                    unmatched = {index for index in unmatched if values[index] is None}
             found, values = values, self._converted(field, values)
-            self._store(field, rows.records, values, overlays=field.name in seen)
+            self._store(field, records, values, overlays=field.name in seen)
             is_unsettled = field.path in self._unsettled
             if (values is not found or is_unsettled) and not field.multiple:
                 # A default would pass for the value that was there but could not be read.
-                for record, raw, value in zip(rows.records, found, values, strict=True):
+                for record, raw, value in zip(records, found, values, strict=True):
                     if value is None and (is_unsettled or not is_blank(raw)):
                         record.withhold(field.name)
             seen.add(field.name)
-        return rows
+        return [None if index in unmatched else own for index, own in enumerate(records)]
 
-    def _inputs(self, field: Field, rows: _Rows, scopes: Scopes) -> list[Record]:
-        records = [record.copy() for record in rows.records] if field.inputs else rows.records
+    def _inputs(self, field: Field, records: list[Record], scopes: Scopes) -> list[Record]:
+        records = [record.copy() for record in records] if field.inputs else records
         for own in field.inputs:
             texts = Run(self.page, self.tree).values(own, scopes)
             for record, text in zip(records, texts, strict=True):
@@ -303,10 +291,7 @@ class Run:
         inner = Scopes(
             [node for node, holds in zip(nodes, holds_fields, strict=True) if holds], tree
         )
-        rows = self._fill(field.children, inner)
-        objects: list[Any] = [dict(record) for record in rows.records]
-        for index in rows.unmatched:
-            objects[index] = None
+        objects = [own and dict(own) for own in self.fill(field.children, inner)]
         if record_filter := filter_for(field.children):
             objects = [own and record_filter.finished(own, self.rejects) for own in objects]
         remaining = iter(objects)

@@ -70,13 +70,9 @@ def compile_steps(
 def _compile(name: str, field: Mapping[str, Any]) -> Step:
     if name in TRANSFORMS:
         return _on_text(TRANSFORMS[name])
-    if name == "attribute":
-        return _attribute(field)
-    if name == "regex":
-        return _regex(field)
-    if name == "json":
-        return _json(field)
-    return {"html": _html, "markdown": _markdown}[name]
+    if name in ("html", "markdown"):
+        return _html if name == "html" else _markdown
+    return {"attribute": _attribute, "regex": _regex, "json": _json}[name](field)
 
 
 def compile_replacements(field: Mapping[str, Any]) -> list[Step]:

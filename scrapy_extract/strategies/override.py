@@ -60,7 +60,7 @@ class Override:
         if not self._fields or not findings.records:
             return findings
         run, records = Run(page, page.tree()), list(map(Record, findings.records))
-        run.add_to(records, self._fields, Scopes(findings.elements or [page.root], run.tree))
+        run.fill(self._fields, Scopes(findings.elements or [page.root], run.tree), records)
         given = [name for name in self.names if all(own.is_filled(name) for own in records)]
         rejects = [reject for reject in findings.rejects if reject.field not in given]
         rejects += run.rejects

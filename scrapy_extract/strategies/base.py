@@ -140,21 +140,9 @@ class Strategy:
     @classmethod
     def options(cls) -> list[str]:
         """List the keywords that the constructor takes."""
-        signatures = (
-            inspect.signature(vars(base)["__init__"])
-            for base in cls.__mro__[:-1]
-            if "__init__" in vars(base)
-        )
-        parameters = (
-            parameter
-            for signature in signatures
-            for parameter in list(signature.parameters.values())[1:]
-        )
-        return list(
-            dict.fromkeys(
-                p.name for p in parameters if p.kind not in (p.VAR_KEYWORD, p.VAR_POSITIONAL)
-            )
-        )
+        constructors = (vars(base).get("__init__") for base in cls.__mro__[:-1])
+        specs = map(inspect.getfullargspec, filter(None, constructors))
+        return list(dict.fromkeys(name for own in specs for name in own.args[1:] + own.kwonlyargs))
 
     def run(self, page: PageSource) -> list[Any]:
         """Return the records of a page, a response or a text, as dicts."""

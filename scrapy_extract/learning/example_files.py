@@ -111,8 +111,9 @@ def _check_cell(cell: str, column: str | None, place: str) -> None:
         raise ConfigError(f"{place} has {cell!r}, {cause}")
 
 
-def by_page(location: str, rows: list[Row], column: str) -> dict[str, _Records]:
-    """Group rows by the page that ``column`` names. An empty cell there repeats the one above."""
+def _by_page(location: str, rows: list[Row]) -> dict[str, _Records]:
+    """Group rows by the page that they name. An empty cell there repeats the one above."""
+    column = _PAGE_URL if any(_PAGE_URL in row.values for row in rows) else _URL
     pages: dict[str, _Records] = {}
     page = ""
     for number, values in rows:
@@ -174,11 +175,9 @@ def read_examples_file(location: str, specs: tuple[FieldSpec, ...]) -> dict[str,
 def _from_sheet(
     location: str, text: str, specs: tuple[FieldSpec, ...]
 ) -> Iterator[tuple[str, _Records]]:
-    rows = read_sheet(location, text, specs)
-    column = _PAGE_URL if any(_PAGE_URL in row.values for row in rows) else _URL
-    for url, records in by_page(location, rows, column).items():
+    for url, records in _by_page(location, read_sheet(location, text, specs)).items():
         if "://" not in url:
-            raise ConfigError(f"{location}: the {column} {url!r} must start with https://")
+            raise ConfigError(f"{location}: the url {url!r} must start with https://")
         yield url, records
 
 
@@ -221,15 +220,12 @@ class GivenExamples:
         rows = read_sheet(location, text)
         # On a list's page, a row's "url" is its own link.
         urls = [row.values[_URL] for row in rows if _URL in row.values]
-        if any(_PAGE_URL in row.values for row in rows):
-            column = _PAGE_URL
-        elif any(not sources or url in sources for url in urls):
-            column = _URL
-        else:
+        has_own_urls = not any(not sources or url in sources for url in urls)
+        if has_own_urls and not any(_PAGE_URL in row.values for row in rows):
             self._groups += ([row.values] for row in rows)
             self._has_rows = True
             return
-        for page, records in by_page(location, rows, column).items():
+        for page, records in _by_page(location, rows).items():
             self._named.setdefault(page, []).extend(records)
 
     def on(self, pages: list[Page], *, is_list: bool) -> list[LabelledPage]:

@@ -121,7 +121,7 @@ class Surroundings:
         """How many elements near it are just like it, so that only their order tells them apart."""
         *_, top = islice(up_to(self._element, self._record), _REACH + 1)
         own = signature(self._element)
-        return sum(signature(other) == own for other in top.iter(self._element.tag))
+        return sum(signature(other) == own for other in top.iter(str(self._element.tag)))
 
     @property
     def markup_qualifiers(self) -> frozenset[str]:

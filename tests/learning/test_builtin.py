@@ -15,7 +15,7 @@ from scrapy_extract import (
     learn_schema,
 )
 from scrapy_extract.learning.examples import LabelledPage
-from scrapy_extract.learning.learn import learn
+from scrapy_extract.learning.learn import derive
 from tests.support import news
 from tests.support.shop import listing
 
@@ -136,7 +136,7 @@ def test_only_what_a_page_shows_may_be_asked_for():
         )
         return LabelledPage(Page(html), [row])
 
-    fields = keys_of(learn(list(map(labelled, range(3))), shown_only=True).schema)
+    fields = keys_of(derive(list(map(labelled, range(3))), shown_only=True).schema)
     assert "title" not in fields["name"]["selector"]
     assert fields["sku"]["type"] == "regex"
     assert fields["brand"] == {"name": "brand", "selector": []}

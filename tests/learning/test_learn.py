@@ -38,7 +38,7 @@ def test_typed_examples_give_a_readable_schema_that_converts():
             "format": "#,##0.00",
         },
     ]
-    assert schema["profile"]["version"] == 2
+    assert schema["profile"]["version"] == 3
 
 
 @pytest.mark.parametrize(

@@ -124,7 +124,7 @@ URL;Title;Price;Published;Tags;Remarks
     result = project.crawl(
         site.urls(), {"type": "auto", "item": "shop.items.Book", "examples": "books.csv"}
     )
-    assert truth(8) | {"isbn": None} in result.items
+    assert truth(8) in result.items
 
 
 @pytest.mark.parametrize(

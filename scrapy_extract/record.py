@@ -97,7 +97,7 @@ class Record(dict[str, Any]):
         self.unfilled = self.unfilled.difference(taken) | (other.unfilled - kept)
         self.withheld |= other.withheld
         self.rejected_on_page |= other.rejected_on_page
-        self.place = self.place or other.place
+        self.place = dict(self.place or other.place)
         self.strategy, self.origin = other.strategy, other.origin
         super().update(taken)
 

@@ -16,9 +16,14 @@ from scrapy_extract.builtin.ranking import ENOUGH, SURE, Ranker
 from scrapy_extract.builtin.region import Region
 from scrapy_extract.page.classes import names_of
 from scrapy_extract.page.flags import Flags
-from scrapy_extract.page.index import TextNode
+from scrapy_extract.page.index import (
+    SUBHEADINGS,
+    Paragraph,
+    TextNode,
+    between,
+    size_of,
+)
 from scrapy_extract.page.layout import Layout
-from scrapy_extract.page.paragraphs import SUBHEADINGS, Paragraph, between, paragraphs_of, size_of
 from scrapy_extract.page.views import convert_copy
 from scrapy_extract.page.views.excerpt import to_paragraphs
 from scrapy_extract.page.views.main import main_text
@@ -64,7 +69,7 @@ class ArticleRegion(Region):
         """The longest run of prose that is the page's own."""
         start = 0 if self.heading is None else self.layout.index.extents[self.heading][1]
         runs: list[list[Paragraph]] = [[]]
-        for own in self.page.shared(paragraphs_of):
+        for own in self.page.index.paragraphs:
             if own.is_prose and own.positions.stop > start and self._is_own(own):
                 if runs[-1] and own.positions.start - runs[-1][-1].positions.stop > _LONGEST_GAP:
                     runs.append([])
@@ -164,7 +169,7 @@ def _evidence(region: ArticleRegion) -> dict[str, float]:
 
 def _signs_of_the_text(region: ArticleRegion) -> dict[str, float]:
     layout, length = region.layout, size_of(region.paragraphs)
-    around = size_of(between(region.page.shared(paragraphs_of), region.opening, region.end + 1))
+    around = size_of(between(region.page.index.paragraphs, region.opening, region.end + 1))
     boxes = () if region.heading is None else region.heading.iterancestors("article")
     return {
         "prose": min(length / _LONG_TEXT, 1) * min(2 * length / (around or 1), 1),
@@ -215,7 +220,7 @@ def _signs_of_a_list(region: ArticleRegion) -> dict[str, float]:
         return {}
     length = size_of(region.paragraphs)
     is_in_rows = size_of(inside) * 2 > length
-    if is_in_rows and len(between(region.page.shared(paragraphs_of), first, end)) <= len(rows.rows):
+    if is_in_rows and len(between(region.page.index.paragraphs, first, end)) <= len(rows.rows):
         # The rows are the text's paragraphs.
         return {}
     comes_first = region.start < first and end <= region.opening

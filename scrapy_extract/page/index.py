@@ -14,10 +14,23 @@ from scrapy_extract.selectors.tree import up_to
 if TYPE_CHECKING:
     from scrapy_extract.page.page import Page
 
+from collections.abc import Iterable
+from itertools import groupby
+from typing import TYPE_CHECKING
+
+from scrapy_extract.selectors.text import BLOCKS
+
+if TYPE_CHECKING:
+    from scrapy_extract.page.page import Page
+
 #: What a box around a page's whole content may be called, or seem to be until a script has run.
 _SAID_OF_THE_PAGE = Flags.ASIDE | Flags.UNSEEN
 #: A box with no more elements than this cannot be most of a real page.
 _FEW_ELEMENTS = 10
+PARAGRAPH_TAGS = BLOCKS - {"button"}
+SUBHEADINGS = ("h2", "h3", "h4", "h5", "h6", "summary")
+#: Bytes from which a text is running prose. Scripts with fewer letters have longer ones.
+_PROSE = 80
 
 
 class TextNode(NamedTuple):
@@ -25,6 +38,30 @@ class TextNode(NamedTuple):
     #: The sibling that this text follows, or None if it opens ``parent``.
     after: Element | None
     text: str
+
+
+class Paragraph(NamedTuple):
+    """The texts from one edge of a block to the next."""
+
+    block: Element
+    #: Where its texts are among the index's nodes.
+    positions: range
+    #: Its bytes, in all and outside links.
+    size: int
+    unlinked: int
+
+    @property
+    def is_prose(self) -> bool:
+        return self.unlinked >= max(_PROSE, self.size / 2)
+
+
+def size_of(paragraphs: Iterable[Paragraph]) -> int:
+    return sum(paragraph.size for paragraph in paragraphs)
+
+
+def between(paragraphs: Iterable[Paragraph], start: int, end: int) -> list[Paragraph]:
+    """List the paragraphs that begin at the position ``start`` or later, and before ``end``."""
+    return [paragraph for paragraph in paragraphs if start <= paragraph.positions.start < end]
 
 
 class PageIndex:
@@ -70,6 +107,26 @@ class PageIndex:
             ):
                 nodes.append(TextNode(parent, element, one_line(tail)))
         return nodes, extents
+
+    @cached_property
+    def paragraphs(self) -> list[Paragraph]:
+        """The texts, grouped into the paragraphs that a reader sees."""
+        nodes, root = self.nodes, self.tree.root
+        blocks, linked = [root] * len(nodes), [False] * len(nodes)
+        # Inner blocks come later, and take their texts from the outer ones.
+        for element in root.iter("a", *PARAGRAPH_TAGS):
+            start, end = self.extents[element]
+            if element.tag != "a":
+                blocks[start:end] = [element] * (end - start)
+            elif element.get("href"):
+                linked[start:end] = [True] * (end - start)
+        sizes = [len(node.text.encode(errors="replace")) for node in nodes]
+        found = []
+        for block, group in groupby(range(len(nodes)), blocks.__getitem__):
+            own = list(group)
+            size, in_links = sum(sizes[at] for at in own), sum(sizes[at] * linked[at] for at in own)
+            found.append(Paragraph(block, range(own[0], own[-1] + 1), size, size - in_links))
+        return found
 
     @cached_property
     def _starts(self) -> list[int]:

@@ -16,8 +16,8 @@ from scrapy_extract.builtin.things.matches import OUTRIGHT
 from scrapy_extract.builtin.things.named import Named, matches_in
 from scrapy_extract.builtin.titles import site_names, window_title
 from scrapy_extract.page.classes import names_of
+from scrapy_extract.page.index import between
 from scrapy_extract.page.page import Page
-from scrapy_extract.page.paragraphs import between, paragraphs_of
 from scrapy_extract.selectors.text import text_of
 from scrapy_extract.values.lexicon import Concept, is_just, spaced_words
 from scrapy_extract.values.matching import letters_and_digits
@@ -226,5 +226,5 @@ def _opens_with_a_list(region: Region) -> bool:
         return False
     start = 0 if region.heading is None else region.layout.position(region.heading)
     first_row = found.value.rows[0].start
-    before = between(region.page.shared(paragraphs_of), start, first_row)
+    before = between(region.page.index.paragraphs, start, first_row)
     return first_row - start < _TEXTS_ABOVE_A_LIST and not any(own.is_prose for own in before)

@@ -7,8 +7,7 @@ from unicodedata import normalize
 
 from lxml import etree
 
-from scrapy_extract.page.index import PageIndex
-from scrapy_extract.page.paragraphs import PARAGRAPH_TAGS
+from scrapy_extract.page.index import PARAGRAPH_TAGS, PageIndex
 from scrapy_extract.page.parse import storable
 from scrapy_extract.selectors.text import Element, one_line, pieces
 from scrapy_extract.selectors.tree import common_ancestor, up_to

@@ -16,7 +16,7 @@ from lxml import etree, html
 
 from scrapy_extract.page.classes import names_around, stable_classes
 from scrapy_extract.page.flags import Flags
-from scrapy_extract.page.paragraphs import SUBHEADINGS, Paragraph, between, paragraphs_of, size_of
+from scrapy_extract.page.index import SUBHEADINGS, Paragraph, between, size_of
 from scrapy_extract.page.views import remove
 from scrapy_extract.page.views.excerpt import excerpt, rewritten
 from scrapy_extract.selectors.text import Element, text_of
@@ -48,7 +48,7 @@ def main_text(
 class _Choice:
     def __init__(self, page: "Page", heading: Element | None) -> None:
         self._page, self._index, self._heading = page, page.index, heading
-        self._paragraphs = page.shared(paragraphs_of)
+        self._paragraphs = page.index.paragraphs
         self._title = range(0) if heading is None else range(*page.index.extents[heading])
 
     def copy(self, is_left_out: Callable[[str], bool]) -> Element:

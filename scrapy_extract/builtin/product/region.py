@@ -8,8 +8,11 @@ from scrapy_extract.builtin import stated
 from scrapy_extract.builtin.kind import ARTICLE_TYPES, LISTING_TYPES, OTHER_TYPES
 from scrapy_extract.builtin.money import place_of, shown_amounts
 from scrapy_extract.builtin.offers import BARCODES, MARKUP, OPENGRAPH, Statement, offers_of
-from scrapy_extract.builtin.product.frameworks import from_frameworks
-from scrapy_extract.builtin.product.platforms import from_platforms, is_product_template
+from scrapy_extract.builtin.product.embedded import (
+    from_frameworks,
+    from_platforms,
+    is_product_template,
+)
 from scrapy_extract.builtin.ranking import FAIR
 from scrapy_extract.builtin.region import Region
 from scrapy_extract.builtin.stated import Entity, objects, text, values

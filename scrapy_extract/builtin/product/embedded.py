@@ -1,19 +1,46 @@
-"""What Shopify, WooCommerce and Magento embed in a product's page."""
+"""The product in a page's embedded data, whose keys each site and platform names its own way.
+
+Next.js and Nuxt pages are searched for it. Shopify, WooCommerce and Magento have known places.
+"""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from decimal import ROUND_HALF_UP, Decimal
+from typing import Any
 from urllib.parse import parse_qsl, unquote, urlsplit
 
 from lxml import etree
 
 from scrapy_extract.builtin import stated
-from scrapy_extract.builtin.offers import PLATFORM, Offer, Statement, availability_of
-from scrapy_extract.builtin.product.frameworks import entity_in, offer_in
+from scrapy_extract.builtin.offers import FRAMEWORK, PLATFORM, Offer, Statement, availability_of
 from scrapy_extract.builtin.stated import Entity, objects, text, values
 from scrapy_extract.page.flags import Flags
-from scrapy_extract.page.jsontext import objects_in, script_data
+from scrapy_extract.page.jsontext import framework_data, objects_in, script_data
 from scrapy_extract.page.layout import Layout
+from scrapy_extract.values.matching import letters_and_digits
+
+_NAMES = ("name", "title", "productName", "displayName")
+# Keys are compared as lower-case letters and digits. Of each list, the first that is there counts.
+_REDUCED = ("discounted", "discountedprice", "saleprice", "specialprice")
+_PRICES = (*_REDUCED, "finalprice", "currentprice", "displayprice", "price", "prices", "pricing")
+_AMOUNTS = (*_PRICES, "current", "sale", "final", "centamount", "amount", "value", "gross")
+_FORMER_PRICES = (
+    "compareatprice regularprice displayregularprice originalprice listprice oldprice wasprice "
+    "regular original was"
+).split()
+_STOCK = "availability availableforsale instock isinstock available isavailable stockstatus".split()
+#: These say that an amount is counted in the currency's smallest unit.
+_MINOR_DIGITS = ("fractiondigits", "currencyminorunit")
+_PROPERTIES = {
+    "sku": ("sku",),
+    "gtin": ("gtin", "ean", "upc", "barcode"),
+    "brand": ("brand", "brandname", "vendor"),
+    "description": ("description",),
+    "image": ("images", "image"),
+}
+_CENT_DIGITS = 2
+_DEEPEST_PRICE, _MOST_MINOR_DIGITS = 4, 3
 
 #: The classes that Shopify, WooCommerce, Magento, PrestaShop and OpenCart give such a page's body.
 _BODY_CLASS = re.compile(
@@ -22,8 +49,6 @@ _BODY_CLASS = re.compile(
 _SHOPIFY_CURRENCY = re.compile(r'Shopify\.currency\s*=\s*\{\s*"active"\s*:\s*"([A-Z]{3})')
 #: Every theme has this short account of the product, for analytics.
 _SHOPIFY_ANALYTICS = re.compile(r'var meta\s*=\s*\{\s*"product"\s*:')
-_CENT_DIGITS = 2
-
 _WOOCOMMERCE_CLASSES = etree.XPath(
     "/descendant::div[starts-with(@id, 'product-')][contains(@class, 'type-product')]/@class"
 )
@@ -36,6 +61,81 @@ _MAGENTO_PRICES = etree.XPath(
 _MAGENTO_SKUS = etree.XPath(f"//form{_IN_MAIN_INFO}/@data-product-sku", smart_strings=False)
 #: The scripts of other products' swatches name other elements than these.
 _MAGENTO_WIDGETS = ('"#product_addtocart_form"', '"[data-role=swatch-options]"')
+
+
+def from_frameworks(layout: Layout, name: str) -> Iterator[Statement]:
+    """Describe the first object that has the product's name, and a price or variants."""
+    key = letters_and_digits(name)
+    for entry in objects_in(list(framework_data(layout.root, linked=True))):
+        names = (entry[key] for key in _NAMES if isinstance(entry.get(key), str))
+        if key not in map(letters_and_digits, names):
+            continue
+        offers = [_offer_in(variant) for variant in _variants(entry)]
+        offers = offers if any(offer.price for offer in offers) else [_offer_in(entry)]
+        if any(offer.price for offer in offers):
+            yield Statement(FRAMEWORK, _entity_in(entry), offers)
+            return
+
+
+def _variants(entry: Entity) -> list[Entity]:
+    """List the variants, which GraphQL wraps in "edges" and "node", or in "nodes"."""
+    held = entry.get("variants")
+    entries = held.get("edges") or held.get("nodes") if isinstance(held, dict) else held
+    return [own for entry in objects(entries) for own in objects(entry.get("node", entry))]
+
+
+def _entity_in(entry: Entity) -> Entity:
+    """Describe an object under schema.org's names."""
+    members = _members(entry)
+    return {name: _first(members, keys) for name, keys in _PROPERTIES.items()}
+
+
+def _offer_in(entry: Entity, minor_digits: int | None = None) -> Offer:
+    """Read an object's terms. ``minor_digits`` is 2 if whole numbers count cents, or 0 if not."""
+    members = {"fractiondigits": minor_digits} | _members(entry)
+    prices = list(_amounts(members, _PRICES))
+    price, other_reading, around = prices[0] if prices else (None, None, members)
+    # Beside a reduced price, the plain one is the former.
+    formers = [*_amounts(around, _FORMER_PRICES), *(prices[1:] if _first(around, _REDUCED) else ())]
+    return Offer(
+        text([entry.get(key) for key in _NAMES]),
+        text(members.get("sku")),
+        text(_first(members, _PROPERTIES["gtin"])),
+        price=price,
+        regular_price=next((former for former, other, _ in formers if not other), None),
+        other_reading=other_reading,
+        currency=text(_first(around, ("currency", "currencycode"))),
+        availability=availability_of(_first(members, _STOCK)),
+    )
+
+
+def _amounts(
+    members: Entity, keys: Sequence[str], outer: Entity | None = None, depth: int = 0
+) -> Iterator[tuple[Decimal, Decimal | None, Entity]]:
+    """Yield the amounts under these keys, with their other readings and the members around them."""
+    around = (outer or {}) | members
+    for key in filter(members.__contains__, keys):
+        if isinstance(members[key], dict) and depth < _DEEPEST_PRICE:
+            yield from _amounts(_members(members[key]), _AMOUNTS, around, depth + 1)
+        elif amount := stated.price(members[key]):
+            digits = _first(around, _MINOR_DIGITS)
+            digits = _CENT_DIGITS if digits is None and key == "centamount" else digits
+            if digits in range(_MOST_MINOR_DIGITS + 1) and str(members[key]).isdecimal():
+                yield amount.scaleb(-int(digits)), None, around
+            elif amount != round(amount, _MOST_MINOR_DIGITS):
+                # Some shops add the tax, and round only what they show.
+                yield amount.quantize(Decimal(1).scaleb(-_CENT_DIGITS), ROUND_HALF_UP), None, around
+            else:
+                may_be_cents = re.fullmatch("[0-9]{3,}", str(members[key]))
+                yield amount, amount.scaleb(-_CENT_DIGITS) if may_be_cents else None, around
+
+
+def _members(entry: dict[str, Any]) -> dict[str, Any]:
+    return {letters_and_digits(key): value for key, value in entry.items()}
+
+
+def _first(members: dict[str, Any], keys: Sequence[str]) -> Any:
+    return next((members[key] for key in keys if members.get(key) not in (None, "", {}, [])), None)
 
 
 def is_product_template(layout: Layout) -> bool:
@@ -59,14 +159,14 @@ def _shopify(layout: Layout, name: str) -> Iterator[Statement]:
     asked = _query(layout).get("variant")
     offers = [
         replace(
-            offer_in(variant, _CENT_DIGITS),
+            _offer_in(variant, _CENT_DIGITS),
             name=text([variant.get("public_title"), variant.get("title")]),
             currency=currency,
             is_selected=str(variant.get("id")) == asked,
         )
         for variant in objects(product.get("variants"))
     ]
-    yield Statement(PLATFORM, entity_in(product), offers)
+    yield Statement(PLATFORM, _entity_in(product), offers)
 
 
 def _shopify_products(layout: Layout, name: str) -> Iterator[Entity]:
@@ -107,7 +207,7 @@ def _woocommerce(layout: Layout) -> Iterator[Statement]:
 def _woocommerce_offer(variation: Entity, asked: dict[str, str], stock: list[str]) -> Offer:
     # "is_in_stock" also holds for goods on back order.
     is_awaited = "onbackorder" in stock or "on-backorder" in str(variation.get("availability_html"))
-    offer, options = offer_in(variation, 0), next(iter(objects(variation.get("attributes"))), {})
+    offer, options = _offer_in(variation, 0), next(iter(objects(variation.get("attributes"))), {})
     return replace(
         offer,
         name=" / ".join(stated.texts(list(options.values()))) or None,
@@ -122,9 +222,9 @@ def _magento(layout: Layout) -> Iterator[Statement]:
     """Read the amounts in the price box, and the variants of a configurable product."""
     boxes = reversed(_MAGENTO_PRICES(layout.root))
     if prices := {box.get("data-price-type"): box.get("data-price-amount") for box in boxes}:
-        highest = offer_in({"price": prices.get("maxPrice")}, 0).price
+        highest = _offer_in({"price": prices.get("maxPrice")}, 0).price
         offer = replace(
-            offer_in(prices | {"price": prices.get("minPrice")}, 0), highest_price=highest
+            _offer_in(prices | {"price": prices.get("minPrice")}, 0), highest_price=highest
         )
         offers = list(_magento_variants(next(_magento_configs(layout), {}))) or [offer]
         yield Statement(PLATFORM, {"sku": _MAGENTO_SKUS(layout.root)}, offers)
@@ -143,7 +243,7 @@ def _magento_variants(config: Entity) -> Iterator[Offer]:
     for key, prices in config.get("optionPrices", {}).items():
         labels = [own.get("label") for own in options if key in stated.texts(own.get("products"))]
         yield replace(
-            offer_in(next(iter(objects(prices)), {}), 0),
+            _offer_in(next(iter(objects(prices)), {}), 0),
             name=" / ".join(stated.texts(labels)) or None,
             sku=text([by_id.get(key) for by_id in objects(config.get("sku"))]),
         )

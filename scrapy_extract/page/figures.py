@@ -8,7 +8,6 @@ import re
 import unicodedata
 from collections.abc import Callable, Iterator
 from itertools import islice
-from typing import NamedTuple
 
 from lxml import etree
 
@@ -50,12 +49,6 @@ _REACH = 40
 _INLINE_LEVELS, _PRICE_LEVELS = 20, 4
 
 Skip = Callable[[Element], bool] | None
-
-
-class _Piece(NamedTuple):
-    text: str
-    #: The element that holds the text, or None for the edge of a block.
-    owner: Element | None
 
 
 def figures_of(element: Element, skip: Skip = None) -> str:
@@ -120,30 +113,24 @@ def is_note(element: Element) -> bool:
     return is_bracketed or (is_link and element.find("sup") is not None)
 
 
-def _pieces(element: Element, skip: Skip) -> Iterator[_Piece]:
-    block_edge = _Piece("\v", None)
+def _pieces(top: Element, skip: Skip) -> Iterator[tuple[str, Element | None]]:
+    """Yield each text with the element that holds it, and each edge of a block with None."""
     # What is only spoken is left out where the page also has a form that is only shown.
-    is_twice = bool(_ONLY_SHOWN(element))
-    stack: list[Element | _Piece] = [*_content(element)][::-1]
-    while stack:
-        node = stack.pop()
-        if isinstance(node, _Piece):
-            yield node
-        elif is_twice and is_for_screen_readers(node):
-            continue
-        elif not (is_unseen(node) or (skip and skip(node)) or is_note(node)):
-            edges = [block_edge] if node.tag in BLOCKS else []
-            stack += reversed([*edges, *_content(node), *edges])
-
-
-def _content(element: Element) -> Iterator[Element | _Piece]:
-    if element.text:
-        yield _Piece(element.text, element)
-    for child in element:
-        if isinstance(child.tag, str):
-            yield child
-        if child.tail:
-            yield _Piece(child.tail, element)
+    is_twice, skipped = bool(_ONLY_SHOWN(top)), None
+    walk = etree.iterwalk(top, events=("start", "end", "comment", "pi"))
+    for event, node in walk:
+        if event == "start" and node is not top:
+            is_spoken = is_twice and is_for_screen_readers(node)
+            if is_spoken or is_unseen(node) or (skip and skip(node)) or is_note(node):
+                walk.skip_subtree()
+                skipped = node
+                continue
+        if node.tag in BLOCKS and node not in (top, skipped):
+            yield "\v", None
+        if event == "start" and node.text:
+            yield node.text, node
+        elif event != "start" and node.tail and node is not top:
+            yield node.tail, node.getparent()
 
 
 def _joint(before: str, gap: str, text: str, last: Element, owner: Element, top: Element) -> str:

@@ -219,6 +219,7 @@ def is_navigation(element: Element) -> bool:
     return element.tag in _NAVIGATION_TAGS or element.get("role") in _NAVIGATION_ROLES
 
 
+@lru_cache(maxsize=8192)
 def is_named_navigation(names: str) -> bool:
     return bool(_NAVIGATION_NAME.search(_NOT_OF_THIS_BOX.sub("", names)))
 

@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
@@ -41,14 +42,18 @@ class Expression:
         return self
 
 
+def evaluated(data: Any, value_of: Callable[[Expression], Any]) -> Any:
+    """Copy some data, with what ``value_of`` gives in place of each expression."""
+    if isinstance(data, Expression):
+        return value_of(data)
+    if isinstance(data, dict):
+        return {key: evaluated(value, value_of) for key, value in data.items()}
+    return [evaluated(entry, value_of) for entry in data] if isinstance(data, list) else data
+
+
 def without_expressions(data: Any, found: list[Expression]) -> Any:
     """Put None for each expression in some data, and add it to ``found``."""
-    if isinstance(data, Expression):
-        found.append(data)
-        return None
-    if isinstance(data, dict):
-        return {key: without_expressions(value, found) for key, value in data.items()}
-    return [without_expressions(entry, found) for entry in data] if isinstance(data, list) else data
+    return evaluated(data, found.append)
 
 
 def parse_literal(text: str, start: int = 0) -> tuple[Any, int]:

@@ -9,7 +9,7 @@ from functools import reduce
 from operator import getitem
 from typing import Any
 
-from scrapy_extract.page.javascript import Expression, finite, parse_literal
+from scrapy_extract.page.javascript import Expression, evaluated, finite, parse_literal
 from scrapy_extract.selectors.text import Element
 
 Path = tuple[str | int, ...]
@@ -309,12 +309,4 @@ def _called(text: str, call: re.Match[str]) -> Any:
     listed = text[end:].partition("(")[2].rstrip("; \n").removesuffix(")").removesuffix(")")
     names = [name.strip() for name in call[1].split(",")]
     arguments = dict(zip(names, parse_literal(f"[{listed}]")[0], strict=False))
-
-    def bound(value: Any) -> Any:
-        if isinstance(value, dict):
-            return {key: bound(entry) for key, entry in value.items()}
-        if isinstance(value, list):
-            return list(map(bound, value))
-        return arguments.get(value.source) if isinstance(value, Expression) else value
-
-    return bound(data)
+    return evaluated(data, lambda name: arguments.get(name.source))

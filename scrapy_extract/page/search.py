@@ -3,17 +3,16 @@
 import re
 from bisect import bisect_right
 from collections.abc import Iterator
-from contextlib import suppress
 from decimal import Decimal
 from difflib import get_close_matches
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import accumulate, islice
 from typing import Any, NamedTuple
 from urllib.parse import unquote
 
 from scrapy_extract.page.figures import figures_of
 from scrapy_extract.page.index import PageIndex, TextNode
-from scrapy_extract.page.jsontext import Path, leaves, loads_script
+from scrapy_extract.page.jsontext import Path, leaves, script_data
 from scrapy_extract.selectors.text import Element, text_of
 from scrapy_extract.selectors.tree import common_ancestor
 from scrapy_extract.values.matching import ExampleValue, loose
@@ -58,7 +57,7 @@ class ValueSearch:
         self._key = "".join(keys)
         self._starts = [0, *accumulate(map(len, keys))]
         self._spots: dict[ExampleValue, list[Occurrence]] = {}
-        self._parsed: dict[tuple[Element, str | None], Any] = {}
+        self._parse = cache(script_data)
 
     def _size(self, element: Element) -> int:
         first, end = self._index.extents[element]
@@ -150,11 +149,7 @@ class ValueSearch:
         longest = max(words, key=len, default="")
         for element, attribute, text in self._embedded:
             if longest in text.lower():
-                if (element, attribute) not in self._parsed:
-                    self._parsed[element, attribute] = None
-                    with suppress(ValueError):
-                        self._parsed[element, attribute] = loads_script(text)
-                yield DataBlock(self._parsed[element, attribute], element, attribute)
+                yield DataBlock(self._parse(text), element, attribute)
 
     def paths(self, data: Any, wanted: ExampleValue) -> Iterator[tuple[Path, int]]:
         """Yield where a value stands in JSON, and by how much it is multiplied there."""

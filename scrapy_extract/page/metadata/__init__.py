@@ -9,12 +9,11 @@ from typing import Any
 from scrapy_extract.page.javascript import Expression
 from scrapy_extract.page.jsontext import Path, leaves, loads_all
 from scrapy_extract.page.metadata.entities import by_type
-from scrapy_extract.page.metadata.microdata import microdata
+from scrapy_extract.page.metadata.microdata import SCHEMA_PREFIX, microdata
 from scrapy_extract.record import Origin, Reject
 from scrapy_extract.selectors.text import Element
 
 _ENTITY = re.compile(r"&(?:#\d+|#[xX][0-9a-fA-F]+|[A-Za-z][A-Za-z0-9]+);")
-_SCHEMA_PREFIX = re.compile(r"^(?:https?://(?:www\.)?schema\.org/|schema:)")
 _OPENGRAPH = ("og:", "product:", "article:", "book:", "profile:", "music:", "video:")
 #: The keys under which JSON-LD wraps a plain value or a list.
 _WRAPPERS = ("@value", "@list", "@set")
@@ -48,7 +47,7 @@ def metadata(root: Element, origin: Origin, rejects: list[Reject]) -> dict[str, 
     items, is_whole = microdata(root, origin, _MAX_DEPTH // 2)
     if not is_whole:
         rejects.append(_reject("the microdata is nested too deeply, and is not whole"))
-    blocks = [*_json_ld(root, rejects), *map(_without_prefixes, items)]
+    blocks = [*_json_ld(root, rejects), *items]
     return _view(root, blocks, origin.base_url)
 
 
@@ -120,7 +119,7 @@ class _Tidier:
         for wrapper in filter(members.__contains__, _WRAPPERS):
             return self.tidied(members[wrapper], aliases, depth + 1)
         return {
-            _SCHEMA_PREFIX.sub("", key): self.tidied(entry, aliases, depth + 1)
+            SCHEMA_PREFIX.sub("", key): self.tidied(entry, aliases, depth + 1)
             for key, entry in members.items()
         }
 
@@ -130,14 +129,6 @@ def _unescaped(text: str) -> str:
     for _ in range(3 if "&" in text else 0):
         text = _ENTITY.sub(lambda entity: html.unescape(entity[0]), text)
     return text
-
-
-def _without_prefixes(item: Any) -> Any:
-    if isinstance(item, dict):
-        return {
-            _SCHEMA_PREFIX.sub("", key): _without_prefixes(value) for key, value in item.items()
-        }
-    return list(map(_without_prefixes, item)) if isinstance(item, list) else item
 
 
 def metas_of(root: Element) -> dict[str, list[str]]:

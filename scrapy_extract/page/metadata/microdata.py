@@ -16,6 +16,7 @@ from scrapy_extract.selectors.text import Element, text_of
 from scrapy_extract.values.locales import UnreadableError
 from scrapy_extract.values.numbers import Number
 
+SCHEMA_PREFIX = re.compile(r"^(?:https?://(?:www\.)?schema\.org/|schema:)")
 _LINKS = {
     **dict.fromkeys(("a", "area", "link"), "href"),
     **dict.fromkeys(("audio", "embed", "iframe", "img", "source", "track", "video"), "src"),
@@ -67,7 +68,7 @@ class _Reader:
         properties = defaultdict(list)
         for element in self._properties(scope):
             for name in element.get("itemprop", "").split():
-                properties[name].append(self._value(element, name, depth))
+                properties[SCHEMA_PREFIX.sub("", name)].append(self._value(element, name, depth))
         self._open.remove(scope)
         values = {name: own[0] if len(own) == 1 else own for name, own in properties.items()}
         return item | (values or {"name": self._plain(scope, "name")})

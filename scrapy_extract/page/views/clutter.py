@@ -3,7 +3,6 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator
-from functools import lru_cache
 from itertools import islice
 
 from lxml import etree
@@ -24,9 +23,6 @@ _LARGE_LIST, _LARGE_BOX = 1 / 5, 1 / 2
 _FEWEST_CARDS, _FEWEST_PRICES = 3, 2
 #: A change to this changes the prompts of many pages, whose cached replies are then lost.
 _COMMON_MONEY = re.compile(r"[$¢-¥₠-⃀] ?\d|\d ?(?:[$¢-¥₠-⃀]|USD|EUR|GBP|CHF|kr|zł)")
-
-# A page has the same few names on most of its elements.
-_is_named_navigation = lru_cache(maxsize=4096)(is_named_navigation)
 
 
 def clutter_in(root: Element) -> Iterator[Element]:
@@ -59,7 +55,7 @@ def _parts_of_content(root: Element) -> set[Element]:
     alike = defaultdict(list)
     for element in root.iter(etree.Element):
         classes = element.get("class", "")
-        if element.tag in _EDGES or _is_named_navigation(classes):
+        if element.tag in _EDGES or is_named_navigation(classes):
             alike[classes, tuple(outer.tag for outer in up_to(element, None))].append(element)
     found: set[Element] = set()
     for (_, path), own in alike.items():
@@ -100,7 +96,7 @@ def _is_named_menu(element: Element) -> bool:
     """Tell whether an element is called a menu and is mostly links, unlike a restaurant's."""
     names = f"{element.get('id', '')} {element.get('class', '')}"
     is_banner = element.tag == "header" or element.get("role") == "banner"
-    if not (is_banner or _is_named_navigation(names)) or _holds_or_is_in_content(element):
+    if not (is_banner or is_named_navigation(names)) or _holds_or_is_in_content(element):
         return False
     has_header = next(element.iter("th"), None) is not None
     return not has_header and _is_mostly_links(element) and not _has_prices(text_of(element))

@@ -1,24 +1,16 @@
 """The one index of a page: its texts in order, and how each is shown."""
 
+from collections.abc import Iterable
 from functools import cached_property
-from itertools import accumulate, islice
+from itertools import accumulate, groupby, islice
 from typing import TYPE_CHECKING, NamedTuple
 
 from lxml import etree
 
 from scrapy_extract.page.flags import Flags, is_hidden_by_markup, own_flags
 from scrapy_extract.page.stylesheet import StyleSheet
-from scrapy_extract.selectors.text import Element, is_unseen, one_line, text_of
+from scrapy_extract.selectors.text import BLOCKS, Element, is_unseen, one_line, text_of
 from scrapy_extract.selectors.tree import up_to
-
-if TYPE_CHECKING:
-    from scrapy_extract.page.page import Page
-
-from collections.abc import Iterable
-from itertools import groupby
-from typing import TYPE_CHECKING
-
-from scrapy_extract.selectors.text import BLOCKS
 
 if TYPE_CHECKING:
     from scrapy_extract.page.page import Page

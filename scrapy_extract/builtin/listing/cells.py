@@ -181,8 +181,6 @@ class _Reader:
     def _text(self, element: Element) -> str:
         """Return an element's text, in which raised cents do not run into the number before."""
         start, end = self._extents[element]
-        if end - start == 1 and self._nodes[start].parent is element:
-            return self._nodes[start].text
         text = text_of(element, self._is_left_out)
         later = self._nodes[start + 1 : end]
         has_cents = any(node.text[:1].isdigit() and is_raised(node.parent) for node in later)

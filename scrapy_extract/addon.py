@@ -25,12 +25,13 @@ class Addon:
 
     def update_settings(self, settings: BaseSettings) -> None:
         _add_xlsx(settings)
-        if not is_wanted(settings):
-            return
-        for name, component, priority in _COMPONENTS:
-            _make_mutable(settings, name)
-            settings.setdefault_in_component_priority_dict(name, component, priority)
-        register_exporters(settings)
+        if is_wanted(settings):
+            for component in _COMPONENTS:
+                _add(settings, *component)
+            register_exporters(settings)
+        elif any(feed.get("format") == "xlsx" for feed in settings.getdict("FEEDS").values()):
+            # It checks the feeds, and then turns itself off.
+            _add(settings, *_COMPONENTS[0])
 
 
 def register_exporters(settings: BaseSettings) -> None:
@@ -40,6 +41,11 @@ def register_exporters(settings: BaseSettings) -> None:
         ours = getattr(exporters, path.rpartition(".")[2], None)
         if ours and settings["FEED_EXPORTERS_BASE"].get(feed_format) == path:
             settings["FEED_EXPORTERS"].setdefault(feed_format, ours)
+
+
+def _add(settings: BaseSettings, name: str, component: type, priority: int) -> None:
+    _make_mutable(settings, name)
+    settings.setdefault_in_component_priority_dict(name, component, priority)
 
 
 def _add_xlsx(settings: BaseSettings) -> None:

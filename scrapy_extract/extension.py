@@ -30,7 +30,7 @@ from scrapy_extract.crawl.summary import counted, log_summary, model_usage
 from scrapy_extract.crawl.tracker import Tracker
 from scrapy_extract.crawl.watch import Watch
 from scrapy_extract.errors import ConfigError, ExtractError, FatalError, PageError
-from scrapy_extract.exporters.appending import check_appended_feeds
+from scrapy_extract.exporters.feeds import check_feeds
 from scrapy_extract.items import Provenance
 from scrapy_extract.page.structure import site_of
 from scrapy_extract.record import Record
@@ -102,8 +102,6 @@ class Extension:
             is_partial=self.resume.is_partial,
             is_retry=self.resume.is_retry,
         )
-        if not is_trial:
-            check_appended_feeds(crawler)
         self.strategies = Strategies(settings, context)
         context.run  # noqa: B018  (a store that cannot be reached stops the start)
         self.crawl_stats = CrawlStats(context, self.strategies.by_name.values())
@@ -138,19 +136,21 @@ class Extension:
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> "Extension":
         command = command_of(crawler)
-        if not is_wanted(crawler.settings) or command in _SHOWING:
-            raise NotConfigured
         try:
-            return cls(crawler, is_trial=command in _TRYING)
+            if command not in (*_SHOWING, *_TRYING):
+                check_feeds(crawler)
+            if is_wanted(crawler.settings) and command not in _SHOWING:
+                return cls(crawler, is_trial=command in _TRYING)
         # Scrapy would take NotConfigured as permission to crawl on, and extract nothing.
         except (ExtractError, NotConfigured) as error:
-            if not command:
+            if not command and is_wanted(crawler.settings):
                 _note_failed_start(crawler)
             logger.error("Cannot start: %s", error)
             if crawler.settings.get("LOG_FILE") or not crawler.settings.getbool("LOG_ENABLED"):
                 print_error(f"Cannot start: {error}")
             hide_traceback(failure := ConfigError(str(error)))
             raise failure from None
+        raise NotConfigured
 
     @classmethod
     def of(cls, crawler: Crawler) -> "Extension":

@@ -93,7 +93,7 @@ class Command(BaseCommand):
         from scrapy_extract.addon import register_exporters
         from scrapy_extract.changes.history import COLUMNS
         from scrapy_extract.crawl.health import unstored_feeds
-        from scrapy_extract.exporters.appending import check_appended_feeds
+        from scrapy_extract.exporters.feeds import check_feeds
 
         assert self.crawler_process
         register_exporters(self.settings)
@@ -104,7 +104,7 @@ class Command(BaseCommand):
         own |= {"FEEDS": feeds, "FEED_EXPORT_FIELDS": list(COLUMNS), "FEED_STORE_EMPTY": True}
         crawler = self.crawler_process.create_crawler(_RowsSpider)
         replace_settings(crawler.settings, own | {"TELNETCONSOLE_ENABLED": False}, ABOVE_TYPED)
-        check_appended_feeds(crawler)
+        check_feeds(crawler)
         self.crawler_process.crawl(crawler, name=name, rows=rows)
         self.crawler_process.start()
         assert crawler.stats

@@ -47,7 +47,7 @@ def test_a_sound_crawl_passes_with_dead_links_and_empty_pages(check):
         ({"/": products(1), "/b": BLOCK_PAGE}, {}, {}, "1 of 2 pages failed"),
         ({"/": products(1), "/b": Answer(status=403)}, {}, {}, "1 of 2 pages failed"),
         ({"/": products(1)}, {}, {"CLOSESPIDER_PAGECOUNT": 1}, "'closespider_pagecount'"),
-        ({"/": products(1)}, {}, {"FEEDS": {"scrapy.cfg/a.json": {"format": "json"}}}, "or feeds"),
+        ({"/": products(1)}, {}, {"FEEDS": {"/dev/full": {"format": "json"}}}, "or feeds"),
         (
             {"/": products(1, 1)},
             {"unique": "name", "expect": {"records": 2}},

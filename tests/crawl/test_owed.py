@@ -170,7 +170,7 @@ def test_a_retry_whose_feed_is_not_stored_leaves_its_pages_owed(project, site):
     site.pages = {"/1": REFUSED}
     project.crawl(site.urls(), QUIET)
     site.pages["/1"] = products(1)
-    project.scrapy("crawl", "test", RETRY, "-o", "scrapy.cfg/lost.jsonl", feed=False)
+    project.scrapy("crawl", "test", RETRY, "-o", "/dev/full:jsonl", feed=False)
     assert names(retry(project).items) == [1]
 
 

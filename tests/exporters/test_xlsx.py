@@ -154,3 +154,23 @@ def test_feeds_have_the_format_with_or_without_a_strategy(project, site):
     project.spider(site.urls(), "def parse(self, response):\n    yield {'a': 1}")
     project.crawl(FEEDS={"own.xlsx": {"format": "xlsx"}})
     assert rows(project.root / "own.xlsx") == [("a",), (1,)]
+
+
+def test_a_spider_with_no_strategy_does_not_start_to_append_to_a_workbook(project, site):
+    site.pages = {"/": products(1)}
+    project.spider(site.urls(), "def parse(self, response):\n    yield {'a': 1}")
+    assert project.crawl(FEEDS={"a.xlsx": {"format": "xlsx"}}).code == 0
+    site.hits.clear()
+    again = project.crawl()
+    assert (again.code, len(site.hits)) == (1, 0)
+    assert "cannot append to the workbook" in again.log
+    assert "Traceback" not in again.log
+
+
+@pytest.mark.parametrize("feed", ["scrapy.cfg/new/a.xlsx", "shop:csv"])
+def test_a_feed_that_cannot_be_written_stops_the_start(project, site, feed):
+    site.pages = {"/": products(1)}
+    result = project.scrapy("extract", *site.urls(), "-O", feed)
+    assert (result.code, len(site.hits)) == (1, 0)
+    assert "cannot write to" in result.log
+    assert "Traceback" not in result.log

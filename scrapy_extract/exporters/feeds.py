@@ -1,5 +1,6 @@
-"""Refusing, before a crawl starts, a feed whose file would be spoiled by appending to it."""
+"""Refusing, before a crawl starts, a feed whose file cannot be written or appended to."""
 
+import os
 import re
 from pathlib import Path
 
@@ -11,15 +12,18 @@ from scrapy_extract.errors import ConfigError
 from scrapy_extract.exporters.csv import CsvItemExporter
 from scrapy_extract.exporters.xlsx import NO_APPENDING, XlsxItemExporter
 
+_REMOTE = re.compile(r"(?!file:)[a-z][a-z0-9+.-]+:")
 _PARAMETER = re.compile(r"%\((\w+)\)\d*[sd]")
 
 
-def check_appended_feeds(crawler: Crawler) -> None:
-    """Raise ConfigError for appending to a workbook, or to a CSV file in another encoding."""
+def check_feeds(crawler: Crawler) -> None:
+    """Raise ConfigError for a file that cannot be written, or that appending would spoil."""
     settings = crawler.settings
     by_format = settings.getwithbase("FEED_EXPORTERS")
     for uri, feed in settings.getdict("FEEDS").items():
-        path = _first_file(str(uri), crawler)
+        if _REMOTE.match(str(uri)):
+            continue
+        _check_writable(path := _first_file(str(uri), crawler))
         if feed.get("overwrite") or feed.get("postprocessing") or not path.is_file():
             continue
         exporter = by_format.get(feed.get("format") or path.suffix[1:])
@@ -40,6 +44,16 @@ def _first_file(uri: str, crawler: Crawler) -> Path:
 
     name = _PARAMETER.sub(filled, uri)
     return Path(file_uri_to_path(name) if name.startswith("file:") else name)
+
+
+def _check_writable(path: Path) -> None:
+    # Scrapy makes the missing folders. Unlike Path.exists(), this raises no error in a closed one.
+    nearest = next(filter(os.path.exists, (path, *path.absolute().parents)))
+    if nearest.is_dir() == (nearest == path):
+        kind = "a folder" if nearest == path else "no folder"
+        raise ConfigError(f"cannot write to {path}, as {nearest} is {kind}")
+    if not os.access(nearest, os.W_OK):
+        raise ConfigError(f"cannot write to {path}: there is no permission for {nearest}")
 
 
 def _check_encoding(path: Path, encoding: str) -> None:

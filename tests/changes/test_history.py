@@ -1,6 +1,9 @@
 """A history outlasts a crash and a full disk, in either store."""
 
+import multiprocessing
+import os
 import shutil
+import signal
 from decimal import Decimal
 from pathlib import Path
 
@@ -108,3 +111,30 @@ def test_a_history_of_version_1_goes_on(project, site):
     site.pages = {"http://shop.example/a": rows_page({1: "5.50", 3: "4.50", 4: "4.50"})}
     project.crawl(site.pages, BY_ROWS, env={"SITE": site.url}, **PROXIED)
     assert briefly(changes(project)) == ["1 changed price 5.00 5.50", "2 gone", "3 back"]
+
+
+def test_a_process_that_is_killed_in_its_commit_changes_nothing(tmp_path):
+    commit_prices(SqliteLedger(path := tmp_path / "test.sqlite3"), priced(4))
+    commit_prices(SqliteLedger(path), priced(5))
+
+    def crawl():
+        ledger = SqliteLedger(path)
+        # With so small a cache, the file itself is changed before the transaction ends.
+        ledger._database.execute("PRAGMA cache_size = 1")
+        commit = ledger.commit
+
+        def commit_and_die(writes):
+            commit(writes)
+            if any(ledger.scan("log 3")):
+                os.kill(os.getpid(), signal.SIGKILL)
+
+        ledger.commit = commit_and_die
+        commit_prices(ledger, priced(6))
+
+    (process := multiprocessing.get_context("fork").Process(target=crawl)).start()
+    process.join()
+    assert process.exitcode == -signal.SIGKILL
+    assert path.with_name("test.sqlite3-journal").exists()
+    assert last_changes(SqliteLedger(path)) == [(4, 5)] * len(MANY)
+    commit_prices(SqliteLedger(path), priced(7))
+    assert last_changes(SqliteLedger(path)) == [(5, 7)] * len(MANY)

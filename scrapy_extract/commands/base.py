@@ -204,7 +204,8 @@ class SchemaCommand(SourcesCommand):
             kind = "repair" if old else "learned"
             event = Event(kind, strategy.name, pages[0].url, opts.output, old, new)
             crawl_stats.context.announce(event)
-            write_report(Path(opts.report), crawl_stats, {}, "finished")
+            stats = {"item_scraped_count": len(records)}
+            write_report(Path(opts.report), crawl_stats, stats, "finished")
 
 
 def _table(names: list[str], records: list[Any]) -> str:

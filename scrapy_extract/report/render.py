@@ -96,7 +96,8 @@ def write_report(
         sites=worst_first(crawl_stats.by_strategy),
         events=crawl_stats.context.events,
         stats=stats,
-        records=sum(counts.total.records for counts in crawl_stats.by_strategy.values()),
+        records=stats.get("item_scraped_count", 0),
+        unchanged=stats.get("extract/changes/unchanged", 0),
         pages=sum(counts.total.pages for counts in crawl_stats.by_strategy.values()),
         rejects=crawl_stats.rejected,
     )

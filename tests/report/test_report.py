@@ -2,7 +2,7 @@ import json
 
 from playwright.sync_api import sync_playwright
 
-from tests.support.days import BY_ROWS, rows_page
+from tests.support.days import BY_DETAILS, BY_ROWS, rows_page, tea_page
 from tests.support.pages import BY_HAND, BY_SCHEMA, products, shop_pages
 from tests.support.project import PROXIED
 from tests.support.servers import Answer
@@ -106,3 +106,13 @@ def test_a_report_with_no_record_is_not_green(project, site):
     html = (project.root / "r.html").read_text()
     assert '<span class="bad">finished, with no record' in html
     assert 'class="good"' not in html
+
+
+def test_the_total_is_the_number_in_the_feed(project, site):
+    site.pages = {"/a": rows_page({1: 4, 2: 5}), "/tea/1": tea_page(1, 4), "/tea/2": tea_page(2, 5)}
+    strategy = BY_ROWS | {"detail": BY_DETAILS, "only_changes": True}
+    for figure in ('Records</dt><dd class="">2<', "Unchanged</dt><dd>2<"):
+        project.crawl([f"{site.url}/a"], strategy, EXTRACT_REPORT="r.html")
+        html = (project.root / "r.html").read_text()
+        assert figure in html
+        assert '<span class="good">finished<' in html

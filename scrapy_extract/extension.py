@@ -229,6 +229,8 @@ class Extension:
         unstored = unstored_feeds(self.crawler.settings, self.stats.get_stats())
         self._outcome.feeds_failed(unstored)
         self.resume.settle(is_delivered=not unstored)
+        if self.watch:
+            self.watch.settle(is_delivered=not unstored)
 
     def _log_model_usage(self) -> None:
         if usage := model_usage(self.stats.get_stats()):

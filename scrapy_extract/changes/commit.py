@@ -24,7 +24,7 @@ from scrapy_extract.record import is_blank, untagged
 from scrapy_extract.store.ledger import Write
 
 #: The fields that differ between the addresses of one record.
-_OF_AN_ADDRESS = ("canonical_url", "breadcrumbs")
+_OF_AN_ADDRESS = ("breadcrumbs",)
 
 
 def updated(known: Entry, sightings: list[Entry]) -> tuple[Entry, list[str]]:
@@ -90,6 +90,9 @@ class Commit:
         self._sources = Sources(history, pages, self._crawl, is_complete=is_complete)
         #: The records that have joined the baseline, and those whose sightings disagree.
         self.baseline = self.ambiguous = 0
+        #: The known records that are neither delivered nor gone, and the address of one.
+        self.unseen, self.unseen_url = 0, ""
+        self._moved: set[str] = set()
 
     def writes(self) -> Iterator[Write]:
         for key, saved in self._ledger.scan(self._sightings):
@@ -99,7 +102,7 @@ class Commit:
             else:
                 yield from self._mentioned(key, sightings)
         for key, saved in self._ledger.scan(self._history.records):
-            if not any(it.is_delivered for it in self._seen(key)):
+            if key not in self._moved and not any(it.is_delivered for it in self._seen(key)):
                 yield from self._absent(key, Entry(**lines_of(saved)[0]))
         yield from self._sources.writes()
 
@@ -109,6 +112,10 @@ class Commit:
     def _delivered(self, key: str, sightings: list[Entry]) -> Iterator[Write]:
         known = self._history.entry(key)
         delivered = [it for it in sightings if it.is_delivered]
+        if not known and (old_key := self._moved_from(delivered[0])):
+            self._moved.add(old_key)
+            yield self._history.aliases, key, old_key
+            key, known = old_key, self._history.entry(old_key)
         for seen in delivered:
             lost = [name for name, it in seen.values.items() if is_blank(it)]
             for name in (name for name in lost if self._has_drifted(seen, name)):
@@ -139,6 +146,11 @@ class Commit:
         else:
             yield self._logged(key, entry, [Change("new", doubt=doubt)])
 
+    def _moved_from(self, seen: Entry) -> str | None:
+        """Return the key of the same thing at an address that is now redirected to its page."""
+        entries = ((key, self._history.entry(key)) for key in self._sources.moved_to(seen.page))
+        return next((key for key, entry in entries if entry and entry.is_like(seen)), None)
+
     def _updated(self, known: Entry, delivered: list[Entry]) -> tuple[Entry, list[str]]:
         """Update an entry, unless the page or the list whose values it has may still have them."""
         if all(_is_of_a_sibling(known, it) for it in delivered) and self._sources.has_left(known):
@@ -166,8 +178,12 @@ class Commit:
         may_have_left = not (is_mentioned or self._has_drifted(entry, "*"))
         if self._sources.is_dead(entry.page) or (may_have_left and self._sources.is_gone(entry)):
             yield self._history.records, key, dumped(replace(entry, gone=self._crawl))
-            yield self._logged(key, entry, [Change("gone")])
-        elif Outcome.ASKED in self._sources.outcomes(entry.page):
+            yield self._logged(
+                key, entry, [Change("gone", doubt=self._sources.doubt_of_gone(entry))]
+            )
+            return
+        self.unseen, self.unseen_url = self.unseen + 1, entry.url
+        if Outcome.ASKED in self._sources.outcomes(entry.page):
             yield self._history.records, key, dumped(replace(entry, asked=entry.asked + 1))
 
     def _has_drifted(self, entry: Entry, name: str) -> bool:
@@ -183,6 +199,8 @@ class Commit:
             doubt = "the site changed this field's markup in the same crawl"
         elif "currency" in changed and all(currencies) and (name == "currency" or is_money(name)):
             doubt = "the currency changed from {} to {}".format(*currencies)
+        elif {"sku", "name"} <= {*changed} and known.values.get("sku") and entry.values["sku"]:
+            doubt = "both its name and its code changed, so it may be another thing"
         elif is_elsewhere and not is_money(name):
             doubt = "another list has given it than before, and may show it differently"
         else:

@@ -15,6 +15,8 @@ _ORDERED = ("breadcrumbs", "instructions", "steps")
 #: The fields that come and go with an offer.
 _OF_AN_OFFER = ("regular_price", "max_price")
 _MONEY = re.compile("price|salary|cost", re.IGNORECASE)
+#: The query after a file's name, which is often a version that only serves a cache.
+_QUERY = re.compile(r'(?:(?<=\.(?:jpg|png|gif|svg|pdf))|(?<=\.(?:jpeg|webp|avif)))\?[^"\s]+')
 _NEEDLESS_ZEROS = re.compile(r"(?:(?<=\d)[.,]00?|(?<=\d[.,]\d)0)(?![.,]?\d)")
 #: A sum that moves by the first factor is in doubt, and any other number that moves by the second.
 _SUM_JUMP, _NUMBER_JUMP = 8, 80
@@ -81,6 +83,8 @@ def doubt_of(field: str, old: Any, new: Any) -> str:
         return "" if field in _OF_AN_OFFER else "the value is no longer found"
     if is_money(field) and _number(new) == 0:
         return "it fell to zero"
+    if _QUERY.sub("", to_json(old)) == _QUERY.sub("", to_json(new)):
+        return "only the query of its address differs"
     moved = factor(old, new)
     is_jump = moved >= (_SUM_JUMP if is_money(field) else _NUMBER_JUMP)
     return f"it moved by a factor of {moved:,.0f}" if is_jump else ""

@@ -10,6 +10,7 @@ from scrapy_extract.errors import ConfigError
 from scrapy_extract.record import digest, untagged
 from scrapy_extract.store.ledger import Ledger, Write
 from scrapy_extract.values.addresses import site_address
+from scrapy_extract.values.matching import loose
 
 FORMAT_VERSION = 1
 #: The keys of a row of changes, and the values of the first.
@@ -51,6 +52,10 @@ class Head:
     is_over: bool = False
     #: By site, the fields whose selectors the latest crawl found broken. "*" stands for all.
     drifted: dict[str, list[str]] = field(default_factory=dict)
+    #: The known records that the last crawl neither delivered nor found gone.
+    unseen: int = 0
+    #: Whether changes have missed their feed, so that ``only_changes`` must not hold them back.
+    has_lost_feed: bool = False
 
 
 @dataclass
@@ -82,6 +87,11 @@ class Entry:
     #: Of a sighting: whether the record passed the pipeline, or the key that it did so under.
     is_delivered: bool = False
     same_as: str = ""
+
+    def is_like(self, other: "Entry") -> bool:
+        """Tell whether two entries at different addresses have one code, or else one name."""
+        codes = self.values.get("sku"), other.values.get("sku")
+        return codes[0] == codes[1] if all(codes) else loose(self.name) == loose(other.name)
 
 
 @dataclass

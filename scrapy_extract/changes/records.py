@@ -24,7 +24,7 @@ class Tracking:
         self.unique = next(((own.name, own.unique) for own in chain if own.unique), ("", ()))
         tracked = [own.tracked for own in chain if own.track]
         self._chosen = set().union(*tracked) if all(tracked) else None
-        self._left_out = {"url", *(own.url_field for own in chain)}
+        self._left_out = {"url", "canonical_url", *(own.url_field for own in chain)}
         # A page of a built-in list has a column only if one of its rows fills it.
         is_list = chain[0].has_own_fields and not chain[0].field_names()
         self._is_list_alone = is_list and len(chain) == 1

@@ -39,6 +39,8 @@ class Outcome(str, Enum):
     #: It was asked for as no link led to it, and was there, or was redirected for good.
     ASKED = "asked"
     MOVED = "moved"
+    #: Such a redirect leads here.
+    TARGET = "target"
 
 
 _OF_A_WHOLE_LIST = {Outcome.READ, Outcome.BEYOND}
@@ -48,8 +50,11 @@ _OF_A_WHOLE_LIST = {Outcome.READ, Outcome.BEYOND}
 class PageNote:
     outcome: Outcome
     sources: list[str] = field(default_factory=list)
-    #: The key of the list's next page.
+    #: The key of the list's next page, or of the record whose page was redirected here.
     next: str = ""
+    #: Whether it is HTML, which may lose its pager unseen, and whether that breaks off.
+    is_markup: bool = False
+    is_torn: bool = False
     #: The texts of the rejected rows that have no key.
     texts: list[str] = field(default_factory=list)
     run: int = 0
@@ -67,6 +72,7 @@ class _Reading:
     is_start: bool = False
     #: Whether only a page with no rows has shown its end.
     has_run_out: bool = False
+    is_markup: bool = False
 
 
 @dataclass
@@ -116,7 +122,7 @@ class Sources:
                 for source in note.sources:
                     self._add(page, note, source)
         # Pages that were only ever empty may be no list at all.
-        lists = (source for source, own in self._readings.items() if own.pages or own.missing)
+        lists = self._read | {source for source, own in self._readings.items() if own.missing}
         known = ((source, self._known(source)) for source in lists)
         self._with_gaps = {_neighbours(source) for source, own in known if own and own.gaps}
 
@@ -130,10 +136,11 @@ class Sources:
             (reading.empty if note.outcome == Outcome.EMPTY else reading.missing).add(page)
             return
         self._read.add(source)
-        reading.pages += 1
+        reading.pages += not note.is_torn
         # The rest of a note is about its first source, which is the list.
         if source == note.sources[0]:
             reading.texts.update(note.texts)
+            reading.is_markup |= note.is_markup
             if note.next and not (outcomes := self.outcomes(note.next)) & _OF_A_WHOLE_LIST:
                 (reading.empty if Outcome.EMPTY in outcomes else reading.missing).add(note.next)
 
@@ -151,6 +158,31 @@ class Sources:
         texts = (text for own in entry.lists for text in self._reading(own).texts)
         return all(map(self._is_whole, entry.lists)) and not _is_among(entry, *texts)
 
+    def may_ask_for(self, entry: Entry) -> bool:
+        """Tell whether the own page of a record that was not met is worth a request."""
+        if not entry.lists or entry.way not in (START, FOLLOWED):
+            return entry.way != START
+        # Where a page of its list has failed, that explains it.
+        return all(self._is_whole(own) or self._has_no_fault(own) for own in entry.lists)
+
+    def _has_no_fault(self, source: str) -> bool:
+        reading = self._reading(source)
+        has_fault = reading.missing or reading.empty or reading.has_run_out
+        return source in self._read and not has_fault
+
+    def doubt_of_gone(self, entry: Entry) -> str:
+        outcomes = self.outcomes(entry.page)
+        is_paged = entry.asked or any(self._reading(own).pages > 1 for own in entry.lists)
+        if Outcome.ASKED in outcomes and is_paged:
+            return "its own page is still there, and a list of several pages may skip a row"
+        is_outage = not entry.lists and entry.way != START and entry.way not in self._read
+        return "no other page gave a record either" if is_outage else ""
+
+    def moved_to(self, page: str) -> list[str]:
+        """List the keys of the records whose pages are now redirected to this one."""
+        notes = _in_force(self._history.ledger.get(self._table, page))
+        return [note.next for note in notes if note.outcome == Outcome.TARGET]
+
     def has_left(self, entry: Entry) -> bool:
         """Tell whether an entry's page is dead, or a whole crawl has not come across it."""
         is_unmet = not self.outcomes(entry.page) and self._is_whole(entry.way)
@@ -158,8 +190,7 @@ class Sources:
 
     def may_still_hold(self, source: str, entry: Entry) -> bool:
         """Tell whether a list may have a record that this crawl has only seen elsewhere."""
-        reading = self._reading(source)
-        if reading.pages or reading.missing or reading.empty:
+        if _family(source) in self._readings:
             return not self._is_whole(source)
         return not self._is_whole(entry.way)
 
@@ -167,9 +198,9 @@ class Sources:
         reading = self._reading(source)
         if not self._is_complete or source not in self._read or reading.missing:
             return False
-        if not (reading.empty or reading.has_run_out):
+        if not (reading.empty or reading.has_run_out or reading.is_markup):
             return True
-        # Some lists always go on to a page past their end. An earlier one may be an error.
+        # Some lists always go on to a page past their end. An earlier end may be an error.
         known = self._known(source)
         if not known or (reading.empty and known.gaps != self._gaps(reading)):
             return False

@@ -3,15 +3,15 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from datetime import datetime, timezone
-from itertools import chain
 
 from scrapy_extract.changes.commit import Commit, updated
 from scrapy_extract.changes.history import Entry, History, dumped, lines_of, staging_tables
-from scrapy_extract.changes.sources import FOLLOWED, START, PageNote
+from scrapy_extract.changes.sources import PageNote, Sources
 from scrapy_extract.errors import FatalError, StoreError
 from scrapy_extract.runtime.log import get_logger
-from scrapy_extract.values.matching import loose
+from scrapy_extract.store.ledger import Write
 
 logger = get_logger(__name__)
 
@@ -27,6 +27,8 @@ class ChangeTracker:
     def __init__(self, history: History) -> None:
         self.history, self._ledger = history, history.ledger
         self.has_failed = False
+        #: Whether this run delivers all records anew, as an earlier one has lost its feed.
+        self._is_afresh = False
         self.crawl = self.run = 0
         self._sightings = self._pages = ""
         self._pending: dict[str, list[tuple[str, str]]] = defaultdict(list)
@@ -45,6 +47,7 @@ class ChangeTracker:
                 head.runs, head.open_runs, head.drifted = 0, 0, {}
             head.runs, head.open_runs, head.is_over = head.runs + 1, head.open_runs + 1, False
             self._ledger.commit([self.history.head_write()])
+        self._is_afresh = head.has_lost_feed and not is_partial
         self.crawl, self.run = len(head.crawls), head.runs
         self._sightings, self._pages = staging_tables(self.crawl)
 
@@ -94,21 +97,21 @@ class ChangeTracker:
     def _elsewhere(self, seen: Entry, aliases: list[str]) -> tuple[str, Entry | None] | None:
         # It may have been known by its page alone, as while its detail page failed.
         at_page = self.history.entry(seen.page)
-        if at_page and (at_page.is_row_alone or loose(at_page.name) == loose(seen.name)):
+        if at_page and (at_page.is_row_alone or at_page.is_like(seen)):
             return seen.page, at_page
         return next((found for found in map(self._resolved, aliases) if found[1]), None)
 
-    def unlinked(self) -> Iterator[Entry]:
+    def unlinked(self) -> Iterator[tuple[str, Entry]]:
         """Yield the records whose own pages links once led to, and this crawl has not met."""
         self.flush()
+        sources = Sources(self.history, self._pages, self.crawl, is_complete=True)
         for key, saved in self._ledger.scan(self.history.records):
             entry = Entry(**lines_of(saved)[0])
-            is_linked = entry.way != START and not (entry.lists and entry.way == FOLLOWED)
-            if not (is_linked and entry.page) or entry.gone or entry.asked >= _MOST_ASKED:
+            if not entry.page or entry.gone or entry.asked >= _MOST_ASKED:
                 continue
             signs = (self._sightings, key), (self._sightings, entry.page), (self._pages, entry.page)
-            if not any(self._ledger.get(*sign) for sign in signs):
-                yield entry
+            if not any(self._ledger.get(*sign) for sign in signs) and sources.may_ask_for(entry):
+                yield key, entry
 
     def _stage(self, table: str, key: str, entry: Entry | PageNote) -> None:
         if not self.has_failed:
@@ -135,9 +138,20 @@ class ChangeTracker:
             head.last, head.drifted = self.crawl, head.drifted | drifted
             head.open_runs -= not has_lost
             head.is_over = is_finished and not head.open_runs
+            head.has_lost_feed &= not (head.is_over and self._is_afresh)
             commit = Commit(self.history, self.run, is_complete=head.is_over)
-            self._ledger.commit(chain(commit.writes(), [self.history.head_write()]))
+            self._ledger.commit(self._with_head(commit))
         return commit
+
+    def _with_head(self, commit: Commit) -> Iterator[Write]:
+        yield from commit.writes()
+        self.history.head.unseen = commit.unseen
+        yield self.history.head_write()
+
+    def note_lost_feed(self) -> None:
+        with self.storing(), self._ledger.lock():
+            self.history.head = replace(self.history.read_head(), has_lost_feed=True)
+            self._ledger.commit([self.history.head_write()])
 
 
 def is_news(known: Entry | None, seen: Entry) -> bool:

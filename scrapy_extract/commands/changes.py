@@ -1,9 +1,10 @@
 """``scrapy changes``."""
 
-from argparse import ArgumentParser, Namespace
+from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from collections.abc import AsyncIterator, Iterable
 from contextlib import closing
 from datetime import datetime
+from os.path import commonprefix
 from typing import Any
 
 from scrapy import Spider
@@ -23,6 +24,8 @@ from scrapy_extract.runtime.log import print_error, print_out
 #: The project's components are for its own items.
 _COMPONENTS = ("ADDONS", "EXTENSIONS", "ITEM_PIPELINES", "SPIDER_MIDDLEWARES")
 _MINUTE = "%Y-%m-%d %H:%M"
+#: The characters that are shown before the place where two texts differ.
+_LEAD = 8
 
 
 class _RowsSpider(Spider):
@@ -36,7 +39,10 @@ class _RowsSpider(Spider):
 
 
 def day(text: str) -> datetime:
-    return datetime.fromisoformat(text).astimezone()
+    try:
+        return datetime.fromisoformat(text).astimezone()
+    except ValueError:
+        raise ArgumentTypeError("it must be a day, such as 2027-03-01") from None
 
 
 class Command(BaseCommand):
@@ -86,6 +92,8 @@ class Command(BaseCommand):
                 print_out(f"{name!r} has one crawl so far. That is the baseline, with no change.")
             else:
                 _print(f"Changes in {name!r} {when}", list(rows), with_times=len(crawls) > 1)
+            if unseen := history.head.unseen:
+                print_error(f"Known records that the last crawl did not see: {unseen:,}.")
             if last < len(history.head.crawls):
                 print_error("A later crawl is under way or was killed, and is left out.")
 
@@ -113,6 +121,14 @@ class Command(BaseCommand):
             self.fail("the changes could not all be written")
 
 
+def _differing(old: Any, new: Any) -> dict[str, str]:
+    """Give the cells of two values. Long ones that start alike are shown from where they differ."""
+    if as_cell(old) == as_cell(new) and old != new:
+        shared = len(commonprefix([str(old), str(new)]))  # noqa: RUF071  (these are no paths)
+        old, new = (f"…{str(value)[max(shared - _LEAD, 0) :]}" for value in (old, new))
+    return {"old": as_cell(old), "new": as_cell(new)}
+
+
 def _print(title: str, rows: list[dict[str, Any]], *, with_times: bool) -> None:
     from scrapy_extract.changes.summary import counts_of, in_words, move_of, rank
 
@@ -120,7 +136,8 @@ def _print(title: str, rows: list[dict[str, Any]], *, with_times: bool) -> None:
     lines = [
         {
             "seen": f"{row['seen'].astimezone():{_MINUTE}}" if with_times else "",
-            **{key: as_cell(row[key]) for key in ("change", "name", "field", "old", "new")},
+            **{key: as_cell(row[key]) for key in ("change", "name", "field")},
+            **_differing(row["old"], row["new"]),
             "move": move_of(row),
             **{key: " ".join((row[key] or "").split()) for key in ("url", "doubt")},
         }

@@ -24,6 +24,7 @@ from scrapy_extract.crawl.site.notes import Role, note_of
 from scrapy_extract.crawl.site.things import identities_of
 from scrapy_extract.page.layout import Layout
 from scrapy_extract.page.page import Page
+from scrapy_extract.page.structure import breaks_off
 from scrapy_extract.record import Record, Reject, to_json
 from scrapy_extract.strategies.base import Strategy
 from scrapy_extract.values.addresses import is_address, list_address, site_address
@@ -63,7 +64,7 @@ class Places:
     ) -> None:
         self._default, self._tracking, self._tracker = default, tracking, tracker
         self._note, self._mention = tracker.note, tracker.mention
-        #: By site, a request that a link led to, and the sites that the user's own limit has cut.
+        #: By site, a request for a list or a linked page, and the sites that a limit has cut.
         self.linking: dict[str, Request] = {}
         self.cut: set[str] = set()
         self._gives_rows: dict[str, object] = {}
@@ -103,7 +104,7 @@ class Places:
         elif PLACE_KEY in request.meta and extent_of(page, 0).has_empty_list:
             self._note(_key_of(request), PageNote(Outcome.READ))
         # A page that was posted for may answer a GET with 404.
-        if rows and _way_to(request) != START and (is_list or request.method == "GET"):
+        if rows and (is_list or (_way_to(request) != START and request.method == "GET")):
             self.linking[site_address(page.url).site] = request
         if not is_list:
             self._of_its_own(request, page, strategy, rows[:1], tracking)
@@ -115,6 +116,7 @@ class Places:
                 note.next, has_more = _rest_of(page, len(rows))
             for following in onward:
                 note.next, following.meta[_LIST_KEY] = _key_of(following), note.sources[0]
+            note.is_markup, note.is_torn = page.kind == "html", breaks_off(page)
             shared = "" if has_more or note.next or _is_later(request) else own
             is_view = _is_view(request)
             mention = Entry(way=note.sources[1], lists=[] if is_view else note.sources[:1])

@@ -75,7 +75,7 @@ class Watch:
         self._note, self._storing = self._tracker.note, self._tracker.storing
         self.places = Places(strategies.default, self._tracking, self._tracker)
         self._presence = Presence(self._context.spider_folder / f"{key_of(self.name)}.lock")
-        self._unlinked: Iterator[Entry] | None = None
+        self._unlinked: Iterator[tuple[str, Entry]] | None = None
         self._is_busy = False
         #: What the crawl found once it is committed, and its first rows for the report.
         self.counts: Counter[str] = Counter()
@@ -97,10 +97,13 @@ class Watch:
 
     def _received(self, response: Response, request: Request) -> None:
         outcome = Outcome.ANSWERED if is_success(response) else None
-        if page := request.meta.get(_ASKING_KEY):
+        key, page = request.meta.get(_ASKING_KEY, ("", ""))
+        if page:
             target = response.urljoin(response.headers.to_unicode_dict().get("Location", ""))
             has_moved = response.status in _MOVED and page_key(target) != page_key(request.url)
             outcome = Outcome.MOVED if has_moved else Outcome.ASKED
+            if has_moved:
+                self._note(page_key(target), PageNote(Outcome.TARGET, next=key))
         else:
             self._count_busy(is_busy=True)
         if outcome := Outcome.DEAD if response.status in _DEAD else outcome:
@@ -125,7 +128,8 @@ class Watch:
             return True
         with self._storing():
             known = self._tracker.see(key, seen, record.place.get("aliases", []))
-            if tracking.only_changes and not (is_double or is_news(known, seen)):
+            may_hold_back = tracking.only_changes and not self._history.head.has_lost_feed
+            if may_hold_back and not (is_double or is_news(known, seen)):
                 self._context.count("extract/changes/unchanged", 1)
                 return False
         return True
@@ -151,13 +155,13 @@ class Watch:
                     return bool(requests)
         return False
 
-    def _requests(self, entries: Iterator[Entry]) -> Iterator[Request]:
-        for entry in entries:
+    def _requests(self, entries: Iterator[tuple[str, Entry]]) -> Iterator[Request]:
+        for key, entry in entries:
             site = site_address(entry.url).site
             source = None if site in self.places.cut else self.places.linking.get(site)
             if source and not re.search(rf"[=/]{HIDDEN}(?![\w-])", entry.url):
                 # One download each, or the spider could close between two.
-                meta = {_ASKING_KEY: entry.page, "dont_redirect": True, "dont_retry": True}
+                meta = {_ASKING_KEY: (key, entry.page), "dont_redirect": True, "dont_retry": True}
                 yield self._follower.detail(source, entry.url, meta, callback=NO_CALLBACK)
 
     async def _ask(self, request: Request) -> None:
@@ -172,8 +176,6 @@ class Watch:
         if not self._tracker.has_failed:
             with self._storing():
                 self._commit(reason)
-        self._history.ledger.close()
-        self._presence.close()
         self.counts["errors"] = int(self._tracker.has_failed)
         tallies = [self._by_strategy[name] for name in self._tracking]
         if not any(own.items for own in tallies) and self._stats.get_value("item_scraped_count"):
@@ -183,6 +185,13 @@ class Watch:
             if count and name in _WARNINGS:
                 logger.warning(_WARNINGS[name], counted(count, "record"))
         logger.info("Changes in %r: %s", self.name, self.summary)
+
+    def settle(self, *, is_delivered: bool) -> None:
+        """Close the history, once it is known whether the feeds were stored."""
+        if not is_delivered:
+            self._tracker.note_lost_feed()
+        self._history.ledger.close()
+        self._presence.close()
 
     def _commit(self, reason: str) -> None:
         drifted: dict[str, list[str]] = {}
@@ -194,10 +203,15 @@ class Watch:
         for _, row in history.rows(crawl, run=self._tracker.run):
             self._send(signals.changed, row=row, **row)
         self.counts.update(counts_of(row for _, row in history.rows(crawl)))
-        self.counts.update(baseline=commit.baseline, ambiguous=commit.ambiguous)
+        self.counts.update(
+            baseline=commit.baseline, ambiguous=commit.ambiguous, unseen=commit.unseen
+        )
         self.summary = in_words(self.counts)
         if commit.baseline:
             self.summary += f"; {counted(commit.baseline, 'record')} added to the baseline"
+        if commit.unseen:
+            unseen = counted(commit.unseen, "known record")
+            self.summary += f"; {unseen} not seen, such as {commit.unseen_url}"
         if self._context.config.report:
             first = heapq.nsmallest(self.rows_reported, history.rows(crawl), lambda it: rank(it[1]))
             self.rows = [row | {"past": past_of(history, key, row)} for key, row in first]

@@ -72,6 +72,8 @@ def test_another_value_is_a_change(field, old, new):
         ("review_count", 2, 30, ""),
         ("area", 85, 8500, "it moved by a factor of 100"),
         ("price", float("nan"), 4, ""),
+        ("images", ["//a/b.jpg?v=1"], ["//a/b.jpg?v=2"], "only the query of its address differs"),
+        ("video", "https://a.example/watch?v=1", "https://a.example/watch?v=2", ""),
     ],
 )
 def test_doubts(field, old, new, doubt):

@@ -427,3 +427,60 @@ def test_a_crawl_of_another_history_is_no_worker_of_this_one(day, project, site)
     site.pages = {"/a": meanwhile}
     project.scrapy("crawl", "test", "-s", "EXTRACT_HISTORY=other")
     assert "1 changed price 5 6" in found
+
+
+@pytest.mark.parametrize("first", [rows(1, 2), rows(1, 2).partition("</ul>")[0] + "Fatal error"])
+def test_a_list_that_loses_its_pager_makes_no_living_row_gone_at_once(day, first):
+    pages = {"/a": rows(1, 2, onward="/more"), "/more": rows(3, 4)}
+    day(pages, PAGED, ["/a"])
+    assert day({"/a": first} | teas(3)) == ["4 gone"]
+    assert day({"/a": first} | teas(3)) == ["3 gone?"]
+
+
+def test_a_list_of_one_page_that_breaks_off_makes_no_living_row_gone(day):
+    day({"/a": rows(1, 2, 3)}, BY_ROWS, ["/a"])
+    assert day({"/a": rows(1, 2).partition("</ul>")[0] + "Fatal error"} | teas(3)) == []
+    assert day({"/a": rows(1, 2, 3)}) == []
+    assert day({"/a": rows(1, 2)} | teas(3)) == ["3 gone"]
+
+
+def test_a_row_that_may_have_slid_between_pages_is_in_doubt(day):
+    pages = {"/a": rows(1, 2, onward="/more"), "/more": rows(3, 4, 5)}
+    day(pages, PAGED, ["/a"])
+    assert day(pages | {"/more": rows(5, 6)} | teas(3)) == ["3 gone?", "4 gone", "6 new"]
+
+
+def test_a_thing_that_is_redirected_to_its_new_address_keeps_its_history(day):
+    site_wide = PRODUCT | {"site": True}
+    day({"/": rows(1, 2, 3, 4)} | teas(1, 2, 3, 4), site_wide, ["/"])
+    pages = {"/": rows(1, 2, 3, 5).replace("/tea/1", "/green/1")} | teas(2, 3, 5)
+    pages["/tea/1"] = Answer(status=301, headers={"Location": "/green/1"})
+    pages["/tea/4"] = Answer(status=301, headers={"Location": "/tea/5"})
+    assert day(pages | {"/green/1": tea_page(1, 6)}) == [
+        "1 changed price 4.50 6",
+        "4 gone",
+        "5 new",
+    ]
+    assert day(pages | {"/green/1": tea_page(1, 7)}) == ["1 changed price 6 7"]
+
+
+def test_records_that_were_not_seen_are_counted_and_an_outage_is_doubted(day, project):
+    pages = {"/": rows(1, 2, 3, 4)} | teas(1, 2, 3, 4)
+    day(pages, PRODUCT | {"site": True}, ["/"])
+    assert day(pages | {"/": rows(1, 2, 3)}) == []
+    assert "1 known record not seen, such as http" in day.result.log
+    assert "did not see: 1." in project.scrapy("changes", "test").log
+    assert day({"/": rows(1, 2, 3, 4)}) == [f"{n} gone?" for n in range(1, 5)]
+
+
+def test_a_canonical_link_that_is_added_is_no_change(day):
+    day(teas(1), PRODUCT, ["/tea/1"])
+    link = '<link rel="canonical" href="/products/tea-no-1"><title>'
+    assert day({"/tea/1": tea_page(1, "4.50").replace("<title>", link)}) == []
+
+
+def test_changes_that_missed_their_feed_are_delivered_by_the_next_crawl(day, project, site):
+    day({"/a": rows(1, 2)}, BY_ROWS | {"only_changes": True}, ["/a"])
+    site.pages = {"/a": rows(1, 2, _1="5")}
+    project.scrapy("crawl", "test", "-o", "/dev/full:jsonl", feed=False)
+    assert [len(project.crawl().items) for _ in range(2)] == [2, 0]

@@ -5,6 +5,7 @@ from decimal import Decimal
 import pytest
 from openpyxl import load_workbook
 
+from scrapy_extract.commands.changes import _differing
 from scrapy_extract.store.ledger import SqliteLedger
 from tests.support.days import BY_ROWS, briefly, changes, commit_prices, rows_page
 from tests.support.project import read_csv
@@ -94,3 +95,8 @@ def test_a_history_that_cannot_be_written_loses_no_record(project, site):
 )
 def test_wrong_options(project, options, message):
     assert message in project.crawl([], BY_ROWS | options).log
+
+
+def test_long_values_are_shown_from_where_they_differ():
+    old, new = (f"https://cdn.example/shop/images/teas/sencha.jpg?v={n}" for n in (1, 2))
+    assert _differing(old, new) == {"old": "…a.jpg?v=1", "new": "…a.jpg?v=2"}

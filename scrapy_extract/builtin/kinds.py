@@ -19,8 +19,9 @@ FINDERS: dict[str, Callable[[Page], Findings]] = {
 #: What most pages are. A list is tried last, as a product or an article often has one beside it.
 COMMON_SUBJECTS = ("product", "article")
 COMMON_KINDS = (*COMMON_SUBJECTS, "list")
-#: What a page's signs must come to for a rarer kind that nobody has asked for.
-_UNMISTAKABLE = SURE + 2 * FAIR
+#: What a page's signs must come to for a rarer kind that nobody has asked for: about two
+#: labelled fields, or three where it may be a product or a list.
+_LIKELY, _UNMISTAKABLE = SURE + FAIR / 2, SURE + 2 * FAIR
 
 
 def findings_of(page: Page, kind: str) -> Findings:
@@ -32,10 +33,12 @@ def kind_of(page: Page, among: Iterable[str] = COMMON_KINDS) -> str | None:
 
 
 def rarer_kind_of(page: Page) -> str | None:
-    """Name the kind, other than the common ones, that a page unmistakably is."""
+    """Name the kind, other than the common ones, that a page plainly is."""
     scores = {kind.name: sum(findings_of(page, kind.name).signs.values()) for kind in _THINGS}
     best = max(scores, key=scores.__getitem__)
-    if scores[best] < _UNMISTAKABLE:
+    if scores[best] < _LIKELY:
+        return None
+    if scores[best] < _UNMISTAKABLE and kind_of(page) in ("product", "list"):
         return None
     if best == "business":
         # A shop gives its own address beside its goods.

@@ -89,6 +89,11 @@ class ThingRegion(Region):
         if len(tops) == 1 and self._is_a_labelled_value():
             # The window's title is then the site's name, which may be a job's employer too.
             self.title, self.heading = text_of(tops[0]), tops[0]
+        elif not self.title:
+            # A piece of a page, as scripts fetch it, has no head and no top heading.
+            own = (it for it in self.layout.root.iter(*_TITLE_TAGS) if not self.layout.flags(it))
+            if (first := next(own, None)) is not None:
+                self.title, self.heading = text_of(first), first
         elif self.heading is None:
             # The head's title goes on with words that the page's own, in whichever tag, lacks.
             starts = (

@@ -220,3 +220,12 @@ def test_goods_with_ingredients_are_no_recipe():
 def test_a_field_that_is_overridden_keeps_its_type():
     override = [{"name": "salary_min", "selector": "b"}]
     check("job", page_of(SHOWN["job"] + "<b>£9</b>"), {"salary_min": 9}, override=override)
+
+
+def test_a_piece_of_a_page_is_named_by_its_first_heading():
+    check("job", Page(f"<h2>Rising Early</h2>{SHOWN['job']}", URL), {"location": "Leeds"})
+
+
+def test_two_labelled_fields_make_a_long_text_a_job():
+    text = "<p>We bake bread every night for the shops of the town, and need more hands.</p>" * 9
+    assert rarer_kind_of(page_of(f"<p>Employer: Crust</p><p>Location: Ely</p>{text}")) == "job"

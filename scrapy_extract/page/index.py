@@ -62,7 +62,7 @@ class PageIndex:
     def __init__(self, page: "Page") -> None:
         self.page = page
         self.origin = page.origin
-        self.tree = page.tree()
+        self.tree = page.tree
         self._flags: dict[Element | None, Flags] = {None: Flags.NONE}
 
     @cached_property

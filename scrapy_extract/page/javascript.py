@@ -51,11 +51,6 @@ def evaluated(data: Any, value_of: Callable[[Expression], Any]) -> Any:
     return [evaluated(entry, value_of) for entry in data] if isinstance(data, list) else data
 
 
-def without_expressions(data: Any, found: list[Expression]) -> Any:
-    """Put None for each expression in some data, and add it to ``found``."""
-    return evaluated(data, found.append)
-
-
 def parse_literal(text: str, start: int = 0) -> tuple[Any, int]:
     """Read the object, array or string at ``start``, and give the offset after it.
 

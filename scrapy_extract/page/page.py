@@ -124,7 +124,7 @@ class Page:
         if self.kind == "json":
             raise PageError("'scope' is a CSS or XPath selector, and the page is JSON")
         if scope not in self._narrowed:
-            found = compile_selector(scope, relative=False).in_document(self.tree())
+            found = compile_selector(scope, relative=False).in_document(self.tree)
             root = parse.holding([node for node in found if etree.iselement(node)])
             part = self._narrowed[scope] = Page(views.to_html(root, self.kind), self.url)
             vars(part).update(root=root, origin=self.origin, kind=self.kind, rejects=self.rejects)
@@ -217,12 +217,9 @@ class Page:
             return rebuilt, None
         return root, parse.cut_short(parsed)
 
-    def tree(self) -> Tree:
-        """Return what all selectors share of the document."""
-        return self._tree
-
     @cached_property
-    def _tree(self) -> Tree:
+    def tree(self) -> Tree:
+        """What all selectors share of the document."""
         return Tree(self.root, is_xml=self.kind == "xml")
 
     @cached_property

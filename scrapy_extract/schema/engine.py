@@ -15,7 +15,7 @@ from typing import Any
 from lxml import etree
 
 from scrapy_extract.page.figures import text_with_cents
-from scrapy_extract.page.javascript import Expression, without_expressions
+from scrapy_extract.page.javascript import Expression, evaluated
 from scrapy_extract.page.metadata import stated_currencies
 from scrapy_extract.page.page import Page
 from scrapy_extract.record import Record, Reject, as_list, is_blank, to_json
@@ -86,7 +86,7 @@ class Run:
             return None, Scopes([self._input(page, field)] * len(scopes.nodes), self.tree)
         if field.reads_page:
             is_narrowed = self.page.whole is not self.page
-            tree = self.page.whole.tree() if is_narrowed and not field.is_json else self.tree
+            tree = self.page.whole.tree if is_narrowed and not field.is_json else self.tree
             return [0], Scopes([self._data if field.is_json else tree.root], tree)
         if not field.source and not field.column:
             return None, scopes
@@ -269,7 +269,7 @@ class Run:
 
     def _without_expressions(self, field: Field, values: list[Any]) -> list[Any]:
         found: list[Expression] = []
-        values = [without_expressions(value, found) for value in values]
+        values = evaluated(values, found.append)
         reason = "only running the script would give it"
         self.rejects += [Reject("value", reason, it.source, field.path) for it in found]
         return values

@@ -180,7 +180,7 @@ class Schema:
             data = page.view("metadata" if self.input == "metadata" else "json")
             matches = (base.all(Scopes([data], tree))[0] for base in plan.bases)
             return plan, Run(page, tree, data), Scopes(next(filter(None, matches), []), tree)
-        tree = page.tree()
+        tree = page.tree
         nodes = []
         if self._names_tbody and not tree.is_xml:
             # Selectors copied from a browser name a <tbody> that only the browser added.

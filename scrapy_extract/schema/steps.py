@@ -12,7 +12,7 @@ from lxml import etree
 from scrapy_extract.errors import ConfigError, unknown
 from scrapy_extract.page.figures import figures_of, is_withdrawn, text_with_cents
 from scrapy_extract.page.flags import is_struck, not_live, strikes_out
-from scrapy_extract.page.javascript import without_expressions
+from scrapy_extract.page.javascript import evaluated
 from scrapy_extract.page.jsontext import loads_script
 from scrapy_extract.page.metadata import with_repeats
 from scrapy_extract.page.page import Page
@@ -195,7 +195,7 @@ def _json(field: Mapping[str, Any]) -> Step:
         if not text.strip():
             return None
         found = search(data := loads_script(text))
-        known = partial(without_expressions, found=[])
+        known = partial(evaluated, value_of=lambda _: None)
         if is_computed and known(found) != search(known(data)):
             raise ValueError("it depends on what only running the script would give")
         return found

@@ -115,9 +115,12 @@ class _Css(Selector):
         self.is_anchored = self.own is not None or steps[0].combinator != " "
 
     def in_document(self, tree: Tree) -> list[Any]:
+        return self.values(self.elements_in(tree))
+
+    def elements_in(self, tree: Tree) -> list[Element]:
         if self.is_anchored:
-            return super().in_document(tree)
-        return self.values(css.search(self.chain, tree.root, tree))
+            return self._walk(Scopes([tree.root], tree))[0]
+        return css.search(self.chain, tree.root, tree)
 
     def all(self, scopes: Scopes) -> list[list[Any]]:
         return [self.values(elements) for elements in self.elements(scopes)]
@@ -186,13 +189,7 @@ class _CssList(Selector):
         self.members = members
 
     def in_document(self, tree: Tree) -> list[Any]:
-        found = [
-            member.elements(Scopes([tree.root], tree))[0]
-            if member.is_anchored
-            else css.search(member.chain, tree.root, tree)
-            for member in self.members
-        ]
-        return self._merge(found, tree)
+        return self._merge([member.elements_in(tree) for member in self.members], tree)
 
     def all(self, scopes: Scopes) -> list[list[Any]]:
         by_scope = zip(*(member.elements(scopes) for member in self.members), strict=True)

@@ -116,7 +116,7 @@ class Paging:
             scopes = Scopes([page.view("json")], Tree(etree.Element("none")))
             value = JmesPath(self.selector, ARITHMETIC).first(scopes)[0]
         else:
-            matches = compile_selector(self.selector, relative=False).in_document(page.tree())
+            matches = compile_selector(self.selector, relative=False).in_document(page.tree)
             read = _text_in if self.param else partial(_link_in, page=page)
             value = next(filter(None, map(read, matches)), None)
         return None if value is False or is_blank(value) else value

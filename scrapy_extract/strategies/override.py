@@ -59,7 +59,7 @@ class Override:
     def apply(self, page: Page, findings: Findings) -> Findings:
         if not self._fields or not findings.records:
             return findings
-        run, records = Run(page, page.tree()), list(map(Record, findings.records))
+        run, records = Run(page, page.tree), list(map(Record, findings.records))
         run.fill(self._fields, Scopes(findings.elements or [page.root], run.tree), records)
         given = [name for name in self.names if all(own.is_filled(name) for own in records)]
         rejects = [reject for reject in findings.rejects if reject.field not in given]

@@ -272,7 +272,7 @@ ARTICLE = Kind(
     fields={
         "url": Url(),
         "title": Title(),
-        "authors": People(stated=("author", "creator")),
+        "authors": People(),
         "published": Date(
             Concept.PUBLISHED,
             stated=("datePublished", "dateCreated"),

@@ -1,12 +1,12 @@
 """The reader of a date, such as when an article was published."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date, datetime
 from itertools import islice
-from typing import NamedTuple
 from urllib.parse import urlsplit
 
 from scrapy_extract.builtin import stated, weights
@@ -56,11 +56,8 @@ class Date(Field):
         # "03/04" may have been read the other way round than the site means it.
         days = (day_of(candidate.value) for candidate in found)
         turned = {(day.year, day.day, day.month) for day in days if day.day != day.month}
-        found += (
-            shown.candidate
-            for shown in region.shared(_shown)
-            if shown.field is self and shown.candidate.value.timetuple()[:3] not in turned
-        )
+        shown = region.shared(_shown)[self]
+        found += (own for own in shown if own.value.timetuple()[:3] not in turned)
         sure = {day_of(own.value) for own in found if own.evidence.keys() & {"entity", "meta"}}
         if self is main and sure:
             # Many pages show another field's day, such as the last change, with no word about it.
@@ -95,11 +92,6 @@ class Date(Field):
         written += (own[0] for name, own in metas if self.metas and re.search(self.metas, name))
         periods = filter(_PERIOD.fullmatch, stated.texts(written))
         return next((period.replace("/", "-") for period in periods), None)
-
-
-class _ShownDate(NamedTuple):
-    candidate: Candidate[Moment]
-    field: Date
 
 
 def _date_fields(region: Region) -> list[Date]:
@@ -139,9 +131,9 @@ def _in_address(region: Region) -> Iterator[Candidate[Moment]]:
             yield Candidate(day, {"in_the_address": 1 if found[2] else 1 / 2})
 
 
-def _shown(region: Region) -> list[_ShownDate]:
-    """List the dates that the region shows, each with the field that it is for."""
-    fields, found, is_first = _date_fields(region), [], True
+def _shown(region: Region) -> dict[Date, list[Candidate[Moment]]]:
+    """List the dates that the region shows, by the field that each is for."""
+    fields, found, is_first = _date_fields(region), defaultdict(list), True
     for position, (element, _, text) in region.texts(_LONGEST_LINE):
         for moment, label in _labelled_moments(region, position):
             if region.is_foreign(element):
@@ -159,7 +151,7 @@ def _shown(region: Region) -> list[_ShownDate]:
             if _RANKER.against(evidence) > -FAIR and region.follows_title(position + _JUST_ABOVE):
                 evidence["first_shown"] = is_first
                 is_first &= field is not fields[0]
-            found.append(_ShownDate(Candidate(moment, evidence, element), field))
+            found[field].append(Candidate(moment, evidence, element))
     return found
 
 

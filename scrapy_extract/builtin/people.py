@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
 from itertools import islice, pairwise
 from typing import Any
 
@@ -53,12 +52,9 @@ _LONGEST_STATED = 500
 _DATE_LABELS = (Concept.PUBLISHED, Concept.UPDATED)
 
 
-@dataclass(frozen=True)
 class People(Field):
     """The names that the metadata states, or that a byline shows."""
 
-    #: Properties of the subject's entities.
-    stated: tuple[str, ...]
     is_list = True
 
     def read(self, region: Region) -> Verdict[Names]:
@@ -81,7 +77,7 @@ class People(Field):
     def _stated(self, region: Region) -> Iterator[Candidate[Names]]:
         layout, language = region.layout, region.language
         for entity in region.entities:
-            makers = next(filter(None, map(entity.get, self.stated)), None)
+            makers = entity.get("author") or entity.get("creator")
             typed = [own for own in stated.objects(makers) if own.get("@type")]
             persons = [own for own in typed if stated.is_of_type(own, "Person")]
             names = [name for own in persons or as_list(makers) for name in _named(own, language)]

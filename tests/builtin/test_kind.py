@@ -21,7 +21,7 @@ COURSE = Kind(
         "url": Url(),
         "title": Title(),
         "code": Text(Concept.SKU, stated=("courseCode",)),
-        "teachers": People(stated=("creator",)),
+        "teachers": People(),
         "posted": Date(Concept.PUBLISHED, stated=("datePublished",)),
         "price": Money(),
         "currency": Currency(),

@@ -25,8 +25,7 @@ from scrapy_extract.page.index import (
 )
 from scrapy_extract.page.layout import Layout
 from scrapy_extract.page.views import convert_copy
-from scrapy_extract.page.views.excerpt import to_paragraphs
-from scrapy_extract.page.views.main import main_text
+from scrapy_extract.page.views.main import main_text, to_paragraphs
 from scrapy_extract.record import Reject
 from scrapy_extract.selectors.text import Element, text_of
 from scrapy_extract.selectors.tree import common_ancestor, up_to

@@ -1,4 +1,4 @@
-"""Which of a page's texts are its main text.
+"""Which of a page's texts are its main text, and a copy of just those.
 
 trafilatura picks the paragraphs. Their words are the page's own, as trafilatura loses some.
 """
@@ -6,20 +6,29 @@ trafilatura picks the paragraphs. Their words are the page's own, as trafilatura
 import re
 import warnings
 from collections.abc import Callable, Iterator
+from copy import deepcopy
 from functools import cache, lru_cache
 from importlib import import_module
 from itertools import islice, pairwise, takewhile
 from types import ModuleType
 from typing import TYPE_CHECKING
+from unicodedata import normalize
 
 from lxml import etree, html
 
 from scrapy_extract.page.classes import names_around, stable_classes
 from scrapy_extract.page.flags import Flags
-from scrapy_extract.page.index import SUBHEADINGS, Paragraph, between, size_of
+from scrapy_extract.page.index import (
+    PARAGRAPH_TAGS,
+    SUBHEADINGS,
+    PageIndex,
+    Paragraph,
+    between,
+    size_of,
+)
+from scrapy_extract.page.parse import storable
 from scrapy_extract.page.views import remove
-from scrapy_extract.page.views.excerpt import excerpt, rewritten
-from scrapy_extract.selectors.text import Element, text_of
+from scrapy_extract.selectors.text import Element, one_line, pieces, text_of
 from scrapy_extract.selectors.tree import common_ancestor, up_to
 
 if TYPE_CHECKING:
@@ -36,6 +45,19 @@ _LEVELS = 3
 _BESIDE_THE_TEXT = re.compile("caption|credit|byline|author|disclos|disclaim", re.IGNORECASE)
 #: Characters up to which a text is some words of a sentence, and not a tooltip or a caption.
 _FEW_WORDS = 60
+
+#: These keep their place in a line or a row when they have no text.
+_PLACE_HOLDERS = ("br", "td", "th")
+_PARAGRAPH, _LINE, _BREAK, _CODE = "\x00", "\x01", "\x02", "\x03"
+#: What is written where an element begins, and where it ends.
+_EDGES: dict[object, tuple[str, str]] = {
+    "br": (_BREAK, ""),
+    "pre": (_PARAGRAPH + _CODE, _PARAGRAPH),
+    **dict.fromkeys(("td", "th"), ("", " | ")),
+    **dict.fromkeys(("li", "tr", "dt", "dd"), (_LINE, _LINE)),
+}
+_ENTRY_TAGS = ("li", "td", "th", "dd")
+_TEX = etree.XPath("string(.//annotation[@encoding = 'application/x-tex'])")
 
 
 def main_text(
@@ -72,12 +94,12 @@ class _Choice:
             positions = [at for own in missed(picked) for at in own.positions]
             picked.update(filter(self._is_shown, positions))
         picked.difference_update(*(own.positions for own in self._extra(picked, is_left_out)))
-        return excerpt(self._index, picked - {*self._title})
+        return _excerpt(self._index, picked - {*self._title})
 
     def _ask(self, box: Element) -> tuple[Element, set[int]]:
         """Return what trafilatura finds in a box, and the positions of those texts."""
         numbers = {_number(at): at for at in range(*self._index.extents[box])}
-        copy = rewritten(self._index, box, lambda at, text: _number(at) + text)[box]
+        copy = _rewritten(self._index, box, lambda at, text: _number(at) + text)[box]
         remove(copy, (own for own in copy.iter("script") if "ld+json" not in own.get("type", "")))
         etree.strip_elements(copy, *_NO_TEXT, with_tail=False)
         if copy.tag != "html" or not isinstance(copy, html.HtmlElement):
@@ -210,3 +232,76 @@ def _trafilatura() -> ModuleType:
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "SOCKS support")
         return import_module("trafilatura")
+
+
+def _rewritten(
+    index: PageIndex, box: Element, rewrite: Callable[[int, str], str]
+) -> dict[Element, Element]:
+    """Copy a box with each text as ``rewrite`` gives it. Map each element to its copy."""
+    copies = dict(zip(box.iter(), deepcopy(box).iter(), strict=True))
+    for position in range(*index.extents[box]):
+        parent, after, _ = index.nodes[position]
+        if after is None:
+            copies[parent].text = storable(rewrite(position, parent.text or ""))
+        else:
+            copies[after].tail = storable(rewrite(position, after.tail or ""))
+    copies[box].tail = None
+    return copies
+
+
+def _excerpt(index: PageIndex, positions: set[int]) -> Element:
+    """Copy the texts at these positions, with the tags that hold them."""
+    if not positions:
+        return etree.Element("div")
+    parents = {index.nodes[at].parent for at in positions}
+    box = common_ancestor(list(parents))
+    copies = _rewritten(index, box, lambda at, text: text if at in positions else " ")
+    holders = {holder for parent in parents for holder in up_to(parent, box)}
+    for child in (child for holder in holders for child in holder.iterchildren(etree.Element)):
+        copy = copies[child]
+        if child.tag == "math" and (tex := _TEX(child) or child.get("alttext")):
+            _replace(copy, "span", rf"\({one_line(tex)}\)")
+        elif child not in holders:
+            tag = "div" if child.tag in PARAGRAPH_TAGS else "span"
+            spaces = copy.text if copy.text and copy.text.isspace() else ""
+            _replace(copy, child.tag if child.tag in _PLACE_HOLDERS else tag, spaces)
+    etree.strip_tags(copies[box], etree.Comment, etree.PI)
+    for code in list(copies[box].iter("pre")):
+        _replace(code, "pre", re.sub(f"{_LINE}+", "\n", "".join(pieces(code, _LINE))))
+    return copies[box]
+
+
+def _replace(element: Element, tag: str, text: str) -> None:
+    element.clear(keep_tail=True)
+    element.tag, element.text = tag, storable(text)
+
+
+def to_paragraphs(copy: Element) -> str:
+    """Return an excerpt's text, with a blank line between paragraphs and a line for each row."""
+    written = re.sub(rf"{_BREAK}\s*{_BREAK}", _PARAGRAPH, "".join(_pieces(copy)))
+    paragraphs = map(_tidied, normalize("NFC", written).split(_PARAGRAPH))
+    return "\n\n".join(filter(None, paragraphs))
+
+
+def _tidied(paragraph: str) -> str:
+    if paragraph.startswith(_CODE):
+        return paragraph.lstrip(f"{_CODE}\n").rstrip()
+    lines = (one_line(line).strip("| ") for line in re.split(f"[{_LINE}{_BREAK}]", paragraph))
+    return "\n".join(filter(None, lines))
+
+
+def _pieces(copy: Element) -> Iterator[str]:
+    for event, element in etree.iterwalk(copy, events=("start", "end")):
+        if element.tag in _EDGES:
+            yield _EDGES[element.tag][event == "end"]
+        elif element.tag in PARAGRAPH_TAGS:
+            yield " " if _is_in_a_line(element) else _PARAGRAPH
+        yield (element.text if event == "start" else element.tail) or ""
+
+
+def _is_in_a_line(block: Element) -> bool:
+    """Tell whether a block is a part of a list or a table, or all that one of its lines holds."""
+    parent = block.getparent()
+    if parent is None or parent.tag in ("ul", "ol", "dl", "table", "tbody"):
+        return True
+    return parent.tag in _ENTRY_TAGS and (len(parent) == 1 or block.tag in ("ul", "ol"))

@@ -269,7 +269,7 @@ class Run:
 
     def _without_expressions(self, field: Field, values: list[Any]) -> list[Any]:
         found: list[Expression] = []
-        values = evaluated(values, found.append)
+        values = [evaluated(value, found.append) for value in values]
         reason = "only running the script would give it"
         self.rejects += [Reject("value", reason, it.source, field.path) for it in found]
         return values

@@ -182,7 +182,9 @@ def _is_spoken_class(classes: str) -> bool:
 
 def is_disabled(control: Element) -> bool:
     """Tell whether a button or a link is marked as one that does nothing."""
-    boxes = (control, *control.iterancestors("fieldset"))
+    # The attribute does nothing on a link or a box, where frameworks write disabled="false".
+    is_idle = control.tag not in ("button", "input") and control.get("disabled") == "false"
+    boxes = () if is_idle else (control, *control.iterancestors("fieldset"))
     return (
         any(box.get("disabled") is not None for box in boxes)
         or control.get("aria-disabled") == "true"

@@ -139,3 +139,18 @@ def test_a_link_that_cannot_be_followed_is_a_reject(option, text, reason):
 def test_bad_options(options):
     with pytest.raises(ConfigError, match=next(iter(options))):
         ListStrategy(**options)
+
+
+@pytest.mark.parametrize(
+    ("mark", "is_followed"),
+    [
+        ("disabled", False),
+        ('aria-disabled="true"', False),
+        ('class="next is-disabled"', False),
+        ('disabled="false"', True),
+        ('class="disabled:opacity-50 not-disabled"', True),
+    ],
+)
+def test_a_link_that_is_marked_as_disabled_is_not_followed(mark, is_followed):
+    page = Page(f'<nav><a href="?page=2" {mark}>Next</a></nav>', "https://shop.example/teas")
+    assert next_page(page) == ("https://shop.example/teas?page=2" if is_followed else None)

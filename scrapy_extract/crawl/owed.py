@@ -16,7 +16,7 @@ from scrapy_extract.errors import ConfigError
 from scrapy_extract.runtime.files import shown
 from scrapy_extract.runtime.log import get_logger
 from scrapy_extract.scrapy_internals import Cookies
-from scrapy_extract.store.presence import Presence
+from scrapy_extract.store.sqlite import Presence, connect
 
 logger = get_logger(__name__)
 
@@ -24,11 +24,9 @@ FORMAT_VERSION = 1
 FILE_NAME = "owed.sqlite3"
 _LOCK_NAME = "owed.lock"
 _OWNER_ONLY = 0o600
-_BUSY_SECONDS = 30
 _PICKLE_PROTOCOL = 4
 #: A draft is a retry that has not ended. A whole run has closed, and has listed all that it left.
-_TABLES = f"""
-    BEGIN IMMEDIATE;
+_TABLES = """
     CREATE TABLE IF NOT EXISTS runs (
         id INTEGER PRIMARY KEY AUTOINCREMENT, job, job_folder, answered, cookies,
         is_of_last_crawl DEFAULT 1, is_draft DEFAULT 0, is_whole DEFAULT 0
@@ -37,8 +35,6 @@ _TABLES = f"""
         id INTEGER PRIMARY KEY AUTOINCREMENT, content,
         run NOT NULL REFERENCES runs ON DELETE CASCADE
     );
-    PRAGMA user_version = {FORMAT_VERSION};
-    COMMIT;
 """
 
 
@@ -87,13 +83,8 @@ def read_debts(folder: Path) -> Debts:
 
 
 def _connect(path: Path) -> sqlite3.Connection:
-    database = sqlite3.connect(path, _BUSY_SECONDS, isolation_level=None)
+    database = connect(path, FORMAT_VERSION, _TABLES, isolation_level=None)
     database.executescript("PRAGMA foreign_keys = ON; PRAGMA secure_delete = ON;")
-    (version,) = database.execute("PRAGMA user_version").fetchone()
-    if version > FORMAT_VERSION:
-        raise sqlite3.DatabaseError("it comes from a newer scrapy-extract")
-    if not version:
-        database.executescript(_TABLES)
     return database
 
 

@@ -34,7 +34,7 @@ from scrapy_extract.record import Record, Reject, digest
 from scrapy_extract.runtime.log import get_logger
 from scrapy_extract.runtime.redact import HIDDEN
 from scrapy_extract.schema.schema import declared_fields
-from scrapy_extract.store.presence import Presence
+from scrapy_extract.store.sqlite import Presence
 from scrapy_extract.strategies.registry import Strategies
 from scrapy_extract.values.addresses import site_address
 

@@ -14,51 +14,21 @@ from scrapy_extract.errors import ConfigError
 from scrapy_extract.runtime.files import in_egg, shown, write_text
 from scrapy_extract.runtime.log import get_logger
 from scrapy_extract.store.base import RunState, Store
+from scrapy_extract.store.sqlite import connect
 
 logger = get_logger(__name__)
 
 FORMAT_VERSION = 1
+_TABLES = "CREATE TABLE IF NOT EXISTS entries (key PRIMARY KEY, value);"
 
 
-class _Table:
-    """Keys and values in a SQLite file, which no crash leaves half written."""
+def _open(path: Path) -> sqlite3.Connection:
+    return connect(path, FORMAT_VERSION, _TABLES, check_same_thread=False)
 
-    def __init__(self, path: Path) -> None:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        self._database = sqlite3.connect(path, timeout=30, check_same_thread=False)
-        version = self._database.execute("PRAGMA user_version").fetchone()[0]
-        if version > FORMAT_VERSION:
-            self._database.close()
-            raise sqlite3.DatabaseError(f"it has format {version}, from a newer scrapy-extract")
-        if not version:
-            self._database.executescript(
-                f"""BEGIN IMMEDIATE;
-                CREATE TABLE IF NOT EXISTS entries (key PRIMARY KEY, value);
-                PRAGMA user_version = {FORMAT_VERSION};
-                COMMIT;"""
-            )
 
-    def get(self, key: str) -> Any:
-        row = self._database.execute("SELECT value FROM entries WHERE key = ?", (key,)).fetchone()
-        return row[0] if row else None
-
-    def has_key_like(self, pattern: str) -> bool:
-        query = "SELECT 1 FROM entries WHERE key GLOB ? LIMIT 1"
-        return bool(self._database.execute(query, (pattern,)).fetchall())
-
-    def all(self) -> list[tuple[Any, Any]]:
-        return self._database.execute("SELECT key, value FROM entries").fetchall()
-
-    def put(self, entries: list[tuple[Any, Any]]) -> None:
-        with self._database:
-            self._database.executemany("INSERT OR REPLACE INTO entries VALUES (?, ?)", entries)
-
-    def clear(self) -> None:
-        with self._database:
-            self._database.execute("DELETE FROM entries")
-
-    def close(self) -> None:
-        self._database.close()
+def _put(database: sqlite3.Connection, entries: list[tuple[Any, Any]]) -> None:
+    with database:
+        database.executemany("INSERT OR REPLACE INTO entries VALUES (?, ?)", entries)
 
 
 class LocalStore(Store):
@@ -70,30 +40,30 @@ class LocalStore(Store):
         self._has_complained = False
 
     @cached_property
-    def _table(self) -> _Table:
-        return _Table(self._path)
+    def _database(self) -> sqlite3.Connection:
+        return _open(self._path)
 
     def get(self, key: str) -> str | None:
-        try:
-            value: str | None = self._table.get(key) if self._path.exists() else None
-        except (sqlite3.Error, OSError) as error:
-            self._complain(error)
-            return None
-        return value
+        rows = self._found("SELECT value FROM entries WHERE key = ?", key)
+        return rows[0][0] if rows else None
 
     def put(self, key: str, value: str) -> None:
         try:
-            self._table.put([(key, value)])
+            _put(self._database, [(key, value)])
         except (sqlite3.Error, OSError) as error:
             self._complain(error)
 
     def has_key_like(self, pattern: str) -> bool:
+        # A file that cannot be read just now may hold anything.
+        return self._found("SELECT 1 FROM entries WHERE key GLOB ? LIMIT 1", pattern) != []
+
+    def _found(self, query: str, key: str) -> list[Any] | None:
+        """Return the rows of a query, or None if the file cannot be read."""
         try:
-            return self._path.exists() and self._table.has_key_like(pattern)
+            return self._database.execute(query, (key,)).fetchall() if self._path.exists() else []
         except (sqlite3.Error, OSError) as error:
             self._complain(error)
-            # A file that cannot be read just now may hold anything.
-            return True
+            return None
 
     def read_schemas(self, group: str) -> dict[str, str]:
         folder = self._folder / "schemas" / group
@@ -119,8 +89,8 @@ class LocalStore(Store):
         return shown(path)
 
     def close(self) -> None:
-        if table := vars(self).pop("_table", None):
-            table.close()
+        if database := vars(self).pop("_database", None):
+            database.close()
 
     def _complain(self, error: Exception) -> None:
         # A reply that is paid for is worth more than the cache, so the crawl goes on.
@@ -134,8 +104,8 @@ class LocalRun(RunState):
 
     def __init__(self, path: Path | None = None) -> None:
         try:
-            self._table = _Table(path) if path else None
-            saved = self._table.all() if self._table else []
+            self._database = _open(path) if path else None
+            saved = list(self._database.execute("SELECT * FROM entries") if self._database else ())
         except (sqlite3.Error, OSError) as error:
             raise ConfigError(f"JOBDIR: cannot open {path}: {error}") from None
         self._keys = {key for key, _ in saved if isinstance(key, bytes)}
@@ -181,20 +151,21 @@ class LocalRun(RunState):
         return self._locks[id(asyncio.get_running_loop()), name]
 
     def close(self, *, finished: bool) -> None:
-        if finished and self._table:
-            with suppress(sqlite3.Error):
-                self._table.clear()
-        elif self._table:
+        if not self._database:
+            return
+        if finished:
+            with suppress(sqlite3.Error), self._database:
+                self._database.execute("DELETE FROM entries")
+        else:
             # Keys are saved last: after a kill, a key without its item would lose that item.
             of_sites = [entry for entry in self._counters.items() if entry[0].startswith("site:")]
             self._save([*((key, None) for key in self._keys), *of_sites])
-        if self._table:
-            self._table.close()
-            self._table = None
+        self._database.close()
+        self._database = None
 
     def _save(self, entries: list[tuple[Any, Any]]) -> None:
         try:
-            if self._table:
-                self._table.put(entries)
+            if self._database:
+                _put(self._database, entries)
         except sqlite3.Error as error:
             logger.error("Cannot save the crawl's state in JOBDIR: %s", error)

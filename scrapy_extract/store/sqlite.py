@@ -1,8 +1,24 @@
-"""Telling whether another process is at the same work."""
+"""Opening a SQLite file of ours, and telling by one whether another process is at work."""
 
 import sqlite3
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
+
+_BUSY_SECONDS = 30
+
+
+def connect(path: Path, version: int, tables: str, **options: Any) -> sqlite3.Connection:
+    """Open a file, make its tables if it is new, and refuse one of a later format."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    database: sqlite3.Connection = sqlite3.connect(path, _BUSY_SECONDS, **options)
+    (found,) = database.execute("PRAGMA user_version").fetchone()
+    if found > version:
+        database.close()
+        raise sqlite3.DatabaseError(f"it has format {found}, from a newer scrapy-extract")
+    if not found:
+        database.executescript(f"BEGIN IMMEDIATE; {tables} PRAGMA user_version = {version}; COMMIT")
+    return database
 
 
 class Presence:

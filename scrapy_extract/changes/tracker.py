@@ -9,7 +9,7 @@ from datetime import datetime, timezone
 from scrapy_extract.changes.commit import Commit, updated
 from scrapy_extract.changes.history import Entry, History, dumped, lines_of, staging_tables
 from scrapy_extract.changes.sources import PageNote, Sources
-from scrapy_extract.errors import FatalError, StoreError
+from scrapy_extract.errors import ExtractError, StoreError
 from scrapy_extract.runtime.log import get_logger
 from scrapy_extract.store.ledger import Write
 
@@ -56,7 +56,7 @@ class ChangeTracker:
         """Log a failure of the store, and let the crawl go on without its history."""
         try:
             yield
-        except (StoreError, FatalError) as error:
+        except ExtractError as error:
             logger.error("This crawl is not added to the history %r: %s", self.history.name, error)
             self.has_failed = True
 

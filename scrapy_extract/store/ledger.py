@@ -21,7 +21,7 @@ _TABLES = """
 
 
 class Ledger(ABC):
-    """Holds a history of changes, and knows none of its rules. Any failure is a StoreError."""
+    """Holds a history of changes, and none of its rules. Any failure is an ExtractError."""
 
     @abstractmethod
     def get(self, table: str, key: str) -> str | None: ...

@@ -84,7 +84,7 @@ def connect(url: str) -> Any:
     return client
 
 
-class _Connected:
+class Connected:
     """Turns a Redis error into a FatalError that closes the spider."""
 
     def __init__(self, client: Any) -> None:
@@ -107,7 +107,7 @@ class _Connected:
         raise self._lost
 
 
-class RedisStore(_Connected, Store):
+class RedisStore(Connected, Store):
     _has_warned = False
 
     def get(self, key: str) -> str | None:
@@ -142,7 +142,7 @@ class RedisStore(_Connected, Store):
         self._client.close()
 
 
-class RedisRun(_Connected, RunState):
+class RedisRun(Connected, RunState):
     """The run of all workers that crawl with the same project and spider name."""
 
     def __init__(self, client: Any, name: str, *, resumable: bool) -> None:

@@ -6,11 +6,10 @@ from contextlib import contextmanager, suppress
 from itertools import islice
 from typing import Any
 
-from redis.exceptions import LockError, RedisClusterException, RedisError
+from redis.exceptions import LockError
 
-from scrapy_extract.errors import StoreError
 from scrapy_extract.store.ledger import Ledger, Write
-from scrapy_extract.store.redis import PREFIX
+from scrapy_extract.store.redis import PREFIX, Connected
 
 _BATCH = 500
 #: Seconds after a worker's last batch until its lock lapses.
@@ -23,48 +22,42 @@ end
 """
 
 
-class RedisLedger(Ledger):
+class RedisLedger(Connected, Ledger):
     """A commit counts from when its draft is renamed. Whoever finds a journal then applies it."""
 
     def __init__(self, client: Any, name: str) -> None:
+        super().__init__(client)
         # The braces keep a history's keys on one server of a cluster.
-        self._client, self._prefix = client, f"{PREFIX}:history:{{{name}}}"
+        self._prefix = f"{PREFIX}:history:{{{name}}}"
         self._draft, self._journal = self._key("draft"), self._key("journal")
         self._lock = client.lock(self._key("lock"), timeout=_LOCK_SECONDS)
-        with self._failing():
+        with self._redis():
             if client.exists(self._journal):
                 with self.lock():
                     pass
-
-    @contextmanager
-    def _failing(self) -> Iterator[None]:
-        try:
-            yield
-        except (RedisError, RedisClusterException) as error:
-            raise StoreError(f"cannot use Redis at EXTRACT_STORE: {error}") from None
 
     def _key(self, table: str) -> str:
         return f"{self._prefix}:{table}"
 
     def get(self, table: str, key: str) -> str | None:
-        with self._failing():
+        with self._redis():
             value: str | None = self._client.hget(self._key(table), key)
         return value
 
     def scan(self, table: str) -> Iterator[tuple[str, str]]:
-        with self._failing():
+        with self._redis():
             for number, entry in enumerate(self._client.hscan_iter(self._key(table), count=_BATCH)):
                 if not number % _BATCH and self._lock.owned():
                     self._lock.reacquire()
                 yield entry
 
     def append(self, table: str, entries: list[tuple[str, str]]) -> None:
-        with self._failing():
+        with self._redis():
             self._client.eval(_APPEND, 1, self._key(table), *(it for own in entries for it in own))
 
     @contextmanager
     def lock(self) -> Iterator[None]:
-        with self._failing():
+        with self._redis():
             self._lock.acquire()
             try:
                 self._apply_journal()

@@ -14,6 +14,7 @@ from scrapy.commands import ScrapyCommand
 from scrapy.crawler import Crawler
 from scrapy.exceptions import UsageError
 from scrapy.settings import SETTINGS_PRIORITIES, BaseSettings, Settings, default_settings
+from scrapy.utils.conf import feed_process_params_from_cli
 
 from scrapy_extract.commands.progress import Progress
 from scrapy_extract.errors import ConfigError, ExtractError
@@ -80,6 +81,25 @@ class BaseCommand(ScrapyCommand):
 
     @abstractmethod
     def execute(self, args: list[str], opts: Namespace) -> None: ...
+
+    def add_feed_options(self, parser: ArgumentParser, what: str) -> None:
+        parser.add_argument(
+            "-o", "--output", metavar="FILE", action="append", help=f"append the {what} to FILE"
+        )
+        parser.add_argument(
+            "-O", "--overwrite-output", metavar="FILE", action="append", help="write them to FILE"
+        )
+
+    def feeds_of(self, opts: Namespace) -> dict[str, Any]:
+        """Return the feeds that ``-o`` and ``-O`` ask for, if any."""
+        from scrapy_extract.addon import register_exporters
+
+        if not (opts.output or opts.overwrite_output):
+            return {}
+        register_exporters(self.settings)
+        return feed_process_params_from_cli(
+            self.settings, opts.output, overwrite_output=opts.overwrite_output
+        )
 
     def fail(self, message: str) -> None:
         print_error(f"Error: {message}")

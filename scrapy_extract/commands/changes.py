@@ -9,7 +9,6 @@ from typing import Any
 
 from scrapy import Spider
 from scrapy.exceptions import UsageError
-from scrapy.utils.conf import feed_process_params_from_cli
 
 from scrapy_extract.commands.base import (
     ABOVE_TYPED,
@@ -57,12 +56,7 @@ class Command(BaseCommand):
         parser.add_argument(
             "--since", metavar="DATE", type=day, help="take all crawls from a day, as in 2027-03-01"
         )
-        parser.add_argument(
-            "-o", "--output", metavar="FILE", action="append", help="append the changes to FILE"
-        )
-        parser.add_argument(
-            "-O", "--overwrite-output", metavar="FILE", action="append", help="write them to FILE"
-        )
+        self.add_feed_options(parser, "changes")
 
     def execute(self, args: list[str], opts: Namespace) -> None:
         from scrapy_extract.changes.history import History
@@ -86,8 +80,8 @@ class Command(BaseCommand):
                 crawls = [own for own in range(1, last + 1) if history.began(own) >= opts.since]
                 when = f"since {opts.since:{_MINUTE}}"
             rows = (row for crawl in crawls for _, row in history.rows(crawl))
-            if opts.output or opts.overwrite_output:
-                self._export(name, rows, opts)
+            if feeds := self.feeds_of(opts):
+                self._export(name, rows, feeds)
             elif last == 1:
                 print_out(f"{name!r} has one crawl so far. That is the baseline, with no change.")
             else:
@@ -97,17 +91,12 @@ class Command(BaseCommand):
             if last < len(history.head.crawls):
                 print_error("A later crawl is under way or was killed, and is left out.")
 
-    def _export(self, name: str, rows: Iterable[Any], opts: Namespace) -> None:
-        from scrapy_extract.addon import register_exporters
+    def _export(self, name: str, rows: Iterable[Any], feeds: dict[str, Any]) -> None:
         from scrapy_extract.changes.history import COLUMNS
         from scrapy_extract.crawl.health import unstored_feeds
         from scrapy_extract.exporters.feeds import check_feeds
 
         assert self.crawler_process
-        register_exporters(self.settings)
-        feeds = feed_process_params_from_cli(
-            self.settings, opts.output, overwrite_output=opts.overwrite_output
-        )
         own: dict[str, Any] = {setting: {} for setting in _COMPONENTS}
         own |= {"FEEDS": feeds, "FEED_EXPORT_FIELDS": list(COLUMNS), "FEED_STORE_EMPTY": True}
         crawler = self.crawler_process.create_crawler(_RowsSpider)

@@ -9,7 +9,6 @@ from typing import Any
 
 from scrapy.exceptions import UsageError
 from scrapy.http import Response
-from scrapy.utils.conf import feed_process_params_from_cli
 
 from scrapy_extract.commands.base import SourcesCommand
 from scrapy_extract.commands.definition import add_strategy_options, definition_of, spiders_strategy
@@ -55,12 +54,7 @@ class Command(SourcesCommand):
         parser.add_argument(
             "--dry-run", action="store_true", help="print tokens and cost, and call no model"
         )
-        parser.add_argument(
-            "-o", "--output", metavar="FILE", action="append", help="append the records to FILE"
-        )
-        parser.add_argument(
-            "-O", "--overwrite-output", metavar="FILE", action="append", help="write them to FILE"
-        )
+        self.add_feed_options(parser, "records")
 
     def execute(self, args: list[str], opts: Namespace) -> None:
         from scrapy_extract.commands.url_list import read_url_list
@@ -81,18 +75,12 @@ class Command(SourcesCommand):
             print_error(f"{name} was read as a page. If it lists URLs, give it as --urls {name}")
 
     def _extract(self, sources: list[str], definition: dict[str, Any], opts: Namespace) -> None:
-        from scrapy_extract.addon import register_exporters
         from scrapy_extract.builtin.kinds import FINDERS
         from scrapy_extract.crawl.health import unstored_feeds
         from scrapy_extract.crawl.summary import counted, left_on_site
         from scrapy_extract.extension import Extension, extract, visit_of
 
-        feeds: dict[str, Any] = {"stdout:": _PRINTED}
-        if opts.output or opts.overwrite_output:
-            register_exporters(self.settings)
-            feeds = feed_process_params_from_cli(
-                self.settings, opts.output, overwrite_output=opts.overwrite_output
-            )
+        feeds = self.feeds_of(opts) or {"stdout:": _PRINTED}
 
         async def handle(response: Response) -> list[Any]:
             if definition.get("site") and not opts.explain:

@@ -13,7 +13,7 @@ from scrapy.settings import BaseSettings
 
 from scrapy_extract.crawl.owed import Debts
 from scrapy_extract.crawl.routing import LINKS
-from scrapy_extract.crawl.stats import StrategyStats, Tally
+from scrapy_extract.crawl.stats import Tally, Yield
 from scrapy_extract.crawl.summary import counted, label_of
 from scrapy_extract.errors import ConfigError
 from scrapy_extract.runtime.files import shown, write_text
@@ -30,44 +30,29 @@ _FEWEST_COMPARED = 4
 _USUAL_RATE = 0.5
 
 
-@dataclass
-class Yield:
-    """What one strategy gave."""
+def _loaded(saved: Mapping[str, Any]) -> Yield:
+    sites = {name: Tally.load(tally) for name, tally in saved["sites"].items()}
+    items = saved["items"] and Tally.load(saved["items"])
+    expect = Expectation(**saved["expect"])
+    return Yield(Tally.load(saved["total"]), sites, items, saved["optional"], expect)
 
-    total: Tally = field(default_factory=Tally)
-    sites: dict[str, Tally] = field(default_factory=dict)
-    #: The records that passed the pipeline, if any reached it. A callback may keep them all.
-    items: Tally | None = None
-    optional: list[str] = field(default_factory=list)
-    expect: Expectation = field(default_factory=Expectation)
 
-    @classmethod
-    def of(cls, counts: StrategyStats) -> "Yield":
-        return cls(counts.total, dict(counts.sites), counts.items, counts.optional, counts.expect)
+def _completed(own: Yield, earlier: Yield, *, is_mended: bool) -> Yield:
+    """Add what the crawl gave that this one retried or resumed, if there is one."""
 
-    @classmethod
-    def load(cls, saved: Mapping[str, Any]) -> "Yield":
-        sites = {name: Tally.load(tally) for name, tally in saved["sites"].items()}
-        items = saved["items"] and Tally.load(saved["items"])
-        expect = Expectation(**saved["expect"])
-        return cls(Tally.load(saved["total"]), sites, items, saved["optional"], expect)
+    def joined(own: Tally | None, other: Tally | None) -> Tally:
+        other = other or Tally()
+        # The pages that it had lost were this crawl's to fetch.
+        kept = replace(other, pages=other.pages - other.failed_pages, failed_pages=0)
+        kept.unfetched_pages, kept.drifts = 0, 0 if is_mended else other.drifts
+        return Tally().add(own or Tally()).add(kept)
 
-    def completing(self, earlier: "Yield", *, is_mended: bool) -> "Yield":
-        """Add what the crawl gave that this one retried or resumed."""
-
-        def joined(own: Tally | None, other: Tally | None) -> Tally:
-            other = other or Tally()
-            # The pages that it had lost were this crawl's to fetch.
-            kept = replace(other, pages=other.pages - other.failed_pages, failed_pages=0)
-            kept.unfetched_pages, kept.drifts = 0, 0 if is_mended else other.drifts
-            return Tally().add(own or Tally()).add(kept)
-
-        sites = {
-            name: joined(self.sites.get(name), earlier.sites.get(name))
-            for name in earlier.sites | self.sites
-        }
-        items = (self.items or earlier.items) and joined(self.items, earlier.items)
-        return replace(self, total=joined(self.total, earlier.total), sites=sites, items=items)
+    sites = {
+        name: joined(own.sites.get(name), earlier.sites.get(name))
+        for name in earlier.sites | own.sites
+    }
+    items = (own.items or earlier.items) and joined(own.items, earlier.items)
+    return Yield(joined(own.total, earlier.total), sites, items, own.optional, own.expect)
 
 
 @dataclass
@@ -95,7 +80,7 @@ def read_outcome(folder: Path) -> Outcome | None:
         if saved.pop("version") > FORMAT_VERSION:
             raise ValueError("it comes from a newer scrapy-extract")
         for key in ("strategies", "before"):
-            saved[key] = {name: Yield.load(own) for name, own in saved[key].items()}
+            saved[key] = {name: _loaded(own) for name, own in saved[key].items()}
         return Outcome(**saved)
     except (FileNotFoundError, NotADirectoryError):
         return None
@@ -107,7 +92,7 @@ class OutcomeFile:
     """Writes ``health.json``: at the start too, so a crawl that never closes does not pass."""
 
     def __init__(self, folder: Path | None, *, is_partial: bool, is_retry: bool = False) -> None:
-        self._folder, self._earlier = folder, None
+        self._folder, self._is_mended = folder, False
         self._outcome = Outcome(datetime.now(timezone.utc).isoformat(timespec="seconds"))
         # What a retry has taken stays owed if it is killed.
         self._outcome.leaves_unlisted = not is_retry
@@ -122,7 +107,8 @@ class OutcomeFile:
             is_whole = last.reason == "finished" and not (last.has_gaps or is_partial)
             self._outcome.before = last.strategies if is_whole else last.before
         if last and is_partial:
-            self._earlier, self._outcome.strategies = last, last.strategies
+            self._outcome.strategies = last.strategies
+            self._is_mended = last.reason == "extract_drift"
             self._outcome.has_gaps = last.has_gaps or last.leaves_unlisted
             self._outcome.delivery_errors = last.delivery_errors
         with suppress(OSError):
@@ -138,18 +124,13 @@ class OutcomeFile:
             if count:
                 self._write()
 
-    def close(
-        self, reason: str, by_strategy: Mapping[str, StrategyStats], *, leaves_unlisted: bool
-    ) -> Outcome:
-        yields = {name: Yield.of(counts) for name, counts in by_strategy.items()}
-        if earlier := self._earlier:
-            is_mended = earlier.reason == "extract_drift"
-            for name in yields.keys() & earlier.strategies.keys():
-                yields[name] = yields[name].completing(
-                    earlier.strategies[name], is_mended=is_mended
-                )
-        self._outcome.reason, self._outcome.strategies = reason, yields
-        self._outcome.leaves_unlisted = leaves_unlisted
+    def close(self, reason: str, yields: Mapping[str, Yield], *, leaves_unlisted: bool) -> Outcome:
+        earlier = self._outcome.strategies
+        self._outcome.strategies = {
+            name: _completed(own, earlier.get(name, Yield()), is_mended=self._is_mended)
+            for name, own in yields.items()
+        }
+        self._outcome.reason, self._outcome.leaves_unlisted = reason, leaves_unlisted
         try:
             self._write()
         except OSError as error:

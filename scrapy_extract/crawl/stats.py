@@ -113,18 +113,24 @@ def _count_filled(records: list[Any], path: str = "") -> Iterator[tuple[str, int
 
 
 @dataclass
-class StrategyStats:
-    """One strategy's counts, in memory that grows with its sites and not with their pages."""
+class Yield:
+    """What one strategy gave. This much of its counts is kept for the next crawl."""
 
     total: Tally = field(default_factory=Tally)
     sites: dict[str, Tally] = field(default_factory=lambda: defaultdict(Tally))
-    timeline: list[Tally] = field(default_factory=list)
-    samples: list[Record] = field(default_factory=list)
-    #: The records that passed the pipeline, once any has reached it.
+    #: The records that passed the pipeline, if any reached it. A callback may keep them all.
     items: Tally | None = None
-    declared: list[str] = field(default_factory=list)
     optional: list[str] = field(default_factory=list)
     expect: Expectation = field(default_factory=Expectation)
+
+
+@dataclass
+class StrategyStats(Yield):
+    """One strategy's counts, in memory that grows with its sites and not with their pages."""
+
+    timeline: list[Tally] = field(default_factory=list)
+    samples: list[Record] = field(default_factory=list)
+    declared: list[str] = field(default_factory=list)
     reasons: Counter[tuple[str, str | None, str]] = field(default_factory=Counter)
     examples: dict[tuple[str, str | None, str], tuple[str, Any]] = field(default_factory=dict)
     #: For the option ``site``: the pages and links that gave no record, and the skipped by shape.

@@ -11,15 +11,16 @@ from scrapy.utils.asyncgen import as_async_generator
 from scrapy.utils.defer import ensure_awaitable
 from scrapy.utils.misc import arg_to_iter
 
+from scrapy_extract.crawl.paging import markup_in
 from scrapy_extract.crawl.record_codec import ROW_KEY
 from scrapy_extract.crawl.retry import Visit
 from scrapy_extract.crawl.routing import Miss, is_page, page_of
-from scrapy_extract.crawl.site.links import with_markup
 from scrapy_extract.crawl.site.notes import Role, note_of
 from scrapy_extract.crawl.tracker import refuses_response
 from scrapy_extract.errors import FatalError, PageError
 from scrapy_extract.extension import Extension, visit_of
 from scrapy_extract.llm.model import Backlog
+from scrapy_extract.page.page import Page
 from scrapy_extract.record import Record, Reject
 from scrapy_extract.runtime.log import get_logger
 from scrapy_extract.scrapy_internals import Callback, ContractOutputs, command_of
@@ -111,7 +112,8 @@ class ExtractSpiderMiddleware:
             return []
         try:
             reply = page_of(response, self._extension.context.config.max_page_bytes)
-            page = with_markup(reply) if note and note.is_next else reply
+            markup = note and note.is_next and markup_in(reply)
+            page = Page(markup, reply.url) if markup else reply
             page.on_reject, visit.page = lambda _: None, page if visit.is_due else None
             return await self._extension.frontier.follow(request, reply, page, own)
         except (PageError, FatalError):

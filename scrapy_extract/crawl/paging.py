@@ -79,11 +79,11 @@ class Pages:
         if not place.shown_in:
             return reply
         if reply.kind == "json":
-            values = dict(leaves(reply.view("json")))
+            paths = (path for path, _ in leaves(reply.view("json")))
             # What is inside a list's entries is data, which the strategy may be able to read.
-            if any(isinstance(key, int) for path in values for key in path[:-1]):
+            if any(isinstance(key, int) for path in paths for key in path[:-1]):
                 return reply
-            text = "".join(it for it in values.values() if _MARKUP.match(str(it)))
+            text = markup_in(reply)
         elif place.is_linked or _DOCUMENT.search(text):
             return reply
         page = Page(text, reply.url)
@@ -181,6 +181,12 @@ class Pages:
 
     def _is_new(self, *key: Any) -> bool:
         return self._context.run.is_new(digest(key))
+
+
+def markup_in(reply: Page) -> str:
+    """Return the HTML inside the JSON that answers a "Load more"."""
+    values = leaves(reply.view("json")) if reply.kind == "json" else ()
+    return "".join(value for _, value in values if _MARKUP.match(str(value)))
 
 
 def at_limit(limit: str | int, sign: str | None = None) -> Reject:

@@ -14,7 +14,6 @@ from scrapy_extract.builtin.kinds import findings_of
 from scrapy_extract.builtin.pager import next_link
 from scrapy_extract.crawl.site.switches import switches_among
 from scrapy_extract.crawl.site.things import last_part
-from scrapy_extract.page.jsontext import leaves
 from scrapy_extract.page.layout import Layout
 from scrapy_extract.page.page import Page
 from scrapy_extract.record import digest
@@ -91,13 +90,6 @@ def links_of(page: Page) -> list[Link]:
         for address, link in links.items()
         if address != own and is_on(own.site, link.url, is_record=link.is_priced)
     ]
-
-
-def with_markup(reply: Page) -> Page:
-    """Return the HTML inside the JSON that answers a "Load more", or else the reply itself."""
-    values = (value for _, value in leaves(reply.view("json"))) if reply.kind == "json" else ()
-    markup = "".join(it for it in values if isinstance(it, str) and it.lstrip().startswith("<"))
-    return Page(markup, reply.url) if markup else reply
 
 
 def is_on(site: str, url: str, *, is_record: bool = False) -> bool:

@@ -26,6 +26,7 @@ from scrapy_extract.values.scan import Figure, scan_numbers
 _DIGIT, _WORD = re.compile(r"\d"), re.compile(r"[\w%]")
 #: What may follow a number as its part: a separator, cents or thousands, and a mark.
 _PIECE = re.compile(rf"{money.SIGN}? ?[.,]? ?(?:\d\d|\d{{3}}(?:[.,]\d\d)?|--?)? ?\D{{0,4}}")
+_BARE_NUMBER = re.compile(r"[\d.,() ]+")
 _SIGN_BEFORE_CENTS = re.compile(rf"(?<=\d) ?({money.SIGN}) ?([.,]\d\d)$")
 #: The "5000円" of "4万5000円" is only the end of a sum.
 _BEGUN = re.compile(r"\d[万萬億亿千]$")
@@ -265,6 +266,9 @@ def _amounts(layout: Layout, run: _Run) -> Iterator[ShownAmount]:
     elif text.rstrip(".,-")[-1:].isdigit() and (mark := _own_mark(layout, run, run.end)):
         text = f"{text} {mark}"
         later = later.removeprefix(mark) or _text_at(layout, run, run.end + 1)
+    if _BARE_NUMBER.fullmatch(text) and not _is_called_price(layout, run.element):
+        # A table may have thousands of these, and reading them takes time.
+        return
     for number, figure, before, is_led_up_to in _written_in(text, layout.language):
         if _is_surely_money(figure, layout.language) or _is_called_price(layout, run.element):
             runs_on = bool(_WORD.search(after := text[figure.span[1] :]))

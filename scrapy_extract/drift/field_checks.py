@@ -180,8 +180,9 @@ class FieldChecker:
 
     def _by_peers(self, around: Surroundings) -> str | None:
         """Judge a value that only its position tells from others. The next may have moved up."""
-        # Being the first of several bare tags is a position too.
+        # Being the first of several bare tags is a position too, but every text has a first part.
         is_first = min(self.known.matches, default=1) > 1 and "." not in around.name
+        is_first &= self.known.main_type != "prose"
         fewest = min(self.known.peers, default=1) if self._is_counted or is_first else 1
         if fewest == 1 or around.peers >= fewest:
             return None

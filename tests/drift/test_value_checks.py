@@ -390,3 +390,14 @@ def test_a_value_found_by_position_is_not_taken_from_the_next_element(frame, lin
     records, rejects = run(schema, film("Joiner", "A short day"))
     assert records == [{"title": "Joiner", "studio": None}]
     assert [field for field, reason in rejects if "by its position" in reason] == ["studio"]
+
+
+def test_a_shorter_text_still_has_its_first_paragraph():
+    def story(title, length):
+        texts = [f"Part {n} of {title}: " + "it went on and on, " * 7 for n in range(length)]
+        body = "".join(f"<p>{text}</p>" for text in texts)
+        record = {"title": title, "lead": texts[0].strip()}
+        return framed(f"<h1>{title}</h1><div class='story'>{body}</div>"), record
+
+    html, record = story("Vet", 2)
+    assert run(learn_schema([story("Baker", 5), story("Porter", 4)]), html) == ([record], [])

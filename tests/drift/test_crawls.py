@@ -268,3 +268,26 @@ def test_repair_needs_no_asyncio(project, site):
         TWISTED_REACTOR="twisted.internet.selectreactor.SelectReactor",
     )
     assert in_order(result.items) == plants(range(10))
+
+
+@pytest.mark.parametrize("taught", [("title", "studio"), ("studio",)])
+def test_a_page_without_a_line_does_not_give_the_next_one(project, site, taught):
+    films = [{"title": f"Film {n}", "studio": f"Studio {name}"} for n, name in enumerate("ABCDEF")]
+    films[4]["studio"] = None
+    site.pages = {
+        f"/film/{n}": f"<main><h1>{film['title']}</h1>"
+        + (f"<p>{film['studio']}</p>" if film["studio"] else "")
+        + f"<p>A tale of {n + 2} long nights.</p></main>"
+        for n, film in enumerate(films)
+    }
+    lines = (
+        json.dumps({"url": url, "records": [{name: film[name] for name in taught}]})
+        for url, film in zip(site.urls(), films[:2], strict=False)
+    )
+    project.write("films.jsonl", "\n".join(lines))
+    options = {"type": "auto", "fields": ["title", "studio"], "examples": "films.jsonl"}
+    result = project.crawl(site.urls(), options)
+    # A record whose only taught value is suspect is rejected whole.
+    expected = [film for film in films if film["studio"] or "title" in taught]
+    assert sorted(result.items, key=lambda film: film["title"]) == expected
+    assert any("6 long nights" in str(reject["raw"]) for reject in result.rejects)

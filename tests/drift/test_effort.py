@@ -6,7 +6,7 @@ from collections import Counter
 import pytest
 from scrapy.settings import Settings
 
-from scrapy_extract import AutoStrategy, Page
+from scrapy_extract import AutoStrategy, LLMStrategy, Page
 from scrapy_extract.context import Context
 from scrapy_extract.page import structure
 from scrapy_extract.page.index import PageIndex
@@ -14,15 +14,6 @@ from scrapy_extract.selectors.tree import Tree
 from tests.support.nursery import FIELDS, URL, detail, plant
 
 PAGES = 8
-
-
-class AlwaysRight(AutoStrategy):
-    has_model = True
-    calls = 0
-
-    async def ask(self, page, only=None):
-        self.calls += 1
-        return [plant(int(page.url.rpartition("/")[2]))]
 
 
 @pytest.fixture
@@ -44,8 +35,14 @@ def built(monkeypatch):
     return counts
 
 
-def test_auto_indexes_and_walks_each_page_once(tmp_path, built):
-    strategy = AlwaysRight(fields=FIELDS, many=False)
+def test_auto_indexes_and_walks_each_page_once(tmp_path, built, monkeypatch):
+    strategy, asked = AutoStrategy(fields=FIELDS, many=False), []
+
+    async def always_right(self, page, only=None):
+        asked.append(page.url)
+        return [plant(int(page.url.rpartition("/")[2]))]
+
+    monkeypatch.setattr(LLMStrategy, "read", always_right)
     strategy.context = Context(Settings({"EXTRACT_DIR": tmp_path, "EXTRACT_LLM_MODEL": "any"}))
 
     async def crawl():
@@ -53,5 +50,5 @@ def test_auto_indexes_and_walks_each_page_once(tmp_path, built):
         return [record["code"] for page in pages for record in await strategy.arun(page)]
 
     assert asyncio.run(crawl()) == [plant(n)["code"] for n in range(PAGES)]
-    assert strategy.calls < PAGES
+    assert 0 < len(asked) < PAGES
     assert list(built.values()) == [PAGES] * 3

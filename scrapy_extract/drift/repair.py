@@ -197,7 +197,7 @@ def _cut_as_before(
     found: dict[str, dict[str, Any]],
     labelled: Sequence[LabelledPage],
 ) -> dict[str, dict[str, Any]]:
-    """Keep a field's own pattern where it fits the field's new text.
+    """Keep a field's own pattern where it fits the field's new text, or another field's.
 
     It has held on more pages than one that is learned from these few.
     """
@@ -206,20 +206,23 @@ def _cut_as_before(
         trial = Schema({RECORDS: base, "fields": [entry]})
         return agreement(trial, labelled, is_whole=False).agreed[entry["name"]]
 
-    kept = {}
+    kept, texts = (
+        {},
+        [
+            own
+            for own in found.values()
+            if own.keys().isdisjoint(("input", "attribute", "jmespath"))
+        ],
+    )
     for old in declared_fields(as_written(schema).source):
-        new = found.get(old["name"])
-        is_cut = old.get("type") == "regex" and isinstance(old.get("pattern"), str)
-        if is_cut and new and _is_shown(new):
-            entry = {key: new[key] for key in _PLACE_KEYS if key in new}
-            entry |= {key: old[key] for key in _CUT_KEYS if key in old}
-            if agreed(entry) >= max(agreed(new), 1):
-                kept[old["name"]] = entry
+        if texts and old.get("type") == "regex" and isinstance(old.get("pattern"), str):
+            name, cut = old["name"], {key: old[key] for key in _CUT_KEYS if key in old}
+            places = sorted(texts, key=lambda entry: entry["name"] != name)
+            entries = ({key: own[key] for key in _PLACE_KEYS if key in own} | cut for own in places)
+            best = max(entries, key=agreed)
+            if agreed(best) >= max(agreed(found[name]) if name in found else 0, 1):
+                kept[name] = best
     return kept
-
-
-def _is_shown(entry: Mapping[str, Any]) -> bool:
-    return entry.keys().isdisjoint(("input", "attribute", "jmespath"))
 
 
 @dataclass
@@ -286,7 +289,8 @@ class _Mender:
         if GIVES_TEXT.search(str(new.get("selector"))):
             kept.pop("exclude", None)
         if self.are_texts:
-            if old.get("struck") is False and _is_shown(new):
+            is_shown = new.keys().isdisjoint(("attribute", "input", "jmespath"))
+            if old.get("struck") is False and is_shown:
                 kept["struck"] = False
             return {key: own for key, own in new.items() if key not in VALUE_KEYS} | kept
         # Whole values were learned with the keys that make them.

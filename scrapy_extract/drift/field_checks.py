@@ -180,9 +180,10 @@ class FieldChecker:
 
     def _by_peers(self, around: Surroundings) -> str | None:
         """Judge a value that only its position tells from others. The next may have moved up."""
-        # Being the first of several bare tags is a position too, but every text has a first part.
+        # Being the first of several bare tags is a position too. But every text has a first
+        # paragraph, and a price loses its neighbour when a sale ends.
         is_first = min(self.known.matches, default=1) > 1 and "." not in around.name
-        is_first &= self.known.main_type != "prose"
+        is_first &= self.known.main_type != "prose" and not self.known.ranks
         fewest = min(self.known.peers, default=1) if self._is_counted or is_first else 1
         if fewest == 1 or around.peers >= fewest:
             return None

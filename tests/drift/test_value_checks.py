@@ -401,3 +401,12 @@ def test_a_shorter_text_still_has_its_first_paragraph():
 
     html, record = story("Vet", 2)
     assert run(learn_schema([story("Baker", 5), story("Porter", 4)]), html) == ([record], [])
+
+
+def test_the_first_of_two_prices_is_delivered_when_the_sale_ends():
+    def page(record, before=""):
+        return framed(f"<h1>{record['name']}</h1><p><b>£{record['price']:.2f}</b>{before}</p>")
+
+    records = [{"name": own["name"], "price": own["price"]} for own in plants(range(4))]
+    schema = learn_schema((page(own, " <b>£99.00</b>"), own) for own in records[:3])
+    assert run(schema, page(records[3])) == ([records[3]], [])

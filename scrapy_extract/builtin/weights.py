@@ -78,6 +78,7 @@ FACT = {
     "unlabelled": FAIR,
     "named_by_the_user": FAIR + HINT,
     "of_its_form": HINT,
+    "long_list": FAIR,
     "in_the_window_title": HINT,
     "is_the_title": -SURE,
     "one_of_many": -SURE,

@@ -139,7 +139,7 @@ def _following(
 ) -> Shown | None:
     """Read on from a label's end, up to the next label or the end of the value's block."""
     parts, boxes = [text], list[Element]()
-    is_section = label is not None and label.tag in _HEADINGS
+    is_section = label is not None and (label.tag in _HEADINGS or _is_a_bold_line(label))
     for sibling in islice(holder if after is None else after.itersiblings(), _SIBLINGS_READ):
         if isinstance(sibling.tag, str) and not _is_no_value(layout, sibling):
             own = _text(layout, sibling)
@@ -169,9 +169,17 @@ def _is_next_label(text: str, box: Element, label: Element | None, language: str
         # "For the sauce" goes on with the ingredients, whatever its level.
         goes_on = is_just(Concept.OF, text.partition(" ")[0], language)
         return box.tag in _HEADINGS and str(box.tag) <= str(label.tag) and not goes_on
+    if label is not None and _is_a_bold_line(label) and box.tag in (*_HEADINGS, "p"):
+        return box.tag != "p" or _is_a_bold_line(box) or bool(_OPENS_WITH_LABEL.match(text))
     is_marked = _OPENS_WITH_LABEL.match(text + (box.tail or "").lstrip()[:1])
     is_like = label is not None and label.tag not in ("td", "div", "span", "p")
     return bool(is_marked) or (is_like and label is not None and _build(box) == _build(label))
+
+
+def _is_a_bold_line(box: Element) -> bool:
+    """Tell a paragraph that stands in for a heading."""
+    is_one = box.tag == "p" and len(box) == 1 and not f"{box.text or ''}{box[0].tail or ''}".strip()
+    return is_one and box[0].tag in _BOLD
 
 
 def _build(element: Element) -> tuple[object, str | None]:

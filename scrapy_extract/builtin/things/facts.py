@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property, lru_cache, partial
 from itertools import islice, takewhile
 
-from scrapy_extract.builtin.names import Name, label_words
+from scrapy_extract.builtin.names import LOOSE, Name, label_words
 from scrapy_extract.builtin.region import Region
 from scrapy_extract.builtin.things.beside import (
     COLON,
@@ -46,6 +46,7 @@ _CONTROLS = frozenset("button option select textarea title".split())
 #: What an element is by its tag or by where it leads.
 _LINKS = {"phone": "^tel:", "email": "^mailto:", "address": r"//(?:www\.)?map|/maps\b|streetmap"}
 _TEST_ATTRIBUTES = frozenset({"data-qa", "data-ui", "data-test", "data-cy", "data-automation"})
+_WEBSITE = Name("website")
 _TAGS = {"address": "address", "time": "date"}
 
 
@@ -138,7 +139,11 @@ class Facts:
         # Lines such as "Director: Ann Lee" lead to other pages too, but no card opens with a label.
         card = layout.card(element)
         assert card is not None
-        holder, _, first = layout.nodes[layout.position(card)]
+        start = layout.position(card)
+        if label and start and (before := layout.nodes[start - 1]).text.startswith(label):
+            # What looks like a card is then the value's own cell.
+            return not region.is_foreign(before.parent)
+        holder, _, first = layout.nodes[start]
         is_linked = any(box.tag == "a" for box in up_to(holder, card))
         return not is_linked and bool(COLON.search(first) or first == label)
 
@@ -191,6 +196,8 @@ class Facts:
                 yield from ((label, "called_so", read) for label in _class_labels(_names(box)))
                 if label := _label_by_tag(box):
                     yield label, "linked" if box.tag == "a" else "called_so", read
+                elif box.tag == "a" and _WEBSITE.fit(box.text or "", region.language) > LOOSE:
+                    yield "website", "linked", read
                 elif box.tag == "a" and (folder := _FOLDER.search(box.get("href", ""))):
                     yield folder[1], "called_so", read
                 if (icon := box.getprevious()) is not None:

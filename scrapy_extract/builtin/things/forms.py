@@ -40,7 +40,7 @@ _AREA = re.compile(
     r"|(?P<ft2>ft[²2]|sq\.? ?f|square f|sf\b))"
 )
 _LINES_OF_AN_ADDRESS, _LONGEST_DATE, _MOST_WORDS_ALONE = 5, 160, 5
-_LONGEST_SMALL_WORD = 2
+_LONGEST_SMALL_WORD, _LONGEST_LATER_LINE = 2, 50
 _BARE_NUMBER = re.compile(r"[\d., ]+")
 _CLOCK = re.compile(r"\d[:.h]\d\d|\d ?[ap]\.?m")
 _CLOCK_NAMES = Name("time"), Name("start")
@@ -98,6 +98,8 @@ def address(value: Shown, region: Region) -> str:
     lines = value.lines if value.element is not None else value.lines[:1]
     postal: list[str] = []
     for line in lines[:_LINES_OF_AN_ADDRESS]:
+        if postal and len(line) > _LONGEST_LATER_LINE:
+            break
         if ":" in line or _EMAIL.search(line) or _PHONE.fullmatch(line) or _HOST.fullmatch(line):
             break
         postal.append(line.partition(" | ")[0])

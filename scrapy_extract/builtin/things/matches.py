@@ -85,11 +85,13 @@ class Matches:
         facts = (*region.shared(stated_facts), *self._facts.named(name))
         fits = ((fact, name.fit(fact.label, region.language)) for fact in facts)
         found = [self._match(field, fact, fit) for fact, fit in fits if fit]
-        values = defaultdict(set)
+        values = defaultdict(list)
         for match in found:
-            values[_markup(match.fact)].add(match.value)
+            values[_markup(match.fact)] += [] if match.value is None else [match.value]
         for match in found if not field.many else ():
-            match.evidence["one_of_many"] = len(values[_markup(match.fact)] - {None}) >= _ROWS
+            own = values[_markup(match.fact)]
+            # A page may show one value again for each size of screen.
+            match.evidence["one_of_many"] = len(own) > _ROWS or len(set(own)) == _ROWS
         # The metadata has a town only in parts, and the page may have its whole name.
         stated = (it.value for it in found if it.fact.tie == "stated" and name.like == "location")
         towns = tuple(f"{str(town).partition(', ')[0]}, " for town in stated)
@@ -113,6 +115,7 @@ class Matches:
             evidence["other_words"] = bool(self._facts.labels_at(shown.position))
         # An element that is named like a field often holds only its label.
         is_label = shown.element is not None and name.fit(shown.lines[0], language) > LOOSE
+        is_label &= field.like != "website"
         if is_label or (fact.tie == "counted" and not field.is_counted):
             return Match(fact, None, evidence)
         try:
@@ -121,6 +124,8 @@ class Matches:
             return Match(fact, None, evidence, f"not read as {field.type}: {error}")
         has_form = field.like in (*forms.TEXT_FORMS, "salary") or field.type != "text"
         evidence["of_its_form"] = has_form
+        if field.many and field.like in PROSE:
+            evidence["long_list"] = len(value or ()) >= _ROWS and fact.tie == "called_so"
         if field.like == "address" and not re.search(r"\d", str(value)):
             evidence["of_its_form"] = -HINT
         if shown.element is not None:
@@ -139,7 +144,8 @@ class Matches:
         evidence = region.place(shown.element, shown.position)
         # A side column often holds the facts, where a menu or a footer does not.
         frames = [own.tag for own in shown.element.iterancestors("aside", "nav", "footer")]
-        evidence["aside"] *= 1 / 2 if frames == ["aside"] else 3 / 2 if frames else 1
+        is_a_fact = frames == ["aside"] and (fact.tie in OUTRIGHT or field.like not in _CONTACTS)
+        evidence["aside"] *= 1 / 2 if is_a_fact else 3 / 2 if frames else 1
         may_be_the_title = is_labelled or field.like == "address"
         return evidence | {
             "is_the_title": shown.lines[0] == region.title and not may_be_the_title,

@@ -143,6 +143,10 @@ class Named(Field):
         labelled = [own.value for own in shown if own.fact.tie in ties]
         if stated and (like == "address" or (self.is_list and like in PROSE)):
             return stated[0]
+        if self.is_list and like in PROSE:
+            # Other classes name only a part of each entry, such as an ingredient with no amount.
+            sound = (own.value for own in group if not _RANKER.against(own.evidence))
+            return max(sound, key=lambda value: len("".join(value)), default=first)
         if self.is_list:
             return max([*labelled, *stated], key=len, default=first)
         # These two are put together from the metadata's parts, so any words of the page are better.
@@ -246,7 +250,13 @@ def _gathered(matches: list[Match]) -> list[Match]:
         key = (boxes[0].tag, boxes[0].get("class"), match.fact.label) if is_entry else number
         joined.setdefault(key, match)
         entries[key] += match.value
-    return [own._replace(value=tuple(entries[key])) for key, own in joined.items()]
+    return [own._replace(value=_once(entries[key])) for key, own in joined.items()]
+
+
+def _once(entries: list[Any]) -> tuple[Any, ...]:
+    """Halve a list that a page has twice, for two sizes of screen."""
+    half = entries[: len(entries) // 2]
+    return tuple(half if half * 2 == entries else entries)
 
 
 def _price(region: Region) -> Verdict[Any]:

@@ -59,7 +59,7 @@ def _facts(entity: stated.Entity, depth: int) -> Iterator[Fact]:
         else:
             yield from _fact(key, value)
             for member in members[:1]:
-                for part in (own for own in member if own not in ("@type", "@id", "name")):
+                for part in (own for own in member if own != "name"):
                     yield from _fact(f"{key} {part}", member[part])
 
 
@@ -86,7 +86,7 @@ def _addresses(places: list[Any]) -> list[str]:
 
 
 def _fact(label: str, value: Any) -> Iterator[Fact]:
-    if lines := tuple(_lines(value, 0)):
+    if "@" not in label and (lines := tuple(_lines(value, 0))):
         is_code = all(map(_CODE.fullmatch, lines))
         yield Fact(label, "stated_as_a_code" if is_code else "stated", Shown(lines))
 

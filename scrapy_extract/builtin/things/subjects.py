@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping, Sequence
 
 from scrapy_extract.builtin import stated, weights
-from scrapy_extract.builtin.fields import Title
+from scrapy_extract.builtin.fields import Description, Title
 from scrapy_extract.builtin.kind import ARTICLE_TYPES, LISTING_TYPES
 from scrapy_extract.builtin.listing.choice import CONVINCING, main_list
 from scrapy_extract.builtin.names import LOOSE, Name, is_among
@@ -16,6 +16,7 @@ from scrapy_extract.builtin.things.matches import OUTRIGHT
 from scrapy_extract.builtin.things.named import Named, matches_in
 from scrapy_extract.builtin.titles import site_names, window_title
 from scrapy_extract.page.classes import names_of
+from scrapy_extract.page.flags import Flags
 from scrapy_extract.page.index import between
 from scrapy_extract.page.page import Page
 from scrapy_extract.selectors.text import text_of
@@ -61,7 +62,7 @@ _TEXTS_ABOVE_A_LIST, _SHORTEST_TITLE = 60, 3
 _UNLABELLED = 0.75
 #: What a heading adds to the title in a tag of its own: a year, or an edition.
 _ANNOTATION = re.compile(r"(?<=.) (?:\( ?\d{4} ?\)|\[[^\[\]]+\])$")
-_WORDS_OF_A_NOTICE = 4
+_WORDS_OF_A_NOTICE, _SHORTEST_SUMMARY = 4, 30
 _NOT_IN_A_CART = frozenset({"JobPosting", "RealEstateListing", "Recipe", "Organization"})
 _TITLE_TAGS = ("h1", "h2", "h3", "h4")
 
@@ -155,6 +156,11 @@ class Heading(Title):
             is_unsure = not region.entities and re.search(" [-–|:] ", region.title)
             doubt = Doubt("only the window's title has it, among other words", region.title)
             return Verdict(doubt=doubt) if is_unsure else super().read(region)
+        # A post may have another title than the recipe in it, whose own heading the metadata names.
+        names = set(stated.texts(stated.values(region.entities, "name"))) - {region.title}
+        own = (it for it in layout.root.iter("h2", "h3") if names and text_of(it) in names)
+        if (card := next(own, None)) is not None and not layout.flags(card):
+            return Verdict.of(text_of(card), card)
         # A heading may go on with another field, as in "Emma by Jane Austen".
         first, end = layout.index.extents[heading]
         owners = region.shared(matches_in).owners
@@ -166,6 +172,21 @@ class Heading(Title):
         if end - first > 1:
             return Verdict.of(_ANNOTATION.sub("", region.title), heading)
         return super().read(region)
+
+
+class Summary(Description):
+    """A description, from no box but one that is called the subject's own."""
+
+    def __init__(self, name: Name) -> None:
+        self._name = name
+
+    def _shown(self, region: Region) -> str | None:
+        for fact in region.shared(Facts).named(self._name):
+            is_own = fact.tie == "called_so" and self._name.fit(fact.label, "en") > LOOSE
+            is_prose = len(text := "\n".join(fact.value.lines)) > _SHORTEST_SUMMARY
+            if is_own and is_prose and region.follows_title(fact.value.position):
+                return None if region.flags(fact.value.boxes[0]) & Flags.NOT_CONTENT else text
+        return None
 
 
 def signs_of(region: Region) -> dict[str, float]:

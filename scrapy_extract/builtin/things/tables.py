@@ -5,14 +5,14 @@ from dataclasses import replace
 
 from scrapy_extract.builtin import weights
 from scrapy_extract.builtin.article import ARTICLE
-from scrapy_extract.builtin.fields import CanonicalUrl, Description, Gallery, Image, Url
+from scrapy_extract.builtin.fields import CanonicalUrl, Gallery, Image, Url
 from scrapy_extract.builtin.kind import Kind
 from scrapy_extract.builtin.names import Name, label_words
 from scrapy_extract.builtin.product import PRODUCT
 from scrapy_extract.builtin.region import Field
 from scrapy_extract.builtin.things import forms
 from scrapy_extract.builtin.things.named import Borrowed, Named, Piece, Price
-from scrapy_extract.builtin.things.subjects import Heading, ThingRegion, signs_of, types_of
+from scrapy_extract.builtin.things.subjects import Heading, Summary, ThingRegion, signs_of, types_of
 from scrapy_extract.builtin.things.wanted import Wanted
 from scrapy_extract.items import FieldSpec
 
@@ -109,7 +109,7 @@ def _reader(wanted: Wanted, others: Iterable[Wanted]) -> Field:
         return Piece(wanted, Price(whole) if meaning == "price" else Named(whole), form)
     plain: dict[str, Field] = {
         "url": Url(),
-        "description": Description(),
+        "description": Summary(name),
         "image": Gallery() if wanted.many else Image(),
     }
     if name.name == "canonical_url":

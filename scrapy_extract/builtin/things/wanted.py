@@ -7,13 +7,13 @@ from functools import partial
 from itertools import takewhile
 from typing import Any
 
-from scrapy_extract.builtin.names import Name
+from scrapy_extract.builtin.names import LOOSE, Name
 from scrapy_extract.builtin.region import Region
 from scrapy_extract.builtin.things.beside import COLON, Shown, entries_of, shown_in
 from scrapy_extract.builtin.things.forms import TEXT_FORMS, TYPED_FORMS
 from scrapy_extract.record import Reject
 from scrapy_extract.values.convert import DATE_KINDS, NUMERIC_KINDS, Conversion
-from scrapy_extract.values.lexicon import Concept, is_just
+from scrapy_extract.values.lexicon import ANY_LANGUAGE, Concept, is_just
 from scrapy_extract.values.locales import UnreadableError
 from scrapy_extract.values.matching import letters_and_digits
 from scrapy_extract.values.ranges import same_moment
@@ -28,6 +28,8 @@ _NAMES = ("author", "company", "organizer", "venue", "location", "category", "pu
 
 _INTRODUCING = (Concept.AUTHOR, Concept.AT)
 _BOXES = ("div", "ul", "p")
+_SERVINGS = Name("servings")
+_BULLET = re.compile(r"^[▢□☐•*] ?")
 _SEPARATOR = re.compile(r" ?(?:[;、，|•]|,(?!\d| ?[JS]r\b)) ?| [/·] ")
 _SENTENCE = re.compile(r"(?:\S+ ){9,}\S+[.!?…]$")
 _LONGEST_TEXT, _MOST_JOINED = 150, 8
@@ -61,7 +63,10 @@ class Wanted:
         """Return the value, or None if the text is none. Raise UnreadableError for a wrong type."""
         if not self.many:
             return self._one(shown, region)
-        entries = (shown._replace(lines=(it,), boxes=()) for it in self._entries(shown, region))
+        texts = self._entries(shown, region)
+        if shown.element is not None and self.like in PROSE:
+            texts = [_BULLET.sub("", own) for own in texts if not self._is_a_control(own, texts)]
+        entries = (shown._replace(lines=(own,), boxes=()) for own in texts)
         values = (self._one(entry, region) for entry in entries)
         return tuple(value for value in values if value is not None) or None
 
@@ -117,6 +122,14 @@ class Wanted:
         is_figure = self.like in (*TYPED_FORMS, *_COUNTS) and self.like != "remote"
         needed = r"\d" if is_figure else r"[^\W\d]" if self.like in _NAMES else "."
         return text if re.search(needed, text) else None
+
+    def _is_a_control(self, text: str, entries: list[str]) -> bool:
+        """Tell a "Step 1", and the switch of units or of servings that stands before a list."""
+        if self.like == "instructions":
+            return bool(re.fullmatch(r"(?:\w+ )?\d+\.?", text))
+        is_few = len(entries) <= 2 and not re.search(r"\d", "".join(entries))
+        is_servings = _SERVINGS.fit(text.lstrip("0123456789 "), ANY_LANGUAGE) > LOOSE
+        return self.like == "ingredients" and (is_few or is_servings)
 
     def _entries(self, shown: Shown, region: Region) -> list[str]:
         if shown.boxes[1:] and shown.boxes[0].tag in _BOXES and self.like not in PROSE:

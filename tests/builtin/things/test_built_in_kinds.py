@@ -229,3 +229,35 @@ def test_a_piece_of_a_page_is_named_by_its_first_heading():
 def test_two_labelled_fields_make_a_long_text_a_job():
     text = "<p>We bake bread every night for the shops of the town, and need more hands.</p>" * 9
     assert rarer_kind_of(page_of(f"<p>Employer: Crust</p><p>Location: Ely</p>{text}")) == "job"
+
+
+def test_the_type_of_an_address_is_no_category():
+    page = page_of(script(STATED["business"] | {"name": "Rising Early"}))
+    check("business", page, {"category": None})
+
+
+def test_a_link_may_be_its_own_label():
+    page = page_of('<p>Tel: 0113 496 0123</p><a href="https://crust.example/">Visit website</a>')
+    check("business", page, {"website": "https://crust.example/"})
+
+
+def test_a_recipe_card_far_below_the_title():
+    wanted = ["2 eggs", "1 cup milk", "100 g flour"]
+    rows = (own.rsplit(" ", 1) for own in wanted)
+    entries = "".join(f"<li>▢ {it} <span class=ingredient-name>{name}</span>" for it, name in rows)
+    body = f"""{"<p>A story.</p>" * 200}<div><h3>Ingredients</h3><ul><li>US<li>Metric</ul></div>
+    <ul class=card-ingredients>{entries}</ul><div class=signup-description>{"Join us! " * 5}</div>
+    <p><b>Method</b></p><p>Step 1</p><p>Mix.</p><p>Step 2</p><p>Fry.</p><p><b>Notes</b></p><p>Eat."""
+    check("recipe", page_of(body), {"ingredients": wanted, "instructions": ["Mix.", "Fry."]})
+
+
+def test_rows_that_all_say_the_same_are_still_a_list():
+    rows = "<div><b>A role</b><p class=job-type>Full time</p></div>" * 4
+    assert not build_strategy("job").run(page_of(rows))
+
+
+def test_a_recipe_is_named_by_its_own_card_and_listed_once():
+    stated = script({"@type": "Recipe", "name": "Rising Early", "url": URL})
+    entries = "<ul><li class=ingredient>2 eggs<li class=ingredient>1 cup milk</ul>" * 2
+    page = Page(f"<h1>What I ate on Monday</h1><h2>Rising Early</h2>{stated}{entries}", URL)
+    check("recipe", page, {"ingredients": ["2 eggs", "1 cup milk"]})

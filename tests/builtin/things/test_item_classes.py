@@ -194,6 +194,13 @@ def test_a_value_of_another_type_is_rejected(kind, text):
             <li><b>Director:</b> <a href=/name/2>Annabel Lee</a></ul>""",
             "Annabel Lee",
         ),
+        (
+            "director",
+            str,
+            """<dl><dt>Writer</dt><dd><a href=/name/1>Bo Wu the Elder</a></dd>
+            <dt>Director</dt><dd><a href=/name/2>Annabel Lee</a></dd></dl>""",
+            "Annabel Lee",
+        ),
         ("remote", bool, "<p>Remote: No</p>", False),
         ("price", Decimal, "<p>Admission: Free</p>", 0),
         ("price", Decimal, "<dl><dt>Rent<dd>£900<dt>Service charge<dd>£80</dl>", 900),

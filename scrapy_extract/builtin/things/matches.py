@@ -85,7 +85,7 @@ class Matches:
         facts = (*region.shared(stated_facts), *self._facts.named(name))
         fits = ((fact, name.fit(fact.label, region.language)) for fact in facts)
         found = [self._match(field, fact, fit) for fact, fit in fits if fit]
-        values = defaultdict(list)
+        values: dict[object, list[Any]] = defaultdict(list)
         for match in found:
             values[_markup(match.fact)] += [] if match.value is None else [match.value]
         for match in found if not field.many else ():

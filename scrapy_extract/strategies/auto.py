@@ -103,10 +103,13 @@ class AutoStrategy(Strategy):
         specs = tuple(spec for spec in task.specs if spec.name not in taught)
         if self.reader.config.llm_model or task.instruction or not specs:
             return None
+        # A page's own values are not those of a row, even where its list has only one.
+        if examples and (self._many or examples.has_lists):
+            return None
         labels = {name: own for name, own in self._labels.items() if name not in taught}
         options: dict[str, Any] = {"item": self.item, "scope": self.scope, "labels": labels}
         strategy: BuiltInStrategy
-        if self._many and not examples:
+        if self._many:
             strategy = ListStrategy([spec.name for spec in specs], frozen=self.frozen, **options)
         else:
             strategy = ItemStrategy(specs, every_page=bool(examples), frozen=self.frozen, **options)
@@ -135,7 +138,7 @@ class AutoStrategy(Strategy):
             return await self.by_names.arun(page)
         if self.reader.task.specs:
             rows = await self._controller.extract(await self._site(page), page, in_thread)
-            if self.by_names and self._examples and len(rows) == 1 and not self._many:
+            if self.by_names and self._examples and len(rows) == 1:
                 # The examples have shown what the page is, and leave its other fields open.
                 found = next(iter(await self.by_names.arun(page)), Record())
                 rows = [self._in_order(rows[0]) | found]
@@ -241,6 +244,7 @@ class _Examples:
     ) -> None:
         self._records = read_examples_file(location, specs)
         self._many, self._scope = many, scope
+        self.has_lists = any(len(records) > 1 for records in self._records.values())
         self._choices = [spec.name for spec in specs if spec.kind == "choice"]
         self._stem = FROM_EXAMPLES + digest([self._records, many, scope]).hex()[:8]
         self._schemas: dict[str, _Schemas] = {}

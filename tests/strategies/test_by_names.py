@@ -107,6 +107,14 @@ def test_examples_may_name_only_the_missing_field(project, site):
     }
 
 
+def test_a_list_of_one_row_gets_no_values_of_its_page(project, site):
+    site.pages = {"/1": list_page([1, 2, 3]), "/2": list_page([4], "<p>Employer: Work Ltd</p>")}
+    rows = [{"title": job(number)["title"]} for number in (1, 2, 3)]
+    project.write("examples.jsonl", json.dumps({"url": f"{site.url}/1", "records": rows}))
+    result = project.crawl(site.urls(), AUTO | {"examples": "examples.jsonl"})
+    assert values(result, "company", "url") == {job(n)["title"]: [None, None] for n in (1, 2, 3, 4)}
+
+
 def test_a_whole_site(project, site):
     site.pages["/"] = list_page(NUMBERS)
     result = project.crawl([f"{site.url}/"], AUTO | {"site": True})

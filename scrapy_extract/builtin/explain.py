@@ -80,7 +80,7 @@ def _explain_field(name: str, verdict: Verdict[Any], value: Any) -> Iterator[str
 def _source(choice: Choice[Any]) -> str:
     reasons = _reasons(choice)
     if choice.element is None:
-        return f"from: {reasons}" if reasons else "from the page's metadata, address or markup"
+        return f"from: {reasons}" if reasons else "read directly, with no other value to weigh"
     return f"in {_tag(choice.element)}" + (reasons and f": {reasons}")
 
 

@@ -186,7 +186,9 @@ def test_links_of_one_shape_do_not_pile_up_in_the_queue(project, site):
     site.pages["/?page=2"] = listing(*range(20, 40))
     patch = "from scrapy_extract.crawl.site import shapes; shapes._MOST_WAITING = 5"
     project.spider([site.url], imports=patch)
-    assert len(project.crawl(None, SITE, CONCURRENT_REQUESTS=1).items) == 40
+    # Each page is done with before the next is fetched, so the order is the queue's alone.
+    in_turn = {"CONCURRENT_REQUESTS": 1, "SCRAPER_SLOT_MAX_ACTIVE_SIZE": 1}
+    assert len(project.crawl(None, SITE | {"frozen": True}, **in_turn).items) == 40
     assert any(hit.startswith("/print/") for hit in site.hits[: site.hits.index("/?page=2")])
 
 

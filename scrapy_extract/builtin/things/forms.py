@@ -61,8 +61,8 @@ _TELLING = {
 _ON_SITE = re.compile(r"(?i)on.?site|in.?office")
 
 
-def _one(pattern: re.Pattern[str], value: Shown, what: str) -> str:
-    if match := pattern.search(value.lines[0]):
+def _one(pattern: re.Pattern[str], text: str, what: str) -> str:
+    if match := pattern.search(text):
         return match[0]
     raise UnreadableError(f"it is no {what}")
 
@@ -74,15 +74,16 @@ def _link(value: Shown) -> str:
 
 
 def phone(value: Shown, region: Region) -> str:
-    linked = _link(value).removeprefix("tel:") if _link(value).startswith("tel:") else ""
+    link = _link(value)
+    linked = link.removeprefix("tel:") if link.startswith("tel:") else ""
     # Two numbers in one line may be parted by nothing but their tags.
     first = "" if value.element is None else region.layout.nodes[value.position].text
     first = first if value.lines[0].startswith(first) else ""
-    return _one(_PHONE, Shown((f"{first} | {value.lines[0]} | {linked}",)), "phone number")
+    return _one(_PHONE, f"{first} | {value.lines[0]} | {linked}", "phone number")
 
 
 def email(value: Shown, region: Region) -> str:
-    return _one(_EMAIL, Shown((f"{value.lines[0]} {_link(value)}",)), "email address")
+    return _one(_EMAIL, f"{value.lines[0]} {_link(value)}", "email address")
 
 
 def website(value: Shown, region: Region) -> str:
@@ -109,7 +110,7 @@ def address(value: Shown, region: Region) -> str:
 
 
 def book_number(value: Shown, region: Region) -> str:
-    if isbn.is_valid(code := _one(_ISBN, value, "ISBN")):
+    if isbn.is_valid(code := _one(_ISBN, value.lines[0], "ISBN")):
         return code
     raise UnreadableError("its check digit is wrong")
 
@@ -170,15 +171,18 @@ def _known_days(region: Region) -> list[date | int]:
 
 
 def pay(value: Shown, region: Region) -> Pay:
-    # The metadata's numbers have a decimal point in any language.
-    language = "en" if value.element is None else region.language
-    return read_pay(_sum(value, region), language, region.shared(_money))
+    return read_pay(_sum(value, region), _language_of(value, region), region.shared(_money))
 
 
 def price(value: Shown, region: Region) -> Decimal:
     if is_among("free", value.lines[0], region.language):
         return Decimal(0)
-    return Number(_sum(value, region), "en" if value.element is None else region.language).read()
+    return Number(_sum(value, region), _language_of(value, region)).read()
+
+
+def _language_of(value: Shown, region: Region) -> str | None:
+    # The metadata's numbers have a decimal point in any language.
+    return "en" if value.element is None else region.language
 
 
 def _sum(value: Shown, region: Region) -> str:
@@ -211,12 +215,6 @@ def _money(region: Region) -> Money:
     return Money(region.page.url, region.page.origin.language, None, codes)
 
 
-def _measured(value: Shown) -> re.Match[str]:
-    if match := _AREA.search(value.lines[0]):
-        return match
-    raise UnreadableError("it names no unit of area")
-
-
 def area(value: Shown, region: Region) -> Decimal:
     match = _AREA.match(re.sub(r"^\D{1,8}", "", value.lines[0]))
     if not match and not _BARE_NUMBER.fullmatch(value.lines[0]):
@@ -225,7 +223,9 @@ def area(value: Shown, region: Region) -> Decimal:
 
 
 def area_unit(value: Shown, region: Region) -> str:
-    return "m2" if _measured(value)["m2"] else "ft2"
+    if match := _AREA.search(value.lines[0]):
+        return "m2" if match["m2"] else "ft2"
+    raise UnreadableError("it names no unit of area")
 
 
 def remote(value: Shown, region: Region) -> bool:

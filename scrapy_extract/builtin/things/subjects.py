@@ -47,8 +47,9 @@ _FAMILIES = {
     "album song": "MusicAlbum MusicRecording",
     "article post news story": " ".join(ARTICLE_TYPES),
 }
+_TYPES_OF_THINGS = frozenset(" ".join(_FAMILIES.values()).split()).difference(ARTICLE_TYPES)
 #: Sites give these types to things of any kind.
-_GENERAL_TYPES = ("Product", "ProductGroup", "CreativeWork", "Thing", "Offer")
+_GENERAL_TYPES = ("Product", "ProductGroup", "CreativeWork", "Thing")
 #: These describe the page, or a part of it.
 _OF_THE_PAGE = re.compile(
     r"(?:Page|WebSite|List|ListItem|Object|Element|Action|Rating|Review|Comment|Address|Point)$|^WP"
@@ -124,7 +125,7 @@ class ThingRegion(Region):
         # The firm behind a site describes itself on each of its pages.
         return [
             entity
-            for entity in self.layout.entities(*own, *_GENERAL_TYPES[:-1])
+            for entity in self.layout.entities(*own, *_GENERAL_TYPES)
             if self.layout.is_home
             or letters_and_digits(stated.text(entity.get("name")) or "") not in {"", *site}
             or not stated.is_of_type(entity, "Organization", "NewsMediaOrganization")
@@ -212,13 +213,10 @@ def signs_of(region: Region) -> dict[str, float]:
     }
     if is_stated:
         return evidence
-    others = {own for family in _FAMILIES.values() for own in family.split()} - {*ARTICLE_TYPES}
-    other = Region(region.page, [own for own in region.page.stated if own in others], {})
     is_goods = layout.opengraph.get("type", "").startswith("product")
     is_general = is_goods or layout.entities(*ARTICLE_TYPES, "Product")
-    is_other = any(not stated.is_of_type(it, "Organization", "Person") for it in other.entities)
     evidence |= {
-        "other_subject": bool(types) and is_other,
+        "other_subject": bool(types) and _states_another_subject(region.page),
         "article_or_product": bool(types and common and is_general),
         "page_about_the_site": "Organization" not in types and _is_about_the_site(region),
         "goods_to_buy": not _NOT_IN_A_CART.isdisjoint(types) and _has_a_buy_button(region),
@@ -229,6 +227,13 @@ def signs_of(region: Region) -> dict[str, float]:
     if telling < _NO_LIST and Ranker[None](weights.THING_PAGE).score(evidence) >= ENOUGH:
         evidence["large_list"] = _opens_with_a_list(region)
     return evidence
+
+
+def _states_another_subject(page: Page) -> bool:
+    """Tell whether a page's own entity is a thing of a known kind, and no firm or person."""
+    types = [name for name in page.stated if name in _TYPES_OF_THINGS]
+    entities = Region(page, types, {}).entities if types else []
+    return any(not stated.is_of_type(own, "Organization", "Person") for own in entities)
 
 
 def _is_about_the_site(region: Region) -> bool:

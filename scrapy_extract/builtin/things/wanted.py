@@ -127,9 +127,10 @@ class Wanted:
         """Tell a "Step 1", and the switch of units or of servings that stands before a list."""
         if self.like == "instructions":
             return bool(re.fullmatch(r"(?:\w+ )?\d+\.?", text))
+        if self.like != "ingredients":
+            return False
         is_few = len(entries) <= 2 and not re.search(r"\d", "".join(entries))
-        is_servings = _SERVINGS.fit(text.lstrip("0123456789 "), ANY_LANGUAGE) > LOOSE
-        return self.like == "ingredients" and (is_few or is_servings)
+        return is_few or _SERVINGS.fit(text.lstrip("0123456789 "), ANY_LANGUAGE) > LOOSE
 
     def _entries(self, shown: Shown, region: Region) -> list[str]:
         if shown.boxes[1:] and shown.boxes[0].tag in _BOXES and self.like not in PROSE:

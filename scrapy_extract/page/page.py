@@ -2,6 +2,7 @@
 
 import logging
 import re
+import weakref
 from collections.abc import Callable, Iterable
 from functools import cached_property
 from typing import Any, TypeVar
@@ -9,7 +10,7 @@ from urllib.parse import urljoin
 
 import parsel
 from lxml import etree
-from scrapy.http import HtmlResponse, Response, TextResponse
+from scrapy.http import Headers, HtmlResponse, Response, TextResponse
 
 from scrapy_extract.errors import ConfigError, PageError, unknown
 from scrapy_extract.page import jsontext, parse, views
@@ -72,7 +73,9 @@ class Page:
         self._text = (
             html if isinstance(html, str) else HtmlResponse("about:blank", body=html).text
         ).removeprefix("\ufeff")
-        self._response: TextResponse | None = None
+        # Weak, as a page has cycles, and Scrapy starts no download while too many responses live.
+        self._response: Callable[[], TextResponse | None] = lambda: None
+        self._headers = Headers()
         self._views: dict[str, Any] = {}
         self._narrowed: dict[str, Page] = {}
         self._whole: Page | None = None
@@ -93,7 +96,7 @@ class Page:
         if not isinstance(response, TextResponse):
             raise PageError("the response is not text")
         page = cls(response.text, response.url)
-        page._response = response
+        page._response, page._headers = weakref.ref(response), response.headers
         return page
 
     @classmethod
@@ -193,8 +196,8 @@ class Page:
         return [data] if is_lines and isinstance(data, dict) else data
 
     def _parsed(self, kind: str) -> Element:
-        if self._response is not None and self._response.selector.type == kind:
-            root: Element = self._response.selector.root
+        if (response := self._response()) and response.selector.type == kind:
+            root: Element = response.selector.root
         else:
             root = parsel.Selector(self._text.encode(errors="replace").decode(), type=kind).root
         return root
@@ -296,7 +299,7 @@ class Page:
     @cached_property
     def headers(self) -> dict[str, str]:
         """The response's headers, by names such as "Content-Type". Repeated ones are joined."""
-        sent = self._response.headers.items() if self._response is not None else ()
+        sent = self._headers.items()
         return {name.decode("latin-1"): b", ".join(own).decode("latin-1") for name, own in sent}
 
     def _header(self, name: str) -> str:

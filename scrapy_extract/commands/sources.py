@@ -2,15 +2,16 @@
 
 import gzip
 import re
+import zlib
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterable
 from functools import cached_property
+from io import BytesIO
 from pathlib import Path
 from typing import IO, Any
 
 from scrapy import Request, Spider, signals
 from scrapy.http import HtmlResponse, Response
 from scrapy.spidermiddlewares.httperror import HttpError
-from scrapy.utils.gz import gunzip
 from twisted.python.failure import Failure
 
 from scrapy_extract.builtin.kinds import COMMON_KINDS, SINGLE_KINDS, rarer_kind_of
@@ -138,7 +139,7 @@ class SourcesSpider(Spider):
             if not is_page(response):
                 raise PageError("it is not text")
             output = await self._handle(response)
-        except (ExtractError, gzip.BadGzipFile, EOFError) as error:
+        except (ExtractError, gzip.BadGzipFile, EOFError, zlib.error) as error:
             logger.error("Cannot read %s: %s", response.url, error)
             return []
         self.handled += is_source
@@ -147,7 +148,10 @@ class SourcesSpider(Spider):
     def _as_saved_page(self, response: Response) -> Response:
         body = response.body
         if response.url.endswith(".gz"):
-            body = gunzip(body, max_size=self.settings.getint("DOWNLOAD_MAXSIZE"))
+            limit = self.settings.getint("DOWNLOAD_MAXSIZE")
+            body = gzip.GzipFile(fileobj=BytesIO(body)).read(limit + 1 if limit else -1)
+            if 0 < limit < len(body):
+                raise PageError(f"it unpacks to over DOWNLOAD_MAXSIZE, {limit:,} bytes")
         return HtmlResponse(response.url, body=body, request=response.request)
 
     def _failed(self, failure: Failure) -> None:

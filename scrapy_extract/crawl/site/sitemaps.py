@@ -2,12 +2,13 @@
 
 import re
 import zlib
+from collections.abc import Iterator
+from io import BytesIO
 from itertools import islice
+from urllib.parse import urljoin
 
 from lxml import etree
 from scrapy.http import Response
-from scrapy.utils.gz import gunzip, gzip_magic_number
-from scrapy.utils.sitemap import Sitemap, sitemap_urls_from_robots
 
 from scrapy_extract.errors import PageError
 from scrapy_extract.values.addresses import address_of
@@ -20,6 +21,8 @@ DEEPEST = 4
 TOO_LARGE = "the sitemap is refused, as it is over the protocol's 50 MB"
 TOO_DEEP = "the sitemap is refused, as its indexes are nested without end"
 _TOO_LONG = f"the sitemap is refused, as it has over the protocol's {_MOST_ENTRIES:,} entries"
+_GZIP_START, _GZIP_FORMAT = b"\x1f\x8b", zlib.MAX_WBITS | 16
+_NAMED_IN_ROBOTS = re.compile(r"^[ \t]*sitemap[ \t]*:[ \t]*(\S+)", re.IGNORECASE | re.MULTILINE)
 _ADDRESS = re.compile(r"https?://\S{1,2000}")
 _PRODUCTS = re.compile(r"produ[ck]t(?!.*(?:cat|tag|brand|collection|attribute))", re.IGNORECASE)
 
@@ -30,17 +33,19 @@ def read_sitemap(response: Response) -> tuple[list[str], list[str], bool]:
     Raise PageError to refuse it.
     """
     if address_of(response.url).path == USUAL_PATHS[0]:
-        return _checked(list(sitemap_urls_from_robots(response.body, response.url))), [], False
+        named = _NAMED_IN_ROBOTS.findall(response.body.decode("utf-8-sig", "replace"))
+        return _checked([urljoin(response.url, url) for url in named]), [], False
     try:
-        body = _unpacked(response).removeprefix(b"\xef\xbb\xbf").lstrip()
+        body = _unpacked(response.body).removeprefix(b"\xef\xbb\xbf").lstrip()
         if body.startswith(b"http"):
             return [], _checked(body.decode(errors="replace").split(maxsplit=_MOST_ENTRIES)), False
-        sitemap = Sitemap(body)
-        urls = _checked([entry["loc"] for entry in islice(sitemap, _MOST_ENTRIES + 1)])
-    except (OSError, EOFError, zlib.error, StopIteration, etree.XMLSyntaxError):
+        entries = list(islice(_entries(body), _MOST_ENTRIES + 1))
+    except (zlib.error, etree.XMLSyntaxError):
         return [], [], False
-    is_cut = bool(urls) and f"{sitemap.type}>".encode() not in body[body.rfind(b"loc>") :]
-    return (urls, [], is_cut) if sitemap.type == "sitemapindex" else ([], urls, is_cut)
+    urls, is_index = _checked([url for url, _ in entries]), any(it for _, it in entries)
+    end = b"sitemapindex>" if is_index else b"urlset>"
+    is_cut = bool(urls) and end not in body[body.rfind(b"loc>") :]
+    return (urls, [], is_cut) if is_index else ([], urls, is_cut)
 
 
 def lists_products(url: str) -> bool:
@@ -53,13 +58,26 @@ def lists_products(url: str) -> bool:
     return bool(_PRODUCTS.search(f"{path} {query}"))
 
 
-def _unpacked(response: Response) -> bytes:
-    if not gzip_magic_number(response):
-        return response.body
-    try:
-        return gunzip(response.body, max_size=MOST_BYTES)
-    except ValueError:
-        raise PageError(TOO_LARGE) from None
+def _unpacked(body: bytes) -> bytes:
+    if body.startswith(_GZIP_START):
+        # Unlike gzip, zlib reads a file that is cut off, or that has a comment after its end.
+        body = zlib.decompressobj(_GZIP_FORMAT).decompress(body, MOST_BYTES + 1)
+    if len(body) > MOST_BYTES:
+        raise PageError(TOO_LARGE)
+    return body
+
+
+def _entries(body: bytes) -> Iterator[tuple[str, bool]]:
+    """Yield each entry's address, and whether it is that of another sitemap."""
+    for _, entry in etree.iterparse(
+        BytesIO(body),
+        tag=("{*}url", "{*}sitemap"),
+        recover=True,
+        resolve_entities=False,
+        remove_comments=True,
+    ):
+        yield entry.findtext("{*}loc", "").strip(), etree.QName(entry).localname == "sitemap"
+        entry.clear()
 
 
 def _checked(urls: list[str]) -> list[str]:

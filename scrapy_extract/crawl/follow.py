@@ -73,9 +73,7 @@ class Follower:
         headers = self._headers(request, request.url)
         headers.pop("User-Agent", None)
         form = [request.method, request.body.hex(), request.cookies, request.cb_kwargs]
-        return digest(
-            [sorted(headers.to_unicode_dict().items()), request.meta.get("cookiejar"), form]
-        ).hex()
+        return digest([sorted(headers.to_tuple_list()), request.meta.get("cookiejar"), form]).hex()
 
     def _headers(self, source: Request, url: str) -> Headers:
         """Return the headers to pass on. They may hold a key, so only the same origin gets them."""

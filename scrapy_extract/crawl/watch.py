@@ -99,7 +99,7 @@ class Watch:
         outcome = Outcome.ANSWERED if is_success(response) else None
         key, page = request.meta.get(_ASKING_KEY, ("", ""))
         if page:
-            target = response.urljoin(response.headers.to_unicode_dict().get("Location", ""))
+            target = response.urljoin(dict(response.headers.to_tuple_list()).get("Location", ""))
             has_moved = response.status in _MOVED and page_key(target) != page_key(request.url)
             outcome = Outcome.MOVED if has_moved else Outcome.ASKED
             if has_moved:

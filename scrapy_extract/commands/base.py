@@ -64,6 +64,8 @@ class BaseCommand(ScrapyCommand):
     default_settings: ClassVar[dict[str, Any]] = {
         "LOG_LEVEL": "WARNING",
         "LOG_FORMAT": "%(levelname)s: %(message)s",
+        # Without it, Scrapy 2.20 adds a warning about this setting to a redirect loop's message.
+        "DOWNLOADER_MIDDLEWARE_RESPONSE_EXCEPTIONS": True,
     }
     settings: Settings
 
@@ -97,9 +99,14 @@ class BaseCommand(ScrapyCommand):
         if not (opts.output or opts.overwrite_output):
             return {}
         register_exporters(self.settings)
-        return feed_process_params_from_cli(
+        feeds = feed_process_params_from_cli(
             self.settings, opts.output, overwrite_output=opts.overwrite_output
         )
+        # Scrapy 2.20 warns of a feed with no mode. Not every remote storage can append.
+        for uri in () if self.settings.get("FEED_MODE") else feeds:
+            if opts.output and "://" not in uri:
+                feeds[uri].setdefault("mode", "append")
+        return feeds
 
     def fail(self, message: str) -> None:
         print_error(f"Error: {message}")

@@ -20,6 +20,7 @@ _LIST_FILE = re.compile(r"(?!.*://).*\.(?:txt|[ct]sv|xlsx)", re.IGNORECASE)
 _PRINTED = {
     "format": "jsonlines",
     "encoding": "utf-8",
+    "mode": "append",
     "postprocessing": ["scrapy_extract.commands.sources.EscapeControls"],
 }
 

@@ -24,7 +24,9 @@ def check_feeds(crawler: Crawler) -> None:
         if _REMOTE.match(str(uri)):
             continue
         _check_writable(path := _first_file(str(uri), crawler))
-        if feed.get("overwrite") or feed.get("postprocessing") or not path.is_file():
+        mode = feed.get("mode") or settings.get("FEED_MODE") or "append"
+        is_appended = not feed.get("overwrite", mode != "append")
+        if not is_appended or feed.get("postprocessing") or not path.is_file():
             continue
         exporter = by_format.get(feed.get("format") or path.suffix[1:])
         exporter = exporter and load_object(exporter)

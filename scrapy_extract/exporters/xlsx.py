@@ -20,7 +20,7 @@ from scrapy_extract.runtime.log import get_logger
 logger = get_logger(__name__)
 
 NO_APPENDING = (
-    "cannot append to the workbook {}. Replace it, with -O or the feed's option 'overwrite', "
+    "cannot append to the workbook {}. Replace it, with -O or by a feed that overwrites, "
     "or name another file"
 )
 

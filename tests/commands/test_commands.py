@@ -33,7 +33,9 @@ def test_urls_files_and_folders(outside, site, tmp_path):
     (tmp_path / "pages").mkdir()
     (tmp_path / "pages/a.html").write_bytes(products(2).encode("utf-16"))
     (tmp_path / "pages/b.html.gz").write_bytes(gzip.compress(products(3).encode()))
-    (tmp_path / "saved page").write_bytes(products(4).replace("$", "£").encode("cp1252"))
+    (tmp_path / "saved page").write_bytes(
+        f"<meta charset=cp1252>{products(4)}".replace("$", "£").encode("cp1252")
+    )
     result = outside("extract", "pages", "saved page", "--schema", "s.json")
     assert [record["price"] for record in records(result)] == ["$12", "$13", "£14"]
     assert (result.code, result.log) == (0, "")

@@ -49,8 +49,11 @@ class ExtractDownloaderMiddleware:
             raise
 
     def process_exception(self, request: Request, exception: Exception) -> None:
-        note, is_tracked = note_of(request), self._tracker.arrived(request)
-        if note and note.role == Role.SITEMAP and isinstance(exception, DownloadCancelledError):
+        note, is_tracked = note_of(request), self._tracker.downloaded(request)
+        engine = self._extension.crawler.engine
+        # A forced stop cancels downloads too.
+        is_too_large = isinstance(exception, DownloadCancelledError) and engine and engine.running
+        if note and note.role == Role.SITEMAP and is_too_large:
             self._extension.crawl_stats.reject(
                 note.strategy, request.url, Reject("more", TOO_LARGE)
             )
@@ -60,7 +63,7 @@ class ExtractDownloaderMiddleware:
             self._tracker.settle(request)
 
     async def process_response(self, request: Request, response: Response) -> Response:
-        is_tracked = self._tracker.arrived(request)
+        is_tracked = self._tracker.downloaded(request)
         if request.callback is NO_CALLBACK:
             return response
         note = note_of(request)

@@ -114,7 +114,12 @@ class Extension:
         self.frontier = Frontier(self.coverage, settings)
         self.extractor = Extractor(settings, self.crawl_stats, self.retries, self.coverage)
         self.details = Details(
-            settings, self.strategies, self.crawl_stats, self.retries, self._extract_detail
+            settings,
+            self.strategies,
+            self.crawl_stats,
+            self.retries,
+            self.tracker,
+            self._extract_detail,
         )
         self.watch: Watch | None = None
         # A command keeps a history only under a name that it was given.

@@ -36,9 +36,11 @@ Cookies = dict[tuple[Any, str], list[dict[str, Any]]]
 
 #: What Scrapy and its download handlers note in meta about one download.
 _OF_ONE_DOWNLOAD = (
-    "_dont_cache cache_timestamp cached_response download_latency playwright_page "
-    "redirect_times redirect_ttl retry_times"
+    "_dont_cache _httpcache_downloading cache_timestamp cached_response delayed download_latency "
+    "playwright_page redirect_times redirect_ttl retry_times"
 ).split()
+#: Scrapy notes more on a cookie than these, which differs between two runs.
+_COOKIE_PARTS = inspect.signature(Cookie).parameters
 _COMMAND_MODULE = re.compile(r"scrapy(?:_extract)?\.commands\.(\w+)")
 _TWISTED_HEADING = "Unhandled error in Deferred:"
 
@@ -57,7 +59,7 @@ def notes_of_download(request: Request) -> tuple[list[str], list[str]]:
     # Where the spider names no slot, the downloader writes in the first host's name.
     urls = (request.url, *request.meta.get("redirect_urls", ()))
     if request.meta.get("download_slot") in {urlsplit(url).hostname or "" for url in urls}:
-        keys.append("download_slot")
+        keys += ("download_slot", "_download_slot_stamp")
     # The proxy came from a variable such as http_proxy.
     if request.meta.get("_scheme_proxy"):
         keys += ("proxy", "_auth_proxy", "_scheme_proxy")
@@ -74,8 +76,10 @@ def requests_under_way(crawler: Crawler) -> tuple[list[Request], bool]:
     slot = crawler.engine.scraper.slot
     assert slot
     requests = [*slot.active, *(request for _, request, _ in slot.queue)]
-    is_full = slot.needs_backout()
-    return requests if is_full else [*requests, *crawler.engine.downloader.active], is_full
+    downloads = crawler.engine.downloader.active
+    is_busy = 0 < crawler.settings.getint("CONCURRENT_REQUESTS") <= len(downloads)
+    is_full = crawler.engine.needs_backout() and not is_busy
+    return requests if is_full else [*requests, *downloads], is_full
 
 
 def is_offsite(crawler: Crawler, request: Request) -> bool:
@@ -116,7 +120,8 @@ def copy_cookies(crawler: Crawler, request: Request | None = None) -> Cookies:
         places = [(key, domain) for key, jar in jars.items() for domain in jar._cookies]
     return {
         (key, domain): [
-            vars(cookie) | {"expires": None}
+            {name: own for name, own in vars(cookie).items() if name.lstrip("_") in _COOKIE_PARTS}
+            | {"expires": None}
             for by_name in (jars[key]._cookies.get(domain, {}) if key in jars else {}).values()
             for cookie in by_name.values()
             if not cookie.is_expired()
@@ -168,7 +173,7 @@ def command_of(crawler: Crawler) -> str | None:
 
 
 def apply_robots_to_all(crawler: Crawler) -> None:
-    """Have robots.txt applied to every request that waits for it. Scrapy checks only two."""
+    """Have robots.txt applied to every request that waits for it. Scrapy 2.19 checks only two."""
     if robots := crawler.get_downloader_middleware(RobotsTxtMiddleware):
         await_rules = robots.robot_parser
 

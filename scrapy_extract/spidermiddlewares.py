@@ -64,8 +64,15 @@ class ExtractSpiderMiddleware:
         return [entry async for entry in self.process_spider_output(response, output)]
 
     async def process_spider_output(
-        self, response: Response, result: AsyncIterator[Any] | None
+        self, response: Response | None, result: AsyncIterator[Any] | None
     ) -> AsyncIterator[Any]:
+        if response is None:
+            # From Scrapy 2.20, the output of a failed download's errback comes this way too.
+            async for entry in result or as_async_generator(()):
+                if isinstance(entry, Request):
+                    self._extension.tracker.yielded(entry)
+                yield entry
+            return
         visit = visit_of(response)
         try:
             # The links go first, as the page may wait for what their pages teach.
@@ -86,8 +93,10 @@ class ExtractSpiderMiddleware:
             self._leave(response, visit)
 
     def process_spider_exception(
-        self, response: Response, exception: Exception
+        self, response: Response | None, exception: Exception
     ) -> AsyncIterator[Any] | Iterable[Any] | None:
+        if response is None:
+            return None
         is_unset = isinstance(exception, NotImplementedError) and self._has_no_callback(response)
         if is_unset or isinstance(exception, _SitemapError):
             return self.process_spider_output(response, None)

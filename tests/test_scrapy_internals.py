@@ -37,8 +37,10 @@ def run_own_command(project, source, *arguments):
 
 
 def test_is_for_sitemap():
+    spider = SitemapSpider.from_crawler(Crawler(SitemapSpider), "s", sitemap_urls=[URL])
+
     async def first_request():
-        return await anext(SitemapSpider("s", sitemap_urls=[URL]).start())
+        return await anext(spider.start())
 
     assert internals.is_for_sitemap(asyncio.run(first_request()))
     assert not internals.is_for_sitemap(Request(URL))
@@ -228,8 +230,9 @@ def test_contract_outputs():
         return [*method(response), {"added": 2}]
 
     spider, results = Checked(), ContractResults()
+    manager = ContractsManager([UrlContract, ReturnsContract])
     outputs = internals.ContractOutputs(spider, with_one_more)
-    (request,) = ContractsManager([UrlContract, ReturnsContract]).from_spider(spider, results)
+    (request,) = manager.from_spider(spider, results)
     outputs.prepare(request)
     asyncio.run(request.callback(HtmlResponse(URL, request=request)))
     assert (results.testsRun, results.failures, results.errors) == (1, [], [])

@@ -26,6 +26,7 @@ from scrapy_extract.crawl.routing import (
     is_success,
 )
 from scrapy_extract.crawl.stats import CrawlStats, Tally
+from scrapy_extract.crawl.tracker import Tracker
 from scrapy_extract.page.structure import may_lead_to
 from scrapy_extract.record import Record, Reject
 from scrapy_extract.strategies.base import Strategy
@@ -76,10 +77,11 @@ class Details:
         strategies: Strategies,
         crawl_stats: CrawlStats,
         retries: RetryQueue,
+        tracker: Tracker,
         extract: Extract,
     ) -> None:
         self._strategies, self._crawl_stats, self._retries = strategies, crawl_stats, retries
-        self._extract, self._follower = extract, Follower(settings)
+        self._tracker, self._extract, self._follower = tracker, extract, Follower(settings)
         self._longest_url = settings.getint("URLLENGTH_LIMIT")
         self._handlers: dict[str, Any] = {}
 
@@ -125,6 +127,7 @@ class Details:
     async def _merged(self, response: Response) -> list[Record]:
         assert response.request
         request = response.request
+        self._tracker.arrived(request)
         if not is_success(response):
             return self._not_fetched(request, Miss.of_status(response.status))
         if not is_page(response):
@@ -142,6 +145,7 @@ class Details:
 
     def _failed(self, failure: Failure) -> list[Record]:
         request, error = failure.request, failure.value  # type: ignore[attr-defined]
+        self._tracker.arrived(request)
         if isinstance(error, HttpError):
             return self._not_fetched(request, Miss.of_status(error.response.status))
         return self._not_fetched(request, Miss.of_error(error))

@@ -30,8 +30,8 @@ from scrapy_extract.scrapy_internals import (
     skip_duplicate_filter,
 )
 
-#: The meta keys in which spiders count their tries, or get past the cache for one.
-_OF_A_RETRY = re.compile(r"retr[yi]|tries|attempt|dont_cache", re.IGNORECASE)
+#: The meta keys in which spiders count their tries, or get past the cache or the filter for one.
+_OF_A_RETRY = re.compile(r"retr[yi]|tries|attempt|dont_cache|dupefilter", re.IGNORECASE)
 #: Takes a ticket's place while a request is queued, as another worker may take it.
 _SCHEDULED = 0
 _BY_SPIDER_MIDDLEWARE = "a spider middleware, as for DEPTH_LIMIT or URLLENGTH_LIMIT, dropped it"
@@ -45,6 +45,11 @@ def _is_unfiltered(request: Request) -> bool:
     return ROW_KEY in request.meta or bool(request.meta.get(UNFILTERED_KEY))
 
 
+def _passes_filter(request: Request) -> bool:
+    """Tell whether the spider, or Scrapy for a retry, has a request pass the duplicate filter."""
+    return request.dont_filter or bool(request.meta.get("skip_dupefilter_once"))
+
+
 def asks_the_same(one: Request, other: Request) -> bool:
     def identity(request: Request) -> tuple[object, ...]:
         jar = request.meta.get("cookiejar")
@@ -55,7 +60,7 @@ def asks_the_same(one: Request, other: Request) -> bool:
 
 def refuses_response(request: Request, again: Request) -> bool:
     """Tell whether a callback sends its page back, rather than asks for another view of it."""
-    if again.url != request.url or not again.dont_filter:
+    if again.url != request.url or not _passes_filter(again):
         return False
     if again.meta.get("retry_times", 0) > request.meta.get("retry_times", 0):
         return True
@@ -145,11 +150,18 @@ class Tracker:
         if _is_unfiltered(request):
             restore_offsite_filter(request)
         self._queued.discard(request)
-        # What a spider downloads past the scheduler is its own affair. A row has our errback.
-        if request.meta.get(TICKET_KEY) == _SCHEDULED and ROW_KEY not in request.meta:
+        # What a spider downloads past the scheduler is its own affair.
+        if request.meta.get(TICKET_KEY) == _SCHEDULED:
             self._issue(request, _BY_DOWNLOADER_MIDDLEWARE)
-            if request.errback:
+            if request.errback and ROW_KEY not in request.meta:
                 self._watched[request.url] = request.meta[TICKET_KEY]
+
+    def downloaded(self, request: Request) -> bool:
+        """Note a request that has passed them, and tell whether its failure is to be listed here.
+
+        A row keeps its ticket until it is joined or listed, as a forced stop calls no errback.
+        """
+        return ROW_KEY not in request.meta and self.arrived(request)
 
     def arrived(self, request: Request) -> bool:
         """Take a request's ticket back, and tell whether it had one."""
@@ -182,14 +194,15 @@ class Tracker:
         self._take(request.url, lambda other: other is request)
 
     def close(self, reason: str, *, is_fatal: bool) -> None:
-        """List the failures, the lost requests and those that are still queued in memory."""
+        """List the failures, the lost requests and those that are only in memory or in start()."""
         for failure in list(chain.from_iterable(self._failures.values())):
             self._settle(failure.request)
         for request, miss in self._tickets.values():
             if miss:
                 self._list(request, miss)
         miss = Miss(f"the spider closed ({reason})", True)
-        for request in filterfalse(self._resume.is_queued_on_disk, list(self._queued)):
+        queued = filterfalse(self._resume.is_queued_on_disk, list(self._queued))
+        for request in chain(queued, self._resume.unstarted()):
             # A retry must also go through the pages that only hold links.
             if strategy := self._strategy_of(request, or_links=is_fatal or self._is_extracting):
                 self._retries.not_fetched(request, strategy, miss)
@@ -204,7 +217,7 @@ class Tracker:
     def _is_repeat(self, request: Request) -> bool:
         """Tell whether the crawl that this one retries has had the page."""
         # Two regions may have next pages at one address, so those are told apart by their rows.
-        is_filtered = not (request.dont_filter or is_later_page(request))
+        is_filtered = not (_passes_filter(request) or is_later_page(request))
         return is_filtered and self._resume.answered.was_earlier(request)
 
     def _take_back(self, number: int) -> bool:
@@ -224,7 +237,7 @@ class Tracker:
 
     def _note_retry(self, request: Request) -> None:
         """Forget the failure that this request tries again, if it is such a retry."""
-        if not request.dont_filter or self._take(request.url, partial(asks_the_same, request)):
+        if not _passes_filter(request) or self._take(request.url, partial(asks_the_same, request)):
             return
         number = self._watched.get(request.url)
         if number and asks_the_same(request, self._tickets[number][0]):

@@ -7,9 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property, lru_cache, partial
 from itertools import islice, takewhile
 
-from scrapy_extract.builtin.names import LOOSE, Name, label_words
-from scrapy_extract.builtin.region import Region
-from scrapy_extract.builtin.things.beside import (
+from scrapy_extract.builtin.beside import (
     COLON,
     LABEL_MARKS,
     Shown,
@@ -17,6 +15,8 @@ from scrapy_extract.builtin.things.beside import (
     beside_label,
     shown_in,
 )
+from scrapy_extract.builtin.names import LOOSE, Name, label_words
+from scrapy_extract.builtin.region import Region
 from scrapy_extract.page.classes import is_generated, names_of
 from scrapy_extract.page.flags import Flags
 from scrapy_extract.selectors.text import Element

@@ -10,9 +10,9 @@ from typing import Any
 
 from stdnum import isbn
 
+from scrapy_extract.builtin.beside import Shown
 from scrapy_extract.builtin.names import Name, is_among, remark_in
 from scrapy_extract.builtin.region import Region
-from scrapy_extract.builtin.things.beside import Shown
 from scrapy_extract.builtin.things.facts import Fact, Facts
 from scrapy_extract.page.metadata import stated_currencies
 from scrapy_extract.page.structure import site_of

@@ -8,6 +8,7 @@ from datetime import date
 from typing import Any
 
 from scrapy_extract.builtin import weights
+from scrapy_extract.builtin.beside import Shown
 from scrapy_extract.builtin.dates import exactness
 from scrapy_extract.builtin.kind import Kind
 from scrapy_extract.builtin.money import Money, place_of, shown_amounts
@@ -23,7 +24,6 @@ from scrapy_extract.builtin.ranking import (
     Verdict,
 )
 from scrapy_extract.builtin.region import Field, Region, Usual
-from scrapy_extract.builtin.things.beside import Shown
 from scrapy_extract.builtin.things.facts import Fact, Facts
 from scrapy_extract.builtin.things.forms import Form
 from scrapy_extract.builtin.things.matches import OUTRIGHT, Match, Matches

@@ -6,8 +6,8 @@ from contextlib import suppress
 from typing import Any
 
 from scrapy_extract.builtin import stated
+from scrapy_extract.builtin.beside import Shown
 from scrapy_extract.builtin.region import Region
-from scrapy_extract.builtin.things.beside import Shown
 from scrapy_extract.builtin.things.facts import Fact
 from scrapy_extract.record import as_list
 from scrapy_extract.values.locales import UnreadableError

@@ -4,13 +4,13 @@ import re
 from collections.abc import Mapping, Sequence
 
 from scrapy_extract.builtin import stated, weights
+from scrapy_extract.builtin.beside import LABEL_MARKS, ends_label
 from scrapy_extract.builtin.fields import Description, Title
 from scrapy_extract.builtin.kind import ARTICLE_TYPES, LISTING_TYPES
 from scrapy_extract.builtin.listing.choice import CONVINCING, main_list
 from scrapy_extract.builtin.names import LOOSE, Name, is_among
 from scrapy_extract.builtin.ranking import ENOUGH, Doubt, Ranker, Verdict
 from scrapy_extract.builtin.region import Field, Region
-from scrapy_extract.builtin.things.beside import LABEL_MARKS, ends_label
 from scrapy_extract.builtin.things.facts import Facts
 from scrapy_extract.builtin.things.matches import OUTRIGHT
 from scrapy_extract.builtin.things.named import Named, matches_in

@@ -7,9 +7,9 @@ from functools import partial
 from itertools import takewhile
 from typing import Any
 
+from scrapy_extract.builtin.beside import COLON, Shown, entries_of, shown_in
 from scrapy_extract.builtin.names import LOOSE, Name
 from scrapy_extract.builtin.region import Region
-from scrapy_extract.builtin.things.beside import COLON, Shown, entries_of, shown_in
 from scrapy_extract.builtin.things.forms import TEXT_FORMS, TYPED_FORMS
 from scrapy_extract.record import Reject
 from scrapy_extract.values.convert import DATE_KINDS, NUMERIC_KINDS, Conversion

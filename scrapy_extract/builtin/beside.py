@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from scrapy_extract.page.flags import Flags
 from scrapy_extract.page.layout import Layout
+from scrapy_extract.page.surroundings import is_in_sentence
 from scrapy_extract.selectors.text import BLOCKS, Element, is_unseen, one_line, pieces
 from scrapy_extract.values.lexicon import Concept, is_just
 
@@ -19,6 +20,8 @@ _HEADINGS = ("h1", "h2", "h3", "h4", "h5", "h6")
 _NO_VALUE_TAGS = frozenset("button select textarea nav noscript".split())
 _LABEL_TAGS = frozenset({"b", "strong", "label", "em", *_HEADINGS})
 _OPENS_WITH_LABEL = re.compile(r"[^\W\d][^\d.:：]{0,40}[:：](?!//)")
+#: As in "Salary: (per year):".
+_REST_OF_A_LABEL = re.compile(rf"[{LABEL_MARKS}*]*(?:\([^()]*\) ?[:：])?")
 _FIGURE = re.compile(r"\W{0,3}\d[^:：]{0,15}")
 _SIBLINGS_READ, _MOST_COLUMNS = 1000, 30
 #: The characters up to which a class may name a box.
@@ -47,6 +50,18 @@ def ends_label(text: str) -> bool:
     return text.endswith((":", "："))
 
 
+def is_marked_as_label(layout: Layout, position: int) -> bool:
+    """Tell whether a text is all of a table's header or a term, or has its colon in the next."""
+    if any(node.text[0] in ":：" for node in layout.nodes[position + 1 : position + 2]):
+        return True
+    box: Element | None = layout.nodes[position].parent
+    while box is not None and layout.index.extents[box] == (position, position + 1):
+        if box.tag in ("dt", "th"):
+            return True
+        box = box.getparent()
+    return False
+
+
 def shown_in(layout: Layout, box: Element) -> Shown | None:
     """Read a whole element, unless it opens with a label, which says better what follows."""
     first, end = layout.index.extents[box]
@@ -64,10 +79,13 @@ def beside_label(layout: Layout, position: int, rest: str, *, is_marked: bool) -
     """
     nodes, extents = layout.nodes, layout.index.extents
     holder, label, _ = nodes[position]
-    if rest.strip(LABEL_MARKS):
+    if not _REST_OF_A_LABEL.fullmatch(rest):
         return _following(layout, holder, label, position, rest)
     end = position + 1
-    end += end < len(nodes) and not nodes[end].text.strip(LABEL_MARKS)
+    end += end < len(nodes) and not nodes[end].text.strip(LABEL_MARKS + "*")
+    # A form's label asks for a value, and a word that a sentence stresses is no label.
+    if end in layout.field_positions or (not is_marked and is_in_sentence(holder)):
+        return None
     tail, box = "", None
     while extents[holder][0] == position and extents[holder][1] <= end:
         if (holder.tag == "a" and not is_marked) or (parent := holder.getparent()) is None:

@@ -7,6 +7,7 @@ from itertools import chain
 from typing import Any
 
 from scrapy_extract.builtin import stated, weights
+from scrapy_extract.builtin.beside import LABEL_MARKS, beside_label, is_marked_as_label
 from scrapy_extract.builtin.ranking import Candidate, Choice, Ranker, Verdict
 from scrapy_extract.builtin.region import Field, Region, Usual
 from scrapy_extract.builtin.titles import is_alike
@@ -23,8 +24,6 @@ from scrapy_extract.values.matching import letters_and_digits
 _LABELLED = re.compile(
     r"([^\W\d][^\d:：#]{1,30}?(?:-?1[03])?) ?(?:[:：#№]+|\.(?= )|(?= \d)) ?#?(.*)"
 )
-_LABEL_TAGS = frozenset("th td dt b strong label span div".split())
-_MARKS = " \u200e\u200f:："
 _LONGEST_LINE, _LONGEST_VALUE = 90, 50
 _SHORTEST_DESCRIPTION = 30
 _HEAD_DESCRIPTIONS = ("og:description", "description")
@@ -169,21 +168,18 @@ class Text(Field):
     def _labelled(self, region: Region) -> Iterator[tuple[str, int, str]]:
         nodes = region.layout.nodes
         # A table of details may stand far below the title.
-        for position, (element, _, text) in enumerate(nodes[region.start :], region.start):
+        for position, (_, _, text) in enumerate(nodes[region.start :], region.start):
             if len(text) > _LONGEST_LINE or not says(self.labels, text, region.language):
                 continue
-            if match := _LABELLED.fullmatch(text):
-                label, value = match.groups()
-            elif element.tag in _LABEL_TAGS and next(element.iterancestors("a"), None) is None:
-                label, value = text, ""
-            else:
-                continue
-            following = (node.text for node in nodes[position + 1 : position + 3])
-            value = next((own for own in (value, *following) if own.strip(_MARKS)), "")
+            label, rest = match.groups() if (match := _LABELLED.fullmatch(text)) else (text, "")
             # "ISBN-13" is a label too.
-            is_label = is_just(self.labels, label.rstrip("-013"), region.language)
-            if is_label and not value.endswith(":"):
-                yield value.strip(_MARKS), position, "labelled"
+            if is_just(self.labels, label.rstrip("-013"), region.language):
+                is_marked = bool(match) or is_marked_as_label(region.layout, position)
+                if shown := beside_label(region.layout, position, rest, is_marked=is_marked):
+                    # What follows in another tag is mostly a remark or a link.
+                    line, first = shown.lines[0], rest or nodes[shown.position].text
+                    first = first.strip(LABEL_MARKS)
+                    yield first if first and line.startswith(first) else line, position, "labelled"
 
     def _named(self, region: Region) -> Iterator[tuple[str, int, str]]:
         for position, (element, _, text) in region.texts(_LONGEST_VALUE):

@@ -20,6 +20,8 @@ from scrapy_extract.selectors.text import Element
 _BEFORE, _AFTER, _NEAR = 40, 500, 25
 #: What stands above the title is seldom about the subject, so it counts as this much farther.
 _ABOVE = 3
+#: The entities that may be a subject's variants, with nothing but a like name to show it.
+_MOST_ALIKE = 12
 
 _T = TypeVar("_T")
 
@@ -140,7 +142,9 @@ class Region:
         fits = [self.fit(entity, titles) for entity in entities]
         best = max(fits, default=())
         if any(best):
-            return [entity for entity, fit in zip(entities, fits, strict=True) if fit == best]
+            found = [entity for entity, fit in zip(entities, fits, strict=True) if fit == best]
+            # The name of a category is a part of many of its entries' names.
+            return found if any(best[:2]) or len(found) <= _MOST_ALIKE else []
         return entities if len(entities) == 1 and not _name_of(entities[0]) else []
 
     def fit(self, entity: Entity, titles: list[str]) -> tuple[bool, ...]:

@@ -28,6 +28,7 @@ _NO_RECORD = re.compile(
 _SCRIPT = re.compile(r"\.(?:php|aspx?|jsp|cgi|cfm|do)$")
 #: The characters of a page by which its language is checked.
 _LANGUAGE_SAMPLE = 5000
+_FOR_WORDS = frozenset({"", "text", "email", "password", "tel"})
 _SUBHEADINGS = ("h2", "h3", "h4", "h5")
 _HOLDS_MORE = etree.XPath("boolean(.//h1 | .//li[.//h2 or .//h3 or .//h4] | .//article)")
 #: Characters up to which a box may be a card, and the siblings that are compared with it.
@@ -84,6 +85,17 @@ class Layout:
     def body_classes(self) -> set[str]:
         body = self.root.find("body")
         return set() if body is None else set(body.get("class", "").lower().split())
+
+    @cached_property
+    def text_fields(self) -> list[Element]:
+        """The controls that a visitor types words into."""
+        controls = self.root.iter("input", "textarea")
+        return [own for own in controls if own.get("type", "").lower() in _FOR_WORDS]
+
+    @cached_property
+    def field_positions(self) -> set[int]:
+        """The numbers of texts before each of those, and before each menu to choose from."""
+        return set(map(self.position, (*self.text_fields, *self.root.iter("select"))))
 
     def absolute(self, link: Any, base: Any = None) -> str:
         """Return the address that a link leads to, or an empty text for a script or the like.

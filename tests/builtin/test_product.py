@@ -469,3 +469,23 @@ def test_json_gives_nothing_and_says_why():
 def test_data_that_refers_to_itself():
     data = [{"product": 1}, {"name": 2, "price": 3, "brand": 4}, "Sencha", 4.5, {"name": 4}]
     assert read(head=script(data, "application/json", id="__NUXT_DATA__"))["brand"] is None
+
+
+@pytest.mark.parametrize(
+    "markup",
+    [
+        "<label>Brand</label><select><option>Choose one<option>Uji</select>",
+        "<p>SKU: <input> <i>e.g. A-100</i></p>",
+        "<table><tr><th>Brand<th>SKU<th>B2<tr><td>Uji<td>A-1<td>x<tr><td>Ise<td>A-2<td>y</table>",
+    ],
+    ids=["menu", "field", "columns"],
+)
+def test_what_follows_a_forms_label_or_a_columns_header_is_not_its_value(markup):
+    record = read(f'<p class="price">£4.50</p>{BUY}{markup}')
+    assert (record["brand"], record["sku"]) == (None, None)
+
+
+def test_a_category_whose_name_is_in_those_of_its_products_is_no_product():
+    offer = {"price": "9", "priceCurrency": "GBP"}
+    goods = [{"@type": "Product", "name": f"Loafers by {n}", "offers": offer} for n in range(20)]
+    assert ProductStrategy().run(Page(f"{script(goods)}<h1>Loafers</h1>", URL)) == []

@@ -3,9 +3,9 @@
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache, partial
-from itertools import islice, takewhile
+from itertools import islice
 
 from scrapy_extract.builtin.beside import (
     COLON,
@@ -13,6 +13,7 @@ from scrapy_extract.builtin.beside import (
     Shown,
     after_icon,
     beside_label,
+    is_marked_as_label,
     shown_in,
 )
 from scrapy_extract.builtin.names import LOOSE, Name, label_words
@@ -96,6 +97,17 @@ class Facts:
         ties = enumerate(tie for _, tie, _ in self._found)
         return filter(None, (self._fact(number) for number, tie in ties if tie == "labelled"))
 
+    def with_its_groups(self, fact: Fact) -> Fact:
+        """Add to a list the groups that go on with it, under labels such as "For the sauce:"."""
+        value = fact.value
+        for group in (own for own in self.labelled() if own.value.position > value.position):
+            if not is_just(Concept.OF, group.label.partition(" ")[0], self._region.language):
+                break
+            if group.value.lines[0] not in fact.value.lines:
+                lines, boxes = value.lines + group.value.lines, value.boxes + group.value.boxes
+                value = value._replace(lines=lines, boxes=boxes)
+        return replace(fact, value=value)
+
     def labels_at(self, position: int) -> list[str]:
         """List the labels, other than the title, whose value opens with the text at a position."""
         numbers = (own for at in range(position - 2, position + 1) for own in self._at.get(at, ()))
@@ -162,19 +174,13 @@ class Facts:
                 for label, tie, value in _run_together(clause, region.language):
                     yield label, tie, partial(Shown, (value,), element, position, is_a_part=True)
         if len(text) <= _LONGEST_LABEL and not COLON.search(text):
-            following = self._layout.nodes[position + 1 : position + 2]
-            if any(it.text[0] in ":：" for it in following) or self._is_header(element, position):
+            if is_marked_as_label(self._layout, position):
                 yield text, "labelled", self._beside(position)
             elif (role := _ROLE.fullmatch(text)) and position:
                 holder, _, name = self._layout.nodes[position - 1]
                 yield role[1], "bare_label", partial(Shown, (name,), holder, position - 1)
             elif element.tag != "a" and not _OPENS_WITH_A_FIGURE.match(text):
                 yield text, "bare_label", self._beside(position, is_marked=False)
-
-    def _is_header(self, element: Element, position: int) -> bool:
-        extents = self._layout.index.extents
-        boxes = takewhile(lambda it: extents[it] == (position, position + 1), up_to(element, None))
-        return any(box.tag in ("dt", "th") for box in boxes)
 
     def _beside(
         self, position: int, rest: str = "", *, runs_on: bool = True, is_marked: bool = True

@@ -16,6 +16,7 @@ from scrapy_extract.builtin.things.properties import stated_facts
 from scrapy_extract.builtin.things.wanted import PLACES, PROSE, Wanted
 from scrapy_extract.builtin.titles import window_title
 from scrapy_extract.page.classes import names_around
+from scrapy_extract.page.index import SUBHEADINGS
 from scrapy_extract.selectors.text import Element
 from scrapy_extract.values.lexicon import spaced_words
 from scrapy_extract.values.locales import UnreadableError
@@ -105,6 +106,8 @@ class Matches:
 
     def _match(self, field: Wanted, fact: Fact, fit: float) -> Match:
         fact = fact if field.type == "text" else forms.with_unit(fact)
+        if field.like == "ingredients" and fact.tie == "labelled":
+            fact = self._facts.with_its_groups(fact)
         region, shown = self._region, fact.value
         name, language = field.name, region.language
         evidence = {fact.tie: fit, "named_by_the_user": name.is_told(fact.label, language)}
@@ -127,6 +130,9 @@ class Matches:
         if field.many and field.like in PROSE:
             evidence["long_list"] = len(value or ()) >= _ROWS and fact.tie == "called_so"
         if field.like == "address" and not re.search(r"\d", str(value)):
+            # Only a label makes bare words an address, where a class may be that of "View map".
+            if fact.tie not in OUTRIGHT and "," not in str(value):
+                return Match(fact, None, evidence)
             evidence["of_its_form"] = -HINT
         if shown.element is not None:
             is_plain = not (has_form or field.many or field.like in (*PROSE, *PLACES))
@@ -158,7 +164,14 @@ class Matches:
         if field.like not in _CONTACTS:
             return False
         asked = spaced_words(f"{field.name.name} {field.name.subject}").split()
-        words = set(spaced_words(names_around(element, _LEVELS)).split()).difference(asked)
+        layout = self._region.layout
+        end = layout.position(element)
+        above = layout.nodes[max(end - _JUST_ABOVE, 0) : end]
+        captions = [text for holder, _, text in above if holder.tag in SUBHEADINGS][-1:]
+        # A job may be an agent's.
+        captions = [text for text in captions if text not in self._region.title]
+        names = spaced_words(" ".join([names_around(element, _LEVELS), *captions]))
+        words = {*names.split(), *captions}.difference(asked)
         return any(is_among("other_party", word, self._region.language) for word in words)
 
     @cached_property

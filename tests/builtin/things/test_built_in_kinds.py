@@ -261,3 +261,37 @@ def test_a_recipe_is_named_by_its_own_card_and_listed_once():
     entries = "<ul><li class=ingredient>2 eggs<li class=ingredient>1 cup milk</ul>" * 2
     page = Page(f"<h1>What I ate on Monday</h1><h2>Rising Early</h2>{stated}{entries}", URL)
     check("recipe", page, {"ingredients": ["2 eggs", "1 cup milk"]})
+
+
+def read_alone(kind, body):
+    [record] = build_strategy({"type": kind}).run(Page(f'<html lang="en">{body}</html>', URL))
+    return record
+
+
+def test_an_address_under_an_agents_heading_is_not_the_homes():
+    home = "<h1>Elm Cottage</h1><p>Bedrooms: 3</p><p>Bathrooms: 1</p>"
+    box = '<h3>{}</h3><p class="address">12 High Street, York</p>'
+    found = [read_alone("property", home + box.format(it)) for it in ("Where", "Your agent")]
+    assert [it["address"] for it in found] == ["12 High Street, York", None]
+
+
+def test_an_agents_job_keeps_its_location():
+    job = "<title>Travel Agent</title><h2>Travel Agent</h2><p>Location: Leeds</p><p>Company: Go</p>"
+    assert read_alone("job", job)["location"] == "Leeds"
+
+
+def test_ingredients_go_on_under_the_label_of_a_part():
+    groups = {"Ingredients": "2 leeks<br>1 potato", "For the top": "2 rolls", "Method": "Boil."}
+    body = "".join(f"<p><b>{label}:</b><br>{lines}</p>" for label, lines in groups.items())
+    recipe = read_alone("recipe", f"<h1>Soup</h1>{body}<p><b>For more:</b><br>See our book</p>")
+    assert recipe["ingredients"] == ["2 leeks", "1 potato", "2 rolls"]
+
+
+def test_a_remark_between_two_colons_belongs_to_the_label():
+    facts = "<dt>Company</dt><dd>Go</dd><dt>Salary: (gross):</dt><dd>£25,000 a year</dd>"
+    assert read_alone("job", f"<h1>Baker</h1><dl>{facts}</dl>")["salary"] == "£25,000 a year"
+
+
+def test_a_class_does_not_make_a_links_words_an_address():
+    firm = '<h1>Crust</h1><p>Phone: 0113 496 0123</p><a class="address" href="/maps">View map</a>'
+    assert read_alone("business", firm)["address"] is None

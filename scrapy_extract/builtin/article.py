@@ -10,11 +10,12 @@ from scrapy_extract.builtin.dates import Date
 from scrapy_extract.builtin.fields import CanonicalUrl, Computed, Image, Metadata, Title, Url
 from scrapy_extract.builtin.kind import ARTICLE_TYPES, LISTING_TYPES, OTHER_TYPES, Kind
 from scrapy_extract.builtin.listing.choice import main_list
+from scrapy_extract.builtin.listing.heading import Heading
 from scrapy_extract.builtin.people import People
 from scrapy_extract.builtin.product import PRODUCT
 from scrapy_extract.builtin.ranking import ENOUGH, SURE, Ranker
 from scrapy_extract.builtin.region import Region
-from scrapy_extract.page.classes import names_of
+from scrapy_extract.builtin.site_pages import signs_of_a_site_page
 from scrapy_extract.page.flags import Flags
 from scrapy_extract.page.index import (
     SUBHEADINGS,
@@ -23,7 +24,6 @@ from scrapy_extract.page.index import (
     between,
     size_of,
 )
-from scrapy_extract.page.layout import Layout
 from scrapy_extract.page.views import convert_copy
 from scrapy_extract.page.views.main import main_text, to_paragraphs
 from scrapy_extract.record import Reject
@@ -45,7 +45,7 @@ _LISTING_CLASSES = frozenset({"archive", "category", "search-results", "blog", "
 #: Bytes of prose that make a text long, and below which it is none.
 _LONG_TEXT, _SHORT_TEXT = 500, 150
 _FEW_PARAGRAPHS = 3
-_LONGEST_MENU_ENTRY, _LONGEST_BYLINE = 30, 100
+_LONGEST_BYLINE = 100
 _LANGUAGE_TAG = re.compile("[A-Za-z]{2,3}(?:[-_][A-Za-z0-9]{2,8})*")
 
 
@@ -150,11 +150,13 @@ def _evidence(region: ArticleRegion) -> dict[str, float]:
         "dated": bool(region.verdict("published").best or region.verdict("modified").best),
         "signed": bool(region.verdict("authors").best),
         "home_page": layout.is_home,
-        "linked_from_the_footer": not is_stated and _is_in_the_footer(layout),
         "called_a_listing": not is_stated and bool(is_listing),
         "other_subject": not is_stated and bool(layout.entities(*OTHER_TYPES)),
         "asks_for_consent": _asks_for_consent(region),
     }
+    if not is_stated:
+        evidence |= signs_of_a_site_page(region)
+        evidence["headed_as_another_thing"] = Heading(layout).names_a_subject
     # Reading the page as a list or a product takes long, so it is done only where that may decide.
     is_a_post = is_stated or all(map(evidence.get, ("shared_as_article", "dated", "signed")))
     if _RANKER.score(evidence) >= ENOUGH and not is_a_post:
@@ -183,25 +185,6 @@ def _asks_for_consent(region: ArticleRegion) -> bool:
     near = (own for own in buttons if 0 <= region.layout.position(own) - region.end <= _NEAR)
     words = (text_of(own) or own.get("value", "") for own in near)
     return any(says(Concept.AGREE, own, region.language) for own in words)
-
-
-def _is_in_the_footer(layout: Layout) -> bool:
-    """Tell whether the footer links to this page, as it does to the terms and the contacts."""
-    ending = layout.page.url.rstrip("/").rpartition("/")[2]
-    links = layout.root.iter("a") if ending else ()
-    alike = {link for link in links if link.get("href", "").rstrip("/").endswith(ending)}
-    for link in (own for own in alike if layout.is_own(own.get("href"))):
-        around = (other for box in link.iterancestors() for other in box.iter("a"))
-        neighbour = next((other for other in around if other is not link), link)
-        # A choice of languages links to whichever page it is on, and to its translations.
-        is_translated = neighbour in alike and bool(layout.target(neighbour))
-        is_choice = is_translated or link.get("hreflang")
-        is_entry = layout.index.size(link) <= _LONGEST_MENU_ENTRY and not is_choice
-        if is_entry and layout.flags(link) & Flags.NOT_CONTENT:
-            names = (f"{box.tag!s} {names_of(box)}".lower() for box in link.iterancestors())
-            if any("footer" in own for own in names):
-                return True
-    return False
 
 
 def _signs_of_a_list(region: ArticleRegion) -> dict[str, float]:

@@ -174,8 +174,17 @@ PRODUCT_PAGE = {
     "cards_come_first": -FAIR,
 }
 
+#: Whether a page is one that any site has beside its content.
+SITE_PAGE = {
+    "page_about_the_site": -2 * SURE,
+    "linked_from_the_footer": -FAIR - HINT,
+    "opens_with_a_form": -FAIR - HINT,
+    "asks_for_a_password": -FAIR,
+}
+
 #: Whether a page is an article.
 ARTICLE_PAGE = {
+    **SITE_PAGE,
     # A date in its usual place says less than a price does, and the terms have a title there too.
     "built_like_known_pages": SURE,
     "named_like_known_pages": 0,
@@ -188,9 +197,9 @@ ARTICLE_PAGE = {
     "in_an_article_tag": FAIR,
     "no_prose": -FAIR,
     "home_page": -STRONG,
-    "linked_from_the_footer": -FAIR - HINT,
     "called_a_listing": -FAIR - HINT,
     "other_subject": -FAIR - HINT,
+    "headed_as_another_thing": -SURE,
     "asks_for_consent": -STRONG,
     # An article may be made of headed parts, but these seldom have a date or a price each.
     "large_list": -FAIR,
@@ -203,6 +212,7 @@ ARTICLE_PAGE = {
 
 #: Whether a page holds a thing whose fields are known by their names.
 THING_PAGE = {
+    **SITE_PAGE,
     "built_like_known_pages": SURE,
     "named_like_known_pages": HINT,
     "named_by_a_row": FAIR,
@@ -211,8 +221,7 @@ THING_PAGE = {
     "telling_field": FAIR + HINT,
     "common_field": HINT,
     "article_or_product": -FAIR - HINT,
-    "no_field": -FAIR,
-    "page_about_the_site": -2 * SURE,
+    "no_field": -FAIR - HINT,
     "goods_to_buy": -STRONG,
     "other_subject": -SURE,
     "called_a_listing": -STRONG,
@@ -225,6 +234,7 @@ TAKEN_FOR = {
     "shared_as_article": "an article, as its metadata calls it one",
     "called_a_listing": "a list, as its markup calls it one",
     "other_subject": "another kind of page, as its metadata describes something else",
+    "headed_as_another_thing": "a thing such as a book or a film, as its metadata calls it one",
     "address_of_another_kind": "a home page, a cart or a search, by its address",
     "name_in_a_card": "a list, as its heading is in one of several cards",
     "many_buttons": "a list, as it has several buy buttons",
@@ -236,6 +246,8 @@ TAKEN_FOR = {
     "no_prose": "a page with no running text",
     "home_page": "a home page, by its address",
     "linked_from_the_footer": "a page about the site, as the footer links to it",
+    "opens_with_a_form": "a form to fill in",
+    "asks_for_a_password": "a form to sign in or to register",
     "asks_for_consent": "a request for consent",
     "large_list": "a list, as much of it is rows",
     "large_list_with_prices_or_dates": "a list, as much of it is rows with prices or dates",

@@ -185,7 +185,7 @@ class WhicheverStrategy(BuiltInStrategy):
             if findings.records:
                 print_error(f"{page.url}: read as {labeller.kind}")
                 return findings
-        print_error(f"{page.url}: {_NOTHING}")
+        print_error(f"{page.url}: {_NOTHING}; name what you want of it with --fields")
         return Findings(why_none=_NOTHING)
 
 

@@ -8,6 +8,7 @@ from itertools import chain
 from scrapy_extract.builtin.listing.cells import SENTENCE
 from scrapy_extract.builtin.listing.measures import PROSE, Listing
 from scrapy_extract.builtin.listing.names import says_title
+from scrapy_extract.builtin.site_pages import asks_for_a_password, opening_form
 from scrapy_extract.page.classes import names_of
 from scrapy_extract.page.flags import Flags
 from scrapy_extract.page.layout import Layout
@@ -21,6 +22,7 @@ from scrapy_extract.values.matching import loose
 _LONGEST_PANEL = 12
 #: How surely sections, or a few rows after a long text, are no list.
 _LIKELY = 2 / 3
+_TINY_SHARE = 0.1
 #: A caption may have a link such as "View all" beside it.
 _TEXTS_OF_A_CAPTION = 2
 _SUBJECTS = ("JobPosting", "Event", "Recipe", "Product", "Book", "Movie", "Course")
@@ -78,10 +80,15 @@ class Heading:
     def is_described_by(self, own: Listing) -> float:
         """Tell how surely the rows only go with the page's one subject, from 0 to 1."""
         is_short, is_data = len(own.rows) <= _LONGEST_PANEL, own.is_headed or own.typed > 1 / 2
+        # A forum may have a box to sign in above its threads.
+        if self._is_for_signing_in and (is_short or not is_data):
+            return 1
         if own.are_offers:
-            return is_short and self._names_a_subject and self._is_dwarfed(own)
-        if self._names_a_subject:
-            return not (is_data and own.share > 1 / 2)
+            return is_short and self.names_a_subject and self._is_dwarfed(own)
+        if self.names_a_subject:
+            # Its reviews are dated too, but are running text.
+            is_a_table = own.is_headed or (is_data and own.length < PROSE)
+            return not (is_a_table and own.share > 1 / 2)
         if own.is_headed and own.is_regular:
             return 0
         # Facts and a text's points lead nowhere, and are the lesser part of their page.
@@ -96,12 +103,18 @@ class Heading:
         are_sections = own.typed <= 1 / 2 and (are_unlike or self._stands_in(own))
         # A category may have a long introduction, and goods with no price.
         are_goods = min(own.pictured, own.linked) > NEARLY_ALL and "date" not in own.sorts
-        is_beside = are_sections or (self._is_dwarfed(own) and not (are_goods and own.rows[1:]))
+        is_stray = not is_data and (len(own.rows) == 1 or own.linked <= NEARLY_ALL)
+        is_minor = self._is_dwarfed(own) or (is_stray and self._is_tiny(own))
+        is_beside = are_sections or (is_minor and not (are_goods and own.rows[1:]))
         return self._is_pager(own) or is_beside * _LIKELY
 
     def _is_dwarfed(self, own: Listing) -> bool:
         """Tell whether a much longer text than the rows' stands between the heading and them."""
         return self._content(SENTENCE, self._position, own.rows[0].start) > 2 * sum(own.sizes)
+
+    def _is_tiny(self, own: Listing) -> bool:
+        """Tell whether the rows are next to nothing beside the page's running text."""
+        return self._content(SENTENCE) * _TINY_SHARE > sum(own.sizes)
 
     def _content(self, shortest: int, start: int = 0, end: int | None = None) -> int:
         """Count the characters of the page's own texts that are longer than ``shortest``."""
@@ -131,7 +144,11 @@ class Heading:
         return len(own.rows) <= 2 and all(map(leads_on, own.rows))
 
     @cached_property
-    def _names_a_subject(self) -> bool:
+    def _is_for_signing_in(self) -> bool:
+        return asks_for_a_password(opening_form(self._layout, self._element))
+
+    @cached_property
+    def names_a_subject(self) -> bool:
         """Whether the metadata says that the page is about one thing."""
         if _SUBJECT_KINDS.match(self._layout.meta("og:type")):
             return True

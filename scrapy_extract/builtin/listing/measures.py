@@ -9,6 +9,7 @@ from statistics import fmean, median
 
 from scrapy_extract.page.families import SAMPLE_SIZE, Family, sample_of
 from scrapy_extract.page.flags import Flags
+from scrapy_extract.page.layout import Layout
 from scrapy_extract.page.rows import NEARLY_ALL, Row, RowFinder
 from scrapy_extract.page.structure import similarity
 from scrapy_extract.page.surroundings import is_in_sentence
@@ -115,11 +116,14 @@ class Listing:
 
     @property
     def are_controls(self) -> bool:
-        """Whether the rows are filters or toolbars. A card may have a box or a choice too."""
+        """Whether the rows are filters, toolbars or a form's. A card may have such controls too."""
         first = self.rows[0]
         has_box = any(field.get("type") in ("checkbox", "radio") for field in first.iter("input"))
         is_filter = has_box and self.values < SEVERAL and not self.pictured
-        return is_filter or (_has(first, "select") and self.linked < NEARLY_ALL)
+        fields = set(self.index.page.shared(Layout).text_fields)
+        asking = [not fields.isdisjoint(row.iter("input", "textarea")) for row in self.sample]
+        is_a_form = fmean(asking) >= 1 / 2 and not self.typed and not self.is_headed
+        return is_filter or is_a_form or (_has(first, "select") and self.linked < NEARLY_ALL)
 
     @cached_property
     def are_records(self) -> bool:

@@ -8,12 +8,14 @@ from scrapy_extract.builtin.beside import LABEL_MARKS, ends_label
 from scrapy_extract.builtin.fields import Description, Title
 from scrapy_extract.builtin.kind import ARTICLE_TYPES, LISTING_TYPES
 from scrapy_extract.builtin.listing.choice import CONVINCING, main_list
-from scrapy_extract.builtin.names import LOOSE, Name, is_among
+from scrapy_extract.builtin.names import LOOSE, Name
 from scrapy_extract.builtin.ranking import ENOUGH, Doubt, Ranker, Verdict
 from scrapy_extract.builtin.region import Field, Region
+from scrapy_extract.builtin.site_pages import is_about_the_site, signs_of_a_site_page
 from scrapy_extract.builtin.things.facts import Facts
 from scrapy_extract.builtin.things.matches import OUTRIGHT
-from scrapy_extract.builtin.things.named import Named, matches_in
+from scrapy_extract.builtin.things.named import Named, Piece, matches_in
+from scrapy_extract.builtin.things.wanted import Wanted
 from scrapy_extract.builtin.titles import site_names, window_title
 from scrapy_extract.page.classes import names_of
 from scrapy_extract.page.flags import Flags
@@ -63,7 +65,7 @@ _TEXTS_ABOVE_A_LIST, _SHORTEST_TITLE = 60, 3
 _UNLABELLED = 0.75
 #: What a heading adds to the title in a tag of its own: a year, or an edition.
 _ANNOTATION = re.compile(r"(?<=.) (?:\( ?\d{4} ?\)|\[[^\[\]]+\])$")
-_WORDS_OF_A_NOTICE, _SHORTEST_SUMMARY = 4, 30
+_SHORTEST_SUMMARY = 30
 _NOT_IN_A_CART = frozenset({"JobPosting", "RealEstateListing", "Recipe", "Organization"})
 _TITLE_TAGS = ("h1", "h2", "h3", "h4")
 
@@ -142,7 +144,8 @@ class Heading(Title):
         layout, heading, name = region.layout, region.heading, self._name
         window = window_title(layout)
         is_doubtful = heading is None or region.title not in window
-        for fact in region.shared(Facts).named(name):
+        may_be_labelled = is_doubtful or name.labels or name.meaning == "model"
+        for fact in region.shared(Facts).named(name) if may_be_labelled else ():
             text, element = fact.value.lines[0], fact.value.element
             is_told = name.is_told(fact.label, region.language)
             # A "model" takes the heading only where no label names it.
@@ -150,7 +153,7 @@ class Heading(Title):
             is_better = is_own or (is_doubtful and text in window)
             if is_told or (is_better and name.fit(fact.label, region.language) > LOOSE):
                 return Verdict.of(text, element)
-        if _is_about_the_site(region):
+        if is_about_the_site(region):
             return Verdict(doubt=Doubt("the heading names only a part of the site", region.title))
         if heading is None:
             # A window's title has words for search engines, which no rule can cut off.
@@ -194,13 +197,9 @@ def signs_of(region: Region) -> dict[str, float]:
     """Gather what speaks for and against a page's holding the thing that is asked for."""
     layout, types = region.layout, tuple(region.types)
     fields = {name: own.wanted for name, own in region.fields.items() if isinstance(own, Named)}
-    common = {name for name, own in fields.items() if own.name.meaning in _COMMON}
-    # With no other fields, those that any article or product has must do.
-    common = common if len(common) < len(fields) else set()
     found = {name: best for name in fields if (best := region.verdict(name).best)}
     fits = {name: max(own.evidence.get(tie, 0) for tie in OUTRIGHT) for name, own in found.items()}
-    # Any date may be taken for a start.
-    common |= {name for name in found if fields[name].like == "start" and fits[name] <= LOOSE}
+    common = _common_among(region, fields, fits)
     telling = sum(1 if fits[name] > LOOSE else _UNLABELLED for name in found.keys() - common)
     own_types = (name for entity in region.entities for name in stated.texts(entity.get("@type")))
     is_stated = bool(types) and any(name.endswith(types) for name in own_types)
@@ -218,15 +217,37 @@ def signs_of(region: Region) -> dict[str, float]:
     evidence |= {
         "other_subject": bool(types) and _states_another_subject(region.page),
         "article_or_product": bool(types and common and is_general),
-        "page_about_the_site": "Organization" not in types and _is_about_the_site(region),
         "goods_to_buy": not _NOT_IN_A_CART.isdisjoint(types) and _has_a_buy_button(region),
         "called_a_listing": bool(layout.entities(*LISTING_TYPES)),
         "home_page": layout.is_home,
     }
+    of_the_site = signs_of_a_site_page(region)
+    # A firm's own site has its address on the page with the contact form.
+    if "Organization" not in types or of_the_site["asks_for_a_password"]:
+        evidence |= of_the_site
     # Finding a page's list takes long, so it is done only where that may decide.
     if telling < _NO_LIST and Ranker[None](weights.THING_PAGE).score(evidence) >= ENOUGH:
         evidence["large_list"] = _opens_with_a_list(region)
     return evidence
+
+
+def _common_among(
+    region: Region, fields: Mapping[str, Wanted], fits: Mapping[str, float]
+) -> set[str]:
+    """Name the fields that say little of a page's kind. ``fits`` has those that were found."""
+    common = {name for name, own in fields.items() if own.name.meaning in _COMMON}
+    # With no other fields, those that any article or product has must do.
+    common = common if len(common) < len(fields) else set()
+    # Any date may be taken for a start, and an address by itself may be the site's.
+    common |= {name for name in fits if fields[name].like == "start" and fits[name] <= LOOSE}
+    if len(fits) == 1 and region.types and "Organization" not in region.types:
+        common |= {name for name in fits if fields[name].like == "address"}
+    # A sum's currency or its ends say no more than the sum does.
+    for name, own in region.fields.items():
+        if isinstance(own, Piece) and own.whole.wanted.like in ("price", "salary"):
+            whole = own.whole.wanted.name.name
+            common |= {name} if whole in common or fits.get(whole, 1) <= LOOSE else set()
+    return common
 
 
 def _states_another_subject(page: Page) -> bool:
@@ -234,14 +255,6 @@ def _states_another_subject(page: Page) -> bool:
     types = [name for name in page.stated if name in _TYPES_OF_THINGS]
     entities = Region(page, types, {}).entities if types else []
     return any(not stated.is_of_type(own, "Organization", "Person") for own in entities)
-
-
-def _is_about_the_site(region: Region) -> bool:
-    """Tell a heading such as "Contact us", or one that ends as "This job has expired" does."""
-    words = region.title.split()
-    forms = [region.title, *(" ".join(words[-count:]) for count in (1, 2) if words[2:])]
-    is_short = len(words) <= _WORDS_OF_A_NOTICE and not region.entities
-    return is_short and any(is_among("site_page", own, region.language) for own in forms)
 
 
 def _has_a_buy_button(region: Region) -> bool:

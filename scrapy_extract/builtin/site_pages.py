@@ -1,0 +1,75 @@
+"""Telling the pages that any site has beside its content: to sign in, to register, to write in."""
+
+from scrapy_extract.builtin.names import is_among
+from scrapy_extract.builtin.region import Region
+from scrapy_extract.page.classes import names_of
+from scrapy_extract.page.flags import Flags
+from scrapy_extract.page.index import between, size_of
+from scrapy_extract.page.layout import Layout
+from scrapy_extract.selectors.text import Element
+
+_WORDS_OF_A_NOTICE, _LONGEST_MENU_ENTRY = 4, 30
+#: The bytes of prose that may introduce a form, and the texts between two of its fields.
+_INTRODUCTION, _BETWEEN_FIELDS = 400, 6
+
+
+def signs_of_a_site_page(region: Region) -> dict[str, float]:
+    """Gather the signs, by the names in ``weights.SITE_PAGE``."""
+    form = opening_form(region.layout, region.heading)
+    return {
+        "page_about_the_site": is_about_the_site(region),
+        "linked_from_the_footer": _is_in_the_footer(region.layout),
+        "opens_with_a_form": bool(form),
+        "asks_for_a_password": asks_for_a_password(form),
+    }
+
+
+def is_about_the_site(region: Region) -> bool:
+    """Tell a heading such as "Contact us", or one that ends as "This job has expired" does."""
+    words = region.title.split()
+    forms = [region.title, *(" ".join(words[-count:]) for count in (1, 2) if words[2:])]
+    is_short = len(words) <= _WORDS_OF_A_NOTICE and not region.entities
+    return is_short and any(is_among("site_page", own, region.language) for own in forms)
+
+
+def opening_form(layout: Layout, heading: Element | None) -> list[Element]:
+    """List the fields of a form that follows the heading, with at most a few lines between.
+
+    A field by itself is a search, a quantity or a newsletter's, and makes no form.
+    """
+    start = 0 if heading is None else layout.index.extents[heading][1]
+    runs: list[list[Element]] = []
+    for field in layout.text_fields:
+        position = layout.position(field)
+        if position < start or layout.flags(field, heading) & Flags.NOT_CONTENT:
+            continue
+        if not runs or position - layout.position(runs[-1][-1]) > _BETWEEN_FIELDS:
+            runs.append([])
+        runs[-1].append(field)
+    if not (form := next((run for run in runs if run[1:]), None)):
+        return []
+    before = between(layout.index.paragraphs, start, layout.position(form[0]))
+    return form if size_of(own for own in before if own.is_prose) < _INTRODUCTION else []
+
+
+def asks_for_a_password(form: list[Element]) -> bool:
+    return any(field.get("type", "").lower() == "password" for field in form)
+
+
+def _is_in_the_footer(layout: Layout) -> bool:
+    """Tell whether the footer links to this page, as it does to the terms and the contacts."""
+    ending = layout.page.url.rstrip("/").rpartition("/")[2]
+    links = layout.root.iter("a") if ending else ()
+    alike = {link for link in links if link.get("href", "").rstrip("/").endswith(ending)}
+    for link in (own for own in alike if layout.is_own(own.get("href"))):
+        around = (other for box in link.iterancestors() for other in box.iter("a"))
+        neighbour = next((other for other in around if other is not link), link)
+        # A choice of languages links to whichever page it is on, and to its translations.
+        is_translated = neighbour in alike and bool(layout.target(neighbour))
+        is_choice = is_translated or link.get("hreflang")
+        is_entry = layout.index.size(link) <= _LONGEST_MENU_ENTRY and not is_choice
+        if is_entry and layout.flags(link) & Flags.NOT_CONTENT:
+            names = (f"{box.tag!s} {names_of(box)}".lower() for box in link.iterancestors())
+            if any("footer" in own for own in names):
+                return True
+    return False

@@ -48,3 +48,10 @@ def test_every_language_names_only_fields_that_english_has():
     for file in (files("scrapy_extract.values") / "words").iterdir():
         parser.read_string(file.read_text("utf-8"))
     assert set(parser["labels"]) == set(field_labels("en"))
+
+
+def test_every_language_has_labels():
+    codes = [
+        it.name.removesuffix(".ini") for it in (files("scrapy_extract.values") / "words").iterdir()
+    ]
+    assert [it for it in codes if field_labels(it) == field_labels("en")] == ["en"]

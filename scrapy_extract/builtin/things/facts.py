@@ -120,7 +120,7 @@ class Facts:
 
     @cached_property
     def unlabelled(self) -> list[Fact]:
-        """The short texts just after the title. Ask ``labels_at`` whether one has a label."""
+        """The title and the short texts after it. Ask ``labels_at`` whether one has a label."""
         layout, heading = self._layout, self._region.heading
         if heading is None:
             return []
@@ -130,7 +130,7 @@ class Facts:
             for position, (element, _, text) in enumerate(
                 layout.nodes[first : end + _BESIDE_THE_TITLE], first
             )
-            if len(text) <= _LONGEST_LINE and text.strip(LABEL_MARKS) and text != self._region.title
+            if len(text) <= _LONGEST_LINE and text.strip(LABEL_MARKS)
             if not COLON.search(text) and self._is_own(element)
         ]
 

@@ -49,8 +49,15 @@ _NO_DATE = date(1970, 1, 1)
 #: The words that may stand before a sum, and leave it what its label says.
 _BEFORE_A_SUM = (Concept.FROM, Concept.UNTIL, Concept.OVER, Concept.PRICE, *PERIODS.values())
 _REMOTE = re.compile(r"(?i)telecommute|(?:fully )?remote")
+#: A street and its number, and then a town with a postal code: as in the US, the UK and Europe.
+_POSTAL_FORMS = (
+    r"\d+\w? [^\W\d].+, [A-Z]{2} \d{5}(?:-\d{4})?$",
+    r"[^:]+, [^:]+ [A-Z]{1,2}\d[A-Z\d]? \d[A-Z]{2}$",
+    rf"(?:\d+,? [^\d:]+|[^\d:]+ \d+\w?), (?!{_YEAR.pattern})\d{{4,5}} [^\W\da-z][^\d:]{{2,}}$",
+)
 #: What a text that has no label must begin with, to be taken for a field.
 _TELLING = {
+    "address": re.compile("|".join(_POSTAL_FORMS)),
     "area": _AREA,
     "email": _EMAIL,
     "phone": re.compile(rf"(?=[+(]){_PHONE.pattern}$"),

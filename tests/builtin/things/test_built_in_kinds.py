@@ -295,3 +295,45 @@ def test_a_remark_between_two_colons_belongs_to_the_label():
 def test_a_class_does_not_make_a_links_words_an_address():
     firm = '<h1>Crust</h1><p>Phone: 0113 496 0123</p><a class="address" href="/maps">View map</a>'
     assert read_alone("business", firm)["address"] is None
+
+
+@pytest.mark.parametrize(
+    ("text", "is_an_address"),
+    [
+        ("12 Oak St, Austin, TX 78701", True),
+        ("Elm Road, York YO24 1AB", True),
+        ("Marktplatz 3a, 83022 Rosenheim", True),
+        ("8 rue Neuve, 69002 Lyon", True),
+        ("March 5, 2026 Open House", False),
+        ("Flat 2, 1200 square feet", False),
+    ],
+)
+@pytest.mark.parametrize("top", ["<h1>{}</h1>", "<h1>Elm Cottage</h1><p>{}</p>"])
+def test_an_address_at_the_top_needs_no_label(top, text, is_an_address):
+    home = read_alone("property", top.format(text) + "<p>Bedrooms: 3</p><p>Bathrooms: 1</p>")
+    assert home["address"] == (text if is_an_address else None)
+
+
+@pytest.mark.parametrize(
+    ("language", "company", "location"),
+    [
+        ("ar", "الشركة", "مكان العمل"),
+        ("da", "Virksomhed", "Arbejdssted"),
+        ("el", "Εταιρεία", "Τοποθεσία"),
+        ("fa", "شرکت", "محل کار"),
+        ("fi", "Työnantaja", "Sijainti"),
+        ("he", "חברה", "מיקום"),
+        ("hu", "Cégnév", "Munkavégzés helye"),
+        ("id", "Perusahaan", "Lokasi kerja"),
+        ("nb", "Arbeidsgiver", "Sted"),
+        ("ro", "Angajator", "Locație"),
+        ("sk", "Zamestnávateľ", "Miesto práce"),
+        ("th", "บริษัท", "สถานที่ทำงาน"),
+        ("uk", "Компанія", "Місце роботи"),
+        ("vi", "Công ty", "Địa điểm làm việc"),
+    ],
+)
+def test_labels_are_read_in_the_pages_language(language, company, location):
+    facts = f"<h1>Baker</h1><p>{company}: Crust</p><p>{location}: Leeds</p>"
+    [job] = build_strategy({"type": "job"}).run(Page(f'<html lang="{language}">{facts}', URL))
+    assert (job["company"], job["location"]) == ("Crust", "Leeds")

@@ -120,13 +120,13 @@ def learning(corpus):
     """learn_schema from three pages or three rows, and false drift alarms on the other pages"""
     for name in ("detail", "listing", "listing_varied"):
         sites = list(learned(corpus, name))
-        show_score(
-            name,
-            corpus.score(
-                name,
-                [line for site, test, schema, _ in sites for line in predict(site, test, schema)],
-            )["all"],
-        )
+        lines = [line for site, test, schema, _ in sites for line in predict(site, test, schema)]
+        show_score(name, corpus.score(name, lines)["all"])
+        if name == "listing":
+            linked = list(map(with_a_document, lines))
+            show_score(
+                f"{name}: the rows that link to a document", corpus.score(name, linked)["all"]
+            )
         seconds = [entry[-1] for entry in sites]
         show(
             f"{name}: time to learn a site",
@@ -137,6 +137,12 @@ def learning(corpus):
             f"{name}: sites with a false alarm",
             f"{len(alarmed)} of {len(sites)} {' '.join(alarmed)}",
         )
+
+
+def with_a_document(line):
+    """Keep the rows that the courts' labels cover, which leave out a case with no document."""
+    linked = [record for record in line["records"] if record.get("link")]
+    return line | {"records": linked or line["records"]}
 
 
 def one_row(corpus):

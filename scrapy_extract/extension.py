@@ -244,6 +244,9 @@ class Extension:
     async def spider_closed(self, reason: str) -> None:
         if self._progress.running:
             self._progress.stop()
+        if reason == "robotstxt_denied" and self.resume.is_partial:
+            # Scrapy 2.20 says so if no start request got through, but an earlier run had those.
+            reason = "finished"
         with self.resume.batch():
             self.retries.close()
             if not self.context.is_trial:

@@ -8,7 +8,8 @@ import logging
 import re
 import sys
 from argparse import Namespace
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import closing
 from functools import wraps
 from http.cookiejar import Cookie
 from types import MethodType
@@ -80,6 +81,23 @@ def requests_under_way(crawler: Crawler) -> tuple[list[Request], bool]:
     is_busy = 0 < crawler.settings.getint("CONCURRENT_REQUESTS") <= len(downloads)
     is_full = crawler.engine.needs_backout() and not is_busy
     return requests if is_full else [*requests, *downloads], is_full
+
+
+def rest_of_start(crawler: Crawler) -> Iterator[Any]:
+    """Yield what ``start()`` and its middlewares still have, as far as that needs no waiting.
+
+    From Scrapy 2.20, a spider that closes leaves it unread.
+    """
+    while crawler.engine and (start := crawler.engine._start):
+        with closing(anext(start).__await__()) as steps:
+            try:
+                next(steps)
+            except StopIteration as step:
+                yield step.value
+                continue
+            except Exception:  # Its end, or an error of the spider's.
+                pass
+        return
 
 
 def is_offsite(crawler: Crawler, request: Request) -> bool:

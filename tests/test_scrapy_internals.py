@@ -1,14 +1,17 @@
 """Each undocumented part of Scrapy that the package uses still works as it is used."""
 
 import asyncio
+import inspect
 import json
 from io import BytesIO
+from types import SimpleNamespace
 from unittest import TestResult as ContractResults
 
 import pytest
 from scrapy import Request, Spider
 from scrapy.contracts import ContractsManager
 from scrapy.contracts.default import ReturnsContract, UrlContract
+from scrapy.core.engine import ExecutionEngine
 from scrapy.crawler import Crawler
 from scrapy.exporters import JsonLinesItemExporter
 from scrapy.http import HtmlResponse
@@ -268,3 +271,19 @@ def test_requests_under_way(project, site, room, is_full):
     project.configure(SCRAPER_SLOT_MAX_ACTIVE_SIZE=room)
     paths = ["/a"] if is_full else ["/a", "/b"]
     assert project.crawl().items == [{"paths": paths, "is_full": is_full}]
+
+
+def test_rest_of_start():
+    async def start():
+        yield 1
+        yield 2
+        await asyncio.sleep(60)
+        yield 3
+
+    async def rest():
+        crawler = Crawler(Spider)
+        crawler.engine = SimpleNamespace(_start=start())
+        return list(internals.rest_of_start(crawler))
+
+    assert asyncio.run(rest()) == [1, 2]
+    assert "self._start = await" in inspect.getsource(ExecutionEngine)

@@ -3,9 +3,11 @@
 import pickle
 from collections import Counter, deque
 from collections.abc import AsyncIterator, Iterator
-from contextlib import closing, suppress
+from contextlib import suppress
 from hashlib import blake2b
+from itertools import islice
 from pathlib import Path
+from time import monotonic
 from typing import Any, NamedTuple
 from uuid import uuid4
 
@@ -25,15 +27,15 @@ from scrapy_extract.errors import ConfigError
 from scrapy_extract.record import Record
 from scrapy_extract.runtime.files import replacing, shown
 from scrapy_extract.runtime.log import get_logger
-from scrapy_extract.scrapy_internals import Cookies, copy_cookies, restore_cookies
+from scrapy_extract.scrapy_internals import Cookies, copy_cookies, rest_of_start, restore_cookies
 
 logger = get_logger(__name__)
 
 FORMAT_VERSION = 2
 START_KEY = "_extract_start"
 _KEY_BYTES = 8
-#: A start() may be endless, and count on a limit to close its spider.
-_MOST_UNSTARTED = 10_000
+#: A start() may be endless or slow, and count on a limit to close its spider.
+_MOST_UNSTARTED, _SECONDS_FOR_UNSTARTED = 10_000, 5
 _UNSAVABLE = (ValueError, TypeError, AttributeError, RuntimeError, pickle.PicklingError)
 
 
@@ -102,7 +104,6 @@ class Resume:
         self._first_turn: list[_OwedPage] = []
         #: The numbers of the earlier entries that this run has tried.
         self._tried: list[int] = []
-        self._start: AsyncIterator[Any] | None = None
         self._has_begun = self._has_started_all = self._keeps_job_open = False
         self._has_entries = self._has_lost_job = self._is_over = False
 
@@ -202,24 +203,26 @@ class Resume:
             return True
         return False
 
-    def start(self, start: AsyncIterator[Any]) -> AsyncIterator[Any]:
-        """Send what the run before has left, and then the start requests that are not done."""
-        self._start = self._all_to_start(start)
-        return self._start
-
-    def unstarted(self) -> Iterator[Request]:
-        """Yield the start requests that the spider closed before, unless a job will ask again.
-
-        It never waits for one, as ``start()`` may be watching a queue.
-        """
-        if not self._start or self._path or self.is_retry:
+    def unstarted(self, queued: list[Request]) -> Iterator[Request]:
+        """Yield the start requests that the spider closed before, unless a job will ask again."""
+        if self._path or self.is_retry or self._has_started_all:
             return
-        for _ in range(_MOST_UNSTARTED):
-            if not isinstance(entry := _next_if_ready(self._start), Request):
+        self.answered.load(bytes(self.answered.keys))
+        for request in queued:
+            self.answered.claim(request)
+        deadline = monotonic() + _SECONDS_FOR_UNSTARTED
+        for entry in islice(rest_of_start(self._crawler), _MOST_UNSTARTED):
+            if not isinstance(entry, Request):
                 return
-            yield entry
+            # The scheduler is closed, and with it the duplicate filter.
+            if entry.dont_filter or not self.answered.was_earlier(entry):
+                self.answered.claim(entry)
+                yield entry
+            if monotonic() > deadline:
+                return
 
-    async def _all_to_start(self, start: AsyncIterator[Any]) -> AsyncIterator[Any]:
+    async def start(self, start: AsyncIterator[Any]) -> AsyncIterator[Any]:
+        """Send what the run before has left, and then the start requests that are not done."""
         owed = {page.request.meta.get(START_KEY) for page in (*self._first_turn, *self._pages)}
         self._schedule(self._first_turn)
         self._first_turn = []
@@ -310,18 +313,6 @@ class Resume:
         if is_delivered or not self.is_retry:
             self._owed.settle(self._tried, ends_job=self._is_over)
         self._owed.close()
-
-
-def _next_if_ready(entries: AsyncIterator[Any]) -> Any:
-    """Return the next entry, or None if there is none, or none without waiting."""
-    with closing(anext(entries).__await__()) as steps:
-        try:
-            next(steps)
-        except StopIteration as step:
-            return step.value
-        except Exception:  # The end, or an error of the spider's. The crawl's health tells which.
-            pass
-    return None
 
 
 def _read_job(path: Path | None) -> dict[str, Any]:

@@ -36,6 +36,7 @@ _OF_A_RETRY = re.compile(r"retr[yi]|tries|attempt|dont_cache|dupefilter", re.IGN
 _SCHEDULED = 0
 _BY_SPIDER_MIDDLEWARE = "a spider middleware, as for DEPTH_LIMIT or URLLENGTH_LIMIT, dropped it"
 _BY_DOWNLOADER_MIDDLEWARE = Miss("a downloader middleware dropped it, as in a redirect loop", True)
+_BY_CLOSING = Miss("the spider closed during its download", True)
 _OFFSITE = Miss("it leads outside allowed_domains", False)
 _DUPLICATE = Miss("it leads to a page that was requested before", False)
 
@@ -152,8 +153,10 @@ class Tracker:
         self._queued.discard(request)
         # What a spider downloads past the scheduler is its own affair.
         if request.meta.get(TICKET_KEY) == _SCHEDULED:
-            self._issue(request, _BY_DOWNLOADER_MIDDLEWARE)
-            if request.errback and ROW_KEY not in request.meta:
+            # A row has our errback for all else.
+            is_row = ROW_KEY in request.meta
+            self._issue(request, _BY_CLOSING if is_row else _BY_DOWNLOADER_MIDDLEWARE)
+            if request.errback and not is_row:
                 self._watched[request.url] = request.meta[TICKET_KEY]
 
     def downloaded(self, request: Request) -> bool:
@@ -201,8 +204,8 @@ class Tracker:
             if miss:
                 self._list(request, miss)
         miss = Miss(f"the spider closed ({reason})", True)
-        queued = filterfalse(self._resume.is_queued_on_disk, list(self._queued))
-        for request in chain(queued, self._resume.unstarted()):
+        queued = list(filterfalse(self._resume.is_queued_on_disk, list(self._queued)))
+        for request in chain(queued, self._resume.unstarted(queued)):
             # A retry must also go through the pages that only hold links.
             if strategy := self._strategy_of(request, or_links=is_fatal or self._is_extracting):
                 self._retries.not_fetched(request, strategy, miss)

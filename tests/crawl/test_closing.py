@@ -53,3 +53,34 @@ def test_a_row_whose_download_closes_the_spider_is_not_lost(project, site):
     assert f"{site.url}/p/3" in [line["url"] for line in first.rejects]
     retry = project.crawl(None, strategy, EXTRACT_RETRY=True)
     assert names(first.items + retry.items) == [1, 2, 3, 4]
+
+
+def test_start_requests_that_a_filter_would_drop_are_not_retried(project, site):
+    site.pages = {f"/{n}": products(n) for n in range(40)}
+    middleware = """
+        class NoThirty:
+            async def process_start(self, start):
+                async for request in start:
+                    if not request.url.endswith("/30"):
+                        yield request
+    """
+    project.write("shop/filters.py", middleware)
+    project.spider([], start(site, "[*range(40)] * 3"))
+    project.configure(EXTRACT_STRATEGY=BY_SCHEMA, SPIDER_MIDDLEWARES={"shop.filters.NoThirty": 500})
+    first = project.crawl(None, None, "-sCLOSESPIDER_ITEMCOUNT=1")
+    retry = project.crawl(None, None, "-sEXTRACT_RETRY=1")
+    assert names(first.items + retry.items) == [n for n in range(40) if n != 30]
+
+
+def test_a_job_ends_though_its_only_start_request_left_is_barred(project, site):
+    links = "".join(f'<a href="/{n}">Tea</a>' for n in range(1, 9))
+    site.pages = {f"/{n}": links * (not n) + products(n) for n in range(9)}
+    site.pages["/robots.txt"] = "User-agent: *\nDisallow: /no"
+    body = "def parse(self, response):\n    return response.follow_all(css='a')"
+    project.spider([f"{site.url}/0", f"{site.url}/no"], body)
+    project.configure(
+        EXTRACT_STRATEGY=BY_SCHEMA, ROBOTSTXT_OBEY=True, JOBDIR="job", CONCURRENT_REQUESTS=1
+    )
+    first = project.crawl(None, None, "-sCLOSESPIDER_ITEMCOUNT=1")
+    assert names(first.items + project.crawl().items) == [*range(9)]
+    assert "closed with the reason" not in project.scrapy("check-crawl", "test").out

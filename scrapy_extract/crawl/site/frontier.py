@@ -311,10 +311,7 @@ class Frontier:
                 request = self._follower.next_page(source, without_tracking(url), meta)
                 # Most of what an errback would get are the requests that are dropped here.
                 request.errback, request.priority = None, self._priority(note, listed)
-                if note.role == Role.SITEMAP:
-                    request.meta["download_maxsize"] = sitemaps.MOST_BYTES
-                elif request.meta.get("download_maxsize") == sitemaps.MOST_BYTES:
-                    del request.meta["download_maxsize"]
+                sitemaps.set_meta(request, is_for_one=note.role == Role.SITEMAP)
                 if note.rest or not self._coverage.was_answered(request):
                     requests.append(request)
         return requests

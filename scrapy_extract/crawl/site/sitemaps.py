@@ -3,28 +3,44 @@
 import re
 import zlib
 from collections.abc import Iterator
+from contextlib import suppress
+from gzip import GzipFile
 from io import BytesIO
 from itertools import islice
 from urllib.parse import urljoin
 
 from lxml import etree
+from scrapy import Request
 from scrapy.http import Response
 
 from scrapy_extract.errors import PageError
 from scrapy_extract.values.addresses import address_of
 
+_ROBOTS = "/robots.txt"
 #: Where a site names its sitemaps, and where one that names none has its own.
-USUAL_PATHS = ("/robots.txt", "/sitemap.xml")
+USUAL_PATHS = (_ROBOTS, "/sitemap.xml")
 MOST_BYTES, _MOST_ENTRIES = 50 * 1024 * 1024, 50_000
 #: The protocol allows one index above a sitemap. Some sites have more.
 DEEPEST = 4
 TOO_LARGE = "the sitemap is refused, as it is over the protocol's 50 MB"
 TOO_DEEP = "the sitemap is refused, as its indexes are nested without end"
 _TOO_LONG = f"the sitemap is refused, as it has over the protocol's {_MOST_ENTRIES:,} entries"
-_GZIP_START, _GZIP_FORMAT = b"\x1f\x8b", zlib.MAX_WBITS | 16
+_GZIP_START = b"\x1f\x8b"
 _NAMED_IN_ROBOTS = re.compile(r"^[ \t]*sitemap[ \t]*:[ \t]*(\S+)", re.IGNORECASE | re.MULTILINE)
 _ADDRESS = re.compile(r"https?://\S{1,2000}")
 _PRODUCTS = re.compile(r"produ[ck]t(?!.*(?:cat|tag|brand|collection|attribute))", re.IGNORECASE)
+
+
+def set_meta(request: Request, *, is_for_one: bool) -> None:
+    """Give the request for such a file its meta, and take that off one that has inherited it."""
+    for key, own in (("download_maxsize", MOST_BYTES), ("dont_obey_robotstxt", _ROBOTS)):
+        if request.meta.get(key) == own:
+            del request.meta[key]
+    if is_for_one:
+        request.meta["download_maxsize"] = MOST_BYTES
+    # Scrapy 2.20 would read the rules from this request, and have its retry wait for them.
+    if is_for_one and address_of(request.url).path == _ROBOTS:
+        request.meta.setdefault("dont_obey_robotstxt", _ROBOTS)
 
 
 def read_sitemap(response: Response) -> tuple[list[str], list[str], bool]:
@@ -32,7 +48,7 @@ def read_sitemap(response: Response) -> tuple[list[str], list[str], bool]:
 
     Raise PageError to refuse it.
     """
-    if address_of(response.url).path == USUAL_PATHS[0]:
+    if address_of(response.url).path == _ROBOTS:
         named = _NAMED_IN_ROBOTS.findall(response.body.decode("utf-8-sig", "replace"))
         return _checked([urljoin(response.url, url) for url in named]), [], False
     try:
@@ -40,7 +56,7 @@ def read_sitemap(response: Response) -> tuple[list[str], list[str], bool]:
         if body.startswith(b"http"):
             return [], _checked(body.decode(errors="replace").split(maxsplit=_MOST_ENTRIES)), False
         entries = list(islice(_entries(body), _MOST_ENTRIES + 1))
-    except (zlib.error, etree.XMLSyntaxError):
+    except etree.XMLSyntaxError:
         return [], [], False
     urls, is_index = _checked([url for url, _ in entries]), any(it for _, it in entries)
     end = b"sitemapindex>" if is_index else b"urlset>"
@@ -60,8 +76,12 @@ def lists_products(url: str) -> bool:
 
 def _unpacked(body: bytes) -> bytes:
     if body.startswith(_GZIP_START):
-        # Unlike gzip, zlib reads a file that is cut off, or that has a comment after its end.
-        body = zlib.decompressobj(_GZIP_FORMAT).decompress(body, MOST_BYTES + 1)
+        file, unpacked = GzipFile(fileobj=BytesIO(body)), bytearray()
+        # What comes before a cut, or before a comment at the file's end, is sound.
+        with suppress(OSError, EOFError, zlib.error):
+            while len(unpacked) <= MOST_BYTES and (chunk := file.read1()):
+                unpacked += chunk
+        body = bytes(unpacked)
     if len(body) > MOST_BYTES:
         raise PageError(TOO_LARGE)
     return body

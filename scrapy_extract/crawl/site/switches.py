@@ -56,4 +56,4 @@ def ignore_switches(response: Response, request: Request) -> None:
         words = re.findall(rb"[a-z0-9]+(?:_[a-z]+)?", f"{parts.path} {parts.query}".encode())
         choices = ((cookie, _CHOICE.match(cookie.lower())) for cookie in cookies)
         kept = [cookie for cookie, choice in choices if not (choice and choice[1] in words)]
-        response.headers.setlist("Set-Cookie", kept)
+        response.headers["Set-Cookie"] = kept

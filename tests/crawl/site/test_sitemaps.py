@@ -53,6 +53,36 @@ def test_an_oversized_sitemap_is_refused_and_the_rest_goes_on(project, site, bod
     assert project.scrapy("check-crawl", "test").code == 1
 
 
+@pytest.mark.parametrize(
+    "packed",
+    [
+        lambda xml: gzip.compress(xml[:20]) + gzip.compress(xml[20:]),
+        lambda xml: gzip.compress(xml) + b"<!-- cached -->",
+        lambda xml: gzip.compress(xml)[:-8] + bytes(8),
+    ],
+    ids=["two parts", "comment", "wrong sum"],
+)
+def test_a_packed_sitemap_is_read_as_far_as_it_is_sound(project, site, packed):
+    answer = Answer(packed(sitemap([f"{site.url}/more"]).encode()), kind="application/gzip")
+    result = crawl(project, site, {"/odd.xml": answer, "/more": "<h2>More</h2>"})
+    assert ({"title": "More"} in result.items, result.rejects) == (True, [])
+
+
+def test_a_retry_of_robots_txt_ends_and_its_sitemaps_pages_obey_it(project, site):
+    crawl_settings = {"ROBOTSTXT_OBEY": True, "RETRY_TIMES": 1}
+    site.pages = {"/": "<h2>Home</h2>", "/robots.txt": Answer("", 503)}
+    project.crawl([site.url], TITLES, **crawl_settings)
+    answers = iter([Answer("", 503)])
+    rules = Answer("User-agent: *\nDisallow: /no\nSitemap: /map.xml", kind="text/plain")
+    site.pages = {
+        "/robots.txt": lambda: next(answers, rules),
+        "/map.xml": sitemap([f"{site.url}/no", f"{site.url}/yes"]),
+        "/yes": "<h2>Yes</h2>",
+    }
+    assert project.crawl(None, None, "-sEXTRACT_RETRY=1").items == [{"title": "Yes"}]
+    assert "/no" not in site.hits
+
+
 def test_indexes_that_are_nested_without_end_are_refused(project, site):
     files = {
         f"/{n}.xml": index(f"{site.url}/{n * 4 + step}.xml" for step in range(4))

@@ -78,13 +78,13 @@ class Follower:
     def _headers(self, source: Request, url: str) -> Headers:
         """Return the headers to pass on. They may hold a key, so only the same origin gets them."""
         if _is_same_origin(source, url):
-            names = source.headers.keys() - _OF_ONE_REQUEST
+            names = {name.title() for name in source.headers}.difference(_OF_ONE_REQUEST)
             if self._keeps_cookies and not source.meta.get("dont_merge_cookies"):
                 names.discard(b"Cookie")
         else:
             names = {b"Proxy-Authorization"}
         headers = without_notes(source).headers
-        return Headers({name: own for name, own in headers.items() if name in names})
+        return Headers({name: own for name, own in headers.items() if name.title() in names})
 
 
 def _users_meta(source: Request, url: str, *left_out: str) -> dict[str, Any]:

@@ -99,7 +99,8 @@ class Watch:
         outcome = Outcome.ANSWERED if is_success(response) else None
         key, page = request.meta.get(_ASKING_KEY, ("", ""))
         if page:
-            target = response.urljoin(dict(response.headers.to_tuple_list()).get("Location", ""))
+            location = response.headers.get("Location") or b""
+            target = response.urljoin(location.decode(errors="replace"))
             has_moved = response.status in _MOVED and page_key(target) != page_key(request.url)
             outcome = Outcome.MOVED if has_moved else Outcome.ASKED
             if has_moved:

@@ -299,7 +299,7 @@ class Page:
     @cached_property
     def headers(self) -> dict[str, str]:
         """The response's headers, by names such as "Content-Type". Repeated ones are joined."""
-        sent = self._headers.items()
+        sent = ((name.title(), own) for name, own in self._headers.items())
         return {name.decode("latin-1"): b", ".join(own).decode("latin-1") for name, own in sent}
 
     def _header(self, name: str) -> str:

@@ -1,6 +1,7 @@
 """Finding the link to the next page."""
 
 import pytest
+from scrapy.http import TextResponse
 
 from scrapy_extract import ConfigError, ListStrategy, Page, next_page
 
@@ -154,3 +155,8 @@ def test_bad_options(options):
 def test_a_link_that_is_marked_as_disabled_is_not_followed(mark, is_followed):
     page = Page(f'<nav><a href="?page=2" {mark}>Next</a></nav>', "https://shop.example/teas")
     assert next_page(page) == ("https://shop.example/teas?page=2" if is_followed else None)
+
+
+def test_a_headers_name_may_have_any_case():
+    response = TextResponse(f"{SITE}/api", body=b"[]", headers={"link": '</b>; rel="next"'})
+    assert next_page(Page.from_response(response)) == f"{SITE}/b"

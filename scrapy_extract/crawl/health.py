@@ -271,9 +271,9 @@ def unstored_feeds(settings: BaseSettings, stats: Mapping[str, Any]) -> int:
     """Count the feeds that Scrapy could not store."""
 
     def count(outcome: str) -> int:
-        return sum(n for key, n in stats.items() if key.startswith(f"feedexport/{outcome}_count"))
+        return sum(n for key, n in stats.items() if key.startswith(f"feedexport/{outcome}"))
 
     # A feed that cannot even be opened is counted neither way.
     feeds = settings.getdict("FEEDS").values() if stats.get("item_scraped_count") else ()
     due = sum(not (feed.get("item_classes") or feed.get("item_filter")) for feed in feeds)
-    return max(count("failed"), due - count("success"))
+    return max(count("failed_count") + count("conflicts"), due - count("success_count"))

@@ -184,3 +184,11 @@ def test_appending_adds_to_the_files_text_and_changes_none_of_it(project, export
     path = project.write("out.csv", saved.encode())
     export([{"a": 3}, {"a": 4, "c": 5}], "-o", "out.csv")
     assert path.read_bytes().decode() == then
+
+
+def test_a_feed_that_may_only_be_created_is_refused_before_the_crawl(project, site):
+    site.pages = {"/": products(1)}
+    project.write("kept.jsonl", "")
+    feeds = {"kept.jsonl": {"format": "jsonlines", "mode": "create"}}
+    result = project.crawl(site.urls(), BY_SCHEMA, FEEDS=feeds)
+    assert (result.code, site.hits, "it exists" in result.log) == (1, [], True)

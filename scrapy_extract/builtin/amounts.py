@@ -26,6 +26,8 @@ from scrapy_extract.values.scan import Figure, scan_numbers
 _DIGIT, _WORD = re.compile(r"\d"), re.compile(r"[\w%]")
 #: What may follow a number as its part: a separator, cents or thousands, and a mark.
 _PIECE = re.compile(rf"{money.SIGN}? ?[.,]? ?(?:\d\d|\d{{3}}(?:[.,]\d\d)?|--?)? ?\D{{0,4}}")
+#: With no currency beside it, this class may count anything.
+_ANY_QUANTITY = re.compile("amount", re.IGNORECASE)
 _BARE_NUMBER = re.compile(r"[\d.,() ]+")
 _SIGN_BEFORE_CENTS = re.compile(rf"(?<=\d) ?({money.SIGN}) ?([.,]\d\d)$")
 #: The "5000円" of "4万5000円" is only the end of a sum.
@@ -221,7 +223,8 @@ def _value(layout: Layout, amount: ShownAmount, style: Style) -> Decimal | None:
 
 
 def _is_called_price(layout: Layout, element: Element) -> bool:
-    return says(Concept.PRICE, names_around(element, 2), layout.language)
+    names = _ANY_QUANTITY.sub(" ", names_around(element, 2))
+    return says(Concept.PRICE, names, layout.language)
 
 
 def _run_at(layout: Layout, position: int) -> _Run:

@@ -214,6 +214,13 @@ def _shown(region: Region) -> list[Candidate[Decimal]]:
     return found
 
 
+def former_sums(region: Region) -> set[int]:
+    """Return the positions of the texts whose only sums are prices that no longer hold."""
+    amounts = region.shared(shown_amounts)
+    current = (it for at, it in enumerate(amounts) if not sums.evidence_of(amounts, at)["former"])
+    return {amount.position for amount in amounts} - {amount.position for amount in current}
+
+
 def _may_be_paid(own: Candidate[Decimal]) -> bool:
     is_charge = own.evidence["charge_or_saving"] > 1 / 2
     return not is_charge and not any(map(own.evidence.get, _NEVER_THE_PRICE))

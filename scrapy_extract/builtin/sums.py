@@ -152,6 +152,15 @@ def _other_end(amount: ShownAmount, numeral: str) -> Decimal | None:
     return None
 
 
+def is_offered_below(lower: ShownAmount, higher: ShownAmount) -> bool:
+    """Tell whether a label, such as "Your price:", offers a sum below another."""
+    is_labelled = lower.label.endswith(":") and lower.says(Concept.PRICE, lower.label)
+    is_other = lower.says((Concept.EXTRA, Concept.FORMER), lower.label) or _lacks_the_tax(
+        lower, higher
+    )
+    return is_labelled and not is_other and _is_lower(lower, higher) and _may_be_price(lower)
+
+
 def sums_beside(amounts: Sequence[ShownAmount], at: int) -> Iterator[ShownAmount]:
     own = amounts[at]
     for other in (*amounts[max(at - 2, 0) : at], *amounts[at + 1 : at + 3]):
@@ -191,8 +200,9 @@ def _are_a_pair(higher: ShownAmount, lower: ShownAmount) -> bool:
     first, second = sorted((higher, lower), key=lambda it: it.position)
     between = second.before.replace(first.mark, "")
     has_words = first.runs_on or second.runs_on or re.search(r"[^\W\d]|-$", between)
-    # A style sheet cannot tell like boxes apart, such as the options of a size.
+    # A style sheet cannot tell like boxes apart, such as the options of a size or a table's cells.
     are_alike = signature(first.element)[:2] == signature(second.element)[:2]
+    are_alike |= first.element.tag == second.element.tag == "td"
     distance = second.position - first.position
     # With no text known before it, the second stands under a heading or in a far box.
     are_apart = distance > (_NEXT if second.before else 0) or first.part != second.part

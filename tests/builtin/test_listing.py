@@ -651,3 +651,25 @@ def test_what_stands_beside_a_title_is_not_taken_for_it(row):
     rows = (row.format("abcdef"[n], title, n) for n, title in enumerate(titles))
     records = read("".join(map("<article>{}</article>".format, rows)))
     assert (column(records, "title"), column(records, "url")) == (titles, LINKS)
+
+
+@pytest.mark.parametrize(
+    ("sums", "price"),
+    [
+        (
+            "<p>Retail price: <b>£12.50</b></p><p>In stock</p><p>Ships today</p><p>Your savings: <b>£1.00</b></p><p>Your price: <b>£11.50</b></p>",
+            Decimal("11.50"),
+        ),
+        (
+            '<table><tr><td class="one">£3.46<td class="ten">£2.49<td class="all">£1.44</table>',
+            Decimal("3.46"),
+        ),
+        ('<span class="commentAmount">30</span>', None),
+    ],
+    ids=["offered below", "tiers", "a count"],
+)
+def test_the_price_among_a_rows_other_numbers(sums, price):
+    row = '<li><a href="/p/{0}"><img src="/{0}.jpg"><h3>{1}</h3></a>{2}</li>'
+    rows = "".join(row.format(n, name, sums) for n, name in enumerate(NAMES))
+    records = ListStrategy().run(Page(FRAME.format(f"<ul>{rows}</ul>"), "https://shop.example/"))
+    assert [record.get("price") for record in records] == [price] * len(NAMES)

@@ -15,7 +15,7 @@ from scrapy_extract.builtin.amounts import ShownAmount, amounts_in, currency_of,
 from scrapy_extract.builtin.listing.cells import Cell, Column
 from scrapy_extract.builtin.listing.names import says_title
 from scrapy_extract.builtin.ranking import FAIR, LEAD, Candidate, Findings, Ranker, Verdict
-from scrapy_extract.builtin.sums import evidence_of, former_beside, range_at
+from scrapy_extract.builtin.sums import evidence_of, former_beside, is_offered_below, range_at
 from scrapy_extract.page.families import FEW, sample_of
 from scrapy_extract.page.flags import Flags
 from scrapy_extract.page.layout import Layout
@@ -32,6 +32,7 @@ from scrapy_extract.values.scan import Moment, day_of, moment_in, moments_in
 _RANKER: Ranker[Decimal] = Ranker(weights.ROW_PRICE, lead=2 * LEAD)
 #: The texts by which a piece of a sum, such as its mark, may stand apart from the number.
 _PIECES = 2
+_SUMS_COMPARED = 4
 _SEPARATORS = re.compile(r"[\s.,]")
 _LONGEST_LINE, _LONGEST_DATE = 120, 40
 _UNTIL = re.compile(r" [-–—] ")
@@ -99,6 +100,8 @@ def _prices(
             "other_header": bool(header) and not says(Concept.PRICE, header, language),
             "hidden": _is_hidden_in(layout, row, amount.element),
         }
+        if any(is_offered_below(other, amount) for other in amounts[at + 1 : at + _SUMS_COMPARED]):
+            evidence["former"] = 1
         is_named = evidence["stands_alone"] or evidence["called_price"]
         is_sound = is_named and _RANKER.against(evidence) > -FAIR
         if amount.value is not None and amount.value >= 0:

@@ -11,7 +11,7 @@ from scrapy_extract.builtin import weights
 from scrapy_extract.builtin.beside import Shown
 from scrapy_extract.builtin.dates import exactness
 from scrapy_extract.builtin.kind import Kind
-from scrapy_extract.builtin.money import Money, place_of, shown_amounts
+from scrapy_extract.builtin.money import Money, former_sums, place_of, shown_amounts
 from scrapy_extract.builtin.names import LOOSE, Name, label_words
 from scrapy_extract.builtin.ranking import (
     FAIR,
@@ -179,7 +179,7 @@ class Price(Named):
         is_other = shown.element is not None and self.has_another_label(region, shown.element)
         is_unread = any(own.why_unread for own in labelled)
         if not found.choice or is_other or is_unread or self.told(region):
-            return labelled or [own for own in super().matches(region) if own.fact.tie in OUTRIGHT]
+            return labelled or [own for own in self._payable(region) if own.fact.tie in OUTRIGHT]
         fact, is_text = Fact("price", "built_in", shown), self.wanted.type == "text"
         try:
             value = shown.lines[0] if is_text else self.wanted.typed(found.value, region)
@@ -188,8 +188,13 @@ class Price(Named):
         return [Match(fact, value, {fact.tie: 1}), *labelled]
 
     def _labelled(self, region: Region) -> list[Match]:
-        found = (own for own in super().matches(region) if own.fact.tie == "labelled")
+        found = (own for own in self._payable(region) if own.fact.tie == "labelled")
         return self.told(region) or [own for own in found if own.fit > LOOSE]
+
+    def _payable(self, region: Region) -> list[Match]:
+        """List the matches, but for a sum such as the "List price" beside a lower one."""
+        former = region.shared(former_sums)
+        return [own for own in super().matches(region) if own.fact.value.position not in former]
 
 
 @dataclass(frozen=True)

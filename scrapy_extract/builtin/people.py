@@ -17,7 +17,7 @@ from scrapy_extract.selectors.text import Element
 from scrapy_extract.selectors.tree import up_to
 from scrapy_extract.values.cldr import is_unspaced
 from scrapy_extract.values.dates import days_in
-from scrapy_extract.values.lexicon import Concept, is_just, says
+from scrapy_extract.values.lexicon import Concept, is_just, says, spaced_words
 from scrapy_extract.values.matching import letters_and_digits
 
 Names = tuple[str, ...]
@@ -37,7 +37,7 @@ _CREDIT = re.compile("photo|foto|caption|credit|copyright|©|image", re.IGNORECA
 _LONGEST_LINE, _LEVELS, _MOST_TEXTS = 150, 3, 20
 
 #: What ends the names in a byline: a date, a role or a place.
-_END = re.compile(r"\s[-–—]\s|[|•·(@]|\d")
+_END = re.compile(r"\s[-–—]\s|[|•·(@]|(?<![a-z\d])\d|\d+(?=[\d\s]*[^\d\s])")
 #: A first name, and another in brackets before the surname.
 _NICKNAME = re.compile(r"[^\W\d]+ \([^()\d]{1,20}\) (?=\w)")
 #: What may stand between a byline's date and its "by".
@@ -45,7 +45,7 @@ _AFTER_THE_DATE = re.compile(r"(?:\d{4}|\d:\d\d|[|·•]),? ?(?:[-–] )?$")
 _JOINT = re.compile(r"\s*[,;&/、，]\s*")
 _DEGREE = re.compile(r"(?:[JS]r|I{2,3}|Ph\.?D|M\.?D|[A-Z]{2,4})\.?")
 _INSTITUTION = re.compile(r"\w+ (\w+) [^\d,|]{1,60}")
-_ADDRESS = re.compile(r"://|^[^\s@]*@\S+$")
+_ADDRESS = re.compile(r"://|^[^\s@]*@\S+$|^(?:www\.\S+|\S+\.\w\w+/\S*)$")
 #: The words of a name, and of an introduction such as "Written by".
 _LONGEST_NAME, _INTRODUCTION = 5, 3
 _LONGEST_STATED = 500
@@ -129,7 +129,8 @@ def _as_byline(layout: Layout, position: int) -> dict[str, float]:
     """Return the evidence that a text is a byline, which is empty if there is none."""
     node, earlier = layout.nodes[position], layout.nodes[position - 1].text if position else ""
     boxes = list(islice(up_to(node.parent, None), _LEVELS))
-    names = [names_of(box).lower() for box in boxes]
+    # Parted into words first, or "autoReload" would hold an "autor".
+    names = [spaced_words(names_of(box)) for box in boxes]
     introduction = earlier if _is_introduction(earlier, layout.language) else ""
     evidence: dict[str, float] = {
         "introduced": bool(introduction)

@@ -465,3 +465,16 @@ def test_a_scope_keeps_the_body():
 def test_a_choice_of_languages_in_the_footer_says_nothing_against_an_article(links, is_article):
     html = f"<main><h1>{TITLE}</h1>{TEXT}</main><footer>{links}</footer>"
     assert bool(ArticleStrategy().run(Page(html, "https://news.example/frost"))) == is_article
+
+
+@pytest.mark.parametrize(
+    ("byline", "head", "authors"),
+    [
+        ("", '<meta property="article:author" content="www.social.example/dailyleaf">', []),
+        ('<div class="autoReload">Enable Auto Reload</div>', "", []),
+        ('<p><a rel="author" href="/u/1">Leafy420</a></p>', "", ["Leafy420"]),
+    ],
+    ids=["address", "class", "digits"],
+)
+def test_what_only_looks_like_a_name_or_its_end(byline, head, authors):
+    assert read(byline, head)["authors"] == authors

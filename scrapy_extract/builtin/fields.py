@@ -7,13 +7,14 @@ from itertools import chain
 from typing import Any
 
 from scrapy_extract.builtin import stated, weights
-from scrapy_extract.builtin.beside import LABEL_MARKS, beside_label, is_marked_as_label
+from scrapy_extract.builtin.beside import LABEL_MARKS, beside_label
 from scrapy_extract.builtin.ranking import Candidate, Choice, Ranker, Verdict
 from scrapy_extract.builtin.region import Field, Region, Usual
 from scrapy_extract.builtin.titles import is_alike
 from scrapy_extract.page.classes import class_words, names_of
 from scrapy_extract.page.flags import Flags
 from scrapy_extract.page.pictures import is_logo, picture_of
+from scrapy_extract.page.surroundings import is_in_sentence
 from scrapy_extract.page.views import to_text
 from scrapy_extract.page.views.clutter import is_trail
 from scrapy_extract.selectors.text import Element, text_of
@@ -24,11 +25,13 @@ from scrapy_extract.values.matching import letters_and_digits
 _LABELLED = re.compile(
     r"([^\W\d][^\d:：#]{1,30}?(?:-?1[03])?) ?(?:[:：#№]+|\.(?= )|(?= \d)) ?#?(.*)"
 )
+_LABEL_TAGS = frozenset("th td dt b strong label span div".split())
 _LONGEST_LINE, _LONGEST_VALUE = 90, 50
 _SHORTEST_DESCRIPTION = 30
 _HEAD_DESCRIPTIONS = ("og:description", "description")
 _SHARED_IMAGES = ("og:image", "og:image:url", "og:image:secure_url")
 _GALLERY_WORDS = frozenset({"gallery", "zoom", "photo", "image", "media", "picture"})
+_CONTROL = re.compile("btn|button|icon")
 _GALLERY_LEVELS = 3
 #: A part of a path with a number or several words, other than a language tag.
 _SLUG = re.compile(r"\d|\w{3}[-_]|[-_]\w{3}")
@@ -174,7 +177,7 @@ class Text(Field):
             label, rest = match.groups() if (match := _LABELLED.fullmatch(text)) else (text, "")
             # "ISBN-13" is a label too.
             if is_just(self.labels, label.rstrip("-013"), region.language):
-                is_marked = bool(match) or is_marked_as_label(region.layout, position)
+                is_marked = bool(match) or _may_hold_a_label(nodes[position].parent)
                 if shown := beside_label(region.layout, position, rest, is_marked=is_marked):
                     # What follows in another tag is mostly a remark or a link.
                     line, first = shown.lines[0], rest or nodes[shown.position].text
@@ -256,12 +259,18 @@ class Gallery(Field):
             words = class_words(image, _GALLERY_LEVELS)
             is_named = bool((alt := image.get("alt")) and is_alike(alt, region.title))
             is_placed = "product" in words and not _GALLERY_WORDS.isdisjoint(words)
+            is_placed &= not _CONTROL.search(image.get("class", ""))
             if (is_named or is_placed) and _is_own(region, image):
                 (named if is_named else placed).append(image)
         shown = list(filter(None, map(picture_of, [*named, *placed])))
         shared = _shared_images(region)
         stem = shared[0].rpartition("/")[2].partition(".")[0] if shared else ""
         return shared if shared and (not named or any(stem in url for url in shown)) else shown
+
+
+def _may_hold_a_label(element: Element) -> bool:
+    is_linked = next(element.iterancestors("a"), None) is not None
+    return element.tag in _LABEL_TAGS and not is_linked and not is_in_sentence(element)
 
 
 def _shared_images(region: Region) -> list[str]:

@@ -489,3 +489,19 @@ def test_a_category_whose_name_is_in_those_of_its_products_is_no_product():
     offer = {"price": "9", "priceCurrency": "GBP"}
     goods = [{"@type": "Product", "name": f"Loafers by {n}", "offers": offer} for n in range(20)]
     assert ProductStrategy().run(Page(f"{script(goods)}<h1>Loafers</h1>", URL)) == []
+
+
+@pytest.mark.parametrize("tag", ["div", "span"])
+def test_labels_and_values_may_take_turns_in_like_tags(tag):
+    facts = "".join(f"<{tag}>{text}</{tag}> " for text in ("Brand", "Uji", "SKU", "T-17"))
+    record = read(f'<p class="price">£4.50</p><div>{facts}</div>')
+    assert (record["brand"], record["sku"]) == ("Uji", "T-17")
+
+
+def test_controls_are_neither_breadcrumbs_nor_pictures():
+    trail = '<a href="javascript:back()">Back</a> <a href="/">Home</a> :: <a href="/t">Teas</a> :: Sencha'
+    pictures = '<img src="/a.jpg"><img class="btn-zoom" src="/zoom.gif">'
+    gallery = f'<div class="product-gallery">{pictures}</div>'
+    record = read(f'<nav class="breadcrumb">{trail}</nav><p class="price">£4.50</p>{gallery}')
+    assert record["breadcrumbs"] == ["Home", "Teas", "Sencha"]
+    assert [url.rpartition("/")[2] for url in record["images"]] == ["a.jpg"]

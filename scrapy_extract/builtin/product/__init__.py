@@ -142,8 +142,14 @@ def _breadcrumbs(region: Region) -> list[str]:
             return found
     box = next(filter(is_trail, layout.root.iter("nav", "ol", "ul", "div", "p")), None)
     nodes = [] if box is None else layout.nodes[slice(*layout.index.extents[box])]
-    shown = (node.text for node in nodes if not layout.index.is_unseen(node.parent))
-    return list(filter(_is_crumb, (text.strip(" /›»>|\\→") for text in shown)))
+    # A link to a script, such as "Back", is a button.
+    shown = (
+        text
+        for holder, _, text in nodes
+        if not layout.index.is_unseen(holder)
+        and not holder.get("href", "").startswith("javascript:")
+    )
+    return list(filter(_is_crumb, (text.lstrip(": ").strip(" /›»>|\\→") for text in shown)))
 
 
 def _is_crumb(text: str) -> bool:

@@ -13,6 +13,7 @@ from scrapy_extract.builtin.beside import (
     Shown,
     after_icon,
     beside_label,
+    ends_label,
     is_marked_as_label,
     shown_in,
 )
@@ -20,6 +21,7 @@ from scrapy_extract.builtin.names import LOOSE, Name, label_words
 from scrapy_extract.builtin.region import Region
 from scrapy_extract.page.classes import is_generated, names_of
 from scrapy_extract.page.flags import Flags
+from scrapy_extract.page.index import SUBHEADINGS
 from scrapy_extract.selectors.text import Element
 from scrapy_extract.selectors.tree import up_to
 from scrapy_extract.values.lexicon import Concept, is_just, spaced_words
@@ -28,6 +30,8 @@ _LONGEST_LABEL, _LONGEST_LINE, _LONGEST_LABELLED = 45, 90, 400
 #: The boxes around a text whose classes may name it, and the last words of a class that may.
 _LEVELS, _CLASS_WORDS = 4, 3
 _WORDS_UP_TO_BY = 3
+#: The texts within which a list may go on under another label.
+_LONGEST_LIST = 100
 #: Shorter classes, such as "ba", give a style.
 _SHORTEST_CLASS = 3
 #: The texts after the title among which a value needs no label.
@@ -99,12 +103,18 @@ class Facts:
 
     def with_its_groups(self, fact: Fact) -> Fact:
         """Add to a list the groups that go on with it, under labels such as "For the sauce:"."""
-        value = fact.value
-        for group in (own for own in self.labelled() if own.value.position > value.position):
-            if not is_just(Concept.OF, group.label.partition(" ")[0], self._region.language):
+        value, nodes = fact.value, self._layout.nodes
+        for position in range(value.position + 1, min(value.position + _LONGEST_LIST, len(nodes))):
+            holder, _, text = nodes[position]
+            if holder.tag not in SUBHEADINGS and not ends_label(text):
+                continue
+            group = beside_label(self._layout, position, "", is_marked=True)
+            is_a_part = is_just(Concept.OF, text.partition(" ")[0], self._region.language)
+            # "For best results:" has a sentence.
+            if not (is_a_part and group) or any(own.endswith(".") for own in group.lines):
                 break
-            if group.value.lines[0] not in fact.value.lines:
-                lines, boxes = value.lines + group.value.lines, value.boxes + group.value.boxes
+            if group.lines[0] not in fact.value.lines:
+                lines, boxes = value.lines + group.lines, value.boxes + group.boxes
                 value = value._replace(lines=lines, boxes=boxes)
         return replace(fact, value=value)
 

@@ -29,6 +29,8 @@ _NAMES = ("author", "company", "organizer", "venue", "location", "category", "pu
 _INTRODUCING = (Concept.AUTHOR, Concept.AT)
 _BOXES = ("div", "ul", "p")
 _SERVINGS = Name("servings")
+#: The switch that multiplies a recipe.
+_SCALE = re.compile(r"(?: [\d/.½]+ ?[x×])+$")
 _BULLET = re.compile(r"^[▢□☐•*] ?")
 _SEPARATOR = re.compile(r" ?(?:[;、，|•]|,(?!\d| ?[JS]r\b)) ?| [/·] ")
 _SENTENCE = re.compile(r"(?:\S+ ){9,}\S+[.!?…]$")
@@ -107,6 +109,7 @@ class Wanted:
             entries = entries_of(region.layout, shown) if lines[1:] else []
         is_a_list = len(entries) == len(lines) <= _MOST_JOINED and self.like != "venue"
         text = ", ".join(entries) if is_a_list else lines[0]
+        text = _SCALE.sub("", text) if self.like == "servings" else text
         first, _, rest = text.partition(" ")
         is_small = first.islower() or self.like == "author"
         if self.like in _NAMES and is_small and is_just(_INTRODUCING, first, region.language):

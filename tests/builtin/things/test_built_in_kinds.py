@@ -287,6 +287,25 @@ def test_ingredients_go_on_under_the_label_of_a_part():
     assert recipe["ingredients"] == ["2 leeks", "1 potato", "2 rolls"]
 
 
+@pytest.mark.parametrize(
+    "rest",
+    [
+        "<h2>Method</h2><p><b>For the sauce:</b></p><ol><li>Melt the butter</li></ol>",
+        "<p><b>For best results:</b><br>Rest it for an hour.</p>",
+    ],
+)
+def test_ingredients_do_not_go_on_into_the_method_or_a_tip(rest):
+    recipe = read_alone(
+        "recipe", f"<h1>Soup</h1><p><b>Ingredients:</b><br>2 leeks<br>1 potato</p>{rest}"
+    )
+    assert recipe["ingredients"] == ["2 leeks", "1 potato"]
+
+
+def test_the_switch_that_multiplies_a_recipe_is_no_part_of_its_servings():
+    facts = "<p>Yield: <span>6-8</span> <span><b>1</b>x</span></p><p>Prep time: 5 min</p>"
+    assert read_alone("recipe", f"<h1>Soup</h1>{facts}")["servings"] == "6-8"
+
+
 def test_a_remark_between_two_colons_belongs_to_the_label():
     facts = "<dt>Company</dt><dd>Go</dd><dt>Salary: (gross):</dt><dd>£25,000 a year</dd>"
     assert read_alone("job", f"<h1>Baker</h1><dl>{facts}</dl>")["salary"] == "£25,000 a year"

@@ -10,12 +10,12 @@ from scrapy_extract.builtin.dates import Date
 from scrapy_extract.builtin.fields import CanonicalUrl, Computed, Image, Metadata, Title, Url
 from scrapy_extract.builtin.kind import ARTICLE_TYPES, LISTING_TYPES, OTHER_TYPES, Kind
 from scrapy_extract.builtin.listing.choice import main_list
-from scrapy_extract.builtin.listing.heading import Heading
 from scrapy_extract.builtin.people import People
 from scrapy_extract.builtin.product import PRODUCT
 from scrapy_extract.builtin.ranking import ENOUGH, SURE, Ranker
 from scrapy_extract.builtin.region import Region
 from scrapy_extract.builtin.site_pages import signs_of_a_site_page
+from scrapy_extract.builtin.titles import names_a_subject
 from scrapy_extract.page.flags import Flags
 from scrapy_extract.page.index import (
     SUBHEADINGS,
@@ -42,8 +42,8 @@ _GUIDE_TYPES = ("Recipe", "HowTo")
 #: The properties under which an article names other articles.
 _OTHER_WORKS = ("liveBlogUpdate", "hasPart", "citation", "isBasedOn", "mentions")
 _LISTING_CLASSES = frozenset({"archive", "category", "search-results", "blog", "home"})
-#: Bytes of prose that make a text long, and below which it is none.
-_LONG_TEXT, _SHORT_TEXT = 500, 150
+#: Bytes of prose that are more than a form's notes, that make a text long, and that make none.
+_ESSAY, _LONG_TEXT, _SHORT_TEXT = 2000, 500, 150
 _FEW_PARAGRAPHS = 3
 _LONGEST_BYLINE = 100
 _LANGUAGE_TAG = re.compile("[A-Za-z]{2,3}(?:[-_][A-Za-z0-9]{2,8})*")
@@ -154,11 +154,14 @@ def _evidence(region: ArticleRegion) -> dict[str, float]:
         "other_subject": not is_stated and bool(layout.entities(*OTHER_TYPES)),
         "asks_for_consent": _asks_for_consent(region),
     }
-    if not is_stated:
-        evidence |= signs_of_a_site_page(region)
-        evidence["headed_as_another_thing"] = Heading(layout).names_a_subject
-    # Reading the page as a list or a product takes long, so it is done only where that may decide.
     is_a_post = is_stated or all(map(evidence.get, ("shared_as_article", "dated", "signed")))
+    if not is_a_post:
+        evidence |= signs_of_a_site_page(region, None)
+        evidence["headed_as_another_thing"] = names_a_subject(layout, region.heading)
+        # A long text may well have a newsletter's box or a calculator above it.
+        if size_of(region.paragraphs) > _ESSAY and not evidence["asks_for_a_password"]:
+            evidence["opens_with_a_form"] = 0
+    # Reading the page as a list or a product takes long, so it is done only where that may decide.
     if _RANKER.score(evidence) >= ENOUGH and not is_a_post:
         evidence |= _signs_of_a_list(region)
     if _RANKER.score(evidence) >= ENOUGH and (not is_stated or layout.entities("Product")):

@@ -8,28 +8,25 @@ from scrapy_extract.page.index import between, size_of
 from scrapy_extract.page.layout import Layout
 from scrapy_extract.selectors.text import Element
 
-_WORDS_OF_A_NOTICE, _LONGEST_MENU_ENTRY = 4, 30
+_LONGEST_MENU_ENTRY = 30
 #: The bytes of prose that may introduce a form, and the texts between two of its fields.
 _INTRODUCTION, _BETWEEN_FIELDS = 400, 6
 
 
-def signs_of_a_site_page(region: Region) -> dict[str, float]:
-    """Gather the signs, by the names in ``weights.SITE_PAGE``."""
+def signs_of_a_site_page(region: Region, content: int | None) -> dict[str, float]:
+    """Gather the signs, by the names in ``weights.SITE_PAGE``.
+
+    ``content`` is the position of the first value that the page gives. A form after it is no sign.
+    """
     form = opening_form(region.layout, region.heading)
+    if form and content is not None and content < region.layout.position(form[0]):
+        form = []
     return {
-        "page_about_the_site": is_about_the_site(region),
+        "page_about_the_site": is_among("site_page", region.title, region.language),
         "linked_from_the_footer": _is_in_the_footer(region.layout),
         "opens_with_a_form": bool(form),
         "asks_for_a_password": asks_for_a_password(form),
     }
-
-
-def is_about_the_site(region: Region) -> bool:
-    """Tell a heading such as "Contact us", or one that ends as "This job has expired" does."""
-    words = region.title.split()
-    forms = [region.title, *(" ".join(words[-count:]) for count in (1, 2) if words[2:])]
-    is_short = len(words) <= _WORDS_OF_A_NOTICE and not region.entities
-    return is_short and any(is_among("site_page", own, region.language) for own in forms)
 
 
 def opening_form(layout: Layout, heading: Element | None) -> list[Element]:

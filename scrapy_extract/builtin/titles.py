@@ -13,7 +13,7 @@ from scrapy_extract.page.layout import Layout
 from scrapy_extract.page.page import Page
 from scrapy_extract.page.structure import site_of
 from scrapy_extract.selectors.text import Element, one_line, text_of
-from scrapy_extract.values.matching import letters_and_digits
+from scrapy_extract.values.matching import letters_and_digits, loose
 from scrapy_extract.values.types import is_unfilled
 
 _RANKER: Ranker[str] = Ranker(weights.TITLE, letters_and_digits, any_will_do)
@@ -31,6 +31,9 @@ _LONG_TITLE, _LONGEST_TITLE, _HEADINGS_READ = 30, 400, 40
 _SHORTEST_SITE_NAME, _LONGEST_SITE_NAME = 3, 50
 #: The ancestors of a breadcrumb that may be called one.
 _TRAIL_LEVELS = 3
+_SUBJECTS = ("JobPosting", "Event", "Recipe", "Product", "Book", "Movie", "Course")
+#: OpenGraph's types for one thing. Themes put "article" and "product" on lists too.
+_SUBJECT_KINDS = re.compile(r"book$|books\.book|video\.(?:movie|episode|tv_show)|music\.song")
 
 
 def title_of(layout: Layout, stated: str = "") -> Choice[str] | None:
@@ -61,6 +64,15 @@ def title_of(layout: Layout, stated: str = "") -> Choice[str] | None:
 
     unseen = [own for own in unseen if not has_a_heading(own.value)]
     return _RANKER.choose([*shown, *unseen]).choice
+
+
+def names_a_subject(layout: Layout, heading: Element | None) -> bool:
+    """Tell whether the metadata says that the page is about one thing, such as a book."""
+    if _SUBJECT_KINDS.match(layout.meta("og:type")):
+        return True
+    names = (it.get(key) for it in layout.entities(*_SUBJECTS) for key in ("name", "title"))
+    stated = {loose(name) for name in names if isinstance(name, str)}
+    return heading is not None and loose(text_of(heading)) in stated
 
 
 def window_title(layout: Layout) -> str:

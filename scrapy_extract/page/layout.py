@@ -89,7 +89,7 @@ class Layout:
     @cached_property
     def text_fields(self) -> list[Element]:
         """The controls that a visitor types words into."""
-        controls = self.root.iter("input", "textarea")
+        controls = (it for it in self.root.iter("input", "textarea") if it.get("readonly") is None)
         return [own for own in controls if own.get("type", "").lower() in _FOR_WORDS]
 
     @cached_property

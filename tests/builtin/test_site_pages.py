@@ -17,7 +17,6 @@ LINKS = "".join(
 SIGN_IN = '<form>Kunde <input name="u"> Kennwort <input type="PASSWORD"></form>'
 WRITE_IN = """<form><p><label>Address</label> <span>*</span><input> <i>Required</i></p>
     <p><label>Location:</label><select><option>Leeds</select></p><textarea></textarea></form>"""
-JOB = "<dl><dt>Company</dt><dd>Crust Ltd</dd><dt>Location</dt><dd>Leeds</dd></dl>"
 FIRM = "<p>Phone: 0113 496 0123</p><p>Email: desk@crust.example</p>"
 
 
@@ -55,12 +54,23 @@ def test_the_rows_of_a_form_are_no_list():
     [
         ("article", NOTES + WRITE_IN, 1),
         ("article", f"<aside>{SIGN_IN}</aside><input>{NOTES}", 1),
-        ("job", JOB + WRITE_IN, 1),
+        ("article", WRITE_IN + NOTES * 4, 1),
+        ("article", f'<input readonly value="{URL}"><textarea readonly></textarea>{NOTES}', 1),
+        ("job", "<p>Company: Crust Ltd</p>" + WRITE_IN, 1),
         ("business", FIRM + WRITE_IN, 1),
         ("list", WRITE_IN + listing(1, 2, 3), 3),
         ("list", SIGN_IN + listing(*range(1, 21)), 20),
     ],
-    ids=["comments", "side box", "application", "contact form", "filters", "long list"],
+    ids=[
+        "comments",
+        "side box",
+        "essay",
+        "share box",
+        "application",
+        "contact form",
+        "filters",
+        "long list",
+    ],
 )
 def test_content_beside_a_form_is_read(kind, body, count):
     assert len(read(kind, body)[0]) == count
@@ -84,3 +94,12 @@ def test_a_films_reviews_are_neither_an_article_nor_its_list(kind):
     review = f'<div class="say"><a href="/u/{{0}}">Reader {{0}}</a><time>5 March 2026</time>{NOTES}</div>'
     body = NOTES + "".join(map(review.format, range(15)))
     assert read(kind, script({"@type": "Movie", "name": "Amour"}) + body, "Amour")[0] == []
+
+
+@pytest.mark.parametrize(("title", "count"), [("About us", 0), ("The truth about us", 1)])
+def test_only_its_whole_heading_makes_an_article_a_page_about_the_site(title, count):
+    assert len(read("article", NOTES, title)[0]) == count
+
+
+def test_the_sites_phone_number_alone_makes_no_business():
+    assert read("business", '<p><a href="tel:01134960123">0113 496 0123</a></p>')[0] == []

@@ -79,8 +79,8 @@ class _Search:
             # A page that describes one subject has other such boxes, so the next must be stronger.
             doubt = choice.score >= ENOUGH and self._heading.is_described_by(choice.value)
             score = choice.score + doubt * weights.MAIN_LIST["about_the_subject"]
-            is_second = place or (doubt and self._heading.names_a_subject)
-            if score >= (ENOUGH + STRONG if is_second else ENOUGH):
+            needs_more = place or (doubt and self._heading.names_a_subject)
+            if score >= (ENOUGH + STRONG if needs_more else ENOUGH):
                 return replace(choice, score=score)
         return None
 

@@ -9,6 +9,7 @@ from scrapy_extract.builtin.listing.cells import SENTENCE
 from scrapy_extract.builtin.listing.measures import PROSE, Listing
 from scrapy_extract.builtin.listing.names import says_title
 from scrapy_extract.builtin.site_pages import asks_for_a_password, opening_form
+from scrapy_extract.builtin.titles import names_a_subject
 from scrapy_extract.page.classes import names_of
 from scrapy_extract.page.flags import Flags
 from scrapy_extract.page.layout import Layout
@@ -25,9 +26,6 @@ _LIKELY = 2 / 3
 _TINY_SHARE = 0.1
 #: A caption may have a link such as "View all" beside it.
 _TEXTS_OF_A_CAPTION = 2
-_SUBJECTS = ("JobPosting", "Event", "Recipe", "Product", "Book", "Movie", "Course")
-#: OpenGraph's types for one thing. Themes put "article" and "product" on lists too.
-_SUBJECT_KINDS = re.compile(r"book$|books\.book|video\.(?:movie|episode|tv_show)|music\.song")
 _DIRECTED = re.compile(r"(?<![a-z])(?:prev|previous|next)(?![a-z])")
 _DIRECTIONS, _WORDS_OF_A_LABEL = (Concept.NEXT, Concept.PREVIOUS, Concept.OLDER), 3
 
@@ -150,14 +148,7 @@ class Heading:
     @cached_property
     def names_a_subject(self) -> bool:
         """Whether the metadata says that the page is about one thing."""
-        if _SUBJECT_KINDS.match(self._layout.meta("og:type")):
-            return True
-        if self._element is None:
-            return False
-        names = (
-            it.get(key) for it in self._layout.entities(*_SUBJECTS) for key in ("name", "title")
-        )
-        return loose(text_of(self._element)) in (loose(it) for it in names if isinstance(it, str))
+        return names_a_subject(self._layout, self._element)
 
 
 def _are_labelled(own: Listing) -> bool:

@@ -8,10 +8,11 @@ from scrapy_extract.builtin.beside import LABEL_MARKS, ends_label
 from scrapy_extract.builtin.fields import Description, Title
 from scrapy_extract.builtin.kind import ARTICLE_TYPES, LISTING_TYPES
 from scrapy_extract.builtin.listing.choice import CONVINCING, main_list
-from scrapy_extract.builtin.names import LOOSE, Name
+from scrapy_extract.builtin.names import LOOSE, Name, is_among
+from scrapy_extract.builtin.product import PRODUCT
 from scrapy_extract.builtin.ranking import ENOUGH, Doubt, Ranker, Verdict
 from scrapy_extract.builtin.region import Field, Region
-from scrapy_extract.builtin.site_pages import is_about_the_site, signs_of_a_site_page
+from scrapy_extract.builtin.site_pages import signs_of_a_site_page
 from scrapy_extract.builtin.things.facts import Facts
 from scrapy_extract.builtin.things.matches import OUTRIGHT
 from scrapy_extract.builtin.things.named import Named, Piece, matches_in
@@ -65,7 +66,7 @@ _TEXTS_ABOVE_A_LIST, _SHORTEST_TITLE = 60, 3
 _UNLABELLED = 0.75
 #: What a heading adds to the title in a tag of its own: a year, or an edition.
 _ANNOTATION = re.compile(r"(?<=.) (?:\( ?\d{4} ?\)|\[[^\[\]]+\])$")
-_SHORTEST_SUMMARY = 30
+_WORDS_OF_A_NOTICE, _SHORTEST_SUMMARY = 4, 30
 _NOT_IN_A_CART = frozenset({"JobPosting", "RealEstateListing", "Recipe", "Organization"})
 _TITLE_TAGS = ("h1", "h2", "h3", "h4")
 
@@ -153,7 +154,7 @@ class Heading(Title):
             is_better = is_own or (is_doubtful and text in window)
             if is_told or (is_better and name.fit(fact.label, region.language) > LOOSE):
                 return Verdict.of(text, element)
-        if is_about_the_site(region):
+        if _is_about_the_site(region):
             return Verdict(doubt=Doubt("the heading names only a part of the site", region.title))
         if heading is None:
             # A window's title has words for search engines, which no rule can cut off.
@@ -201,6 +202,10 @@ def signs_of(region: Region) -> dict[str, float]:
     fits = {name: max(own.evidence.get(tie, 0) for tie in OUTRIGHT) for name, own in found.items()}
     common = _common_among(region, fields, fits)
     telling = sum(1 if fits[name] > LOOSE else _UNLABELLED for name in found.keys() - common)
+    is_priced = any(fields[name].name.meaning == "price" for name in found)
+    if not (telling or types) and is_priced and region.page.shared(PRODUCT.find).records:
+        # A class of no known kind that asks for a price is for a shop's goods.
+        telling = 1
     own_types = (name for entity in region.entities for name in stated.texts(entity.get("@type")))
     is_stated = bool(types) and any(name.endswith(types) for name in own_types)
     evidence = region.signs_from_elsewhere() | {
@@ -221,7 +226,11 @@ def signs_of(region: Region) -> dict[str, float]:
         "called_a_listing": bool(layout.entities(*LISTING_TYPES)),
         "home_page": layout.is_home,
     }
-    of_the_site = signs_of_a_site_page(region)
+    places = (layout.position(own.element) for own in found.values() if own.element is not None)
+    of_the_site = signs_of_a_site_page(
+        region, min(filter(region.follows_title, places), default=None)
+    )
+    of_the_site["page_about_the_site"] = _is_about_the_site(region)
     # A firm's own site has its address on the page with the contact form.
     if "Organization" not in types or of_the_site["asks_for_a_password"]:
         evidence |= of_the_site
@@ -238,10 +247,13 @@ def _common_among(
     common = {name for name, own in fields.items() if own.name.meaning in _COMMON}
     # With no other fields, those that any article or product has must do.
     common = common if len(common) < len(fields) else set()
-    # Any date may be taken for a start, and an address by itself may be the site's.
+    # Any date may be taken for a start, and one way to get in touch may be the site's.
     common |= {name for name in fits if fields[name].like == "start" and fits[name] <= LOOSE}
-    if len(fits) == 1 and region.types and "Organization" not in region.types:
-        common |= {name for name in fits if fields[name].like == "address"}
+    if len(fits) == 1 and region.types:
+        [(name, fit)] = fits.items()
+        is_a_firm = "Organization" in region.types
+        may_be_the_sites = fit <= LOOSE if is_a_firm else fields[name].like == "address"
+        common |= {name} if may_be_the_sites else set()
     # A sum's currency or its ends say no more than the sum does.
     for name, own in region.fields.items():
         if isinstance(own, Piece) and own.whole.wanted.like in ("price", "salary"):
@@ -255,6 +267,14 @@ def _states_another_subject(page: Page) -> bool:
     types = [name for name in page.stated if name in _TYPES_OF_THINGS]
     entities = Region(page, types, {}).entities if types else []
     return any(not stated.is_of_type(own, "Organization", "Person") for own in entities)
+
+
+def _is_about_the_site(region: Region) -> bool:
+    """Tell a heading such as "Contact us", or one that ends as "This job has expired" does."""
+    words = region.title.split()
+    forms = [region.title, *(" ".join(words[-count:]) for count in (1, 2) if words[2:])]
+    is_short = len(words) <= _WORDS_OF_A_NOTICE and not region.entities
+    return is_short and any(is_among("site_page", own, region.language) for own in forms)
 
 
 def _has_a_buy_button(region: Region) -> bool:

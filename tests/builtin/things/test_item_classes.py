@@ -328,3 +328,16 @@ def test_a_kind_of_ones_own():
 def test_labels_must_name_a_field():
     with pytest.raises(ConfigError, match=r"labels: .*'director'.*'directors'"):
         AutoStrategy(item=Film, labels={"director": ["Regie"]})
+
+
+def test_a_class_for_goods_gets_the_price_to_pay_whatever_else_it_lacks():
+    sums = """<p class="old-price"><span>List Price:</span> <span class="price">£59.00</span></p>
+        <p class="special-price"><span>Our Price:</span> <span class="price">£41.30</span></p>"""
+    goods = make_dataclass("Goods", [("name", str), ("price", Decimal), ("weight", str | None)])
+    [record] = ItemStrategy(item=goods).run(page_of(f"{sums}<button>Add to cart</button>"))
+    assert record == {"name": "The Light", "price": Decimal("41.30"), "weight": None}
+
+
+def test_the_next_label_is_not_an_empty_fields_value():
+    facts = '<p><span class="label">Size:</span><i></i><span class="label">Qty</span></p>'
+    assert read(facts, {"size": str})[0]["size"] is None

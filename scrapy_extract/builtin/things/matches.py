@@ -28,7 +28,7 @@ _ROWS = 3
 #: The texts before the title that may still be about its subject.
 _JUST_ABOVE = 5
 #: The fields that a page also gives for an agent or a seller, and the boxes that may say so.
-_CONTACTS, _LEVELS = ("address", "location", "phone", "email", "website"), 4
+CONTACTS, _LEVELS = ("address", "location", "phone", "email", "website"), 4
 
 
 class Match(NamedTuple):
@@ -150,7 +150,7 @@ class Matches:
         evidence = region.place(shown.element, shown.position)
         # A side column often holds the facts, where a menu or a footer does not.
         frames = [own.tag for own in shown.element.iterancestors("aside", "nav", "footer")]
-        is_a_fact = frames == ["aside"] and (fact.tie in OUTRIGHT or field.like not in _CONTACTS)
+        is_a_fact = frames == ["aside"] and (fact.tie in OUTRIGHT or field.like not in CONTACTS)
         evidence["aside"] *= 1 / 2 if is_a_fact else 3 / 2 if frames else 1
         may_be_the_title = is_labelled or field.like == "address"
         return evidence | {
@@ -161,7 +161,7 @@ class Matches:
 
     def _is_anothers(self, field: Wanted, element: Element) -> bool:
         """Tell whether a way to get in touch is that of an agent, who was not asked for."""
-        if field.like not in _CONTACTS:
+        if field.like not in CONTACTS:
             return False
         asked = spaced_words(f"{field.name.name} {field.name.subject}").split()
         layout = self._region.layout

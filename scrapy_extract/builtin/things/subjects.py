@@ -14,7 +14,7 @@ from scrapy_extract.builtin.ranking import ENOUGH, Doubt, Ranker, Verdict
 from scrapy_extract.builtin.region import Field, Region
 from scrapy_extract.builtin.site_pages import signs_of_a_site_page
 from scrapy_extract.builtin.things.facts import Facts
-from scrapy_extract.builtin.things.matches import OUTRIGHT
+from scrapy_extract.builtin.things.matches import CONTACTS, OUTRIGHT
 from scrapy_extract.builtin.things.named import Named, Piece, matches_in
 from scrapy_extract.builtin.things.wanted import Wanted
 from scrapy_extract.builtin.titles import site_names, window_title
@@ -68,6 +68,7 @@ _UNLABELLED = 0.75
 _ANNOTATION = re.compile(r"(?<=.) (?:\( ?\d{4} ?\)|\[[^\[\]]+\])$")
 _WORDS_OF_A_NOTICE, _SHORTEST_SUMMARY = 4, 30
 _NOT_IN_A_CART = frozenset({"JobPosting", "RealEstateListing", "Recipe", "Organization"})
+_HOST = re.compile(r"[\w.-]+\.[a-z]+")
 _TITLE_TAGS = ("h1", "h2", "h3", "h4")
 
 
@@ -154,6 +155,8 @@ class Heading(Title):
             is_better = is_own or (is_doubtful and text in window)
             if is_told or (is_better and name.fit(fact.label, region.language) > LOOSE):
                 return Verdict.of(text, element)
+        if _is_a_firm(region) and (verdict := _name_of_the_firm(region)):
+            return verdict
         if _is_about_the_site(region):
             return Verdict(doubt=Doubt("the heading names only a part of the site", region.title))
         if heading is None:
@@ -179,6 +182,34 @@ class Heading(Title):
         return super().read(region)
 
 
+def _is_a_firm(region: Region) -> bool:
+    return "Organization" in region.types
+
+
+def _first_value(region: Region) -> int | None:
+    """Return the position of the first value that the page shows below its title."""
+    named = (name for name, own in region.fields.items() if isinstance(own, Named))
+    found = filter(None, (region.verdict(name).best for name in named))
+    places = (region.layout.position(own.element) for own in found if own.element is not None)
+    return min(filter(region.follows_title, places), default=None)
+
+
+def _name_of_the_firm(region: Region) -> Verdict[str] | None:
+    """Name a firm whose heading may be a slogan or a "Write to us", as on its own site."""
+    layout, title = region.layout, region.title
+    if name := stated.text(stated.values(region.entities, "name")):
+        return None if letters_and_digits(title) == letters_and_digits(name) else Verdict.of(name)
+    signs = signs_of_a_site_page(region, _first_value(region))
+    is_its_own = layout.is_home or signs["page_about_the_site"] or signs["linked_from_the_footer"]
+    is_the_site = letters_and_digits(title) in region.page.shared(site_names)
+    if is_the_site or not (is_its_own or signs["opens_with_a_form"]):
+        return None
+    # A directory's entry may open with a form too, and its site has another name.
+    if is_its_own and (name := layout.meta("og:site_name")) and not _HOST.fullmatch(name):
+        return Verdict.of(name)
+    return Verdict(doubt=Doubt("nothing shows that the heading is the firm's name", title))
+
+
 class Summary(Description):
     """A description, from no box but one that is called the subject's own."""
 
@@ -201,6 +232,13 @@ def signs_of(region: Region) -> dict[str, float]:
     found = {name: best for name in fields if (best := region.verdict(name).best)}
     fits = {name: max(own.evidence.get(tie, 0) for tie in OUTRIGHT) for name, own in found.items()}
     common = _common_among(region, fields, fits)
+    # Above the heading stand the site's own phone number and address.
+    common |= {
+        name
+        for name, own in found.items()
+        if fields[name].like in CONTACTS and own.element is not None and not layout.is_home
+        if not region.follows_title(layout.position(own.element))
+    }
     telling = sum(1 if fits[name] > LOOSE else _UNLABELLED for name in found.keys() - common)
     is_priced = any(fields[name].name.meaning == "price" for name in found)
     if not (telling or types) and is_priced and region.page.shared(PRODUCT.find).records:
@@ -226,13 +264,10 @@ def signs_of(region: Region) -> dict[str, float]:
         "called_a_listing": bool(layout.entities(*LISTING_TYPES)),
         "home_page": layout.is_home,
     }
-    places = (layout.position(own.element) for own in found.values() if own.element is not None)
-    of_the_site = signs_of_a_site_page(
-        region, min(filter(region.follows_title, places), default=None)
-    )
+    of_the_site = signs_of_a_site_page(region, _first_value(region))
     of_the_site["page_about_the_site"] = _is_about_the_site(region)
     # A firm's own site has its address on the page with the contact form.
-    if "Organization" not in types or of_the_site["asks_for_a_password"]:
+    if not _is_a_firm(region) or of_the_site["asks_for_a_password"]:
         evidence |= of_the_site
     # Finding a page's list takes long, so it is done only where that may decide.
     if telling < _NO_LIST and Ranker[None](weights.THING_PAGE).score(evidence) >= ENOUGH:
@@ -251,8 +286,7 @@ def _common_among(
     common |= {name for name in fits if fields[name].like == "start" and fits[name] <= LOOSE}
     if len(fits) == 1 and region.types:
         [(name, fit)] = fits.items()
-        is_a_firm = "Organization" in region.types
-        may_be_the_sites = fit <= LOOSE if is_a_firm else fields[name].like == "address"
+        may_be_the_sites = fit <= LOOSE if _is_a_firm(region) else fields[name].like == "address"
         common |= {name} if may_be_the_sites else set()
     # A sum's currency or its ends say no more than the sum does.
     for name, own in region.fields.items():

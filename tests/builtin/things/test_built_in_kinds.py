@@ -356,3 +356,29 @@ def test_labels_are_read_in_the_pages_language(language, company, location):
     facts = f"<h1>Baker</h1><p>{company}: Crust</p><p>{location}: Leeds</p>"
     [job] = build_strategy({"type": "job"}).run(Page(f'<html lang="{language}">{facts}', URL))
     assert (job["company"], job["location"]) == ("Crust", "Leeds")
+
+
+SHARED = '<meta property="og:site_name" content="Crust">'
+ENQUIRY = "<form><input><textarea></textarea></form>"
+CONTACTS = "<p>Phone: 0113 496 0123</p><p>Email: desk@crust.example</p>"
+
+
+@pytest.mark.parametrize(
+    ("path", "body", "name"),
+    [
+        ("/", script({"@type": "Bakery", "name": "Crust", "url": "/"}) + CONTACTS, "Crust"),
+        ("/", SHARED + CONTACTS, "Crust"),
+        ("/", CONTACTS, None),
+        ("/x", SHARED + ENQUIRY + CONTACTS, None),
+        ("/x", SHARED + CONTACTS + ENQUIRY, "Fresh Daily"),
+    ],
+    ids=["stated", "shared", "slogan", "contact form", "directory"],
+)
+def test_a_firms_own_site_may_have_a_slogan_for_its_heading(path, body, name):
+    page = Page(f"<h1>Fresh Daily</h1>{body}", f"https://town.example{path}")
+    assert [it["name"] for it in build_strategy({"type": "business"}).run(page)] == [name]
+
+
+def test_the_contacts_in_a_sites_header_make_no_business_of_its_pages():
+    page = Page(f"<div>{CONTACTS}</div><h1>Our prices</h1>", URL)
+    assert build_strategy({"type": "business"}).run(page) == []

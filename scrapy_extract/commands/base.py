@@ -102,10 +102,10 @@ class BaseCommand(ScrapyCommand):
         feeds = feed_process_params_from_cli(
             self.settings, opts.output, overwrite_output=opts.overwrite_output
         )
-        # Scrapy 2.20 warns of a feed with no mode. Not every remote storage can append.
-        for uri in () if self.settings.get("FEED_MODE") else feeds:
+        # From Scrapy 2.20, -o appends only with this. Not every remote storage can.
+        for uri, feed in feeds.items():
             if opts.output and "://" not in uri:
-                feeds[uri].setdefault("mode", "append")
+                feed.setdefault("mode", "append")
         return feeds
 
     def fail(self, message: str) -> None:

@@ -26,7 +26,10 @@ def check_feeds(crawler: Crawler) -> None:
         _check_writable(path := _first_file(str(uri), crawler))
         mode = feed.get("mode") or settings.get("FEED_MODE") or "append"
         if mode == "create" and "overwrite" not in feed and path.exists():
-            raise ConfigError(f"cannot write to {path}: it exists, and the feed's mode is 'create'")
+            raise ConfigError(
+                f"cannot write to {path}: it exists, and the feed's mode is 'create'. Replace it "
+                "with -O, or append to it with -s FEED_MODE=append"
+            )
         is_appended = not feed.get("overwrite", mode != "append")
         if not is_appended or feed.get("postprocessing") or not path.is_file():
             continue

@@ -7,7 +7,7 @@ from lxml import etree
 
 from scrapy_extract.exporters.csv import spreadsheet_safe
 from tests.support.pages import BY_SCHEMA, products
-from tests.support.project import read_csv
+from tests.support.project import read_csv, read_lines
 
 ITEMS = [{"a": 1}, {"b": "x\ny", "a": 2}, {"c": ["p,q", "r"], "=d": {"k": "é"}}]
 WHOLE = [
@@ -192,3 +192,13 @@ def test_a_feed_that_may_only_be_created_is_refused_before_the_crawl(project, si
     feeds = {"kept.jsonl": {"format": "jsonlines", "mode": "create"}}
     result = project.crawl(site.urls(), BY_SCHEMA, FEEDS=feeds)
     assert (result.code, site.hits, "it exists" in result.log) == (1, [], True)
+
+
+def test_the_commands_append_in_a_project_that_only_creates_feeds(project, site):
+    site.pages = {"/": products(1)}
+    project.configure(EXTRACT_STRATEGY=BY_SCHEMA, FEED_MODE="create")
+    for _ in range(2):
+        assert (
+            project.scrapy("extract", *site.urls(), "--strategy", "default", "-o", "a.jl").code == 0
+        )
+    assert len(read_lines(project.root / "a.jl")) == 2

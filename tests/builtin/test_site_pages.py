@@ -103,3 +103,7 @@ def test_only_its_whole_heading_makes_an_article_a_page_about_the_site(title, co
 
 def test_the_sites_phone_number_alone_makes_no_business():
     assert read("business", '<p><a href="tel:01134960123">0113 496 0123</a></p>')[0] == []
+
+
+def test_an_entity_that_states_nothing_makes_no_record():
+    assert read("business", script({"@type": "LocalBusiness", "url": URL}))[0] == []

@@ -55,7 +55,8 @@ _OF_THE_PAGE = re.compile(
     r"(?:Page|WebSite|List|ListItem|Object|Element|Action|Rating|Review|Comment|Address|Point)$|^WP"
 )
 #: Fields that any article or product may have, so that they do not tell what a page is about.
-_COMMON = "author published updated date category tags price brand sku rating review_count".split()
+_COMMON = """author published updated date category tags price currency brand sku rating
+    review_count""".split()
 #: The fields that are counted, and those from which a page is no list.
 _MOST_TELLING, _NO_LIST = 4, 2
 _TEXTS_ABOVE_A_LIST, _SHORTEST_TITLE = 60, 3
@@ -151,6 +152,8 @@ def signs_of(region: Region) -> dict[str, float]:
         telling = 1
     own_types = (name for entity in region.entities for name in stated.texts(entity.get("@type")))
     is_stated = bool(types) and any(name.endswith(types) for name in own_types)
+    # Themes put an empty entity on every page.
+    is_stated &= bool(found or stated.values(region.entities, "name", "title", "headline"))
     evidence = region.signs_from_elsewhere() | {
         "own_entity": is_stated,
         "own_heading": region.heading is not None,

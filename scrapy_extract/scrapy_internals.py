@@ -202,6 +202,16 @@ def apply_robots_to_all(crawler: Crawler) -> None:
         robots.robot_parser = rules_for  # type: ignore[method-assign]
 
 
+def hide_robots_traceback() -> None:
+    """Log a robots.txt that cannot be fetched in one line. The page's own error names the cause."""
+
+    def without_traceback(record: logging.LogRecord) -> bool:
+        record.exc_info = None
+        return True
+
+    logging.getLogger(RobotsTxtMiddleware.__module__).addFilter(without_traceback)
+
+
 def has_failed_to_start(process: CrawlerRunnerBase) -> bool:
     """Tell whether one of a process's crawlers raised an error before it could crawl."""
     return process.bootstrap_failed

@@ -29,6 +29,8 @@ _OF_REAL_CRAWLS = (
 ).split()
 #: Files are read in order, and need no politeness.
 _FOR_FILES = {"CONCURRENT_REQUESTS": 1, "DOWNLOAD_DELAY": 0, "AUTOTHROTTLE_ENABLED": False}
+#: A command opens no port.
+NO_CONSOLES = {"TELNETCONSOLE_ENABLED": False, "REMOTE_CONTROL_ENABLED": False}
 #: The options of a strategy that follow links, and what they lead to.
 FOLLOWING = {"next": "next pages", "detail": "detail pages", "site": "the rest of the site"}
 _UNSET, _TYPED = SETTINGS_PRIORITIES["default"], SETTINGS_PRIORITIES["cmdline"]
@@ -143,7 +145,7 @@ class SourcesCommand(BaseCommand):
         urls, settings = source_urls(sources), settings or {}
         crawler = self.crawler_process.create_crawler(SourcesSpider)
         crawler.settings.update(self.settings)
-        own: dict[str, Any] = {"ITEM_PIPELINES": {}, "TELNETCONSOLE_ENABLED": False}
+        own: dict[str, Any] = {"ITEM_PIPELINES": {}, **NO_CONSOLES}
         own |= dict.fromkeys([*STRATEGY_SETTINGS, "EXTRACT_HISTORY"])
         if all(url.startswith("file:") for url in urls):
             own |= _FOR_FILES

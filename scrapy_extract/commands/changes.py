@@ -12,6 +12,7 @@ from scrapy.exceptions import UsageError
 
 from scrapy_extract.commands.base import (
     ABOVE_TYPED,
+    NO_CONSOLES,
     BaseCommand,
     as_cell,
     in_columns,
@@ -100,7 +101,7 @@ class Command(BaseCommand):
         own: dict[str, Any] = {setting: {} for setting in _COMPONENTS}
         own |= {"FEEDS": feeds, "FEED_EXPORT_FIELDS": list(COLUMNS), "FEED_STORE_EMPTY": True}
         crawler = self.crawler_process.create_crawler(_RowsSpider)
-        replace_settings(crawler.settings, own | {"TELNETCONSOLE_ENABLED": False}, ABOVE_TYPED)
+        replace_settings(crawler.settings, own | NO_CONSOLES, ABOVE_TYPED)
         check_feeds(crawler)
         self.crawler_process.crawl(crawler, name=name, rows=rows)
         self.crawler_process.start()

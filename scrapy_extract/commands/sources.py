@@ -27,7 +27,7 @@ from scrapy_extract.drift.by_kind import KindLabeller, ListLabeller
 from scrapy_extract.errors import ConfigError, ExtractError, PageError
 from scrapy_extract.page.page import Page
 from scrapy_extract.runtime.log import escape_controls, get_logger, print_error
-from scrapy_extract.scrapy_internals import apply_robots_to_all
+from scrapy_extract.scrapy_internals import apply_robots_to_all, hide_robots_traceback
 from scrapy_extract.signals import rejected
 from scrapy_extract.strategies.builtin import BuiltInStrategy
 
@@ -87,6 +87,7 @@ class SourcesSpider(Spider):
 
     async def start(self) -> AsyncIterator[Request]:
         apply_robots_to_all(self.crawler)
+        hide_robots_traceback()
         self._count_by_signals()
         for position, url in enumerate(self._urls):
             if position and not position % _QUEUED_AT_ONCE:

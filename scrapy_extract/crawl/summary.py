@@ -18,9 +18,12 @@ def log_summary(
     crawl_stats: CrawlStats, logger: logging.Logger, *, is_partial: bool, is_crawl: bool
 ) -> None:
     """Log what each strategy gave and rejected, and what became of the schemas."""
+    totals = [counts.total for counts in crawl_stats.by_strategy.values()]
+    is_shut_out = any(own.requests for own in totals) and not any(own.pages for own in totals)
     for name, counts in crawl_stats.by_strategy.items():
-        # A crawl that completes an earlier one may have no page left for a strategy.
-        if name != LINKS and (counts.total.pages or not is_partial):
+        # A strategy may lack pages as an earlier run had them, or as those before them failed.
+        is_due = not is_partial and (counts.total.requests or not is_shut_out)
+        if name != LINKS and (counts.total.pages or is_due):
             options = ["--spider", crawl_stats.context.spider or "", "--strategy", name]
             explain = f"scrapy extract URL {shlex.join(options)} --explain"
             _log_records(name, counts, logger, explain if is_crawl else "--explain")

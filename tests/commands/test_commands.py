@@ -1,11 +1,12 @@
 import gzip
 import json
+import re
 
 import pytest
 
 from tests.support.pages import BY_SCHEMA, PRODUCTS, names, products, sentences, shop_pages, truth
 from tests.support.project import read_csv, read_lines
-from tests.support.servers import Answer, read_book
+from tests.support.servers import Answer, free_port, read_book
 
 
 def records(result):
@@ -164,6 +165,13 @@ def test_robots_txt_holds_for_every_source_that_waits_for_it(outside, site):
     barred = [f"{site.url}/private/{n}" for n in range(6)]
     assert outside("extract", *barred, "--next").log.count(": Forbidden by robots.txt\n") == 6
     assert site.hits == ["/robots.txt"]
+
+
+def test_a_host_that_is_down_gets_its_cause_and_no_other_message(outside):
+    url = f"http://127.0.0.1:{free_port()}/"
+    result = outside("extract", url, "--next", "--detail", "job", "-sRETRY_ENABLED=0", "-LINFO")
+    assert (result.code, f"Cannot fetch {url}: Connection was refused" in result.log) == (1, True)
+    assert not re.search("Traceback|NEVER MATCHED|listening on", result.log)
 
 
 def test_a_spiders_settings_and_strategy(project, site):

@@ -155,10 +155,9 @@ def _other_end(amount: ShownAmount, numeral: str) -> Decimal | None:
 def is_offered_below(lower: ShownAmount, higher: ShownAmount) -> bool:
     """Tell whether a label, such as "Your price:", offers a sum below another."""
     is_labelled = lower.label.endswith(":") and lower.says(Concept.PRICE, lower.label)
-    is_other = lower.says((Concept.EXTRA, Concept.FORMER), lower.label) or _lacks_the_tax(
-        lower, higher
-    )
-    return is_labelled and not is_other and _is_lower(lower, higher) and _may_be_price(lower)
+    if not is_labelled or lower.says((Concept.EXTRA, Concept.FORMER), lower.label):
+        return False
+    return _is_lower(lower, higher) and _may_be_price(lower) and not _lacks_the_tax(lower, higher)
 
 
 def sums_beside(amounts: Sequence[ShownAmount], at: int) -> Iterator[ShownAmount]:

@@ -5,6 +5,7 @@ from bisect import bisect_left
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from datetime import datetime
 from decimal import Decimal
 from itertools import islice, takewhile
@@ -32,7 +33,6 @@ from scrapy_extract.values.scan import Moment, day_of, moment_in, moments_in
 _RANKER: Ranker[Decimal] = Ranker(weights.ROW_PRICE, lead=2 * LEAD)
 #: The texts by which a piece of a sum, such as its mark, may stand apart from the number.
 _PIECES = 2
-_SUMS_COMPARED = 4
 _SEPARATORS = re.compile(r"[\s.,]")
 _LONGEST_LINE, _LONGEST_DATE = 120, 40
 _UNTIL = re.compile(r" [-–—] ")
@@ -84,6 +84,10 @@ def _choose(
     if at is not None and (ends := range_at(amounts, at)):
         findings.withhold("price", "the row gives a range of prices", ends.text)
         return None
+    # It may be "Your price:", or else "Used price:".
+    lower = (it for it in amounts if at is not None and is_offered_below(it, amounts[at]))
+    if rival := next(lower, None):
+        verdict = replace(verdict, rival=Verdict.of(rival.value, rival.element).best)
     return None if findings.settled("price", verdict) is None else at
 
 
@@ -100,8 +104,6 @@ def _prices(
             "other_header": bool(header) and not says(Concept.PRICE, header, language),
             "hidden": _is_hidden_in(layout, row, amount.element),
         }
-        if any(is_offered_below(other, amount) for other in amounts[at + 1 : at + _SUMS_COMPARED]):
-            evidence["former"] = 1
         is_named = evidence["stands_alone"] or evidence["called_price"]
         is_sound = is_named and _RANKER.against(evidence) > -FAIR
         if amount.value is not None and amount.value >= 0:

@@ -102,11 +102,8 @@ def beside_label(layout: Layout, position: int, rest: str, *, is_marked: bool) -
     if end >= last or not (is_marked or _is_set_apart(layout, holder, box, position, end)):
         return None
     own, following = nodes[position].parent, nodes[end].parent
-    if (
-        "label" in own.get("class", "")
-        and own is not following
-        and _build(own) == _build(following)
-    ):
+    is_alike = own is not following and _build(own) == _build(following)
+    if is_alike and "label" in own.get("class", ""):
         # The value is empty, and the next label follows.
         return None
     return _following(layout, holder, label, end, tail, box)

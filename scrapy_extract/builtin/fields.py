@@ -31,7 +31,7 @@ _SHORTEST_DESCRIPTION = 30
 _HEAD_DESCRIPTIONS = ("og:description", "description")
 _SHARED_IMAGES = ("og:image", "og:image:url", "og:image:secure_url")
 _GALLERY_WORDS = frozenset({"gallery", "zoom", "photo", "image", "media", "picture"})
-_CONTROL = re.compile("btn|button|icon")
+_CONTROL = re.compile(r"(?<![a-z])(?:btn|button|icon)(?![a-z])")
 _GALLERY_LEVELS = 3
 #: A part of a path with a number or several words, other than a language tag.
 _SLUG = re.compile(r"\d|\w{3}[-_]|[-_]\w{3}")

@@ -37,7 +37,9 @@ _CREDIT = re.compile("photo|foto|caption|credit|copyright|©|image", re.IGNORECA
 _LONGEST_LINE, _LEVELS, _MOST_TEXTS = 150, 3, 20
 
 #: What ends the names in a byline: a date, a role or a place.
-_END = re.compile(r"\s[-–—]\s|[|•·(@]|(?<![a-z\d])\d|\d+(?=[\d\s]*[^\d\s])")
+_END = re.compile(r"\s[-–—]\s|[|•·(@]|\d")
+#: A user's name on a forum, whose digits end nothing.
+_USER_NAME = re.compile(r"[A-Za-z][A-Za-z0-9_]+")
 #: A first name, and another in brackets before the surname.
 _NICKNAME = re.compile(r"[^\W\d]+ \([^()\d]{1,20}\) (?=\w)")
 #: What may stand between a byline's date and its "by".
@@ -221,6 +223,8 @@ def _shown_names(text: str, language: str | None) -> Names:
 
 def _up_to_the_end(line: str, language: str | None) -> str:
     """Cut a byline where its names end."""
+    if _USER_NAME.fullmatch(line):
+        return line
     nickname = _NICKNAME.match(line)
     end = _END.search(line, nickname.end() if nickname else 0)
     words = line[: end.start() if end else None].split()

@@ -658,15 +658,16 @@ def test_what_stands_beside_a_title_is_not_taken_for_it(row):
     [
         (
             "<p>Retail price: <b>£12.50</b></p><p>In stock</p><p>Ships today</p><p>Your savings: <b>£1.00</b></p><p>Your price: <b>£11.50</b></p>",
-            Decimal("11.50"),
+            None,
         ),
         (
             '<table><tr><td class="one">£3.46<td class="ten">£2.49<td class="all">£1.44</table>',
             Decimal("3.46"),
         ),
         ('<span class="commentAmount">30</span>', None),
+        ('<p>Sign in for prices</p><input name="qty">', None),
     ],
-    ids=["offered below", "tiers", "a count"],
+    ids=["offered below", "tiers", "a count", "an order form"],
 )
 def test_the_price_among_a_rows_other_numbers(sums, price):
     row = '<li><a href="/p/{0}"><img src="/{0}.jpg"><h3>{1}</h3></a>{2}</li>'

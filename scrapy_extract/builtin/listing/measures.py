@@ -122,7 +122,8 @@ class Listing:
         is_filter = has_box and self.values < SEVERAL and not self.pictured
         fields = set(self.index.page.shared(Layout).text_fields)
         asking = [not fields.isdisjoint(row.iter("input", "textarea")) for row in self.sample]
-        is_a_form = fmean(asking) >= 1 / 2 and not self.typed and not self.is_headed
+        has_goods = self.typed or self.is_headed or min(self.pictured, self.linked) > NEARLY_ALL
+        is_a_form = fmean(asking) >= 1 / 2 and not has_goods
         return is_filter or is_a_form or (_has(first, "select") and self.linked < NEARLY_ALL)
 
     @cached_property

@@ -3,10 +3,15 @@
 import re
 
 import pytest
+import scrapy
 
 from tests.support.shop import listing
 
 
+@pytest.mark.skipif(
+    scrapy.version_info < (2, 20),
+    reason="Scrapy's own selector keeps its response alive, and living ones hold up no download",
+)
 @pytest.mark.parametrize(
     "strategy",
     [{"type": "product", "site": True, "track": True}, {"type": "list", "detail": "product"}],

@@ -206,14 +206,8 @@ def _cut_as_before(
         trial = Schema({RECORDS: base, "fields": [entry]})
         return agreement(trial, labelled, is_whole=False).agreed[entry["name"]]
 
-    kept, texts = (
-        {},
-        [
-            own
-            for own in found.values()
-            if own.keys().isdisjoint(("input", "attribute", "jmespath"))
-        ],
-    )
+    texts = list(filter(_is_shown, found.values()))
+    kept = {}
     for old in declared_fields(as_written(schema).source):
         if texts and old.get("type") == "regex" and isinstance(old.get("pattern"), str):
             name, cut = old["name"], {key: old[key] for key in _CUT_KEYS if key in old}
@@ -223,6 +217,10 @@ def _cut_as_before(
             if agreed(best) >= max(agreed(found[name]) if name in found else 0, 1):
                 kept[name] = best
     return kept
+
+
+def _is_shown(entry: Mapping[str, Any]) -> bool:
+    return entry.keys().isdisjoint(("input", "attribute", "jmespath"))
 
 
 @dataclass
@@ -289,8 +287,7 @@ class _Mender:
         if GIVES_TEXT.search(str(new.get("selector"))):
             kept.pop("exclude", None)
         if self.are_texts:
-            is_shown = new.keys().isdisjoint(("attribute", "input", "jmespath"))
-            if old.get("struck") is False and is_shown:
+            if old.get("struck") is False and _is_shown(new):
                 kept["struck"] = False
             return {key: own for key, own in new.items() if key not in VALUE_KEYS} | kept
         # Whole values were learned with the keys that make them.

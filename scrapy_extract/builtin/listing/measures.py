@@ -10,9 +10,11 @@ from statistics import fmean, median
 from scrapy_extract.page.families import SAMPLE_SIZE, Family, sample_of
 from scrapy_extract.page.flags import Flags
 from scrapy_extract.page.layout import Layout
+from scrapy_extract.page.page import Page
 from scrapy_extract.page.rows import NEARLY_ALL, Row, RowFinder
 from scrapy_extract.page.structure import similarity
 from scrapy_extract.page.surroundings import is_in_sentence
+from scrapy_extract.selectors.text import Element
 from scrapy_extract.values.types import is_unfilled, value_type
 
 #: Characters beyond which a row's text no longer speaks for its list.
@@ -120,7 +122,7 @@ class Listing:
         first = self.rows[0]
         has_box = any(field.get("type") in ("checkbox", "radio") for field in first.iter("input"))
         is_filter = has_box and self.values < SEVERAL and not self.pictured
-        fields = set(self.index.page.shared(Layout).text_fields)
+        fields = self.index.page.shared(_text_fields)
         asking = [not fields.isdisjoint(row.iter("input", "textarea")) for row in self.sample]
         has_goods = self.typed or self.is_headed or min(self.pictured, self.linked) > NEARLY_ALL
         is_a_form = fmean(asking) >= 1 / 2 and not has_goods
@@ -161,6 +163,10 @@ class Listing:
         first_links = [next(row.iter("a"), None) for row in self.sample]
         in_sentences = fmean([link is not None and is_in_sentence(link) for link in first_links])
         return 1 if in_sentences > 1 / 2 else (self.linked < NEARLY_ALL and self.length > PROSE) / 2
+
+
+def _text_fields(page: Page) -> set[Element]:
+    return set(page.shared(Layout).text_fields)
 
 
 def _has(row: Row, *tags: str) -> bool:

@@ -138,13 +138,6 @@ def signs_of(region: Region) -> dict[str, float]:
     found = {name: best for name in fields if (best := region.verdict(name).best)}
     fits = {name: max(own.evidence.get(tie, 0) for tie in OUTRIGHT) for name, own in found.items()}
     common = _common_among(region, fields, fits)
-    # Above the heading stand the site's own phone number and address.
-    common |= {
-        name
-        for name, own in found.items()
-        if fields[name].like in CONTACTS and own.element is not None and not layout.is_home
-        if not region.follows_title(layout.position(own.element))
-    }
     telling = sum(1 if fits[name] > LOOSE else _UNLABELLED for name in found.keys() - common)
     is_priced = any(fields[name].name.meaning == "price" for name in found)
     if not (telling or types) and is_priced and region.page.shared(PRODUCT.find).records:
@@ -201,6 +194,10 @@ def _common_among(
         if isinstance(own, Piece) and own.whole.wanted.like in ("price", "salary"):
             whole = own.whole.wanted.name.name
             common |= {name} if whole in common or fits.get(whole, 1) <= LOOSE else set()
+    # Above the heading stand the site's own phone number and address.
+    places = {} if region.layout.is_home else _places(region)
+    contacts = (name for name in places if fields[name].like in CONTACTS)
+    common |= {name for name in contacts if not region.follows_title(places[name])}
     return common
 
 
@@ -217,10 +214,17 @@ def is_a_firm(region: Region) -> bool:
 
 def first_value(region: Region) -> int | None:
     """Return the position of the first value that the page shows below its title."""
+    return min(filter(region.follows_title, _places(region).values()), default=None)
+
+
+def _places(region: Region) -> dict[str, int]:
+    """Return the position of each value that the page shows, by its field's name."""
     named = (name for name, own in region.fields.items() if isinstance(own, Named))
-    found = filter(None, (region.verdict(name).best for name in named))
-    places = (region.layout.position(own.element) for own in found if own.element is not None)
-    return min(filter(region.follows_title, places), default=None)
+    return {
+        name: region.layout.position(best.element)
+        for name in named
+        if (best := region.verdict(name).best) and best.element is not None
+    }
 
 
 def is_about_the_site(region: Region) -> bool:

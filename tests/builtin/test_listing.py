@@ -527,6 +527,13 @@ ASIDES = {
     "many facts": "<p>A short film.</p>"
     + "".join(f"<div><b>Feld {it}:</b> <i>Wert {it} ist hier</i></div>" for it in "ABCDEFGHIJKLMNOP")
     + f"<p>{'Mehr dazu. ' * 12}</p>",
+    "facts with links": f"<p>{'Kurz gesagt. ' * 5}</p>" * 14 + "<section>"
+    + "".join(f'<div><b>Feld {it}:</b> <a href="/w/{it}">Wert {it} ist hier</a> <i>mehr</i></div>' for it in "ABCDEFGHIJKLMNOP")
+    + "</section>",
+    "chapters": "<section>"
+    + "".join(f'<div><h2>Part {it} <a href="/edit/{it}">edit</a></h2><p>{"He keeps the light. " * 6}</p></div>' for it in "ABCDE")
+    + f"</section><blockquote>{'A keeper tends the last lighthouse of the coast. ' * 20}</blockquote>",
+    "offers after its own price and text": f"<b>£12.50</b>{STORY}<div>{''.join(CARDS[:3])}</div>",
     "previous and next": "<p>A short film.</p><ul>"
     '<li><a rel=prev href="/f/1"><img src="/1.jpg"><b>The Harbour at Dawn</b><i>1 May 2026</i></a></li>'
     '<li><a rel=next href="/f/3"><img src="/3.jpg"><b>The Road to the Sea</b><i>3 May 2026</i></a></li></ul>',
@@ -543,8 +550,9 @@ def test_a_page_that_is_mostly_reviews_is_their_list():
     assert len(ListStrategy().run(f"{FILM}<h1>The Keeper</h1><ul>{each(REVIEW)}</ul>")) == 6
 
 
-def test_a_short_category_may_follow_a_long_introduction():
-    assert column(read(f"{STORY}<div>{''.join(CARDS[:2])}</div>"), "title") == NAMES[:2]
+@pytest.mark.parametrize("filters", ["", '<a href="?to=5">£5.00</a><label>£9.00</label>'])
+def test_a_short_category_may_follow_a_long_introduction(filters):
+    assert column(read(f"{STORY}{filters}<div>{''.join(CARDS[:2])}</div>"), "title") == NAMES[:2]
 
 
 REMARK = "I tried the new kettle last week, and its lid keeps sticking when it is hot."

@@ -18,6 +18,7 @@ from scrapy_extract.selectors.text import text_of
 from scrapy_extract.selectors.tree import up_to
 from scrapy_extract.values.lexicon import Concept, says
 from scrapy_extract.values.matching import loose
+from scrapy_extract.values.types import value_type
 
 #: The most rows of a side panel, a box of facts or a list in a text.
 _LONGEST_PANEL = 12
@@ -26,6 +27,7 @@ _LIKELY = 2 / 3
 _TINY_SHARE = 0.1
 #: A caption may have a link such as "View all" beside it.
 _TEXTS_OF_A_CAPTION = 2
+_FILTER_TAGS = frozenset({"a", "label", "select", "button", "fieldset"})
 _DIRECTED = re.compile(r"(?<![a-z])(?:prev|previous|next)(?![a-z])")
 _DIRECTIONS, _WORDS_OF_A_LABEL = (Concept.NEXT, Concept.PREVIOUS, Concept.OLDER), 3
 
@@ -82,7 +84,9 @@ class Heading:
         if self._is_for_signing_in and (is_short or not is_data):
             return 1
         if own.are_offers:
-            return is_short and self.names_a_subject and self._is_dwarfed(own)
+            # A category may have a long introduction too, but no price of its own.
+            is_minor = is_short and self._is_dwarfed(own)
+            return is_minor and (self.names_a_subject or self._has_a_price_before(own))
         if self.names_a_subject:
             # Its reviews are dated too, but are running text.
             is_a_table = own.is_headed or (is_data and own.length < PROSE)
@@ -98,7 +102,8 @@ class Heading:
         if not is_short:
             return 0
         are_unlike = not own.is_regular and own.linked <= NEARLY_ALL
-        are_sections = own.typed <= 1 / 2 and (are_unlike or self._stands_in(own))
+        are_parts = are_unlike or self._stands_in(own) or (is_lesser and _are_chapters(own))
+        are_sections = own.typed <= 1 / 2 and are_parts
         # A category may have a long introduction, and goods with no price.
         are_goods = min(own.pictured, own.linked) > NEARLY_ALL and "date" not in own.sorts
         is_stray = not is_data and (len(own.rows) == 1 or own.linked <= NEARLY_ALL)
@@ -109,6 +114,13 @@ class Heading:
     def _is_dwarfed(self, own: Listing) -> bool:
         """Tell whether a much longer text than the rows' stands between the heading and them."""
         return self._content(SENTENCE, self._position, own.rows[0].start) > 2 * sum(own.sizes)
+
+    def _has_a_price_before(self, own: Listing) -> bool:
+        """Tell whether a sum, other than a filter's, stands between the heading and the rows."""
+        before = self._index.nodes[self._position : own.rows[0].start]
+        sums = (it for it in before if len(it.text) < SENTENCE and value_type(it.text) == "money")
+        shown = (it.parent for it in sums if not self._index.flags(it.parent) & Flags.NOT_CONTENT)
+        return any(_FILTER_TAGS.isdisjoint(box.tag for box in up_to(it, None)) for it in shown)
 
     def _is_tiny(self, own: Listing) -> bool:
         """Tell whether the rows are next to nothing beside the page's running text."""
@@ -151,8 +163,19 @@ class Heading:
         return names_a_subject(self._layout, self._element)
 
 
+def _are_chapters(own: Listing) -> bool:
+    """Tell whether the rows are running text, under headings that lead nowhere."""
+    firsts = (own.index.nodes[row.start].parent for row in own.rows if row.start < row.end)
+    tags = ({box.tag for box in up_to(first, None)} for first in firsts)
+    is_text = own.length > PROSE and own.pictured <= 1 / 2
+    return is_text and all("a" not in it and not it.isdisjoint(HEADINGS) for it in tags)
+
+
 def _are_labelled(own: Listing) -> bool:
     """Tell whether many rows begin with a label of their own. Records would repeat theirs."""
     firsts = (own.index.nodes[row.start].text for row in own.rows if row.start < row.end)
     labels = {it for it in firsts if it.endswith((":", "：")) and not re.search(r"\d", it)}
-    return len(labels) * 3 > len(own.rows) > 2 and own.linked <= 1 / 2 and own.share < NEARLY_ALL
+    # A fact's value may be a link, but then the facts are the lesser part of their page.
+    is_lesser = own.share < 1 / 2 and own.typed <= 1 / 2
+    are_facts = own.share < NEARLY_ALL if own.linked <= 1 / 2 else is_lesser
+    return are_facts and len(labels) * 3 > len(own.rows) > 2

@@ -56,7 +56,7 @@ def updated(known: Entry, sightings: list[Entry]) -> tuple[Entry, list[str]]:
         if name not in values or not _is_same(name, values[name], having[0].values[name]):
             changed += [name] if name in compared else []
             values[name] = having[0].values[name]
-    entry = replace(seen, name=seen.name or known.name, values=values, gone=0, asked=0)
+    entry = replace(seen, name=seen.name or known.name, values=values, gone=0, asked=0, skipped=0)
     entry.first, entry.is_ambiguous, entry.is_delivered = known.first, is_ambiguous, False
     return entry, changed
 
@@ -92,12 +92,15 @@ class Commit:
         self.baseline = self.ambiguous = 0
         #: The known records that are neither delivered nor gone, and the address of one.
         self.unseen, self.unseen_url = 0, ""
+        self.is_empty = not any(self._ledger.scan(history.records))
         self._moved: set[str] = set()
 
     def writes(self) -> Iterator[Write]:
         for key, saved in self._ledger.scan(self._sightings):
             sightings = [Entry(**line) for line in lines_of(saved)]
+            self._sources.note_repeats(sightings)
             if any(it.is_delivered for it in sightings):
+                self.is_empty = False
                 yield from self._delivered(key, sightings)
             else:
                 yield from self._mentioned(key, sightings)
@@ -176,15 +179,19 @@ class Commit:
             at_its_page and not any(it.same_as for it in at_its_page)
         )
         may_have_left = not (is_mentioned or self._has_drifted(entry, "*"))
-        if self._sources.is_dead(entry.page) or (may_have_left and self._sources.is_gone(entry)):
-            yield self._history.records, key, dumped(replace(entry, gone=self._crawl))
-            yield self._logged(
-                key, entry, [Change("gone", doubt=self._sources.doubt_of_gone(entry))]
-            )
-            return
-        self.unseen, self.unseen_url = self.unseen + 1, entry.url
-        if Outcome.ASKED in self._sources.outcomes(entry.page):
-            yield self._history.records, key, dumped(replace(entry, asked=entry.asked + 1))
+        has_left = may_have_left and self._sources.is_gone(entry)
+        later = replace(entry)
+        if has_left and self._sources.may_have_skipped(entry):
+            later.skipped = entry.skipped or self._crawl
+            has_left = later.skipped < self._crawl
+        if has_left or self._sources.is_dead(entry.page):
+            later.gone, doubt = self._crawl, self._sources.doubt_of_gone(entry)
+            yield self._logged(key, entry, [Change("gone", doubt=doubt)])
+        else:
+            self.unseen, self.unseen_url = self.unseen + 1, entry.url
+            later.asked += Outcome.ASKED in self._sources.outcomes(entry.page)
+        if later != entry:
+            yield self._history.records, key, dumped(later)
 
     def _has_drifted(self, entry: Entry, name: str) -> bool:
         drifted = self._history.head.drifted

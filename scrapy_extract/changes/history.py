@@ -54,6 +54,8 @@ class Head:
     drifted: dict[str, list[str]] = field(default_factory=dict)
     #: The known records that the last crawl neither delivered nor found gone.
     unseen: int = 0
+    #: Whether no crawl has given a record.
+    is_empty: bool = False
     #: Whether changes have missed their feed, so that ``only_changes`` must not hold them back.
     has_lost_feed: bool = False
 
@@ -66,7 +68,7 @@ class Entry:
     name: str = ""
     #: In their tagged form. A field that could not be read is left out.
     values: dict[str, Any] = field(default_factory=dict)
-    #: The key of its own page, and that page's language.
+    #: The key of its own page, and that page's language. A row's mention has the list's page.
     page: str = ""
     language: str = ""
     #: The sources that led to its page, and that held it as a row.
@@ -84,6 +86,8 @@ class Entry:
     first: int = 0
     gone: int = 0
     asked: int = 0
+    #: The crawl since which lists that repeated other rows have lacked it.
+    skipped: int = 0
     #: Of a sighting: whether the record passed the pipeline, or the key that it did so under.
     is_delivered: bool = False
     same_as: str = ""

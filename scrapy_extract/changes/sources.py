@@ -7,7 +7,7 @@ only one that was read whole before shows that a record is new.
 
 import json
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from enum import Enum
@@ -20,6 +20,7 @@ from scrapy_extract.values.matching import loose
 START, FOLLOWED = "start", "followed"
 _BARE_NUMBER = re.compile(r"[/_-]\d{1,3}(?:\.\w+)?$")
 _NEVER_WHOLE = "some pages had never been read, so it may have moved here from one of them"
+_MAY_SKIP = "its list repeated other rows from page to page, so it may have skipped this one"
 
 
 class Outcome(str, Enum):
@@ -73,6 +74,8 @@ class _Reading:
     #: Whether only a page with no rows has shown its end.
     has_run_out: bool = False
     is_markup: bool = False
+    #: Whether a row came again on the next page. The rows have then moved, and one may be skipped.
+    has_repeats: bool = False
 
 
 @dataclass
@@ -87,6 +90,8 @@ class _Known:
     has_run_out: bool = False
     #: The rejected rows of the crawl ``since``.
     texts: list[str] = field(default_factory=list)
+    #: Whether its last reading repeated a row.
+    has_repeats: bool = False
 
 
 def site_source(url: str) -> str:
@@ -144,8 +149,22 @@ class Sources:
             if note.next and not (outcomes := self.outcomes(note.next)) & _OF_A_WHOLE_LIST:
                 (reading.empty if Outcome.EMPTY in outcomes else reading.missing).add(note.next)
 
+    def note_repeats(self, sightings: list[Entry]) -> None:
+        """Take in the sightings of one record. A row that is on more than two pages is pinned."""
+        places = {(own, it.page) for it in sightings if not it.is_delivered for own in it.lists}
+        counts = Counter(source for source, _ in places)
+        for source, page in (place for place in places if counts[place[0]] == 2):
+            if any((source, note.next) in places for note in self._notes(page)):
+                self._reading(source).has_repeats = True
+
+    def may_have_skipped(self, entry: Entry) -> bool:
+        return any(self._reading(own).has_repeats for own in entry.lists)
+
+    def _notes(self, page: str) -> list[PageNote]:
+        return _in_force(self._history.ledger.get(self._table, page))
+
     def outcomes(self, page: str) -> set[Outcome]:
-        return {note.outcome for note in _in_force(self._history.ledger.get(self._table, page))}
+        return {note.outcome for note in self._notes(page)}
 
     def is_dead(self, page: str) -> bool:
         outcomes = self.outcomes(page)
@@ -175,13 +194,14 @@ class Sources:
         is_paged = entry.asked or any(self._reading(own).pages > 1 for own in entry.lists)
         if Outcome.ASKED in outcomes and is_paged:
             return "its own page is still there, and a list of several pages may skip a row"
+        if self.may_have_skipped(entry) and not self.is_dead(entry.page):
+            return _MAY_SKIP
         is_outage = not entry.lists and entry.way != START and entry.way not in self._read
         return "no other page gave a record either" if is_outage else ""
 
     def moved_to(self, page: str) -> list[str]:
         """List the keys of the records whose pages are now redirected to this one."""
-        notes = _in_force(self._history.ledger.get(self._table, page))
-        return [note.next for note in notes if note.outcome == Outcome.TARGET]
+        return [note.next for note in self._notes(page) if note.outcome == Outcome.TARGET]
 
     def has_left(self, entry: Entry) -> bool:
         """Tell whether an entry's page is dead, or a whole crawl has not come across it."""
@@ -217,6 +237,8 @@ class Sources:
             return self._doubt_in(entry.way, entry)
         if not known or known.since == self._crawl or _is_among(entry, *known.texts):
             return None
+        if not known.gaps and known.has_repeats:
+            return _MAY_SKIP
         if not known.gaps:
             has_grown = known.has_run_out and reading.pages > known.pages
             may_have_moved = entry.lists and _neighbours(source) in self._with_gaps
@@ -230,7 +252,7 @@ class Sources:
             if not known or (known.gaps and known.gaps != gaps and self._is_complete):
                 pages = known.pages if known else 0
                 known = _Known(self._crawl, gaps, pages, texts=sorted(reading.texts))
-            known.pages = max(known.pages, reading.pages)
+            known.pages, known.has_repeats = max(known.pages, reading.pages), reading.has_repeats
             if not gaps:
                 known.pages, known.counted = reading.pages, self._crawl
                 known.has_run_out = reading.has_run_out

@@ -145,7 +145,7 @@ class ChangeTracker:
 
     def _with_head(self, commit: Commit) -> Iterator[Write]:
         yield from commit.writes()
-        self.history.head.unseen = commit.unseen
+        self.history.head.unseen, self.history.head.is_empty = commit.unseen, commit.is_empty
         yield self.history.head_write()
 
     def note_lost_feed(self) -> None:

@@ -87,6 +87,8 @@ class Command(BaseCommand):
                 print_out(f"{name!r} has one crawl so far. That is the baseline, with no change.")
             else:
                 _print(f"Changes in {name!r} {when}", list(rows), with_times=len(crawls) > 1)
+            if history.head.is_empty:
+                print_error("No crawl has given a record that can be tracked. Its log says why.")
             if unseen := history.head.unseen:
                 print_error(f"Known records that the last crawl did not see: {unseen:,}.")
             if last < len(history.head.crawls):

@@ -119,7 +119,9 @@ class Places:
             note.is_markup, note.is_torn = page.kind == "html", breaks_off(page)
             shared = "" if has_more or note.next or _is_later(request) else own
             is_view = _is_view(request)
-            mention = Entry(way=note.sources[1], lists=[] if is_view else note.sources[:1])
+            mention = Entry(
+                page=own, way=note.sources[1], lists=[] if is_view else note.sources[:1]
+            )
             note.texts = self._of_a_list(mention, rows, links, tracking, shared)
             if not is_view:
                 self._note(own, note)

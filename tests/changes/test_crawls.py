@@ -450,6 +450,30 @@ def test_a_row_that_may_have_slid_between_pages_is_in_doubt(day):
     assert day(pages | {"/more": rows(5, 6)} | teas(3)) == ["3 gone?", "4 gone", "6 new"]
 
 
+def test_a_list_that_repeats_a_row_may_have_skipped_another(day):
+    pages = {"/a": rows(1, 2, onward="/more"), "/more": rows(3, 4, 5)} | teas(3, 4, 6)
+    day(pages, PAGED, ["/a"])
+    shifted = pages | {"/more": rows(2, 4, 5)}
+    assert day(shifted) == []
+    assert day(pages | {"/more": rows(3, 4, 5, 6)}) == ["6 new?"]
+    assert day(pages | {"/more": rows(2, 4, 6)}) == ["5 gone"]
+    assert day(pages | {"/more": rows(2, 4, 6)}) == ["3 gone?"]
+
+
+def test_a_row_that_is_pinned_to_each_page_hides_no_change(day):
+    pages = {"/a": rows(1, 2, onward="/b"), "/b": rows(1, 3, onward="/c"), "/c": rows(1, 4, 5)}
+    day(pages | teas(4), PAGED, ["/a"])
+    assert day(pages | teas(4) | {"/c": rows(1, 5, 6)}) == ["4 gone?", "6 new"]
+
+
+def test_a_history_with_no_record_says_so(day, project):
+    day({}, PRODUCT, ["/tea/1"])
+    day({})
+    assert "No crawl has given a record" in project.scrapy("changes", "test").log
+    day(teas(1))
+    assert "No crawl has given a record" not in project.scrapy("changes", "test").log
+
+
 def test_a_thing_that_is_redirected_to_its_new_address_keeps_its_history(day):
     site_wide = PRODUCT | {"site": True}
     day({"/": rows(1, 2, 3, 4)} | teas(1, 2, 3, 4), site_wide, ["/"])

@@ -10,6 +10,7 @@ from scrapy_extract.builtin import sums, weights
 from scrapy_extract.builtin.amounts import ShownAmount, amounts_in, currency_of, index_of
 from scrapy_extract.builtin.offers import Offer
 from scrapy_extract.builtin.ranking import (
+    ENOUGH,
     FAIR,
     HINT,
     LEAD,
@@ -83,9 +84,10 @@ class Money(Field):
             # Where only a linked style sheet strikes the former price out, it looks like any other.
             at = None if verdict.best.evidence.get("stated") else place_of(region, verdict)
             lower = () if at is None else sums.reductions_beside(region.shared(shown_amounts), at)
-            rivals = (it for it in choices if it.value in lower and it.against > -FAIR - HINT)
+            rivals = [it for it in choices if it.value in lower and it.against > -FAIR - HINT]
+            rivals += _stated_above_tiers(region, verdict)
             places = tuple(element for _, element in _lower_sums(region, verdict.best))
-            return replace(verdict, rival=next(rivals, verdict.rival), lower=places)
+            return replace(verdict, rival=next(iter(rivals), verdict.rival), lower=places)
         likeliest = (choice.value for choice in (verdict.best, verdict.rival) if choice)
         part = Part(ends.low, self.up_to) if self.up_to and ends.spans(likeliest) else None
         doubt = Doubt("the page gives a range of prices", ends.text)
@@ -221,6 +223,17 @@ def former_sums(region: Region) -> set[int]:
     return {amount.position for amount in amounts} - {amount.position for amount in current}
 
 
+def _stated_above_tiers(region: Region, price: Verdict[Decimal]) -> list[Choice[Decimal]]:
+    """List the stated prices above the likeliest, if that is one of several lower ones.
+
+    Metadata often misses a sale, but a sale has one price, where members' ranks have several.
+    """
+    stated, best = {offer.price for offer in region.offers}, price.best.value if price.best else 0
+    if best in stated or not any(other < best for other in _other_prices(price)):
+        return []
+    return [own for own in price.others if own.value in stated and own.value > best]
+
+
 def _may_be_paid(own: Candidate[Decimal]) -> bool:
     is_charge = own.evidence["charge_or_saving"] > 1 / 2
     return not is_charge and not any(map(own.evidence.get, _NEVER_THE_PRICE))
@@ -280,7 +293,7 @@ def _stated(region: Region) -> Iterator[Candidate[Decimal]]:
 def _range(region: Region, price: Verdict[Decimal]) -> Range | None:
     """Return the range that the likeliest price is one end of, if it is.
 
-    The "$5" of "From $5" is the price only while no source knows of a higher one.
+    The "$5" of "From $5" is the price only while the page neither states nor shows a higher one.
     """
     if _picked(region):
         return None
@@ -291,12 +304,19 @@ def _range(region: Region, price: Verdict[Decimal]) -> Range | None:
     words = amount.before.split()[-_FROM_WORDS:]
     endings = (" ".join(words[start:]) for start in range(len(words)))
     is_lowest = any(is_just(Concept.FROM, ending, region.language) for ending in endings)
-    highest = max((offer.highest_price or offer.price or 0 for offer in region.offers), default=0)
-    if ends or not is_lowest or highest <= (amount.value or 0):
+    if ends or not is_lowest:
         return ends
+    known = [offer.highest_price or offer.price or 0 for offer in region.offers]
+    if (highest := max([*known, *_other_prices(price)], default=0)) <= (amount.value or 0):
+        return None
     # Offers that start elsewhere may be stale, or in another currency.
     high = stated.high if stated and stated.low == amount.value else None
     return Range(f"{amount.text} – {highest}", amount.value, high)
+
+
+def _other_prices(price: Verdict[Decimal]) -> list[Decimal]:
+    """List the sums that would each be the price, were the likeliest not there."""
+    return [own.value for own in price.others if own.score >= ENOUGH and own.element is not None]
 
 
 def _stated_range(region: Region) -> Range | None:

@@ -81,6 +81,20 @@ def test_a_range_in_words(lang, box, ends):
     assert read(f'<p class="price">{box}</p>{BUY}', lang)[::2] == ends
 
 
+def test_a_lowest_price_is_withheld_where_the_page_shows_higher_ones():
+    tiers = '<div><p class="price">$9.00</p><p class="price">$7.00</p></div>'
+    box = f'<p>As low as <b class="price">$0.40</b></p><p>{"Steamed. " * 60}</p>'
+    assert read(box + BUY)[0] == 0.4
+    assert read(box + tiers + BUY) == (None, None, None)
+
+
+@pytest.mark.parametrize(("ranks", "price"), [(1, 19), (3, None)])
+def test_several_prices_below_the_stated_one_are_no_sale(ranks, price):
+    lines = (f'<li>Rank price: <b class="price">${19 - n}.00</b></li>' for n in range(ranks))
+    box = f"<ul><li>Price: <s>$20.00</s></li>{''.join(lines)}</ul>{BUY}"
+    assert read(box, "en", entity({"price": 20}))[0] == price
+
+
 @pytest.mark.parametrize(
     "other",
     [

@@ -8,13 +8,14 @@ from functools import cached_property, partial
 from scrapy_extract.builtin import stated, weights
 from scrapy_extract.builtin.dates import Date
 from scrapy_extract.builtin.fields import CanonicalUrl, Computed, Image, Metadata, Title, Url
-from scrapy_extract.builtin.kind import ARTICLE_TYPES, LISTING_TYPES, OTHER_TYPES, Kind
+from scrapy_extract.builtin.kind import Kind
 from scrapy_extract.builtin.listing.choice import main_list
 from scrapy_extract.builtin.people import People
 from scrapy_extract.builtin.product import PRODUCT
 from scrapy_extract.builtin.ranking import ENOUGH, SURE, Ranker
 from scrapy_extract.builtin.region import Region
 from scrapy_extract.builtin.site_pages import signs_of_a_site_page
+from scrapy_extract.builtin.subject_types import ARTICLE_TYPES, LISTING_TYPES, OTHER_TYPES
 from scrapy_extract.builtin.titles import names_a_subject
 from scrapy_extract.page.flags import Flags
 from scrapy_extract.page.index import (

@@ -9,15 +9,6 @@ from scrapy_extract.builtin.region import Field, Region, Usual
 from scrapy_extract.builtin.weights import TAKEN_FOR
 from scrapy_extract.page.page import Page
 
-#: schema.org's types for articles, for lists, and for subjects that are neither these nor products.
-ARTICLE_TYPES = (
-    "Article NewsArticle BlogPosting ReportageNewsArticle AnalysisNewsArticle OpinionNewsArticle "
-    "BackgroundNewsArticle ReviewNewsArticle LiveBlogPosting TechArticle ScholarlyArticle Report "
-    "MedicalScholarlyArticle SatiricalArticle AdvertiserContentArticle"
-).split()
-LISTING_TYPES = ("CollectionPage", "SearchResultsPage", "OfferCatalog")
-OTHER_TYPES = ("Recipe", "JobPosting", "Event", "QAPage", "DiscussionForumPosting")
-
 
 @dataclass(frozen=True, eq=False)
 class Kind:

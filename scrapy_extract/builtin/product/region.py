@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from functools import cached_property
 
 from scrapy_extract.builtin import stated
-from scrapy_extract.builtin.kind import ARTICLE_TYPES, LISTING_TYPES, OTHER_TYPES
 from scrapy_extract.builtin.money import place_of, shown_amounts
 from scrapy_extract.builtin.offers import BARCODES, MARKUP, OPENGRAPH, Statement, offers_of
 from scrapy_extract.builtin.product.embedded import (
@@ -16,6 +15,7 @@ from scrapy_extract.builtin.product.embedded import (
 from scrapy_extract.builtin.ranking import FAIR
 from scrapy_extract.builtin.region import Region
 from scrapy_extract.builtin.stated import Entity, objects, text, values
+from scrapy_extract.builtin.subject_types import ARTICLE_TYPES, LISTING_TYPES, OTHER_TYPES
 from scrapy_extract.page.families import Families
 from scrapy_extract.page.flags import Flags
 from scrapy_extract.page.layout import Layout

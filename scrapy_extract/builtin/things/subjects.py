@@ -5,13 +5,13 @@ from collections.abc import Mapping, Sequence
 
 from scrapy_extract.builtin import stated, weights
 from scrapy_extract.builtin.beside import ends_label
-from scrapy_extract.builtin.kind import ARTICLE_TYPES, LISTING_TYPES
 from scrapy_extract.builtin.listing.choice import CONVINCING, main_list
 from scrapy_extract.builtin.names import LOOSE, Name, is_among
 from scrapy_extract.builtin.product import PRODUCT
 from scrapy_extract.builtin.ranking import ENOUGH, Ranker
 from scrapy_extract.builtin.region import Field, Region
 from scrapy_extract.builtin.site_pages import signs_of_a_site_page
+from scrapy_extract.builtin.subject_types import ARTICLE_TYPES, LISTING_TYPES, THING_TYPES
 from scrapy_extract.builtin.things.matches import CONTACTS, OUTRIGHT
 from scrapy_extract.builtin.things.named import Named, Piece
 from scrapy_extract.builtin.things.wanted import Wanted
@@ -20,34 +20,9 @@ from scrapy_extract.page.classes import names_of
 from scrapy_extract.page.index import between
 from scrapy_extract.page.page import Page
 from scrapy_extract.selectors.text import text_of
-from scrapy_extract.values.lexicon import Concept, is_just, spaced_words
+from scrapy_extract.values.lexicon import Concept, is_just
 from scrapy_extract.values.matching import letters_and_digits
 
-#: What users call a kind of thing, with its schema.org types. A type's name ends in that of a
-#: wider one, as "MusicEvent" does, or else it is listed.
-_FAMILIES = {
-    "job vacancy position": "JobPosting",
-    "event concert meetup conference": "Event Festival Hackathon EventSeries",
-    "property home house apartment flat rental listing": """RealEstateListing Accommodation
-        Residence House Apartment ApartmentComplex Room Suite VacationRental""",
-    "recipe dish": "Recipe",
-    "business company organisation organization firm place venue": """Business Organization
-        Corporation NGO Place Store Shop Service Agency Agent Office Center Salon Spa Club
-        Restaurant FoodEstablishment Bakery BarOrPub Brewery Winery Hotel Hostel Motel Resort
-        BedAndBreakfast Campground Dentist Physician Clinic Hospital Pharmacy Optician
-        VeterinaryCare Attorney Notary Electrician Plumber Locksmith Contractor HousePainter
-        MovingCompany AutoRepair AutoDealer AutoRental Florist Gym Library Museum Theater School
-        CollegeOrUniversity TouristAttraction BankOrCreditUnion ChildCare""",
-    "film movie show series": "Movie TVSeries TVSeason Episode",
-    "book": "Book Audiobook",
-    "car vehicle auto": "Car Vehicle Motorcycle",
-    "course": "Course",
-    "person profile player": "Person",
-    "app software game": "Application VideoGame",
-    "album song": "MusicAlbum MusicRecording",
-    "article post news story": " ".join(ARTICLE_TYPES),
-}
-_TYPES_OF_THINGS = frozenset(" ".join(_FAMILIES.values()).split()).difference(ARTICLE_TYPES)
 #: Sites give these types to things of any kind.
 _GENERAL_TYPES = ("Product", "ProductGroup", "CreativeWork", "Thing")
 #: These describe the page, or a part of it.
@@ -65,20 +40,6 @@ _UNLABELLED = 0.75
 _WORDS_OF_A_NOTICE = 4
 _NOT_IN_A_CART = frozenset({"JobPosting", "RealEstateListing", "Recipe", "Organization"})
 _TITLE_TAGS = ("h1", "h2", "h3", "h4")
-
-
-def types_of(subject: str) -> list[str]:
-    """List the schema.org types of a thing that a user calls so.
-
-    >>> types_of("FilmItem")[:2], types_of("Widget")
-    (['Movie', 'TVSeries'], [])
-    """
-    words = [word.removesuffix("s") for word in spaced_words(subject).split()]
-    for word in ("".join(words), *words):
-        for names, types in _FAMILIES.items():
-            if word in (own.removesuffix("s") for own in f"{names} {types}".lower().split()):
-                return types.split()
-    return []
 
 
 class ThingRegion(Region):
@@ -203,7 +164,7 @@ def _common_among(
 
 def _states_another_subject(page: Page) -> bool:
     """Tell whether a page's own entity is a thing of a known kind, and no firm or person."""
-    types = [name for name in page.stated if name in _TYPES_OF_THINGS]
+    types = [name for name in page.stated if name in THING_TYPES]
     entities = Region(page, types, {}).entities if types else []
     return any(not stated.is_of_type(own, "Organization", "Person") for own in entities)
 

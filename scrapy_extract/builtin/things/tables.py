@@ -10,10 +10,11 @@ from scrapy_extract.builtin.kind import Kind
 from scrapy_extract.builtin.names import Name, label_words
 from scrapy_extract.builtin.product import PRODUCT
 from scrapy_extract.builtin.region import Field
+from scrapy_extract.builtin.subject_types import types_of
 from scrapy_extract.builtin.things import forms
 from scrapy_extract.builtin.things.headings import Heading, Summary
 from scrapy_extract.builtin.things.named import Borrowed, Named, Piece, Price
-from scrapy_extract.builtin.things.subjects import ThingRegion, signs_of, types_of
+from scrapy_extract.builtin.things.subjects import ThingRegion, signs_of
 from scrapy_extract.builtin.things.wanted import Wanted
 from scrapy_extract.items import FieldSpec
 

@@ -1,0 +1,51 @@
+"""The schema.org types that a page's subject may have."""
+
+from scrapy_extract.values.lexicon import spaced_words
+
+#: schema.org's types for articles, for lists, and for subjects that are neither these nor products.
+ARTICLE_TYPES = (
+    "Article NewsArticle BlogPosting ReportageNewsArticle AnalysisNewsArticle OpinionNewsArticle "
+    "BackgroundNewsArticle ReviewNewsArticle LiveBlogPosting TechArticle ScholarlyArticle Report "
+    "MedicalScholarlyArticle SatiricalArticle AdvertiserContentArticle"
+).split()
+LISTING_TYPES = ("CollectionPage", "SearchResultsPage", "OfferCatalog")
+OTHER_TYPES = ("Recipe", "JobPosting", "Event", "QAPage", "DiscussionForumPosting")
+#: What users call a kind of thing, with its schema.org types. A type's name ends in that of a
+#: wider one, as "MusicEvent" does, or else it is listed.
+_FAMILIES = {
+    "job vacancy position": "JobPosting",
+    "event concert meetup conference": "Event Festival Hackathon EventSeries",
+    "property home house apartment flat rental listing": """RealEstateListing Accommodation
+        Residence House Apartment ApartmentComplex Room Suite VacationRental""",
+    "recipe dish": "Recipe",
+    "business company organisation organization firm place venue": """Business Organization
+        Corporation NGO Place Store Shop Service Agency Agent Office Center Salon Spa Club
+        Restaurant FoodEstablishment Bakery BarOrPub Brewery Winery Hotel Hostel Motel Resort
+        BedAndBreakfast Campground Dentist Physician Clinic Hospital Pharmacy Optician
+        VeterinaryCare Attorney Notary Electrician Plumber Locksmith Contractor HousePainter
+        MovingCompany AutoRepair AutoDealer AutoRental Florist Gym Library Museum Theater School
+        CollegeOrUniversity TouristAttraction BankOrCreditUnion ChildCare""",
+    "film movie show series": "Movie TVSeries TVSeason Episode",
+    "book": "Book Audiobook",
+    "car vehicle auto": "Car Vehicle Motorcycle",
+    "course": "Course",
+    "person profile player": "Person",
+    "app software game": "Application VideoGame",
+    "album song": "MusicAlbum MusicRecording",
+    "article post news story": " ".join(ARTICLE_TYPES),
+}
+THING_TYPES = frozenset(" ".join(_FAMILIES.values()).split()).difference(ARTICLE_TYPES)
+
+
+def types_of(subject: str) -> list[str]:
+    """List the schema.org types of a thing that a user calls so.
+
+    >>> types_of("FilmItem")[:2], types_of("Widget")
+    (['Movie', 'TVSeries'], [])
+    """
+    words = [word.removesuffix("s") for word in spaced_words(subject).split()]
+    for word in ("".join(words), *words):
+        for names, types in _FAMILIES.items():
+            if word in (own.removesuffix("s") for own in f"{names} {types}".lower().split()):
+                return types.split()
+    return []

@@ -2,14 +2,12 @@
 
 from scrapy_extract.values.lexicon import spaced_words
 
-#: schema.org's types for articles, for lists, and for subjects that are neither these nor products.
 ARTICLE_TYPES = (
     "Article NewsArticle BlogPosting ReportageNewsArticle AnalysisNewsArticle OpinionNewsArticle "
     "BackgroundNewsArticle ReviewNewsArticle LiveBlogPosting TechArticle ScholarlyArticle Report "
     "MedicalScholarlyArticle SatiricalArticle AdvertiserContentArticle"
 ).split()
 LISTING_TYPES = ("CollectionPage", "SearchResultsPage", "OfferCatalog")
-OTHER_TYPES = ("Recipe", "JobPosting", "Event", "QAPage", "DiscussionForumPosting")
 #: What users call a kind of thing, with its schema.org types. A type's name ends in that of a
 #: wider one, as "MusicEvent" does, or else it is listed.
 _FAMILIES = {
@@ -34,7 +32,6 @@ _FAMILIES = {
     "album song": "MusicAlbum MusicRecording",
     "article post news story": " ".join(ARTICLE_TYPES),
 }
-THING_TYPES = frozenset(" ".join(_FAMILIES.values()).split()).difference(ARTICLE_TYPES)
 
 
 def types_of(subject: str) -> list[str]:
@@ -49,3 +46,15 @@ def types_of(subject: str) -> list[str]:
             if word in (own.removesuffix("s") for own in f"{names} {types}".lower().split()):
                 return types.split()
     return []
+
+
+def _of_families(*names: str) -> list[str]:
+    return [own for name in names for own in types_of(name)]
+
+
+#: The subjects that are neither articles nor goods.
+OTHER_TYPES = (*_of_families("recipe", "job", "event"), "QAPage", "DiscussionForumPosting")
+#: Any page may describe the firm or the person behind it.
+PARTY_TYPES = _of_families("business", "person")
+#: The other things, which a page describes only where it presents them.
+THING_TYPES = sorted(set(" ".join(_FAMILIES.values()).split()) - {*ARTICLE_TYPES, *PARTY_TYPES})

@@ -7,6 +7,7 @@ from functools import lru_cache
 
 from scrapy_extract.builtin import weights
 from scrapy_extract.builtin.ranking import Candidate, Choice, Ranker, any_will_do
+from scrapy_extract.builtin.subject_types import THING_TYPES
 from scrapy_extract.page.classes import class_words
 from scrapy_extract.page.flags import Flags, is_for_screen_readers
 from scrapy_extract.page.layout import Layout
@@ -31,7 +32,6 @@ _LONG_TITLE, _LONGEST_TITLE, _HEADINGS_READ = 30, 400, 40
 _SHORTEST_SITE_NAME, _LONGEST_SITE_NAME = 3, 50
 #: The ancestors of a breadcrumb that may be called one.
 _TRAIL_LEVELS = 3
-_SUBJECTS = ("JobPosting", "Event", "Recipe", "Product", "Book", "Movie", "Course")
 #: OpenGraph's types for one thing. Themes put "article" and "product" on lists too.
 _SUBJECT_KINDS = re.compile(r"book$|books\.book|video\.(?:movie|episode|tv_show)|music\.song")
 
@@ -70,7 +70,8 @@ def names_a_subject(layout: Layout, heading: Element | None) -> bool:
     """Tell whether the metadata says that the page is about one thing, such as a book."""
     if _SUBJECT_KINDS.match(layout.meta("og:type")):
         return True
-    names = (it.get(key) for it in layout.entities(*_SUBJECTS) for key in ("name", "title"))
+    things = layout.entities("Product", *THING_TYPES)
+    names = (it.get(key) for it in things for key in ("name", "title"))
     stated = {loose(name) for name in names if isinstance(name, str)}
     return heading is not None and loose(text_of(heading)) in stated
 

@@ -523,6 +523,8 @@ REVIEW = (
 )
 ASIDES = {
     "reviews of a stated subject": f"{FILM}<p>{'Kurz gesagt. ' * 40}</p><ul>{each(REVIEW)}</ul>",
+    "reviews of a stated home": '<script type="application/ld+json">{"@type": "Apartment", "name": "The Keeper"}</script>'
+    + f"<p>{'Kurz gesagt. ' * 40}</p><ul>{each(REVIEW)}</ul>",
     "a few reviews after a text": STORY + REVIEW.format(n=1, day=13) + REVIEW.format(n=2, day=14),
     "many facts": "<p>A short film.</p>"
     + "".join(f"<div><b>Feld {it}:</b> <i>Wert {it} ist hier</i></div>" for it in "ABCDEFGHIJKLMNOP")

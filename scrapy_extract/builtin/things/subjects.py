@@ -11,7 +11,12 @@ from scrapy_extract.builtin.product import PRODUCT
 from scrapy_extract.builtin.ranking import ENOUGH, Ranker
 from scrapy_extract.builtin.region import Field, Region
 from scrapy_extract.builtin.site_pages import signs_of_a_site_page
-from scrapy_extract.builtin.subject_types import ARTICLE_TYPES, LISTING_TYPES, THING_TYPES
+from scrapy_extract.builtin.subject_types import (
+    ARTICLE_TYPES,
+    LISTING_TYPES,
+    PARTY_TYPES,
+    THING_TYPES,
+)
 from scrapy_extract.builtin.things.matches import CONTACTS, OUTRIGHT
 from scrapy_extract.builtin.things.named import Named, Piece
 from scrapy_extract.builtin.things.wanted import Wanted
@@ -127,6 +132,7 @@ def signs_of(region: Region) -> dict[str, float]:
         "home_page": layout.is_home,
     }
     of_the_site = signs_of_a_site_page(region, first_value(region))
+    # Only the whole heading counts for an article, which may be "The truth about us".
     of_the_site["page_about_the_site"] = is_about_the_site(region)
     # A firm's own site has its address on the page with the contact form.
     if not is_a_firm(region) or of_the_site["asks_for_a_password"]:
@@ -164,7 +170,7 @@ def _common_among(
 
 def _states_another_subject(page: Page) -> bool:
     """Tell whether a page's own entity is a thing of a known kind, and no firm or person."""
-    types = [name for name in page.stated if name in THING_TYPES]
+    types = [name for name in page.stated if name in (*THING_TYPES, *PARTY_TYPES)]
     entities = Region(page, types, {}).entities if types else []
     return any(not stated.is_of_type(own, "Organization", "Person") for own in entities)
 

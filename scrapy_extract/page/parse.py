@@ -26,6 +26,8 @@ _DECLARATIONS = re.compile(r"\A[^\[]{0,2000}<!DOCTYPE[^\[>]*\[.*?\]\s*>", re.DOT
 _ENTITY_GROWTH, _ENTITY_CHARACTERS = 10, 1_000_000
 _ENTITY_DEPTH = 20
 _FORBIDDEN = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
+#: Marks an element for removal. An XML document may well have a tag such as <removed>.
+REMOVED = "scrapy-extract-removed"
 _HEAD_TAGS = ("meta", "link", "script", "style", "title", "base", "noscript", "template")
 _IN_HEAD = " or ".join(f"self::{tag}" for tag in _HEAD_TAGS)
 _STRAYS = etree.XPath(f"boolean(body/following-sibling::* | head/*[not({_IN_HEAD})])", regexp=False)
@@ -189,8 +191,8 @@ def without_parts(element: Element, parts: Collection[Element]) -> Element:
         # The words around a block, and the digits around anything, stay apart.
         is_gap = twin.tag in BLOCKS or (twin.tail or "")[:1].isdigit()
         twin.tail = storable(" " * is_gap + (twin.tail or ""))
-        twin.tag = "excluded"
-    etree.strip_elements(copy, "excluded", with_tail=False)
+        twin.tag = REMOVED
+    etree.strip_elements(copy, REMOVED, with_tail=False)
     return copy
 
 

@@ -5,7 +5,8 @@ from random import Random
 import pytest
 from scrapy.http import HtmlResponse
 
-from scrapy_extract import Page, PageError
+from scrapy_extract import Page, PageError, SchemaStrategy
+from scrapy_extract.page.outline import Outline
 from scrapy_extract.page.page import VIEWS
 from tests.support.pages import run
 
@@ -148,3 +149,11 @@ def test_xml_entities_that_multiply_are_refused():
     page = Page(f'<?xml version="1.0"?><!DOCTYPE r [<!ENTITY e0 "x">{entities}]><r>&e9;</r>')
     with pytest.raises(PageError, match="entities"):
         page.view("text")
+
+
+@pytest.mark.parametrize("tag", ["excluded", "removed"])
+def test_leaving_out_a_part_takes_no_other_element_with_it(tag):
+    page = Page(f"<?xml version='1.0'?><fare><ad>Sale </ad><{tag}>Meals</{tag}></fare>")
+    schema = {"baseSelector": "fare", "fields": [{"name": "terms", "exclude": "ad"}]}
+    assert SchemaStrategy(schema).run(page) == [{"terms": "Meals"}]
+    assert page.shared(Outline).page_without([page.root[0]]).view("text") == "Meals"

@@ -13,7 +13,7 @@ from typing import Any
 from lxml import etree
 
 from scrapy_extract.page.flags import STRUCK_TAGS, strikes_out
-from scrapy_extract.page.parse import storable
+from scrapy_extract.page.parse import REMOVED, storable
 from scrapy_extract.page.views.clutter import clutter_in
 from scrapy_extract.record import Reject
 from scrapy_extract.selectors.text import (
@@ -253,8 +253,8 @@ def without_scripts(root: Element) -> Element:
 def remove(root: Element, elements: Iterable[Element]) -> None:
     """Take elements out of a tree, and keep the text that follows each."""
     for element in list(elements):
-        element.tag = "removed"
-    etree.strip_elements(root, "removed", with_tail=False)
+        element.tag = REMOVED
+    etree.strip_elements(root, REMOVED, with_tail=False)
 
 
 def fitted(root: Element) -> Element:

@@ -17,7 +17,7 @@ from lxml import etree
 from scrapy_extract.page import views
 from scrapy_extract.page.flags import Flags
 from scrapy_extract.page.page import Page
-from scrapy_extract.page.parse import storable
+from scrapy_extract.page.parse import copies_of, remove, storable
 from scrapy_extract.page.pictures import sources_of
 from scrapy_extract.page.search import Occurrence
 from scrapy_extract.selectors.text import BLOCKS, SOFT_HYPHEN, Element
@@ -187,14 +187,13 @@ class Outline:
             data = _pruned(source.view("json"), {id(self._data[element]) for element in elements})
             rest = Page(json.dumps(data, ensure_ascii=False, default=str), source.url)
         else:
-            root = deepcopy(source.root)
-            twins = zip(source.root.iter(), root.iter(), strict=True)
-            gone = [twin for element, twin in twins if element in elements]
+            copies = copies_of(source.root)
+            root = copies[source.root]
             unread = views.NOT_CONTENT if source.kind == "html" else ()
             etree.strip_elements(root, *unread, etree.Comment, etree.PI, with_tail=False)
             views.name_icons(root)
             views.part_values(root)
-            views.remove(root, gone)
+            remove(root, (twin for own, twin in copies.items() if own in elements))
             etree.strip_tags(root, _LOOSE_TEXT)
             rest = Page(views.to_html(root, source.kind), source.url)
             vars(rest).update(kind=source.kind)

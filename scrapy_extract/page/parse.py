@@ -6,7 +6,7 @@ on a copy. Where libxml2 nests tags otherwise than a browser, the page is parsed
 
 import re
 from collections import Counter
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import suppress
 from copy import deepcopy
 from html import escape, unescape
@@ -27,7 +27,7 @@ _ENTITY_GROWTH, _ENTITY_CHARACTERS = 10, 1_000_000
 _ENTITY_DEPTH = 20
 _FORBIDDEN = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 #: Marks an element for removal. An XML document may well have a tag such as <removed>.
-REMOVED = "scrapy-extract-removed"
+_REMOVED = "scrapy-extract-removed"
 _HEAD_TAGS = ("meta", "link", "script", "style", "title", "base", "noscript", "template")
 _IN_HEAD = " or ".join(f"self::{tag}" for tag in _HEAD_TAGS)
 _STRAYS = etree.XPath(f"boolean(body/following-sibling::* | head/*[not({_IN_HEAD})])", regexp=False)
@@ -181,19 +181,30 @@ def holding(elements: list[Element]) -> Element:
     return root
 
 
+def copies_of(top: Element) -> dict[Element, Element]:
+    """Copy an element, and map it and all that it holds to their copies."""
+    return dict(zip(top.iter(), deepcopy(top).iter(), strict=True))
+
+
+def remove(root: Element, elements: Iterable[Element]) -> None:
+    """Take elements out of a tree, and keep the text that follows each."""
+    for element in list(elements):
+        element.tag = _REMOVED
+    etree.strip_elements(root, _REMOVED, with_tail=False)
+
+
 def without_parts(element: Element, parts: Collection[Element]) -> Element:
     """Copy an element without some of its descendants."""
     if not parts:
         return element
-    copy = deepcopy(element)
-    pairs = zip(element.iterdescendants(), copy.iterdescendants(), strict=True)
-    for twin in [twin for own, twin in pairs if own in parts]:
+    copies = copies_of(element)
+    gone = [copies[own] for own in element.iterdescendants() if own in parts]
+    for twin in gone:
         # The words around a block, and the digits around anything, stay apart.
         is_gap = twin.tag in BLOCKS or (twin.tail or "")[:1].isdigit()
         twin.tail = storable(" " * is_gap + (twin.tail or ""))
-        twin.tag = REMOVED
-    etree.strip_elements(copy, REMOVED, with_tail=False)
-    return copy
+    remove(copies[element], gone)
+    return copies[element]
 
 
 _HEADINGS = ("h1", "h2", "h3", "h4", "h5", "h6")

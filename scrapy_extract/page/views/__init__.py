@@ -5,7 +5,7 @@ stars, is put into words.
 """
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from copy import deepcopy
 from functools import lru_cache
 from typing import Any
@@ -13,7 +13,7 @@ from typing import Any
 from lxml import etree
 
 from scrapy_extract.page.flags import STRUCK_TAGS, strikes_out
-from scrapy_extract.page.parse import REMOVED, storable
+from scrapy_extract.page.parse import remove, storable
 from scrapy_extract.page.views.clutter import clutter_in
 from scrapy_extract.record import Reject
 from scrapy_extract.selectors.text import (
@@ -248,13 +248,6 @@ def without_scripts(root: Element) -> Element:
     root = deepcopy(root)
     etree.strip_elements(root, *NOT_CONTENT, etree.Comment, with_tail=False)
     return root
-
-
-def remove(root: Element, elements: Iterable[Element]) -> None:
-    """Take elements out of a tree, and keep the text that follows each."""
-    for element in list(elements):
-        element.tag = REMOVED
-    etree.strip_elements(root, REMOVED, with_tail=False)
 
 
 def fitted(root: Element) -> Element:

@@ -13,7 +13,7 @@ from lxml import etree
 from scrapy_extract.page import views
 from scrapy_extract.page.flags import is_named_former
 from scrapy_extract.page.jsontext import framework_data, objects_in, script_data
-from scrapy_extract.page.parse import storable
+from scrapy_extract.page.parse import remove, storable
 from scrapy_extract.page.pictures import picture_of
 from scrapy_extract.page.views.clutter import clutter_in
 from scrapy_extract.record import Origin, Reject
@@ -81,7 +81,7 @@ class CompactView:
         etree.strip_elements(root, "title", with_tail=False)
         # lxml makes a new Python object in each pass for an element that nobody holds.
         _held = list(root.iter())
-        views.remove(root, clutter_in(root))
+        remove(root, clutter_in(root))
         names = [self.title, *map(text_of, root.iter("h1"))]
         shown = text_of(root)
         body = self._markdown(root, rejects)
@@ -93,7 +93,7 @@ class CompactView:
     def _markdown(self, root: Element, rejects: list[Reject]) -> str:
         seen: set[str] = set()
         images = root.iter("img")
-        views.remove(root, [image for image in images if not self._shorten_image(image, seen)])
+        remove(root, [image for image in images if not self._shorten_image(image, seen)])
         for link in root.iter("a"):
             self._shorten_link(link)
         for moment in root.iter("time"):

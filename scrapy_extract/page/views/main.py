@@ -6,7 +6,6 @@ trafilatura picks the paragraphs. Their words are the page's own, as trafilatura
 import re
 import warnings
 from collections.abc import Callable, Iterator
-from copy import deepcopy
 from functools import cache, lru_cache
 from importlib import import_module
 from itertools import islice, pairwise, takewhile
@@ -26,8 +25,7 @@ from scrapy_extract.page.index import (
     between,
     size_of,
 )
-from scrapy_extract.page.parse import storable
-from scrapy_extract.page.views import remove
+from scrapy_extract.page.parse import copies_of, remove, storable
 from scrapy_extract.selectors.text import Element, one_line, pieces, text_of
 from scrapy_extract.selectors.tree import common_ancestor, up_to
 
@@ -238,7 +236,7 @@ def _rewritten(
     index: PageIndex, box: Element, rewrite: Callable[[int, str], str]
 ) -> dict[Element, Element]:
     """Copy a box with each text as ``rewrite`` gives it. Map each element to its copy."""
-    copies = dict(zip(box.iter(), deepcopy(box).iter(), strict=True))
+    copies = copies_of(box)
     for position in range(*index.extents[box]):
         parent, after, _ = index.nodes[position]
         if after is None:

@@ -171,7 +171,8 @@ class Page:
     @cached_property
     def root(self) -> Element:
         """The lxml tree. The spider's callback may share it, so never change it."""
-        root, cause = self._parse_xml() if self.kind == "xml" else self._parse_html()
+        mended = parse.mended_xml if self.kind == "xml" else parse.mended_html
+        root, cause = mended(self._parsed(), self._text)
         if cause:
             self.report([Reject("page", f"the parser stopped before the end: {cause}")])
         return root
@@ -195,30 +196,13 @@ class Page:
             return None
         return [data] if is_lines and isinstance(data, dict) else data
 
-    def _parsed(self, kind: str) -> Element:
+    def _parsed(self) -> Element:
+        kind = "xml" if self.kind == "xml" else "html"
         if (response := self._response()) and response.selector.type == kind:
             root: Element = response.selector.root
         else:
             root = parsel.Selector(self._text.encode(errors="replace").decode(), type=kind).root
         return root
-
-    def _parse_xml(self) -> tuple[Element, str | None]:
-        root = self._parsed("xml")
-        # After one bad entity, libxml2 drops even the good ones.
-        if (declared := parse.declared_entities(root)) or parse.has_errors(root):
-            text = parse.with_xml_entities(self._text, declared)
-            root = parsel.Selector(text, type="xml").root
-        return parse.without_default_namespace(root), parse.cut_short(root)
-
-    def _parse_html(self) -> tuple[Element, str | None]:
-        parsed = self._parsed("html")
-        parse.speed_up(parsed)
-        root = parse.with_strays_in_body(parsed)
-        tags = parse.doubted_tags(parsed)
-        if tags and (rebuilt := parse.browser_tree(self._text, root, tags)) is not None:
-            parse.speed_up(rebuilt)
-            return rebuilt, None
-        return root, parse.cut_short(parsed)
 
     @cached_property
     def tree(self) -> Tree:

@@ -12,6 +12,7 @@ from copy import deepcopy
 from html import escape, unescape
 from typing import Any
 
+import parsel
 from lxml import etree, html
 from lxml.html import HTMLParser
 from lxml.html.defs import empty_tags
@@ -26,11 +27,35 @@ _DECLARATIONS = re.compile(r"\A[^\[]{0,2000}<!DOCTYPE[^\[>]*\[.*?\]\s*>", re.DOT
 _ENTITY_GROWTH, _ENTITY_CHARACTERS = 10, 1_000_000
 _ENTITY_DEPTH = 20
 _FORBIDDEN = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
+_FATAL_ERRORS = frozenset(
+    {"ERR_RESOURCE_LIMIT", "ERR_INTERNAL_ERROR", "ERR_TAG_NOT_FINISHED", "ERR_DOCUMENT_END"}
+)
 #: Marks an element for removal. An XML document may well have a tag such as <removed>.
 _REMOVED = "scrapy-extract-removed"
 _HEAD_TAGS = ("meta", "link", "script", "style", "title", "base", "noscript", "template")
 _IN_HEAD = " or ".join(f"self::{tag}" for tag in _HEAD_TAGS)
 _STRAYS = etree.XPath(f"boolean(body/following-sibling::* | head/*[not({_IN_HEAD})])", regexp=False)
+
+
+def mended_html(parsed: Element, text: str) -> tuple[Element, str | None]:
+    """Take libxml2's tree of ``text``. Return the tree to read, and why it is cut short, if so."""
+    _speed_up(parsed)
+    root = _with_strays_in_body(parsed)
+    tags = _doubted_tags(parsed)
+    if tags and (rebuilt := _browser_tree(text, root, tags)) is not None:
+        _speed_up(rebuilt)
+        return rebuilt, None
+    return root, _cut_short(parsed)
+
+
+def mended_xml(root: Element, text: str) -> tuple[Element, str | None]:
+    """Do as :func:`mended_html` does, for XML."""
+    dtd = root.getroottree().docinfo.internalDTD
+    declared = {f"&{entity.name};": entity.content for entity in dtd.iterentities()} if dtd else {}
+    # After one bad entity, libxml2 drops even the good ones.
+    if declared or any(error.level >= etree.ErrorLevels.ERROR for error in _log_of(root)):
+        root = parsel.Selector(_with_xml_entities(text, declared), type="xml").root
+    return _without_default_namespace(root), _cut_short(root)
 
 
 def _html_classes() -> etree.ElementClassLookup:
@@ -54,7 +79,7 @@ def _html_classes() -> etree.ElementClassLookup:
 _HTML_CLASSES = _html_classes()
 
 
-def speed_up(root: Element) -> None:
+def _speed_up(root: Element) -> None:
     """Pick lxml.html's own element classes in C. Its Python lookup takes a fifth of a run."""
     parser = root.getroottree().parser
     if isinstance(parser, html.HTMLParser):
@@ -66,21 +91,15 @@ def storable(text: str) -> str:
     return _FORBIDDEN.sub("", text.replace("\f", " "))
 
 
-def has_errors(root: Element) -> bool:
+def _log_of(root: Element) -> list[etree._LogEntry]:
     parser = root.getroottree().parser
-    return parser is not None and bool(parser.error_log.filter_from_errors())
+    return [] if parser is None else list(parser.error_log)
 
 
-def declared_entities(root: Element) -> dict[str, str | None]:
-    """Map the entities that an XML document declares to their text, or None if it is elsewhere."""
-    dtd = root.getroottree().docinfo.internalDTD
-    return {f"&{entity.name};": entity.content for entity in dtd.iterentities()} if dtd else {}
-
-
-def with_xml_entities(text: str, declared: Mapping[str, str | None]) -> str:
+def _with_xml_entities(text: str, declared: Mapping[str, str | None]) -> str:
     """Escape bare ampersands, spell entities out, and drop what XML forbids.
 
-    An entity in another file is never fetched, and stays as it is written.
+    An entity in another file, ``declared`` as None, is never fetched and stays as it is written.
     """
     room = max(len(text) * _ENTITY_GROWTH, _ENTITY_CHARACTERS)
 
@@ -98,21 +117,15 @@ def with_xml_entities(text: str, declared: Mapping[str, str | None]) -> str:
     return storable(text[:start] + _AMPERSAND.sub(mend, text[start:]))
 
 
-def cut_short(root: Element) -> str | None:
+def _cut_short(root: Element) -> str | None:
     """Return the parser's reason if it gave up before the end of the document."""
-    parser = root.getroottree().parser
-    for error in parser.error_log if parser is not None else ():
-        if error.type_name in (
-            "ERR_RESOURCE_LIMIT",
-            "ERR_INTERNAL_ERROR",
-            "ERR_TAG_NOT_FINISHED",
-            "ERR_DOCUMENT_END",
-        ):
+    for error in _log_of(root):
+        if error.type_name in _FATAL_ERRORS:
             return error.message.partition(", use XML_PARSE")[0].strip()
     return None
 
 
-def with_strays_in_body(root: Element) -> Element:
+def _with_strays_in_body(root: Element) -> Element:
     """Move into the body what follows ``</body>`` or ``</html>``, or was left in the head."""
     extra_roots = list(root.itersiblings(etree.Element))
     if not extra_roots and not _STRAYS(root):
@@ -153,7 +166,7 @@ def with_implied_tbody(root: Element) -> Element:
     return root
 
 
-def without_default_namespace(root: Element) -> Element:
+def _without_default_namespace(root: Element) -> Element:
     """Let ``//entry`` match in an Atom feed. Prefixed names keep their namespace."""
     if not root.xpath("boolean(//*[namespace-uri() and name() = local-name()])"):
         return root
@@ -239,10 +252,9 @@ _BROWSER_DEPTH = 510
 _NAME = re.compile(r"""(?!\{)[^\x00-\x20&<>/"'\ud800-\udfff\ufffe\uffff]+""")
 
 
-def doubted_tags(root: Element) -> set[str]:
+def _doubted_tags(root: Element) -> set[str]:
     """Name the tags whose nesting may be wrong in a tree that libxml2 has just built."""
-    parser = root.getroottree().parser
-    log = list(parser.error_log) if parser is not None else []
+    log = _log_of(root)
     # A repeated id is the commonest error by far, and says nothing of nesting.
     errors = [error.message for error in log if error.type_name != "DTD_ID_REDEFINED"]
     tags = {match[1] for match in map(_CLOSED_EARLY.match, errors) if match} - _HARMLESS
@@ -268,7 +280,7 @@ def _has_misplaced_entry(root: Element) -> bool:
     return False
 
 
-def browser_tree(text: str, root: Element, tags: set[str]) -> Element | None:
+def _browser_tree(text: str, root: Element, tags: set[str]) -> Element | None:
     """Parse ``text`` as a browser does, if that nests ``tags`` otherwise than ``root`` has them."""
     # As XML, so that no script's text passes for tags. Spans show where text falls between them.
     outline = re.compile(rf"<(/?(?:{'|'.join(sorted(tags))})|span)(?: [^>]*)?(?<!/)>").findall

@@ -127,7 +127,7 @@ class Outline:
         self._source = page
         self._data: dict[Element, Any] = {}
         if page.kind == "json":
-            page = _with_tree(page, self._tree_of(page.view("json"), "data", 0), "xml")
+            page = page.derived(root=self._tree_of(page.view("json"), "data", 0), kind="xml")
         #: The page whose elements this class gives and takes.
         self.page = page
         self.all = Excerpt(page, [page.root])
@@ -178,14 +178,14 @@ class Outline:
         for wrapper in root.iter(_LOOSE_TEXT):
             following = next(wrapper.itersiblings("*"), wrapper).tag
             wrapper.set("class", "beforebr" if following == _LOOSE_TEXT else f"before{following!s}")
-        return Outline(_with_tree(self.page, root, self.page.kind))
+        return Outline(self.page.derived(root=root, kind=self.page.kind))
 
     def page_without(self, elements: Collection[Element]) -> Page:
         """Make a page of all but these elements."""
         source = self._source
         if source.kind == "json":
             data = _pruned(source.view("json"), {id(self._data[element]) for element in elements})
-            rest = Page(json.dumps(data, ensure_ascii=False, default=str), source.url)
+            rest = source.derived(json.dumps(data, ensure_ascii=False, default=str))
         else:
             copies = copies_of(source.root)
             root = copies[source.root]
@@ -195,9 +195,8 @@ class Outline:
             views.part_values(root)
             remove(root, (twin for own, twin in copies.items() if own in elements))
             etree.strip_tags(root, _LOOSE_TEXT)
-            rest = Page(views.to_html(root, source.kind), source.url)
-            vars(rest).update(kind=source.kind)
-        vars(rest).update(origin=source.origin, on_reject=lambda _: None)
+            rest = source.derived(views.to_html(root, source.kind), kind=source.kind)
+        rest.on_reject = lambda _: None
         return rest
 
     def _tree_of(self, data: Any, key: str, depth: int) -> Element:
@@ -251,12 +250,6 @@ def _pieces_of(
         else:
             holder = element if event == "start" else element.getparent()
             yield gap + _SPACES.sub(" ", text).replace(SOFT_HYPHEN, ""), holder
-
-
-def _with_tree(page: Page, root: Element, kind: str) -> Page:
-    copy = Page("", page.url)
-    vars(copy).update(root=root, kind=kind, origin=page.origin)
-    return copy
 
 
 def _wrap(text: str) -> Element:

@@ -129,11 +129,17 @@ class Page:
         if scope not in self._narrowed:
             found = compile_selector(scope, relative=False).in_document(self.tree)
             root = parse.holding([node for node in found if etree.iselement(node)])
-            part = self._narrowed[scope] = Page(views.to_html(root, self.kind), self.url)
-            vars(part).update(root=root, origin=self.origin, kind=self.kind, rejects=self.rejects)
-            part.on_reject, part._whole, part.is_emptied = self.on_reject, self, not found
-            part._narrowed[scope] = part
+            part = self.derived(views.to_html(root, self.kind), root=root, kind=self.kind)
+            part.rejects, part.on_reject = self.rejects, self.on_reject
+            part._whole, part.is_emptied = self, not found
+            self._narrowed[scope] = part._narrowed[scope] = part
         return self._narrowed[scope]
+
+    def derived(self, text: str = "", **known: Any) -> "Page":
+        """Make another page of this origin. ``known`` may give its ``root`` and its ``kind``."""
+        page = Page(text, self.url)
+        vars(page).update(known, origin=self.origin)
+        return page
 
     @property
     def whole(self) -> "Page":

@@ -10,7 +10,7 @@ from lxml import etree
 from scrapy_extract.page.flags import Flags, is_hidden_by_markup, own_flags
 from scrapy_extract.page.stylesheet import StyleSheet
 from scrapy_extract.selectors.text import BLOCKS, Element, is_unseen, one_line, text_of
-from scrapy_extract.selectors.tree import up_to
+from scrapy_extract.selectors.tree import previous_of, up_to
 
 if TYPE_CHECKING:
     from scrapy_extract.page.page import Page
@@ -191,8 +191,7 @@ class PageIndex:
 
     def position_after(self, node: Element) -> int:
         """Return the number of texts up to the end of an element, or of a comment."""
-        earlier = (own for own in (node, *node.itersiblings(preceding=True)) if own in self.extents)
-        last = node if node in self.extents else next(earlier, None)
+        last = node if node in self.extents else previous_of(node)
         return self.extents[node.getparent()][0] if last is None else self.extents[last][1]  # type: ignore[index]
 
     def size_between(self, first: int, end: int) -> int:

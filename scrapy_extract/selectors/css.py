@@ -2,9 +2,11 @@
 
 import operator
 import re
+import sys
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
+from itertools import count
 from typing import Any, NamedTuple
 
 from cssselect2 import parser
@@ -261,24 +263,18 @@ def _nth_filter(name: str, arguments: list[Any]) -> Filter:
     if series is None:
         raise ValueError(f":{name}() takes a number, odd, even or a formula such as 2n+1")
     stride, start = series
-    from_end = "last" in name
+    wanted = range(start, sys.maxsize if stride > 0 else 0, stride) if stride else (start,)
+    of_type, from_end = "type" in name, "last" in name
     among = [] if split is None else list(map(_chain, parser.parse(arguments[split + 1 :])))
 
     def keep(elements: list[Element], tree: Tree) -> list[Element]:
-        if not among and not stride:
-            return tree.at_position(elements, start, of_type="type" in name, from_end=from_end)
         if among:
-            place = _positions_among(among, elements, tree, from_end)
-            elements = [element for element in elements if element in place]
+            places = _positions_among(among, elements, tree, from_end)
+        elif stride:
+            places = tree.positions(elements, of_type=of_type, from_end=from_end)
         else:
-            place = tree.positions(elements, of_type="type" in name, from_end=from_end)
-        if not stride:
-            return [element for element in elements if place[element] == start]
-        return [
-            e
-            for e in elements
-            if (offset := place[e] - start) % stride == 0 and offset // stride >= 0
-        ]
+            return tree.at_position(elements, start, of_type=of_type, from_end=from_end)
+        return [element for element in elements if element in places and places[element] in wanted]
 
     return keep
 
@@ -290,9 +286,7 @@ def _positions_among(
     for parent in {parent for element in elements if (parent := element.getparent()) is not None}:
         siblings = list(parent.iterchildren(etree.Element, reversed=from_end))
         counted = {element for chain in chains for element in matching(chain, siblings, tree)}
-        place.update(
-            (e, position) for position, e in enumerate(filter(counted.__contains__, siblings), 1)
-        )
+        place.update(zip(filter(counted.__contains__, siblings), count(1)))
     return place
 
 

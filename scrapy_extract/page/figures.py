@@ -6,7 +6,7 @@ number, or belong to another value than the digits before them.
 
 import re
 import unicodedata
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from itertools import islice
 
 from lxml import etree
@@ -17,6 +17,7 @@ from scrapy_extract.selectors.text import (
     BLOCKS,
     CENTS_CLASS,
     Element,
+    Skip,
     is_raised,
     is_unseen,
     one_line,
@@ -47,8 +48,6 @@ _ONLY_SHOWN = etree.XPath(
 _REACH = 40
 #: The ancestors that are looked at for a shared one, and for one that is called a price.
 _INLINE_LEVELS, _PRICE_LEVELS = 20, 4
-
-Skip = Callable[[Element], bool] | None
 
 
 def figures_of(element: Element, skip: Skip = None) -> str:

@@ -5,7 +5,6 @@ says. The functions here judge one element by its own markup.
 """
 
 import re
-from collections.abc import Callable
 from enum import Flag, auto
 from functools import lru_cache
 from itertools import islice
@@ -13,7 +12,7 @@ from itertools import islice
 from lxml import etree
 
 from scrapy_extract.page.classes import names_of
-from scrapy_extract.selectors.text import Element, text_of
+from scrapy_extract.selectors.text import Element, Skip, text_of
 from scrapy_extract.selectors.tree import previous_of, up_to
 from scrapy_extract.values.lexicon import Concept, says
 
@@ -163,7 +162,7 @@ def is_struck(element: Element) -> bool:
     return any(map(strikes_out, islice(up_to(element, None), _STRIKE_REACH + 1)))
 
 
-def not_live(element: Element) -> Callable[[Element], bool] | None:
+def not_live(element: Element) -> Skip:
     """Return the test for what to skip in an element that holds struck-out text, if it does."""
     if not any(map(strikes_out, element.iterdescendants(etree.Element))):
         return None

@@ -7,6 +7,8 @@ from typing import Any, TypeAlias
 from lxml import etree
 
 Element: TypeAlias = etree._Element
+#: Picks the descendants whose text is left out.
+Skip = Callable[[Element], bool] | None
 
 BLOCKS = frozenset(
     """address article aside blockquote body br button caption center dd details dialog dir
@@ -29,7 +31,7 @@ CENTS_CLASS = re.compile("(?:(?<![a-z])c|C)ents?(?![a-z])|(?i:fraction|decimal|p
 _RAISING = re.compile(r"(?<![a-z])sup(?:er|erscript)?(?![a-z])|vertical-align", re.IGNORECASE)
 
 
-def text_of(element: Element, skip: Callable[[Element], bool] | None = None) -> str:
+def text_of(element: Element, skip: Skip = None) -> str:
     """Return an element's text on one line, without the descendants that ``skip`` picks."""
     if not len(element):
         return one_line(element.text or "")
@@ -66,13 +68,7 @@ def is_unseen(element: Element) -> bool:
     return tag in _NOT_TEXT and not element.get("shadowrootmode")
 
 
-def pieces(
-    element: Element,
-    gap: str,
-    skip: Callable[[Element], bool] | None = None,
-    *,
-    carets: bool = False,
-) -> list[str]:
+def pieces(element: Element, gap: str, skip: Skip = None, *, carets: bool = False) -> list[str]:
     """List the text nodes under an element, with ``gap`` at the edges of each block.
 
     With ``carets``, the 99 of ``$19<sup>99</sup>`` is kept apart as "^99".

@@ -5,7 +5,6 @@ stars, is put into words.
 """
 
 import re
-from collections.abc import Callable
 from copy import deepcopy
 from functools import lru_cache
 from typing import Any
@@ -20,6 +19,7 @@ from scrapy_extract.selectors.text import (
     BLOCKS,
     SOFT_HYPHEN,
     Element,
+    Skip,
     is_raised,
     one_line,
     pieces,
@@ -64,9 +64,7 @@ def _is_drawing(element: Element) -> bool:
     return element.tag == "svg"
 
 
-def to_text(
-    root: Element, *, is_xml: bool = False, skip: Callable[[Element], bool] = _is_drawing
-) -> str:
+def to_text(root: Element, *, is_xml: bool = False, skip: Skip = _is_drawing) -> str:
     """Return the visible text, a block a line."""
     if is_xml:
         lines = list(root.itertext(etree.Element))

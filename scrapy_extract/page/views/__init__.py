@@ -6,8 +6,6 @@ stars, is put into words.
 
 import re
 from copy import deepcopy
-from functools import lru_cache
-from typing import Any
 
 from lxml import etree
 
@@ -79,7 +77,7 @@ def to_markdown(element: Element, base_url: str, rejects: list[Reject]) -> str:
 
 def convert_copy(copy: Element, base_url: str, rejects: list[Reject]) -> str:
     """Return the Markdown of a copy that has no scripts. The copy is changed."""
-    import html_to_markdown
+    from html_to_markdown import ConversionOptions, PreprocessingOptions, convert
 
     etree.strip_elements(copy, "rt", "rp", with_tail=False)
     part_values(copy)
@@ -92,20 +90,8 @@ def convert_copy(copy: Element, base_url: str, rejects: list[Reject]) -> str:
     _show_form_values(copy)
     if copy.tag in ("td", "th", "tr", "tbody", "thead", "li"):
         copy.tag = "div"
-    result = html_to_markdown.convert(to_html(copy), _markdown_options(base_url))
-    rejects += [
-        Reject("page", f"its Markdown is not whole: {warning.message}")
-        for warning in result.warnings[:1]
-    ]
-    return (result.content or "").replace(SOFT_HYPHEN, "").strip()
-
-
-@lru_cache(maxsize=16)
-def _markdown_options(base_url: str) -> Any:
-    from html_to_markdown import ConversionOptions, PreprocessingOptions
-
     # The defaults drop forms, hidden tabs and a third of the links.
-    return ConversionOptions(
+    options = ConversionOptions(
         base_url=base_url or None,
         extract_metadata=False,
         compact_tables=True,
@@ -115,6 +101,12 @@ def _markdown_options(base_url: str) -> Any:
         sup_symbol="^",
         preprocessing=PreprocessingOptions(enabled=False),
     )
+    result = convert(to_html(copy), options)
+    rejects += [
+        Reject("page", f"its Markdown is not whole: {warning.message}")
+        for warning in result.warnings[:1]
+    ]
+    return (result.content or "").replace(SOFT_HYPHEN, "").strip()
 
 
 def _mark_struck_text(root: Element) -> None:

@@ -85,43 +85,37 @@ def _json_ld(root: Element, rejects: list[Reject]) -> Iterator[Any]:
             text = html.unescape(text)
         try:
             for block in loads_all(text):
-                yield _Tidier(rejects).tidied(block, _ALIASES, 0)
+                yield _tidied(block, _ALIASES, rejects)
         except ValueError as error:
             rejects.append(_reject(f"a JSON-LD block is broken: {error}", text[:1000]))
 
 
-class _Tidier:
-    """Writes JSON-LD's several ways to say a thing in one way."""
-
-    def __init__(self, rejects: list[Reject]) -> None:
-        self._rejects = rejects
-
-    def tidied(self, value: Any, aliases: dict[str, str], depth: int) -> Any:
-        if depth > _MAX_DEPTH:
-            raise ValueError("it is nested too deeply")
-        if isinstance(value, str):
-            return _unescaped(value).strip()
-        if isinstance(value, list):
-            return [self.tidied(entry, aliases, depth + 1) for entry in value]
-        if isinstance(value, Expression):
-            self._rejects.append(_reject("a value in JSON-LD is not JSON", value.source))
-            return None
-        return self._object(value, aliases, depth) if isinstance(value, dict) else value
-
-    def _object(self, members: dict[str, Any], aliases: dict[str, str], depth: int) -> Any:
-        if "@context" in members:
-            declared = (leaf for leaf in leaves(members["@context"]) if leaf[0])
-            aliases = aliases | {str(path[-1]): it for path, it in declared if it in _KEYWORDS}
-        for alias in aliases.keys() & members.keys():
-            # A "type" that begins in lower case, and an "id" that is a number, are properties.
-            if alias not in _ALIASES or re.match(r"[\[']*[A-Z#/]|\w+:", str(members[alias])):
-                members = {aliases[alias]: members[alias]} | members
-        for wrapper in filter(members.__contains__, _WRAPPERS):
-            return self.tidied(members[wrapper], aliases, depth + 1)
-        return {
-            SCHEMA_PREFIX.sub("", key): self.tidied(entry, aliases, depth + 1)
-            for key, entry in members.items()
-        }
+def _tidied(value: Any, aliases: dict[str, str], rejects: list[Reject], depth: int = 0) -> Any:
+    """Write JSON-LD's several ways to say a thing in one way."""
+    if depth > _MAX_DEPTH:
+        raise ValueError("it is nested too deeply")
+    if isinstance(value, str):
+        return _unescaped(value).strip()
+    if isinstance(value, list):
+        return [_tidied(entry, aliases, rejects, depth + 1) for entry in value]
+    if isinstance(value, Expression):
+        rejects.append(_reject("a value in JSON-LD is not JSON", value.source))
+        return None
+    if not isinstance(value, dict):
+        return value
+    if "@context" in value:
+        declared = (leaf for leaf in leaves(value["@context"]) if leaf[0])
+        aliases = aliases | {str(path[-1]): it for path, it in declared if it in _KEYWORDS}
+    for alias in aliases.keys() & value.keys():
+        # A "type" that begins in lower case, and an "id" that is a number, are properties.
+        if alias not in _ALIASES or re.match(r"[\[']*[A-Z#/]|\w+:", str(value[alias])):
+            value = {aliases[alias]: value[alias]} | value
+    for wrapper in filter(value.__contains__, _WRAPPERS):
+        return _tidied(value[wrapper], aliases, rejects, depth + 1)
+    return {
+        SCHEMA_PREFIX.sub("", key): _tidied(entry, aliases, rejects, depth + 1)
+        for key, entry in value.items()
+    }
 
 
 def _unescaped(text: str) -> str:

@@ -10,7 +10,7 @@ from string import ascii_lowercase, digits
 from typing import Any, NamedTuple
 
 from scrapy_extract.errors import ConfigError, PageError, unknown
-from scrapy_extract.page.chunks.chunkers import Chunker, Span
+from scrapy_extract.page.chunks.chunkers import Chunker, Span, cut_at
 from scrapy_extract.runtime.log import get_logger
 
 logger = get_logger(__name__)
@@ -166,13 +166,10 @@ class _Cutter:
             yield _Piece(start, end, tokens)
             return
         for depth in range(level, len(_BOUNDARIES)):
-            if cuts := [
-                start + cut
-                for match in _BOUNDARIES[depth].finditer(text)
-                if 0 < (cut := match.end()) < len(text)
-            ]:
-                for left, right in zip([start, *cuts], [*cuts, end], strict=True):
-                    yield from self.pieces(left, right, depth + 1)
+            parts = cut_at((match.end() for match in _BOUNDARIES[depth].finditer(text)), text)
+            if len(parts) > 1:
+                for left, right in parts:
+                    yield from self.pieces(start + left, start + right, depth + 1)
                 return
         middle = (start + end) // 2
         yield from self.pieces(start, middle, len(_BOUNDARIES))
@@ -189,24 +186,23 @@ class _Cutter:
             while last < len(pieces) and (room := room - pieces[last].tokens) >= 0:
                 last += 1
             # Tokens of joined pieces may exceed the sum of their parts.
-            while (
-                last > fresh
-                and self._count(prefix + self._view[pieces[first].start : pieces[last - 1].end])
-                > self._size
-            ):
+            while last > fresh and self._count(self._join(pieces[first:last], prefix)) > self._size:
                 last -= 1
             if last <= fresh and first < fresh:
                 first += 1
                 continue
             if last <= fresh:
                 prefix, last = "", fresh + 1
-            yield Chunk.of(self._view, pieces[first].start, pieces[last - 1].end, prefix)
+            yield self._join(pieces[first:last], prefix)
             shared, earliest = 0, first + 1
             first = fresh = last
             while (
                 first > earliest and (shared := shared + pieces[first - 1].tokens) <= self._overlap
             ):
                 first -= 1
+
+    def _join(self, pieces: list[_Piece], prefix: str) -> Chunk:
+        return Chunk.of(self._view, pieces[0].start, pieces[-1].end, prefix)
 
     def _header_above(self, offset: int) -> str:
         index = bisect_left(self._table_starts, offset) - 1

@@ -4,7 +4,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
-from itertools import dropwhile, pairwise
+from itertools import dropwhile, pairwise, zip_longest
 
 from scrapy_extract.page.figures import is_note
 from scrapy_extract.page.flags import is_hidden_by_markup
@@ -50,14 +50,14 @@ class Table:
         openings = {texts[0] for texts in repeats}
         width, places = len(self.labels), None
         for row, cells in grid.items():
-            if _is_heading(cells, width):
+            # One header cell across the table names a section.
+            if is_banner(cells, width) and _is_th(cells[0]) and len(cells) > 1:
                 continue
             if (opening := cell_text(cells[0])) in openings:
                 if tuple(map(cell_text, cells)) in repeats and not _has_own_links(cells, header):
                     places = None
                     continue
-                is_header = all(cell is not None and cell.tag == "th" for cell in cells)
-                if is_header and opening and len(header) == 1:
+                if all(map(_is_th, cells)) and opening and len(header) == 1:
                     places = self._places(cells)
                     continue
             if places and not is_banner(cells, width):
@@ -78,11 +78,9 @@ class Table:
     def cell(self, row: Element, index: int | None) -> Element | None:
         """Return a row's cell in a column. A cell across the whole row is in no column."""
         cells = self.rows.get(row)
-        return (
-            cells[index]
-            if cells and index is not None and not is_banner(cells, len(cells))
-            else None
-        )
+        if not cells or index is None or is_banner(cells, len(cells)):
+            return None
+        return cells[index]
 
     def index(self, column: str) -> int | None:
         """Find a column by its whole name, or by its lowest header where that is unique."""
@@ -90,13 +88,10 @@ class Table:
         keys = list(map(_column_key, self.names))
         # The name may have been copied with its footnote's mark.
         key = key if key in keys else re.sub(r"\[.{1,24}\]$|[*†‡]+$", "", key)
-        whole = [index for index, own in enumerate(keys) if own == key]
-        lowest = [
-            index
-            for index, labels in enumerate(self.labels)
-            if labels and _column_key(labels[-1]) == key
-        ]
-        return whole[0] if whole else lowest[0] if len(lowest) == 1 else None
+        if key in keys:
+            return keys.index(key)
+        lowest = [at for at, own in enumerate(self.labels) if own and _column_key(own[-1]) == key]
+        return lowest[0] if len(lowest) == 1 else None
 
 
 def _has_own_links(cells: Cells, header: list[Cells]) -> bool:
@@ -106,13 +101,6 @@ def _has_own_links(cells: Cells, header: list[Cells]) -> bool:
         return {link.get("href") for cell in row if cell is not None for link in cell.iter("a")}
 
     return not links(cells) <= set().union(*map(links, header))
-
-
-def _is_heading(cells: Cells, width: int) -> bool:
-    """Tell whether a row is one header cell across the table, which names a section."""
-    return (
-        is_banner(cells, width) and cells[0] is not None and cells[0].tag == "th" and len(cells) > 1
-    )
 
 
 def _all_labels(header: list[Cells], width: int, hides: Hides) -> list[list[str]]:
@@ -152,39 +140,37 @@ def _column_key(name: str) -> str:
     return re.sub(r"[\s_]+", "", name).casefold().strip(":")
 
 
+def _filled(cells: Cells) -> list[Element]:
+    return [cell for cell in cells if cell is not None and cell_text(cell)]
+
+
+def _is_th(cell: Element | None) -> bool:
+    return cell is not None and cell.tag == "th"
+
+
+def _is_in_head(row: Element) -> bool:
+    return (parent := row.getparent()) is not None and parent.tag == "thead"
+
+
 def _count_titles(rows: list[Element], grid: dict[Element, Cells], width: int) -> int:
     """Count the rows above the header that hold the table's title."""
-    for count, row in enumerate(rows):
+    for count, (row, below) in enumerate(zip_longest(rows, rows[1:])):
         cells = grid[row]
         # A title may also be one filled cell beside empty ones, above a full header.
-        is_padded = (
-            count + 1 < len(rows)
-            and sum(bool(cell_text(cell)) for cell in cells) == 1
-            and bool(cell_text(cells[0]))
-        )
-        if not is_banner(cells, width) and not (
-            is_padded
-            and width > 1
-            and _is_header(rows[count + 1], grid[rows[count + 1]])
-            and cells[0] is not grid[rows[count + 1]][0]
-        ):
+        is_padded = width > 1 and below is not None and _filled(cells) == cells[:1]
+        is_title = is_padded and _is_header(below, grid[below]) and cells[0] is not grid[below][0]
+        if not is_title and not is_banner(cells, width):
             return count
     return 0
 
 
 def _is_header(row: Element, cells: Cells) -> bool:
-    if (parent := row.getparent()) is not None and parent.tag == "thead":
+    if _is_in_head(row):
         return True
-    filled = [cell for cell in cells if cell is not None and cell_text(cell)]
-    return (
-        bool(filled)
-        and all(cell.tag == "th" for cell in filled)
-        and (
-            len(filled) > 1
-            or all(cell is None or cell.tag == "th" for cell in cells)
-            or filled[0] is not cells[0]
-        )
-    )
+    if not (filled := _filled(cells)) or not all(map(_is_th, filled)):
+        return False
+    # One heading before plain, empty cells is that row's own.
+    return filled != cells[:1] or all(cell is None or _is_th(cell) for cell in cells)
 
 
 def _count_header_rows(rows: list[Element], grid: dict[Element, Cells]) -> int:
@@ -206,15 +192,9 @@ def _count_header_rows(rows: list[Element], grid: dict[Element, Cells]) -> int:
 
 def _continues(above: Cells, row: Element) -> bool:
     """Tell whether a row of <th> continues the header: in <thead>, or below merged cells."""
-    parent = row.getparent()
     texts = [cell_text(cell) for cell in above]
     is_merged = any(cell is not None and span(cell, "rowspan") > 1 for cell in above)
-    return (
-        (parent is not None and parent.tag == "thead")
-        or is_merged
-        or "" in texts
-        or len(set(texts)) < len(texts)
-    )
+    return _is_in_head(row) or is_merged or "" in texts or len(set(texts)) < len(texts)
 
 
 def _is_total(cells: Cells, below: Cells) -> bool:
@@ -252,17 +232,15 @@ def _is_labels_and_values(first: Cells, below: list[Cells]) -> bool:
 
 def _reads_as_header(first: Cells, below: list[Cells]) -> bool:
     """Judge a first row of plain cells: it is set in bold, or is words or years above figures."""
-    filled = [cell for cell in first if cell is not None and cell_text(cell)]
-    if sum(cell.tag == "th" for cell in filled) * 2 > len(filled):
+    filled = _filled(first)
+    if sum(map(_is_th, filled)) * 2 > len(filled):
         return True
     if _are_years(first) and not any(map(_has_years, below)):
         return True
     # Rows that each begin with their own heading have none above them.
-    if all(cells[0] is not None and cells[0].tag == "th" for cells in (first, *below)):
+    if all(_is_th(cells[0]) for cells in (first, *below)):
         return False
-    if all(map(_is_bold, filled)) and not all(
-        _is_bold(cell) for cell in below[0] if cell is not None
-    ):
+    if all(map(_is_bold, filled)) and not all(map(_is_bold, below[0])):
         return bool(filled) and not _is_total(first, below[0])
     if any(re.search(r"\d", cell_text(cell)) for cell in filled):
         return False
@@ -275,7 +253,8 @@ def _reads_as_header(first: Cells, below: list[Cells]) -> bool:
     )
 
 
-def _is_bold(cell: Element) -> bool:
-    return cell.tag == "th" or "".join(
-        "".join(map(text_of, cell.iter("b", "strong"))).split()
-    ) == "".join(cell_text(cell).split())
+def _is_bold(cell: Element | None) -> bool:
+    if cell is None or _is_th(cell):
+        return True
+    bold = "".join(map(text_of, cell.iter("b", "strong")))
+    return bold.replace(" ", "") == cell_text(cell).replace(" ", "")

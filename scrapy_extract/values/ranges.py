@@ -89,8 +89,8 @@ def range_ends(text: str, language: str | None) -> Iterator[date]:
     ['2016-03-19', '2016-03-20']
     """
     for left, right in _IN_TEXT.findall(text):
-        reader = _Reader(right, language, (), None)
         with suppress(UnreadableError):
+            reader = _Reader(right, language, (), None)
             yield from reader.days(reader.end(left), reader.end(right))
 
 

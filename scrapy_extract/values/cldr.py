@@ -25,6 +25,8 @@ LETTER = (
 #: A letter of a script that puts no spaces between words.
 UNSPACED = "[\u0e00-\u109f\u1780-\u17ff\u3040-\ud7ff]"
 _UNSPACED = re.compile(UNSPACED)
+#: A pattern that ignores case takes these for an "i", and ``casefold`` does not.
+_TURKISH_I = str.maketrans("İı", "ii")
 #: A field of a date's pattern, and the literal text after it.
 _FIELD = re.compile(r"([A-Za-z]+|\{.\}|^)((?:'[^']*'|[^A-Za-z'{])*)")
 
@@ -108,7 +110,7 @@ def first(locales: Iterable[str], *path: Any) -> Any:
 
 def word_key(text: str) -> str:
     """Return the form in which words are looked up, as pages differ in case, points and spaces."""
-    return re.sub("[ .]", "", plain_digits(text)).casefold()
+    return re.sub("[ .]", "", plain_digits(text)).translate(_TURKISH_I).casefold()
 
 
 def any_of(words: Iterable[str]) -> str:

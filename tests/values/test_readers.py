@@ -280,6 +280,7 @@ def test_what_settles_a_currency_code():
     fr | 4 juillet 2024 à 7h du soir | 19:00:00
     es | 4 de julio de 2024 a las 12:30 | 12:30:00
     de | 18:30 Uhr am 4. Juli 2024 | 18:30:00
+    tr | July 4, 2024 7:30 İN THE EVENİNG | 19:30:00
     de | 12:30 am 4. Juli 2024 | -
     en | July 4, 2024 $5.30 | -
     en | July 4, 2024, 3 h ago | -
@@ -318,6 +319,8 @@ def test_timezone_is_for_times_that_give_none():
     en | 17 de junio de 2025 | 2025-06-17
     th | 17 มิถุนายน พ.ศ. 2568 | 2025-06-17
     ja | 25/06/17 | 2025-06-17
+    tr | 17 HAZİRAN 2025 | 2025-06-17
+    tr | 17 MAYIS 2025 | 2025-05-17
     en | 5 through 7 March 2024 | -
     pt | 5 a 7 de março de 2024 | -
     nl | 5 t/m 7 maart 2024 | -

@@ -26,7 +26,7 @@ from scrapy_extract.selectors.select import JmesPath, Scopes, Selector
 from scrapy_extract.selectors.text import Element, text_of
 from scrapy_extract.selectors.tree import Tree
 from scrapy_extract.values.amounts import with_its_currency
-from scrapy_extract.values.convert import DATE_ENDS, DATE_KINDS, NUMERIC_KINDS, SUM_ENDS, Conversion
+from scrapy_extract.values.convert import NUMERIC_KINDS, SUM_KINDS, TIME_KINDS, Conversion, map_each
 
 #: Takes an element, a string or a JSON value, but never None.
 Step = Callable[[Any, Page], Any]
@@ -112,10 +112,10 @@ def _text(field: Mapping[str, Any], conversion: Conversion | None, *, in_table: 
     """Choose how an element's text is taken. Digits are kept apart if they are to be converted."""
     kind = conversion.kind if conversion else None
     is_live = field.get("struck") is False
-    is_time = kind in (*DATE_KINDS, *DATE_ENDS, "minutes") and not field.get("format")
+    is_time = kind in TIME_KINDS and not field.get("format")
     # A helper's text may be converted by a computed field.
-    has_figures = kind in (*NUMERIC_KINDS, *SUM_ENDS) or is_time or field.get("output") is False
-    skips_hidden = kind in (*NUMERIC_KINDS, *SUM_ENDS, "bool") or (in_table and not is_live)
+    has_figures = kind in SUM_KINDS or is_time or field.get("output") is False
+    skips_hidden = kind in (*SUM_KINDS, "bool") or (in_table and not is_live)
     if not (has_figures or skips_hidden or is_live):
         return read_text
     read = figures_of if has_figures else text_with_cents
@@ -153,16 +153,10 @@ def _markdown(node: Any, page: Page) -> Any:
 
 
 def _on_text(change: Callable[[str], Any]) -> Step:
-    def step(value: Any, page: Page) -> Any:
-        if isinstance(value, list):
-            return [
-                changed
-                for entry in value
-                if entry is not None and (changed := step(entry, page)) is not None
-            ]
-        return change(value if isinstance(value, str) else str(value))
+    def changed(entry: Any) -> Any:
+        return change(entry if isinstance(entry, str) else str(entry))
 
-    return step
+    return lambda value, _: map_each(changed, value)
 
 
 def _attribute(field: Mapping[str, Any]) -> Step:

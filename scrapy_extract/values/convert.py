@@ -37,6 +37,8 @@ NUMERIC_KINDS = ("int", "float", "decimal")
 DATE_KINDS = ("date", "datetime")
 #: The ends of a range of dates, and of a range of sums.
 DATE_ENDS, SUM_ENDS = ("start", "end"), ("low", "high")
+#: All the kinds that read a sum, and all that read a moment or a length of time.
+SUM_KINDS, TIME_KINDS = (*NUMERIC_KINDS, *SUM_ENDS), (*DATE_KINDS, *DATE_ENDS, "minutes")
 _OTHER_KINDS = ("currency", "currency_code", "period", "bool", "minutes", "address", "url")
 KINDS = (*NUMERIC_KINDS, *DATE_KINDS, *DATE_ENDS, *SUM_ENDS, *_OTHER_KINDS)
 
@@ -69,7 +71,7 @@ class Conversion:
             raise ConfigError(f"unknown timezone {self.timezone!r}; write it like 'Europe/Paris'")
         if self.kind in DATE_ENDS and (self.format or self.timezone):
             raise ConfigError(f"{self.kind!r} takes a 'locale', but no 'format' or 'timezone'")
-        if self.format and self.kind in (*NUMERIC_KINDS, *SUM_ENDS):
+        if self.format and self.kind in SUM_KINDS:
             self._stated_mark()
         elif self.format and not all(re.search(part, self.format) for part in _DATE_PARTS):
             raise ConfigError(
@@ -94,13 +96,11 @@ class Conversion:
         ``currencies`` and ``days`` are those that the page's metadata gives.
         """
         if is_data and self.kind in NUMERIC_KINDS and not (self.locale or self.format):
-            values = [_as_numeral(value) for value in values]
+            values = [map_each(_as_numeral, value) for value in values]
         texts = {leaf for leaf in _leaves(values) if isinstance(leaf, str)}
         read = self._reader(texts, origin, currencies, days)
 
         def convert(value: Any) -> Any:
-            if isinstance(value, list):
-                return [entry for entry in map(convert, value) if entry is not None]
             if is_blank(value):
                 return value if self.kind == "text" else None
             try:
@@ -109,7 +109,7 @@ class Conversion:
                 rejects.append(Reject("value", f"not read as {self.kind}: {error}", value, field))
                 return None
 
-        return [convert(value) for value in values]
+        return [map_each(convert, value) for value in values]
 
     def _reader(
         self, texts: set[str], origin: Origin, currencies: Collection[str], days: Collection[date]
@@ -232,8 +232,6 @@ class Lookup:
         """Look up values, or lists of them. A text that is not listed becomes None and a reject."""
 
         def look_up(value: Any) -> Any:
-            if isinstance(value, list):
-                return [entry for entry in map(look_up, value) if entry is not None]
             if is_blank(value):
                 return None
             if (key := self.key(value)) in self._values:
@@ -244,18 +242,21 @@ class Lookup:
                 return None
             return answer == self._in_stock
 
-        return [look_up(value) for value in values]
+        return [map_each(look_up, value) for value in values]
+
+
+def map_each(change: Callable[[Any], Any], value: Any) -> Any:
+    """Change a value, or each entry of a list at any depth. A list drops what is or gives None."""
+    if not isinstance(value, list):
+        return change(value)
+    changed = (map_each(change, entry) for entry in value if entry is not None)
+    return [entry for entry in changed if entry is not None]
 
 
 def _as_numeral(value: Any) -> Any:
     """In JSON and metadata, a bare "1.299" has a decimal point in any language."""
-    if isinstance(value, list):
-        return [_as_numeral(entry) for entry in value]
-    return (
-        Decimal(value)
-        if isinstance(value, str) and re.fullmatch(r"-?[0-9]+\.[0-9]+", value)
-        else value
-    )
+    is_bare = isinstance(value, str) and re.fullmatch(r"-?[0-9]+\.[0-9]+", value)
+    return Decimal(value) if is_bare else value
 
 
 def _leaves(values: Iterable[Any]) -> Iterable[Any]:

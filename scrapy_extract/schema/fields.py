@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterable, Mapping, Sequence
+from copy import deepcopy
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -54,8 +55,8 @@ class Field:
     conversion: Conversion | None = None
     #: Whether it reads only struck-out text, or none. None is either.
     struck: bool | None = None
-    constant: Any = None
     children: tuple["Field", ...] = ()
+    #: What gives the value of a computed or constant field, which reads nothing from the page.
     compute: Step | None = None
     #: The earlier fields whose text it converts, read again as helpers are.
     inputs: tuple["Field", ...] = ()
@@ -130,7 +131,7 @@ def _inputs(
 
     The plain text of "$24<sup>95</sup>" is "$2495", which must not become a number.
     """
-    if not field.compute or not field.conversion or parent.is_json:
+    if field.shape != "computed" or not field.conversion or parent.is_json:
         return ()
     names = re.findall(r"\w+", source.get("expression") or "")
     helpers = (
@@ -174,7 +175,7 @@ def _compile(source: Mapping[str, Any], path: str, parent: Parent, earlier: list
     if field.lookup and shape in ("nested", "list"):
         raise ConfigError("'map' belongs on a field with a plain value")
     if shape == "constant":
-        return replace(field, constant=source["value"])
+        return replace(field, compute=lambda *_: deepcopy(source["value"]))
     if shape == "computed":
         steps = tuple(compile_replacements(source))
         return replace(field, compute=_computation(source, earlier), steps=steps)

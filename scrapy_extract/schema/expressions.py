@@ -14,7 +14,6 @@ from scrapy_extract.errors import ConfigError, unknown
 from scrapy_extract.record import Record, Reject, is_blank
 
 _TAKING_ANY_TYPE = ("add", "subtract", "multiply", "divide", "not_null", "to_array", "map")
-_BINARY = signature({"types": []}, {"types": []})
 
 _Row = TypeVar("_Row", bound=dict[str, Any])
 
@@ -35,22 +34,16 @@ def _calculate(operation: Callable[[Any, Any], Any], left: Any, right: Any) -> A
     return int(result) if are_whole and operation is not operator.truediv else float(result)
 
 
+def _function(operation: Callable[[Any, Any], Any]) -> Callable[..., Any]:
+    takes_any_two = signature({"types": []}, {"types": []})
+    return takes_any_two(lambda _, left, right: _calculate(operation, left, right))
+
+
 class _Arithmetic(Functions):
-    @_BINARY
-    def _func_add(self, left: Any, right: Any) -> Any:
-        return _calculate(operator.add, left, right)
-
-    @_BINARY
-    def _func_subtract(self, left: Any, right: Any) -> Any:
-        return _calculate(operator.sub, left, right)
-
-    @_BINARY
-    def _func_multiply(self, left: Any, right: Any) -> Any:
-        return _calculate(operator.mul, left, right)
-
-    @_BINARY
-    def _func_divide(self, left: Any, right: Any) -> Any:
-        return _calculate(operator.truediv, left, right)
+    _func_add = _function(operator.add)
+    _func_subtract = _function(operator.sub)
+    _func_multiply = _function(operator.mul)
+    _func_divide = _function(operator.truediv)
 
     def call_function(self, function_name: str, resolved_args: Any) -> Any:
         if function_name not in _TAKING_ANY_TYPE:

@@ -9,7 +9,7 @@ from copy import deepcopy
 from dataclasses import replace
 from datetime import date
 from functools import cached_property, partial
-from itertools import chain, islice
+from itertools import chain, compress, islice
 from typing import Any
 
 from lxml import etree
@@ -275,14 +275,9 @@ class Run:
         if field.shape == "nested":
             nodes = self._stepped(field, nodes)
         nodes = [node[0] if isinstance(node, list) and node else node for node in nodes]
-        holds_fields = [
-            isinstance(node, etree._Element)
-            or ((field.is_json or bool(field.steps)) and node is not None)
-            for node in nodes
-        ]
-        inner = Scopes(
-            [node for node, holds in zip(nodes, holds_fields, strict=True) if holds], tree
-        )
+        is_data = field.is_json or bool(field.steps)
+        holds_fields = [etree.iselement(node) or (is_data and node is not None) for node in nodes]
+        inner = Scopes(list(compress(nodes, holds_fields)), tree)
         objects = [own and dict(own) for own in self.fill(field.children, inner)]
         if record_filter := filter_for(field.children):
             objects = [own and record_filter.finished(own, self.rejects) for own in objects]
@@ -299,15 +294,12 @@ class Run:
                 if timeouts >= _MAX_TIMEOUTS and value is not None:
                     raise TimeoutError
                 outputs.append(None if value is None else step(value, self.page))
-            except TimeoutError:
-                timeouts += 1
-                self.rejects.append(
-                    Reject("value", "the pattern timed out", _raw(value), field.path)
-                )
-                outputs.append(None)
             except Exception as error:  # A user's function may raise anything.
-                reason = f"{type(error).__name__}: {error}"
-                self.rejects.append(Reject("value", reason[:200], _raw(value), field.path))
+                reason = f"{type(error).__name__}: {error}"[:200]
+                if isinstance(error, TimeoutError):
+                    reason = "the pattern timed out"
+                    timeouts += 1
+                self.rejects.append(Reject("value", reason, _raw(value), field.path))
                 outputs.append(None)
         return outputs
 

@@ -54,23 +54,18 @@ _OTHER_WORDS = dict.fromkeys(("css", "xpath", "sel", "path"), "selector") | {
     "many": "multiple",
     "all": "multiple",
 }
-#: The types under which a key does something.
-_TYPES_OF = {
-    "attribute": ("attribute", "nested", "list", "nested_list"),
+#: The shapes of field, or the types of a plain value, under which a key does something.
+_USED_BY = {
+    "attribute": ("attribute", "nested", "list"),
     "exclude": ("text", "html", "markdown", "regex", "json", "lowercase", "uppercase", "strip"),
-    "pattern": ("regex",),
-    "group": ("regex",),
-    "jmespath": ("json", "nested", "list", "nested_list"),
-    "fields": ("nested", "list", "nested_list"),
-    "expression": ("computed",),
-    "function": ("computed",),
-}
-_CONVERTING = ("locale", "format")
-#: The shapes of field in which a key does something.
-_SHAPES_OF = {
-    **dict.fromkeys(("exclude", "split", "transform"), ("value",)),
+    "jmespath": ("json", "nested", "list"),
+    "fields": ("nested", "list"),
+    **dict.fromkeys(("pattern", "group"), ("regex",)),
+    **dict.fromkeys(("expression", "function"), ("computed",)),
+    **dict.fromkeys(("split", "transform"), ("value",)),
     **dict.fromkeys(("replace", "join"), ("value", "computed")),
 }
+_CONVERTING = ("locale", "format")
 
 
 def check_keys(mapping: Mapping[str, Any], types: Mapping[str, Any]) -> None:
@@ -88,8 +83,8 @@ def idle_keys(
     source: Mapping[str, Any], types: Collection[str], shape: str, kind: str | None
 ) -> Iterator[str]:
     """Say which of a field's keys do nothing. ``kind`` is its conversion."""
+    roles = {shape, *types} if shape == "value" else {shape}
     for key in (key for key, value in source.items() if value not in (None, "", [])):
-        fits_type = key not in _TYPES_OF or any(name in types for name in _TYPES_OF[key])
         has_time = kind == "datetime" or source.get("format") == "%s"
         fits_kind = has_time if key == "timezone" else kind or key not in _CONVERTING
         if key not in FIELD_KEYS and key not in _REMARKS and not str(key).startswith(("_", "$")):
@@ -98,7 +93,7 @@ def idle_keys(
             yield "'value' is ignored, as the field also says where to look"
         elif key == "from" and source[key] != "page":
             yield "'from' is ignored, as it can only be 'page'"
-        elif not fits_type or shape not in _SHAPES_OF.get(key, (shape,)):
+        elif key in _USED_BY and roles.isdisjoint(_USED_BY[key]):
             yield f"{key!r} does nothing in a field of this type"
         elif not fits_kind:
             yield f"{key!r} does nothing without an 'as' that uses it"

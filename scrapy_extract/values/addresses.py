@@ -3,7 +3,7 @@
 import re
 from functools import lru_cache
 from typing import NamedTuple, TypeGuard
-from urllib.parse import unquote
+from urllib.parse import parse_qsl, unquote
 
 from scrapy_extract.values.locales import find_locale
 
@@ -46,9 +46,8 @@ def address_of(url: str) -> Address:
     Address(site='shop.example', path='/thés', query=(('a', '1'), ('q', 'green tea')), fragment='')
     """
     [(site, path, query, fragment), *_] = _PARTS.findall(url)
-    pairs = (pair.replace("+", " ").partition("=") for pair in query.split("&") if pair)
-    decoded = sorted((unquote(key), unquote(value)) for key, _, value in pairs)
-    return Address(site.lower(), unquote(path).rstrip("/"), tuple(decoded), unquote(fragment))
+    pairs = sorted(parse_qsl(query, keep_blank_values=True))
+    return Address(site.lower(), unquote(path).rstrip("/"), tuple(pairs), unquote(fragment))
 
 
 def page_address(url: str) -> Address:

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import date, datetime
@@ -147,8 +147,8 @@ class ExampleValue:
 
     def _literal_spans(self, text: str) -> list[Span]:
         # Most examples are typed as they stand, which needs no map of offsets.
-        exact = [match.span() for match in re.finditer(re.escape(str(self.value)), text)]
-        if spans := [span for span in exact if _is_edge(text, span[0]) and _is_edge(text, span[1])]:
+        exact = (match.span() for match in re.finditer(re.escape(str(self.value)), text))
+        if spans := _whole_words(text, exact):
             return spans
         if text.isascii():
             offsets = [index for index, character in enumerate(text) if not character.isspace()]
@@ -158,13 +158,13 @@ class ExampleValue:
             keys = list(map(_loose_character, text))
             offsets = [index for index, part in enumerate(keys) for _ in part]
             key = "".join(keys)
-        spans = [
-            (offsets[match.start()], offsets[match.end() - 1] + 1)
-            for match in re.finditer(re.escape(self.key), key)
-        ]
-        return [
-            (start, end) for start, end in spans if _is_edge(text, start) and _is_edge(text, end)
-        ]
+        matches = re.finditer(re.escape(self.key), key)
+        found = ((offsets[match.start()], offsets[match.end() - 1] + 1) for match in matches)
+        return _whole_words(text, found)
+
+
+def _whole_words(text: str, spans: Iterable[Span]) -> list[Span]:
+    return [(start, end) for start, end in spans if _is_edge(text, start) and _is_edge(text, end)]
 
 
 def _is_edge(text: str, offset: int) -> bool:
@@ -198,20 +198,14 @@ def retyped(texts: list[str]) -> list[ExampleValue] | None:
 
 def as_days(texts: list[str]) -> list[ExampleValue] | None:
     """Read examples as dates in any spelling, if each is one whole date and can be no other."""
-    days = [
-        [
-            day
-            for found in scan_dates(text, None)
-            if (found.start, found.end) == (0, len(text))
-            for day in set(found.readings)
-        ]
-        for text in texts
-    ]
-    return (
-        [ExampleValue(own[0], "date") for own in days]
-        if all(len(own) == 1 for own in days)
-        else None
-    )
+    examples = []
+    for text in texts:
+        whole = (it for it in scan_dates(text, None) if (it.start, it.end) == (0, len(text)))
+        days = [day for found in whole for day in set(found.readings)]
+        if len(days) != 1:
+            return None
+        examples.append(ExampleValue(days[0], "date"))
+    return examples
 
 
 def style_of(cases: Sequence[tuple[Any, ExampleValue]], language: str | None) -> dict[str, str]:

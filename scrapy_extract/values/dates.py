@@ -87,14 +87,15 @@ class _Months(NamedTuple):
     orders: list[tuple[re.Pattern[str], re.Pattern[str]]]
 
 
-def days_in(text: str, language: str | None, *, in_any_language: bool = False) -> list[Day]:
-    if in_any_language:
-        return list(_worded(text, _months(cldr.world(), is_own=False)))
-    months = months_of(language)
+def days_in(text: str, language: str | None, *, or_any_language: bool = False) -> list[Day]:
+    """List a text's dates. If it has none, ``or_any_language`` tries all the world's months."""
     found = list(_numeric(text, language))
     # In Chinese, "6月" is also the name of a month.
     starts = {day.start for day in found}
-    return [*found, *(day for day in _worded(text, months) if day.start not in starts)]
+    found += (day for day in _worded(text, months_of(language)) if day.start not in starts)
+    if or_any_language and not found:
+        return list(_worded(text, _months(cldr.world(), is_own=False)))
+    return found
 
 
 def months_of(language: str | None) -> _Months:
@@ -253,7 +254,7 @@ def shared_order(dates: Iterable[Date], *, year_may_lead: bool) -> set[str]:
 
 
 def _only_day(text: str, language: str | None) -> Day:
-    found = days_in(text, language) or days_in(text, language, in_any_language=True)
+    found = days_in(text, language, or_any_language=True)
     # Beside a whole year, "16.45.10" is a time and "March 5-17" a range.
     if _YEAR_DIGITS.search(text) or not all(day.has_short_year for day in found):
         found = [day for day in found if not day.has_short_year]

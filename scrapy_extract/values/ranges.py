@@ -168,7 +168,7 @@ class _Reader:
     def end(self, text: str) -> _End:
         """Take the year, month and day out of one end of a range."""
         language = self._language
-        for it in days_in(text, language)[:1] or days_in(text, language, in_any_language=True)[:1]:
+        for it in days_in(text, language, or_any_language=True)[:1]:
             if it.has_short_year and "," in text[it.start : it.end]:
                 raise UnreadableError("its last number may be a day or a year")
             written = Date(text[it.start : it.end], language, with_time=False)

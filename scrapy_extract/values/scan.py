@@ -248,9 +248,8 @@ def scan_dates(text: str, language: str | None) -> list[Day]:
     text = plain_characters(text).replace(INVISIBLE, " ")
     if not _MAY_HOLD_DATE.search(text):
         return []
-    days = days_in(text, language)
-    if not days and len(text) <= LONGEST_DATE and re.search(r"\d{4}", text):
-        days = days_in(text, language, in_any_language=True)
+    may_be_foreign = len(text) <= LONGEST_DATE and bool(re.search(r"\d{4}", text))
+    days = days_in(text, language, or_any_language=may_be_foreign)
     return sorted((day for day in days if day.readings), key=lambda day: day.start)
 
 

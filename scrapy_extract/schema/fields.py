@@ -98,11 +98,10 @@ def selector_texts(value: Any) -> tuple[str, ...]:
 
 
 def compile_fields(
-    sources: Iterable[Any], parent: Parent, earlier: Iterable[Field] = ()
+    sources: Sequence[Any], parent: Parent, earlier: Iterable[Field] = ()
 ) -> tuple[Field, ...]:
     """Check and compile entries. Their expressions may also read the ``earlier`` fields."""
     fields: list[Field] = []
-    compiled: list[Mapping[str, Any]] = []
     for index, source in enumerate(sources):
         name = source.get("name") if isinstance(source, Mapping) else None
         path = f"{parent.path}{name or f'[{index}]'}"
@@ -115,8 +114,7 @@ def compile_fields(
             if any(field.name == name for field in fields):
                 raise ConfigError("the name is used twice")
             field = _compile(source, path, parent, [it.name for it in (*earlier, *fields)])
-            fields.append(replace(field, inputs=_inputs(field, source, compiled, parent)))
-            compiled.append(source)
+            fields.append(replace(field, inputs=_inputs(field, source, sources[:index], parent)))
         except FieldError:
             raise
         except ConfigError as error:
@@ -125,7 +123,7 @@ def compile_fields(
 
 
 def _inputs(
-    field: Field, source: Mapping[str, Any], earlier: list[Mapping[str, Any]], parent: Parent
+    field: Field, source: Mapping[str, Any], earlier: Sequence[Mapping[str, Any]], parent: Parent
 ) -> tuple[Field, ...]:
     """Compile the earlier fields that a computed number reads, so as to keep their figures apart.
 

@@ -43,7 +43,7 @@ class Context:
     def __init__(
         self, settings: BaseSettings, spider: str | None = None, *, is_trial: bool = False
     ) -> None:
-        self.config = Config.from_settings(settings)
+        self.settings, self.config = settings, Config.from_settings(settings)
         #: The spider's name, or None outside a crawl.
         self.spider = spider
         #: Whether this only tries a callback, and so leaves the state of real crawls alone.
@@ -61,7 +61,6 @@ class Context:
         self.fetch_again: Callable[[IsWanted], None] = lambda _: None
         #: In a crawl, counts each site's pages on their way, and tells whether no more fit.
         self.under_way: Callable[[], tuple[Counter[str], bool]] = lambda: (Counter(), False)
-        self._settings = settings
         self._shared: dict[Callable[[Context], Any], Any] = {}
 
     def shared(self, factory: Callable[["Context"], _T]) -> _T:
@@ -99,20 +98,21 @@ class Context:
     def _store_folder(self) -> Path:
         return project_path(self.config.store) if self.config.store else self.config.folder
 
+    @property
+    def has_lasting_queue(self) -> bool:
+        """Whether the queue and the duplicate filter outlast this run."""
+        return bool(self.settings.get("JOBDIR")) or self.settings.getbool("SCHEDULER_PERSIST")
+
     @cached_property
     def run(self) -> RunState:
         if not self.spider or self.is_trial:
             return LocalRun()
-        job = self._settings.get("JOBDIR")
         if self._redis:
             from scrapy_extract.store.redis import RedisRun
 
-            name = f"{self._settings.get('BOT_NAME')}:{self.spider}"
-            return RedisRun(
-                self._redis,
-                name,
-                resumable=bool(job) or self._settings.getbool("SCHEDULER_PERSIST"),
-            )
+            name = f"{self.settings.get('BOT_NAME')}:{self.spider}"
+            return RedisRun(self._redis, name, resumable=self.has_lasting_queue)
+        job = self.settings.get("JOBDIR")
         return LocalRun(Path(job, "extract-run.sqlite3") if job else None)
 
     @cached_property

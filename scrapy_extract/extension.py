@@ -112,14 +112,9 @@ class Extension:
         self.coverage = Coverage(self.strategies, self.crawl_stats, self.resume.answered)
         self.retries.excuses = self.coverage.excuses
         self.frontier = Frontier(self.coverage, settings)
-        self.extractor = Extractor(settings, self.crawl_stats, self.retries, self.coverage)
+        self.extractor = Extractor(self.crawl_stats, self.retries, self.coverage)
         self.details = Details(
-            settings,
-            self.strategies,
-            self.crawl_stats,
-            self.retries,
-            self.tracker,
-            self._extract_detail,
+            self.strategies, self.crawl_stats, self.retries, self.tracker, self._extract_detail
         )
         self.watch: Watch | None = None
         # A command keeps a history only under a name that it was given.

@@ -9,7 +9,6 @@ from urllib.parse import urlsplit
 
 from scrapy import Request, Spider
 from scrapy.http import Response
-from scrapy.settings import BaseSettings
 from scrapy.spidermiddlewares.httperror import HttpError
 from twisted.python.failure import Failure
 
@@ -73,13 +72,13 @@ class Details:
 
     def __init__(
         self,
-        settings: BaseSettings,
         strategies: Strategies,
         crawl_stats: CrawlStats,
         retries: RetryQueue,
         tracker: Tracker,
         extract: Extract,
     ) -> None:
+        settings = crawl_stats.context.settings
         self._strategies, self._crawl_stats, self._retries = strategies, crawl_stats, retries
         self._tracker, self._extract, self._follower = tracker, extract, Follower(settings)
         self._longest_url = settings.getint("URLLENGTH_LIMIT")

@@ -4,7 +4,6 @@ from dataclasses import replace
 
 from scrapy import Request
 from scrapy.http import Response
-from scrapy.settings import BaseSettings
 
 from scrapy_extract.crawl.paging import Pages
 from scrapy_extract.crawl.places import Places
@@ -33,17 +32,10 @@ logger = get_logger(__name__)
 class Extractor:
     """Runs a strategy on a response, and counts and lists the result."""
 
-    def __init__(
-        self,
-        settings: BaseSettings,
-        crawl_stats: CrawlStats,
-        retries: RetryQueue,
-        coverage: Coverage,
-    ) -> None:
-        self._crawl_stats, self._retries = crawl_stats, retries
-        self._coverage = coverage
+    def __init__(self, crawl_stats: CrawlStats, retries: RetryQueue, coverage: Coverage) -> None:
+        self._crawl_stats, self._retries, self._coverage = crawl_stats, retries, coverage
         self._context = crawl_stats.context
-        self._pages = Pages(self._context, settings)
+        self._pages = Pages(self._context)
         #: Where a strategy has ``track``, the history is told of each page that is read.
         self.places: Places | None = None
 

@@ -5,7 +5,6 @@ from itertools import compress
 from typing import Any, NamedTuple
 
 from scrapy import Request
-from scrapy.settings import BaseSettings
 
 from scrapy_extract.builtin.extent import CURSOR, PAGE, PAGE_SIZE, Extent, as_count, extent_of
 from scrapy_extract.builtin.pager import is_loaded_by_script, unfollowed_control
@@ -64,12 +63,9 @@ class _Place(NamedTuple):
 class Pages:
     """Follows ``next`` while a page has a new row, and says so if the list has more after that."""
 
-    def __init__(self, context: Context, settings: BaseSettings) -> None:
-        self._context, self._follower = context, Follower(settings)
-        self._depth_limit = settings.getint("DEPTH_LIMIT")
-        self._filter_outlasts_run = bool(settings.get("JOBDIR")) or settings.getbool(
-            "SCHEDULER_PERSIST"
-        )
+    def __init__(self, context: Context) -> None:
+        self._context, self._follower = context, Follower(context.settings)
+        self._depth_limit = context.settings.getint("DEPTH_LIMIT")
 
     def content(self, request: Request, reply: Page) -> Page:
         """Return the page to extract from a reply, which may be a piece for a "Load more"."""
@@ -172,7 +168,7 @@ class Pages:
         if self._is_new("asked", strategy.name, to.viewer, key):
             # The duplicate filter tells neither viewers nor runs apart.
             is_shared = not self._is_new("asked", key)
-            request.meta[UNFILTERED_KEY] = is_shared or self._filter_outlasts_run
+            request.meta[UNFILTERED_KEY] = is_shared or self._context.has_lasting_queue
             visit.requests.append(request)
         return None
 

@@ -106,11 +106,10 @@ class Extension:
         context.run  # noqa: B018  (a store that cannot be reached stops the start)
         self.crawl_stats = CrawlStats(context, self.strategies.by_name.values())
         self.crawl_stats.send = partial(crawler.signals.send_catch_log, spider=crawler.spider)
-        self.retries = RetryQueue(self.crawl_stats, self.resume)
+        self.coverage = Coverage(self.strategies, self.crawl_stats, self.resume.answered)
+        self.retries = RetryQueue(self.crawl_stats, self.resume, self.coverage)
         self.router = Router(self.strategies, crawler.spider)
         self.tracker = Tracker(crawler, self.provenance, self.router, self.retries, self.resume)
-        self.coverage = Coverage(self.strategies, self.crawl_stats, self.resume.answered)
-        self.retries.excuses = self.coverage.excuses
         self.frontier = Frontier(self.coverage, settings)
         self.extractor = Extractor(self.crawl_stats, self.retries, self.coverage)
         self.details = Details(

@@ -1,7 +1,7 @@
 """What became of each response, and listing the failed ones with what a retry needs."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -11,6 +11,7 @@ from scrapy_extract.context import PAGES_HELD, IsWanted
 from scrapy_extract.crawl.record_codec import shown_row
 from scrapy_extract.crawl.resume import Resume
 from scrapy_extract.crawl.routing import PLACE_KEY, RETRY_KEY, Miss, asked_url, is_followed
+from scrapy_extract.crawl.site.coverage import Coverage
 from scrapy_extract.crawl.stats import CrawlStats, Tally
 from scrapy_extract.items import Handmade
 from scrapy_extract.page.page import Page
@@ -80,10 +81,8 @@ class Visit:
 class RetryQueue:
     """Lists the pages that gave no records, or not all, with what a retry needs."""
 
-    def __init__(self, crawl_stats: CrawlStats, resume: Resume) -> None:
-        self._crawl_stats, self._resume = crawl_stats, resume
-        #: Tells whether a request need give no record, as for a site's contact page.
-        self.excuses: Callable[[Request], bool] = lambda _: False
+    def __init__(self, crawl_stats: CrawlStats, resume: Resume, coverage: Coverage) -> None:
+        self._crawl_stats, self._resume, self._coverage = crawl_stats, resume, coverage
         self._failed: dict[Visit, Request] = {}
         self._held: dict[str, tuple[Visit, Request, str, Reject]] = {}
 
@@ -138,7 +137,7 @@ class RetryQueue:
     def _list_empty(self, request: Request, strategy: str, reject: Reject) -> None:
         # A site's start page need give no record, but one that scripts draw gives no links either.
         is_dead_end = reject.reason == SCRIPT_PAGE and not request.meta.get("depth")
-        if not is_dead_end and self.excuses(request):
+        if not is_dead_end and self._coverage.excuses(request):
             self._crawl_stats.add(strategy, request.url, Tally(pages=-1, empty_pages=-1))
         else:
             self._crawl_stats.reject_page(strategy, request, reject)
@@ -177,7 +176,7 @@ class RetryQueue:
 
     def skip(self, request: Request, strategy: str, reason: str) -> None:
         """List a request that gave its strategy no page, and would give none tomorrow."""
-        if self.excuses(request):
+        if self._coverage.excuses(request):
             return
         self._crawl_stats.add(strategy, asked_url(request), Tally(skipped_pages=1))
         self._crawl_stats.reject_page(strategy, request, Reject("empty", reason))

@@ -20,6 +20,7 @@ from scrapy_extract.changes.sources import (
 from scrapy_extract.changes.tracker import ChangeTracker
 from scrapy_extract.crawl.record_codec import ROW_KEY
 from scrapy_extract.crawl.routing import PLACE_KEY, asked_url
+from scrapy_extract.crawl.site.lists import sign_of_more
 from scrapy_extract.crawl.site.notes import Role, note_of
 from scrapy_extract.crawl.site.things import identities_of
 from scrapy_extract.page.layout import Layout
@@ -217,8 +218,5 @@ def _rest_of(page: Page, rows: int) -> tuple[str, bool]:
     """Return the key of a list's next page, or else whether it says that it has more."""
     if best := next_link(page).best:
         return page_key(best.value), False
-    extent = extent_of(page, rows)
-    # A later page does not know how many rows came before it, unless it says so.
-    if list_address(page.url) != site_address(page.url) and not (extent.reached or extent.has_more):
-        return "", False
-    return "", bool(extent.sign_of_more(extent.reached or rows, extent.page or 1))
+    is_later = list_address(page.url) != site_address(page.url)
+    return "", bool(sign_of_more(extent_of(page, rows), may_be_later=is_later))

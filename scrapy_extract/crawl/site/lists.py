@@ -4,7 +4,7 @@ from typing import Any
 
 from scrapy import Request
 
-from scrapy_extract.builtin.extent import extent_of
+from scrapy_extract.builtin.extent import Extent, extent_of
 from scrapy_extract.builtin.pager import is_loaded_by_script, unfollowed_control
 from scrapy_extract.crawl.paging import NO_NEXT_PAGE
 from scrapy_extract.crawl.routing import PLACE_KEY, is_cut_off
@@ -29,6 +29,8 @@ class ListPage:
         self._rows = sum(bool(link.row) for link in links)
         self._has_records = not wants_offers or any(link.is_priced for link in links)
         self._extent = extent_of(reply, self._rows)
+        may_be_later = bool(self._before or address_of(reply.url).query)
+        self._sign = sign_of_more(self._extent, may_be_later=may_be_later)
         self.next_url = next((link.url for link in links if link.is_next), None)
 
     def place_of_next(self) -> dict[str, Any]:
@@ -43,7 +45,7 @@ class ListPage:
             or is_loaded_by_script(self._reply, self.next_url or "")
         )
         return {
-            "sign": self._sign(),
+            "sign": self._sign,
             "rows": self._rows,
             "rows_left": (extent.total or 0) - (extent.reached or self._rows),
             "is_due": not may_be_last,
@@ -59,15 +61,15 @@ class ListPage:
             is_missing = self._before.get("rows_left", 0) >= _FEWEST_ROWS and not leads_on
             sign = self._before.get("sign") if is_missing else None
             return Reject("more", "the next page has no rows", sign) if sign else None
-        sign = self._sign()
+        sign = self._sign
         if self._has_records and self._extent.is_silent and not self._before:
             sign = sign or unfollowed_control(self._reply, self._rows)
         return Reject("more", NO_NEXT_PAGE, sign) if sign else None
 
-    def _sign(self) -> str | None:
-        extent = self._extent
-        # A later page does not know how many rows came before it, unless it says so.
-        may_be_later = self._before or address_of(self._reply.url).query
-        if may_be_later and not (extent.reached or extent.has_more):
-            return None
-        return extent.sign_of_more(extent.reached or self._rows, extent.page or 1)
+
+def sign_of_more(extent: Extent, *, may_be_later: bool) -> str | None:
+    """Return what shows that a list has more, where the rows before this page were not counted."""
+    # A later page does not know how many rows came before it, unless it says so.
+    if may_be_later and not (extent.reached or extent.has_more):
+        return None
+    return extent.sign_of_more(extent.reached or extent.rows, extent.page or 1)

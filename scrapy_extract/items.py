@@ -184,11 +184,8 @@ def _parameters(item: type) -> dict[str, bool]:
     }
 
 
-class Handmade:
+class Handmade(list[Any]):
     """The items that a callback made with no record. Keeping them keeps their ids unique."""
-
-    def __init__(self) -> None:
-        self.items: list[Any] = []
 
 
 class Provenance:
@@ -200,7 +197,7 @@ class Provenance:
         self._handmade: WeakValueDictionary[int, Handmade] = WeakValueDictionary()
 
     def note_handmade(self, item: Any, handmade: Handmade) -> None:
-        handmade.items.append(item)
+        handmade.append(item)
         self._handmade[id(item)] = handmade
 
     def enter(self, item: Any) -> None:

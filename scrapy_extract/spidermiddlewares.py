@@ -156,7 +156,7 @@ class ExtractSpiderMiddleware:
             return
         cause = "closed the spider" if is_closing else f"raised {type(exception).__name__}"
         self._extension.extractor.callback_failed(request, visit, cause, due)
-        if not (due or visit.strategy or visit.has_records or visit.handmade.items):
+        if not (due or visit.strategy or visit.has_records or visit.handmade):
             miss = Miss(f"its links, as the callback {cause}", is_temporary=True)
             self._extension.tracker.failed(request, miss)
 

@@ -120,13 +120,10 @@ class Coverage:
         """Tell whether a page is likely enough to hold a record to ask a model about it."""
         if note.role == Role.RECORD or kind_of(page, ["product"]):
             return True
-        if self.wants_offers(note):
-            rows = findings_of(page, "list").records
-            # Each row's own page gives its record.
-            is_list = any(row.get("url") and row.get("price") is not None for row in rows)
-            is_likely = not is_list and self._calls(note, page).allows_another()
-        else:
-            is_likely = self._calls(note, page).allows_another()
+        rows = findings_of(page, "list").records if self.wants_offers(note) else []
+        # Each row's own page gives its record.
+        is_list = any(row.get("url") and row.get("price") is not None for row in rows)
+        is_likely = not is_list and self._calls(note, page).allows_another()
         if not is_likely:
             self.count(note, "passed_over")
         return is_likely

@@ -311,7 +311,7 @@ class Frontier:
                 request = self._follower.next_page(source, without_tracking(url), meta)
                 # Most of what an errback would get are the requests that are dropped here.
                 request.errback, request.priority = None, self._priority(note, listed)
-                sitemaps.set_meta(request, is_for_one=note.role == Role.SITEMAP)
+                sitemaps.set_meta(request, source, is_for_one=note.role == Role.SITEMAP)
                 if note.rest or not self._coverage.was_answered(request):
                     requests.append(request)
         return requests

@@ -25,18 +25,23 @@ DEEPEST = 4
 TOO_LARGE = "the sitemap is refused, as it is over the protocol's 50 MB"
 TOO_DEEP = "the sitemap is refused, as its indexes are nested without end"
 _TOO_LONG = f"the sitemap is refused, as it has over the protocol's {_MOST_ENTRIES:,} entries"
+#: The meta key in which the request for a sitemap keeps the size limit that the user gave.
+_USERS_LIMIT_KEY = "_extract_maxsize"
 _GZIP_START = b"\x1f\x8b"
 _NAMED_IN_ROBOTS = re.compile(r"^[ \t]*sitemap[ \t]*:[ \t]*(\S+)", re.IGNORECASE | re.MULTILINE)
 _ADDRESS = re.compile(r"https?://\S{1,2000}")
 _PRODUCTS = re.compile(r"produ[ck]t(?!.*(?:cat|tag|brand|collection|attribute))", re.IGNORECASE)
 
 
-def set_meta(request: Request, *, is_for_one: bool) -> None:
+def set_meta(request: Request, source: Request, *, is_for_one: bool) -> None:
     """Give the request for such a file its meta, and take that off one that has inherited it."""
     for key, own in (("download_maxsize", MOST_BYTES), ("dont_obey_robotstxt", _ROBOTS)):
         if request.meta.get(key) == own:
             del request.meta[key]
+    if (limit := source.meta.get(_USERS_LIMIT_KEY)) is not None:
+        request.meta["download_maxsize"] = limit
     if is_for_one:
+        request.meta[_USERS_LIMIT_KEY] = request.meta.get("download_maxsize")
         request.meta["download_maxsize"] = MOST_BYTES
     # Scrapy 2.20 would read the rules from this request, and have its retry wait for them.
     if is_for_one and address_of(request.url).path == _ROBOTS:

@@ -109,3 +109,22 @@ def test_a_long_sitemap_is_read_to_its_end_and_never_reaches_the_callback(projec
     items = project.crawl(None, TITLES).items
     assert sum("title" in item for item in items) == len(pages)
     assert not any("sitemap" in item.get("seen", "") for item in items)
+
+
+@pytest.mark.parametrize("meta", [{"download_maxsize": 900}, {"download_maxsize": 0}, {}])
+def test_a_sitemaps_pages_have_the_size_limit_of_the_start_request(project, site, meta):
+    site.pages = {
+        "/": "Hello",
+        "/sitemap.xml": index([f"{site.url}/long.xml"]),
+        "/long.xml": sitemap([f"{site.url}/mapped"] * 50),
+        "/mapped": "<h2>Mapped</h2>",
+    }
+    body = f"""
+        async def start(self):
+            yield scrapy.Request("{site.url}/", meta={meta})
+
+        def parse(self, response):
+            print(response.meta.get("download_maxsize"))
+    """
+    project.spider([], body)
+    assert project.crawl(None, TITLES).out.split() == [str(meta.get("download_maxsize"))] * 2

@@ -166,7 +166,11 @@ class Tracker:
 
     def arrived(self, request: Request) -> bool:
         """Take a request's ticket back, and tell whether it had one."""
-        return self._take_back(request.meta.pop(TICKET_KEY, _SCHEDULED))
+        number = request.meta.pop(TICKET_KEY, _SCHEDULED)
+        holder, _ = self._tickets.pop(number, (None, None))
+        if holder and self._watched.get(holder.url) == number:
+            del self._watched[holder.url]
+        return bool(holder)
 
     def failed(self, request: Request, miss: Miss) -> None:
         """Note that there is no page. It is listed once the spider has not asked for it again."""
@@ -217,12 +221,6 @@ class Tracker:
         # Two regions may have next pages at one address, so those are told apart by their rows.
         is_filtered = not (_passes_filter(request) or is_later_page(request))
         return is_filtered and self._resume.answered.was_earlier(request)
-
-    def _take_back(self, number: int) -> bool:
-        request, _ = self._tickets.pop(number, (None, None))
-        if request and self._watched.get(request.url) == number:
-            del self._watched[request.url]
-        return bool(request)
 
     def _issue(self, request: Request, miss: Miss) -> None:
         self.arrived(request)

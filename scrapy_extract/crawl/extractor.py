@@ -49,8 +49,8 @@ class Extractor:
         is_paged = strategy.paging.is_on and not note
         try:
             reply = visit.page or page_of(response, self._context.config.max_page_bytes)
-            rejects += reply.rejects
-            visit.page, reply.on_reject = None, rejects.append
+            rejects = reply.rejects
+            visit.page, reply.on_reject = None, lambda _: None
             _check_download(response, request, reply, strategy)
             page = self._pages.content(request, reply) if is_paged else reply
             if note:
@@ -66,7 +66,7 @@ class Extractor:
             if is_paged:
                 records = self._pages.follow(request, reply, page, strategy, records, visit)
             if self.places:
-                self.places.read(request, page, strategy, records, rejects, visit.requests)
+                self.places.read(request, page, strategy, records, visit.requests)
         except ExtractError as error:
             rejects.append(Reject("page", str(error)))
             if isinstance(error, FatalError):

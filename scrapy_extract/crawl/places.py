@@ -76,16 +76,15 @@ class Places:
         page: Page,
         strategy: Strategy,
         records: list[Record],
-        rejects: list[Reject],
         onward: list[Request],
     ) -> None:
         """Note a page that a strategy has run on. ``onward`` has the request for its next page."""
         if not (tracking := self._tracking.get(strategy.name)):
             return
-        rejected = frozenset(it.field.partition(".")[0] for it in rejects if it.field)
+        rejected = frozenset(it.field.partition(".")[0] for it in page.rejects if it.field)
         for record in records:
             record.rejected_on_page = rejected
-        rows = [*records, *(it.raw for it in rejects if it.kind == "record"), *page.filtered]
+        rows = [*records, *(it.raw for it in page.rejects if it.kind == "record"), *page.filtered]
         if ROW_KEY in request.meta:
             for row in (row for row in rows if isinstance(row, dict) and tracking.unique_key(row)):
                 self._mention(tracking.unique_key(row), Entry(way=_way_to(request)))
@@ -112,7 +111,7 @@ class Places:
         elif rows:
             own = _key_of(request)
             note = PageNote(Outcome.READ, [_list_of(request), _way_to(request)])
-            has_more = any(reject.kind == "more" for reject in rejects)
+            has_more = any(reject.kind == "more" for reject in page.rejects)
             if note_of(request) or not strategy.paging.is_on:
                 note.next, has_more = _rest_of(page, len(rows))
             for following in onward:

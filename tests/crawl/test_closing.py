@@ -26,6 +26,7 @@ def start(site, numbers, then=""):
 
 def test_start_requests_that_were_never_sent_are_retried(project, site):
     site.pages = {f"/{n}": products(n) for n in range(80)}
+    site.delay = 0.05
     project.spider(site.urls())
     first = project.crawl(None, BY_SCHEMA, "-sCLOSESPIDER_ITEMCOUNT=1")
     assert len(first.items) == 80 - len(first.rejects) < 80

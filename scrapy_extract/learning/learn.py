@@ -282,7 +282,8 @@ def _sources(
     )
     for found in sorted(holders)[:_BLOCKS_TRIED]:
         steps = ["attribute", "json"] if "attribute" in found.proposal else "json"
-        yield found.proposal, training.read(found.proposal | {"type": steps})
+        if any(blocks := training.read(found.proposal | {"type": steps})):
+            yield found.proposal, blocks
 
 
 def _place(fields: list[dict[str, Any]], key: Key, keys: dict[str, Any]) -> None:

@@ -279,3 +279,9 @@ def test_no_pattern_cuts_a_price_out_of_a_text_that_is_none(form, kind):
     )
     prices = [record["price"] for record in SchemaStrategy(schema).run(page)]
     assert prices == [25, 40, Decimal("19.99"), None, None, None]
+
+
+def test_a_list_of_objects_is_learned_beside_a_script_with_no_json():
+    html = '<h1>Tea</h1><ul><li><b>250</b> <i>4.5</i></li><li><b>500</b> <i>8.5</i></li></ul><script id="track">track();</script>'
+    record = {"name": "Tea", "sizes": [{"grams": 250, "price": 4.5}, {"grams": 500, "price": 8.5}]}
+    assert extract(learn_schema([(html, record)]), html) == [record]

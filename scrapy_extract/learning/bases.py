@@ -116,7 +116,7 @@ def _worth(
     filled: set[Element] = set()
     for key, rule in rules.items():
         wanted = [example.wanted.get(key) for example in examples.records]
-        values = training.convert(training.read(rule.keys), rule.keys)
+        values = training.values(rule.keys | {"default": None})
         filled.update(compress(training.nodes, values))
         # What every row takes from a heading, or by its absence, does not show it to be a record.
         if len(rules) == 1 or not (rule.looks_outside or rule.found.has("presence")):

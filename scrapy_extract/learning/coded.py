@@ -10,7 +10,7 @@ from typing import Any
 from scrapy_extract.learning.candidates.markup import Location, Markup
 from scrapy_extract.learning.candidates.regexes import escape
 from scrapy_extract.learning.examples import LONGEST_CHOICE
-from scrapy_extract.learning.search import Refinement, Rule, Search, cut
+from scrapy_extract.learning.search import Rule, Search, cut
 from scrapy_extract.learning.weights import propose
 from scrapy_extract.page.classes import class_words, is_generated
 from scrapy_extract.page.index import PageIndex, TextNode
@@ -150,14 +150,13 @@ class CodedSearch(Search):
         for found in sorted(selectors)[:3]:
             yield found.to({"selector": found.proposal, "type": "exists"}, presence=1)
 
-    def refinements(self, location: Location, texts: list[Any]) -> Iterator[Refinement]:
+    def refinements(self, location: Location, texts: list[Any]) -> Iterator[Location]:
         keys = location.proposal
         value = next(iter(self.given.values()))[0].value
         own = [str(texts[place]) for place in self.given if texts[place] is not None]
         if keys.get("type") == "exists":
-            yield location, [bool(text) for text in texts]
-            absent = {"map": {"true": False}, "default": True}
-            yield location.to(keys | absent, map=1), [not text for text in texts]
+            yield location
+            yield location.to(keys | {"map": {"true": False}, "default": True}, map=1)
             return
         is_worded = "attribute" not in keys and not self.training.is_data(keys)
         patterns = [_STOCK_CLASS] if keys.get("attribute") == "class" else [""]
@@ -174,14 +173,14 @@ class CodedSearch(Search):
             patterns.append(rf"(?i)^.*\b({'|'.join(words)})\b")
         for pattern in patterns:
             cost = propose(pattern, cut=-(pattern == _WITHOUT_COUNT or pattern.startswith("(?i)")))
-            found, parts = cut(location, cost, texts) if pattern else (location, texts)
+            found = cut(location, cost) if pattern else location
             if isinstance(value, bool):
-                typed = found.proposal | {"as": "bool"}
                 # A map can be taught the page's other words for it.
-                yield found.to(typed, map=2 * is_worded), self.training.convert(parts, typed)
-            yield from self._mapped(found, parts)
+                yield found.to(found.proposal | {"as": "bool"}, map=2 * is_worded)
+            yield from self._mapped(found)
 
-    def _mapped(self, location: Location, texts: list[Any]) -> Iterator[Refinement]:
+    def _mapped(self, location: Location) -> Iterator[Location]:
+        texts = self.training.read(location.proposal)
         votes: dict[str, Counter[Any]] = defaultdict(Counter)
         written: dict[str, str] = {}
         for place, (wanted, *_) in self.given.items():
@@ -198,8 +197,7 @@ class CodedSearch(Search):
             return
         # With "as", the stock notices that no example has are read too.
         keys = location.proposal | {"map": entries} | ({"as": "bool"} if notices else {})
-        values = Lookup(entries, reads_stock=bool(notices)).apply(texts, "", [])
-        yield location.to(keys, map=1, step=0 if notices else synonyms), values
+        yield location.to(keys, map=1, step=0 if notices else synonyms)
 
     def is_tied(self, rule: Rule) -> bool:
         keys = rule.keys

@@ -8,8 +8,6 @@ from functools import cached_property
 from itertools import islice
 from typing import Any
 
-import regex
-
 from scrapy_extract.learning.candidates import regexes
 from scrapy_extract.learning.candidates.markup import Location
 from scrapy_extract.learning.candidates.names import link_kinds, shared_kinds
@@ -17,14 +15,10 @@ from scrapy_extract.learning.examples import LONGEST_CHOICE, ExampleField, Examp
 from scrapy_extract.learning.training import TrainingRecords
 from scrapy_extract.learning.weights import LABELS, TIES, WEIGHTS, Candidate
 from scrapy_extract.record import as_list, is_blank
-from scrapy_extract.runtime.userregex import TIMEOUT
 from scrapy_extract.selectors.tree import up_to
 from scrapy_extract.values.convert import NUMERIC_KINDS
 from scrapy_extract.values.matching import WIDER_KINDS, ExampleValue, loose, same, style_of
 from scrapy_extract.values.types import Likeness
-
-#: Further keys with their evidence, and the values that they make of the records' texts.
-Refinement = tuple[Location, list[Any]]
 
 _LOCATIONS_TRIED = 400
 _PATTERNS_TRIED = 40
@@ -110,25 +104,23 @@ class Search:
             return replace(best, is_arbitrary=all(self._shown_in(at) > 1 for at in best.right))
         return best
 
-    def refinements(self, location: Location, texts: list[Any]) -> Iterator[Refinement]:
-        """Yield the texts as they are, as ranges, split, and cut by each pattern that fits."""
-        yield (whole := self._converted(location, texts))
-        # A pattern that no example needs could only cut a number out of a text that the
-        # conversion refuses, such as "2 for $30".
-        if self._kind in NUMERIC_KINDS and len(self._judged(*whole).right) == len(self.given):
-            return
-        if len(self._judged(*whole).right) < len(self.given):
-            for kind in WIDER_KINDS.get(self._kind or "", ()):
-                keys = location.proposal | {"as": kind}
-                yield location.to(keys, wider_kind=1), self.training.convert(texts, keys)
+    def refinements(self, location: Location, texts: list[Any]) -> Iterator[Location]:
+        """Add keys that take the texts as they are, as ranges, split, or cut by a pattern."""
+        yield (whole := self._converted(location))
+        if self._kind in WIDER_KINDS:
+            if len(self._tried(whole).right) < len(self.given):
+                for kind in WIDER_KINDS[self._kind]:
+                    yield location.to(location.proposal | {"as": kind}, wider_kind=1)
+            elif self._kind in NUMERIC_KINDS:
+                # A pattern that no example needs could only cut a number out of a text that the
+                # conversion refuses, such as "2 for $30".
+                return
         own = [texts[place] for place in self.given if isinstance(texts[place], str)]
         for separator in _SEPARATORS:
             if self.field.is_list and any(separator in text for text in own):
-                parts = [_split(text, separator) for text in texts]
-                keys = location.proposal | {"split": separator}
-                yield self._converted(location.to(keys, cut=1), parts)
-        for pattern in self._patterns(texts):
-            yield self._converted(*cut(location, pattern, texts))
+                yield self._converted(location.to(location.proposal | {"split": separator}, cut=1))
+        for pattern in self._patterns(location, texts):
+            yield self._converted(cut(location, pattern))
 
     def is_tied(self, rule: Rule) -> bool:
         """Tell whether more than chance links the values to where the rule finds them."""
@@ -156,15 +148,20 @@ class Search:
             return
         doubts = None
         texts = self.training.read(location.proposal)
-        for found, values in self.refinements(location, texts):
-            rule = self._judged(found, values)
+        for found in self.refinements(location, texts):
+            if found.cost >= bound:
+                continue
+            rule = self._tried(found)
             if self._kind in NUMERIC_KINDS and not found.has("cut"):
-                unread = (at for at, text in enumerate(texts) if text and values[at] is None)
+                unread = (at for at, text in enumerate(texts) if text and rule.values[at] is None)
                 rule = replace(rule, refused=frozenset(unread))
-            if rule.right and found.cost < bound and (not self._needs_ties or self.is_tied(rule)):
+            if rule.right and (not self._needs_ties or self.is_tied(rule)):
                 if doubts is None and not self.field.is_list:
                     doubts = self.training.doubts(location.proposal, self.given)
                 yield replace(rule, found=found.given(**doubts or {}))
+
+    def _tried(self, found: Location) -> Rule:
+        return self._judged(found, self.training.values(found.proposal))
 
     def _judged(self, found: Location, values: list[Any]) -> Rule:
         right = frozenset(at for at, own in self.given.items() if self._is_right(values[at], own))
@@ -211,19 +208,17 @@ class Search:
         kinds = {kind for link in links for kind in link_kinds(link.get("href", ""))}
         return kinds.difference(*map(link_kinds, own))
 
-    def _converted(self, location: Location, texts: list[Any]) -> Refinement:
-        keys = location.proposal
-        cases = list(self._cases(texts))
+    def _converted(self, location: Location) -> Location:
+        """Add the conversion that the examples need, in the style that their texts have."""
         if self._kind is None:
-            return location, texts
-        if not cases:
-            return location, [None] * len(texts)
+            return location
+        keys = location.proposal
+        cases = list(self._cases(self.training.read(keys)))
         is_number = self._kind in NUMERIC_KINDS and self.training.is_data(keys)
         if is_number and all(type(text) is type(wanted.value) for text, wanted in cases):
-            return location, texts
+            return location
         style = {} if is_number else style_of(cases, self.training.indexes[0].origin.language)
-        keys = keys | {"as": self._kind} | style
-        return location.to(keys), self.training.convert(texts, keys)
+        return location.to(keys | {"as": self._kind} | style)
 
     def _cases(self, texts: list[Any]) -> Iterator[tuple[Any, ExampleValue]]:
         """Pair the texts that a location gives with the values that they should become."""
@@ -232,7 +227,7 @@ class Search:
             if texts[place] is not None and len(own) == len(wanted):
                 yield from islice(zip(own, wanted, strict=True), 3)
 
-    def _patterns(self, texts: list[Any]) -> list[regexes.Pattern]:
+    def _patterns(self, location: Location, texts: list[Any]) -> list[regexes.Pattern]:
         origin = self.training.indexes[0].origin
         cases = tuple(
             (text, spans[0])
@@ -251,7 +246,8 @@ class Search:
                 else 1
             )
             for pattern in islice(regexes.patterns(cases[:_CASES_READ], self.avoid), count):
-                by_cuts.setdefault(str(_cuts(pattern.proposal, texts)), pattern)
+                parts = self.training.read(cut(location, pattern).proposal)
+                by_cuts.setdefault(str(parts), pattern)
             self._fitting[key] = list(by_cuts.values())
         # Around a choice, the words that only one text has are that record's own.
         return [
@@ -297,31 +293,11 @@ def _worth_as_fallback(rule: Rule) -> float:
     return rule.found.cost - len(rule.right) * WEIGHTS["missed_example"] / 2
 
 
-def cut(location: Location, pattern: Candidate[str], texts: list[Any]) -> Refinement:
-    """Add a pattern to a location, and apply it."""
+def cut(location: Location, pattern: Candidate[str]) -> Location:
+    """Add a pattern to a location."""
     steps = [*as_list(location.proposal.get("type", [])), "regex"]
     keys = {"type": steps if steps[1:] else "regex", "pattern": pattern.proposal}
-    found = location.plus(pattern, 1).to(location.proposal | keys, cut=1)
-    return found, _cuts(pattern.proposal, texts)
-
-
-def _cuts(pattern: str, texts: list[Any]) -> list[Any]:
-    search = regex.compile(pattern).search
-
-    def apply(text: Any) -> Any:
-        if isinstance(text, list):
-            return [value for entry in text if (value := apply(entry))] or None
-        try:
-            match = search(text, timeout=TIMEOUT / 10) if isinstance(text, str) else None
-        except TimeoutError:
-            return None
-        return match[1] if match else None
-
-    return list(map(apply, texts))
-
-
-def _split(text: Any, separator: str) -> list[str] | None:
-    return [part.strip() for part in str(text or "").split(separator) if part.strip()] or None
+    return location.plus(pattern, 1).to(location.proposal | keys, cut=1)
 
 
 def _order(value: Any) -> str:

@@ -6,12 +6,13 @@ from typing import Any
 
 from scrapy_extract.errors import ConfigError
 from scrapy_extract.page.index import PageIndex
-from scrapy_extract.record import as_list, is_blank
+from scrapy_extract.record import Record, as_list, is_blank
 from scrapy_extract.schema.engine import Run
 from scrapy_extract.schema.fields import Field, Parent, compile_fields
 from scrapy_extract.selectors.select import Scopes
 from scrapy_extract.selectors.text import BLOCKS, Element, text_of
-from scrapy_extract.values.convert import Conversion
+
+_NAME = "value"
 
 
 class TrainingRecords:
@@ -34,21 +35,21 @@ class TrainingRecords:
         values = (value for run, scopes in self._parts for value in run.values(field, scopes))
         return [None if is_blank(value) else value for value in values]
 
+    def values(self, keys: dict[str, Any]) -> list[Any]:
+        """Return each record's value as a schema would give it: mapped, converted or by default."""
+        records: list[Record] = []
+        field = self._compile(keys)
+        for run, scopes in self._parts:
+            own = [Record() for _ in scopes.nodes]
+            run.fill([field] if field else [], scopes, own)
+            records += own
+        return [None if is_blank(value := record.get(_NAME)) else value for record in records]
+
     def elements(self, keys: dict[str, Any]) -> list[list[Element]]:
         field = self._compile(keys)
         if not field or field.is_json:
             return [[] for _ in self.nodes]
         return [found for run, scopes in self._parts for found in run.elements(field, scopes)]
-
-    def convert(self, values: list[Any], keys: dict[str, Any]) -> list[Any]:
-        if "as" not in keys:
-            return values
-        conversion = Conversion(keys["as"], keys.get("locale"), keys.get("format"))
-        converted: list[Any] = []
-        for run, scopes in self._parts:
-            own = values[len(converted) : len(converted) + len(scopes.nodes)]
-            converted += conversion.apply(own, run.page.origin, "", [], is_data=self.is_data(keys))
-        return converted
 
     def is_data(self, keys: dict[str, Any]) -> bool:
         return self.is_json or "input" in keys or "jmespath" in keys
@@ -88,7 +89,7 @@ class TrainingRecords:
 
     def _compile(self, keys: dict[str, Any]) -> Field | None:
         try:
-            return compile_fields([{"name": "value", **keys}], Parent(is_json=self.is_json))[0]
+            return compile_fields([{"name": _NAME, **keys}], Parent(is_json=self.is_json))[0]
         except ConfigError:
             return None
 

@@ -202,6 +202,6 @@ def _as_wanted(entries: list[tuple[Example, Any]]) -> list[ExampleValue]:
     if typed[0].kind in NUMERIC_KINDS and all(map(_is_price, examples, literal)):
         return [ExampleValue(Decimal(text), "decimal") for text in texts]
     # A link that is absolute here may be relative on the next page, and a period reworded.
-    return (
-        typed if score(typed) + (typed[0].kind in ("url", "period")) > score(literal) else literal
-    )
+    to_beat = score(literal) - (typed[0].kind in ("url", "period"))
+    # The search for a typed value reads every text of a page, so it is spared if it cannot win.
+    return typed if to_beat < len(typed) and score(typed) > to_beat else literal

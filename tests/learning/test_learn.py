@@ -13,6 +13,7 @@ from scrapy_extract import (
     generate_schema,
     learn_schema,
 )
+from scrapy_extract.page.search import ValueSearch
 from tests.support.pages import shop_page, typed_truth
 from tests.support.servers import read_book
 
@@ -285,3 +286,12 @@ def test_a_list_of_objects_is_learned_beside_a_script_with_no_json():
     html = '<h1>Tea</h1><ul><li><b>250</b> <i>4.5</i></li><li><b>500</b> <i>8.5</i></li></ul><script id="track">track();</script>'
     record = {"name": "Tea", "sizes": [{"grams": 250, "price": 4.5}, {"grams": 500, "price": 8.5}]}
     assert extract(learn_schema([(html, record)]), html) == [record]
+
+
+def test_a_date_that_the_page_has_as_it_was_given_is_not_searched_for_in_other_forms(monkeypatch):
+    kinds, spots = set(), ValueSearch.spots
+    monkeypatch.setattr(
+        ValueSearch, "spots", lambda self, wanted: kinds.add(wanted.kind) or spots(self, wanted)
+    )
+    learn_schema([("<h1>Dune</h1><p>1965-08-01</p>", {"published": "1965-08-01"})])
+    assert kinds == {None}

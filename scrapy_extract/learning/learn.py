@@ -281,8 +281,7 @@ def _sources(
         for holder in markup.to_block(block, node)
     )
     for found in sorted(holders)[:_BLOCKS_TRIED]:
-        steps = ["attribute", "json"] if "attribute" in found.proposal else "json"
-        if any(blocks := training.read(found.proposal | {"type": steps})):
+        if any(blocks := training.read(found.proposal)):
             yield found.proposal, blocks
 
 

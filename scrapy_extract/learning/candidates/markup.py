@@ -262,7 +262,6 @@ class Markup:
         self, block: DataBlock, paths: Iterable[tuple[Path, int]], scope: Any, *, is_list: bool
     ) -> Iterator[Location]:
         """Lead from a record to these paths in a JSON, which may be the record itself."""
-        steps = ["attribute", "json"] if block.attribute else "json"
         for path, scale in islice(paths, _PATHS_TRIED):
             for inner in _in_data(block.data, path, scale, self.field, is_list=is_list):
                 if block.data is scope:
@@ -270,15 +269,11 @@ class Markup:
                 elif block.element is None and scope.getparent() is None:
                     yield inner.to({"input": "metadata", **inner.proposal}, metadata=1)
                 for holder in self.to_block(block, scope):
-                    keys = {
-                        **holder.proposal,
-                        "type": steps,
-                        "jmespath": inner.proposal["selector"],
-                    }
+                    keys = holder.proposal | {"jmespath": inner.proposal["selector"]}
                     yield inner.plus(holder, 1).to(keys)
 
     def to_block(self, block: DataBlock, scope: Element) -> Iterator[Location]:
-        """Propose the keys that lead from a record to the script or attribute with JSON."""
+        """Propose the keys that lead from a record to the JSON in a script or an attribute."""
         element = block.element
         if element is None or scope not in up_to(element, scope):
             return
@@ -293,9 +288,10 @@ class Markup:
             if variable := _VARIABLE.search((element.text or "")[:_SCRIPT_OPENING]):
                 test = f"contains(., {xpath_literal(variable[1])})"
                 selectors.append(propose(f".//script[{test}]", own_text=1))
+        steps = ["attribute", "json"] if block.attribute else "json"
         for found in islice(selectors, _SELECTORS_TRIED):
-            pairs = (("selector", found.proposal), ("attribute", block.attribute))
-            yield propose({key: own for key, own in pairs if own}, script=1, level=found.cost * 5)
+            keys = _reading(found, block.attribute).proposal | {"type": steps}
+            yield propose(keys, script=1, level=found.cost * 5)
 
 
 def _strike(spot: Occurrence, wanted: ExampleValue) -> dict[str, bool]:

@@ -5,14 +5,7 @@ from collections import defaultdict
 from itertools import chain
 
 from scrapy_extract.drift.field_checks import FieldChecker
-from scrapy_extract.drift.health import (
-    ELSEWHERE,
-    FEWER,
-    MISSING,
-    SUSPECT,
-    UNSEEN,
-    Health,
-)
+from scrapy_extract.drift.health import ELSEWHERE, FEWER, MISSING, SUSPECT, UNSEEN, Health
 from scrapy_extract.learning.agreement import RECORDS
 from scrapy_extract.learning.builtin import is_product_price
 from scrapy_extract.page.page import Page
@@ -23,16 +16,8 @@ from scrapy_extract.page.structure import (
     structure_of,
     unpack,
 )
-from scrapy_extract.page.surroundings import (
-    box_of,
-    former_boxes,
-    shows_former_amount,
-)
-from scrapy_extract.schema.profile import (
-    IN_ASIDE,
-    VARIED,
-    Profile,
-)
+from scrapy_extract.page.surroundings import box_of, former_boxes, shows_former_amount
+from scrapy_extract.schema.profile import IN_ASIDE, VARIED, Profile
 from scrapy_extract.schema.result import SchemaResult
 from scrapy_extract.schema.schema import Schema, declared_fields
 from scrapy_extract.values.types import is_unfilled

@@ -6,12 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from scrapy_extract.builtin.ranking import (
-    FAIR,
-    HINT,
-    STRONG,
-    SURE,
-)
+from scrapy_extract.builtin.ranking import FAIR, HINT, STRONG, SURE
 from scrapy_extract.drift.columns import Column
 from scrapy_extract.page.classes import class_words
 from scrapy_extract.page.page import Page
@@ -25,12 +20,7 @@ from scrapy_extract.page.surroundings import (
     name_of,
     qualifiers_in,
 )
-from scrapy_extract.schema.profile import (
-    VALUE_LENGTH,
-    FieldProfile,
-    is_contested,
-    is_former,
-)
+from scrapy_extract.schema.profile import VALUE_LENGTH, FieldProfile, is_contested, is_former
 from scrapy_extract.selectors.text import Element
 from scrapy_extract.selectors.tree import up_to
 from scrapy_extract.values.lexicon import ANY_LANGUAGE, is_named, words_of

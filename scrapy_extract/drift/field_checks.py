@@ -35,12 +35,7 @@ from scrapy_extract.page.surroundings import (
 )
 from scrapy_extract.record import Record
 from scrapy_extract.schema.fields import OUTWARD
-from scrapy_extract.schema.profile import (
-    USUAL_FILL,
-    Profile,
-    is_contested,
-    is_former,
-)
+from scrapy_extract.schema.profile import USUAL_FILL, Profile, is_contested, is_former
 from scrapy_extract.schema.result import SchemaResult
 from scrapy_extract.values.convert import UNLISTED
 from scrapy_extract.values.lexicon import ANY_LANGUAGE, Concept, is_named, says

@@ -13,25 +13,14 @@ from typing import Any, NamedTuple
 import regex
 
 from scrapy_extract.builtin.listing.choice import lists_on
-from scrapy_extract.builtin.ranking import (
-    ENOUGH,
-    LEAD,
-    Candidate,
-    Choice,
-    Ranker,
-)
+from scrapy_extract.builtin.ranking import ENOUGH, LEAD, Candidate, Choice, Ranker
 from scrapy_extract.drift.clues import WEIGHTS, Clues
 from scrapy_extract.drift.columns import Column, columns_of
 from scrapy_extract.page.index import PageIndex
 from scrapy_extract.page.page import Page
 from scrapy_extract.page.structure import opening_paragraph, unpack
 from scrapy_extract.runtime.userregex import compile_pattern
-from scrapy_extract.schema.profile import (
-    USUAL_FILL,
-    VALUE_LENGTH,
-    VARIED,
-    Profile,
-)
+from scrapy_extract.schema.profile import USUAL_FILL, VALUE_LENGTH, VARIED, Profile
 from scrapy_extract.selectors.text import Element, text_of
 from scrapy_extract.values.matching import ExampleValue, loose
 

@@ -65,9 +65,8 @@ class Model:
             self._context.count("extract/llm/cache_hits", 1)
             if cached == _TOO_LONG:
                 raise TooLongError("the text is too long for the model", lasts=False)
-            return read(cached)
         try:
-            reply = await self._scheduler.ask(question, self._endpoint, self._config)
+            reply = cached or await self._scheduler.ask(question, self._endpoint, self._config)
             try:
                 answer = read(reply)
             except BadReplyError as error:
@@ -80,7 +79,8 @@ class Model:
                     return (salvage or read)(reply)
         except BadReplyError as error:
             raise PageError(f"the model's reply was not usable twice: {error}") from None
-        self._cache(question, reply)
+        if reply != cached:
+            self._cache(question, reply)
         return answer
 
     def has_old_replies(self) -> bool:

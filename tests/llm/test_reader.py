@@ -11,7 +11,7 @@ from unittest.mock import Mock
 
 import pytest
 
-from scrapy_extract import ConfigError, LLMStrategy, Page, PageError
+from scrapy_extract import ConfigError, LLMStrategy, Page, PageError, generate_pattern
 from tests.support.pages import sentences
 from tests.support.servers import completion, error, read_products
 
@@ -145,6 +145,19 @@ def test_a_reply_that_breaks_the_schema_is_asked_for_once_more(ask, model):
     with pytest.raises(PageError, match="not usable twice"):
         ask(sentences(2), lambda _: "Sorry!")
     assert len(model.calls) == 4
+
+
+def test_a_cached_reply_that_no_longer_fits_is_asked_for_once_more(model):
+    patterns = {1: r"SKU-\d+", 2: r"SKU-\w+"}
+    model.script = lambda call: json.dumps({"values": ["SKU-1"], "pattern": patterns[call.number]})
+
+    def generate(*values):
+        page = "<p>Tin, SKU-1. Pot, SKU-B.</p>"
+        return generate_pattern("a stock code", page, values=values, settings=model.settings)
+
+    assert generate() == patterns[1]
+    assert [generate("SKU-B") for _ in range(2)] == [patterns[2]] * 2
+    assert len(model.calls) == 2
 
 
 @pytest.mark.parametrize("seed", range(12))

@@ -4,13 +4,12 @@ import asyncio
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import TypeVar
 from weakref import WeakSet
 
 from scrapy.utils.asyncio import is_asyncio_available
 
 from scrapy_extract.context import Context
-from scrapy_extract.errors import ConfigError, PageError
+from scrapy_extract.errors import ConfigError
 from scrapy_extract.llm.budget import cost
 from scrapy_extract.llm.client import Endpoint
 from scrapy_extract.llm.faults import TooLongError
@@ -18,8 +17,6 @@ from scrapy_extract.llm.prompt import BadReplyError, Question
 from scrapy_extract.llm.scheduler import CallScheduler
 from scrapy_extract.record import digest
 from scrapy_extract.settings import Config
-
-_T = TypeVar("_T")
 
 #: Cached for a text that had to be split, so that only its halves are looked up.
 _TOO_LONG = "\0too long"
@@ -54,34 +51,28 @@ class Model:
             )
         self._scheduler = context.shared(CallScheduler)
 
-    async def ask(
-        self,
-        question: Question,
-        read: Callable[[str], _T],
-        salvage: Callable[[str], _T] | None = None,
-    ) -> _T:
-        """Return what ``read`` makes of the reply. ``salvage`` reads a second bad reply."""
+    async def ask(self, question: Question, check: Callable[[str], object]) -> str:
+        """Return the reply, and ask once more if ``check`` raises BadReplyError for it.
+
+        A second bad reply is returned for the caller to salvage, and is not cached.
+        """
         if (cached := self.cached(question)) is not None:
             self._context.count("extract/llm/cache_hits", 1)
-            if cached == _TOO_LONG:
-                raise TooLongError("the text is too long for the model", lasts=False)
+        if cached == _TOO_LONG:
+            raise TooLongError("the text is too long for the model", lasts=False)
+        reply = cached or await self._scheduler.ask(question, self._endpoint, self._config)
         try:
-            reply = cached or await self._scheduler.ask(question, self._endpoint, self._config)
-            try:
-                answer = read(reply)
-            except BadReplyError as error:
-                reply = await self._scheduler.ask(
-                    question.again(str(error)), self._endpoint, self._config
-                )
-                try:
-                    answer = read(reply)
-                except BadReplyError:
-                    return (salvage or read)(reply)
+            check(reply)
         except BadReplyError as error:
-            raise PageError(f"the model's reply was not usable twice: {error}") from None
+            again = question.again(str(error))
+            reply = await self._scheduler.ask(again, self._endpoint, self._config)
+            try:
+                check(reply)
+            except BadReplyError:
+                return reply
         if reply != cached:
             self._cache(question, reply)
-        return answer
+        return reply
 
     def has_old_replies(self) -> bool:
         """Tell whether replies may be cached under the questions of version 1."""

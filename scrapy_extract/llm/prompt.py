@@ -206,9 +206,8 @@ def parse_records(reply: str, specs: tuple[FieldSpec, ...]) -> list[dict[str, An
     return data
 
 
-def type_fault(records: list[dict[str, Any]], specs: tuple[FieldSpec, ...]) -> str | None:
-    """Name a value of the wrong type, without changing the records."""
+def check_types(records: list[dict[str, Any]], specs: tuple[FieldSpec, ...]) -> None:
+    """Raise BadReplyError for a value of the wrong type, without changing the records."""
     typed = [spec for spec in specs if spec.kind or spec.many]
     for reject in apply_types(typed, deepcopy(records) if typed else [], Origin(language="en")):
-        return f"{reject.field} has the wrong type"
-    return None
+        raise BadReplyError(f"{reject.field} has the wrong type")

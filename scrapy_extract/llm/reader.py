@@ -6,7 +6,7 @@ from copy import deepcopy
 from typing import Any
 
 from scrapy_extract.context import Context
-from scrapy_extract.errors import ExtractError
+from scrapy_extract.errors import ExtractError, PageError
 from scrapy_extract.items import FieldSpec
 from scrapy_extract.llm.checks.claims import Values, claims_in, values_of, words_in
 from scrapy_extract.llm.checks.placement import Placement
@@ -20,8 +20,8 @@ from scrapy_extract.llm.prompt import (
     BadReplyError,
     Prompt,
     Version1Prompt,
+    check_types,
     parse_records,
-    type_fault,
 )
 from scrapy_extract.page.chunks import Chunk
 from scrapy_extract.page.outline import Outline
@@ -204,17 +204,14 @@ async def _ask(model: Model, prompt: Prompt, chunk: Chunk, splits: int) -> list[
     """Ask for a chunk's records. A chunk that proves too long is asked for in halves."""
     specs, question = prompt.task.specs, prompt.question(chunk)
 
-    def salvage(reply: str) -> list[Values]:
+    def read(reply: str) -> list[Values]:
         return list(map(prompt.resolved, parse_records(reply, specs)))
 
-    def read(reply: str) -> list[Values]:
-        records = salvage(reply)
-        if fault := type_fault(records, specs):
-            raise BadReplyError(fault)
-        return records
-
     try:
-        return [(chunk, await model.ask(question, read, salvage))]
+        reply = await model.ask(question, lambda reply: check_types(read(reply), specs))
+        return [(chunk, read(reply))]
+    except BadReplyError as error:
+        return [(chunk, PageError(f"the model's reply was not usable twice: {error}"))]
     except TooLongError as error:
         halves = prompt.packer.halves(prompt.view, chunk) if splits < _MAX_SPLITS else []
         if len(halves) < 2:

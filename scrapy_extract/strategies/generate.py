@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Iterable, Mapping
+from functools import partial
 from typing import Any
 
 import regex
@@ -90,10 +91,10 @@ def generate_pattern(
     text = str(max(chunks, key=lambda chunk: sum(value in chunk for value in given)))
     whole = "\n".join(chunks)
     question = Question(_PATTERN_PROMPT.format(description=description), text, _PATTERN_REPLY)
-    asking = strategy.model.ask(question, lambda reply: _checked_pattern(reply, whole, given))
+    pattern_in = partial(_checked_pattern, text=whole, given=given)
     try:
-        return wait_for(strategy.closed_after(asking))
-    except PageError as error:
+        return pattern_in(wait_for(strategy.closed_after(strategy.model.ask(question, pattern_in))))
+    except (PageError, BadReplyError) as error:
         raise LearningError(f"no pattern was accepted: {error}") from None
 
 

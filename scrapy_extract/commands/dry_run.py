@@ -26,9 +26,8 @@ def with_estimate(definition: dict[str, Any], settings: BaseSettings) -> dict[st
 def _model_reader(definition: dict[str, Any], context: Context) -> LLMStrategy | None:
     strategy = build_strategy(definition)
     strategy.context = context
-    if isinstance(strategy, AutoStrategy) and strategy.has_model:
-        strategy = strategy.reader
-    if not isinstance(strategy, LLMStrategy):
+    does_without = isinstance(strategy, AutoStrategy) and not strategy.has_model
+    if does_without or not isinstance(strategy, LLMStrategy):
         return None
     if not strategy.config.llm_model:
         raise ConfigError("a dry run needs the model's name: -s EXTRACT_LLM_MODEL=...")

@@ -12,7 +12,7 @@ from scrapy_extract.drift.by_model import FrozenLabeller, ModelLabeller
 from scrapy_extract.drift.controller import Controller
 from scrapy_extract.drift.labellers import Labeller, ProfileLabeller
 from scrapy_extract.drift.registry import FROM_EXAMPLES, Site
-from scrapy_extract.errors import ConfigError, FatalError, LearningError, PageError, unknown
+from scrapy_extract.errors import ConfigError, FatalError, LearningError, PageError
 from scrapy_extract.items import FieldSpec
 from scrapy_extract.learning.example_files import read_examples_file
 from scrapy_extract.learning.examples import LabelledPage
@@ -26,11 +26,10 @@ from scrapy_extract.page.structure import (
     url_shape,
 )
 from scrapy_extract.record import Record, digest
-from scrapy_extract.runtime.blocking import in_thread, wait_for
+from scrapy_extract.runtime.blocking import in_thread
 from scrapy_extract.runtime.log import get_logger
 from scrapy_extract.schema import stored
 from scrapy_extract.settings import as_bool, blaming
-from scrapy_extract.strategies.base import Strategy
 from scrapy_extract.strategies.builtin import BuiltInStrategy, ListStrategy
 from scrapy_extract.strategies.llm import LLMStrategy
 from scrapy_extract.strategies.options import as_labels
@@ -43,14 +42,14 @@ _NO_MODEL = "Strategy %r uses no model, as none is set. It finds these by their 
 _Schemas = dict[str, dict[str, Any]]
 
 
-class AutoStrategy(Strategy):
+class AutoStrategy(LLMStrategy):
     """Learns selectors from a model's first answers, or from ``examples``, and keeps them right.
 
     With neither, it finds the fields by their names and types.
-    It takes the options of :class:`LLMStrategy`, and has one to read pages with.
     """
 
-    input = LLMStrategy.input
+    #: Without this, the model reads every page.
+    learns = True
 
     def __init__(
         self,
@@ -61,55 +60,39 @@ class AutoStrategy(Strategy):
         labels: Mapping[str, Any] | None = None,
         **options: Any,
     ) -> None:
-        for option in options.keys() - set(self.options()):
-            raise ConfigError(unknown("option", option, self.options()))
-        super().__init__(**{name: options[name] for name in Strategy.options() if name in options})
-        with blaming("many"):
-            self._many = None if many is None else as_bool(many)
-        options |= {name: getattr(self, name) for name in ("item", "input", "scope", "url_field")}
-        if examples and not any(map(options.get, ("item", "fields", "json_schema"))):
+        names_fields = self.item or any(map(options.get, ("item", "fields", "json_schema")))
+        if examples and not names_fields:
             with blaming("examples"):
                 options["json_schema"] = _Examples(str(examples), (), None, None).json_schema()
-        self._llm = LLMStrategy(many=self._many, **options)
+        super().__init__(many=many, **options)
+        specs, many = self.task.specs, self.task.many
         with blaming("examples"):
-            specs = self._llm.task.specs
-            self._examples = (
-                _Examples(str(examples), specs, self._many, self.scope) if examples else None
-            )
+            self._examples = _Examples(str(examples), specs, many, self.scope) if examples else None
         with blaming("frozen"):
             self.frozen = as_bool(frozen)
             if self.frozen and not specs:
                 raise ConfigError("it needs 'item', 'fields', 'json_schema' or 'examples'")
         with blaming("labels"):
-            self._labels = as_labels(labels or {}, [spec.name for spec in specs])
+            self._labels = as_labels(labels or {}, self.field_names())
         self._sites: dict[str, Site] = {}
         self._is_by_names: dict[str, bool] = {}
         self._seeded: dict[str, object] = {}
 
-    @classmethod
-    def options(cls) -> list[str]:
-        return list(dict.fromkeys([*super().options(), *LLMStrategy.options()]))
-
-    @cached_property
-    def reader(self) -> LLMStrategy:
-        self._llm.name, self._llm.context = self.name, self.context
-        return self._llm
-
     @cached_property
     def by_names(self) -> BuiltInStrategy | None:
         """With no model, what finds the fields that no example gives."""
-        task, examples = self.reader.task, self._examples
+        task, examples = self.task, self._examples
         taught = examples.json_schema()["properties"] if examples else {}
         specs = tuple(spec for spec in task.specs if spec.name not in taught)
-        if self.reader.config.llm_model or task.instruction or not specs:
+        if self.config.llm_model or task.instruction or not specs:
             return None
         # A page's own values are not those of a row, even where its list has only one.
-        if examples and (self._many or examples.has_lists):
+        if examples and (task.many or examples.has_lists):
             return None
         labels = {name: own for name, own in self._labels.items() if name not in taught}
         options: dict[str, Any] = {"item": self.item, "scope": self.scope, "labels": labels}
         strategy: BuiltInStrategy
-        if self._many:
+        if task.many:
             strategy = ListStrategy([spec.name for spec in specs], frozen=self.frozen, **options)
         else:
             strategy = ItemStrategy(specs, every_page=bool(examples), frozen=self.frozen, **options)
@@ -125,27 +108,22 @@ class AutoStrategy(Strategy):
         # Frozen schemas need a model, and so its key, only for fields that they leave to it.
         self.uses_model = self.has_model and not self.frozen
         if self.uses_model:
-            self.reader.open()
+            super().open()
         elif self.context.spider and not is_asyncio_available():
             raise ConfigError("auto needs asyncio; remove TWISTED_REACTOR from the settings")
 
-    def run(self, page: PageSource) -> list[Record]:
-        return wait_for(self.reader.closed_after(self.arun(page)))
-
     async def arun(self, page: PageSource) -> list[Record]:
         page = Page.of(page).narrow(self.scope)
+        # With only an instruction, the first reply with records names the fields.
+        if not (self.learns and self.task.specs):
+            return await super().arun(page)
         if self.by_names and self.reads_only_by_names(site_of(page.url)):
             return await self.by_names.arun(page)
-        if self.reader.task.specs:
-            rows = await self._controller.extract(await self._site(page), page, in_thread)
-            if self.by_names and self._examples and len(rows) == 1:
-                # The examples have shown what the page is, and leave its other fields open.
-                found = next(iter(await self.by_names.arun(page)), Record())
-                rows = [self._in_order(rows[0]) | found]
-        else:
-            # The first reply with records names the fields.
-            with self.reader.working():
-                rows = list(await self.reader.read(page))
+        rows = await self._controller.extract(await self._site(page), page, in_thread)
+        if self.by_names and self._examples and len(rows) == 1:
+            # The examples have shown what the page is, and leave its other fields open.
+            found = next(iter(await self.by_names.arun(page)), Record())
+            rows = [self._in_order(rows[0]) | found]
         return self.finish(page, map(self._in_order, rows))
 
     def reads_only_by_names(self, site: str) -> bool:
@@ -166,15 +144,12 @@ class AutoStrategy(Strategy):
     async def close(self) -> None:
         for site in self._sites.values():
             self._controller.alarms.close(site)
-        await self.reader.close()
-
-    def field_names(self) -> list[str]:
-        return self._llm.field_names()
+        await super().close()
 
     @cached_property
     def has_model(self) -> bool:
         does_without = self._examples or (self.by_names and not self.frozen)
-        return not does_without or bool(self.reader.config.llm_model)
+        return not does_without or bool(self.config.llm_model)
 
     async def _site(self, page: Page) -> Site:
         name = site_of(page.url)
@@ -188,7 +163,7 @@ class AutoStrategy(Strategy):
         # Outside a crawl, each example page that the caller passes teaches the schemas anew.
         if name not in self._sites or self._seeded[name] is not seeds:
             group = stored.group_of(self.name, name)
-            site = Site(self.context, group, self.reader.task.specs, is_shared=True)
+            site = Site(self.context, group, self.task.specs, is_shared=True)
             site.load(seeds or {}, only_seeds=not self.has_model)
             if name in self._sites:
                 site.share()
@@ -198,7 +173,7 @@ class AutoStrategy(Strategy):
     def stored_site(self, name: str) -> Site | None:
         """Return the schemas that are stored for a site and for these fields, if there are any."""
         group = stored.group_of(self.name, name)
-        site = Site(self.context, group, self.reader.task.specs, is_shared=True)
+        site = Site(self.context, group, self.task.specs, is_shared=True)
         site.load(
             self._examples.stored(self.context, group) if self._examples else {}, only_seeds=False
         )
@@ -217,10 +192,7 @@ class AutoStrategy(Strategy):
     def _in_order(self, row: dict[str, Any]) -> Record:
         """Give a row every declared field, whichever way it was extracted."""
         ordered = Record(
-            {
-                spec.name: row.get(spec.name, [] if spec.many else None)
-                for spec in self.reader.task.specs
-            }
+            {spec.name: row.get(spec.name, [] if spec.many else None) for spec in self.task.specs}
         )
         ordered.withheld = getattr(row, "withheld", ordered.withheld)
         return ordered
@@ -228,11 +200,11 @@ class AutoStrategy(Strategy):
     @cached_property
     def _controller(self) -> Controller:
         if self.frozen:
-            frozen = FrozenLabeller(self.reader if self.has_model else None)
+            frozen = FrozenLabeller(self if self.has_model else None)
             return Controller(self.context, self.name, frozen, "warn")
         labeller: Labeller = ProfileLabeller()
         if self.has_model:
-            labeller = ModelLabeller(self.reader, self.reader.task.specs, self._many)
+            labeller = ModelLabeller(self, self.task.specs, self.task.many)
         return Controller(self.context, self.name, labeller, "repair")
 
 

@@ -1,6 +1,5 @@
 """``scrapy extract --dry-run``: what a model would cost, with no call to it."""
 
-from collections import Counter
 from typing import Any
 
 from scrapy.settings import BaseSettings
@@ -8,6 +7,7 @@ from scrapy.settings import BaseSettings
 from scrapy_extract.commands.base import FOLLOWING
 from scrapy_extract.context import Context
 from scrapy_extract.errors import ConfigError
+from scrapy_extract.llm.budget import allowance, cost
 from scrapy_extract.page.page import Page, PageSource
 from scrapy_extract.strategies.auto import AutoStrategy
 from scrapy_extract.strategies.base import Strategy
@@ -40,7 +40,7 @@ class Estimate(Strategy):
     def __init__(self, of: dict[str, Any]) -> None:
         super().__init__()
         self._definition = of
-        self._totals: Counter[str] = Counter()
+        self._pages: list[list[int]] = []
 
     def open(self) -> None:
         reader = _model_reader(self._definition, self.context)
@@ -48,18 +48,19 @@ class Estimate(Strategy):
         self._reader = reader
 
     def run(self, page: PageSource) -> list[Any]:
-        self._totals.update(self._reader.estimate(Page.of(page)), pages=1)
+        self._pages.append(self._reader.call_sizes(Page.of(page)))
         # With no record at all, the page would be listed as empty.
         return [{}]
 
     def summary(self) -> str:
-        totals = self._totals
-        cost = f"about ${totals['cost_usd']:.4f}" if "cost_usd" in totals else "no known price"
+        model, url = self._reader.config.llm_model, self._reader.config.llm_base_url
+        sent = [tokens for calls in self._pages for tokens in calls]
+        costs = [cost(model, url, tokens, allowance(tokens)) for tokens in sent]
+        known = [dollars for dollars in costs if dollars is not None]
+        price = f"about ${sum(known):.4f}" if known else "no known price"
         lines = [
-            f"Pages: {totals['pages']:,}. Calls: {totals['calls']:,}. Input tokens: "
-            f"{totals['input_tokens']:,}. "
-            f"Output tokens allowed for: {totals['output_tokens']:,}. "
-            f"Cost with {self._reader.config.llm_model}: {cost}."
+            f"Pages: {len(self._pages):,}. Calls: {len(sent):,}. Input tokens: {sum(sent):,}. "
+            f"Output tokens allowed for: {sum(map(allowance, sent)):,}. Cost with {model}: {price}."
         ]
         if self._definition["type"] == "auto":
             lines.append("This counts every page, while auto stops calling once it has a schema.")

@@ -8,7 +8,6 @@ from typing import Any, TypeVar
 
 from scrapy_extract.errors import ConfigError, unknown
 from scrapy_extract.items import FieldSpec
-from scrapy_extract.llm.budget import allowance, cost
 from scrapy_extract.llm.checks.grounding import GroundingCheck
 from scrapy_extract.llm.fields import from_json_schema, from_names
 from scrapy_extract.llm.model import Backlog, Model
@@ -144,20 +143,10 @@ class LLMStrategy(Strategy):
     def _prompt(self, task: Task, page: Page) -> Prompt:
         return Prompt(task, page.narrow(self.scope), self.packer)
 
-    def estimate(self, page: Page) -> dict[str, float]:
-        """Count a page's calls and tokens, and their cost if it is known, without a call."""
+    def call_sizes(self, page: Page) -> list[int]:
+        """Count the input tokens of each call that a page takes, without making one."""
         prompt = self._prompt(self.task, page)
-        model, url = self.config.llm_model, self.config.llm_base_url
-        sent = [input_tokens(prompt.question(chunk), self.config) for chunk in prompt.chunks]
-        costs = [cost(model, url, tokens, allowance(tokens)) for tokens in sent]
-        totals: dict[str, float] = {
-            "calls": len(sent),
-            "input_tokens": sum(sent),
-            "output_tokens": sum(map(allowance, sent)),
-        }
-        if costs and None not in costs:
-            totals["cost_usd"] = sum(filter(None, costs))
-        return totals
+        return [input_tokens(prompt.question(chunk), self.config) for chunk in prompt.chunks]
 
     def field_names(self) -> list[str]:
         return [spec.name for spec in self.task.specs]

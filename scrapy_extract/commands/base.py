@@ -13,6 +13,7 @@ from typing import Any, ClassVar, cast
 from scrapy.commands import ScrapyCommand
 from scrapy.crawler import Crawler
 from scrapy.exceptions import UsageError
+from scrapy.http import Response
 from scrapy.settings import SETTINGS_PRIORITIES, BaseSettings, Settings, default_settings
 from scrapy.utils.conf import feed_process_params_from_cli
 
@@ -173,18 +174,24 @@ class SourcesCommand(BaseCommand):
 
         return page_of(response, Config.from_settings(self.settings).max_page_bytes)
 
-    def fetch_pages(self, sources: list[str]) -> list[Any]:
-        """Return a Page for each source, in the order given."""
-        pages = {}
+    def fetch(self, sources: list[str]) -> list[Response]:
+        """Return the response of each source that could be read, in the order given."""
+        responses = {}
 
-        async def keep(response: Any) -> list[Any]:
-            pages[response.meta["position"]] = self.page_of(response)
+        async def keep(response: Response) -> list[Any]:
+            self.page_of(response)  # It refuses a page that is too large.
+            responses[response.meta["position"]] = response
             return []
 
         self.crawl(sources, keep)
+        return [responses[position] for position in sorted(responses)]
+
+    def fetch_pages(self, sources: list[str]) -> list[Any]:
+        """Return a Page for each source, or exit if one could not be read."""
+        responses = self.fetch(sources)
         if self.exitcode:
             raise SystemExit(self.exitcode)
-        return [pages[position] for position in sorted(pages)]
+        return list(map(self.page_of, responses))
 
 
 class SchemaCommand(SourcesCommand):

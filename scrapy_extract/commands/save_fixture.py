@@ -2,7 +2,6 @@
 
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
-from typing import Any
 
 from scrapy.exceptions import UsageError
 from scrapy.http import Response
@@ -39,37 +38,27 @@ class Command(SourcesCommand):
         if "{" in (opts.strategy or ""):
             raise UsageError("--strategy takes a name, as a fixture checks the project's settings")
         self.use_spider(opts.spider)
+        definitions = Definitions(self.settings)
         if opts.strategy:
-            Definitions(self.settings).options(opts.strategy)
-        responses: list[Response] = []
-
-        async def keep(response: Response) -> list[Any]:
-            self.page_of(response)
-            responses.append(response)
-            return []
-
-        self.crawl(args, keep)
-        responses.sort(key=lambda response: response.meta["position"])
-        for response in tracked(responses, "Saving fixtures"):
+            definitions.options(opts.strategy)
+        for response in tracked(self.fetch(args), "Saving fixtures"):
+            url = opts.url or response.url
             try:
-                self._save(response, self.settings, opts)
+                self._save(response, url, opts.strategy or definitions.route(url), opts.spider)
             except ExtractError as error:
                 self.fail(f"{_address(response.url)} is not saved: {error}")
 
-    def _save(self, response: Response, settings: Any, opts: Namespace) -> None:
+    def _save(self, response: Response, url: str, strategy: str | None, spider: str | None) -> None:
         from scrapy_extract.crawl.summary import counted
         from scrapy_extract.fixtures.fixture import FOLDER, capture
         from scrapy_extract.fixtures.replay import Replay
         from scrapy_extract.runtime.files import project_path, shown
-        from scrapy_extract.strategies.registry import Definitions
 
-        url = opts.url or response.url
-        if not (strategy := opts.strategy or Definitions(settings).route(url)):
+        if not strategy:
             raise ConfigError("no strategy applies to it; name one with --strategy or --spider")
         url = _address(url) if url.startswith("file:") else url
-        replay = Replay(
-            capture(response, url, strategy, opts.spider, settings), settings, is_live=True
-        )
+        fixture = capture(response, url, strategy, spider, self.settings)
+        replay = Replay(fixture, self.settings, is_live=True)
         today = replay.run()
         today.save(folder := today.folder_in(project_path(FOLDER)))
         print_out(f"Saved {shown(folder)} with {counted(len(today.records), 'record')}.")

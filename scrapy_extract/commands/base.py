@@ -71,6 +71,15 @@ class BaseCommand(ScrapyCommand):
         "DOWNLOADER_MIDDLEWARE_RESPONSE_EXCEPTIONS": True,
     }
     settings: Settings
+    #: What ``-h`` shows after the command's name, and its line in the list of commands.
+    usage: str
+    summary: str
+
+    def syntax(self) -> str:
+        return self.usage
+
+    def short_desc(self) -> str:
+        return self.summary
 
     def process_options(self, args: list[str], opts: Namespace) -> None:
         protect_real_crawls(self.settings)

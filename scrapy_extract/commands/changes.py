@@ -46,11 +46,8 @@ def day(text: str) -> datetime:
 
 
 class Command(BaseCommand):
-    def syntax(self) -> str:
-        return "NAME [options]"
-
-    def short_desc(self) -> str:
-        return "Show what the last crawl of a tracked spider, or of --track NAME, has changed"
+    usage = "NAME [options]"
+    summary = "Show what the last crawl of a tracked spider, or of --track NAME, has changed"
 
     def add_options(self, parser: ArgumentParser) -> None:
         super().add_options(parser)

@@ -10,13 +10,9 @@ from scrapy_extract.runtime.log import print_out
 
 
 class Command(BaseCommand):
+    usage = "SPIDER [options]"
+    summary = "Tell whether a spider's last crawl was sound, and exit with 1 if not"
     requires_crawler_process = False
-
-    def syntax(self) -> str:
-        return "SPIDER [options]"
-
-    def short_desc(self) -> str:
-        return "Tell whether a spider's last crawl was sound, and exit with 1 if not"
 
     def add_options(self, parser: ArgumentParser) -> None:
         super().add_options(parser)

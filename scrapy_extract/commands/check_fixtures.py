@@ -12,13 +12,9 @@ _LINES_SHOWN = 20
 
 
 class Command(BaseCommand):
+    usage = "[FOLDER...] [--update]"
+    summary = "Tell whether saved pages still give their records, and exit with 1 if not"
     requires_crawler_process = False
-
-    def syntax(self) -> str:
-        return "[FOLDER...] [--update]"
-
-    def short_desc(self) -> str:
-        return "Tell whether saved pages still give their records, and exit with 1 if not"
 
     def add_options(self, parser: ArgumentParser) -> None:
         super().add_options(parser)

@@ -26,14 +26,11 @@ _PRINTED = {
 
 
 class Command(SourcesCommand):
-    def syntax(self) -> str:
-        return (
-            "SOURCE... [--type NAME | --schema FILE | --regex NAMES | --fields NAMES | "
-            "--strategy NAME_OR_JSON | --view NAME] [options]"
-        )
-
-    def short_desc(self) -> str:
-        return "Extract records from URLs, files or folders of pages"
+    usage = (
+        "SOURCE... [--type NAME | --schema FILE | --regex NAMES | --fields NAMES | "
+        "--strategy NAME_OR_JSON | --view NAME] [options]"
+    )
+    summary = "Extract records from URLs, files or folders of pages"
 
     def add_options(self, parser: ArgumentParser) -> None:
         super().add_options(parser)

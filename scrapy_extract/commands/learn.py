@@ -8,11 +8,8 @@ from scrapy_extract.commands.progress import Progress
 
 
 class Command(SchemaCommand):
-    def syntax(self) -> str:
-        return "SOURCE... [--example JSON|FILE... | --fields NAMES] -o FILE [options]"
-
-    def short_desc(self) -> str:
-        return "Learn a schema from pages alone, from values seen on them, or with a model"
+    usage = "SOURCE... [--example JSON|FILE... | --fields NAMES] -o FILE [options]"
+    summary = "Learn a schema from pages alone, from values seen on them, or with a model"
 
     def add_options(self, parser: ArgumentParser) -> None:
         super().add_options(parser)

@@ -12,11 +12,8 @@ from scrapy_extract.runtime.log import print_out
 
 
 class Command(SchemaCommand):
-    def syntax(self) -> str:
-        return "FILE SOURCE... -o FILE [options]"
-
-    def short_desc(self) -> str:
-        return "Mend a schema for redesigned pages, with no model"
+    usage = "FILE SOURCE... -o FILE [options]"
+    summary = "Mend a schema for redesigned pages, with no model"
 
     def make(
         self, args: list[str], opts: Namespace

@@ -14,11 +14,8 @@ from scrapy_extract.runtime.log import print_out
 
 
 class Command(SourcesCommand):
-    def syntax(self) -> str:
-        return "SOURCE... [--strategy NAME] [--spider NAME] [options]"
-
-    def short_desc(self) -> str:
-        return "Save pages with their records, for check-fixtures and pytest"
+    usage = "SOURCE... [--strategy NAME] [--spider NAME] [options]"
+    summary = "Save pages with their records, for check-fixtures and pytest"
 
     def add_options(self, parser: ArgumentParser) -> None:
         super().add_options(parser)

@@ -20,8 +20,10 @@ from scrapy.utils.conf import feed_process_params_from_cli
 from scrapy_extract.commands.progress import Progress
 from scrapy_extract.errors import ConfigError, ExtractError
 from scrapy_extract.record import as_list
+from scrapy_extract.runtime.files import write_text
 from scrapy_extract.runtime.log import print_error, print_out
 from scrapy_extract.scrapy_internals import has_failed_to_start
+from scrapy_extract.settings import STRATEGY_SETTINGS, Config, spider_settings
 
 #: The settings through which a command would overwrite, or use up, what real crawls keep.
 _OF_REAL_CRAWLS = (
@@ -133,8 +135,6 @@ class SourcesCommand(BaseCommand):
 
     def use_spider(self, name: str | None) -> None:
         """Add a spider's own settings to the project's, but for those that protect real crawls."""
-        from scrapy_extract.settings import spider_settings
-
         own = cast(Settings, spider_settings(self.settings, name))
         restore_protection(own, self.settings)
         self.settings = own
@@ -147,7 +147,6 @@ class SourcesCommand(BaseCommand):
         ``settings`` overrides those of the project and the command line.
         """
         from scrapy_extract.commands.sources import SourcesSpider, source_urls
-        from scrapy_extract.settings import STRATEGY_SETTINGS
 
         assert self.crawler_process
         if not sources:
@@ -179,7 +178,6 @@ class SourcesCommand(BaseCommand):
 
     def page_of(self, response: Any) -> Any:
         from scrapy_extract.crawl.routing import page_of
-        from scrapy_extract.settings import Config
 
         return page_of(response, Config.from_settings(self.settings).max_page_bytes)
 
@@ -222,7 +220,6 @@ class SchemaCommand(SourcesCommand):
     def execute(self, args: list[str], opts: Namespace) -> None:
         from scrapy_extract.context import Context, Event
         from scrapy_extract.crawl.stats import CrawlStats
-        from scrapy_extract.runtime.files import write_text
         from scrapy_extract.schema.stored import schema_text
         from scrapy_extract.strategies.schema import SchemaStrategy
 

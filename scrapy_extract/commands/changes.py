@@ -20,6 +20,7 @@ from scrapy_extract.commands.base import (
 )
 from scrapy_extract.errors import ConfigError
 from scrapy_extract.runtime.log import print_error, print_out
+from scrapy_extract.settings import spider_names, spider_settings
 
 #: The project's components are for its own items.
 _COMPONENTS = ("ADDONS", "EXTENSIONS", "ITEM_PIPELINES", "SPIDER_MIDDLEWARES")
@@ -59,7 +60,6 @@ class Command(BaseCommand):
     def execute(self, args: list[str], opts: Namespace) -> None:
         from scrapy_extract.changes.history import History
         from scrapy_extract.context import Context
-        from scrapy_extract.settings import spider_names, spider_settings
 
         if len(args) != 1:
             raise UsageError("give a spider's name, or the one that --track had")

@@ -6,7 +6,9 @@ from scrapy.exceptions import UsageError
 
 from scrapy_extract.commands.base import BaseCommand
 from scrapy_extract.errors import ConfigError
+from scrapy_extract.runtime.files import shown
 from scrapy_extract.runtime.log import print_out
+from scrapy_extract.settings import spider_names, spider_settings
 
 
 class Command(BaseCommand):
@@ -44,8 +46,6 @@ class Command(BaseCommand):
         from scrapy_extract.crawl.owed import read_debts
         from scrapy_extract.crawl.routing import LINKS
         from scrapy_extract.crawl.summary import counted, ends
-        from scrapy_extract.runtime.files import shown
-        from scrapy_extract.settings import spider_names, spider_settings
 
         if len(args) != 1:
             raise UsageError("give one spider's name")

@@ -6,6 +6,7 @@ from pathlib import Path
 from scrapy_extract.commands.base import BaseCommand
 from scrapy_extract.commands.progress import tracked
 from scrapy_extract.errors import ConfigError, ExtractError
+from scrapy_extract.runtime.files import project_path, shown
 from scrapy_extract.runtime.log import print_out
 
 _LINES_SHOWN = 20
@@ -26,7 +27,6 @@ class Command(BaseCommand):
         from scrapy_extract.crawl.summary import breakdown, counted
         from scrapy_extract.fixtures.fixture import FOLDER, find_fixtures
         from scrapy_extract.fixtures.replay import check_fixture
-        from scrapy_extract.runtime.files import project_path, shown
 
         folders = []
         for root in [Path(arg).absolute() for arg in args] or [project_path(FOLDER)]:

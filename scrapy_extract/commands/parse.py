@@ -11,6 +11,7 @@ from w3lib.url import is_url
 
 from scrapy_extract.commands.base import protect_real_crawls, restore_protection
 from scrapy_extract.scrapy_internals import Callback, ParseCommand
+from scrapy_extract.settings import is_wanted, spider_settings
 
 
 class Command(ParseCommand):
@@ -24,8 +25,6 @@ class Command(ParseCommand):
         super().process_options(args, opts)
 
     def _has_strategy(self, args: list[str], opts: Namespace) -> bool:
-        from scrapy_extract.settings import is_wanted, spider_settings
-
         loader = get_spider_loader(self.settings)
         if opts.spider:
             names = [opts.spider] if opts.spider in loader.list() else []

@@ -10,7 +10,9 @@ from w3lib.url import file_uri_to_path
 from scrapy_extract.commands.base import SourcesCommand
 from scrapy_extract.commands.progress import tracked
 from scrapy_extract.errors import ConfigError, ExtractError
+from scrapy_extract.runtime.files import project_path, shown
 from scrapy_extract.runtime.log import print_out
+from scrapy_extract.runtime.redact import hide_keys
 
 
 class Command(SourcesCommand):
@@ -49,7 +51,6 @@ class Command(SourcesCommand):
         from scrapy_extract.crawl.summary import counted
         from scrapy_extract.fixtures.fixture import FOLDER, capture
         from scrapy_extract.fixtures.replay import Replay
-        from scrapy_extract.runtime.files import project_path, shown
 
         if not strategy:
             raise ConfigError("no strategy applies to it; name one with --strategy or --spider")
@@ -65,8 +66,6 @@ class Command(SourcesCommand):
 
 def _address(url: str) -> str:
     """Return a URL without its secrets, and a file's without the folders of this machine."""
-    from scrapy_extract.runtime.redact import hide_keys
-
     if not url.startswith("file:"):
         return hide_keys(url)
     path, here = Path(file_uri_to_path(url)), Path.cwd()

@@ -81,7 +81,7 @@ class Placement:
                 # The record is the page's subject.
                 return None
             # One record shows no list, so its row must have all of it.
-            on_page = self._count_held(keyed[0], self.outline.all)
+            on_page = self.held(keyed[0], None)
             fitting = (group for group in groups if self._fit(group, keyed) >= on_page > 1)
             return next(fitting, None)
         # Of groups that fit as well, the one with the widest rows is taken.
@@ -139,7 +139,7 @@ class Placement:
         for record in (record for record in self.records if not record.row):
             held = {row: self.held(record, row) for row in islice(free, SAMPLE)}
             row = max(held, key=held.__getitem__, default=None)
-            if row and held[row] * 2 > self._count_held(record, self.outline.all):
+            if row and held[row] * 2 > self.held(record, None):
                 record.row = row
                 del free[row]
 
@@ -156,12 +156,9 @@ class Placement:
             self._excerpts[row] = Excerpt(self.outline.page, row.elements, row.replies)
         return self._excerpts[row] if row else self.outline.all
 
-    def held(self, record: Placed, row: Row) -> int:
-        """Count the values of a record that a row has."""
-        return self._count_held(record, self.excerpt(row))
-
-    def _count_held(self, record: Placed, excerpt: Excerpt) -> int:
-        return sum(bool(self.supports(claim, excerpt)) for claim in record.claims)
+    def held(self, record: Placed, row: Row | None) -> int:
+        """Count the values of a record that a row has, or with no row the page."""
+        return sum(bool(self.supports(claim, self.excerpt(row))) for claim in record.claims)
 
     def supports(self, claim: Claim, excerpt: Excerpt) -> bool | None:
         """Tell whether an excerpt has a value, or return None for one that no text need have."""

@@ -72,8 +72,7 @@ class AutoStrategy(LLMStrategy):
             self.frozen = as_bool(frozen)
             if self.frozen and not specs:
                 raise ConfigError("it needs 'item', 'fields', 'json_schema' or 'examples'")
-        with blaming("labels"):
-            self._labels = as_labels(labels or {}, self.field_names())
+        self._labels = as_labels(labels, self.field_names())
         self._sites: dict[str, Site] = {}
         self._is_by_names: dict[str, bool] = {}
         self._seeded: dict[str, object] = {}

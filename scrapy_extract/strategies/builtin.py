@@ -253,10 +253,9 @@ class ListStrategy(BuiltInStrategy):
         **options: Any,
     ) -> None:
         super().__init__(fields, **options)
-        with blaming("labels"):
-            if labels and not self._sources:
-                raise ConfigError("they need 'item' or 'fields'")
-            words = as_labels(labels or {}, self._sources)
+        if labels and not self._sources:
+            raise ConfigError("labels: they need 'item' or 'fields'")
+        words = as_labels(labels, self._sources)
         specs = {spec.name: spec for spec in self.specs}
         #: The fields that are looked for among the columns, with their types.
         self._wanted: dict[Name, str | None] = {}

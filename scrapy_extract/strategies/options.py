@@ -151,9 +151,10 @@ def _link_in(match: Any, page: Page) -> str | None:
     return next(filter(None, links), match.text if page.kind == "xml" else None)
 
 
+@blaming("labels")
 def as_labels(option: Any, fields: Collection[str]) -> dict[str, tuple[str, ...]]:
     """Read the option ``labels``. With no ``fields``, any name will do."""
-    labels = as_dict(option)
+    labels = as_dict(option or {})
     if fields and (strange := labels.keys() - set(fields)):
         raise ConfigError(unknown("field", strange.pop(), fields))
     # A label may hold a comma, so a text is one label.

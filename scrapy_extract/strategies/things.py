@@ -48,8 +48,7 @@ class ItemStrategy(BuiltInStrategy):
             raise ConfigError("say what to extract, with 'item' or 'fields'")
         specs = [spec for spec in specs if spec.name != options.get("url_field")]
         self._nested = [spec.name for spec in specs if spec.kind == "object"]
-        with blaming("labels"):
-            words = as_labels(labels or self.labels, [spec.name for spec in specs])
+        words = as_labels(labels or self.labels, [spec.name for spec in specs])
         self.table = kind_for(item.__name__ if item else "", specs, words, as_names(self.types))
         if every_page:
             self.table = replace(self.table, signs=lambda _: {"own_entity": 1})
@@ -75,8 +74,7 @@ class _ThingStrategy(BuiltInStrategy):
     ) -> None:
         if labels:
             specs = BUILT_IN_FIELDS[self.kind]
-            with blaming("labels"):
-                words = as_labels(labels, [spec.name for spec in specs])
+            words = as_labels(labels, [spec.name for spec in specs])
             self.table = kind_for(self.kind, specs, words)
         super().__init__(fields, **options)
 

@@ -123,6 +123,9 @@ class ExampleValue:
             for found in scan_dates(text, origin.language):
                 if day in found.readings:
                     return [(found.start, found.end)]
+                if found.readings and (found.start, found.end) == (0, len(text)):
+                    # It is another day and no more. Reading it as a range would take long.
+                    return []
             if str(day.year) not in text and str(day.year + 1) not in text:
                 return []
             return self._read_whole(text, origin, self.kind, *DATE_ENDS)

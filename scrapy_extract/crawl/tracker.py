@@ -1,6 +1,7 @@
 """Following requests through Scrapy, so that none fails without a line in the rejects."""
 
 import re
+from collections.abc import Callable
 from functools import partial
 from itertools import chain, count, filterfalse
 from typing import NamedTuple
@@ -51,11 +52,11 @@ def _passes_filter(request: Request) -> bool:
 
 
 def asks_the_same(one: Request, other: Request) -> bool:
-    return (
-        one.url == other.url
-        and (one.method, one.body, one.cb_kwargs) == (other.method, other.body, other.cb_kwargs)
-        and one.meta.get("cookiejar") == other.meta.get("cookiejar")
-    )
+    def identity(request: Request) -> tuple[object, ...]:
+        jar = request.meta.get("cookiejar")
+        return request.url, request.method, request.body, request.cb_kwargs, jar
+
+    return identity(one) == identity(other)
 
 
 def refuses_response(request: Request, again: Request) -> bool:
@@ -79,7 +80,8 @@ def _callback_name(request: Request) -> object:
 
 
 class _Failure(NamedTuple):
-    #: The request as it failed. The spider may change the original's meta.
+    request: Request
+    #: The request as it failed. The spider may change the other's meta.
     copy: Request
     strategy: str
     miss: Miss
@@ -108,8 +110,8 @@ class Tracker:
         self._tickets: dict[int, tuple[Request, Miss | None]] = {}
         #: By URL, the ticket of the last download that has an errback.
         self._watched: dict[str, int] = {}
-        #: The failures that the spider has yet to see, and may answer with a retry.
-        self._failures: dict[Request, _Failure] = {}
+        #: By URL, the failures that the spider has yet to see, and may answer with a retry.
+        self._failures: dict[str, list[_Failure]] = {}
         #: Weak, so that requests which went to a queue on disk or in Redis drop out.
         self._queued: WeakSet[Request] = WeakSet()
 
@@ -177,28 +179,31 @@ class Tracker:
         # The records of a whole category may hang on a page that has no strategy itself.
         may_hold_links = miss.is_temporary and request.meta.get("extract") is not False
         if strategy := self._strategy_of(request, or_links=may_hold_links):
-            self._failures[request] = _Failure(request.copy(), strategy, miss)
+            failure = _Failure(request, request.copy(), strategy, miss)
+            self._failures.setdefault(request.url, []).append(failure)
             if len(self._failures) > PAGES_HELD:
-                self._settle(next(iter(self._failures)))
+                self._settle(next(iter(self._failures.values()))[0].request)
 
     def settle(self, request: Request) -> None:
         """List a failure. That of a page of links waits to see whether the crawl extracts."""
-        if request in self._failures and (self._is_extracting or self._router.strategy_of(request)):
+        if request.url in self._failures and (
+            self._is_extracting or self._router.strategy_of(request)
+        ):
             self._settle(request)
 
     def _settle(self, request: Request) -> None:
-        failure = self._failures.pop(request)
-        if self._is_extracting or self._router.strategy_of(failure.copy):
+        failure = self._take(request.url, lambda other: other is request)
+        if failure and (self._is_extracting or self._router.strategy_of(failure.copy)):
             self._retries.not_fetched(failure.copy, failure.strategy, failure.miss)
 
     def excuse(self, request: Request) -> None:
         """Forget a failure, as the callback extracts the response all the same."""
-        self._failures.pop(request, None)
+        self._take(request.url, lambda other: other is request)
 
     def close(self, reason: str, *, is_fatal: bool) -> None:
         """List the failures, the lost requests and those that are only in memory or in start()."""
-        while self._failures:
-            self._settle(next(iter(self._failures)))
+        for failure in list(chain.from_iterable(self._failures.values())):
+            self._settle(failure.request)
         for request, miss in self._tickets.values():
             if miss:
                 self._list(request, miss)
@@ -233,11 +238,19 @@ class Tracker:
 
     def _note_retry(self, request: Request) -> None:
         """Forget the failure that this request tries again, if it is such a retry."""
-        if not _passes_filter(request):
+        if not _passes_filter(request) or self._take(request.url, partial(asks_the_same, request)):
             return
         number = self._watched.get(request.url)
-        if failed := next(filter(partial(asks_the_same, request), self._failures), None):
-            del self._failures[failed]
-        elif number and asks_the_same(request, self._tickets[number][0]):
+        if number and asks_the_same(request, self._tickets[number][0]):
             # It may yet arrive, so the ticket stays, with nothing to list.
             self._tickets[number] = self._tickets[number][0], None
+
+    def _take(self, url: str, is_wanted: Callable[[Request], bool]) -> _Failure | None:
+        failures = self._failures.get(url, [])
+        for place, failure in enumerate(failures):
+            if is_wanted(failure.request):
+                del failures[place]
+                if not failures:
+                    del self._failures[url]
+                return failure
+        return None

@@ -218,4 +218,4 @@ def _rest_of(page: Page, rows: int) -> tuple[str, bool]:
     if best := next_link(page).best:
         return page_key(best.value), False
     is_later = list_address(page.url) != site_address(page.url)
-    return "", bool(sign_of_more(extent_of(page, rows), may_be_later=is_later))
+    return "", bool(sign_of_more(extent_of(page, rows), rows, may_be_later=is_later))

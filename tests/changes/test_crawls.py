@@ -128,6 +128,18 @@ def test_an_api_by_its_unique_field(day):
     assert day(api(2, 3, 5)) == ["1 gone", "4 gone", "5 new"]
 
 
+def test_a_longer_list_beside_the_rows_does_not_make_them_whole(day):
+    def api(*ids):
+        groups = [{"teas": [{"id": n, "name": f"Tea {n}"} for n in ids]}]
+        reply = {"total": 9, "groups": groups, "brands": list("abcdefghijkl")}
+        return {"/api": Answer(json.dumps(reply), kind="application/json")}
+
+    fields = [{"name": name, "selector": name} for name in ("id", "name")]
+    schema = {"baseSelector": "groups[].teas[]", "fields": fields}
+    day(api(1, 2, 3), BY_ROWS | {"schema": schema, "unique": ["id"]}, ["/api"])
+    assert day(api(2, 3, 4)) == ["4 new?"]
+
+
 def test_a_failed_detail_page_changes_nothing_that_it_gave(day):
     pages = {"/a": rows(1, 2, 3, 4)} | teas(1, 2, 3)
     day(pages, BY_ROWS | {"detail": BY_DETAILS}, ["/a"])

@@ -30,7 +30,7 @@ class ListPage:
         self._has_records = not wants_offers or any(link.is_priced for link in links)
         self._extent = extent_of(reply, self._rows)
         may_be_later = bool(self._before or address_of(reply.url).query)
-        self._sign = sign_of_more(self._extent, may_be_later=may_be_later)
+        self._sign = sign_of_more(self._extent, self._rows, may_be_later=may_be_later)
         self.next_url = next((link.url for link in links if link.is_next), None)
 
     def place_of_next(self) -> dict[str, Any]:
@@ -67,9 +67,9 @@ class ListPage:
         return Reject("more", NO_NEXT_PAGE, sign) if sign else None
 
 
-def sign_of_more(extent: Extent, *, may_be_later: bool) -> str | None:
+def sign_of_more(extent: Extent, rows: int, *, may_be_later: bool) -> str | None:
     """Return what shows that a list has more, where the rows before this page were not counted."""
     # A later page does not know how many rows came before it, unless it says so.
     if may_be_later and not (extent.reached or extent.has_more):
         return None
-    return extent.sign_of_more(extent.reached or extent.rows, extent.page or 1)
+    return extent.sign_of_more(extent.reached or rows, extent.page or 1)

@@ -187,7 +187,8 @@ class SourcesCommand(BaseCommand):
 
         async def keep(response: Response) -> list[Any]:
             self.page_of(response)  # It refuses a page that is too large.
-            responses[response.meta["position"]] = response
+            # A copy, as Scrapy 2.20 stops downloading while its own responses take much memory.
+            responses[response.meta["position"]] = response.replace()
             return []
 
         self.crawl(sources, keep)

@@ -233,6 +233,12 @@ def test_an_example_that_is_not_there_writes_no_schema(outside, site, tmp_path):
     assert not (tmp_path / "new.json").exists()
 
 
+def test_learning_fetches_more_than_scrapy_holds_at_a_time(outside, site):
+    site.pages = {f"/{n}": f"<h1>Tea {n}</h1><!--{' ' * 500_000}-->" for n in range(60)}
+    result = outside("learn-schema", *site.urls(), "--example", '{"name": "Tea 1"}', "-o", "s.json")
+    assert result.code == 0
+
+
 def test_learn_schema_fails_where_the_schema_misses_its_examples(outside, tmp_path):
     (tmp_path / "a.html").write_text('<h1>Fern</h1><div aria-hidden="true"></div>')
     result = outside(

@@ -103,7 +103,7 @@ class LLMStrategy(Strategy):
         try:
             return await work
         finally:
-            await self.close()
+            await self._disconnect()
 
     async def arun(self, page: PageSource) -> list[Record]:
         page = Page.of(page)
@@ -152,6 +152,9 @@ class LLMStrategy(Strategy):
         return [spec.name for spec in self.task.specs]
 
     async def close(self) -> None:
+        await self._disconnect()
+
+    async def _disconnect(self) -> None:
         if "model" in vars(self):
             await self.model.close()
 

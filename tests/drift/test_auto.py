@@ -8,7 +8,7 @@ from random import Random
 import pytest
 
 from example_project.demo_shop import Shop, book, catalogue_page, layout
-from scrapy_extract import AutoStrategy, SchemaStrategy
+from scrapy_extract import AutoStrategy, Page, SchemaStrategy
 from tests.support.pages import shop_page, shop_pages, truth
 from tests.support.servers import read_book
 
@@ -190,6 +190,28 @@ def test_it_learns_without_a_crawl_too(model):
         truth(n)["isbn"] for n in range(1, 13)
     ]
     assert len(model.calls) == 4
+
+
+def test_one_odd_page_outside_a_crawl_is_no_drift(tmp_path):
+    def tea(n, name="price"):
+        main = f"<h1>Tea {'abcdef'[n]}</h1><p class={name}>${n + 3}.50</p><ul><li>Green</li></ul>"
+        frame = "<nav class=menu><a class=home href=/>Home</a></nav><main class=product>{}</main>"
+        return Page(frame.format(main), f"https://shop.example/p/{n}")
+
+    def auto(**options):
+        return AutoStrategy(
+            examples=str(examples), settings={"EXTRACT_STORE": str(tmp_path)}, **options
+        )
+
+    examples = tmp_path / "examples.jsonl"
+    records = ({"name": f"Tea {'abcdef'[n]}", "price": f"${n + 3}.50"} for n in range(3))
+    lines = ({"url": tea(n).url, "records": [record]} for n, record in enumerate(records))
+    examples.write_text("\n".join(map(json.dumps, lines)))
+    learner = auto()
+    assert all(learner.run(tea(n)) for n in range(3))
+    strategy = auto(frozen=True)
+    assert [strategy.run(page)[0]["price"] for page in (tea(3, "cost"), tea(4))][1] == "$7.50"
+    assert not strategy.context.events
 
 
 def test_a_sale_price_that_turns_up_on_some_pages_is_never_the_old_one(crawl, model):

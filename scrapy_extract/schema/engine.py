@@ -111,7 +111,7 @@ class Run:
     def recompute(self, fields: Iterable[Field], records: list[Record]) -> Iterator[Reject]:
         """Withhold the computed values that differ now that other values are withheld."""
         for field in fields:
-            if field.compute and records:
+            if field.compute and field.shape == "computed" and records:
                 quiet = Run(self.page, self.tree)
                 values = quiet._computed(field, field.compute, records)
                 for record, value in zip(records, quiet._converted(field, values), strict=True):

@@ -211,6 +211,7 @@ def test_only_what_is_computed_from_a_suspect_value_is_withheld_with_it():
         {"name": "id", "expression": "code"},
         {"name": "pair", "expression": "multiply(price, `2`)"},
     ]
+    schema["baseFields"] = [{"name": "code", "value": "unknown"}]
     (record,), rejects = run(
         schema,
         detail(plant(9), f"{amount(20)} {amount(13.25)}".replace('"price"', '"price was"', 1)),

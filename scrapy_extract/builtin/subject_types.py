@@ -56,5 +56,7 @@ def _of_families(*names: str) -> list[str]:
 OTHER_TYPES = (*_of_families("recipe", "job", "event"), "QAPage", "DiscussionForumPosting")
 #: Any page may describe the firm or the person behind it.
 PARTY_TYPES = _of_families("business", "person")
+#: The page of such a thing is mostly a list of its parts, such as episodes or flats.
+SERIES_TYPES = ("TVSeries", "TVSeason", "MusicAlbum", "EventSeries", "Festival", "ApartmentComplex")
 #: The other things, which a page describes only where it presents them.
 THING_TYPES = sorted(set(" ".join(_FAMILIES.values()).split()) - {*ARTICLE_TYPES, *PARTY_TYPES})

@@ -548,6 +548,14 @@ def test_what_goes_with_one_subject_is_no_list(aside):
     assert ListStrategy().run(Page(html, "https://films.example/f/2")) == []
 
 
+def test_the_episodes_of_a_stated_series_are_its_list():
+    series = '<script type="application/ld+json">{"@type": "TVSeries", "name": "Keepers"}</script>'
+    episodes = each('<li><a href="/e/{n}">{name}</a> <span>Part {n} of the story</span></li>')
+    assert (
+        column(ListStrategy().run(f"{series}<h1>Keepers</h1><ul>{episodes}</ul>"), "title") == NAMES
+    )
+
+
 def test_a_page_that_is_mostly_reviews_is_their_list():
     assert len(ListStrategy().run(f"{FILM}<h1>The Keeper</h1><ul>{each(REVIEW)}</ul>")) == 6
 

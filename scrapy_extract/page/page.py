@@ -68,7 +68,7 @@ class Page:
         self.url = str(url or "")
         #: All that was withheld from this page's records, with the reasons.
         self.rejects: list[Reject] = []
-        #: Called for each reject. A crawl sends them to its rejects file.
+        #: Called for each reject. A crawl reads ``rejects`` instead.
         self.on_reject: Callable[[Reject], None] = self._log
         self._text = (
             html if isinstance(html, str) else HtmlResponse("about:blank", body=html).text

@@ -25,6 +25,7 @@ from scrapy_extract.store.ledger import Write
 
 #: The fields that differ between the addresses of one record.
 _OF_AN_ADDRESS = ("breadcrumbs",)
+_NEVER_LEFT = "it was gone only with a doubt, and may never have left"
 
 
 def updated(known: Entry, sightings: list[Entry]) -> tuple[Entry, list[str]]:
@@ -137,9 +138,10 @@ class Commit:
         if known:
             is_elsewhere = known.shown_in in lists.difference(it.shown_in for it in delivered)
             changes = [self._change(name, known, entry, changed, is_elsewhere) for name in changed]
-            is_back = 0 < known.gone < self._crawl
+            if 0 < known.gone < self._crawl:
+                changes.insert(0, Change("back", doubt=_NEVER_LEFT * known.is_gone_in_doubt))
             if changes or known.gone:
-                yield self._logged(key, entry, [Change("back")] * is_back + changes)
+                yield self._logged(key, entry, changes)
             return
         doubt = self._sources.doubt_of_new(entry)
         missed = [own for own in {key, entry.page} if self._ledger.get(self._history.missed, own)]
@@ -185,7 +187,8 @@ class Commit:
             later.skipped = entry.skipped or self._crawl
             has_left = later.skipped < self._crawl
         if has_left or self._sources.is_dead(entry.page):
-            later.gone, doubt = self._crawl, self._sources.doubt_of_gone(entry)
+            doubt = self._sources.doubt_of_gone(entry)
+            later.gone, later.is_gone_in_doubt = self._crawl, bool(doubt)
             yield self._logged(key, entry, [Change("gone", doubt=doubt)])
         else:
             self.unseen, self.unseen_url = self.unseen + 1, entry.url

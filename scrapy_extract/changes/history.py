@@ -86,8 +86,9 @@ class Entry:
     first: int = 0
     gone: int = 0
     asked: int = 0
-    #: The crawl since which lists that repeated other rows have lacked it.
+    #: The crawl since which lists whose rows moved have lacked it.
     skipped: int = 0
+    is_gone_in_doubt: bool = False
     #: Of a sighting: whether the record passed the pipeline, or the key that it did so under.
     is_delivered: bool = False
     same_as: str = ""

@@ -20,7 +20,7 @@ from scrapy_extract.values.matching import loose
 START, FOLLOWED = "start", "followed"
 _BARE_NUMBER = re.compile(r"[/_-]\d{1,3}(?:\.\w+)?$")
 _NEVER_WHOLE = "some pages had never been read, so it may have moved here from one of them"
-_MAY_SKIP = "its list repeated other rows from page to page, so it may have skipped this one"
+_MAY_SKIP = "the rows of its list moved while they were read, so it may have been skipped"
 
 
 class Outcome(str, Enum):
@@ -58,6 +58,8 @@ class PageNote:
     is_torn: bool = False
     #: The texts of the rejected rows that have no key.
     texts: list[str] = field(default_factory=list)
+    #: The rows that it says its whole list has.
+    total: int = 0
     run: int = 0
 
 
@@ -74,8 +76,9 @@ class _Reading:
     #: Whether only a page with no rows has shown its end.
     has_run_out: bool = False
     is_markup: bool = False
-    #: Whether a row came again on the next page. The rows have then moved, and one may be skipped.
-    has_repeats: bool = False
+    total: int = 0
+    #: Whether a row came on two pages, or the total changed. Another row may then be skipped.
+    has_moved: bool = False
 
 
 @dataclass
@@ -90,8 +93,8 @@ class _Known:
     has_run_out: bool = False
     #: The rejected rows of the crawl ``since``.
     texts: list[str] = field(default_factory=list)
-    #: Whether its last reading repeated a row.
-    has_repeats: bool = False
+    #: Whether its rows moved during its last reading.
+    has_moved: bool = False
 
 
 def site_source(url: str) -> str:
@@ -146,19 +149,22 @@ class Sources:
         if source == note.sources[0]:
             reading.texts.update(note.texts)
             reading.is_markup |= note.is_markup
+            reading.total = reading.total or note.total
+            reading.has_moved |= note.total not in (0, reading.total)
             if note.next and not (outcomes := self.outcomes(note.next)) & _OF_A_WHOLE_LIST:
                 (reading.empty if Outcome.EMPTY in outcomes else reading.missing).add(note.next)
 
     def note_repeats(self, sightings: list[Entry]) -> None:
         """Take in the sightings of one record. A row that is on more than two pages is pinned."""
         places = {(own, it.page) for it in sightings if not it.is_delivered for own in it.lists}
-        counts = Counter(source for source, _ in places)
-        for source, page in (place for place in places if counts[place[0]] == 2):
-            if any((source, note.next) in places for note in self._notes(page)):
-                self._reading(source).has_repeats = True
+        for source, count in Counter(source for source, _ in places).items():
+            pages = (page for own, page in places if own == source and count > 1)
+            # One page may have two addresses, which lead to the same next page.
+            notes = (it for page in pages for it in self._notes(page) if it.outcome == Outcome.READ)
+            self._reading(source).has_moved |= len({note.next for note in notes}) == 2
 
     def may_have_skipped(self, entry: Entry) -> bool:
-        return any(self._reading(own).has_repeats for own in entry.lists)
+        return any(self._reading(own).has_moved for own in entry.lists)
 
     def _notes(self, page: str) -> list[PageNote]:
         return _in_force(self._history.ledger.get(self._table, page))
@@ -237,7 +243,7 @@ class Sources:
             return self._doubt_in(entry.way, entry)
         if not known or known.since == self._crawl or _is_among(entry, *known.texts):
             return None
-        if not known.gaps and known.has_repeats:
+        if not known.gaps and known.has_moved:
             return _MAY_SKIP
         if not known.gaps:
             has_grown = known.has_run_out and reading.pages > known.pages
@@ -252,7 +258,7 @@ class Sources:
             if not known or (known.gaps and known.gaps != gaps and self._is_complete):
                 pages = known.pages if known else 0
                 known = _Known(self._crawl, gaps, pages, texts=sorted(reading.texts))
-            known.pages, known.has_repeats = max(known.pages, reading.pages), reading.has_repeats
+            known.pages, known.has_moved = max(known.pages, reading.pages), reading.has_moved
             if not gaps:
                 known.pages, known.counted = reading.pages, self._crawl
                 known.has_run_out = reading.has_run_out

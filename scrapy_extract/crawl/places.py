@@ -117,6 +117,7 @@ class Places:
             for following in onward:
                 note.next, following.meta[_LIST_KEY] = _key_of(following), note.sources[0]
             note.is_markup, note.is_torn = page.kind == "html", breaks_off(page)
+            note.total = extent_of(page, len(rows)).total or 0
             shared = "" if has_more or note.next or _is_later(request) else own
             is_view = _is_view(request)
             mention = Entry(

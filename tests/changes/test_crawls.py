@@ -470,6 +470,28 @@ def test_a_list_that_repeats_a_row_may_have_skipped_another(day):
     assert day(pages | {"/more": rows(3, 4, 5, 6)}) == ["6 new?"]
     assert day(pages | {"/more": rows(2, 4, 6)}) == ["5 gone"]
     assert day(pages | {"/more": rows(2, 4, 6)}) == ["3 gone?"]
+    assert day(pages | {"/more": rows(3, 4, 6)}) == ["3 back?"]
+
+
+def test_a_row_that_sinks_to_a_later_page_may_hide_another(day):
+    pages = {"/a": rows(1, 2, onward="/b"), "/b": rows(3, 4, onward="/c"), "/c": rows(5, 6)}
+    day(pages | teas(3), PAGED, ["/a"])
+    assert day(pages | teas(3) | {"/b": rows(4, 5, onward="/c"), "/c": rows(6, 1)}) == []
+
+
+def test_a_total_that_changes_between_pages_may_hide_a_row(day):
+    def reply(total, *ids, **more):
+        teas = [{"id": n, "name": f"Tea {n}"} for n in ids]
+        return Answer(json.dumps({"total": total, "teas": teas, **more}), kind="application/json")
+
+    fields = [{"name": name, "selector": name} for name in ("id", "name")]
+    strategy = PAGED | {"schema": {"baseSelector": "teas", "fields": fields}, "unique": ["id"]}
+    first = {"/api": reply(5, 1, 2, next="/api?page=2")}
+    day(first | {"/api?page=2": reply(5, 3, 4, 5)}, strategy, ["/api"])
+    assert day(first | {"/api?page=2": reply(4, 4, 5)}) == []
+    assert day({"/api": reply(4, 2, 3, next="/api?page=2"), "/api?page=2": reply(4, 4, 5)}) == [
+        "1 gone"
+    ]
 
 
 def test_a_row_that_is_pinned_to_each_page_hides_no_change(day):

@@ -10,6 +10,8 @@ from scrapy_extract.builtin.dates import Date
 from scrapy_extract.builtin.fields import CanonicalUrl, Computed, Image, Metadata, Title, Url
 from scrapy_extract.builtin.kind import Kind
 from scrapy_extract.builtin.listing.choice import main_list
+from scrapy_extract.builtin.listing.heading import Heading
+from scrapy_extract.builtin.listing.measures import Listing
 from scrapy_extract.builtin.people import People
 from scrapy_extract.builtin.product import PRODUCT
 from scrapy_extract.builtin.ranking import ENOUGH, SURE, Ranker
@@ -25,6 +27,7 @@ from scrapy_extract.page.index import (
     between,
     size_of,
 )
+from scrapy_extract.page.rows import NEARLY_ALL
 from scrapy_extract.page.views import convert_copy
 from scrapy_extract.page.views.main import main_text, to_paragraphs
 from scrapy_extract.record import Reject
@@ -194,6 +197,8 @@ def _asks_for_consent(region: ArticleRegion) -> bool:
 def _signs_of_a_list(region: ArticleRegion) -> dict[str, float]:
     """Tell how far the page is a thread, a front page or a category, whose rows hold the text."""
     found = region.page.shared(main_list)
+    if found and _only_introduces(region, found.value):
+        return {"introduces_a_list": 1}
     if not found or found.score < ENOUGH + SURE or Flags.COMMENTS in found.value.flags:
         return {}
     rows, signs = found.value, found.evidence
@@ -217,6 +222,16 @@ def _signs_of_a_list(region: ArticleRegion) -> dict[str, float]:
         "text_in_rows": is_in_rows,
         "text_in_rows_with_prices_or_dates": is_in_rows and are_records,
     }
+
+
+def _only_introduces(region: ArticleRegion, own: Listing) -> bool:
+    """Tell whether a text with no date and no author leads straight on to cards of other pages."""
+    is_a_post = region.verdict("published").best or region.verdict("authors").best
+    are_cards = own.rows[1:] and not own.flags and min(own.linked, own.pictured) > NEARLY_ALL
+    follow = 0 <= own.rows[0].start - region.end <= _NEAR and size_of(region.paragraphs) < _ESSAY
+    return bool(
+        are_cards and follow and not is_a_post and not Heading(region.layout).has_caption(own)
+    )
 
 
 def _body(region: Region, *, as_markdown: bool = False) -> str | None:

@@ -206,6 +206,7 @@ ARTICLE_PAGE = {
     "large_list_with_prices_or_dates": -FAIR,
     "text_in_rows": -FAIR,
     "text_in_rows_with_prices_or_dates": -FAIR,
+    "introduces_a_list": -STRONG,
     "presents_a_product": -SURE,
     "states_a_code_or_stock": -SURE,
 }
@@ -253,6 +254,7 @@ TAKEN_FOR = {
     "large_list_with_prices_or_dates": "a list, as much of it is rows with prices or dates",
     "text_in_rows": "a list, as its text stands in rows",
     "text_in_rows_with_prices_or_dates": "a list, as its text stands in rows with prices or dates",
+    "introduces_a_list": "a list, as its short text only leads up to rows",
     "presents_a_product": "a product, as it offers one",
     "states_a_code_or_stock": "a product, as it states a code or its stock",
 }

@@ -1,13 +1,14 @@
 """How a list stands to its page's own heading, under which the main list belongs."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from itertools import chain
 
 from scrapy_extract.builtin.listing.cells import SENTENCE
 from scrapy_extract.builtin.listing.measures import PROSE, Listing
 from scrapy_extract.builtin.listing.names import says_title
+from scrapy_extract.builtin.listing.titles import PROFILE
 from scrapy_extract.builtin.site_pages import asks_for_a_password, opening_form
 from scrapy_extract.builtin.titles import names_a_subject
 from scrapy_extract.page.classes import names_of
@@ -28,6 +29,9 @@ _TINY_SHARE = 0.1
 #: A caption may have a link such as "View all" beside it.
 _TEXTS_OF_A_CAPTION = 2
 _FILTER_TAGS = frozenset({"a", "label", "select", "button", "fieldset"})
+#: A heading, a caption and a count stand above any list. More texts are a subject's own.
+_TEXTS_OF_A_SUBJECT = 5
+_SENTENCE_ENDS = tuple(".!?…。！")
 _DIRECTED = re.compile(r"(?<![a-z])(?:prev|previous|next)(?![a-z])")
 _DIRECTIONS, _WORDS_OF_A_LABEL = (Concept.NEXT, Concept.PREVIOUS, Concept.OLDER), 3
 
@@ -60,9 +64,9 @@ class Heading:
         if len(own.rows) > _LONGEST_PANEL:
             return False
         is_plain = own.typed <= 1 / 2 and not own.is_headed
-        return is_plain or not own.is_regular or self.stands_below(own) or self._has_caption(own)
+        return is_plain or not own.is_regular or self.stands_below(own) or self.has_caption(own)
 
-    def _has_caption(self, own: Listing) -> bool:
+    def has_caption(self, own: Listing) -> bool:
         """Tell whether a heading of their own stands just before the rows."""
         for box in () if self._element is None else up_to(own.heads[0], None):
             before = next(filter(self._index.size, box.itersiblings("*", preceding=True)), None)
@@ -110,6 +114,21 @@ class Heading:
         is_minor = self._is_dwarfed(own) or (is_stray and self._is_tiny(own))
         is_beside = are_sections or (is_minor and not (are_goods and own.rows[1:]))
         return self._is_pager(own) or is_beside * _LIKELY
+
+    def may_be_described_by(self, own: Listing) -> bool:
+        """Tell whether a few rows are as likely a subject's facts, chapters or reviews as records.
+
+        This is for a page of which nobody has said that it is a list.
+        """
+        if len(own.rows) > _LONGEST_PANEL or own.is_headed or own.are_offers:
+            return False
+        if own.typed <= 1 / 2 and own.pictured <= 1 / 2:
+            are_pairs = own.values <= 2 and own.length < PROSE and self._element is not None
+            are_groups = all(next(row.iter("table", "dl"), None) is not None for row in own.rows)
+            if _are_chapters(own) or ((are_pairs or are_groups) and _open_with_words(own)):
+                return True
+        follows_a_subject = own.rows[0].start - self._position > _TEXTS_OF_A_SUBJECT
+        return follows_a_subject and _are_remarks(own) and self.has_caption(own)
 
     def _is_dwarfed(self, own: Listing) -> bool:
         """Tell whether a much longer text than the rows' stands between the heading and them."""
@@ -163,10 +182,31 @@ class Heading:
         return names_a_subject(self._layout, self._element)
 
 
+def _opening_tags(own: Listing) -> Iterator[set[object]]:
+    """Yield the tags around each row's first text."""
+    firsts = (own.index.nodes[row.start].parent for row in own.rows if row.start < row.end)
+    return ({box.tag for box in up_to(first, None)} for first in firsts)
+
+
+def _open_with_words(own: Listing) -> bool:
+    """Tell whether each row opens as a label does: with no link, and with no number."""
+    firsts = (own.index.nodes[row.start].text for row in own.rows if row.start < row.end)
+    has_numbers = any(re.search(r"\d", text) for text in firsts)
+    return not has_numbers and not any("a" in tags for tags in _opening_tags(own))
+
+
+def _are_remarks(own: Listing) -> bool:
+    """Tell whether the rows are sentences, and only their writers and like buttons are links."""
+    links = (link for row in own.rows for link in row.iter("a"))
+    names = {text_of(link) for link in links if not PROFILE.search(link.get("href", ""))}
+    texts = (own.index.nodes[row.start : row.end] for row in own.rows)
+    sentences = sum(any(it.text.endswith(_SENTENCE_ENDS) for it in nodes) for nodes in texts)
+    return own.length > SENTENCE and sentences * 2 > len(own.rows) > len(names)
+
+
 def _are_chapters(own: Listing) -> bool:
     """Tell whether the rows are running text, under headings that lead nowhere."""
-    firsts = (own.index.nodes[row.start].parent for row in own.rows if row.start < row.end)
-    tags = ({box.tag for box in up_to(first, None)} for first in firsts)
+    tags = _opening_tags(own)
     is_text = own.length > PROSE and own.pictured <= 1 / 2
     return is_text and all("a" not in it and not it.isdisjoint(HEADINGS) for it in tags)
 

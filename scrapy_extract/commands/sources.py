@@ -14,7 +14,7 @@ from scrapy.http import HtmlResponse, Response
 from scrapy.spidermiddlewares.httperror import HttpError
 from twisted.python.failure import Failure
 
-from scrapy_extract.builtin.kinds import COMMON_KINDS, SINGLE_KINDS, rarer_kind_of
+from scrapy_extract.builtin.kinds import SINGLE_KINDS, likely_kinds
 from scrapy_extract.builtin.ranking import Findings
 from scrapy_extract.commands.progress import Progress
 from scrapy_extract.commands.url_list import URL
@@ -178,7 +178,7 @@ class WhicheverStrategy(BuiltInStrategy):
         return [*map(KindLabeller, SINGLE_KINDS.values()), ListLabeller()]
 
     def tried(self, page: Page) -> list[BuiltInLabeller]:
-        kinds = [rarer] if (rarer := rarer_kind_of(page)) else COMMON_KINDS
+        kinds = page.shared(likely_kinds)
         return [own for own in self._labellers if own.kind in kinds]
 
     def pick(self, page: Page, found: Iterable[Findings]) -> Findings:
@@ -186,7 +186,7 @@ class WhicheverStrategy(BuiltInStrategy):
             if findings.records:
                 print_error(f"{page.url}: read as {labeller.kind}")
                 return findings
-        print_error(f"{page.url}: {_NOTHING}; name what you want of it with --fields")
+        print_error(f"{page.url}: {_NOTHING}; name what you want of it with --fields or --type")
         return Findings(why_none=_NOTHING)
 
 

@@ -17,6 +17,7 @@ from scrapy_extract import (
     ProductStrategy,
     next_page,
 )
+from scrapy_extract.builtin.kinds import kind_of, likely_kinds
 
 NAMES = [
     "Sencha of Uji",
@@ -546,6 +547,49 @@ ASIDES = {
 def test_what_goes_with_one_subject_is_no_list(aside):
     html = f"<h1>The Keeper</h1><div>{ASIDES[aside]}</div>"
     assert ListStrategy().run(Page(html, "https://films.example/f/2")) == []
+
+
+ABOUT = "<p>A keeper finds a boat.</p>" + "".join(f"<dt>{a}</dt><dd>{b}</dd>" for a, b in FACTS)
+LONG_REVIEW = REVIEW.replace("Slow, but fine.", "Slow at first, but its second half is well worth the wait for it, part {n}.")  # fmt: skip
+AS_LIKELY_ONE_SUBJECT = {
+    "reviews": f"{ABOUT}<section><h2>Was Gäste sagen</h2><ul>{each(LONG_REVIEW)}</ul></section>",
+    "pairs": f"<table>{each('<tr><td>{name}</td><td>Wert {day}</td></tr>')}</table>",
+    "linked pairs": each('<div class=line><b>{name}</b> <a href="/w/{n}">Wert {day}</a></div>'),
+    "groups": each("<section><h3>{name}</h3><dl><dt>Size<dd>{day} cm<dt>Power<dd>{n} W</dl></section>"),
+    "chapters": each("<div><h2>{name}</h2><p>%s</p></div>" % ("He keeps the light. " * 7)),
+}  # fmt: skip
+
+
+@pytest.mark.parametrize("rows", AS_LIKELY_ONE_SUBJECT)
+def test_rows_that_may_describe_one_subject_are_a_list_only_when_asked_for(rows):
+    page = Page(f"<h1>The Keeper</h1>{AS_LIKELY_ONE_SUBJECT[rows]}", "https://films.example/f/2")
+    assert "list" not in likely_kinds(page)
+    assert len(ListStrategy().run(page)) == len(NAMES)
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        f"<ul>{each(LONG_REVIEW)}</ul>",
+        each('<div class=line><a href="/w/{n}">{name}</a> <b>Feld {day}</b></div>'),
+        each('<div class=line><b>No. {day}</b> <a href="/w/{n}">{name}</a></div>'),
+        f"{ABOUT}<h2>Decided</h2><ul>{each(LONG_REVIEW.replace('/u/', '/case/'))}</ul>",
+    ],
+    ids=["only reviews", "linked titles", "numbered rows", "linked rows under a caption"],
+)
+def test_records_are_a_list_unasked(rows):
+    page = Page(f"<h1>The Keeper</h1>{rows}", "https://films.example/f/2")
+    assert kind_of(page, likely_kinds(page)) == "list"
+
+
+@pytest.mark.parametrize(
+    ("between", "kind"),
+    [("", "list"), ("<h2>Further afield</h2>", "article"), ("<p>By Ann Lee</p>", "article")],
+)
+def test_an_introduction_does_not_make_a_category_an_article(between, kind):
+    text = f"<p>{'Choosing well takes time, and we have tried to help. ' * 6}</p>" * 3
+    page = Page(FRAME.format(f"{text}{between}<div>{''.join(CARDS[:3])}</div>"), LINKS[0])
+    assert kind_of(page, likely_kinds(page)) == kind
 
 
 def test_the_episodes_of_a_stated_series_are_its_list():

@@ -9,6 +9,7 @@ from typing import Any
 from scrapy_extract.builtin.listing.cells import SENTENCE, Cell, Column, cells_of
 from scrapy_extract.builtin.listing.choice import main_list
 from scrapy_extract.builtin.listing.fields import dates_of, images_of, prices_of
+from scrapy_extract.builtin.listing.heading import Heading
 from scrapy_extract.builtin.listing.measures import LONG_ROW, Listing
 from scrapy_extract.builtin.listing.titles import PROFILE, link_of, links_of, titles_of
 from scrapy_extract.builtin.ranking import Findings
@@ -47,6 +48,14 @@ def find_list(page: Page) -> Findings:
     others = dict.fromkeys([*_passed_over(listing), *_left_out(page.shared(Layout), rows)])
     findings.rejects += (Reject("record", _BUILT_OTHERWISE, text_of(it)) for it in others)
     return findings
+
+
+def is_plainly_a_list(page: Page) -> bool:
+    """Tell whether a page has a main list that cannot pass for a part of one subject's page."""
+    if page.kind != "html" or not (choice := page.shared(main_list)):
+        return False
+    may_describe = Heading(page.shared(Layout)).may_be_described_by(choice.value)
+    return not may_describe or bool(_opening_post(choice.value))
 
 
 def read_rows(page: Page, rows: Iterable[Row]) -> Findings:

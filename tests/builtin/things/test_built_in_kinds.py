@@ -6,7 +6,7 @@ from decimal import Decimal
 import pytest
 
 from scrapy_extract import Page
-from scrapy_extract.builtin.kinds import rarer_kind_of
+from scrapy_extract.builtin.kinds import likely_kinds
 from scrapy_extract.strategies.registry import build_strategy
 from tests.support.shop import script
 
@@ -142,7 +142,7 @@ def check(kind, page, wanted, **options):
 def test_from_the_metadata(kind, wanted):
     page = page_of(script(STATED[kind] | {"name": "Rising Early"}))
     check(kind, page, wanted)
-    assert (rarer_kind_of(page), page.rejects) == (kind, [])
+    assert (likely_kinds(page), page.rejects) == ([kind], [])
 
 
 @pytest.mark.parametrize(
@@ -158,7 +158,7 @@ def test_from_the_metadata(kind, wanted):
 def test_from_the_page(kind, wanted):
     page = page_of(SHOWN[kind])
     check(kind, page, wanted)
-    assert (rarer_kind_of(page), page.rejects) == (kind, [])
+    assert (likely_kinds(page), page.rejects) == ([kind], [])
 
 
 @pytest.mark.parametrize("kind", ["job", "event", "property", "recipe"])
@@ -199,12 +199,14 @@ def test_labels_add_words():
 
 def test_a_shops_own_address_does_not_make_its_page_a_business():
     stated = script(STATED["business"] | {"name": "Rising Early"})
-    assert not rarer_kind_of(page_of(f"{stated}<p class=price>£4</p><button>Add to cart</button>"))
+    assert "product" in likely_kinds(
+        page_of(f"{stated}<p class=price>£4</p><button>Add to cart</button>")
+    )
 
 
 def test_labels_do_not_outweigh_a_products_own_metadata():
     offer = {"@type": "Product", "name": "Rising Early", "offers": {"price": 4}}
-    assert not rarer_kind_of(page_of(script(offer) + SHOWN["recipe"]))
+    assert "product" in likely_kinds(page_of(script(offer) + SHOWN["recipe"]))
 
 
 @pytest.mark.parametrize("heading", ["Contact us", "This job has expired", "Search results"])
@@ -228,7 +230,7 @@ def test_a_piece_of_a_page_is_named_by_its_first_heading():
 
 def test_two_labelled_fields_make_a_long_text_a_job():
     text = "<p>We bake bread every night for the shops of the town, and need more hands.</p>" * 9
-    assert rarer_kind_of(page_of(f"<p>Employer: Crust</p><p>Location: Ely</p>{text}")) == "job"
+    assert likely_kinds(page_of(f"<p>Employer: Crust</p><p>Location: Ely</p>{text}")) == ["job"]
 
 
 def test_the_type_of_an_address_is_no_category():

@@ -201,12 +201,18 @@ def hashtag(match: Match) -> str | None:
 
 def iban(match: Match) -> str | None:
     from stdnum import iban
+    from stdnum.iso7064 import mod_97_10
 
     groups = match[0].split(" ")
     # A word in capitals may follow, and look like one more group.
     for count in range(len(groups), max(len(groups) - 3, 0), -1):
-        if iban.is_valid(text := " ".join(groups[:count]), check_country=False):
-            return text
+        compact = "".join(groups[:count])
+        if (
+            len(compact) >= 15
+            and mod_97_10.is_valid(compact[4:] + compact[:4])
+            and iban.is_valid(compact, check_country=False)
+        ):
+            return " ".join(groups[:count])
     return None
 
 

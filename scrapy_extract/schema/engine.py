@@ -19,7 +19,7 @@ from scrapy_extract.page.javascript import Expression, evaluated
 from scrapy_extract.page.metadata import stated_currencies
 from scrapy_extract.page.page import Page
 from scrapy_extract.record import Record, Reject, as_list, is_blank, to_json
-from scrapy_extract.schema.columns import cells_under
+from scrapy_extract.schema.columns import Columns
 from scrapy_extract.schema.fields import Field, filter_for
 from scrapy_extract.schema.steps import (
     Step,
@@ -63,6 +63,10 @@ class Run:
         ]
 
     @cached_property
+    def _columns(self) -> Columns:
+        return Columns(self.page, self.tree.root)
+
+    @cached_property
     def _currencies(self) -> set[str]:
         page = self.page.whole
         return stated_currencies(page.view("metadata")) if page.kind == "html" else set()
@@ -88,7 +92,7 @@ class Run:
         if key not in self._moved:
             nodes = field.source.first(scopes) if field.source else scopes.nodes
             if field.column:
-                nodes = cells_under(field.column, nodes, self.page, self.tree.root)
+                nodes = self._columns.cells(nodes, field.column)
             owners = [index for index, node in enumerate(nodes) if etree.iselement(node)]
             self._moved[key] = owners, Scopes([nodes[index] for index in owners], self.tree)
         return self._moved[key]

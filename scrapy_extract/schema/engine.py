@@ -37,6 +37,8 @@ from scrapy_extract.values.scan import scan_dates
 #: Timeouts after which a pattern is not tried on the rest of the page.
 _MAX_TIMEOUTS = 3
 _LONGEST_RAW = 1000
+#: The shapes of field that read nothing from the page.
+_UNREAD = ("computed", "constant")
 
 
 class Run:
@@ -115,7 +117,7 @@ class Run:
     def recompute(self, fields: Iterable[Field], records: list[Record]) -> Iterator[Reject]:
         """Withhold the computed values that differ now that other values are withheld."""
         for field in fields:
-            if field.compute and field.shape == "computed" and records:
+            if field.compute and records:
                 quiet = Run(self.page, self.tree)
                 values = quiet._computed(field, field.compute, records)
                 for record, value in zip(records, quiet._converted(field, values), strict=True):
@@ -133,10 +135,12 @@ class Run:
         records = list(begun) or [Record() for _ in scopes.nodes]
         unmatched = set(range(len(records)))
         seen = set()
-        has_own_fields = not all(it.reads_page or it.compute for it in fields)
+        has_own_fields = not all(it.reads_page or it.shape in _UNREAD for it in fields)
         for field in fields:
             if field.compute:
                 values = self._computed(field, field.compute, self._inputs(field, records, scopes))
+            elif field.shape == "constant":
+                values = [deepcopy(field.constant) for _ in scopes.nodes]
             else:
                 values = self.values(field, scopes)
                 # What every record shares does not make a match a record.

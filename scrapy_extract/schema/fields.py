@@ -3,7 +3,6 @@
 import json
 import re
 from collections.abc import Iterable, Mapping, Sequence
-from copy import deepcopy
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -55,8 +54,8 @@ class Field:
     conversion: Conversion | None = None
     #: Whether it reads only struck-out text, or none. None is either.
     struck: bool | None = None
+    constant: Any = None
     children: tuple["Field", ...] = ()
-    #: What gives the value of a computed or constant field, which reads nothing from the page.
     compute: Step | None = None
     #: The earlier fields whose text it converts, read again as helpers are.
     inputs: tuple["Field", ...] = ()
@@ -129,7 +128,7 @@ def _inputs(
 
     The plain text of "$24<sup>95</sup>" is "$2495", which must not become a number.
     """
-    if field.shape != "computed" or not field.conversion or parent.is_json:
+    if not field.compute or not field.conversion or parent.is_json:
         return ()
     names = re.findall(r"\w+", source.get("expression") or "")
     helpers = (
@@ -173,7 +172,7 @@ def _compile(source: Mapping[str, Any], path: str, parent: Parent, earlier: list
     if field.lookup and shape in ("nested", "list"):
         raise ConfigError("'map' belongs on a field with a plain value")
     if shape == "constant":
-        return replace(field, compute=lambda *_: deepcopy(source["value"]))
+        return replace(field, constant=source["value"])
     if shape == "computed":
         steps = tuple(compile_replacements(source))
         return replace(field, compute=_computation(source, earlier), steps=steps)

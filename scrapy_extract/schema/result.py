@@ -269,7 +269,7 @@ def _explain_fields(fields: tuple[Field, ...], run: Run, scopes: Scopes) -> Iter
             line += f", such as {_short(values[0])}"
         if reject := rejects.get(field.path):
             line += f"; {_short(reject.raw)} was withheld, {reject.reason}"
-        elif not values and not field.compute:
+        elif not values and field.shape not in ("computed", "constant"):
             line += f"; {_why_empty(field, starts, nodes)}"
         yield line
         if (

@@ -3,7 +3,7 @@
 import asyncio
 import sqlite3
 import time
-from collections import defaultdict, deque
+from collections import Counter, defaultdict, deque
 from contextlib import suppress
 from datetime import datetime, timezone
 from functools import cached_property
@@ -113,6 +113,7 @@ class LocalRun(RunState):
             key: value for key, value in saved if isinstance(key, str)
         }
         self._recent: dict[str, deque[tuple[float, int]]] = defaultdict(deque)
+        self._recent_total: Counter[str] = Counter()
         self._notes: dict[str, str] = {}
         self._locks: dict[tuple[int, str], asyncio.Lock] = defaultdict(asyncio.Lock)
 
@@ -132,10 +133,11 @@ class LocalRun(RunState):
     def throttle(self, name: str, amount: int, per_minute: int) -> float:
         recent, now = self._recent[name], time.monotonic()
         while recent and recent[0][0] <= now - 60:
-            recent.popleft()
-        if recent and sum(taken for _, taken in recent) + amount > per_minute:
+            self._recent_total[name] -= recent.popleft()[1]
+        if recent and self._recent_total[name] + amount > per_minute:
             return recent[0][0] + 60 - now
         recent.append((now, amount))
+        self._recent_total[name] += amount
         return 0
 
     def recall(self, key: str) -> str | None:

@@ -1,6 +1,6 @@
 """The kinds of page that are read with no setup."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator
 
 from scrapy_extract.builtin.article import ARTICLE
 from scrapy_extract.builtin.listing.reading import find_list, is_plainly_a_list
@@ -32,19 +32,26 @@ def kind_of(page: Page, among: Iterable[str] = COMMON_KINDS) -> str | None:
     return next((kind for kind in among if findings_of(page, kind).records), None)
 
 
-def likely_kinds(page: Page) -> Sequence[str]:
-    """List the kinds to try, in order, on a page of which nothing is known."""
-    common = COMMON_KINDS if is_plainly_a_list(page) else COMMON_SUBJECTS
-    return [rarer] if (rarer := _rarer_kind_of(page, common)) else common
+def likely_kinds(page: Page) -> Iterator[str]:
+    """Yield the kinds to try, in order, on a page of which nothing is known."""
+    rarer = page.shared(_rarer_kind_of)
+    return iter([rarer]) if rarer else _common_kinds(page)
 
 
-def _rarer_kind_of(page: Page, common_kinds: Sequence[str]) -> str | None:
+def _common_kinds(page: Page) -> Iterator[str]:
+    yield from COMMON_SUBJECTS
+    # Finding a page's list takes long, so it is left until the others have failed.
+    if is_plainly_a_list(page):
+        yield "list"
+
+
+def _rarer_kind_of(page: Page) -> str | None:
     """Name the kind, other than the common ones, that a page plainly is."""
     scores = {kind.name: sum(findings_of(page, kind.name).signs.values()) for kind in _THINGS}
     best = max(scores, key=scores.__getitem__)
     if scores[best] < _LIKELY:
         return None
-    if scores[best] < _UNMISTAKABLE and kind_of(page, common_kinds) in ("product", "list"):
+    if scores[best] < _UNMISTAKABLE and kind_of(page, _common_kinds(page)) in ("product", "list"):
         return None
     if best == "business":
         # A shop gives its own address beside its goods.

@@ -177,9 +177,8 @@ class WhicheverStrategy(BuiltInStrategy):
     def _labellers(self) -> list[BuiltInLabeller]:
         return [*map(KindLabeller, SINGLE_KINDS.values()), ListLabeller()]
 
-    def tried(self, page: Page) -> list[BuiltInLabeller]:
-        kinds = page.shared(likely_kinds)
-        return [own for own in self._labellers if own.kind in kinds]
+    def tried(self, page: Page) -> Iterable[BuiltInLabeller]:
+        return (own for kind in likely_kinds(page) for own in self._labellers if own.kind == kind)
 
     def pick(self, page: Page, found: Iterable[Findings]) -> Findings:
         for labeller, findings in zip(self.tried(page), found, strict=False):

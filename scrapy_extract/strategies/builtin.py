@@ -112,8 +112,8 @@ class BuiltInStrategy(Strategy):
         """The readers of the kinds that may be tried."""
         return [KindLabeller(self.table) if self.table else ListLabeller()]
 
-    def tried(self, page: Page) -> list[BuiltInLabeller]:
-        """List the readers that a page is given to, until one finds a record."""
+    def tried(self, page: Page) -> Iterable[BuiltInLabeller]:
+        """Give the readers that a page is given to, until one finds a record."""
         return self._labellers
 
     def field_names(self) -> list[str]:
@@ -187,7 +187,7 @@ class BuiltInStrategy(Strategy):
         page, lines = page.narrow(self.scope), list[str]()
         if page.kind != "html":
             return super().explain(page, records)
-        tried = self.tried(page)
+        tried = list(self.tried(page))
         for labeller in [own for own in tried if own.alone(page).records][:1] or tried:
             if isinstance(labeller, KindLabeller):
                 names = self._sources or {name: name for name in labeller.table.fields}

@@ -142,7 +142,7 @@ def check(kind, page, wanted, **options):
 def test_from_the_metadata(kind, wanted):
     page = page_of(script(STATED[kind] | {"name": "Rising Early"}))
     check(kind, page, wanted)
-    assert (likely_kinds(page), page.rejects) == ([kind], [])
+    assert (list(likely_kinds(page)), page.rejects) == ([kind], [])
 
 
 @pytest.mark.parametrize(
@@ -158,7 +158,7 @@ def test_from_the_metadata(kind, wanted):
 def test_from_the_page(kind, wanted):
     page = page_of(SHOWN[kind])
     check(kind, page, wanted)
-    assert (likely_kinds(page), page.rejects) == ([kind], [])
+    assert (list(likely_kinds(page)), page.rejects) == ([kind], [])
 
 
 @pytest.mark.parametrize("kind", ["job", "event", "property", "recipe"])
@@ -230,7 +230,8 @@ def test_a_piece_of_a_page_is_named_by_its_first_heading():
 
 def test_two_labelled_fields_make_a_long_text_a_job():
     text = "<p>We bake bread every night for the shops of the town, and need more hands.</p>" * 9
-    assert likely_kinds(page_of(f"<p>Employer: Crust</p><p>Location: Ely</p>{text}")) == ["job"]
+    page = page_of(f"<p>Employer: Crust</p><p>Location: Ely</p>{text}")
+    assert list(likely_kinds(page)) == ["job"]
 
 
 def test_the_type_of_an_address_is_no_category():

@@ -27,7 +27,6 @@ from scrapy_extract.page.index import (
     between,
     size_of,
 )
-from scrapy_extract.page.rows import NEARLY_ALL
 from scrapy_extract.page.views import convert_copy
 from scrapy_extract.page.views.main import main_text, to_paragraphs
 from scrapy_extract.record import Reject
@@ -227,7 +226,7 @@ def _signs_of_a_list(region: ArticleRegion) -> dict[str, float]:
 def _only_introduces(region: ArticleRegion, own: Listing) -> bool:
     """Tell whether a text with no date and no author leads straight on to cards of other pages."""
     is_a_post = region.verdict("published").best or region.verdict("authors").best
-    are_cards = own.rows[1:] and not own.flags and min(own.linked, own.pictured) > NEARLY_ALL
+    are_cards = own.rows[1:] and not own.flags and own.are_picture_cards
     follow = 0 <= own.rows[0].start - region.end <= _NEAR and size_of(region.paragraphs) < _ESSAY
     return bool(
         are_cards and follow and not is_a_post and not Heading(region.layout).has_caption(own)

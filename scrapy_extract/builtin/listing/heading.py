@@ -1,7 +1,7 @@
 """How a list stands to its page's own heading, under which the main list belongs."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from functools import cached_property
 from itertools import chain
 
@@ -13,6 +13,7 @@ from scrapy_extract.builtin.site_pages import asks_for_a_password, opening_form
 from scrapy_extract.builtin.titles import names_a_subject
 from scrapy_extract.page.classes import names_of
 from scrapy_extract.page.flags import Flags
+from scrapy_extract.page.index import TextNode
 from scrapy_extract.page.layout import Layout
 from scrapy_extract.page.rows import HEADINGS, NEARLY_ALL, Row
 from scrapy_extract.selectors.text import text_of
@@ -109,7 +110,7 @@ class Heading:
         are_parts = are_unlike or self._stands_in(own) or (is_lesser and _are_chapters(own))
         are_sections = own.typed <= 1 / 2 and are_parts
         # A category may have a long introduction, and goods with no price.
-        are_goods = min(own.pictured, own.linked) > NEARLY_ALL and "date" not in own.sorts
+        are_goods = own.are_picture_cards and "date" not in own.sorts
         is_stray = not is_data and (len(own.rows) == 1 or own.linked <= NEARLY_ALL)
         is_minor = self._is_dwarfed(own) or (is_stray and self._is_tiny(own))
         is_beside = are_sections or (is_minor and not (are_goods and own.rows[1:]))
@@ -138,8 +139,8 @@ class Heading:
         """Tell whether a sum, other than a filter's, stands between the heading and the rows."""
         before = self._index.nodes[self._position : own.rows[0].start]
         sums = (it for it in before if len(it.text) < SENTENCE and value_type(it.text) == "money")
-        shown = (it.parent for it in sums if not self._index.flags(it.parent) & Flags.NOT_CONTENT)
-        return any(_FILTER_TAGS.isdisjoint(box.tag for box in up_to(it, None)) for it in shown)
+        shown = (it for it in sums if not self._index.flags(it.parent) & Flags.NOT_CONTENT)
+        return any(_FILTER_TAGS.isdisjoint(_tags_around(it)) for it in shown)
 
     def _is_tiny(self, own: Listing) -> bool:
         """Tell whether the rows are next to nothing beside the page's running text."""
@@ -182,17 +183,13 @@ class Heading:
         return names_a_subject(self._layout, self._element)
 
 
-def _opening_tags(own: Listing) -> Iterator[set[object]]:
-    """Yield the tags around each row's first text."""
-    firsts = (own.index.nodes[row.start].parent for row in own.rows if row.start < row.end)
-    return ({box.tag for box in up_to(first, None)} for first in firsts)
+def _tags_around(node: TextNode) -> set[object]:
+    return {box.tag for box in up_to(node.parent, None)}
 
 
 def _open_with_words(own: Listing) -> bool:
     """Tell whether each row opens as a label does: with no link, and with no number."""
-    firsts = (own.index.nodes[row.start].text for row in own.rows if row.start < row.end)
-    has_numbers = any(re.search(r"\d", text) for text in firsts)
-    return not has_numbers and not any("a" in tags for tags in _opening_tags(own))
+    return not any(re.search(r"\d", it.text) or "a" in _tags_around(it) for it in own.first_texts)
 
 
 def _are_remarks(own: Listing) -> bool:
@@ -206,14 +203,14 @@ def _are_remarks(own: Listing) -> bool:
 
 def _are_chapters(own: Listing) -> bool:
     """Tell whether the rows are running text, under headings that lead nowhere."""
-    tags = _opening_tags(own)
+    tags = map(_tags_around, own.first_texts)
     is_text = own.length > PROSE and own.pictured <= 1 / 2
     return is_text and all("a" not in it and not it.isdisjoint(HEADINGS) for it in tags)
 
 
 def _are_labelled(own: Listing) -> bool:
     """Tell whether many rows begin with a label of their own. Records would repeat theirs."""
-    firsts = (own.index.nodes[row.start].text for row in own.rows if row.start < row.end)
+    firsts = (node.text for node in own.first_texts)
     labels = {it for it in firsts if it.endswith((":", "：")) and not re.search(r"\d", it)}
     # A fact's value may be a link, but then the facts are the lesser part of their page.
     is_lesser = own.share < 1 / 2 and own.typed <= 1 / 2

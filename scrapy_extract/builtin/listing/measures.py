@@ -9,6 +9,7 @@ from statistics import fmean, median
 
 from scrapy_extract.page.families import SAMPLE_SIZE, Family, sample_of
 from scrapy_extract.page.flags import Flags
+from scrapy_extract.page.index import TextNode
 from scrapy_extract.page.layout import Layout
 from scrapy_extract.page.page import Page
 from scrapy_extract.page.rows import NEARLY_ALL, Row, RowFinder
@@ -71,6 +72,15 @@ class Listing:
         counts = Counter(href for own in links for href in own if href and href[0] != "#")
         return fmean([any(counts[href] == 1 for href in own) for own in links])
 
+    @property
+    def are_picture_cards(self) -> bool:
+        """Whether nearly all rows have a picture, and lead to a page of their own."""
+        return min(self.pictured, self.linked) > NEARLY_ALL
+
+    @property
+    def first_texts(self) -> list[TextNode]:
+        return [self.index.nodes[row.start] for row in self.rows if row.start < row.end]
+
     @cached_property
     def sorts(self) -> list[str]:
         return list(map(self.sort_of, self.sample))
@@ -124,7 +134,7 @@ class Listing:
         is_filter = has_box and self.values < SEVERAL and not self.pictured
         fields = self.index.page.shared(_text_fields)
         asking = [not fields.isdisjoint(row.iter("input", "textarea")) for row in self.sample]
-        has_goods = self.typed or self.is_headed or min(self.pictured, self.linked) > NEARLY_ALL
+        has_goods = self.typed or self.is_headed or self.are_picture_cards
         is_a_form = fmean(asking) >= 1 / 2 and not has_goods
         return is_filter or is_a_form or (_has(first, "select") and self.linked < NEARLY_ALL)
 

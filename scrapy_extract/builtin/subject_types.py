@@ -54,9 +54,10 @@ def _of_families(*names: str) -> list[str]:
 
 #: The subjects that are neither articles nor goods.
 OTHER_TYPES = (*_of_families("recipe", "job", "event"), "QAPage", "DiscussionForumPosting")
+THING_TYPES = frozenset(" ".join(_FAMILIES.values()).split()).difference(ARTICLE_TYPES)
 #: Any page may describe the firm or the person behind it.
-PARTY_TYPES = _of_families("business", "person")
+_PARTIES = _of_families("business", "person")
 #: The page of such a thing is mostly a list of its parts, such as episodes or flats.
-SERIES_TYPES = ("TVSeries", "TVSeason", "MusicAlbum", "EventSeries", "Festival", "ApartmentComplex")
-#: The other things, which a page describes only where it presents them.
-THING_TYPES = sorted(set(" ".join(_FAMILIES.values()).split()) - {*ARTICLE_TYPES, *PARTY_TYPES})
+_SERIES = ("TVSeries", "TVSeason", "MusicAlbum", "EventSeries", "Festival", "ApartmentComplex")
+#: The things that are the one subject of a page whose heading is their name.
+SOLE_SUBJECT_TYPES = ("Product", *sorted(THING_TYPES.difference(_PARTIES, _SERIES)))

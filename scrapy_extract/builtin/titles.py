@@ -7,7 +7,7 @@ from functools import lru_cache
 
 from scrapy_extract.builtin import weights
 from scrapy_extract.builtin.ranking import Candidate, Choice, Ranker, any_will_do
-from scrapy_extract.builtin.subject_types import SERIES_TYPES, THING_TYPES
+from scrapy_extract.builtin.subject_types import SOLE_SUBJECT_TYPES
 from scrapy_extract.page.classes import class_words
 from scrapy_extract.page.flags import Flags, is_for_screen_readers
 from scrapy_extract.page.layout import Layout
@@ -70,7 +70,7 @@ def names_a_subject(layout: Layout, heading: Element | None) -> bool:
     """Tell whether the metadata says that the page is about one thing, such as a book."""
     if _SUBJECT_KINDS.match(layout.meta("og:type")):
         return True
-    things = layout.entities("Product", *(own for own in THING_TYPES if own not in SERIES_TYPES))
+    things = layout.entities(*SOLE_SUBJECT_TYPES)
     names = (it.get(key) for it in things for key in ("name", "title"))
     stated = {loose(name) for name in names if isinstance(name, str)}
     return heading is not None and loose(text_of(heading)) in stated

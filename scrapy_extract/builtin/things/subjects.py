@@ -11,12 +11,7 @@ from scrapy_extract.builtin.product import PRODUCT
 from scrapy_extract.builtin.ranking import ENOUGH, Ranker
 from scrapy_extract.builtin.region import Field, Region
 from scrapy_extract.builtin.site_pages import signs_of_a_site_page
-from scrapy_extract.builtin.subject_types import (
-    ARTICLE_TYPES,
-    LISTING_TYPES,
-    PARTY_TYPES,
-    THING_TYPES,
-)
+from scrapy_extract.builtin.subject_types import ARTICLE_TYPES, LISTING_TYPES, THING_TYPES
 from scrapy_extract.builtin.things.matches import CONTACTS, OUTRIGHT
 from scrapy_extract.builtin.things.named import Named, Piece
 from scrapy_extract.builtin.things.wanted import Wanted
@@ -170,7 +165,7 @@ def _common_among(
 
 def _states_another_subject(page: Page) -> bool:
     """Tell whether a page's own entity is a thing of a known kind, and no firm or person."""
-    types = [name for name in page.stated if name in (*THING_TYPES, *PARTY_TYPES)]
+    types = [name for name in page.stated if name in THING_TYPES]
     entities = Region(page, types, {}).entities if types else []
     return any(not stated.is_of_type(own, "Organization", "Person") for own in entities)
 

@@ -139,7 +139,8 @@ class Commit:
             is_elsewhere = known.shown_in in lists.difference(it.shown_in for it in delivered)
             changes = [self._change(name, known, entry, changed, is_elsewhere) for name in changed]
             if 0 < known.gone < self._crawl:
-                changes.insert(0, Change("back", doubt=_NEVER_LEFT * known.is_gone_in_doubt))
+                back = Change("back", doubt=_NEVER_LEFT if known.is_gone_in_doubt else "")
+                changes.insert(0, back)
             if changes or known.gone:
                 yield self._logged(key, entry, changes)
             return

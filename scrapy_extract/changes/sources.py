@@ -7,7 +7,7 @@ only one that was read whole before shows that a record is new.
 
 import json
 import re
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from enum import Enum
@@ -156,12 +156,16 @@ class Sources:
 
     def note_repeats(self, sightings: list[Entry]) -> None:
         """Take in the sightings of one record. A row that is on more than two pages is pinned."""
-        places = {(own, it.page) for it in sightings if not it.is_delivered for own in it.lists}
-        for source, count in Counter(source for source, _ in places).items():
-            pages = (page for own, page in places if own == source and count > 1)
-            # One page may have two addresses, which lead to the same next page.
-            notes = (it for page in pages for it in self._notes(page) if it.outcome == Outcome.READ)
-            self._reading(source).has_moved |= len({note.next for note in notes}) == 2
+        by_list: dict[str, set[str]] = defaultdict(set)
+        for mention in (it for it in sightings if not it.is_delivered):
+            for source in mention.lists:
+                by_list[source].add(mention.page)
+        for source, pages in by_list.items():
+            if len(pages) > 1:
+                # One page may have two addresses, which lead to the same next page.
+                notes = (note for page in pages for note in self._notes(page))
+                onward = {note.next for note in notes if note.outcome == Outcome.READ}
+                self._reading(source).has_moved |= len(onward) == 2
 
     def may_have_skipped(self, entry: Entry) -> bool:
         return any(self._reading(own).has_moved for own in entry.lists)

@@ -5,7 +5,7 @@ from typing import Any
 
 from scrapy import Request
 
-from scrapy_extract.builtin.extent import extent_of
+from scrapy_extract.builtin.extent import Extent, extent_of
 from scrapy_extract.builtin.pager import next_link
 from scrapy_extract.changes.history import Entry, key_of, page_key
 from scrapy_extract.changes.records import Tracking, name_of
@@ -112,12 +112,13 @@ class Places:
             own = _key_of(request)
             note = PageNote(Outcome.READ, [_list_of(request), _way_to(request)])
             has_more = any(reject.kind == "more" for reject in page.rejects)
+            extent = extent_of(page, len(rows))
             if note_of(request) or not strategy.paging.is_on:
-                note.next, has_more = _rest_of(page, len(rows))
+                note.next, has_more = _rest_of(page, extent, len(rows))
             for following in onward:
                 note.next, following.meta[_LIST_KEY] = _key_of(following), note.sources[0]
             note.is_markup, note.is_torn = page.kind == "html", breaks_off(page)
-            note.total = extent_of(page, len(rows)).total or 0
+            note.total = extent.total or 0
             shared = "" if has_more or note.next or _is_later(request) else own
             is_view = _is_view(request)
             mention = Entry(
@@ -214,9 +215,9 @@ def _is_later(request: Request) -> bool:
     return PLACE_KEY in request.meta or list_address(request.url) != site_address(request.url)
 
 
-def _rest_of(page: Page, rows: int) -> tuple[str, bool]:
+def _rest_of(page: Page, extent: Extent, rows: int) -> tuple[str, bool]:
     """Return the key of a list's next page, or else whether it says that it has more."""
     if best := next_link(page).best:
         return page_key(best.value), False
     is_later = list_address(page.url) != site_address(page.url)
-    return "", bool(sign_of_more(extent_of(page, rows), rows, may_be_later=is_later))
+    return "", bool(sign_of_more(extent, rows, may_be_later=is_later))

@@ -15,9 +15,10 @@ from typing import Any
 from lxml import etree
 
 from scrapy_extract.page import views
+from scrapy_extract.page.copies import copies_of, remove
 from scrapy_extract.page.flags import Flags
 from scrapy_extract.page.page import Page
-from scrapy_extract.page.parse import copies_of, remove, storable
+from scrapy_extract.page.parse import storable
 from scrapy_extract.page.pictures import sources_of
 from scrapy_extract.page.search import Occurrence
 from scrapy_extract.selectors.text import BLOCKS, SOFT_HYPHEN, Element

@@ -14,6 +14,7 @@ from scrapy.http import Headers, HtmlResponse, Response, TextResponse
 
 from scrapy_extract.errors import ConfigError, PageError, unknown
 from scrapy_extract.page import jsontext, parse, views
+from scrapy_extract.page.copies import holding
 from scrapy_extract.page.index import PageIndex
 from scrapy_extract.page.metadata import metadata
 from scrapy_extract.page.search import ValueSearch
@@ -128,7 +129,7 @@ class Page:
             raise PageError("'scope' is a CSS or XPath selector, and the page is JSON")
         if scope not in self._narrowed:
             found = compile_selector(scope, relative=False).in_document(self.tree)
-            root = parse.holding([node for node in found if etree.iselement(node)])
+            root = holding([node for node in found if etree.iselement(node)])
             part = self.derived(views.to_html(root, self.kind), root=root, kind=self.kind)
             part.rejects, part.on_reject = self.rejects, self.on_reject
             part._whole, part.is_emptied = self, not found

@@ -6,7 +6,7 @@ on a copy. Where libxml2 nests tags otherwise than a browser, the page is parsed
 
 import re
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from copy import deepcopy
 from html import escape, unescape
@@ -19,7 +19,7 @@ from lxml.html.defs import empty_tags
 
 from scrapy_extract.errors import PageError
 from scrapy_extract.page.grid import SECTIONS
-from scrapy_extract.selectors.text import BLOCKS, Element
+from scrapy_extract.selectors.text import Element
 
 _AMPERSAND = re.compile(r"<!\[CDATA\[.*?(?:\]\]>|$)|&(?:#?[\w.-]{1,64};)?", re.DOTALL)
 _DECLARATIONS = re.compile(r"\A[^\[]{0,2000}<!DOCTYPE[^\[>]*\[.*?\]\s*>", re.DOTALL)
@@ -30,8 +30,6 @@ _FORBIDDEN = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 _FATAL_ERRORS = frozenset(
     {"ERR_RESOURCE_LIMIT", "ERR_INTERNAL_ERROR", "ERR_TAG_NOT_FINISHED", "ERR_DOCUMENT_END"}
 )
-#: Marks an element for removal. An XML document may well have a tag such as <removed>.
-_REMOVED = "scrapy-extract-removed"
 _HEAD_TAGS = ("meta", "link", "script", "style", "title", "base", "noscript", "template")
 _IN_HEAD = " or ".join(f"self::{tag}" for tag in _HEAD_TAGS)
 _STRAYS = etree.XPath(f"boolean(body/following-sibling::* | head/*[not({_IN_HEAD})])", regexp=False)
@@ -176,48 +174,6 @@ def _without_default_namespace(root: Element) -> Element:
             element.tag = str(element.tag).rpartition("}")[2]
     etree.cleanup_namespaces(root)
     return root
-
-
-def holding(elements: list[Element]) -> Element:
-    """Build a document of just these elements, each once even if one holds another."""
-    # An HTML document allows tags such as "fb:like".
-    root = etree.HTMLParser().makeelement("html")
-    body = etree.SubElement(root, "body")
-    chosen = set(elements)
-    for element in elements:
-        if chosen.isdisjoint(element.iterancestors()):
-            copy = deepcopy(element)
-            copy.tail = "\n"
-            if copy.tag in ("html", "body"):
-                copy.tag = "div"
-            body.append(copy)
-    return root
-
-
-def copies_of(top: Element) -> dict[Element, Element]:
-    """Copy an element, and map it and all that it holds to their copies."""
-    return dict(zip(top.iter(), deepcopy(top).iter(), strict=True))
-
-
-def remove(root: Element, elements: Iterable[Element]) -> None:
-    """Take elements out of a tree, and keep the text that follows each."""
-    for element in list(elements):
-        element.tag = _REMOVED
-    etree.strip_elements(root, _REMOVED, with_tail=False)
-
-
-def without_parts(element: Element, parts: Collection[Element]) -> Element:
-    """Copy an element without some of its descendants."""
-    if not parts:
-        return element
-    copies = copies_of(element)
-    gone = [copies[own] for own in element.iterdescendants() if own in parts]
-    for twin in gone:
-        # The words around a block, and the digits around anything, stay apart.
-        is_gap = twin.tag in BLOCKS or (twin.tail or "")[:1].isdigit()
-        twin.tail = storable(" " * is_gap + (twin.tail or ""))
-    remove(copies[element], gone)
-    return copies[element]
 
 
 _HEADINGS = ("h1", "h2", "h3", "h4", "h5", "h6")

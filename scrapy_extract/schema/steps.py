@@ -10,13 +10,13 @@ import regex
 from lxml import etree
 
 from scrapy_extract.errors import ConfigError, unknown
+from scrapy_extract.page.copies import without_parts
 from scrapy_extract.page.figures import figures_of, is_withdrawn, text_with_cents
 from scrapy_extract.page.flags import is_struck, not_live, strikes_out
 from scrapy_extract.page.javascript import evaluated
 from scrapy_extract.page.jsontext import loads_script
 from scrapy_extract.page.metadata import with_repeats
 from scrapy_extract.page.page import Page
-from scrapy_extract.page.parse import without_parts
 from scrapy_extract.page.views import to_html, to_markdown
 from scrapy_extract.record import Reject, as_list
 from scrapy_extract.runtime.userregex import TIMEOUT, compile_pattern

@@ -9,8 +9,9 @@ from copy import deepcopy
 
 from lxml import etree
 
+from scrapy_extract.page.copies import remove
 from scrapy_extract.page.flags import STRUCK_TAGS, strikes_out
-from scrapy_extract.page.parse import remove, storable
+from scrapy_extract.page.parse import storable
 from scrapy_extract.page.views.clutter import clutter_in
 from scrapy_extract.record import Reject
 from scrapy_extract.selectors.text import (

@@ -11,9 +11,10 @@ from typing import Any
 from lxml import etree
 
 from scrapy_extract.page import views
+from scrapy_extract.page.copies import remove
 from scrapy_extract.page.flags import is_named_former
 from scrapy_extract.page.jsontext import framework_data, objects_in, script_data
-from scrapy_extract.page.parse import remove, storable
+from scrapy_extract.page.parse import storable
 from scrapy_extract.page.pictures import picture_of
 from scrapy_extract.page.views.clutter import clutter_in
 from scrapy_extract.record import Origin, Reject

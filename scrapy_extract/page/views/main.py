@@ -16,6 +16,7 @@ from unicodedata import normalize
 from lxml import etree, html
 
 from scrapy_extract.page.classes import names_around, stable_classes
+from scrapy_extract.page.copies import copies_of, remove
 from scrapy_extract.page.flags import Flags
 from scrapy_extract.page.index import (
     PARAGRAPH_TAGS,
@@ -25,7 +26,7 @@ from scrapy_extract.page.index import (
     between,
     size_of,
 )
-from scrapy_extract.page.parse import copies_of, remove, storable
+from scrapy_extract.page.parse import storable
 from scrapy_extract.selectors.text import Element, one_line, pieces, text_of
 from scrapy_extract.selectors.tree import common_ancestor, up_to
 

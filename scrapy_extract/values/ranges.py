@@ -7,6 +7,7 @@ import re
 from collections.abc import Collection, Iterator
 from contextlib import suppress
 from datetime import date, datetime, timedelta
+from functools import lru_cache
 from typing import NamedTuple
 
 from scrapy_extract.values import cldr
@@ -77,9 +78,13 @@ def read_range(
 
 def joints(text: str, language: str | None, *more: Concept) -> list[tuple[int, int]]:
     """List where a dash, a "to" or a phrase of more concepts may part the ends of a range."""
-    concepts = (Concept.TO, Concept.UNTIL, *more)
+    return [it.span() for it in _joint(language, Concept.TO, Concept.UNTIL, *more).finditer(text)]
+
+
+@lru_cache(maxsize=64)
+def _joint(language: str | None, *concepts: Concept) -> re.Pattern[str]:
     words = cldr.any_of(phrase for concept in concepts for phrase in phrases(concept, language))
-    return [it.span() for it in re.finditer(f"(?i)[-—~〜]+|{words}", text)]
+    return re.compile(f"(?i)[-—~〜]+|{words}")
 
 
 def range_ends(text: str, language: str | None) -> Iterator[date]:

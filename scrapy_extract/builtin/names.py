@@ -72,6 +72,8 @@ class Name:
 
     def is_told(self, text: str, language: str | None) -> bool:
         """Tell whether a text is one of the user's own labels."""
+        if not self.labels:
+            return False
         words = label_words(text, language)
         # "Weight (kg)" is not "Weight (lb)".
         alike = (own for own in self.labels if label_words(own, language) == words)
@@ -87,6 +89,10 @@ class Name:
     def phrases(self, language: str | None) -> dict[Key, float]:
         """Map the phrases that stand for the field to their fits."""
         return _phrases(self, language)
+
+    def words(self, language: str | None) -> frozenset[str]:
+        """Return words, as ``spaced_words`` spells them, of which any text that fits has one."""
+        return _words(self, language)
 
     @property
     def described(self) -> str:
@@ -128,6 +134,13 @@ def _phrases(name: Name, language: str | None) -> dict[Key, float]:
     fits[frozenset(words)] = OWN
     fits.pop(frozenset(), None)
     return fits
+
+
+@lru_cache(maxsize=1024)
+def _words(name: Name, language: str | None) -> frozenset[str]:
+    told = (label_words(label, language) for label in name.labels)
+    words = {word for phrase in (*name.phrases(language), *told) for word in phrase}
+    return frozenset(own for it in words for own in (it, f"{it}s", f"{it.removesuffix('y')}ies"))
 
 
 @lru_cache(maxsize=64)

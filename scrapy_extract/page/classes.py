@@ -18,7 +18,7 @@ _UTILITY = re.compile(
 _TOOL_PREFIX = re.compile(r"(?:css|sc|jsx|svelte|emotion|astro|ember|yui)[-_\d]|_")
 _SERIAL_NUMBER = re.compile(r"\d{3}|[-_]\d\d$|[a-z]{4}_\d$")
 _SHORTEST_HASH, _LONGEST_HASH = 5, 7
-_NAMED_BY = ("class", "id", "itemprop", "property", "name", "rel", "data-testid", "data-label")
+NAMED_BY = ("class", "id", "itemprop", "property", "name", "rel", "data-testid", "data-label")
 _LAYOUT_WORDS = words_of(
     """text font col row flex grid container wrapper wrap inner outer block inline item
     left right center top bottom main field views view css base default component
@@ -68,18 +68,18 @@ def is_layout_class(token: str) -> bool:
     return words_of(token) <= _LAYOUT_WORDS
 
 
-def names_of(element: Element) -> str:
+def names_of(element: Element, attributes: tuple[str, ...] = NAMED_BY) -> str:
     """Return an element's classes, id and other names, as one text."""
-    keys = _naming_keys(*element.keys())
+    keys = _present(attributes, *element.keys())
     if not keys or element.tag in ("html", "body"):
         return ""
     return " ".join(filter(None, map(element.get, keys)))
 
 
 @lru_cache(maxsize=1024)
-def _naming_keys(*keys: str) -> list[str]:
+def _present(attributes: tuple[str, ...], *keys: str) -> list[str]:
     # Asking lxml for an attribute costs as much when it is not there.
-    return [key for key in _NAMED_BY if key in keys]
+    return [key for key in attributes if key in keys]
 
 
 def names_around(element: Element, levels: int) -> str:

@@ -5,7 +5,6 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache, partial
-from itertools import islice
 
 from scrapy_extract.builtin.beside import (
     COLON,
@@ -17,9 +16,9 @@ from scrapy_extract.builtin.beside import (
     is_marked_as_label,
     shown_in,
 )
-from scrapy_extract.builtin.names import LOOSE, Name, label_words
+from scrapy_extract.builtin.names import LOOSE, Name
 from scrapy_extract.builtin.region import Region
-from scrapy_extract.page.classes import is_generated, names_of
+from scrapy_extract.page.classes import NAMED_BY, is_generated, names_of
 from scrapy_extract.page.flags import Flags
 from scrapy_extract.page.index import SUBHEADINGS
 from scrapy_extract.selectors.text import Element
@@ -49,8 +48,10 @@ _COUNT = re.compile(
 )
 _CONTROLS = frozenset("button option select textarea title".split())
 #: What an element is by its tag or by where it leads.
-_LINKS = {"phone": "^tel:", "email": "^mailto:", "address": r"//(?:www\.)?map|/maps\b|streetmap"}
-_TEST_ATTRIBUTES = frozenset({"data-qa", "data-ui", "data-test", "data-cy", "data-automation"})
+_LINK = re.compile(
+    r"^(?P<phone>tel:)|^(?P<email>mailto:)|(?P<address>//(?:www\.)?map|/maps\b|streetmap)"
+)
+_NAMED_BY = (*NAMED_BY, "data-qa", "data-ui", "data-test", "data-cy", "data-automation")
 _WEBSITE = Name("website")
 _TAGS = {"address": "address", "time": "date"}
 
@@ -65,41 +66,46 @@ class Fact:
     value: Shown
 
 
+#: A label, its tie, and the reader of its value.
 _Found = tuple[str, str, Callable[[], Shown | None]]
 
 
 class Facts:
-    """A page's labels and classes by their words. Get it with ``region.shared(Facts)``."""
+    """A page's labels and classes. Get it with ``region.shared(Facts)``.
+
+    Few texts have a word of any field, so only those are searched for labels.
+    """
 
     def __init__(self, region: Region) -> None:
         self._region, self._layout = region, region.layout
-        self._found: list[_Found] = []
-        #: The numbers of the labels in each text, by its position.
-        self._at: dict[int, list[int]] = defaultdict(list)
-        for position, node in enumerate(self._layout.nodes):
-            for found in self._labels(position, node.parent, node.text):
-                self._at[position].append(len(self._found))
-                self._found.append(found)
-        self._found += self._classes()
-        self._by_word: dict[str, list[int]] = defaultdict(list)
-        for number, (label, _, _) in enumerate(self._found):
-            for word in label_words(label, region.language):
-                self._by_word[word].append(number)
-        self._facts: dict[int, Fact | None] = {}
+        self._positions: dict[str, list[int]] = defaultdict(list)
+        for position, (_, _, text) in enumerate(self._layout.nodes):
+            for word in spaced_words(text).split() if len(text) <= _LONGEST_LABELLED else ():
+                self._positions[word].append(position)
+        self._in_texts: dict[int, list[_Found]] = {}
+        self._in_markup = list(self._classes())
+        self._classes_by_word: dict[str, list[str]] = defaultdict(list)
+        for label in {label for label, _, _ in self._in_markup}:
+            for word in spaced_words(label).split():
+                self._classes_by_word[word].append(label)
+        self._facts: dict[_Found, Fact | None] = {}
 
     def named(self, name: Name) -> Iterator[Fact]:
         """Yield the facts whose label or class may stand for a field."""
         language = self._region.language
-        phrases = [*name.phrases(language), *(label_words(it, language) for it in name.labels)]
-        words = {word for phrase in phrases for word in phrase}
-        for number in sorted({own for word in words for own in self._by_word.get(word, ())}):
-            if name.fit(self._found[number][0], language) and (fact := self._fact(number)):
-                yield fact
+        words = name.words(language)
+        positions = {own for it in self._positions.keys() & words for own in self._positions[it]}
+        found = [own for position in sorted(positions) for own in self._labels_in(position)]
+        labels = {label for label, _, _ in found}
+        labels.update(*(self._classes_by_word[it] for it in self._classes_by_word.keys() & words))
+        fitting = {label for label in labels if name.fit(label, language)}
+        found = [own for own in (*found, *self._in_markup) if own[0] in fitting] if fitting else []
+        return filter(None, map(self._fact, found))
 
     def labelled(self) -> Iterator[Fact]:
         """Yield every fact that has a label for a reader to see."""
-        ties = enumerate(tie for _, tie, _ in self._found)
-        return filter(None, (self._fact(number) for number, tie in ties if tie == "labelled"))
+        found = (own for at in range(len(self._layout.nodes)) for own in self._labels_in(at))
+        return filter(None, (self._fact(own) for own in found if own[1] == "labelled"))
 
     def with_its_groups(self, fact: Fact) -> Fact:
         """Add to a list the groups that go on with it, under labels such as "For the sauce:"."""
@@ -120,17 +126,18 @@ class Facts:
 
     def labels_at(self, position: int) -> list[str]:
         """List the labels, other than the title, whose value opens with the text at a position."""
-        numbers = (own for at in range(position - 2, position + 1) for own in self._at.get(at, ()))
+        near = range(max(position - 2, 0), min(position + 1, len(self._layout.nodes)))
+        found = (own for at in near for own in self._labels_in(at))
         return [
             fact.label
-            for fact in filter(None, map(self._fact, numbers))
+            for fact in filter(None, map(self._fact, found))
             if fact.value.position == position and fact.label not in self._region.title
             if fact.tie == "labelled" or not fact.value.is_a_part
         ]
 
     @cached_property
     def unlabelled(self) -> list[Fact]:
-        """The title and the short texts after it. Ask ``labels_at`` whether one has a label."""
+        """The title and the short texts after it. Ask ``is_free`` before taking one."""
         layout, heading = self._layout, self._region.heading
         if heading is None:
             return []
@@ -141,16 +148,20 @@ class Facts:
                 layout.nodes[first : end + _BESIDE_THE_TITLE], first
             )
             if len(text) <= _LONGEST_LINE and text.strip(LABEL_MARKS)
-            if not COLON.search(text) and self._is_own(element)
+            if not COLON.search(text)
         ]
 
-    def _fact(self, number: int) -> Fact | None:
-        if number not in self._facts:
-            label, tie, read = self._found[number]
+    def is_free(self, position: int) -> bool:
+        """Tell whether a text is about the page's subject, and has no label."""
+        return self._is_own(self._layout.nodes[position].parent) and not self.labels_at(position)
+
+    def _fact(self, found: _Found) -> Fact | None:
+        if found not in self._facts:
+            label, tie, read = found
             value = read()
             is_own = value and value.element is not None and self._is_own(value.element, label)
-            self._facts[number] = Fact(label, tie, value) if value and is_own else None
-        return self._facts[number]
+            self._facts[found] = Fact(label, tie, value) if value and is_own else None
+        return self._facts[found]
 
     def _is_own(self, element: Element, label: str = "") -> bool:
         region, layout = self._region, self._layout
@@ -169,9 +180,14 @@ class Facts:
         is_linked = any(box.tag == "a" for box in up_to(holder, card))
         return not is_linked and bool(COLON.search(first) or first == label)
 
-    def _labels(self, position: int, element: Element, text: str) -> Iterator[_Found]:
+    def _labels_in(self, position: int) -> list[_Found]:
+        if position not in self._in_texts:
+            self._in_texts[position] = list(self._labels(position))
+        return self._in_texts[position]
+
+    def _labels(self, position: int) -> Iterator[_Found]:
         """Yield the labels in one text. A table of details may stand far from the title."""
-        region = self._region
+        region, (element, _, text) = self._region, self._layout.nodes[position]
         if len(text) > _LONGEST_LABELLED or element.tag in _CONTROLS:
             return
         clauses = _CLAUSES.split(text)
@@ -201,26 +217,34 @@ class Facts:
         return partial(beside_label, self._layout, position, rest, is_marked=is_marked)
 
     def _classes(self) -> Iterator[_Found]:
-        layout, region, seen = self._layout, self._region, set[Element]()
+        layout, region, seen = self._layout, self._region, set[Element | None]([None])
         near = enumerate(layout.nodes[region.start : region.end], region.start)
-        for position, (element, after, _) in near:
-            for box in islice(up_to(element, None), _LEVELS):
+        for position, (box, after, _) in near:
+            for _ in range(_LEVELS):
                 if box in seen:
                     break
                 seen.add(box)
-                read = partial(shown_in, layout, box)
-                yield from ((label, "called_so", read) for label in _class_labels(_names(box)))
-                if label := _label_by_tag(box):
-                    yield label, "linked" if box.tag == "a" else "called_so", read
-                elif box.tag == "a" and _WEBSITE.fit(box.text or "", region.language) > LOOSE:
-                    yield "website", "linked", read
-                elif box.tag == "a" and (folder := _FOLDER.search(box.get("href", ""))):
-                    yield folder[1], "called_so", read
-                if (icon := box.getprevious()) is not None:
-                    yield from ((label, "after_an_icon", read) for label in self._icon(icon))
-            if after is not None:
-                read = partial(after_icon, layout, position)
-                yield from ((label, "after_an_icon", read) for label in self._icon(after))
+                for label, tie in self._labels_of(box):
+                    yield label, tie, partial(shown_in, layout, box)
+                box = box.getparent()  # type: ignore[assignment]
+            for label in () if after is None else self._icon(after):
+                yield label, "after_an_icon", partial(after_icon, layout, position)
+
+    def _labels_of(self, box: Element) -> list[tuple[str, str]]:
+        """List what an element's classes, its tag, its link and the picture before it call it."""
+        found = [(label, "called_so") for label in _class_labels(names_of(box, _NAMED_BY))]
+        if (tag := box.tag) in _TAGS:
+            found.append((_TAGS[str(tag)], "called_so"))
+        elif tag == "a":
+            if link := _LINK.search(href := box.get("href", "")):
+                found.append((str(link.lastgroup), "linked"))
+            elif _says_website(box.text or "", self._region.language):
+                found.append(("website", "linked"))
+            elif folder := _FOLDER.search(href):
+                found.append((folder[1], "called_so"))
+        if (icon := box.getprevious()) is not None:
+            found += [(label, "after_an_icon") for label in self._icon(icon)]
+        return found
 
     def _icon(self, element: Element) -> list[str]:
         """List what an element is called, if it has no text and may be a picture."""
@@ -229,6 +253,11 @@ class Facts:
             return []
         spoken = filter(None, map(element.get, ("aria-label", "title", "alt")))
         return [*spoken, *_class_labels(names_of(element))]
+
+
+def _says_website(text: str, language: str | None) -> bool:
+    words = spaced_words(text).split()
+    return not _WEBSITE.words(language).isdisjoint(words) and _WEBSITE.fit(text, language) > LOOSE
 
 
 def _run_together(text: str, language: str | None) -> Iterator[tuple[str, str, str]]:
@@ -254,16 +283,3 @@ def _class_labels(names: str) -> list[str]:
         found += [" ".join(words[-count:]) for count in range(2, _CLASS_WORDS + 1)]
         found += parts[1:][-1:]
     return [label for label in dict.fromkeys(found) if len(label) >= _SHORTEST_CLASS]
-
-
-def _names(element: Element) -> str:
-    for_tests = filter(
-        None, map(element.get, filter(_TEST_ATTRIBUTES.__contains__, element.keys()))
-    )
-    return " ".join([names_of(element), *for_tests])
-
-
-def _label_by_tag(element: Element) -> str | None:
-    href = element.get("href", "") if element.tag == "a" else ""
-    linked = (label for label, pattern in _LINKS.items() if href and re.search(pattern, href))
-    return next(linked, _TAGS.get(str(element.tag)))

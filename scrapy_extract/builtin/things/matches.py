@@ -101,7 +101,7 @@ class Matches:
             for fact in self._facts.unlabelled
             if fact.value.lines[0].startswith(towns)
             or forms.stands_alone(name.meaning, fact.value, region)
-            if not self._facts.labels_at(fact.value.position)
+            if self._facts.is_free(fact.value.position)
         ]
 
     def _match(self, field: Wanted, fact: Fact, fit: float) -> Match:

@@ -181,6 +181,16 @@ def test_a_thing_that_is_reached_at_its_other_address_is_not_new(day):
     assert day(pages) == ["1 changed price 4.50 3.50"]
 
 
+def test_what_a_shuffled_list_skipped_is_not_new_on_the_next_day(day):
+    def pages(*second):
+        lists = {"/": rows(1, 2, 3, 4, onward="/?page=2"), "/?page=2": rows(*second)}
+        return lists | teas(*range(1, 10))
+
+    day(pages(5, 1, 6, 7), PRODUCT | {"site": True}, ["/"])
+    assert day(pages(5, 6, 7, 8)) == []
+    assert day(pages(5, 6, 7, 8, 9)) == ["9 new"]
+
+
 def test_rows_on_a_whole_site(day):
     def pages(*numbers):
         links = '<a href="/a">Teas</a>'

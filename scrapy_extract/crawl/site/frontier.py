@@ -17,7 +17,7 @@ from scrapy_extract.crawl.follow import Follower
 from scrapy_extract.crawl.paging import at_limit
 from scrapy_extract.crawl.routing import PLACE_KEY, UNFILTERED_KEY, asked_url
 from scrapy_extract.crawl.site import sitemaps
-from scrapy_extract.crawl.site.coverage import Coverage
+from scrapy_extract.crawl.site.coverage import IN_SITEMAPS, Coverage
 from scrapy_extract.crawl.site.links import (
     Link,
     is_action,
@@ -103,6 +103,8 @@ class Frontier:
         listed = ListPage(request, reply, links, wants_offers=self._coverage.wants_offers(note))
         if note.role != Role.VIEW and (end := listed.shortfall(leads_on=leads_on)):
             self._coverage.reject(note, reply.url, end)
+        if row := listed.shuffled_row():
+            self._coverage.note_shuffle(self._note(note, row, Role.RECORD), reply.url)
         return [*requests, *self._requests(request, wanted, listed)]
 
     def read(self, request: Request, response: Response, note: Note) -> list[Request]:
@@ -138,13 +140,12 @@ class Frontier:
         """Return the requests for the batch of a sitemap's pages that a request stands for."""
         if self._is_cut(request, note, 0):
             return []
-        notes = (
-            (
-                url,
-                self._note(note, url, max(note.role, Role.NEEDED if is_plain(url) else Role.NEW)),
-            )
+        notes = [
+            (url, self._note(note, url, max(note.role, Role.NEEDED if is_plain(url) else Role.NEW)))
             for url in note.rest.split()
-        )
+        ]
+        for shape in {own.shape for _, own in notes}:
+            self._coverage.add(note, f"{IN_SITEMAPS} {shape}", 1)
         return self._requests(request, self._unasked(notes)[0])
 
     def admits(self, request: Request, note: Note) -> bool:

@@ -95,6 +95,30 @@ def test_each_list_that_ends_too_soon_is_short_and_no_other(project, site):
     ]
 
 
+SITEMAP = "<urlset>{}</urlset>".format(
+    "".join(f"<url><loc>@/p/{n}</loc></url>" for n in range(1, 9))
+)
+
+
+@pytest.mark.parametrize(
+    ("second", "sitemap", "products", "is_short"),
+    [
+        ((5, 1, 6, 7), "", 7, True),
+        ((5, 1, 6, 7), SITEMAP, 8, False),
+        ((4, 5, 6, 7, 8), "", 8, False),
+        ((5, 2, 6, 7, 8), "", 8, False),
+        ((5, 6, 7, 8, 4), "", 8, False),
+    ],
+    ids=["shuffled", "in a sitemap", "pushed down", "pinned", "pinned last"],
+)
+def test_a_list_that_changes_its_order(project, site, second, sitemap, products, is_short):
+    site.pages = shop(**{"/": listing(1, 2, 3, 4, onward="/?page=2"), "/?page=2": listing(*second)})
+    site.pages |= {"/sitemap.xml": sitemap.replace("@", site.url)} if sitemap else {}
+    result = project.crawl([site.url], SITE)
+    assert (len(result.items), check(project)) == (products, is_short)
+    assert ["order changed" in reason for _, reason in lines(result)] == [True] * is_short
+
+
 @pytest.mark.parametrize("address", ['data-url="/more?page=2"', ""])
 def test_load_more_is_followed_or_reported(project, site, address):
     more = f'</ul><p>Showing 4 of 8</p><button class="load-more" {address}>Load more</button>'

@@ -13,13 +13,16 @@ OWN, SYNONYM, LOOSE = 1.0, 0.95, 0.7
 Key = frozenset[str]
 
 #: The lines among the word files' labels that are no fields.
-_NO_FIELDS = ("free", "site_page", "other_party", "neutral", "filler")
+_NO_FIELDS = ("free", "site_page", "other_party", "plural", "neutral", "filler")
+#: The well-known fields that count something.
+COUNTS = ("servings", "pages", "bedrooms", "bathrooms", "rooms", "review_count")
+_COUNT, _A_COUNT = frozenset({"count"}), re.compile(r"^(?:num|(?:number|no) of) | count$")
 _REMARK = re.compile(r"[(（][^()（）]*[)）]")
 #: Where a description goes on from what the field is to how it is wanted.
 _END_OF_PHRASE = re.compile(r"[,;.(]| (?:in|as|if|that|which) ")
 _LONGEST_LABEL = 60
 #: Words of a field's name that say its type, which a label leaves out.
-_OF_A_TYPE = frozenset("date at url minute".split())
+_OF_A_TYPE = frozenset("date at url minute count".split())
 #: These make another value of a field, as "Old price" and "Shipping weight" do.
 _OTHER_VALUES = (Concept.FORMER, Concept.EXTRA, Concept.RELATED, Concept.NEXT, Concept.NOT)
 
@@ -42,8 +45,20 @@ class Name:
     @cached_property
     def meaning(self) -> str:
         """The field of the word files that this is, or an empty text."""
+        return "" if self.form else self.root
+
+    @cached_property
+    def form(self) -> str:
+        """What is asked of the thing that the name is about, as "photo_count" asks for no photo."""
+        is_a_count = _A_COUNT.search(spaced_words(self.name)) and self.root not in COUNTS
+        return "count" if is_a_count else ""
+
+    @cached_property
+    def root(self) -> str:
+        """The field of the word files that the name is about, or an empty text."""
+        count = _COUNT if _A_COUNT.search(spaced_words(self.name)) else frozenset()
         for language in ("en", ANY_LANGUAGE):
-            keys = [self.key(phrase, language) for phrase in (self.name, self.described)]
+            keys = [self.key(self.name, language) | count, self.key(self.described, language)]
             for key in (*keys, keys[0] - _OF_A_TYPE):
                 if found := _meanings(language).get(key):
                     return found
@@ -52,7 +67,8 @@ class Name:
     @cached_property
     def like(self) -> str:
         """The field whose values its own look like: "agent_phone" holds a "phone"."""
-        return self.meaning or _meanings("en").get(frozenset(label_words(self.name, "en")[-1:]), "")
+        last = frozenset(label_words(self.name, "en")[-1:])
+        return self.form or self.meaning or _meanings("en").get(last, "")
 
     def fit(self, text: str, language: str | None) -> float:
         """Return how well a text stands for the field, from 0 to 1."""
@@ -125,15 +141,17 @@ def _phrases(name: Name, language: str | None) -> dict[Key, float]:
     words = label_words(name.name, language)
     # "Filed" is a "date_filed", and "Cook time" a "cook_time_minutes".
     bare = frozenset(word for word in words if word not in _OF_A_TYPE)
-    fits = {bare: SYNONYM} if not name.meaning else {}
-    for phrase in field_labels(language).get(name.meaning, ()):
+    fits = {bare: SYNONYM} if not name.root else {}
+    for phrase in field_labels(language).get(name.root, ()):
         key = frozenset(label_words(phrase, language))
         fits[key] = max(fits.get(key, 0), LOOSE if phrase.endswith("?") else SYNONYM)
     fits[name.key(name.described, language)] = SYNONYM
     fits[name.key(name.name, language)] = OWN
     fits[frozenset(words)] = OWN
     fits.pop(frozenset(), None)
-    return fits
+    # "Download count" says what "Downloads" does, but a "Rating count" is a field of its own.
+    counts = {key | _COUNT: fit for key, fit in fits.items()}
+    return {key: fit for key, fit in counts.items() if key not in _meanings(language)} | fits
 
 
 @lru_cache(maxsize=1024)
@@ -159,7 +177,13 @@ def label_words(text: str, language: str | None) -> tuple[str, ...]:
         return ()
     words = spaced_words(_REMARK.sub(" ", text)).split()
     telling = [word for word in words if word not in _fillers(language)] or words[-1:]
-    return tuple(re.sub(r"(?<=\w\w)ies$", "y", word).removesuffix("s") for word in telling)
+    # "Ratings" are counted, and a "rating" is not.
+    kept = field_labels(language)["plural"]
+    return tuple(word if word in kept else _singular(word) for word in telling)
+
+
+def _singular(word: str) -> str:
+    return re.sub(r"(?<=\w\w)ies$", "y", word).removesuffix("s")
 
 
 @lru_cache(maxsize=64)

@@ -36,6 +36,8 @@ from scrapy_extract.values.lexicon import field_labels
         (Name("price"), "Old price", "en", 0),
         (Name("weight"), "Shipping weight", "en", 0),
         (Name("agent_phone"), "Phone", "en", 0),
+        (Name("salary"), "Pays", "fr", 0),
+        (Name("make"), "Makes", "en", 0),
         (Name("total_time"), "Prep time", "en", 0),
     ],
 )

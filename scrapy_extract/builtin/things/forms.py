@@ -42,6 +42,7 @@ _AREA = re.compile(
 _LINES_OF_AN_ADDRESS, _LONGEST_DATE, _MOST_WORDS_ALONE = 5, 160, 5
 _LONGEST_SMALL_WORD, _LONGEST_LATER_LINE = 2, 50
 _BARE_NUMBER = re.compile(r"[\d., ]+")
+_WORD = re.compile(r"[^\W\d]{2}")
 _CLOCK = re.compile(r"\d[:.h]\d\d|\d ?[ap]\.?m")
 _CLOCK_NAMES = Name("time"), Name("start")
 #: What a system writes for a date that it lacks.
@@ -120,6 +121,12 @@ def book_number(value: Shown, region: Region) -> str:
     if isbn.is_valid(code := _one(_ISBN, value.lines[0], "ISBN")):
         return code
     raise UnreadableError("its check digit is wrong")
+
+
+def count(value: Shown, region: Region) -> str:
+    if value.lines[1:] or _WORD.search(value.lines[0]):
+        raise UnreadableError("it is more than a number")
+    return value.lines[0]
 
 
 def year(value: Shown, region: Region) -> int:
@@ -276,6 +283,7 @@ TEXT_FORMS: dict[str, Form] = {
     "website": website,
     "address": address,
     "isbn": book_number,
+    "count": count,
 }
 #: The forms of other values, each with the type of a field that declares none.
 TYPED_FORMS: dict[str, tuple[Form, str]] = {

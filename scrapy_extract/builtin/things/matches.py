@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 from scrapy_extract.builtin import weights
-from scrapy_extract.builtin.names import LOOSE, OWN, Name, is_among
+from scrapy_extract.builtin.names import LOOSE, OWN, Name, is_among, label_words
 from scrapy_extract.builtin.ranking import HINT
 from scrapy_extract.builtin.region import Region
 from scrapy_extract.builtin.things import forms
@@ -119,7 +119,8 @@ class Matches:
         # An element that is named like a field often holds only its label.
         is_label = shown.element is not None and name.fit(shown.lines[0], language) > LOOSE
         is_label &= field.like != "website"
-        if is_label or (fact.tie == "counted" and not field.is_counted):
+        is_a_count = fact.tie == "counted" or "count" in label_words(fact.label, language)
+        if is_label or (is_a_count and not field.is_counted):
             return Match(fact, None, evidence)
         try:
             value = field.read(shown, region)

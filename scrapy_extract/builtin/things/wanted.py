@@ -8,7 +8,7 @@ from itertools import takewhile
 from typing import Any
 
 from scrapy_extract.builtin.beside import COLON, Shown, entries_of, shown_in
-from scrapy_extract.builtin.names import LOOSE, Name
+from scrapy_extract.builtin.names import COUNTS, LOOSE, Name
 from scrapy_extract.builtin.region import Region
 from scrapy_extract.builtin.things.forms import TEXT_FORMS, TYPED_FORMS
 from scrapy_extract.record import Reject
@@ -23,7 +23,7 @@ from scrapy_extract.values.types import is_unfilled
 #: The well-known fields whose values are running text, places, counts and names.
 PROSE = ("description", "body", "instructions", "ingredients", "opening_hours")
 PLACES = ("address", "location")
-_COUNTS = ("servings", "pages", "bedrooms", "bathrooms", "rooms", "review_count")
+_COUNTS = (*COUNTS, "count")
 _NAMES = ("author", "company", "organizer", "venue", "location", "category", "publisher", "brand")
 
 _INTRODUCING = (Concept.AUTHOR, Concept.AT)
@@ -65,6 +65,9 @@ class Wanted:
         """Return the value, or None if the text is none. Raise UnreadableError for a wrong type."""
         if not self.many:
             return self._one(shown, region)
+        if self.like == "review_count":
+            # A list called "reviews" is for their texts, and these facts are their number.
+            return None
         texts = self._entries(shown, region)
         if shown.element is not None and self.like in PROSE:
             texts = [_BULLET.sub("", own) for own in texts if not self._is_a_control(own, texts)]

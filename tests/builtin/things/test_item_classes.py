@@ -341,3 +341,37 @@ def test_a_class_for_goods_gets_the_price_to_pay_whatever_else_it_lacks():
 def test_the_next_label_is_not_an_empty_fields_value():
     facts = '<p><span class="label">Size:</span><i></i><span class="label">Qty</span></p>'
     assert read(facts, {"size": str})[0]["size"] is None
+
+
+RATED = {"@type": "Movie", "name": "The Light"}
+RATED |= {"aggregateRating": {"ratingValue": "4", "ratingCount": "827"}}
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        script(RATED),
+        '<p><b class="thing-rating">4</b> from <i class="thing-rating-count">827</i></p>',
+        "<p>Rating: 4</p><p>827 ratings</p>",
+    ],
+)
+@pytest.mark.parametrize(
+    ("name", "value"),
+    [("rating", 4), ("average_rating", 4), ("rating_count", 827), ("num_ratings", 827)],
+)
+def test_a_rating_is_not_the_count_of_ratings(body, name, value):
+    assert read(body, {name: float})[0] == {name: value}
+
+
+@pytest.mark.parametrize(
+    ("body", "name", "kind", "value"),
+    [
+        ('<p>Photos: 12</p><img src="/7.jpg" width="900">', "photo_count", int, 12),
+        ("<h2>Ingredients</h2><ul><li>3 eggs<li>Flour</ul>", "ingredient_count", int, None),
+        ("<p>Download count: 58</p>", "downloads", int, 58),
+        ("<p>Tag count: 3</p>", "tags", list[str], []),
+        ("<p>Reviews: 12</p>", "reviews", list[str], []),
+    ],
+)
+def test_a_count_is_not_what_it_counts(body, name, kind, value):
+    assert read(body, {name: kind})[0] == {name: value}

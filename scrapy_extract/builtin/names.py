@@ -13,7 +13,7 @@ OWN, SYNONYM, LOOSE = 1.0, 0.95, 0.7
 Key = frozenset[str]
 
 #: The lines among the word files' labels that are no fields.
-_NO_FIELDS = ("free", "site_page", "other_party", "plural", "neutral", "filler")
+_NO_FIELDS = ("free", "site_page", "other_party", "english", "plural", "neutral", "filler")
 #: The well-known fields that count something.
 COUNTS = ("servings", "pages", "bedrooms", "bathrooms", "rooms", "review_count")
 _COUNT, _A_COUNT = frozenset({"count"}), re.compile(r"^(?:num|(?:number|no) of) | count$")
@@ -57,7 +57,8 @@ class Name:
     def root(self) -> str:
         """The field of the word files that the name is about, or an empty text."""
         count = _COUNT if _A_COUNT.search(spaced_words(self.name)) else frozenset()
-        for language in ("en", ANY_LANGUAGE):
+        # A field called "notes" is not the French for a rating.
+        for language in ("en",) if is_among("english", self.name, "en") else ("en", ANY_LANGUAGE):
             keys = [self.key(self.name, language) | count, self.key(self.described, language)]
             for key in (*keys, keys[0] - _OF_A_TYPE):
                 if found := _meanings(language).get(key):

@@ -38,6 +38,8 @@ from scrapy_extract.values.lexicon import field_labels
         (Name("agent_phone"), "Phone", "en", 0),
         (Name("salary"), "Pays", "fr", 0),
         (Name("make"), "Makes", "en", 0),
+        (Name("notes"), "ratingValue", "en", 0),
+        (Name("doors"), "Author", "en", 0),
         (Name("total_time"), "Prep time", "en", 0),
     ],
 )

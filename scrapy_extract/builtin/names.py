@@ -17,12 +17,14 @@ _NO_FIELDS = ("free", "site_page", "other_party", "english", "plural", "neutral"
 #: The well-known fields that count something.
 COUNTS = ("servings", "pages", "bedrooms", "bathrooms", "rooms", "review_count")
 _COUNT, _A_COUNT = frozenset({"count"}), re.compile(r"^(?:num|(?:number|no) of) | count$")
+#: The well-known fields whose values are web addresses.
+_ADDRESSES, _A_LINK = ("url", "image", "website"), re.compile(r" (?:url|link|href)s?$")
 _REMARK = re.compile(r"[(（][^()（）]*[)）]")
 #: Where a description goes on from what the field is to how it is wanted.
 _END_OF_PHRASE = re.compile(r"[,;.(]| (?:in|as|if|that|which) ")
 _LONGEST_LABEL = 60
 #: Words of a field's name that say its type, which a label leaves out.
-_OF_A_TYPE = frozenset("date at url minute count".split())
+_OF_A_TYPE = frozenset("date at url link href minute count".split())
 #: These make another value of a field, as "Old price" and "Shipping weight" do.
 _OTHER_VALUES = (Concept.FORMER, Concept.EXTRA, Concept.RELATED, Concept.NEXT, Concept.NOT)
 
@@ -50,8 +52,10 @@ class Name:
     @cached_property
     def form(self) -> str:
         """What is asked of the thing that the name is about, as "photo_count" asks for no photo."""
-        is_a_count = _A_COUNT.search(spaced_words(self.name)) and self.root not in COUNTS
-        return "count" if is_a_count else ""
+        words = spaced_words(self.name)
+        if _A_LINK.search(words):
+            return "" if self.root in _ADDRESSES else "link"
+        return "count" if _A_COUNT.search(words) and self.root not in COUNTS else ""
 
     @cached_property
     def root(self) -> str:
@@ -151,8 +155,9 @@ def _phrases(name: Name, language: str | None) -> dict[Key, float]:
     fits[frozenset(words)] = OWN
     fits.pop(frozenset(), None)
     # "Download count" says what "Downloads" does, but a "Rating count" is a field of its own.
-    counts = {key | _COUNT: fit for key, fit in fits.items()}
-    return {key: fit for key, fit in counts.items() if key not in _meanings(language)} | fits
+    added = {"url"} if name.form == "link" else _COUNT
+    longer = {key | added: fit for key, fit in fits.items()}
+    return {key: fit for key, fit in longer.items() if key not in _meanings(language)} | fits
 
 
 @lru_cache(maxsize=1024)

@@ -131,3 +131,13 @@ def test_auto_with_no_model_matches_the_columns_too():
     )
     strategy = AutoStrategy(fields=["company"], many=True, labels={"company": ["Client"]})
     assert column(strategy.run(f"<ul>{rows}</ul>"), "company") == FIRMS
+
+
+def test_a_field_for_a_link_takes_where_its_column_leads():
+    row = JOB % "<a class=employer href=/c/{n}>{firm}</a><p class=location>Town {n}</p>"
+    records, _ = read(row, ["company", "company_url", "location_link"])
+    assert records[1] == {
+        "company": FIRMS[1],
+        "company_url": "https://site.example/c/1",
+        "location_link": None,
+    }

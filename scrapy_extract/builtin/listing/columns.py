@@ -16,8 +16,9 @@ from scrapy_extract.page.classes import names_of
 from scrapy_extract.page.families import FEW, sample_of
 from scrapy_extract.page.layout import Layout
 from scrapy_extract.record import Reject
+from scrapy_extract.selectors.text import Element
 from scrapy_extract.selectors.tree import up_to
-from scrapy_extract.values.addresses import address_of
+from scrapy_extract.values.addresses import address_of, is_address
 from scrapy_extract.values.convert import DATE_KINDS, NUMERIC_KINDS, Conversion
 from scrapy_extract.values.matching import letters_and_digits
 from scrapy_extract.values.types import value_type
@@ -43,6 +44,10 @@ def with_fields(layout: Layout, found: Findings, fields: Mapping[Name, str | Non
     for row, record in enumerate(found.records):
         for column in (column for column in record if record[column] is not None):
             columns.setdefault(column, {})[row] = record[column]
+    if any(name.like == "link" for name in fields):
+        for column in [column for column in columns if column not in FIELDS]:
+            if links := _links(layout, found.elements, columns[column]):
+                columns.setdefault(f"{column}_url", links)
     rater = _Rater(layout, found, columns)
     fits = {
         name: {it: rater.fit(name, kind, it) for it in columns} for name, kind in fields.items()
@@ -63,6 +68,20 @@ def with_fields(layout: Layout, found: Findings, fields: Mapping[Name, str | Non
         for row, record in enumerate(records):
             record[name.name] = values.get(row)
     return replace(found, records=records, rejects=rejects)
+
+
+def _links(layout: Layout, heads: list[Element], column: _Column) -> _Column:
+    """Return where the texts of a column lead."""
+    found = {}
+    for row, value in column.items():
+        if (holder := _holder_of(layout, heads[row], value)) is not None:
+            found[row] = next(filter(None, map(layout.target, up_to(holder, heads[row]))), "")
+    return {row: url for row, url in found.items() if url}
+
+
+def _holder_of(layout: Layout, head: Element, value: Any) -> Element | None:
+    nodes = layout.nodes[slice(*layout.index.extents[head])]
+    return next((node.parent for node in nodes if node.text == value), None)
 
 
 def _joined(
@@ -111,6 +130,8 @@ class _Rater:
             fit = max(fit, LOOSE) + _LEAD * 2
         if name.meaning == "author" and fit < _BY_MARKUP * SYNONYM and self._name_others:
             fit *= _BY_BOX
+        if name.like == "link" and not all(map(is_address, sample)):
+            fit = 0
         if name.meaning in _NAMES and (fit or is_exact):
             sorts = [value_type(it) for it in sample]
             if sum(it in ("date", "money") for it in sorts) * 2 > len(sorts):
@@ -136,10 +157,9 @@ class _Rater:
         yield "_".join(box.split("_")[-2:]), 1 if box == column != UNNAMED else _BY_BOX
         row, value = next(iter(self._columns[column].items()))
         index, head = self._layout.index, self._heads[row]
-        nodes = index.nodes[slice(*index.extents[head])]
-        if node := next((it for it in nodes if it.text == value), None):
-            extent = index.extents[node.parent]
-            for element in (it for it in up_to(node.parent, head) if index.extents[it] == extent):
+        if (holder := _holder_of(self._layout, head, value)) is not None:
+            extent = index.extents[holder]
+            for element in (it for it in up_to(holder, head) if index.extents[it] == extent):
                 yield from ((it, _BY_MARKUP) for it in names_of(element).split())
                 url = self._layout.target(element)
                 folders = (

@@ -52,7 +52,8 @@ _LINK = re.compile(
     r"^(?P<phone>tel:)|^(?P<email>mailto:)|(?P<address>//(?:www\.)?map|/maps\b|streetmap)"
 )
 _NAMED_BY = (*NAMED_BY, "data-qa", "data-ui", "data-test", "data-cy", "data-automation")
-_WEBSITE = Name("website")
+#: The fields whose value is where a link leads. Its own words may name them, as "Apply" does.
+LINKED = ("website", "link")
 _TAGS = {"address": "address", "time": "date"}
 
 
@@ -92,10 +93,13 @@ class Facts:
 
     def named(self, name: Name) -> Iterator[Fact]:
         """Yield the facts whose label or class may stand for a field."""
-        language = self._region.language
+        language, nodes = self._region.language, self._layout.nodes
         words = name.words(language)
         positions = {own for it in self._positions.keys() & words for own in self._positions[it]}
         found = [own for position in sorted(positions) for own in self._labels_in(position)]
+        for holder, _, text in (nodes[at] for at in sorted(positions) if name.like in LINKED):
+            if holder.tag == "a" and name.fit(text, language) > LOOSE:
+                found.append((text, "linked", partial(shown_in, self._layout, holder)))
         labels = {label for label, _, _ in found}
         labels.update(*(self._classes_by_word[it] for it in self._classes_by_word.keys() & words))
         fitting = {label for label in labels if name.fit(label, language)}
@@ -238,8 +242,6 @@ class Facts:
         elif tag == "a":
             if link := _LINK.search(href := box.get("href", "")):
                 found.append((str(link.lastgroup), "linked"))
-            elif _says_website(box.text or "", self._region.language):
-                found.append(("website", "linked"))
             elif folder := _FOLDER.search(href):
                 found.append((folder[1], "called_so"))
         if (icon := box.getprevious()) is not None:
@@ -253,11 +255,6 @@ class Facts:
             return []
         spoken = filter(None, map(element.get, ("aria-label", "title", "alt")))
         return [*spoken, *_class_labels(names_of(element))]
-
-
-def _says_website(text: str, language: str | None) -> bool:
-    words = spaced_words(text).split()
-    return not _WEBSITE.words(language).isdisjoint(words) and _WEBSITE.fit(text, language) > LOOSE
 
 
 def _run_together(text: str, language: str | None) -> Iterator[tuple[str, str, str]]:

@@ -16,6 +16,7 @@ from scrapy_extract.builtin.region import Region
 from scrapy_extract.builtin.things.facts import Fact, Facts
 from scrapy_extract.page.metadata import stated_currencies
 from scrapy_extract.page.structure import site_of
+from scrapy_extract.values.addresses import site_address
 from scrapy_extract.values.lexicon import Concept, without
 from scrapy_extract.values.locales import UnreadableError
 from scrapy_extract.values.money import Money
@@ -32,6 +33,7 @@ Form = Callable[[Shown, Region], Any]
 _PHONE = re.compile(r"[+(]{0,2}\d(?:(?! / )[ ()./–-]{0,3}\d){6,14}(?![\d*])")
 _EMAIL = re.compile(r"(?<![\w.+-])[\w.+-]{1,64}@[\w-]{1,63}(?:\.[\w-]{1,63})+")
 _HOST = re.compile(r"(?:https?://)?(?:[\w-]+\.)+[a-zA-Z]{2,}(?:/\S*)?")
+_WEB_ADDRESS = re.compile(r"(?:https?:/)?/\S+")
 _YEAR = re.compile(r"(?<!\d)(?:1[5-9]|20)\d\d(?!\d)")
 _ISBN = re.compile(r"\d[\d -]{8,15}[\dxX]")
 _AREA = re.compile(
@@ -101,6 +103,15 @@ def website(value: Shown, region: Region) -> str:
         if site_of(url if "//" in url else f"//{url}") != site_of(region.page.url):
             return written if written and url.rstrip("/").endswith(written.rstrip("/")) else url
     raise UnreadableError("it is no address of another site")
+
+
+def link(value: Shown, region: Region) -> str | None:
+    """Read where a value leads. A name with no link has no address."""
+    written = value.lines[0] if _WEB_ADDRESS.fullmatch(value.lines[0]) else ""
+    target = _link(value) or written
+    url = "" if target.startswith("#") else region.layout.absolute(target)
+    # A logo or a trail leads to the home page, whatever it is called.
+    return url if url and site_address(url) != site_address(region.layout.absolute("/")) else None
 
 
 def address(value: Shown, region: Region) -> str:
@@ -284,6 +295,7 @@ TEXT_FORMS: dict[str, Form] = {
     "address": address,
     "isbn": book_number,
     "count": count,
+    "link": link,
 }
 #: The forms of other values, each with the type of a field that declares none.
 TYPED_FORMS: dict[str, tuple[Form, str]] = {

@@ -11,7 +11,7 @@ from scrapy_extract.builtin.names import LOOSE, OWN, Name, is_among, label_words
 from scrapy_extract.builtin.ranking import HINT
 from scrapy_extract.builtin.region import Region
 from scrapy_extract.builtin.things import forms
-from scrapy_extract.builtin.things.facts import Fact, Facts
+from scrapy_extract.builtin.things.facts import LINKED, Fact, Facts
 from scrapy_extract.builtin.things.properties import stated_facts
 from scrapy_extract.builtin.things.wanted import PLACES, PROSE, Wanted
 from scrapy_extract.builtin.titles import window_title
@@ -52,7 +52,8 @@ class Matches:
         self._region, self._facts = region, region.shared(Facts)
         self._found = {field: self._find(field) for field in fields}
         claims = [(it, field) for field, own in self._found.items() for it in own]
-        claims = [claim for claim in claims if claim[0].value is not None]
+        # A company's name is one field's, and where it leads another's.
+        claims = [(it, own) for it, own in claims if it.value is not None and own.like != "link"]
         #: The name of the field that each text goes to. Of equals, that is the first.
         self.owners: dict[object, str] = {}
         for match, field in sorted(claims, key=lambda claim: _strength(claim[0]), reverse=True):
@@ -72,7 +73,7 @@ class Matches:
 
     def is_for(self, field: Wanted, place: object) -> bool:
         """Tell whether a text, by its position, is not another field's."""
-        return self.owners.get(place) in (None, field.name.name)
+        return field.like == "link" or self.owners.get(place) in (None, field.name.name)
 
     def unclaimed(self, field: Wanted) -> Iterator[Match]:
         """Yield the labelled facts that no field takes, read as this one."""
@@ -118,7 +119,7 @@ class Matches:
             evidence["other_words"] = bool(self._facts.labels_at(shown.position))
         # An element that is named like a field often holds only its label.
         is_label = shown.element is not None and name.fit(shown.lines[0], language) > LOOSE
-        is_label &= field.like != "website"
+        is_label &= field.like not in LINKED
         is_a_count = fact.tie == "counted" or "count" in label_words(fact.label, language)
         if is_label or (is_a_count and not field.is_counted):
             return Match(fact, None, evidence)

@@ -58,8 +58,9 @@ def _facts(entity: stated.Entity, depth: int) -> Iterator[Fact]:
             yield from _fact("website", value)
         else:
             yield from _fact(key, value)
+            yield from _fact(f"{key} url", stated.values(members, "url"))
             for member in members[:1]:
-                for part in (own for own in member if own != "name"):
+                for part in (own for own in member if own not in ("name", "url")):
                     yield from _fact(f"{key} {part}", member[part])
 
 

@@ -69,6 +69,7 @@ def kind_for(
         for name, own in wanted.items()
         if (type(fields[name]) is Named and not own.many and own.type in _SELECTABLE)
         or (isinstance(fields[name], Price) and own.type == "decimal")
+        if own.like != "link"
     }
     return Kind(
         subject.lower() or "record",

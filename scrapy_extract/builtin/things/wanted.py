@@ -68,6 +68,10 @@ class Wanted:
         if self.like == "review_count":
             # A list called "reviews" is for their texts, and these facts are their number.
             return None
+        if self.like == "link" and shown.boxes:
+            anchors = (own for box in shown.boxes for own in box.iter("a"))
+            links = (self._one(shown._replace(element=own), region) for own in anchors)
+            return tuple(dict.fromkeys(filter(None, links))) or None
         texts = self._entries(shown, region)
         if shown.element is not None and self.like in PROSE:
             texts = [_BULLET.sub("", own) for own in texts if not self._is_a_control(own, texts)]
@@ -159,6 +163,8 @@ class Wanted:
             return self.like in PROSE or any(self.overlap(own, other[0]) for own in one)
         if not (isinstance(one, str) and isinstance(other, str)):
             return bool(one == other)
+        if self.like == "link":
+            return one == other
         if self.like == "phone":
             return len({re.sub(r"\D", "", own)[-_LOCAL_DIGITS:] for own in (one, other)}) == 1
         if self.like == "salary":

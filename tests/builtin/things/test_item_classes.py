@@ -375,3 +375,33 @@ def test_a_rating_is_not_the_count_of_ratings(body, name, value):
 )
 def test_a_count_is_not_what_it_counts(body, name, kind, value):
     assert read(body, {name: kind})[0] == {name: value}
+
+
+ANN, BO = "https://films.example/ann", "https://films.example/bo"
+DIRECTED = [{"name": "Ann Lee", "url": "/ann"}, {"name": "Bo Wu", "url": BO}]
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        '<p>Directed by: <a href="/ann">Ann Lee</a>, <a href="/bo">Bo Wu</a></p>',
+        script({"@type": "Movie", "name": "The Light", "director": DIRECTED}),
+    ],
+)
+def test_a_field_for_a_link_takes_where_the_value_leads(body):
+    fields = {"director_url": str, "director_links": list[str], "directors": list[str]}
+    assert list(read(body, fields)[0].values()) == [ANN, [ANN, BO], ["Ann Lee", "Bo Wu"]]
+
+
+@pytest.mark.parametrize(
+    ("body", "name", "value"),
+    [
+        ('<p><a href="/ann">Trailer</a></p>', "trailer_url", ANN),
+        ("<p>Director: Ann Lee</p>", "director_url", None),
+        ('<p>Trailer: <a href="#player">Watch</a></p>', "trailer_url", None),
+        ('<a class="site-logo" href="/">Films</a>', "logo_url", None),
+        ("<p>Pages: 320</p>", "page_url", URL),
+    ],
+)
+def test_a_field_for_a_link_has_an_address_or_nothing(body, name, value):
+    assert read(body, {name: str})[0] == {name: value}

@@ -19,6 +19,7 @@ COUNTS = ("servings", "pages", "bedrooms", "bathrooms", "rooms", "review_count")
 _COUNT, _A_COUNT = frozenset({"count"}), re.compile(r"^(?:num|(?:number|no) of) | count$")
 #: The well-known fields whose values are web addresses.
 _ADDRESSES, _A_LINK = ("url", "image", "website"), re.compile(r" (?:url|link|href)s?$")
+_DOER = re.compile("([a-z]{3,})[eo]r")
 _REMARK = re.compile(r"[(（][^()（）]*[)）]")
 #: Where a description goes on from what the field is to how it is wanted.
 _END_OF_PHRASE = re.compile(r"[,;.(]| (?:in|as|if|that|which) ")
@@ -147,6 +148,9 @@ def _phrases(name: Name, language: str | None) -> dict[Key, float]:
     # "Filed" is a "date_filed", and "Cook time" a "cook_time_minutes".
     bare = frozenset(word for word in words if word not in _OF_A_TYPE)
     fits = {bare: SYNONYM} if not name.root else {}
+    # A "translator" is who it is "Translated by".
+    if len(bare) == 1 and (doer := _DOER.fullmatch(min(bare))):
+        fits[frozenset({f"{doer[1]}ed", "by"})] = SYNONYM
     for phrase in field_labels(language).get(name.root, ()):
         key = frozenset(label_words(phrase, language))
         fits[key] = max(fits.get(key, 0), LOOSE if phrase.endswith("?") else SYNONYM)

@@ -25,6 +25,7 @@ from scrapy_extract.values.lexicon import field_labels
         (Name("verlag"), "Publisher", "en", SYNONYM),
         (Name("directors"), "导演", "zh-CN", SYNONYM),
         (Name("who", "The employer, as the page names it"), "Company", "en", SYNONYM),
+        (Name("translators"), "Translated by", "en", SYNONYM),
         (Name("height"), "Listed height", "en", SYNONYM),
         (Name("height"), "Pot height", "en", LOOSE),
         (Name("isbn_13"), "ISBN", "en", SYNONYM),

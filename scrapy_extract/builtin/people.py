@@ -85,12 +85,12 @@ class People(Field):
             names = [name for own in persons or as_list(makers) for name in _named(own, language)]
             yield Candidate(_once(names), {"entity": 1, "firm": bool(typed) and not persons})
         for meta in (*_METAS, *_LIBRARY_METAS, "citation_author"):
-            texts = (_surname_last(own, meta) for own in stated.texts(layout.metas.get(meta)))
+            texts = (surname_last(own, meta) for own in stated.texts(layout.metas.get(meta)))
             names = [name for text in texts for name in _stated_names(text, language)]
             yield Candidate(_once(names), {"meta": 1})
 
 
-def _surname_last(text: str, meta: str) -> str:
+def surname_last(text: str, meta: str) -> str:
     """Turn a name round where the tag's format puts the surname first, however long that is."""
     parts = text.split(", ")
     is_a_library = meta in _LIBRARY_METAS and not all(map(_is_full, parts))

@@ -7,6 +7,7 @@ from typing import Any
 
 from scrapy_extract.builtin import stated
 from scrapy_extract.builtin.beside import Shown
+from scrapy_extract.builtin.people import surname_last
 from scrapy_extract.builtin.region import Region
 from scrapy_extract.builtin.things.facts import Fact
 from scrapy_extract.record import as_list
@@ -38,6 +39,11 @@ def stated_facts(region: Region) -> list[Fact]:
     for name, content in region.layout.opengraph.items():
         if not _NOT_OF_THE_SUBJECT.match(name) and "://" not in content:
             found.append(Fact(name.rpartition(":")[2], "opengraph", Shown((content,))))
+    for name, contents in region.layout.metas.items():
+        # Publishers and archives describe a paper in these, for scholars' search engines.
+        if name.startswith("citation_"):
+            texts = [surname_last(own, name) for own in stated.texts(contents)]
+            found += _fact(name.removeprefix("citation_"), list(dict.fromkeys(texts)))
     return found
 
 

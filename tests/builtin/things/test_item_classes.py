@@ -405,3 +405,11 @@ def test_a_field_for_a_link_takes_where_the_value_leads(body):
 )
 def test_a_field_for_a_link_has_an_address_or_nothing(body, name, value):
     assert read(body, {name: str})[0] == {name: value}
+
+
+def test_a_papers_citation_tags_are_its_metadata():
+    tags = {"journal_title": "Sea Letters", "volume": "12", "author": "Lee, Ann"}
+    body = "".join(f'<meta name="citation_{key}" content="{it}">' for key, it in tags.items())
+    body += "<h2>References</h2><p>(72)</p>"
+    values, _ = read(body, {"journal": str, "volume": int, "authors": list[str], "id": str})
+    assert list(values.values()) == ["Sea Letters", 12, ["Ann Lee"], None]

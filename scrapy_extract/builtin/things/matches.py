@@ -117,9 +117,7 @@ class Matches:
         if fact.tie == "counted" and field.like == "area":
             # Its unit does not say what is measured, which may be the garden.
             evidence["other_words"] = bool(self._facts.labels_at(shown.position))
-        # An element that is named like a field often holds only its label.
-        is_label = shown.element is not None and name.fit(shown.lines[0], language) > LOOSE
-        is_label &= field.like not in LINKED
+        is_label = field.like not in LINKED and self._is_a_label(name, fact)
         is_a_count = fact.tie == "counted" or "count" in label_words(fact.label, language)
         if is_label or (is_a_count and not field.is_counted):
             return Match(fact, None, evidence)
@@ -142,6 +140,16 @@ class Matches:
             evidence["of_another_party"] = self._is_anothers(field, shown.element)
             evidence["in_the_window_title"] = isinstance(value, str) and value in self._window
         return Match(fact, value, evidence)
+
+    def _is_a_label(self, name: Name, fact: Fact) -> bool:
+        """Tell whether an element that is named like a field holds only its label, or a form's."""
+        shown, region = fact.value, self._region
+        if shown.element is None:
+            return False
+        if shown.element.tag == "label" and shown.position + 1 in region.layout.field_positions:
+            return True
+        text, label = (label_words(it, region.language) for it in (shown.lines[0], fact.label))
+        return name.fit(shown.lines[0], region.language) > LOOSE or (bool(text) and text == label)
 
     def _where(self, field: Wanted, fact: Fact, *, is_plain: bool) -> dict[str, float]:
         """Return what a fact's place on the page says for and against it."""

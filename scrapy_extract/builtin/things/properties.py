@@ -29,7 +29,9 @@ _UNITS = {"MTK": "m²", "FTK": "sq ft", "KMT": "km", "SMI": "mi", "KGM": "kg", "
 _SCHEMA_VALUE = re.compile(r"^https?://schema\.org/")
 _CODE = re.compile(r"[A-Z]+(?:_[A-Z]+)+|CONTRACTOR|TEMPORARY|INTERN|VOLUNTEER|OTHER")
 #: OpenGraph's names that are about the site, or about a file.
-_NOT_OF_THE_SUBJECT = re.compile("(?:site_name|locale|type|url|title|image|article:publisher)")
+_NOT_OF_THE_SUBJECT = re.compile(
+    "site_name|locale|url|title|image|article:publisher|(?:.*:)?(?:type|width|height)"
+)
 _DEEPEST = 3
 
 
@@ -105,7 +107,8 @@ def _lines(value: Any, depth: int) -> Iterator[str]:
             yield str(entry)
         elif isinstance(entry, int):
             yield from stated.texts(entry)
-        elif isinstance(entry, str):
+        # Some plugins write a party's type where its name belongs.
+        elif isinstance(entry, str) and entry not in ("Organization", "Person"):
             yield from (stated.prose(_SCHEMA_VALUE.sub("", entry)) or "").splitlines()
         elif isinstance(entry, dict) and (written := _quantity(entry) or _hours(entry)):
             yield written

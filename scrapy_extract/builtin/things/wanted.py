@@ -34,7 +34,7 @@ _SCALE = re.compile(r"(?: [\d/.½]+ ?[x×])+$")
 _BULLET = re.compile(r"^[▢□☐•*] ?")
 _SEPARATOR = re.compile(r" ?(?:[;、，|•]|,(?!\d| ?[JS]r\b)) ?| [/·] ")
 _SENTENCE = re.compile(r"(?:\S+ ){9,}\S+[.!?…]$")
-_LONGEST_TEXT, _MOST_JOINED = 150, 8
+_LONGEST_TEXT, _MOST_JOINED, _MOST_WORDS_OF_A_NUMBER = 150, 8, 8
 #: A phone number's last digits, which are the same with and without its country's code.
 _LOCAL_DIGITS = 7
 
@@ -101,6 +101,8 @@ class Wanted:
             value = "\n".join(shown.lines) if self.like in PROSE else self._text(shown, region)
         elif self.like in TYPED_FORMS and self.type != "choice":
             value = TYPED_FORMS[self.like][0](shown, region)
+        elif self.type in NUMERIC_KINDS and len(value.split()) > _MOST_WORDS_OF_A_NUMBER:
+            raise UnreadableError("its number stands in a long text")
         if self.like == "website" and self.type == "url" and "//" not in value:
             value = f"https://{value}"
         return self.typed(value, region, is_data=shown.element is None)

@@ -413,3 +413,30 @@ def test_a_papers_citation_tags_are_its_metadata():
     body += "<h2>References</h2><p>(72)</p>"
     values, _ = read(body, {"journal": str, "volume": int, "authors": list[str], "id": str})
     assert list(values.values()) == ["Sea Letters", 12, ["Ann Lee"], None]
+
+
+FILM_STATES = {"@type": "Movie", "name": "The Light"}
+
+
+@pytest.mark.parametrize(
+    ("body", "name", "kind"),
+    [
+        ('<p class="field-type"><label for="n">Name</label><input id="n"></p>', "type", str),
+        ('<meta property="og:video:type" content="text/html">', "type", str),
+        (script(FILM_STATES | {"performer": "Organization"}), "speaker", str),
+        ("<p>Volume: Papers of the 2021 Meeting of the Friends of the Light</p>", "volume", int),
+    ],
+)
+def test_what_only_looks_like_a_value(body, name, kind):
+    assert read(body, {name: kind})[0] == {name: None}
+
+
+def test_a_label_is_no_value_of_a_field_that_it_only_may_mean():
+    body = '<p><i class="cuisine-icon"></i><b class="cuisine-label">Cuisine</b></p>'
+    body += script(FILM_STATES | {"category": "Dinner"})
+    assert read(body * 2, {"category": str})[0] == {"category": "Dinner"}
+
+
+def test_a_description_leaves_out_its_heading():
+    body = f'<div id="abstract-section"><h2>Abstract</h2>{PLOT}</div>'
+    assert read(body, {"abstract": str})[0] == {"abstract": PLOT[3:-4]}

@@ -90,7 +90,7 @@ class Region:
         self._shared: dict[Callable[[Any], Any], Any] = {}
         title = page.shared(_title_without_entities)
         #: The schema.org entities that describe the subject.
-        self.entities = self._own_entities(title)
+        self.entities = self.own_among(self.typed_entities(), title)
         names = [name for entity in self.entities if (name := _name_of(entity))]
         if names and not (title and title.value == names[0]):
             title = title_of(self.layout, names[0])
@@ -135,10 +135,9 @@ class Region:
         """List the entities that may be the subject."""
         return self.layout.entities(*self.types)
 
-    def _own_entities(self, title: Choice[str] | None) -> list[Entity]:
+    def own_among(self, entities: list[Entity], title: Choice[str] | None) -> list[Entity]:
         """Pick the entities that fit the page best, by their address and their name."""
         titles = [*([title.value] if title else ()), *filter(None, [self.layout.meta("og:title")])]
-        entities = self.typed_entities()
         fits = [self.fit(entity, titles) for entity in entities]
         best = max(fits, default=())
         if any(best):

@@ -8,7 +8,7 @@ from scrapy_extract.builtin.beside import ends_label
 from scrapy_extract.builtin.listing.choice import CONVINCING, main_list
 from scrapy_extract.builtin.names import LOOSE, Name, is_among
 from scrapy_extract.builtin.product import PRODUCT
-from scrapy_extract.builtin.ranking import ENOUGH, Ranker
+from scrapy_extract.builtin.ranking import ENOUGH, Choice, Ranker
 from scrapy_extract.builtin.region import Field, Region
 from scrapy_extract.builtin.site_pages import signs_of_a_site_page
 from scrapy_extract.builtin.subject_types import ARTICLE_TYPES, LISTING_TYPES, THING_TYPES
@@ -90,6 +90,17 @@ class ThingRegion(Region):
             or letters_and_digits(stated.text(entity.get("name")) or "") not in {"", *site}
             or not stated.is_of_type(entity, "Organization", "NewsMediaOrganization")
         ]
+
+    def own_among(
+        self, entities: list[stated.Entity], title: Choice[str] | None
+    ) -> list[stated.Entity]:
+        """A post's own entity fits its title best, and must not hide the recipe in it."""
+        found = super().own_among(entities, title)
+        is_a_post = all(stated.is_of_type(own, "CreativeWork") for own in found)
+        if not (found and is_a_post and self.types) or is_a_firm(self):
+            return found
+        typed = [own for own in entities if not stated.is_of_type(own, *_GENERAL_TYPES)]
+        return [*super().own_among(typed, title), *found]
 
 
 def signs_of(region: Region) -> dict[str, float]:

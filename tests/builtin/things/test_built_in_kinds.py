@@ -5,7 +5,7 @@ from decimal import Decimal
 
 import pytest
 
-from scrapy_extract import Page
+from scrapy_extract import Page, RecipeStrategy
 from scrapy_extract.builtin.kinds import likely_kinds
 from scrapy_extract.strategies.registry import build_strategy
 from tests.support.shop import script
@@ -385,3 +385,11 @@ def test_a_firms_own_site_may_have_a_slogan_for_its_heading(path, body, name):
 def test_the_contacts_in_a_sites_header_make_no_business_of_its_pages():
     page = Page(f"<div>{CONTACTS}</div><h1>Our prices</h1>", URL)
     assert build_strategy({"type": "business"}).run(page) == []
+
+
+def test_a_posts_own_entity_does_not_hide_the_recipe_in_it():
+    url, title = "https://cook.example/tea-cakes", "Sunny days: Lemon tea cakes"
+    post = {"@type": "CreativeWork", "headline": title}
+    recipe = {"@type": "Recipe", "name": "Lemon tea cakes", "url": url, "prepTime": "PT10M"}
+    [record] = RecipeStrategy().run(Page(f"<h1>{title}</h1>{script([post, recipe])}", url))
+    assert record["prep_time"] == 10

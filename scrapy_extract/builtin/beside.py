@@ -80,7 +80,9 @@ def beside_label(layout: Layout, position: int, rest: str, *, is_marked: bool) -
     nodes, extents = layout.nodes, layout.index.extents
     holder, label, _ = nodes[position]
     if not _REST_OF_A_LABEL.fullmatch(rest):
-        return _following(layout, holder, label, position, rest)
+        # The index has its texts without the space that parts them from the next tag.
+        written = (holder.text if label is None else label.tail) or ""
+        return _following(layout, holder, label, position, rest + " " * written[-1:].isspace())
     end = position + 1
     end += end < len(nodes) and not nodes[end].text.strip(LABEL_MARKS + "*")
     # A form's label asks for a value, and a word that a sentence stresses is no label.

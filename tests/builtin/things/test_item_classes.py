@@ -440,3 +440,10 @@ def test_a_label_is_no_value_of_a_field_that_it_only_may_mean():
 def test_a_description_leaves_out_its_heading():
     body = f'<div id="abstract-section"><h2>Abstract</h2>{PLOT}</div>'
     assert read(body, {"abstract": str})[0] == {"abstract": PLOT[3:-4]}
+
+
+@pytest.mark.parametrize(
+    "body", ["<p>Director: Ann <b>Lee</b></p>", "<p>2019<br>Director: Ann\n<a href=/l>Lee</a></p>"]
+)
+def test_a_value_goes_on_in_the_next_tag_after_a_space(body):
+    assert read(body, {"director": str})[0] == {"director": "Ann Lee"}

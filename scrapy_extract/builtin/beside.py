@@ -14,6 +14,8 @@ from scrapy_extract.values.lexicon import Concept, is_just
 
 #: A colon that ends a label, and is not that of a time or an address.
 COLON = re.compile(r"(?<!\d)[:：](?!//)|[:：](?![\d/])")
+#: The address of a map.
+MAP = re.compile(r"//(?:www\.)?map|/maps?\b|streetmap")
 LABEL_MARKS = " \u200e\u200f:：|•·–—,;"
 
 _HEADINGS = ("h1", "h2", "h3", "h4", "h5", "h6")
@@ -223,8 +225,21 @@ def _text(layout: Layout, element: Element) -> str:
 
 
 def _shown(layout: Layout, position: int, parts: list[str], boxes: list[Element]) -> Shown | None:
-    lines = tuple(_lines("".join(parts)))
+    text = "".join(parts)
+    for link in (own for box in boxes for own in box.iter("a")):
+        if MAP.search(link.get("href", "")):
+            text = _without_link(text, _text(layout, link))
+    lines = tuple(_lines(text))
     return Shown(lines, layout.nodes[position].parent, position, tuple(boxes)) if lines else None
+
+
+def _without_link(text: str, link: str) -> str:
+    """Cut a link such as "Show on a map" off a place. One with a number is the place itself."""
+    before, _, after = text.rpartition(link) if link.strip() else ("", "", text)
+    is_added = any(_lines(before)) and not before.rstrip().endswith(",")
+    if not is_added or any(map(str.isdigit, link)):
+        return text
+    return before.rstrip("([ ") + after.lstrip(")]")
 
 
 def _lines(text: str) -> Iterator[str]:

@@ -9,6 +9,7 @@ from functools import cached_property, lru_cache, partial
 from scrapy_extract.builtin.beside import (
     COLON,
     LABEL_MARKS,
+    MAP,
     Shown,
     after_icon,
     beside_label,
@@ -48,9 +49,7 @@ _COUNT = re.compile(
 )
 _CONTROLS = frozenset("button option select textarea title".split())
 #: What an element is by its tag or by where it leads.
-_LINK = re.compile(
-    r"^(?P<phone>tel:)|^(?P<email>mailto:)|(?P<address>//(?:www\.)?map|/maps\b|streetmap)"
-)
+_LINK = re.compile(f"^(?P<phone>tel:)|^(?P<email>mailto:)|(?P<address>{MAP.pattern})")
 _NAMED_BY = (*NAMED_BY, "data-qa", "data-ui", "data-test", "data-cy", "data-automation")
 #: The fields whose value is where a link leads. Its own words may name them, as "Apply" does.
 LINKED = ("website", "link")

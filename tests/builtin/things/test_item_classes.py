@@ -447,3 +447,18 @@ def test_a_description_leaves_out_its_heading():
 )
 def test_a_value_goes_on_in_the_next_tag_after_a_space(body):
     assert read(body, {"director": str})[0] == {"director": "Ann Lee"}
+
+
+@pytest.mark.parametrize(
+    "place",
+    [
+        '1 York Road, Leeds <a href="https://maps.example/?q=1">+ Karte</a>',
+        '1 York Road, Leeds (<a href="/map">map</a>)',
+        '1 York Road<br>Leeds<br><a href="https://maps.example/?q=1">Get directions</a>',
+        '1 York Road, <a href="https://maps.example/?q=1">Leeds</a>',
+        '<a href="https://maps.example/?q=1">1 York Road, Leeds</a>',
+    ],
+)
+@pytest.mark.parametrize("body", ["<p>Address: {}</p>", "<dl><dt>Address<dd>{}</dl>"])
+def test_a_link_to_a_map_adds_nothing_to_a_place(body, place):
+    assert read(body.format(place), {"address": str})[0] == {"address": "1 York Road, Leeds"}

@@ -141,3 +141,9 @@ def test_a_field_for_a_link_takes_where_its_column_leads():
         "company_url": "https://site.example/c/1",
         "location_link": None,
     }
+
+
+def test_links_and_texts_do_not_fill_each_others_fields():
+    row = JOB % "<a class=brand href=/jobs/{n}#top>{firm}</a><a class=link href=/%s{n}>Town {n}</a>"
+    records, _ = read(row % ("long" * 20), ["link", "brand_url", "description"])
+    assert list(records[1].values()) == ["https://site.example/jobs/1", None, None]

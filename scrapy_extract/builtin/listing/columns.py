@@ -18,7 +18,7 @@ from scrapy_extract.page.layout import Layout
 from scrapy_extract.record import Reject
 from scrapy_extract.selectors.text import Element
 from scrapy_extract.selectors.tree import up_to
-from scrapy_extract.values.addresses import address_of, is_address
+from scrapy_extract.values.addresses import address_of, is_address, site_address
 from scrapy_extract.values.convert import DATE_KINDS, NUMERIC_KINDS, Conversion
 from scrapy_extract.values.matching import letters_and_digits
 from scrapy_extract.values.types import value_type
@@ -46,7 +46,7 @@ def with_fields(layout: Layout, found: Findings, fields: Mapping[Name, str | Non
             columns.setdefault(column, {})[row] = record[column]
     if any(name.like == "link" for name in fields):
         for column in [column for column in columns if column not in FIELDS]:
-            if links := _links(layout, found.elements, columns[column]):
+            if links := _links(layout, found, columns[column]):
                 columns.setdefault(f"{column}_url", links)
     rater = _Rater(layout, found, columns)
     fits = {
@@ -70,13 +70,16 @@ def with_fields(layout: Layout, found: Findings, fields: Mapping[Name, str | Non
     return replace(found, records=records, rejects=rejects)
 
 
-def _links(layout: Layout, heads: list[Element], column: _Column) -> _Column:
-    """Return where the texts of a column lead."""
-    found = {}
+def _links(layout: Layout, found: Findings, column: _Column) -> _Column:
+    """Return where the texts of a column lead, other than to their row's own page."""
+    links = {}
     for row, value in column.items():
-        if (holder := _holder_of(layout, heads[row], value)) is not None:
-            found[row] = next(filter(None, map(layout.target, up_to(holder, heads[row]))), "")
-    return {row: url for row, url in found.items() if url}
+        head, own = found.elements[row], site_address(found.records[row].get("url") or "")
+        holder = _holder_of(layout, head, value)
+        urls = () if holder is None else filter(None, map(layout.target, up_to(holder, head)))
+        if (url := next(iter(urls), "")) and site_address(url) != own:
+            links[row] = url
+    return links
 
 
 def _holder_of(layout: Layout, head: Element, value: Any) -> Element | None:
@@ -105,9 +108,8 @@ class _Rater:
         self._layout, self._heads, self._columns = layout, found.elements, columns
         self._samples = {name: sample_of(list(own.values())) for name, own in columns.items()}
         self._signs = {name: list(self._signs_of(name)) for name in columns}
-        usual = (
-            it for it in columns if it not in FIELDS and len(columns[it]) * 2 > len(self._heads)
-        )
+        texts = (it for it in columns if it not in FIELDS and not it.endswith("_url"))
+        usual = (it for it in texts if len(columns[it]) * 2 > len(self._heads))
         lengths = sorted(
             (median(len(str(it)) for it in self._samples[name]), name) for name in usual
         )
@@ -121,6 +123,8 @@ class _Rater:
         is_exact = letters_and_digits(column) == letters_and_digits(name.name)
         if any(letters_and_digits(column) == letters_and_digits(it) for it in name.labels):
             return _EXACT + _LEAD * 2
+        if name.like in ("link", "url") and not all(map(is_address, sample)):
+            return 0
         fit = max(name.fit(text, language) * share for text, share in self._signs[column])
         if column in FIELDS:
             fit += _LEAD * 2 * bool(fit)
@@ -130,8 +134,6 @@ class _Rater:
             fit = max(fit, LOOSE) + _LEAD * 2
         if name.meaning == "author" and fit < _BY_MARKUP * SYNONYM and self._name_others:
             fit *= _BY_BOX
-        if name.like == "link" and not all(map(is_address, sample)):
-            fit = 0
         if name.meaning in _NAMES and (fit or is_exact):
             sorts = [value_type(it) for it in sample]
             if sum(it in ("date", "money") for it in sorts) * 2 > len(sorts):

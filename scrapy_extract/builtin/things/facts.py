@@ -51,8 +51,6 @@ _CONTROLS = frozenset("button option select textarea title".split())
 #: What an element is by its tag or by where it leads.
 _LINK = re.compile(f"^(?P<phone>tel:)|^(?P<email>mailto:)|(?P<address>{MAP.pattern})")
 _NAMED_BY = (*NAMED_BY, "data-qa", "data-ui", "data-test", "data-cy", "data-automation")
-#: The fields whose value is where a link leads. Its own words may name them, as "Apply" does.
-LINKED = ("website", "link")
 _TAGS = {"address": "address", "time": "date"}
 
 
@@ -96,7 +94,9 @@ class Facts:
         words = name.words(language)
         positions = {own for it in self._positions.keys() & words for own in self._positions[it]}
         found = [own for position in sorted(positions) for own in self._labels_in(position)]
-        for holder, _, text in (nodes[at] for at in sorted(positions) if name.like in LINKED):
+        # A link called "Apply" leads there, but one called "Brands" to no brand.
+        by_links = name.like == "website" or (name.like == "link" and not name.root)
+        for holder, _, text in (nodes[at] for at in sorted(positions) if by_links):
             if holder.tag == "a" and name.fit(text, language) > LOOSE:
                 found.append((text, "linked", partial(shown_in, self._layout, holder)))
         labels = {label for label, _, _ in found}

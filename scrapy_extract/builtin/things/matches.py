@@ -11,7 +11,7 @@ from scrapy_extract.builtin.names import LOOSE, OWN, Name, is_among, label_words
 from scrapy_extract.builtin.ranking import HINT
 from scrapy_extract.builtin.region import Region
 from scrapy_extract.builtin.things import forms
-from scrapy_extract.builtin.things.facts import LINKED, Fact, Facts
+from scrapy_extract.builtin.things.facts import Fact, Facts
 from scrapy_extract.builtin.things.properties import stated_facts
 from scrapy_extract.builtin.things.wanted import PLACES, PROSE, Wanted
 from scrapy_extract.builtin.titles import window_title
@@ -117,7 +117,7 @@ class Matches:
         if fact.tie == "counted" and field.like == "area":
             # Its unit does not say what is measured, which may be the garden.
             evidence["other_words"] = bool(self._facts.labels_at(shown.position))
-        is_label = field.like not in LINKED and self._is_a_label(name, fact)
+        is_label = field.like not in ("website", "link") and self._is_a_label(name, fact)
         is_a_count = fact.tie == "counted" or "count" in label_words(fact.label, language)
         if is_label or (is_a_count and not field.is_counted):
             return Match(fact, None, evidence)

@@ -1,9 +1,11 @@
 """How well a label, a class or a schema.org property stands for a field that a user has named."""
 
 import re
+from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
+from scrapy_extract.builtin.subject_types import types_of
 from scrapy_extract.values.lexicon import ANY_LANGUAGE, Concept, field_labels, says, spaced_words
 
 #: The fits of the field's own words, of a synonym, and of words that only may mean the same.
@@ -19,6 +21,7 @@ COUNTS = ("servings", "pages", "bedrooms", "bathrooms", "rooms", "review_count")
 _COUNT, _A_COUNT = frozenset({"count"}), re.compile(r"^(?:num|(?:number|no) of) | count$")
 #: The well-known fields whose values are web addresses.
 _ADDRESSES, _A_LINK = ("url", "image", "website"), re.compile(r" (?:url|link|href)s?$")
+_GOODS = ("product", "item")
 _DOER = re.compile("([a-z]{3,})[eo]r")
 _REMARK = re.compile(r"[(（][^()（）]*[)）]")
 #: Where a description goes on from what the field is to how it is wanted.
@@ -122,9 +125,23 @@ class Name:
         return _END_OF_PHRASE.split(self.description)[0]
 
     def key(self, text: str, language: str | None) -> Key:
-        """Return a text's words, less those of the subject."""
+        """Return a text's words, less those of the subject. A "product name" is a "name"."""
         words = frozenset(label_words(text, language))
-        return words.difference(label_words(self.subject, "en")) or words
+        if others := words.difference(label_words(self.subject, "en")):
+            return others
+        last = spaced_words(text).rpartition(" ")[2]
+        return frozenset({last}) if words and last in ("name", "link") else words
+
+
+def subject_of(item: str, fields: Collection[str]) -> str:
+    """Return what records are about: their class's name, and the "job" of a field "job_title"."""
+    names = (spaced_words(field).rpartition(" ") for field in fields)
+    starts = [start for start, _, end in names if end in ("title", "name")]
+    if "" in starts or types_of(item):
+        return item
+    # A "company_name" may be that of a job's employer.
+    known = [own for own in starts if own in _GOODS or (types_of(own) and not Name(own).root)]
+    return " ".join([item, *known[:1]]).strip()
 
 
 def is_among(line: str, text: str, language: str | None) -> bool:
@@ -156,7 +173,9 @@ def _phrases(name: Name, language: str | None) -> dict[Key, float]:
         fits[key] = max(fits.get(key, 0), LOOSE if phrase.endswith("?") else SYNONYM)
     fits[name.key(name.described, language)] = SYNONYM
     fits[name.key(name.name, language)] = OWN
-    fits[frozenset(words)] = OWN
+    # A box that is called "product" holds no "product_name".
+    if name.key(name.name, language) <= set(words):
+        fits[frozenset(words)] = OWN
     fits.pop(frozenset(), None)
     # "Download count" says what "Downloads" does, but a "Rating count" is a field of its own.
     added = {"url"} if name.form == "link" else _COUNT

@@ -14,7 +14,7 @@ from scrapy_extract.builtin.kind import Kind
 from scrapy_extract.builtin.kinds import SINGLE_KINDS
 from scrapy_extract.builtin.listing.columns import with_fields
 from scrapy_extract.builtin.listing.reading import FIELDS
-from scrapy_extract.builtin.names import Name
+from scrapy_extract.builtin.names import Name, subject_of
 from scrapy_extract.builtin.ranking import Findings
 from scrapy_extract.drift.by_builtin import BuiltInLabeller
 from scrapy_extract.drift.by_kind import KindLabeller, ListLabeller
@@ -259,10 +259,12 @@ class ListStrategy(BuiltInStrategy):
         specs = {spec.name: spec for spec in self.specs}
         #: The fields that are looked for among the columns, with their types.
         self._wanted: dict[Name, str | None] = {}
+        subject = subject_of(self.item.__name__ if self.item else "", self._sources.values())
         for name, source in self._sources.items():
             spec = specs.get(name, FieldSpec(name))
             if source not in self._override.names or source in FIELDS:
-                self._wanted[Name(source, spec.description, words.get(name, ()))] = spec.kind
+                wanted = Name(source, spec.description, words.get(name, ()), subject)
+                self._wanted[wanted] = spec.kind
         if self.url_field == "url" and self._sources.get("url", not self._sources):
             raise ConfigError("url_field: a row has a field 'url' of its own")
 

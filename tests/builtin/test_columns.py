@@ -1,6 +1,6 @@
 """The list strategy with the user's own names."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, make_dataclass
 from datetime import date
 from decimal import Decimal
 
@@ -147,3 +147,17 @@ def test_links_and_texts_do_not_fill_each_others_fields():
     row = JOB % "<a class=brand href=/jobs/{n}#top>{firm}</a><a class=link href=/%s{n}>Town {n}</a>"
     records, _ = read(row % ("long" * 20), ["link", "brand_url", "description"])
     assert list(records[1].values()) == ["https://site.example/jobs/1", None, None]
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"fields": ["job_title", "job_url", "company_name"]},
+        {"item": make_dataclass("JobItem", [("jobName", str), ("jobLink", str), ("firm", str)])},
+    ],
+)
+def test_a_fields_name_may_begin_with_what_the_rows_are(options):
+    row = JOB % "<p class=company>{firm}</p><a class=job href=/apply/{n}>Apply now</a>"
+    records, _ = read(row, **options)
+    title, url = "Night baker no. 1", "https://site.example/jobs/1"
+    assert list(records[1].values()) == [title, url, FIRMS[1]]

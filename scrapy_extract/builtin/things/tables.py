@@ -7,7 +7,7 @@ from scrapy_extract.builtin import weights
 from scrapy_extract.builtin.article import ARTICLE
 from scrapy_extract.builtin.fields import CanonicalUrl, Gallery, Image, Url
 from scrapy_extract.builtin.kind import Kind
-from scrapy_extract.builtin.names import Name, label_words
+from scrapy_extract.builtin.names import Name, label_words, subject_of
 from scrapy_extract.builtin.product import PRODUCT
 from scrapy_extract.builtin.region import Field
 from scrapy_extract.builtin.subject_types import types_of
@@ -48,10 +48,10 @@ def kind_for(
     types: Sequence[str] = (),
 ) -> Kind:
     """Make the kind of page that holds a ``subject``, such as "Job", with these fields."""
-    words = labels or {}
+    words, about = labels or {}, subject_of(subject, [spec.name for spec in specs])
     wanted = {
         spec.name: Wanted(
-            Name(spec.name, spec.description, tuple(words.get(spec.name, ())), subject),
+            Name(spec.name, spec.description, tuple(words.get(spec.name, ())), about),
             spec.kind,
             spec.many,
             spec.choices,
@@ -59,7 +59,7 @@ def kind_for(
         for spec in specs
         if spec.kind != "object"
     }
-    title = _title_among(wanted, subject)
+    title = _title_among(wanted, about)
     fields = {
         name: Heading(own.name) if name == title else _reader(own, wanted.values())
         for name, own in wanted.items()
@@ -89,7 +89,7 @@ def _title_among(named: Mapping[str, Wanted], subject: str) -> str | None:
     fits = {
         name: title.fit(name, None)
         or title.fit(own.name.described, "en")
-        or own_words.issuperset(label_words(name, "en"))
+        or own_words.issuperset(own.name.key(name, "en"))
         for name, own in named.items()
         if own.kind in (None, "text") and not own.many
     }

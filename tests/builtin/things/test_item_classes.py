@@ -463,3 +463,9 @@ def test_a_value_goes_on_in_the_next_tag_after_a_space(body):
 @pytest.mark.parametrize("body", ["<p>Address: {}</p>", "<dl><dt>Address<dd>{}</dl>"])
 def test_a_link_to_a_map_adds_nothing_to_a_place(body, place):
     assert read(body.format(place), {"address": str})[0] == {"address": "1 York Road, Leeds"}
+
+
+def test_a_field_named_for_the_subject_is_its_title():
+    page = page_of('<p class="product">Crust Ltd</p><p>Colour: blue</p>')
+    [record] = ItemStrategy(["product_name", "product_link", "colour"]).run(page)
+    assert list(record.values()) == ["The Light", URL, "blue"]

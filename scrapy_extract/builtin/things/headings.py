@@ -40,7 +40,7 @@ class Heading(Title):
             is_told = name.is_told(fact.label, region.language)
             # A "model" takes the heading only where no label names it.
             is_own = name.meaning == "model" and fact.tie == "labelled"
-            is_better = is_own or (is_doubtful and text in window)
+            is_better = is_own or (is_doubtful and _is_titled(region, text))
             if is_told or (is_better and name.fit(fact.label, region.language) > LOOSE):
                 return Verdict.of(text, element)
         if is_a_firm(region) and (verdict := _name_of_the_firm(region)):
@@ -68,6 +68,12 @@ class Heading(Title):
         if end - first > 1:
             return Verdict.of(_ANNOTATION.sub("", region.title), heading)
         return super().read(region)
+
+
+def _is_titled(region: Region, text: str) -> bool:
+    """Tell whether the window's title has a text, and not as the name of the site."""
+    is_the_site = letters_and_digits(text) in region.page.shared(site_names)
+    return text in window_title(region.layout) and not is_the_site
 
 
 def _name_of_the_firm(region: Region) -> Verdict[str] | None:

@@ -469,3 +469,9 @@ def test_a_field_named_for_the_subject_is_its_title():
     page = page_of('<p class="product">Crust Ltd</p><p>Colour: blue</p>')
     [record] = ItemStrategy(["product_name", "product_link", "colour"]).run(page)
     assert list(record.values()) == ["The Light", URL, "blue"]
+
+
+def test_the_sites_name_is_no_title_though_it_is_called_a_name():
+    body = '<title>Light - Films</title><a href="/" itemprop="name">Films</a><h1>The Light</h1>'
+    [record] = ItemStrategy(["name", "colour"]).run(Page(f"{body}<p>Colour: blue</p>", URL))
+    assert record["name"] == "The Light"

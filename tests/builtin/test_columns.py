@@ -161,3 +161,8 @@ def test_a_fields_name_may_begin_with_what_the_rows_are(options):
     records, _ = read(row, **options)
     title, url = "Night baker no. 1", "https://site.example/jobs/1"
     assert list(records[1].values()) == [title, url, FIRMS[1]]
+
+
+def test_a_sentence_that_every_row_has_is_no_description():
+    row = JOB % "<p>{n}1 reviews with an average rating of 4.{n} out of 5 stars</p>"
+    assert column(read(row, ["title", "description"])[0], "description") == [None] * len(FIRMS)

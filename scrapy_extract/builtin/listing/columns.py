@@ -1,7 +1,7 @@
 """Which of a list's columns fills each of the fields that a user has named."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from statistics import median
@@ -82,6 +82,12 @@ def _links(layout: Layout, found: Findings, column: _Column) -> _Column:
     return links
 
 
+def _is_one_sentence(values: Sequence[Any]) -> bool:
+    """Tell texts that differ only in their numbers, as "4 reviews with 5 stars" do."""
+    texts = set(map(str, values))
+    return len({re.sub(r"[\d.,]", "", text) for text in texts}) * 2 < len(texts)
+
+
 def _holder_of(layout: Layout, head: Element, value: Any) -> Element | None:
     nodes = layout.nodes[slice(*layout.index.extents[head])]
     return next((node.parent for node in nodes if node.text == value), None)
@@ -110,6 +116,7 @@ class _Rater:
         self._signs = {name: list(self._signs_of(name)) for name in columns}
         texts = (it for it in columns if it not in FIELDS and not it.endswith("_url"))
         usual = (it for it in texts if len(columns[it]) * 2 > len(self._heads))
+        usual = (it for it in usual if not _is_one_sentence(self._samples[it]))
         lengths = sorted(
             (median(len(str(it)) for it in self._samples[name]), name) for name in usual
         )

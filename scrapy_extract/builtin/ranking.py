@@ -160,10 +160,14 @@ class Findings:
     why_none: str = ""
     #: What each sign of the page's being of its kind counts.
     signs: dict[str, float] = field(default_factory=dict)
-    #: The values of a single record that the page shows, with their elements.
-    shown: dict[str, Choice[Any]] = field(default_factory=dict)
-    #: Each field's ``Verdict.lower``.
-    lower: dict[str, tuple[Element, ...]] = field(default_factory=dict)
+    #: What was found for each field of a single record.
+    verdicts: dict[str, Verdict[Any]] = field(default_factory=dict)
+
+    @property
+    def shown(self) -> dict[str, Choice[Any]]:
+        """The values that the page shows, with their elements."""
+        choices = ((name, verdict.choice) for name, verdict in self.verdicts.items())
+        return {name: own for name, own in choices if own and own.element is not None}
 
     def for_fields(self, names: Collection[str] = ()) -> "Findings":
         """Fill in each part whose rest is among these fields. With no names, all are taken."""
@@ -176,9 +180,7 @@ class Findings:
 
     def settled(self, name: str, verdict: Verdict[_T]) -> _T | None:
         """Return a field's value, or add a reject if it is in doubt or has a close rival."""
-        if verdict.choice and verdict.choice.element is not None:
-            self.shown[name] = verdict.choice
-        self.lower[name] = verdict.lower
+        self.verdicts[name] = verdict
         if verdict.part:
             self.parts[name] = verdict.part
         if verdict.doubt:

@@ -62,7 +62,8 @@ class KindLabeller(BuiltInLabeller):
     def settle(self, template: Template, pages: Pages, weak: list[str]) -> bool:
         if not super().settle(template, pages, weak):
             return False
-        lower = (chain(*self.alone(page).lower.values()) for page, _ in pages)
+        verdicts = (self.alone(page).verdicts.values() for page, _ in pages)
+        lower = (chain(*(verdict.lower for verdict in own)) for own in verdicts)
         places = Counter(place for own in lower for place in set(map(_place_of_sum, own)))
         # What most pages have is no sale, but a fee or the like in words that are not known.
         usual = frozenset(place for place in places if places[place] * 2 > len(pages))
@@ -78,7 +79,9 @@ class KindLabeller(BuiltInLabeller):
             if not (own := found.shown.get(name)) or own.element is None:
                 return []
             # A price with a lower one just beside it may be the former one.
-            if not set(box_of(own.element, page.root).iter()).isdisjoint(found.lower[name]):
+            if not set(box_of(own.element, page.root).iter()).isdisjoint(
+                found.verdicts[name].lower
+            ):
                 return []
         return [{spec.name: value for spec in self.specs if (value := found.records[0][spec.name])}]
 
@@ -136,8 +139,8 @@ class KindLabeller(BuiltInLabeller):
         """Map each price to a lower sum that stands where the template's pages have none."""
         return {
             name: element
-            for name, elements in self.alone(health.page).lower.items()
-            for element in filter(_sum_test(health), elements)
+            for name, verdict in self.alone(health.page).verdicts.items()
+            for element in filter(_sum_test(health), verdict.lower)
             if name in health.result.fields and (name not in health.gaps or not is_rebuilt(health))
         }
 

@@ -13,6 +13,7 @@ from scrapy_extract.builtin.dates import exactness
 from scrapy_extract.builtin.kind import Kind
 from scrapy_extract.builtin.money import Money, former_sums, place_of, shown_amounts
 from scrapy_extract.builtin.names import LOOSE, Name, label_words
+from scrapy_extract.builtin.product import PRODUCT
 from scrapy_extract.builtin.ranking import (
     FAIR,
     HINT,
@@ -155,7 +156,7 @@ class Named(Field):
 
 
 class Price(Named):
-    """The price that a label names, or else the one that ``product`` finds, if that has none."""
+    """A product's price. On other pages a label decides, and else the sums are weighed alike."""
 
     def read(self, region: Region) -> Verdict[Any]:
         found = region.shared(_price)
@@ -176,9 +177,10 @@ class Price(Named):
         if (at := place_of(region, found)) is not None:
             amount = region.shared(shown_amounts)[at]
             shown = Shown((amount.text, amount.after), amount.element, amount.position)
+        is_goods = _is_goods(region)
         is_other = shown.element is not None and self.has_another_label(region, shown.element)
         is_unread = any(own.why_unread for own in labelled)
-        if not found.choice or is_other or is_unread or self.told(region):
+        if not found.choice or (is_other and not is_goods) or is_unread or self.told(region):
             return labelled or [own for own in self._payable(region) if own.fact.tie in OUTRIGHT]
         fact, is_text = Fact("price", "built_in", shown), self.wanted.type == "text"
         try:
@@ -193,6 +195,8 @@ class Price(Named):
 
     def _payable(self, region: Region) -> list[Match]:
         """List the matches, but for a sum such as the "List price" beside a lower one."""
+        if _is_goods(region):
+            return []
         former = region.shared(former_sums)
         return [own for own in super().matches(region) if own.fact.value.position not in former]
 
@@ -264,5 +268,12 @@ def _once(entries: list[Any]) -> tuple[Any, ...]:
     return tuple(half if half * 2 == entries else entries)
 
 
+def _is_goods(region: Region) -> bool:
+    """Tell whether a class of no known kind is read from a page that plainly has a product."""
+    return not region.types and sum(region.page.shared(PRODUCT.find).signs.values()) >= SURE
+
+
 def _price(region: Region) -> Verdict[Any]:
+    if _is_goods(region):
+        return region.page.shared(PRODUCT.find).verdicts["price"]
     return Money().read(region)

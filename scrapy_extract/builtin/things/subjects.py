@@ -111,7 +111,7 @@ def signs_of(region: Region) -> dict[str, float]:
     fits = {name: max(own.evidence.get(tie, 0) for tie in OUTRIGHT) for name, own in found.items()}
     common = _common_among(region, fields, fits)
     telling = sum(1 if fits[name] > LOOSE else _UNLABELLED for name in found.keys() - common)
-    is_priced = any(fields[name].name.meaning == "price" for name in found)
+    is_priced = any(own.name.meaning == "price" for own in fields.values())
     if not (telling or types) and is_priced and region.page.shared(PRODUCT.find).records:
         # A class of no known kind that asks for a price is for a shop's goods.
         telling = 1

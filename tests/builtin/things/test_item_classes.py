@@ -475,3 +475,12 @@ def test_the_sites_name_is_no_title_though_it_is_called_a_name():
     body = '<title>Light - Films</title><a href="/" itemprop="name">Films</a><h1>The Light</h1>'
     [record] = ItemStrategy(["name", "colour"]).run(Page(f"{body}<p>Colour: blue</p>", URL))
     assert record["name"] == "The Light"
+
+
+SHOP = "<p>{}</p><p>SKU: L-7</p><button>Add to cart</button>"
+
+
+def test_a_price_on_a_products_page_is_the_one_that_product_gives():
+    body = SHOP.format('<span hidden><i>Price:</i> 0.0</span><b class="price">£45</b>')
+    page = page_of(body)
+    assert ItemStrategy(["name", "price"]).run(page) == [{"name": "The Light", "price": 45}]

@@ -206,6 +206,9 @@ def label_words(text: str, language: str | None) -> tuple[str, ...]:
         return ()
     words = spaced_words(_REMARK.sub(" ", text)).split()
     telling = [word for word in words if word not in _fillers(language)] or words[-1:]
+    # A "price list" has prices, and a "list price" is one of them.
+    if words[:1] != telling[:1] and words[0] in field_labels(language)["neutral"]:
+        telling.insert(0, words[0])
     # "Ratings" are counted, and a "rating" is not.
     kept = field_labels(language)["plural"]
     return tuple(word if word in kept else _singular(word) for word in telling)

@@ -303,7 +303,7 @@ TYPED_FORMS: dict[str, tuple[Form, str]] = {
     "start": (lambda value, region: span(value, region).start, "datetime"),
     **dict.fromkeys(("duration", "prep_time", "cook_time", "total_time"), (minutes, "int")),
     "year": (year, "int"),
-    "price": (price, "decimal"),
+    **dict.fromkeys(("price", "regular_price", "list_price"), (price, "decimal")),
     "area": (area, "float"),
     "remote": (remote, "bool"),
 }

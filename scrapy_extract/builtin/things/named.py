@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import date
+from itertools import filterfalse
 from typing import Any
 
 from scrapy_extract.builtin import weights
@@ -206,14 +207,15 @@ class Borrowed(Named):
     """A field that a built-in kind has too. On a page of that kind, its reader is the better."""
 
     kind: Kind
-    field: str
+    fields: tuple[str, ...]
 
     def read(self, region: Region) -> Verdict[Any]:
         found = region.page.shared(self.kind.find)
         if not found.records or self.told(region):
             return super().read(region)
-        if is_blank(value := found.records[0][self.field]):
-            doubts = (Doubt(it.reason, it.raw) for it in found.rejects if it.field == self.field)
+        values = map(found.records[0].get, self.fields)
+        if (value := next(filterfalse(is_blank, values), None)) is None:
+            doubts = (Doubt(it.reason, it.raw) for it in found.rejects if it.field in self.fields)
             return Verdict(doubt=next(doubts, None))
         if isinstance(value, list) != self.is_list:
             value = [value] if self.is_list else ", ".join(value)

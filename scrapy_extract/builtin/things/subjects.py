@@ -31,7 +31,7 @@ _OF_THE_PAGE = re.compile(
 )
 #: Fields that any article or product may have, so that they do not tell what a page is about.
 _COMMON = """author published updated date category tags price currency brand sku rating
-    review_count""".split()
+    review_count regular_price list_price""".split()
 #: The fields that are counted, and those from which a page is no list.
 _MOST_TELLING, _NO_LIST = 4, 2
 _TEXTS_ABOVE_A_LIST, _SHORTEST_TITLE = 60, 3

@@ -34,7 +34,13 @@ _PIECES = {
     for names, piece in _PIECES_BY_NAMES.items()
     for name in names.split()
 }
-_OF_A_PRODUCT = ("regular_price", "in_stock", "availability", "sku", "gtin", "brand")
+#: The fields of ``product`` that stand for a field, of which the first that has a value holds.
+_OF_A_PRODUCT = {
+    **{
+        own: (own,) for own in ("regular_price", "in_stock", "availability", "sku", "gtin", "brand")
+    },
+    "list_price": ("regular_price", "price"),
+}
 _OF_AN_ARTICLE = {"body": "body", "author": "authors", "published": "published"}
 _OF_EVERY_KIND = ("description", "image", "canonical_url")
 #: The types that a site's template can give.
@@ -103,6 +109,9 @@ def _reader(wanted: Wanted, others: Iterable[Wanted]) -> Field:
     by_meaning = {own.name.meaning: own for own in reversed(list(others)) if not own.many}
     if "date" in by_meaning:
         by_meaning.setdefault("start", by_meaning["date"])
+    if "list_price" in by_meaning and types_of(name.subject):
+        # That of a home or a car is the price that is asked.
+        by_meaning.setdefault("price", by_meaning["list_price"])
     if not wanted.many and (piece := _PIECES.get(name.key(name.name, "en"))):
         meaning, form = piece
         if meaning == "price" and "price" not in by_meaning and "job" in name.subject.lower():
@@ -121,10 +130,11 @@ def _reader(wanted: Wanted, others: Iterable[Wanted]) -> Field:
         return plain[name.meaning]
     if wanted is by_meaning.get("price"):
         return Price(wanted)
-    if name.name in _OF_A_PRODUCT:
-        return Borrowed(wanted, PRODUCT, name.name)
+    # A "make" or a "manufacturer" has a label of its own, which may differ from the brand.
+    if fields := _OF_A_PRODUCT.get(name.name if name.meaning in ("", "brand") else name.meaning):
+        return Borrowed(wanted, PRODUCT, fields)
     if name.meaning in _OF_AN_ARTICLE and types_of(name.subject) in ([], ARTICLE.types):
-        return Borrowed(wanted, ARTICLE, _OF_AN_ARTICLE[name.meaning])
+        return Borrowed(wanted, ARTICLE, (_OF_AN_ARTICLE[name.meaning],))
     return Named(wanted)
 
 

@@ -484,3 +484,21 @@ def test_a_price_on_a_products_page_is_the_one_that_product_gives():
     body = SHOP.format('<span hidden><i>Price:</i> 0.0</span><b class="price">£45</b>')
     page = page_of(body)
     assert ItemStrategy(["name", "price"]).run(page) == [{"name": "The Light", "price": 45}]
+
+
+@pytest.mark.parametrize(
+    ("prices", "values"),
+    [("<s>£55</s> £45", [45, 55, 55, True]), ("£45", [45, 45, None, True])],
+)
+def test_a_products_other_fields_go_by_their_usual_names(prices, values):
+    fields = dict.fromkeys(("sale_price", "list_price", "old_price"), Decimal)
+    body = SHOP.format(f'<b class="price">{prices}</b></p><p class="stock">In stock')
+    assert list(read(body, fields | {"is_available": bool})[0].values()) == values
+
+
+@pytest.mark.parametrize("body", ["<p>List price: £450,000", '<p class="price">£450,000'])
+@pytest.mark.parametrize("name", ["price", "list_price"])
+def test_the_list_price_of_a_home_is_its_price(body, name):
+    item = make_dataclass("Home", [("title", str), ("bedrooms", int), (name, int)])
+    [record] = ItemStrategy(item=item).run(page_of(f"{body}<p>Bedrooms: 3"))
+    assert record[name] == 450000

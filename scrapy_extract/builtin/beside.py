@@ -216,7 +216,8 @@ def _build(element: Element) -> tuple[object, str | None]:
 def _is_no_value(layout: Layout, element: Element) -> bool:
     is_skipped = element.tag in _NO_VALUE_TAGS or is_unseen(element) or layout.index.hides(element)
     is_footnote = element.tag == "sup" and element.find("a") is not None
-    return is_skipped or is_footnote or Flags.STRUCK in layout.flags(element)
+    is_button = element.get("role") == "button" and element.tag == "a"
+    return is_skipped or is_button or is_footnote or Flags.STRUCK in layout.flags(element)
 
 
 def _text(layout: Layout, element: Element) -> str:

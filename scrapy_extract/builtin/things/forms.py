@@ -48,7 +48,7 @@ _WORD = re.compile(r"[^\W\d]{2}")
 _CLOCK = re.compile(r"\d[:.h]\d\d|\d ?[ap]\.?m")
 _CLOCK_NAMES = Name("time"), Name("start")
 #: What a system writes for a date that it lacks.
-_NO_DATE = date(1970, 1, 1)
+_NO_DATES = (date(1970, 1, 1), date.min)
 #: The words that may stand before a sum, and leave it what its label says.
 _BEFORE_A_SUM = (Concept.FROM, Concept.UNTIL, Concept.OVER, Concept.PRICE, *PERIODS.values())
 _REMOTE = re.compile(r"(?i)telecommute|(?:fully )?remote")
@@ -153,7 +153,7 @@ def minutes(value: Shown, region: Region) -> int | float:
 
 
 def day(value: Shown, region: Region) -> Moment:
-    if day_of(start := _range(value, region).start) == _NO_DATE:
+    if day_of(start := _range(value, region).start) in _NO_DATES:
         raise UnreadableError("it stands for no date")
     return start
 
@@ -248,9 +248,14 @@ def area(value: Shown, region: Region) -> Decimal:
 
 
 def area_unit(value: Shown, region: Region) -> str:
-    if match := _AREA.search(value.lines[0]):
-        return "m2" if match["m2"] else "ft2"
+    if unit := unit_of_area(value.lines[0]):
+        return unit
     raise UnreadableError("it names no unit of area")
+
+
+def unit_of_area(text: str) -> str | None:
+    match = _AREA.search(text)
+    return match and ("m2" if match["m2"] else "ft2")
 
 
 def remote(value: Shown, region: Region) -> bool:

@@ -10,10 +10,10 @@ from typing import Any
 from scrapy_extract.builtin.beside import COLON, Shown, entries_of, shown_in
 from scrapy_extract.builtin.names import COUNTS, LOOSE, Name
 from scrapy_extract.builtin.region import Region
-from scrapy_extract.builtin.things.forms import TEXT_FORMS, TYPED_FORMS
+from scrapy_extract.builtin.things.forms import TEXT_FORMS, TYPED_FORMS, unit_of_area
 from scrapy_extract.record import Reject
 from scrapy_extract.values.convert import DATE_KINDS, NUMERIC_KINDS, Conversion
-from scrapy_extract.values.lexicon import ANY_LANGUAGE, Concept, is_just
+from scrapy_extract.values.lexicon import ANY_LANGUAGE, Concept, is_just, spaced_words
 from scrapy_extract.values.locales import UnreadableError
 from scrapy_extract.values.matching import letters_and_digits
 from scrapy_extract.values.ranges import same_moment
@@ -34,6 +34,14 @@ _SCALE = re.compile(r"(?: [\d/.½]+ ?[x×])+$")
 _BULLET = re.compile(r"^[▢□☐•*] ?")
 _SEPARATOR = re.compile(r" ?(?:[;、，|•]|,(?!\d| ?[JS]r\b)) ?| [/·] ")
 _SENTENCE = re.compile(r"(?:\S+ ){9,}\S+[.!?…]$")
+_NEEDED = {
+    "id": re.compile(r".*\d.*|\S+"),
+    # As in "Rated 4.5 out of 5 (12 votes)" and "PG-13". Shops give 0 to what nobody has rated.
+    "rating": re.compile(
+        r"[^\d(/]{0,20}(?![0.,]+(?![\d.,]))\d[\d.,]*(?: ?[%/★]| [^\W\d]+| ?\d+){0,4}(?: ?\(.*\))?"
+        r"|[A-Z][\w+-]{0,5}"
+    ),
+}
 _LONGEST_TEXT, _MOST_JOINED, _MOST_WORDS_OF_A_NUMBER = 150, 8, 8
 #: A phone number's last digits, which are the same with and without its country's code.
 _LOCAL_DIGITS = 7
@@ -95,6 +103,7 @@ class Wanted:
         is_absent = is_unfilled(value) or is_just(Concept.ABSENT, value, region.language)
         if is_absent or not letters_and_digits(value):
             return None
+        self._check_form(value)
         if self.like in TEXT_FORMS:
             value = TEXT_FORMS[self.like](shown, region)
         elif self.type == "text":
@@ -106,6 +115,15 @@ class Wanted:
         if self.like == "website" and self.type == "url" and "//" not in value:
             value = f"https://{value}"
         return self.typed(value, region, is_data=shown.element is None)
+
+    def _check_form(self, text: str) -> None:
+        """Refuse the words of a control, or a measure in another unit than the field's name has."""
+        meaning = self.name.meaning
+        if meaning in _NEEDED and not _NEEDED[meaning].fullmatch(text):
+            raise UnreadableError(f"it is no {meaning}")
+        units = {unit_of_area(own) for own in (text, f"1 {spaced_words(self.name.name)}")}
+        if meaning == "area" and len(units - {None}) > 1:
+            raise UnreadableError("it is in another unit")
 
     def _text(self, shown: Shown, region: Region) -> str | None:
         """Read a short text: the first line, or all entries if the value is a list."""

@@ -502,3 +502,24 @@ def test_the_list_price_of_a_home_is_its_price(body, name):
     item = make_dataclass("Home", [("title", str), ("bedrooms", int), (name, int)])
     [record] = ItemStrategy(item=item).run(page_of(f"{body}<p>Bedrooms: 3"))
     assert record[name] == 450000
+
+
+@pytest.mark.parametrize(
+    ("body", "name", "kind"),
+    [
+        ('<p class="thing-rating">(2 reviews)</p>', "rating", float),
+        ('<p class="thing-rating">No ratings yet</p>', "rating", str),
+        ("<p>Rating: 0.0</p>", "rating", float),
+        ('<p class="thing-id">Add to cart</p>', "id", str),
+        ("<p>Area: 45 m²</p>", "sqft", float),
+        ("<p>Updated: 0001-01-01</p>", "updated", date),
+        ('<p>Seller: <a role="button">Save this seller</a></p>', "seller", str),
+    ],
+)
+def test_a_value_must_have_its_fields_form(body, name, kind):
+    assert read(body, {name: kind})[0] == {name: None}
+
+
+@pytest.mark.parametrize("text", ["4.5/5", "Rated 4.5 out of 5 (12 votes)", "72%", "0.5", "PG-13"])
+def test_the_forms_of_a_rating(text):
+    assert read(f"<p>Rating: {text}</p>", {"rating": str})[0] == {"rating": text}

@@ -79,6 +79,10 @@ class Name:
         last = frozenset(label_words(self.name, "en")[-1:])
         return self.form or self.meaning or _meanings("en").get(last, "")
 
+    @property
+    def is_plural(self) -> bool:
+        return bool(re.search("[^su]s$", self.name))
+
     def fit(self, text: str, language: str | None) -> float:
         """Return how well a text stands for the field, from 0 to 1."""
         if self.is_told(text, language):

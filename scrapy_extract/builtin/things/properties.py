@@ -40,7 +40,9 @@ def stated_facts(region: Region) -> list[Fact]:
     found = [fact for entity in region.entities for fact in _facts(entity, 0)]
     for name, content in region.layout.opengraph.items():
         if not _NOT_OF_THE_SUBJECT.match(name) and "://" not in content:
-            found.append(Fact(name.rpartition(":")[2], "opengraph", Shown((content,))))
+            # A tag such as "article:tag" comes once for each entry.
+            lines = tuple(dict.fromkeys(region.layout.metas.get(name, [content])))
+            found.append(Fact(name.rpartition(":")[2], "opengraph", Shown(lines)))
     for name, contents in region.layout.metas.items():
         # Publishers and archives describe a paper in these, for scholars' search engines.
         if name.startswith("citation_"):

@@ -122,7 +122,7 @@ def _reader(wanted: Wanted, others: Iterable[Wanted]) -> Field:
     plain: dict[str, Field] = {
         "url": Url(),
         "description": Summary(name),
-        "image": Gallery() if wanted.many else Image(),
+        "image": Gallery() if wanted.many or (name.is_plural and not wanted.kind) else Image(),
     }
     if name.name == "canonical_url":
         return CanonicalUrl()

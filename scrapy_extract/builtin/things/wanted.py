@@ -25,6 +25,8 @@ PROSE = ("description", "body", "instructions", "ingredients", "opening_hours")
 PLACES = ("address", "location")
 _COUNTS = (*COUNTS, "count")
 _NAMES = ("author", "company", "organizer", "venue", "location", "category", "publisher", "brand")
+#: These have several values, though their names are no plurals.
+_SEVERAL = ("cast", "genre", "performer")
 
 _INTRODUCING = (Concept.AUTHOR, Concept.AT)
 _BOXES = ("div", "ul", "p")
@@ -130,12 +132,14 @@ class Wanted:
         lines = shown.lines
         if shown.element is None:
             # schema.org's "4" and "4 servings" are one value in two forms.
-            few = lines[: _MOST_JOINED + 1]
-            entries = [it for it in few if sum(it in other for other in few) == 1]
+            few = () if lines[_MOST_JOINED:] else lines
+            entries = [it for it in lines if sum(it in other for other in few) <= 1]
         else:
             entries = entries_of(region.layout, shown) if lines[1:] else []
-        is_a_list = len(entries) == len(lines) <= _MOST_JOINED and self.like != "venue"
-        text = ", ".join(entries) if is_a_list else lines[0]
+        is_a_list = len(entries) == len(lines) and self.like != "venue"
+        if is_a_list and lines[1:] and (self.like in _SEVERAL or self.name.is_plural):
+            return ", ".join(entries)
+        text = ", ".join(entries) if is_a_list and len(lines) <= _MOST_JOINED else lines[0]
         text = _SCALE.sub("", text) if self.like == "servings" else text
         first, _, rest = text.partition(" ")
         is_small = first.islower() or self.like == "author"

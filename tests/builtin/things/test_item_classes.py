@@ -523,3 +523,24 @@ def test_a_value_must_have_its_fields_form(body, name, kind):
 @pytest.mark.parametrize("text", ["4.5/5", "Rated 4.5 out of 5 (12 votes)", "72%", "0.5", "PG-13"])
 def test_the_forms_of_a_rating(text):
     assert read(f"<p>Rating: {text}</p>", {"rating": str})[0] == {"rating": text}
+
+
+NAMES = [f"Actor {letter}" for letter in "ABCDEFGHIJKL"]
+
+
+@pytest.mark.parametrize(
+    ("body", "name"),
+    [
+        (script(FILM_STATES | {"actor": NAMES}), "cast"),
+        ("<h2>Writers</h2><ul><li>" + "<li>".join(NAMES), "writers"),
+        ("".join(f'<meta property="article:tag" content="{it}">' for it in NAMES), "tags"),
+    ],
+)
+def test_a_text_for_several_values_has_them_all(body, name):
+    assert read(body, {name: str})[0] == {name: ", ".join(NAMES)}
+
+
+def test_image_urls_with_no_type_is_a_list():
+    page = page_of(script(FILM_STATES | {"image": ["/ann", "/bo"]}) + "<p>Colour: blue</p>")
+    [record] = ItemStrategy(["title", "colour", "image_urls"]).run(page)
+    assert record["image_urls"] == [ANN, BO]

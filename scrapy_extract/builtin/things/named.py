@@ -44,7 +44,10 @@ def matches_in(region: Region) -> Matches:
     """Match all of a kind's fields with a page. Get the result with ``region.shared``."""
     fields = [own.wanted for own in region.fields.values() if isinstance(own, Named)]
     # The day on which an event was announced is not its start, asked for or not.
-    return Matches(region, fields + [_PUBLISHED] * any(own.like == "start" for own in fields))
+    rivals = [_PUBLISHED] * any(own.like == "start" for own in fields)
+    # A bare "Date" goes to the first of them, and is a job's day of posting.
+    is_first = "JobPosting" in region.types and all(own.like != "published" for own in fields)
+    return Matches(region, rivals + fields if is_first else fields + rivals)
 
 
 @dataclass(frozen=True)

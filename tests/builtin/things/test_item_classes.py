@@ -544,3 +544,9 @@ def test_image_urls_with_no_type_is_a_list():
     page = page_of(script(FILM_STATES | {"image": ["/ann", "/bo"]}) + "<p>Colour: blue</p>")
     [record] = ItemStrategy(["title", "colour", "image_urls"]).run(page)
     assert record["image_urls"] == [ANN, BO]
+
+
+def test_a_jobs_date_is_not_its_start():
+    item = make_dataclass("Job", [("title", str), ("salary", str), ("start_date", date)])
+    [record] = ItemStrategy(item=item).run(page_of("<p>Salary: £9<p>Date: 5 March 2026"))
+    assert record["start_date"] is None

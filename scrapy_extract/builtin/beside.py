@@ -216,7 +216,9 @@ def _build(element: Element) -> tuple[object, str | None]:
 def _is_no_value(layout: Layout, element: Element) -> bool:
     is_skipped = element.tag in _NO_VALUE_TAGS or is_unseen(element) or layout.index.hides(element)
     is_footnote = element.tag == "sup" and element.find("a") is not None
-    is_button = element.get("role") == "button" and element.tag == "a"
+    is_button = (
+        element.tag == "a" and element.get("role") == "button" and not layout.target(element)
+    )
     return is_skipped or is_button or is_footnote or Flags.STRUCK in layout.flags(element)
 
 

@@ -520,6 +520,11 @@ def test_a_value_must_have_its_fields_form(body, name, kind):
     assert read(body, {name: kind})[0] == {name: None}
 
 
+def test_a_link_that_calls_itself_a_button_is_a_value():
+    body = '<p>Country: <a role="button" href="/cn">China</a></p>'
+    assert read(body, {"country": str})[0] == {"country": "China"}
+
+
 @pytest.mark.parametrize("text", ["4.5/5", "Rated 4.5 out of 5 (12 votes)", "72%", "0.5", "PG-13"])
 def test_the_forms_of_a_rating(text):
     assert read(f"<p>Rating: {text}</p>", {"rating": str})[0] == {"rating": text}

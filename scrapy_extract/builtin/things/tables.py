@@ -34,13 +34,7 @@ _PIECES = {
     for names, piece in _PIECES_BY_NAMES.items()
     for name in names.split()
 }
-#: The fields of ``product`` that stand for a field, of which the first that has a value holds.
-_OF_A_PRODUCT = {
-    **{
-        own: (own,) for own in ("regular_price", "in_stock", "availability", "sku", "gtin", "brand")
-    },
-    "list_price": ("regular_price", "price"),
-}
+_OF_A_PRODUCT = ("regular_price", "in_stock", "availability", "sku", "gtin", "brand")
 _OF_AN_ARTICLE = {"body": "body", "author": "authors", "published": "published"}
 _OF_EVERY_KIND = ("description", "image", "canonical_url")
 #: The types that a site's template can give.
@@ -130,9 +124,13 @@ def _reader(wanted: Wanted, others: Iterable[Wanted]) -> Field:
         return plain[name.meaning]
     if wanted is by_meaning.get("price"):
         return Price(wanted)
-    # A "make" or a "manufacturer" has a label of its own, which may differ from the brand.
-    if fields := _OF_A_PRODUCT.get(name.name if name.meaning in ("", "brand") else name.meaning):
+    if name.meaning == "list_price":
+        # As a class's only price, it is the one to pay where nothing is reduced.
+        fields = ("regular_price",) if "price" in by_meaning else ("regular_price", "price")
         return Borrowed(wanted, PRODUCT, fields)
+    # A "make" or a "manufacturer" has a label of its own, which may differ from the brand.
+    if (own := name.name if name.meaning in ("", "brand") else name.meaning) in _OF_A_PRODUCT:
+        return Borrowed(wanted, PRODUCT, (own,))
     if name.meaning in _OF_AN_ARTICLE and types_of(name.subject) in ([], ARTICLE.types):
         return Borrowed(wanted, ARTICLE, (_OF_AN_ARTICLE[name.meaning],))
     return Named(wanted)

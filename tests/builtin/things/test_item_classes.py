@@ -488,12 +488,13 @@ def test_a_price_on_a_products_page_is_the_one_that_product_gives():
 
 @pytest.mark.parametrize(
     ("prices", "values"),
-    [("<s>£55</s> £45", [45, 55, 55, True]), ("£45", [45, 45, None, True])],
+    [("<s>£55</s> £45", [45, 55, 55, True]), ("£45", [45, None, None, True])],
 )
 def test_a_products_other_fields_go_by_their_usual_names(prices, values):
     fields = dict.fromkeys(("sale_price", "list_price", "old_price"), Decimal)
     body = SHOP.format(f'<b class="price">{prices}</b></p><p class="stock">In stock')
     assert list(read(body, fields | {"is_available": bool})[0].values()) == values
+    assert read(body, {"list_price": Decimal})[0] == {"list_price": values[1] or 45}
 
 
 @pytest.mark.parametrize("body", ["<p>List price: £450,000", '<p class="price">£450,000'])

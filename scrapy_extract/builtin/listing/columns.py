@@ -116,13 +116,14 @@ class _Rater:
         self._signs = {name: list(self._signs_of(name)) for name in columns}
         texts = (it for it in columns if it not in FIELDS and not it.endswith("_url"))
         usual = (it for it in texts if len(columns[it]) * 2 > len(self._heads))
-        usual = (it for it in usual if not _is_one_sentence(self._samples[it]))
         lengths = sorted(
             (median(len(str(it)) for it in self._samples[name]), name) for name in usual
         )
         (second, _), (longest, name) = [(0, ""), (0, ""), *lengths][-2:]
         #: The column of the rows' running text, if one is much longer than the others.
         self._prose = name if longest > max(_SHORTEST_TEXT, 2 * second) else None
+        if self._prose and _is_one_sentence(self._samples[name]):
+            self._prose = None
 
     def fit(self, name: Name, kind: str | None, column: str) -> float:
         """Tell how well a column stands for a field. One of another type does not at all."""

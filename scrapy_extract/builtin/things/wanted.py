@@ -137,7 +137,8 @@ class Wanted:
         else:
             entries = entries_of(region.layout, shown) if lines[1:] else []
         is_a_list = len(entries) == len(lines) and self.like != "venue"
-        if is_a_list and lines[1:] and (self.like in _SEVERAL or self.name.is_plural):
+        takes_all = self.like in _SEVERAL or (self.name.is_plural and not self.is_counted)
+        if is_a_list and lines[1:] and takes_all:
             return ", ".join(entries)
         text = ", ".join(entries) if is_a_list and len(lines) <= _MOST_JOINED else lines[0]
         text = _SCALE.sub("", text) if self.like == "servings" else text

@@ -15,7 +15,16 @@ OWN, SYNONYM, LOOSE = 1.0, 0.95, 0.7
 Key = frozenset[str]
 
 #: The lines among the word files' labels that are no fields.
-_NO_FIELDS = ("free", "site_page", "other_party", "english", "plural", "neutral", "filler")
+_NO_FIELDS = (
+    "free",
+    "site_page",
+    "other_party",
+    "english",
+    "styling",
+    "plural",
+    "neutral",
+    "filler",
+)
 #: The well-known fields that count something.
 COUNTS = ("servings", "pages", "bedrooms", "bathrooms", "rooms", "review_count")
 _COUNT, _A_COUNT = frozenset({"count"}), re.compile(r"^(?:num|(?:number|no) of) | count$")
@@ -114,6 +123,15 @@ class Name:
         is_plain = any(is_among("neutral", it, language) for it in label_words(text, language))
         is_loose = self.fit(text, language) == LOOSE
         return is_loose and not is_plain and keys.isdisjoint(self.phrases(language))
+
+    def may_be_a_style(self, class_name: str, language: str | None) -> bool:
+        """Tell a class such as "sale-tag" or "type" from "tags" and "job-type"."""
+        words = spaced_words(class_name).split()
+        if not set(words[-1:]).intersection(field_labels(language)["styling"]):
+            return False
+        is_a_phrase = words[1:] and frozenset(words) in self.phrases(language)
+        is_of_the_subject = set(words).intersection(label_words(self.subject, "en"))
+        return not (is_a_phrase or is_of_the_subject or self.is_told(class_name, language))
 
     def phrases(self, language: str | None) -> dict[Key, float]:
         """Map the phrases that stand for the field to their fits."""

@@ -556,3 +556,17 @@ def test_a_jobs_date_is_not_its_start():
     item = make_dataclass("Job", [("title", str), ("salary", str), ("start_date", date)])
     [record] = ItemStrategy(item=item).run(page_of("<p>Salary: £9<p>Date: 5 March 2026"))
     assert record["start_date"] is None
+
+
+@pytest.mark.parametrize(
+    ("css", "name", "value"),
+    [
+        ("sale-tag", "tags", None),
+        ("button__label", "label", None),
+        ("type", "type", None),
+        ("tags", "tags", "Drama"),
+        ("thing-type", "type", "Drama"),
+    ],
+)
+def test_a_class_for_a_boxs_looks_names_no_field(css, name, value):
+    assert read(f'<p class="{css}">Drama</p>', {name: str})[0] == {name: value}

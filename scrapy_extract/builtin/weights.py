@@ -218,6 +218,7 @@ THING_PAGE = {
     "named_like_known_pages": HINT,
     "named_by_a_row": FAIR,
     "own_entity": SURE,
+    "read_as_a_product": SURE,
     "own_heading": FAIR,
     "telling_field": FAIR + HINT,
     "common_field": HINT,

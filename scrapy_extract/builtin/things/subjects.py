@@ -111,10 +111,6 @@ def signs_of(region: Region) -> dict[str, float]:
     fits = {name: max(own.evidence.get(tie, 0) for tie in OUTRIGHT) for name, own in found.items()}
     common = _common_among(region, fields, fits)
     telling = sum(1 if fits[name] > LOOSE else _UNLABELLED for name in found.keys() - common)
-    is_priced = any(own.name.meaning == "price" for own in fields.values())
-    if not (telling or types) and is_priced and region.page.shared(PRODUCT.find).records:
-        # A class of no known kind that asks for a price is for a shop's goods.
-        telling = 1
     own_types = (name for entity in region.entities for name in stated.texts(entity.get("@type")))
     is_stated = bool(types) and any(name.endswith(types) for name in own_types)
     # Themes put an empty entity on every page.
@@ -126,6 +122,10 @@ def signs_of(region: Region) -> dict[str, float]:
         "common_field": not common.isdisjoint(found),
         "no_field": bool(fields) and not telling,
     }
+    is_priced = any(own.name.meaning == "price" for own in fields.values())
+    if is_priced and not types and region.page.shared(PRODUCT.find).records:
+        # A class of no known kind that asks for a price is for a shop's goods.
+        return evidence | {"no_field": False, "read_as_a_product": True}
     if is_stated:
         return evidence
     is_goods = layout.opengraph.get("type", "").startswith("product")

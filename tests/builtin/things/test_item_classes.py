@@ -570,3 +570,10 @@ def test_a_jobs_date_is_not_its_start():
 )
 def test_a_class_for_a_boxs_looks_names_no_field(css, name, value):
     assert read(f'<p class="{css}">Drama</p>', {name: str})[0] == {name: value}
+
+
+def test_a_class_with_a_price_has_a_record_wherever_product_has_one():
+    cards = (f'<li><a href="/p/{n}"><h3>Lamp no. {n}</h3></a> £{n}9</li>' for n in range(9))
+    offered = {"@type": "Product", "name": "The Light", "offers": {"price": "45"}}
+    page = page_of(f'{script(offered)}<b class="price">£45</b><ul>{"".join(cards)}</ul>')
+    assert ItemStrategy(["name", "price"]).run(page) == [{"name": "The Light", "price": 45}]

@@ -36,7 +36,7 @@ _SLACK = 2
 #: The first hour of a day period, and the one after its last.
 _Span = tuple[float, float]
 _AM, _PM, _NOON, _MIDNIGHT = (0, 12), (12, 24), (12, 12), (0, 0)
-_INFORMAL_PERIODS = dict.fromkeys(("tonight", "晚", "今晚"), (17, 24))
+_INFORMAL_PERIODS = dict.fromkeys(("tonight", "晚", "今晚"), (17, 24)) | {"ikindi": (15, 19)}
 
 
 class Clock(NamedTuple):

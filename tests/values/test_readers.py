@@ -280,6 +280,7 @@ def test_what_settles_a_currency_code():
     fr | 4 juillet 2024 à 7h du soir | 19:00:00
     es | 4 de julio de 2024 a las 12:30 | 12:30:00
     de | 18:30 Uhr am 4. Juli 2024 | 18:30:00
+    tr | 4 Temmuz 2024 ikindi 4:30 | 16:30:00
     tr | July 4, 2024 7:30 İN THE EVENİNG | 19:30:00
     de | 12:30 am 4. Juli 2024 | -
     en | July 4, 2024 $5.30 | -

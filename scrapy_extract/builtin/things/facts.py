@@ -170,7 +170,8 @@ class Facts:
 
     def _is_own(self, element: Element, label: str = "") -> bool:
         region, layout = self._region, self._layout
-        if region.flags(element) & (Flags.COMMENTS | Flags.STRUCK | Flags.RECOMMENDED):
+        is_ruled_out = region.flags(element) & (Flags.COMMENTS | Flags.STRUCK | Flags.RECOMMENDED)
+        if is_ruled_out or element.tag == "option":
             return False
         if not region.is_foreign(element):
             return True

@@ -149,7 +149,13 @@ class Matches:
         if shown.element.tag == "label" and shown.position + 1 in region.layout.field_positions:
             return True
         text, label = (label_words(it, region.language) for it in (shown.lines[0], fact.label))
-        return name.fit(shown.lines[0], region.language) > LOOSE or (bool(text) and text == label)
+        # As in "Message this owner". A name such as "Leeds University" has capitals.
+        *others, last = shown.lines[0].split()
+        ends_so = others and last.islower() and not any(map(str.isdigit, shown.lines[0]))
+        if fact.tie not in OUTRIGHT and ends_so and name.fit(last, region.language) == OWN:
+            return True
+        is_the_class = bool(text) and text == label
+        return is_the_class or name.fit(shown.lines[0], region.language) > LOOSE
 
     def _where(self, field: Wanted, fact: Fact, *, is_plain: bool) -> dict[str, float]:
         """Return what a fact's place on the page says for and against it."""

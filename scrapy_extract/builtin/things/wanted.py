@@ -156,7 +156,8 @@ class Wanted:
             raise UnreadableError("it holds more than one short value")
         is_figure = self.like in (*TYPED_FORMS, *_COUNTS) and self.like != "remote"
         needed = r"\d" if is_figure else r"[^\W\d]" if self.like in _NAMES else "."
-        return text if re.search(needed, text) else None
+        is_a_tally = not is_figure and re.fullmatch(r"\(\d+\)", text)
+        return text if re.search(needed, text) and not is_a_tally else None
 
     def _is_a_control(self, text: str, entries: list[str]) -> bool:
         """Tell a "Step 1", and the switch of units or of servings that stands before a list."""

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from scrapy_extract.page.flags import Flags
 from scrapy_extract.page.layout import Layout
 from scrapy_extract.page.surroundings import is_in_sentence
-from scrapy_extract.selectors.text import BLOCKS, Element, is_unseen, one_line, pieces
+from scrapy_extract.selectors.text import BLOCKS, Element, is_unseen, one_line, pieces, text_of
 from scrapy_extract.values.lexicon import Concept, is_just
 
 #: A colon that ends a label, and is not that of a time or an address.
@@ -219,6 +219,9 @@ def _is_no_value(layout: Layout, element: Element) -> bool:
     is_button = (
         element.tag == "a" and element.get("role") == "button" and not layout.target(element)
     )
+    # A page may have a text once for the eye, and again for screen readers.
+    twin = element.getnext() if element.get("aria-hidden") == "true" else None
+    is_skipped |= twin is not None and text_of(twin) == text_of(element)
     return is_skipped or is_button or is_footnote or Flags.STRUCK in layout.flags(element)
 
 

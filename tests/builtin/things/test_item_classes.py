@@ -581,3 +581,8 @@ def test_a_class_with_a_price_has_a_record_wherever_product_has_one():
     offered = {"@type": "Product", "name": "The Light", "offers": {"price": "45"}}
     page = page_of(f'{script(offered)}<b class="price">£45</b><ul>{"".join(cards)}</ul>')
     assert ItemStrategy(["name", "price"]).run(page) == [{"name": "The Light", "price": 45}]
+
+
+def test_a_text_that_is_repeated_for_screen_readers_counts_once():
+    body = '<p>Condition: <span aria-hidden="true">Used</span><span class="clip">Used</span></p>'
+    assert read(body, {"condition": str})[0] == {"condition": "Used"}

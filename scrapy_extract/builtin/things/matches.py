@@ -14,7 +14,7 @@ from scrapy_extract.builtin.things import forms
 from scrapy_extract.builtin.things.facts import Fact, Facts
 from scrapy_extract.builtin.things.properties import stated_facts
 from scrapy_extract.builtin.things.wanted import PLACES, PROSE, Wanted
-from scrapy_extract.builtin.titles import window_title
+from scrapy_extract.builtin.titles import is_alike, window_title
 from scrapy_extract.page.classes import names_around
 from scrapy_extract.page.index import SUBHEADINGS
 from scrapy_extract.selectors.text import Element
@@ -87,6 +87,8 @@ class Matches:
         facts = (*region.shared(stated_facts), *self._facts.named(name))
         fits = ((fact, name.fit(fact.label, region.language)) for fact in facts)
         found = [self._match(field, fact, fit) for fact, fit in fits if fit]
+        if field.like == "link":
+            found = _of_the_stated(found)
         values: dict[object, list[Any]] = defaultdict(list)
         for match in found:
             values[_markup(match.fact)] += [] if match.value is None else [match.value]
@@ -193,6 +195,19 @@ class Matches:
     @cached_property
     def _window(self) -> str:
         return window_title(self._region.layout).replace(self._region.title, "")
+
+
+def _of_the_stated(links: list[Match]) -> list[Match]:
+    """Drop the links of other names than the metadata gives, as those of a menu of brands."""
+    stated = (own.fact.value for own in links if own.fact.tie == "stated" and own.value is None)
+    names = [name for value in stated for name in value.lines]
+    return [
+        own
+        for own in links
+        if not names
+        or own.fact.value.element is None
+        or any(is_alike(name, own.fact.value.lines[0]) for name in names)
+    ]
 
 
 def _strength(match: Match) -> tuple[float, float]:

@@ -398,6 +398,8 @@ def test_a_field_for_a_link_takes_where_the_value_leads(body):
     [
         ('<p><a href="/ann">Trailer</a></p>', "trailer_url", ANN),
         ("<p>Director: Ann Lee</p>", "director_url", None),
+        (script(RATED | {"brand": "Fen"}) + '<p>Brands: <a href="/bo">Bo</a>', "brand_url", None),
+        (script(RATED | {"brand": "Ann"}) + '<p>Brand: <a href="/ann">Ann</a>', "brand_url", ANN),
         ('<p><a href="/ann">Directors</a></p>', "director_url", None),
         ('<p>Trailer: <a href="#player">Watch</a></p>', "trailer_url", None),
         ('<a class="site-logo" href="/">Films</a>', "logo_url", None),

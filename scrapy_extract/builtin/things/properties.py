@@ -37,17 +37,18 @@ _DEEPEST = 3
 
 def stated_facts(region: Region) -> list[Fact]:
     """List the properties of the page's own entities. Get them with ``region.shared``."""
-    found = [fact for entity in region.entities for fact in _facts(entity, 0)]
+    found: list[Fact] = []
+    for name, contents in region.layout.metas.items():
+        # A paper's publisher writes these for scholars' search engines, and with the most care.
+        if name.startswith("citation_"):
+            texts = [surname_last(own, name) for own in stated.texts(contents)]
+            found += _fact(name.removeprefix("citation_"), list(dict.fromkeys(texts)))
+    found += (fact for entity in region.entities for fact in _facts(entity, 0))
     for name, content in region.layout.opengraph.items():
         if not _NOT_OF_THE_SUBJECT.match(name) and "://" not in content:
             # A tag such as "article:tag" comes once for each entry.
             lines = tuple(dict.fromkeys(region.layout.metas.get(name, [content])))
             found.append(Fact(name.rpartition(":")[2], "opengraph", Shown(lines)))
-    for name, contents in region.layout.metas.items():
-        # Publishers and archives describe a paper in these, for scholars' search engines.
-        if name.startswith("citation_"):
-            texts = [surname_last(own, name) for own in stated.texts(contents)]
-            found += _fact(name.removeprefix("citation_"), list(dict.fromkeys(texts)))
     return found
 
 

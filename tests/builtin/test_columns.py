@@ -166,3 +166,8 @@ def test_a_fields_name_may_begin_with_what_the_rows_are(options):
 def test_a_sentence_that_every_row_has_is_no_description():
     row = JOB % "<p>{n}1 reviews with an average rating of 4.{n} out of 5 stars</p>"
     assert column(read(row, ["title", "description"])[0], "description") == [None] * len(FIRMS)
+
+
+def test_an_authors_name_is_not_the_rows():
+    row = JOB % "<p itemprop=author itemscope>by <b itemprop=name>{firm}</b></p>"
+    assert read(row, ["name"])[0][1] == {"name": "Night baker no. 1"}

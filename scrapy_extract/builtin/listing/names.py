@@ -2,6 +2,7 @@
 
 import re
 from functools import lru_cache
+from itertools import islice
 from typing import NamedTuple
 
 from scrapy_extract.builtin.names import Name
@@ -15,7 +16,8 @@ _DECORATED = re.compile(r"^[A-Za-z]+_([A-Za-z]+)__[\w-]{5}$|--.*")
 _RECORD_NUMBER = re.compile(r"\d{3}")
 UNNAMED = "text"
 _BODY, _FIELDS_OF_A_POST = Name("body"), ("author", "date", "published")
-_HASH_LENGTH, _CLASSES_OF_A_STEP = 3, 2
+_PARTIES = ("author", "brand", "hiringOrganization", "location", "organizer", "seller")
+_HASH_LENGTH, _CLASSES_OF_A_STEP, _LEVELS = 3, 2, 4
 
 
 class Place(NamedTuple):
@@ -47,6 +49,10 @@ def says_title(name: str) -> bool:
 
 def name_given_by(element: Element) -> str:
     declared = element.get("data-label") or element.get("itemprop")
+    if declared == "name":
+        # That of an author or a brand is not the row's own.
+        owners = (box.get("itemprop") for box in islice(element.iterancestors(), _LEVELS))
+        declared = next((own for own in owners if own in _PARTIES), declared)
     return _name_in(declared, element.get("class")) or _name_in(None, element.get("data-testid"))
 
 

@@ -27,6 +27,8 @@ OUTRIGHT = ("labelled", "bare_label", "counted", "stated", "built_in")
 _ROWS = 3
 #: The texts before the title that may still be about its subject.
 _JUST_ABOVE = 5
+#: A few words that end in a noun, which are no state such as "Out of stock".
+_PROMPT = re.compile(r"(?:[^\W\d]+ ){1,4}(?<! of )(?<!\b[Ii]n )([a-z]+)")
 #: The fields that a page also gives for an agent or a seller, and the boxes that may say so.
 CONTACTS, _LEVELS = ("address", "location", "phone", "email", "website"), 4
 
@@ -88,7 +90,7 @@ class Matches:
         fits = ((fact, name.fit(fact.label, region.language)) for fact in facts)
         found = [self._match(field, fact, fit) for fact, fit in fits if fit]
         if field.like == "link":
-            found = _of_the_stated(found)
+            found = list(_of_the_stated(found))
         values: dict[object, list[Any]] = defaultdict(list)
         for match in found:
             values[_markup(match.fact)] += [] if match.value is None else [match.value]
@@ -152,9 +154,8 @@ class Matches:
             return True
         text, label = (label_words(it, region.language) for it in (shown.lines[0], fact.label))
         # As in "Message this owner". A name such as "Leeds University" has capitals.
-        *others, last = shown.lines[0].split()
-        ends_so = others and last.islower() and not any(map(str.isdigit, shown.lines[0]))
-        if fact.tie not in OUTRIGHT and ends_so and name.fit(last, region.language) == OWN:
+        prompt = None if fact.tie in OUTRIGHT else _PROMPT.fullmatch(shown.lines[0])
+        if prompt and name.fit(prompt[1], region.language) == OWN:
             return True
         is_the_class = bool(text) and text == label
         return is_the_class or name.fit(shown.lines[0], region.language) > LOOSE
@@ -197,17 +198,17 @@ class Matches:
         return window_title(self._region.layout).replace(self._region.title, "")
 
 
-def _of_the_stated(links: list[Match]) -> list[Match]:
-    """Drop the links of other names than the metadata gives, as those of a menu of brands."""
+def _of_the_stated(links: list[Match]) -> Iterator[Match]:
+    """Refuse the links of other names than the metadata gives, as those of a menu of brands."""
     stated = (own.fact.value for own in links if own.fact.tie == "stated" and own.value is None)
     names = [name for value in stated for name in value.lines]
-    return [
-        own
-        for own in links
-        if not names
-        or own.fact.value.element is None
-        or any(is_alike(name, own.fact.value.lines[0]) for name in names)
-    ]
+    for link in links:
+        shown = link.fact.value
+        is_another = names and not any(is_alike(name, shown.lines[0]) for name in names)
+        if is_another and link.value and shown.element is not None:
+            yield link._replace(value=None, why_unread="the metadata gives another name")
+        else:
+            yield link
 
 
 def _strength(match: Match) -> tuple[float, float]:

@@ -527,6 +527,11 @@ def test_a_value_must_have_its_fields_form(body, name, kind):
     assert read(body, {name: kind})[0] == {name: None}
 
 
+@pytest.mark.parametrize("text", ["Out of stock", "In stock", "Large Stock"])
+def test_a_value_may_end_in_its_fields_name(text):
+    assert read(f'<p class="stock">{text}</p>', {"stock": str})[0] == {"stock": text}
+
+
 def test_a_link_that_calls_itself_a_button_is_a_value():
     body = '<p>Country: <a role="button" href="/cn">China</a></p>'
     assert read(body, {"country": str})[0] == {"country": "China"}

@@ -127,7 +127,8 @@ class Name:
     def may_be_a_style(self, class_name: str, language: str | None) -> bool:
         """Tell a class such as "sale-tag" or "type" from "tags" and "job-type"."""
         words = spaced_words(class_name).split()
-        if not set(words[-1:]).intersection(field_labels(language)["styling"]):
+        last = [word for word in words if word not in _fillers(language)][-1:] or words[-1:]
+        if not set(last).intersection(field_labels(language)["styling"]):
             return False
         is_a_phrase = words[1:] and frozenset(words) in self.phrases(language)
         is_of_the_subject = set(words).intersection(label_words(self.subject, "en"))

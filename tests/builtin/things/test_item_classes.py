@@ -516,7 +516,7 @@ def test_the_list_price_of_a_home_is_its_price(body, name):
         ('<select class="year"><option>2011<option selected>2010</select>', "year", int),
         ('<p class="thing-owner">Message this owner</p>', "owner", str),
         ('<p class="thing-seller">(7147)</p>', "seller", str),
-        ('<p class="thing-area">Free shipping over £60</p>', "sizes", str),
+        ('<p class="usp-area__text">Free shipping over £60</p>', "sizes", str),
         ('<p class="thing-id">Add to cart</p>', "id", str),
         ("<p>Area: 45 m²</p>", "sqft", float),
         ("<p>Updated: 0001-01-01</p>", "updated", date),

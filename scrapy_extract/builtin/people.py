@@ -6,6 +6,7 @@ from itertools import islice, pairwise
 from typing import Any
 
 from scrapy_extract.builtin import stated, weights
+from scrapy_extract.builtin.names import LOOSE, Name
 from scrapy_extract.builtin.ranking import Candidate, Ranker, Verdict
 from scrapy_extract.builtin.region import Field, Region
 from scrapy_extract.builtin.titles import site_names
@@ -51,6 +52,7 @@ _ADDRESS = re.compile(r"://|^[^\s@]*@\S+$|^(?:www\.\S+|\S+\.\w\w+/\S*)$")
 #: The words of a name, and of an introduction such as "Written by".
 _LONGEST_NAME, _INTRODUCTION = 5, 3
 _LONGEST_STATED = 500
+_SUMMARY = Name("description")
 _DATE_LABELS = (Concept.PUBLISHED, Concept.UPDATED)
 
 
@@ -296,7 +298,7 @@ def _is_and(word: str, language: str | None) -> bool:
 
 def _is_written_as_a_name(text: str, language: str | None) -> bool:
     words = text.split()
-    is_label = says(_DATE_LABELS, text, language)
+    is_label = says(_DATE_LABELS, text, language) or _SUMMARY.fit(text, language) > LOOSE
     has_capitals = len(words) == 1 or not (words[0][0].islower() or words[-1][0].islower())
     return has_capitals and not is_label and len(text) > 1
 

@@ -95,6 +95,7 @@ def test_the_title(heading):
         ('<p class="byline">By A. Penn</p>', '<meta name="author" content="Theme Works">', ["A. Penn"]),
         ('<div class="author"><a href="/@a">A. Penn</a> <button>Follow</button></div>', "", ["A. Penn"]),
         ("<p>By now the frost has gone</p>", "", []),
+        ('<div class="abstract author"><h2>Abstract</h2></div>', "", []),
     ],
 )  # fmt: skip
 def test_authors(byline, head, authors):

@@ -157,14 +157,19 @@ class Name:
 
 
 def subject_of(item: str, fields: Collection[str]) -> str:
-    """Return what records are about: their class's name, and the "job" of a field "job_title"."""
+    """Return what records are about: their class's name, or else the "job" of a "job_title"."""
     names = (spaced_words(field).rpartition(" ") for field in fields)
     starts = [start for start, _, end in names if end in ("title", "name")]
-    if "" in starts or types_of(item):
-        return item
+    *words, last = spaced_words(item).split() or ["item"]
+    if "" in starts:
+        # Beside a "title", a "brand_name" is a field of its own.
+        return " ".join(word for word in (*words, last) if word not in starts) if item else ""
+    # Scrapy names a project's first class after the project, as in "TutorialItem".
+    is_general = last == "item" and not any(types_of(it) or Name(it).root for it in words)
+    first = next(iter(starts), "")
     # A "company_name" may be that of a job's employer.
-    known = [own for own in starts if own in _GOODS or (types_of(own) and not Name(own).root)]
-    return " ".join([item, *known[:1]]).strip()
+    is_known = first in _GOODS or (types_of(first) and not Name(first).root)
+    return f"{item} {first}".strip() if is_general and is_known else item
 
 
 def is_among(line: str, text: str, language: str | None) -> bool:

@@ -171,3 +171,9 @@ def test_a_sentence_that_every_row_has_is_no_description():
 def test_an_authors_name_is_not_the_rows():
     row = JOB % "<p itemprop=author itemscope>by <b itemprop=name>{firm}</b></p>"
     assert read(row, ["name"])[0][1] == {"name": "Night baker no. 1"}
+
+
+def test_a_name_beside_a_title_is_a_field_of_its_own():
+    item = make_dataclass("CompanyJob", [("title", str), ("company_name", str)])
+    records, _ = read(JOB % "<p class=company>{firm}</p>", item=item)
+    assert column(records, "company_name") == FIRMS

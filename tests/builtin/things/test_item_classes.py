@@ -593,3 +593,13 @@ def test_a_class_with_a_price_has_a_record_wherever_product_has_one():
 def test_a_text_that_is_repeated_for_screen_readers_counts_once():
     body = '<p>Condition: <span aria-hidden="true">Used</span><span class="clip">Used</span></p>'
     assert read(body, {"condition": str})[0] == {"condition": "Used"}
+
+
+@pytest.mark.parametrize(
+    ("item", "first", "second"),
+    [("Employee", "employee_name", "job_title"), ("ReviewItem", "title", "product_name")],
+)
+def test_a_later_field_does_not_say_what_the_subject_is(item, first, second):
+    page = page_of("<p>Job title: Baker</p><p>Product: Baker</p>")
+    [record] = ItemStrategy(item=make_dataclass(item, [(first, str), (second, str)])).run(page)
+    assert record == {first: "The Light", second: "Baker"}

@@ -10,12 +10,12 @@ from scrapy_extract.page.flags import Flags
 from scrapy_extract.page.layout import Layout
 from scrapy_extract.page.surroundings import is_in_sentence
 from scrapy_extract.selectors.text import BLOCKS, Element, is_unseen, one_line, pieces, text_of
-from scrapy_extract.values.lexicon import Concept, is_just
+from scrapy_extract.values.lexicon import Concept, is_just, says
 
 #: A colon that ends a label, and is not that of a time or an address.
 COLON = re.compile(r"(?<!\d)[:：](?!//)|[:：](?![\d/])")
 #: The address of a map.
-MAP = re.compile(r"//(?:www\.)?map|/maps?\b|streetmap")
+MAP = re.compile(r"//(?:www\.)?map(?:s?\.|y\.|quest)|/maps?\b|streetmap")
 LABEL_MARKS = " \u200e\u200f:：|•·–—,;"
 
 _HEADINGS = ("h1", "h2", "h3", "h4", "h5", "h6")
@@ -233,19 +233,17 @@ def _text(layout: Layout, element: Element) -> str:
 def _shown(layout: Layout, position: int, parts: list[str], boxes: list[Element]) -> Shown | None:
     text = "".join(parts)
     for link in (own for box in boxes for own in box.iter("a")):
-        if MAP.search(link.get("href", "")):
-            text = _without_link(text, _text(layout, link))
+        words = _text(layout, link) if MAP.search(link.get("href", "")) else ""
+        if says(Concept.MAP, words, layout.language):
+            text = _without_link(text, words)
     lines = tuple(_lines(text))
     return Shown(lines, layout.nodes[position].parent, position, tuple(boxes)) if lines else None
 
 
 def _without_link(text: str, link: str) -> str:
-    """Cut a link such as "Show on a map" off a place. One with a number is the place itself."""
-    before, _, after = text.rpartition(link) if link.strip() else ("", "", text)
-    is_added = any(_lines(before)) and not before.rstrip().endswith(",")
-    if not is_added or any(map(str.isdigit, link)):
-        return text
-    return before.rstrip("([ ") + after.lstrip(")]")
+    """Cut a link such as "Show on a map" off a place, unless it is all that there is."""
+    before, _, after = text.rpartition(link)
+    return before.rstrip("([ ") + after.lstrip(")]") if any(_lines(before)) else text
 
 
 def _lines(text: str) -> Iterator[str]:

@@ -131,6 +131,8 @@ class Concept(IntEnum):
     AGREE = auto()
     #: Where readers answer an article or rate a product.
     COMMENTS = auto()
+    #: A link beside an address, which is no part of it.
+    MAP = auto()
     #: In a field's name: what a model writes and no page says, and what a page always says.
     WRITTEN = auto()
     NAME = auto()

@@ -455,11 +455,12 @@ def test_a_value_goes_on_in_the_next_tag_after_a_space(body):
 @pytest.mark.parametrize(
     "place",
     [
-        '1 York Road, Leeds <a href="https://maps.example/?q=1">+ Karte</a>',
+        '1 York Road, Leeds <a href="https://maps.example/?q=1">+ Google Map</a>',
         '1 York Road, Leeds (<a href="/map">map</a>)',
         '1 York Road<br>Leeds<br><a href="https://maps.example/?q=1">Get directions</a>',
         '1 York Road, <a href="https://maps.example/?q=1">Leeds</a>',
         '<a href="https://maps.example/?q=1">1 York Road, Leeds</a>',
+        '1 York Road<br><a href="https://maps.example/?q=1">Leeds</a>',
     ],
 )
 @pytest.mark.parametrize("body", ["<p>Address: {}</p>", "<dl><dt>Address<dd>{}</dl>"])

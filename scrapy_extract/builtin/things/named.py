@@ -13,7 +13,7 @@ from scrapy_extract.builtin.beside import Shown
 from scrapy_extract.builtin.dates import exactness
 from scrapy_extract.builtin.kind import Kind
 from scrapy_extract.builtin.money import Money, former_sums, place_of, shown_amounts
-from scrapy_extract.builtin.names import LOOSE, Name, label_words
+from scrapy_extract.builtin.names import LOOSE, OWN, Name, label_words
 from scrapy_extract.builtin.product import PRODUCT
 from scrapy_extract.builtin.ranking import (
     FAIR,
@@ -214,7 +214,7 @@ class Borrowed(Named):
 
     def read(self, region: Region) -> Verdict[Any]:
         found = region.page.shared(self.kind.find)
-        if not found.records or self.told(region):
+        if not found.records or self.told(region) or self._has_its_own_label(region):
             return super().read(region)
         values = map(found.records[0].get, self.fields)
         if (value := next(filterfalse(is_blank, values), None)) is None:
@@ -223,6 +223,12 @@ class Borrowed(Named):
         if isinstance(value, list) != self.is_list:
             value = [value] if self.is_list else ", ".join(value)
         return Verdict(Choice(SURE, value, None, {"built_in": 1}, 0))
+
+    def _has_its_own_label(self, region: Region) -> bool:
+        """Tell whether a product's page labels a value with a name that ``product`` has not."""
+        is_a_synonym = self.kind is PRODUCT and self.wanted.name.name not in self.fields
+        own = (it for it in self.matches(region) if it.fact.tie == "labelled" and it.fit == OWN)
+        return is_a_synonym and any(match.value is not None for match in own)
 
 
 @dataclass(frozen=True)

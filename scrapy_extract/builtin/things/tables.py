@@ -17,6 +17,7 @@ from scrapy_extract.builtin.things.named import Borrowed, Named, Piece, Price
 from scrapy_extract.builtin.things.subjects import ThingRegion, signs_of
 from scrapy_extract.builtin.things.wanted import Wanted
 from scrapy_extract.items import FieldSpec
+from scrapy_extract.values.convert import NUMERIC_KINDS
 
 #: The fields that are a part of another's text: that field, and the reader of the part.
 _PIECES_BY_NAMES: dict[str, tuple[str, forms.Form]] = {
@@ -35,6 +36,12 @@ _PIECES = {
     for name in names.split()
 }
 _OF_A_PRODUCT = ("regular_price", "in_stock", "availability", "sku", "gtin", "brand")
+#: Those that their synonyms get too, with the types that they may then have.
+_BY_SYNONYMS = {
+    "regular_price": (None, "text", *NUMERIC_KINDS),
+    "in_stock": (None, "bool"),
+    "availability": (None, "text"),
+}
 _OF_AN_ARTICLE = {"body": "body", "author": "authors", "published": "published"}
 _OF_EVERY_KIND = ("description", "image", "canonical_url")
 #: The types that a site's template can give.
@@ -103,7 +110,7 @@ def _reader(wanted: Wanted, others: Iterable[Wanted]) -> Field:
     by_meaning = {own.name.meaning: own for own in reversed(list(others)) if not own.many}
     if "date" in by_meaning:
         by_meaning.setdefault("start", by_meaning["date"])
-    if "list_price" in by_meaning and types_of(name.subject):
+    if "list_price" in by_meaning and types_of(name.subject) in map(types_of, ("home", "car")):
         # That of a home or a car is the price that is asked.
         by_meaning.setdefault("price", by_meaning["list_price"])
     if not wanted.many and (piece := _PIECES.get(name.key(name.name, "en"))):
@@ -128,9 +135,10 @@ def _reader(wanted: Wanted, others: Iterable[Wanted]) -> Field:
         # As a class's only price, it is the one to pay where nothing is reduced.
         fields = ("regular_price",) if "price" in by_meaning else ("regular_price", "price")
         return Borrowed(wanted, PRODUCT, fields)
-    # A "make" or a "manufacturer" has a label of its own, which may differ from the brand.
-    if (own := name.name if name.meaning in ("", "brand") else name.meaning) in _OF_A_PRODUCT:
-        return Borrowed(wanted, PRODUCT, (own,))
+    if name.name in _OF_A_PRODUCT:
+        return Borrowed(wanted, PRODUCT, (name.name,))
+    if wanted.kind in _BY_SYNONYMS.get(name.meaning, ()):
+        return Borrowed(wanted, PRODUCT, (name.meaning,))
     if name.meaning in _OF_AN_ARTICLE and types_of(name.subject) in ([], ARTICLE.types):
         return Borrowed(wanted, ARTICLE, (_OF_AN_ARTICLE[name.meaning],))
     return Named(wanted)

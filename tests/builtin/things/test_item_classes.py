@@ -604,3 +604,16 @@ def test_a_later_field_does_not_say_what_the_subject_is(item, first, second):
     page = page_of("<p>Job title: Baker</p><p>Product: Baker</p>")
     [record] = ItemStrategy(item=make_dataclass(item, [(first, str), (second, str)])).run(page)
     assert record == {first: "The Light", second: "Baker"}
+
+
+@pytest.mark.parametrize(
+    ("fact", "name", "kind", "value"),
+    [
+        ("Part number: ZX-9", "part_number", str, "ZX-9"),
+        ("Available: 1 June 2027", "available", date, date(2027, 6, 1)),
+        ("Original price: £15", "original_price", Decimal, 15),
+    ],
+)
+def test_a_fields_own_label_outweighs_what_product_finds(fact, name, kind, value):
+    body = SHOP.format(f'<b class="price">£45</b></p><p>{fact}')
+    assert read(body, {name: kind})[0] == {name: value}

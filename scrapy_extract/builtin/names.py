@@ -131,7 +131,8 @@ class Name:
         if not set(last).intersection(field_labels(language)["styling"]):
             return False
         is_a_phrase = words[1:] and frozenset(words) in self.phrases(language)
-        is_of_the_subject = set(words).intersection(label_words(self.subject, "en"))
+        things = (*_GOODS, *label_words(self.subject, "en"))
+        is_of_the_subject = any(word in things or types_of(word) for word in words[:-1][-1:])
         return not (is_a_phrase or is_of_the_subject or self.is_told(class_name, language))
 
     def phrases(self, language: str | None) -> dict[Key, float]:

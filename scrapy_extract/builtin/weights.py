@@ -86,6 +86,7 @@ FACT = {
     "of_another_party": -SURE,
     "above_the_title": -FAIR,
     "has_parts": -FAIR,
+    "may_be_a_style": -FAIR,
 }
 
 #: A date.

@@ -102,9 +102,7 @@ class Facts:
         labels = {label for label, _, _ in found}
         labels.update(*(self._classes_by_word[it] for it in self._classes_by_word.keys() & words))
         fitting = {label for label in labels if name.fit(label, language)}
-        classes = {label for label in fitting if not name.may_be_a_style(label, language)}
-        found = [own for own in found if own[0] in fitting]
-        found += [own for own in self._in_markup if own[0] in classes] if classes else []
+        found = [own for own in (*found, *self._in_markup) if own[0] in fitting] if fitting else []
         return filter(None, map(self._fact, found))
 
     def labelled(self) -> Iterator[Fact]:

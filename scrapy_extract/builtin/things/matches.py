@@ -27,8 +27,6 @@ OUTRIGHT = ("labelled", "bare_label", "counted", "stated", "built_in")
 _ROWS = 3
 #: The texts before the title that may still be about its subject.
 _JUST_ABOVE = 5
-#: A few words that end in a noun, which are no state such as "Out of stock".
-_PROMPT = re.compile(r"(?:[^\W\d]+ ){1,4}(?<! of )(?<!\b[Ii]n )([a-z]+)")
 #: The fields that a page also gives for an agent or a seller, and the boxes that may say so.
 CONTACTS, _LEVELS = ("address", "location", "phone", "email", "website"), 4
 
@@ -122,7 +120,8 @@ class Matches:
             # Its unit does not say what is measured, which may be the garden.
             evidence["other_words"] = bool(self._facts.labels_at(shown.position))
         is_label = field.like not in ("website", "link") and self._is_a_label(name, fact)
-        is_a_count = fact.tie == "counted" or "count" in label_words(fact.label, language)
+        says_count = "count" in label_words(fact.label, language) and (field.many or name.root)
+        is_a_count = fact.tie == "counted" or (says_count and not evidence["named_by_the_user"])
         if is_label or (is_a_count and not field.is_counted):
             return Match(fact, None, evidence)
         try:
@@ -141,6 +140,7 @@ class Matches:
         if shown.element is not None:
             is_plain = not (has_form or field.many or field.like in (*PROSE, *PLACES))
             evidence |= self._where(field, fact, is_plain=is_plain)
+            evidence["may_be_a_style"] = self._may_be_a_style(name, fact)
             evidence["of_another_party"] = self._is_anothers(field, shown.element)
             evidence["in_the_window_title"] = isinstance(value, str) and value in self._window
         return Match(fact, value, evidence)
@@ -153,12 +153,18 @@ class Matches:
         if shown.element.tag == "label" and shown.position + 1 in region.layout.field_positions:
             return True
         text, label = (label_words(it, region.language) for it in (shown.lines[0], fact.label))
-        # As in "Message this owner". A name such as "Leeds University" has capitals.
-        prompt = None if fact.tie in OUTRIGHT else _PROMPT.fullmatch(shown.lines[0])
-        if prompt and name.fit(prompt[1], region.language) == OWN:
+        # As in a link to "Message this owner". A name such as "Leeds University" has capitals.
+        last = shown.lines[0].rpartition(" ")[2]
+        is_linked = fact.tie not in OUTRIGHT and shown.element.tag in ("a", "button")
+        if is_linked and last.islower() and name.fit(last, region.language) == OWN:
             return True
         is_the_class = bool(text) and text == label
         return is_the_class or name.fit(shown.lines[0], region.language) > LOOSE
+
+    def _may_be_a_style(self, name: Name, fact: Fact) -> bool:
+        if fact.tie in OUTRIGHT or not name.may_be_a_style(fact.label, self._region.language):
+            return False
+        return not any(box.get("itemprop") or box.get("data-label") for box in fact.value.boxes)
 
     def _where(self, field: Wanted, fact: Fact, *, is_plain: bool) -> dict[str, float]:
         """Return what a fact's place on the page says for and against it."""

@@ -36,14 +36,8 @@ _SCALE = re.compile(r"(?: [\d/.½]+ ?[x×])+$")
 _BULLET = re.compile(r"^[▢□☐•*] ?")
 _SEPARATOR = re.compile(r" ?(?:[;、，|•]|,(?!\d| ?[JS]r\b)) ?| [/·] ")
 _SENTENCE = re.compile(r"(?:\S+ ){9,}\S+[.!?…]$")
-_NEEDED = {
-    "id": re.compile(r".*\d.*|\S+"),
-    # As in "Rated 4.5 out of 5 (12 votes)" and "PG-13". Shops give 0 to what nobody has rated.
-    "rating": re.compile(
-        r"[^\d(/]{0,20}(?![0.,]+(?![\d.,]))\d[\d.,]*(?: ?[%/★]| [^\W\d]+| ?\d+){0,4}(?: ?\(.*\))?"
-        r"|[A-Z][\w+-]{0,5}"
-    ),
-}
+#: A tally of votes, a picture of stars, and the 0 that shops give to what nobody has rated.
+_NO_RATING = re.compile(r"\(\d|\w+://|0[.,]?0*$")
 _LONGEST_TEXT, _MOST_JOINED, _MOST_WORDS_OF_A_NUMBER = 150, 8, 8
 #: A phone number's last digits, which are the same with and without its country's code.
 _LOCAL_DIGITS = 7
@@ -105,7 +99,7 @@ class Wanted:
         is_absent = is_unfilled(value) or is_just(Concept.ABSENT, value, region.language)
         if is_absent or not letters_and_digits(value):
             return None
-        self._check_form(value)
+        self._check_form(value, region.language)
         if self.like in TEXT_FORMS:
             value = TEXT_FORMS[self.like](shown, region)
         elif self.type == "text":
@@ -118,10 +112,13 @@ class Wanted:
             value = f"https://{value}"
         return self.typed(value, region, is_data=shown.element is None)
 
-    def _check_form(self, text: str) -> None:
+    def _check_form(self, text: str, language: str | None) -> None:
         """Refuse the words of a control, or a measure in another unit than the field's name has."""
         meaning = self.name.meaning
-        if meaning in _NEEDED and not _NEEDED[meaning].fullmatch(text):
+        words = [] if self.choices or re.search(r"\d", text) else spaced_words(text).split()
+        # As in "No ratings yet".
+        is_a_notice = _NO_RATING.match(text) or not self.name.words(language).isdisjoint(words)
+        if (meaning == "rating" and is_a_notice) or (meaning == "id" and words and " " in text):
             raise UnreadableError(f"it is no {meaning}")
         units = {unit_of_area(own) for own in (text, f"1 {spaced_words(self.name.name)}")}
         if meaning == "area" and len(units - {None}) > 1:

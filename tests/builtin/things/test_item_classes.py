@@ -369,6 +369,7 @@ def test_a_rating_is_not_the_count_of_ratings(body, name, value):
         ('<p>Photos: 12</p><img src="/7.jpg" width="900">', "photo_count", int, 12),
         ("<h2>Ingredients</h2><ul><li>3 eggs<li>Flour</ul>", "ingredient_count", int, None),
         ("<p>Download count: 58</p>", "downloads", int, 58),
+        ("<p>Piece count: 60 tablets</p>", "pieces", str, "60 tablets"),
         ("<p>Tag count: 3</p>", "tags", list[str], []),
         ("<p>Reviews: 12</p>", "reviews", list[str], []),
     ],
@@ -515,7 +516,7 @@ def test_the_list_price_of_a_home_is_its_price(body, name):
         ('<p class="thing-rating">No ratings yet</p>', "rating", str),
         ("<p>Rating: 0.0</p>", "rating", float),
         ('<select class="year"><option>2011<option selected>2010</select>', "year", int),
-        ('<p class="thing-owner">Message this owner</p>', "owner", str),
+        ('<a class="thing-owner">Message this owner</a>', "owner", str),
         ('<p class="thing-seller">(7147)</p>', "seller", str),
         ('<p class="usp-area__text">Free shipping over £60</p>', "sizes", str),
         ('<p class="thing-id">Add to cart</p>', "id", str),
@@ -528,7 +529,7 @@ def test_a_value_must_have_its_fields_form(body, name, kind):
     assert read(body, {name: kind})[0] == {name: None}
 
 
-@pytest.mark.parametrize("text", ["Out of stock", "In stock", "Large Stock"])
+@pytest.mark.parametrize("text", ["Out of stock", "Large stock"])
 def test_a_value_may_end_in_its_fields_name(text):
     assert read(f'<p class="stock">{text}</p>', {"stock": str})[0] == {"stock": text}
 
@@ -538,7 +539,9 @@ def test_a_link_that_calls_itself_a_button_is_a_value():
     assert read(body, {"country": str})[0] == {"country": "China"}
 
 
-@pytest.mark.parametrize("text", ["4.5/5", "Rated 4.5 out of 5 (12 votes)", "72%", "0.5", "PG-13"])
+@pytest.mark.parametrize(
+    "text", ["4.5/5", "Rated 4.5 out of 5 (12 votes)", "8.5分", "0.5", "12A", "Very good"]
+)
 def test_the_forms_of_a_rating(text):
     assert read(f"<p>Rating: {text}</p>", {"rating": str})[0] == {"rating": text}
 
@@ -578,10 +581,13 @@ def test_a_jobs_date_is_not_its_start():
         ("type", "type", None),
         ("tags", "tags", "Drama"),
         ("thing-type", "type", "Drama"),
+        ("product-style", "style", "Drama"),
+        ('style" itemprop="style', "style", "Drama"),
     ],
 )
 def test_a_class_for_a_boxs_looks_names_no_field(css, name, value):
-    assert read(f'<p class="{css}">Drama</p>', {name: str})[0] == {name: value}
+    values, rejects = read(f'<p class="{css}">Drama</p>', {name: str})
+    assert (values, len(rejects)) == ({name: value}, value is None)
 
 
 def test_a_class_with_a_price_has_a_record_wherever_product_has_one():

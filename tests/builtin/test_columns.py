@@ -165,7 +165,8 @@ def test_a_fields_name_may_begin_with_what_the_rows_are(options):
 
 def test_a_sentence_that_every_row_has_is_no_description():
     row = JOB % "<p>{n}1 reviews with an average rating of 4.{n} out of 5 stars</p>"
-    assert column(read(row, ["title", "description"])[0], "description") == [None] * len(FIRMS)
+    records, [reject] = read(row, ["title", "description"])
+    assert (set(column(records, "description")), reject.field) == ({None}, "description")
 
 
 def test_an_authors_name_is_not_the_rows():

@@ -18,7 +18,7 @@ from scrapy_extract.page.layout import Layout
 from scrapy_extract.record import Reject
 from scrapy_extract.selectors.text import Element
 from scrapy_extract.selectors.tree import up_to
-from scrapy_extract.values.addresses import address_of, is_address, site_address
+from scrapy_extract.values.addresses import address_of, site_address
 from scrapy_extract.values.convert import DATE_KINDS, NUMERIC_KINDS, Conversion
 from scrapy_extract.values.matching import letters_and_digits
 from scrapy_extract.values.types import value_type
@@ -31,6 +31,7 @@ _PLACE_IN_A_BOX = re.compile(r"_[0-9a-f]{3}$")
 #: Only the typed columns hold these. A text such as "From $29" is no price.
 _TYPED_ONLY = ("title", "price", "currency", "url", "image")
 _NAMES, _TEXTS = ("author", "company", "brand", "venue", "location"), ("body", "description")
+_LINK = re.compile(r"[^\s./]*[./]\S*")
 _SHORTEST_TEXT, _CANDIDATES_SHOWN = 40, 3
 _UNSETTLED = "no column surely holds it; name one in 'labels' or 'fields'"
 
@@ -122,8 +123,6 @@ class _Rater:
         (second, _), (longest, name) = [(0, ""), (0, ""), *lengths][-2:]
         #: The column of the rows' running text, if one is much longer than the others.
         self._prose = name if longest > max(_SHORTEST_TEXT, 2 * second) else None
-        if self._prose and _is_one_sentence(self._samples[name]):
-            self._prose = None
 
     def fit(self, name: Name, kind: str | None, column: str) -> float:
         """Tell how well a column stands for a field. One of another type does not at all."""
@@ -131,7 +130,7 @@ class _Rater:
         is_exact = letters_and_digits(column) == letters_and_digits(name.name)
         if any(letters_and_digits(column) == letters_and_digits(it) for it in name.labels):
             return _EXACT + _LEAD * 2
-        if name.like in ("link", "url") and not all(map(is_address, sample)):
+        if name.like in ("link", "url") and not all(_LINK.fullmatch(str(it)) for it in sample):
             return 0
         fit = max(name.fit(text, language) * share for text, share in self._signs[column])
         if column in FIELDS:
@@ -139,7 +138,7 @@ class _Rater:
         elif name.meaning in _TYPED_ONLY and not (name.labels and fit == OWN):
             fit = 0
         elif name.like in _TEXTS and column == self._prose:
-            fit = max(fit, LOOSE) + _LEAD * 2
+            fit = max(fit, _BY_BOX / 2 if _is_one_sentence(sample) else LOOSE) + _LEAD * 2
         if name.meaning == "author" and fit < _BY_MARKUP * SYNONYM and self._name_others:
             fit *= _BY_BOX
         if name.meaning in _NAMES and (fit or is_exact):

@@ -108,7 +108,8 @@ def website(value: Shown, region: Region) -> str:
 def link(value: Shown, region: Region) -> str | None:
     """Read where a value leads. A name with no link has no address."""
     written = value.lines[0] if _WEB_ADDRESS.fullmatch(value.lines[0]) else ""
-    target = _link(value) or written
+    is_a_host = _HOST.fullmatch(value.lines[0]) and value.lines[0].startswith("www.")
+    target = _link(value) or (f"https://{value.lines[0]}" if is_a_host else written)
     url = "" if target.startswith("#") else region.layout.absolute(target)
     # A logo or a trail leads to the home page, whatever it is called.
     return url if url and site_address(url) != site_address(region.layout.absolute("/")) else None

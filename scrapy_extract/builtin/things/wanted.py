@@ -72,8 +72,7 @@ class Wanted:
         if self.like == "review_count":
             # A list called "reviews" is for their texts, and these facts are their number.
             return None
-        if self.like == "link" and shown.boxes:
-            anchors = (own for box in shown.boxes for own in box.iter("a"))
+        if anchors := [own for box in shown.boxes if self.like == "link" for own in box.iter("a")]:
             links = (self._one(shown._replace(element=own), region) for own in anchors)
             return tuple(dict.fromkeys(filter(None, links))) or None
         texts = self._entries(shown, region)

@@ -623,3 +623,9 @@ def test_a_later_field_does_not_say_what_the_subject_is(item, first, second):
 def test_a_fields_own_label_outweighs_what_product_finds(fact, name, kind, value):
     body = SHOP.format(f'<b class="price">£45</b></p><p>{fact}')
     assert read(body, {name: kind})[0] == {name: value}
+
+
+def test_links_that_are_written_out():
+    body = f"<p>Source: www.films.example/ann</p><h2>Mirrors</h2><ul><li>{ANN}<li>{BO}</ul>"
+    values, _ = read(body, {"source_url": str, "mirror_urls": list[str]})
+    assert list(values.values()) == ["https://www.films.example/ann", [ANN, BO]]

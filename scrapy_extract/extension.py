@@ -243,7 +243,7 @@ class Extension:
             reason = "finished"
         with self.resume.batch():
             self.retries.close()
-            self.coverage.close()
+            self.frontier.order.close()
             if not self.context.is_trial:
                 self.tracker.close(reason, is_fatal=bool(self.context.fatal))
         for strategy in self.strategies.by_name.values():

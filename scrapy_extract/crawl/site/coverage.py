@@ -18,7 +18,7 @@ from scrapy_extract.page.structure import is_block_page
 from scrapy_extract.record import Record, Reject, digest
 from scrapy_extract.strategies.base import Strategy
 from scrapy_extract.strategies.registry import Strategies
-from scrapy_extract.values.addresses import Address, list_address, site_address, without_language
+from scrapy_extract.values.addresses import site_address, without_language
 from scrapy_extract.values.scan import holds_money
 
 #: The pages of one shape that may bring nothing: views, other pages, and pages that cost a call.
@@ -29,9 +29,6 @@ _SWITCHED = (
     "the prices changed their currency, so a link may have switched the session's region; "
     "COOKIES_ENABLED = False prevents that"
 )
-_SHUFFLED = "the list's order changed between its pages, so rows may have been skipped"
-#: The counter of a shape whose pages a sitemap names.
-IN_SITEMAPS = "in sitemaps"
 #: The keys whose address is kept, to name it for a double. That is some thousands of things.
 _MOST_ADDRESSES = 20_000
 
@@ -43,7 +40,6 @@ class Coverage:
         self._strategies, self._crawl_stats, self._answered = strategies, crawl_stats, answered
         self._run = crawl_stats.context.run
         self._addresses: dict[bytes, str] = {}
-        self._shuffled: dict[Address, tuple[Note, str]] = {}
         self.was_answered = answered.was_earlier
 
     def strategy(self, note: Note) -> Strategy:
@@ -101,17 +97,6 @@ class Coverage:
         if not self.is_new(note, "owed", site_address(url)):
             self._crawl_stats.add(note.strategy, url, Tally(pages=1, empty_pages=1))
             self.reject(note, url, Reject("empty", _OWED))
-
-    def note_shuffle(self, row: Note, url: str) -> None:
-        """Note that the list at a URL has no steady order. ``row`` is for one of its links."""
-        self._shuffled.setdefault(list_address(url), (row, url))
-
-    def close(self) -> None:
-        """Report those lists, unless a sitemap has led to such pages as their rows do."""
-        with suppress(FatalError):
-            for row, url in self._shuffled.values():
-                if not self.add(row, f"{IN_SITEMAPS} {row.shape}", 0):
-                    self.reject(row, url, Reject("more", _SHUFFLED))
 
     def excuses(self, request: Request) -> bool:
         """Tell whether a request that gave no record was for a page that need have none."""

@@ -17,7 +17,7 @@ from scrapy_extract.crawl.follow import Follower
 from scrapy_extract.crawl.paging import at_limit
 from scrapy_extract.crawl.routing import PLACE_KEY, UNFILTERED_KEY, asked_url
 from scrapy_extract.crawl.site import sitemaps
-from scrapy_extract.crawl.site.coverage import IN_SITEMAPS, Coverage
+from scrapy_extract.crawl.site.coverage import Coverage
 from scrapy_extract.crawl.site.links import (
     Link,
     is_action,
@@ -30,6 +30,7 @@ from scrapy_extract.crawl.site.links import (
 )
 from scrapy_extract.crawl.site.lists import ListPage
 from scrapy_extract.crawl.site.notes import Note, Role, note_of
+from scrapy_extract.crawl.site.order import ListOrder
 from scrapy_extract.crawl.site.shapes import Shapes
 from scrapy_extract.errors import PageError
 from scrapy_extract.page.page import Page
@@ -62,6 +63,7 @@ class Frontier:
 
     def __init__(self, coverage: Coverage, settings: BaseSettings) -> None:
         self._coverage, self._follower, self._shapes = coverage, Follower(settings), Shapes()
+        self.order = ListOrder(coverage)
         self._is_new, self._depth_limit = coverage.is_new, settings.getint("DEPTH_LIMIT")
 
     async def follow(
@@ -103,9 +105,15 @@ class Frontier:
         listed = ListPage(request, reply, links, wants_offers=self._coverage.wants_offers(note))
         if note.role != Role.VIEW and (end := listed.shortfall(leads_on=leads_on)):
             self._coverage.reject(note, reply.url, end)
-        if row := listed.shuffled_row():
-            self._coverage.note_shuffle(self._note(note, row, Role.RECORD), reply.url)
+        if note.role != Role.VIEW and listed.is_paged:
+            self._note_order(note, listed, reply.url, [link for link in links if link.row])
         return [*requests, *self._requests(request, wanted, listed)]
+
+    def _note_order(self, note: Note, listed: ListPage, url: str, rows: list[Link]) -> None:
+        gives_rows = self._coverage.strategy(note).kind == "list"
+        if gives_rows or any(self._is_record(note, row) for row in rows):
+            notes = [(row.url, self._note(note, row.url, Role.RECORD)) for row in rows]
+            self.order.note_rows(listed, url, notes)
 
     def read(self, request: Request, response: Response, note: Note) -> list[Request]:
         """Return the requests for what robots.txt or a sitemap names."""
@@ -144,8 +152,7 @@ class Frontier:
             (url, self._note(note, url, max(note.role, Role.NEEDED if is_plain(url) else Role.NEW)))
             for url in note.rest.split()
         ]
-        for shape in {own.shape for _, own in notes}:
-            self._coverage.add(note, f"{IN_SITEMAPS} {shape}", 1)
+        self.order.note_sitemap([own for _, own in notes])
         return self._requests(request, self._unasked(notes)[0])
 
     def admits(self, request: Request, note: Note) -> bool:

@@ -13,7 +13,7 @@ from scrapy_extract.crawl.site.links import Link
 from scrapy_extract.page.page import Page
 from scrapy_extract.page.structure import breaks_off, is_block_page
 from scrapy_extract.record import Reject
-from scrapy_extract.values.addresses import address_of, site_address
+from scrapy_extract.values.addresses import address_of, list_address, site_address
 
 #: A last page with fewer rows may not be known for a list.
 _FEWEST_ROWS = 4
@@ -27,8 +27,9 @@ class ListPage:
     ) -> None:
         self._request, self._reply = request, reply
         self._before = request.meta.get(PLACE_KEY, {})
-        self._urls = [link.url for link in links if link.row]
-        self._rows, self._keys = len(self._urls), [short_key(site_address(it)) for it in self._urls]
+        self._rows = sum(bool(link.row) for link in links)
+        #: What all pages of its list are known by, however their addresses count them.
+        self.key: str = self._before.get("list") or short_key(list_address(reply.url))
         self._has_records = not wants_offers or any(link.is_priced for link in links)
         self._extent = extent_of(reply, self._rows)
         may_be_later = bool(self._before or address_of(reply.url).query)
@@ -49,21 +50,20 @@ class ListPage:
         return {
             "sign": self._sign,
             "rows": self._rows,
-            "keys": self._keys,
+            "list": self.key,
             "rows_left": (extent.total or 0) - (extent.reached or self._rows),
             "is_due": not may_be_last,
             "follows_a_whole_page": not breaks_off(self._reply),
         }
 
-    def shuffled_row(self) -> str | None:
-        """Return the address of a row that the page before had in another place.
+    @property
+    def total(self) -> int | None:
+        return self._extent.total
 
-        Known rows at either end are pinned, or have slid along, and show no disorder.
-        """
-        places = {key: place for place, key in enumerate(self._before.get("keys", ()))}
-        fresh = [place for place, key in enumerate(self._keys) if key not in places]
-        inner = range(fresh[0], fresh[-1]) if fresh else ()
-        return next((self._urls[at] for at in inner if places.get(self._keys[at], at) != at), None)
+    @property
+    def is_paged(self) -> bool:
+        is_later = list_address(self._reply.url) != site_address(self._reply.url)
+        return bool(self._before or self.next_url or is_later)
 
     def shortfall(self, *, leads_on: bool) -> Reject | None:
         """Return the reject for a list that ends here, and should not."""

@@ -239,3 +239,33 @@ def test_each_region_gets_the_whole_site(project, site):
     """
     project.spider([site.url], start)
     assert len(project.crawl(None, SITE).items) == 8
+
+
+@pytest.mark.parametrize(
+    ("more", "strategy", "is_short"),
+    [
+        ({}, SITE, True),
+        ({"/sitemap.xml": "<urlset><url><loc>@/p/1</loc></url></urlset>"}, SITE, True),
+        ({"/sitemap.xml": SITEMAP}, SITE | {"type": "list"}, True),
+        (
+            {"/?page=3": listing(7, 1, 8).replace("</ul>", "</ul><p>Showing 6-8 of 8</p>")},
+            SITE,
+            False,
+        ),
+    ],
+    ids=[
+        "a row of the first page",
+        "a stale sitemap",
+        "rows and a sitemap",
+        "the total is reached",
+    ],
+)
+def test_what_makes_up_for_a_shuffled_list(project, site, more, strategy, is_short):
+    lists = {
+        "/": listing(1, 2, 3, onward="/?page=2"),
+        "/?page=2": listing(4, 5, 6, onward="/?page=3"),
+    }
+    pages = shop(**lists, **{"/?page=3": listing(7, 1, 9), "/p/9": product(9)}) | more
+    site.pages = {path: page.replace("@", site.url) for path, page in pages.items()}
+    reasons = [reason for _, reason in lines(project.crawl([site.url], strategy))]
+    assert any("order changed" in reason for reason in reasons) == is_short

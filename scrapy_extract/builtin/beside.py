@@ -221,7 +221,8 @@ def _is_no_value(layout: Layout, element: Element) -> bool:
     )
     # A page may have a text once for the eye, and again for screen readers.
     twin = element.getnext() if element.get("aria-hidden") == "true" else None
-    is_skipped |= twin is not None and text_of(twin) == text_of(element)
+    if twin in layout.index.extents and not layout.index.hides(twin):
+        is_skipped |= text_of(twin) == text_of(element)
     return is_skipped or is_button or is_footnote or Flags.STRUCK in layout.flags(element)
 
 

@@ -160,7 +160,7 @@ class Name:
 def subject_of(item: str, fields: Collection[str]) -> str:
     """Return what records are about: their class's name, or else the "job" of a "job_title"."""
     names = (spaced_words(field).rpartition(" ") for field in fields)
-    starts = [start for start, _, end in names if end in ("title", "name")]
+    starts = [start for start, _, end in names if end in ("title", "name", "headline")]
     *words, last = spaced_words(item).split() or ["item"]
     if "" in starts:
         # Beside a "title", a "brand_name" is a field of its own.
@@ -236,7 +236,7 @@ def label_words(text: str, language: str | None) -> tuple[str, ...]:
     words = spaced_words(_REMARK.sub(" ", text)).split()
     telling = [word for word in words if word not in _fillers(language)] or words[-1:]
     # A "price list" has prices, and a "list price" is one of them.
-    if words[:1] != telling[:1] and words[0] in field_labels(language)["neutral"]:
+    if words and words[1:2] == telling[:1] and words[0] in field_labels(language)["neutral"]:
         telling.insert(0, words[0])
     # "Ratings" are counted, and a "rating" is not.
     kept = field_labels(language)["plural"]

@@ -47,7 +47,7 @@ def with_fields(layout: Layout, found: Findings, fields: Mapping[Name, str | Non
             columns.setdefault(column, {})[row] = record[column]
     if any(name.like == "link" for name in fields):
         for column in [column for column in columns if column not in FIELDS]:
-            if links := _links(layout, found, columns[column]):
+            if links := _links(layout, found.elements, columns[column]):
                 columns.setdefault(f"{column}_url", links)
     rater = _Rater(layout, found, columns)
     fits = {
@@ -71,14 +71,13 @@ def with_fields(layout: Layout, found: Findings, fields: Mapping[Name, str | Non
     return replace(found, records=records, rejects=rejects)
 
 
-def _links(layout: Layout, found: Findings, column: _Column) -> _Column:
-    """Return where the texts of a column lead, other than to their row's own page."""
+def _links(layout: Layout, heads: list[Element], column: _Column) -> _Column:
+    """Return where the texts of a column lead."""
     links = {}
     for row, value in column.items():
-        head, own = found.elements[row], site_address(found.records[row].get("url") or "")
-        holder = _holder_of(layout, head, value)
-        urls = () if holder is None else filter(None, map(layout.target, up_to(holder, head)))
-        if (url := next(iter(urls), "")) and site_address(url) != own:
+        holder = _holder_of(layout, heads[row], value)
+        boxes = () if holder is None else up_to(holder, heads[row])
+        if url := next(filter(None, map(layout.target, boxes)), ""):
             links[row] = url
     return links
 
@@ -130,7 +129,11 @@ class _Rater:
         is_exact = letters_and_digits(column) == letters_and_digits(name.name)
         if any(letters_and_digits(column) == letters_and_digits(it) for it in name.labels):
             return _EXACT + _LEAD * 2
-        if name.like in ("link", "url") and not all(_LINK.fullmatch(str(it)) for it in sample):
+        # A column may be called "Transport links".
+        needs_links = name.like == "url" or (name.like == "link" and not is_exact)
+        if needs_links and not all(_LINK.fullmatch(str(it)) for it in sample):
+            return 0
+        if name.like == "link" and name.root and self._leads_to_its_rows(column):
             return 0
         fit = max(name.fit(text, language) * share for text, share in self._signs[column])
         if column in FIELDS:
@@ -149,6 +152,12 @@ class _Rater:
             read = Conversion(kind).apply(sample, self._layout.page.origin, "", [])
             fit *= 1 if read.count(None) * 2 <= len(read) else _BY_BOX / 2
         return _EXACT if is_exact else fit
+
+    def _leads_to_its_rows(self, column: str) -> bool:
+        """Tell whether a column's links are the rows' own, as where a whole card is one link."""
+        urls = self._columns.get("url", {})
+        row, link = next(iter(self._columns[column].items()), (0, ""))
+        return row in urls and site_address(urls[row]) == site_address(str(link))
 
     @cached_property
     def _name_others(self) -> bool:

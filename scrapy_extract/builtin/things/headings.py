@@ -101,7 +101,7 @@ class Summary(Description):
     def _shown(self, region: Region) -> str | None:
         for fact in region.shared(Facts).named(self._name):
             is_own = fact.tie == "called_so" and self._name.fit(fact.label, "en") > LOOSE
-            has_heading = self._name.fit(fact.value.lines[0], region.language) > 0
+            has_heading = self._name.fit(fact.value.lines[0], region.language) > LOOSE
             is_prose = len(text := "\n".join(fact.value.lines[has_heading:])) > _SHORTEST_SUMMARY
             if is_own and is_prose and region.follows_title(fact.value.position):
                 return None if region.flags(fact.value.boxes[0]) & Flags.NOT_CONTENT else text

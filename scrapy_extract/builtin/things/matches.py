@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -29,6 +30,7 @@ _ROWS = 3
 _JUST_ABOVE = 5
 #: The fields that a page also gives for an agent or a seller, and the boxes that may say so.
 CONTACTS, _LEVELS = ("address", "location", "phone", "email", "website"), 4
+_PLAIN, _PICTURE = Name("value"), Name("image")
 
 
 class Match(NamedTuple):
@@ -88,6 +90,9 @@ class Matches:
         fits = ((fact, name.fit(fact.label, region.language)) for fact in facts)
         found = [self._match(field, fact, fit) for fact, fit in fits if fit]
         if field.like == "link":
+            if _PICTURE.fit(spaced_words(name.name).split()[-2], "en"):
+                # Where a logo leads is not its address.
+                return [own for own in found if own.fact.value.element is None]
             found = list(_of_the_stated(found))
         values: dict[object, list[Any]] = defaultdict(list)
         for match in found:
@@ -125,7 +130,7 @@ class Matches:
         if is_label or (is_a_count and not field.is_counted):
             return Match(fact, None, evidence)
         try:
-            value = field.read(shown, region)
+            value = _read(field, fact, region)
         except UnreadableError as error:
             return Match(fact, None, evidence, f"not read as {field.type}: {error}")
         has_form = field.like in (*forms.TEXT_FORMS, "salary") or field.type != "text"
@@ -164,7 +169,8 @@ class Matches:
     def _may_be_a_style(self, name: Name, fact: Fact) -> bool:
         if fact.tie in OUTRIGHT or not name.may_be_a_style(fact.label, self._region.language):
             return False
-        return not any(box.get("itemprop") or box.get("data-label") for box in fact.value.boxes)
+        is_declared = any(box.get("itemprop") or box.get("data-label") for box in fact.value.boxes)
+        return not (is_declared or forms.stands_alone(name.meaning, fact.value, self._region))
 
     def _where(self, field: Wanted, fact: Fact, *, is_plain: bool) -> dict[str, float]:
         """Return what a fact's place on the page says for and against it."""
@@ -202,6 +208,15 @@ class Matches:
     @cached_property
     def _window(self) -> str:
         return window_title(self._region.layout).replace(self._region.title, "")
+
+
+def _read(field: Wanted, fact: Fact, region: Region) -> Any:
+    """Read a fact's value. "Transport links" and "Thread count" may be plain labels."""
+    is_the_name = spaced_words(fact.label) == spaced_words(field.name.name)
+    if field.name.form and is_the_name and fact.tie == "labelled":
+        link = field.read(fact.value, region) if field.like == "link" else None
+        return link or replace(field, name=_PLAIN).read(fact.value, region)
+    return field.read(fact.value, region)
 
 
 def _of_the_stated(links: list[Match]) -> Iterator[Match]:

@@ -629,3 +629,19 @@ def test_links_that_are_written_out():
     body = f"<p>Source: www.films.example/ann</p><h2>Mirrors</h2><ul><li>{ANN}<li>{BO}</ul>"
     values, _ = read(body, {"source_url": str, "mirror_urls": list[str]})
     assert list(values.values()) == ["https://www.films.example/ann", [ANN, BO]]
+
+
+@pytest.mark.parametrize(
+    ("body", "name", "value"),
+    [
+        ("<p>Transport links: Bus and tram</p>", "transport_links", "Bus and tram"),
+        ("<p>Thread count: 400 TC</p>", "thread_count", "400 TC"),
+        ('<p>Apply link: <a href="/ann">here</a></p>', "apply_link", ANN),
+        ('<a class="company-logo" href="/ann">Fen</a>', "company_logo_url", None),
+        ("<p>Features: Fast</p>", "list_of_features", "Fast"),
+        ('<p class="area">85 m²</p>', "area", "85 m²"),
+        ('<p>Cast: <b aria-hidden="true">Ann</b><b hidden>Ann</b><!--Ann--></p>', "cast", "Ann"),
+    ],
+)
+def test_names_that_only_seem_to_ask_for_something_else(body, name, value):
+    assert read(body, {name: str})[0] == {name: value}

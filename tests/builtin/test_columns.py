@@ -178,3 +178,9 @@ def test_a_name_beside_a_title_is_a_field_of_its_own():
     item = make_dataclass("CompanyJob", [("title", str), ("company_name", str)])
     records, _ = read(JOB % "<p class=company>{firm}</p>", item=item)
     assert column(records, "company_name") == FIRMS
+
+
+def test_a_box_of_several_texts_is_no_rating():
+    row = JOB % "<p class=star-rating>9.{n}, ({n}2K), Rate</p>"
+    records, [reject] = read(row, ["title", "rating"])
+    assert (set(column(records, "rating")), reject.field) == ({None}, "rating")

@@ -144,6 +144,9 @@ class _Rater:
             fit = max(fit, _BY_BOX / 2 if _is_one_sentence(sample) else LOOSE) + _LEAD * 2
         if name.meaning == "author" and fit < _BY_MARKUP * SYNONYM and self._name_others:
             fit *= _BY_BOX
+        if name.meaning == "rating" and any(", " in str(it) for it in sample):
+            # Its box has other texts too, such as the number of votes.
+            fit *= _BY_BOX / 2
         if name.meaning in _NAMES and (fit or is_exact):
             sorts = [value_type(it) for it in sample]
             if sum(it in ("date", "money") for it in sorts) * 2 > len(sorts):

@@ -1,7 +1,6 @@
 """What a page shows about its subject: each value, with the words or the class that name it."""
 
 import re
-from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache, partial
@@ -19,6 +18,7 @@ from scrapy_extract.builtin.beside import (
 )
 from scrapy_extract.builtin.names import LOOSE, Name
 from scrapy_extract.builtin.region import Region
+from scrapy_extract.builtin.things.word_index import WordIndex
 from scrapy_extract.page.classes import NAMED_BY, is_generated, names_of
 from scrapy_extract.page.flags import Flags
 from scrapy_extract.page.index import SUBHEADINGS
@@ -66,6 +66,8 @@ class Fact:
 
 #: A label, its tie, and the reader of its value.
 _Found = tuple[str, str, Callable[[], Shown | None]]
+#: A box, or the position of a text that follows a tag.
+_Place = Element | int
 
 
 class Facts:
@@ -76,34 +78,28 @@ class Facts:
 
     def __init__(self, region: Region) -> None:
         self._region, self._layout = region, region.layout
-        self._positions: dict[str, list[int]] = defaultdict(list)
-        for position, (_, _, text) in enumerate(self._layout.nodes):
-            for word in spaced_words(text).split() if len(text) <= _LONGEST_LABELLED else ():
-                self._positions[word].append(position)
+        nodes = self._layout.nodes
+        self._texts = WordIndex(text if _may_hold_a_label(text) else "" for _, _, text in nodes)
+        self._places = list(self._places_near_the_title())
+        names = (" ".join([label for label, _ in self._names(own)]) for own in self._places)
+        self._markup = WordIndex(names)
         self._in_texts: dict[int, list[_Found]] = {}
-        self._in_markup = list(self._classes())
-        self._classes_by_word: dict[str, list[str]] = defaultdict(list)
-        for label in {label for label, _, _ in self._in_markup}:
-            for word in spaced_words(label).split():
-                self._classes_by_word[word].append(label)
+        self._in_markup: dict[int, list[_Found]] = {}
         self._facts: dict[_Found, Fact | None] = {}
 
     def named(self, name: Name) -> Iterator[Fact]:
         """Yield the facts whose label or class may stand for a field."""
         language, nodes = self._region.language, self._layout.nodes
-        words = name.words(language)
-        positions = {own for it in self._positions.keys() & words for own in self._positions[it]}
-        found = [own for position in sorted(positions) for own in self._labels_in(position)]
+        positions = self._texts.having(words := name.words(language))
+        found = [own for position in positions for own in self._labels_in(position)]
         # A link called "Apply" leads there, but one called "Brands" to no brand.
         by_links = name.like == "website" or (name.like == "link" and not name.root)
-        for holder, _, text in (nodes[at] for at in sorted(positions) if by_links):
+        for holder, _, text in (nodes[position] for position in positions if by_links):
             if holder.tag == "a" and name.fit(text, language) > LOOSE:
                 found.append((text, "linked", partial(shown_in, self._layout, holder)))
-        labels = {label for label, _, _ in found}
-        labels.update(*(self._classes_by_word[it] for it in self._classes_by_word.keys() & words))
-        fitting = {label for label in labels if name.fit(label, language)}
-        found = [own for own in (*found, *self._in_markup) if own[0] in fitting] if fitting else []
-        return filter(None, map(self._fact, found))
+        found += (own for number in self._markup.having(words) for own in self._classes(number))
+        fitting = {label for label in {own[0] for own in found} if name.fit(label, language)}
+        return filter(None, (self._fact(own) for own in found if own[0] in fitting))
 
     def labelled(self) -> Iterator[Fact]:
         """Yield every fact that has a label for a reader to see."""
@@ -220,7 +216,7 @@ class Facts:
             return partial(Shown, (rest.strip(LABEL_MARKS),), element, position, is_a_part=True)
         return partial(beside_label, self._layout, position, rest, is_marked=is_marked)
 
-    def _classes(self) -> Iterator[_Found]:
+    def _places_near_the_title(self) -> Iterator[_Place]:
         layout, region, seen = self._layout, self._region, set[Element | None]([None])
         near = enumerate(layout.nodes[region.start : region.end], region.start)
         for position, (box, after, _) in near:
@@ -228,14 +224,25 @@ class Facts:
                 if box in seen:
                     break
                 seen.add(box)
-                for label, tie in self._labels_of(box):
-                    yield label, tie, partial(shown_in, layout, box)
+                yield box
                 box = box.getparent()  # type: ignore[assignment]
-            for label in () if after is None else self._icon(after):
-                yield label, "after_an_icon", partial(after_icon, layout, position)
+            if after is not None:
+                yield position
 
-    def _labels_of(self, box: Element) -> list[tuple[str, str]]:
-        """List what an element's classes, its tag, its link and the picture before it call it."""
+    def _classes(self, number: int) -> list[_Found]:
+        if number not in self._in_markup:
+            place = self._places[number]
+            if isinstance(place, int):
+                read = partial(after_icon, self._layout, place)
+            else:
+                read = partial(shown_in, self._layout, place)
+            self._in_markup[number] = [(label, tie, read) for label, tie in self._names(place)]
+        return self._in_markup[number]
+
+    def _names(self, box: _Place) -> list[tuple[str, str]]:
+        """List what a place's classes, its tag, its link and the picture before it call it."""
+        if isinstance(box, int):
+            return self._icon(self._layout.nodes[box].after)
         found = [(label, "called_so") for label in _class_labels(names_of(box, _NAMED_BY))]
         if (tag := box.tag) in _TAGS:
             found.append((_TAGS[str(tag)], "called_so"))
@@ -244,17 +251,23 @@ class Facts:
                 found.append((str(link.lastgroup), "linked"))
             elif folder := _FOLDER.search(href):
                 found.append((folder[1], "called_so"))
-        if (icon := box.getprevious()) is not None:
-            found += [(label, "after_an_icon") for label in self._icon(icon)]
-        return found
+        return found + self._icon(box.getprevious())
 
-    def _icon(self, element: Element) -> list[str]:
+    def _icon(self, element: Element | None) -> list[tuple[str, str]]:
         """List what an element is called, if it has no text and may be a picture."""
-        first, end = self._layout.index.extents.get(element, (0, 1))
-        if first < end or element.tag not in ("i", "svg", "img", "span"):
+        if element is None or element.tag not in ("i", "svg", "img", "span"):
+            return []
+        first, end = self._layout.index.extents[element]
+        if first < end:
             return []
         spoken = filter(None, map(element.get, ("aria-label", "title", "alt")))
-        return [*spoken, *_class_labels(names_of(element))]
+        return [(label, "after_an_icon") for label in (*spoken, *_class_labels(names_of(element)))]
+
+
+def _may_hold_a_label(text: str) -> bool:
+    if len(text) > _LONGEST_LABELLED:
+        return False
+    return len(text) <= _LONGEST_LINE or bool(COLON.search(text) or _CLAUSES.search(text))
 
 
 def _run_together(text: str, language: str | None) -> Iterator[tuple[str, str, str]]:

@@ -15,16 +15,7 @@ OWN, SYNONYM, LOOSE = 1.0, 0.95, 0.7
 Key = frozenset[str]
 
 #: The lines among the word files' labels that are no fields.
-_NO_FIELDS = (
-    "free",
-    "site_page",
-    "other_party",
-    "english",
-    "styling",
-    "plural",
-    "neutral",
-    "filler",
-)
+_NO_FIELDS = "free site_page other_party english styling plural neutral filler".split()
 #: The well-known fields that count something.
 COUNTS = ("servings", "pages", "bedrooms", "bathrooms", "rooms", "review_count")
 _COUNT, _A_COUNT = frozenset({"count"}), re.compile(r"^(?:num|(?:number|no) of) | count$")
@@ -60,19 +51,19 @@ class Name:
     @cached_property
     def meaning(self) -> str:
         """The field of the word files that this is, or an empty text."""
-        return "" if self.form else self.root
+        return "" if self.asks_for else self.topic
 
     @cached_property
-    def form(self) -> str:
-        """What is asked of the thing that the name is about, as "photo_count" asks for no photo."""
+    def asks_for(self) -> str:
+        """The "link" or the "count" that is asked for in place of the topic, if either is."""
         words = spaced_words(self.name)
         if _A_LINK.search(words):
-            return "" if self.root in _ADDRESSES else "link"
-        return "count" if _A_COUNT.search(words) and self.root not in COUNTS else ""
+            return "" if self.topic in _ADDRESSES else "link"
+        return "count" if _A_COUNT.search(words) and self.topic not in COUNTS else ""
 
     @cached_property
-    def root(self) -> str:
-        """The field of the word files that the name is about, or an empty text."""
+    def topic(self) -> str:
+        """The field of the word files that it is about: "company", for a "company_url" too."""
         count = _COUNT if _A_COUNT.search(spaced_words(self.name)) else frozenset()
         # A field called "notes" is not the French for a rating.
         for language in ("en",) if is_among("english", self.name, "en") else ("en", ANY_LANGUAGE):
@@ -86,7 +77,7 @@ class Name:
     def like(self) -> str:
         """The field whose values its own look like: "agent_phone" holds a "phone"."""
         last = frozenset(label_words(self.name, "en")[-1:])
-        return self.form or self.meaning or _meanings("en").get(last, "")
+        return self.asks_for or self.meaning or _meanings("en").get(last, "")
 
     @property
     def is_plural(self) -> bool:
@@ -166,10 +157,10 @@ def subject_of(item: str, fields: Collection[str]) -> str:
         # Beside a "title", a "brand_name" is a field of its own.
         return " ".join(word for word in (*words, last) if word not in starts) if item else ""
     # Scrapy names a project's first class after the project, as in "TutorialItem".
-    is_general = last == "item" and not any(types_of(it) or Name(it).root for it in words)
+    is_general = last == "item" and not any(types_of(it) or Name(it).topic for it in words)
     first = next(iter(starts), "")
     # A "company_name" may be that of a job's employer.
-    is_known = first in _GOODS or (types_of(first) and not Name(first).root)
+    is_known = first in _GOODS or (types_of(first) and not Name(first).topic)
     return f"{item} {first}".strip() if is_general and is_known else item
 
 
@@ -193,11 +184,11 @@ def _phrases(name: Name, language: str | None) -> dict[Key, float]:
     words = label_words(name.name, language)
     # "Filed" is a "date_filed", and "Cook time" a "cook_time_minutes".
     bare = frozenset(word for word in words if word not in _OF_A_TYPE)
-    fits = {bare: SYNONYM} if not name.root else {}
+    fits = {bare: SYNONYM} if not name.topic else {}
     # A "translator" is who it is "Translated by".
     if len(bare) == 1 and (doer := _DOER.fullmatch(min(bare))):
         fits[frozenset({f"{doer[1]}ed", "by"})] = SYNONYM
-    for phrase in field_labels(language).get(name.root, ()):
+    for phrase in field_labels(language).get(name.topic, ()):
         key = frozenset(label_words(phrase, language))
         fits[key] = max(fits.get(key, 0), LOOSE if phrase.endswith("?") else SYNONYM)
     fits[name.key(name.described, language)] = SYNONYM
@@ -207,7 +198,7 @@ def _phrases(name: Name, language: str | None) -> dict[Key, float]:
         fits[frozenset(words)] = OWN
     fits.pop(frozenset(), None)
     # "Download count" says what "Downloads" does, but a "Rating count" is a field of its own.
-    added = {"url"} if name.form == "link" else _COUNT
+    added = {"url"} if name.asks_for == "link" else _COUNT
     longer = {key | added: fit for key, fit in fits.items()}
     return {key: fit for key, fit in longer.items() if key not in _meanings(language)} | fits
 

@@ -133,7 +133,7 @@ class _Rater:
         needs_links = name.like == "url" or (name.like == "link" and not is_exact)
         if needs_links and not all(_LINK.fullmatch(str(it)) for it in sample):
             return 0
-        if name.like == "link" and name.root and self._leads_to_its_rows(column):
+        if name.like == "link" and name.topic and self._leads_to_its_rows(column):
             return 0
         fit = max(name.fit(text, language) * share for text, share in self._signs[column])
         if column in FIELDS:

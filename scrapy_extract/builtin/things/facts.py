@@ -93,7 +93,7 @@ class Facts:
         positions = self._texts.having(words := name.words(language))
         found = [own for position in positions for own in self._labels_in(position)]
         # A link called "Apply" leads there, but one called "Brands" to no brand.
-        by_links = name.like == "website" or (name.like == "link" and not name.root)
+        by_links = name.like == "website" or (name.like == "link" and not name.topic)
         for holder, _, text in (nodes[position] for position in positions if by_links):
             if holder.tag == "a" and name.fit(text, language) > LOOSE:
                 found.append((text, "linked", partial(shown_in, self._layout, holder)))

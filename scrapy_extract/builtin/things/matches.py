@@ -125,7 +125,7 @@ class Matches:
             # Its unit does not say what is measured, which may be the garden.
             evidence["other_words"] = bool(self._facts.labels_at(shown.position))
         is_label = field.like not in ("website", "link") and self._is_a_label(name, fact)
-        says_count = "count" in label_words(fact.label, language) and (field.many or name.root)
+        says_count = "count" in label_words(fact.label, language) and (field.many or name.topic)
         is_a_count = fact.tie == "counted" or (says_count and not evidence["named_by_the_user"])
         if is_label or (is_a_count and not field.is_counted):
             return Match(fact, None, evidence)
@@ -213,7 +213,7 @@ class Matches:
 def _read(field: Wanted, fact: Fact, region: Region) -> Any:
     """Read a fact's value. "Transport links" and "Thread count" may be plain labels."""
     is_the_name = spaced_words(fact.label) == spaced_words(field.name.name)
-    if field.name.form and is_the_name and fact.tie == "labelled":
+    if field.name.asks_for and is_the_name and fact.tie == "labelled":
         link = field.read(fact.value, region) if field.like == "link" else None
         return link or replace(field, name=_PLAIN).read(fact.value, region)
     return field.read(fact.value, region)

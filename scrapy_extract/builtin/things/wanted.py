@@ -113,15 +113,18 @@ class Wanted:
 
     def _check_form(self, text: str, language: str | None) -> None:
         """Refuse the words of a control, or a measure in another unit than the field's name has."""
-        meaning = self.name.meaning
-        words = [] if self.choices or re.search(r"\d", text) else spaced_words(text).split()
-        # As in "No ratings yet".
-        is_a_notice = _NO_RATING.match(text) or not self.name.words(language).isdisjoint(words)
-        if (meaning == "rating" and is_a_notice) or (meaning == "id" and words and " " in text):
-            raise UnreadableError(f"it is no {meaning}")
-        units = {unit_of_area(own) for own in (text, f"1 {spaced_words(self.name.name)}")}
-        if meaning == "area" and len(units - {None}) > 1:
-            raise UnreadableError("it is in another unit")
+        meaning, has_figures = self.name.meaning, any(map(str.isdigit, text))
+        if meaning == "area":
+            own = unit_of_area(f"1 {spaced_words(self.name.name)}")
+            if own and unit_of_area(text) not in (own, None):
+                raise UnreadableError("it is in another unit")
+        elif meaning == "id" and " " in text and not has_figures:
+            raise UnreadableError("it is no id")
+        elif meaning == "rating" and not self.choices:
+            # As in "No ratings yet".
+            names_it = not self.name.words(language).isdisjoint(spaced_words(text).split())
+            if _NO_RATING.match(text) or (names_it and not has_figures):
+                raise UnreadableError("it is no rating")
 
     def _text(self, shown: Shown, region: Region) -> str | None:
         """Read a short text: the first line, or all entries if the value is a list."""

@@ -110,6 +110,8 @@ def signs_of(region: Region) -> dict[str, float]:
     found = {name: best for name in fields if (best := region.verdict(name).best)}
     fits = {name: max(own.evidence.get(tie, 0) for tie in OUTRIGHT) for name, own in found.items()}
     common = _common_among(region, fields, fits)
+    # Several values with no label are those of other things, as a paper's authors' addresses are.
+    common |= {name for name in found if region.verdict(name).rival and not fits[name]}
     telling = sum(1 if fits[name] > LOOSE else _UNLABELLED for name in found.keys() - common)
     own_types = (name for entity in region.entities for name in stated.texts(entity.get("@type")))
     is_stated = bool(types) and any(name.endswith(types) for name in own_types)

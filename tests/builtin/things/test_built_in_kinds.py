@@ -5,7 +5,7 @@ from decimal import Decimal
 
 import pytest
 
-from scrapy_extract import Page, RecipeStrategy
+from scrapy_extract import BusinessStrategy, Page, RecipeStrategy
 from scrapy_extract.builtin.kinds import likely_kinds
 from scrapy_extract.strategies.registry import build_strategy
 from tests.support.shop import script
@@ -393,3 +393,12 @@ def test_a_posts_own_entity_does_not_hide_the_recipe_in_it():
     recipe = {"@type": "Recipe", "name": "Lemon tea cakes", "url": url, "prepTime": "PT10M"}
     [record] = RecipeStrategy().run(Page(f"<h1>{title}</h1>{script([post, recipe])}", url))
     assert record["prep_time"] == 10
+
+
+def test_the_addresses_of_a_papers_authors_make_no_business():
+    places = ("1 York Road, Leeds", "9 Quay Street, Hull")
+    body = "".join(f'<p class="address">{place}</p>' for place in places)
+    body += '<p><a href="mailto:ann@lab.example">ann@lab.example</a></p><p>Category: Paper</p>'
+    body += script({"@type": "ScholarlyArticle", "headline": "On tea"})
+    page = Page(f"<title>On tea</title><h1>On tea</h1>{body}", URL)
+    assert BusinessStrategy().run(page) == []

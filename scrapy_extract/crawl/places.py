@@ -28,7 +28,7 @@ from scrapy_extract.page.page import Page
 from scrapy_extract.page.structure import breaks_off
 from scrapy_extract.record import Record, Reject, to_json
 from scrapy_extract.strategies.base import Strategy
-from scrapy_extract.values.addresses import is_address, list_address, site_address
+from scrapy_extract.values.addresses import is_address, is_later_page, site_address
 from scrapy_extract.values.matching import loose
 
 #: The meta key of the list that a next page belongs to.
@@ -212,12 +212,11 @@ def _is_stated(page: Page, links: list[str]) -> bool:
 
 
 def _is_later(request: Request) -> bool:
-    return PLACE_KEY in request.meta or list_address(request.url) != site_address(request.url)
+    return PLACE_KEY in request.meta or is_later_page(request.url)
 
 
 def _rest_of(page: Page, extent: Extent, rows: int) -> tuple[str, bool]:
     """Return the key of a list's next page, or else whether it says that it has more."""
     if best := next_link(page).best:
         return page_key(best.value), False
-    is_later = list_address(page.url) != site_address(page.url)
-    return "", bool(sign_of_more(extent, rows, may_be_later=is_later))
+    return "", bool(sign_of_more(extent, rows, may_be_later=is_later_page(page.url)))

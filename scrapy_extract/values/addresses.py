@@ -95,6 +95,11 @@ def list_address(url: str) -> Address:
     return Address(site, PAGE_NUMBER.sub("", path).rstrip("/-_"), tuple(kept), "")
 
 
+def is_later_page(url: str) -> bool:
+    """Tell whether an address names a page's number or offset in its list."""
+    return list_address(url) != site_address(url)
+
+
 def is_address(value: object) -> TypeGuard[str]:
     return isinstance(value, str) and value.startswith(("http://", "https://", "file://"))
 

@@ -13,7 +13,7 @@ from scrapy_extract.crawl.site.links import Link
 from scrapy_extract.page.page import Page
 from scrapy_extract.page.structure import breaks_off, is_block_page
 from scrapy_extract.record import Reject
-from scrapy_extract.values.addresses import address_of, list_address, site_address
+from scrapy_extract.values.addresses import address_of, is_later_page, list_address
 
 #: A last page with fewer rows may not be known for a list.
 _FEWEST_ROWS = 4
@@ -62,8 +62,7 @@ class ListPage:
 
     @property
     def is_paged(self) -> bool:
-        is_later = list_address(self._reply.url) != site_address(self._reply.url)
-        return bool(self._before or self.next_url or is_later)
+        return bool(self._before or self.next_url or is_later_page(self._reply.url))
 
     def shortfall(self, *, leads_on: bool) -> Reject | None:
         """Return the reject for a list that ends here, and should not."""

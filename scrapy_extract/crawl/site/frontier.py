@@ -111,9 +111,9 @@ class Frontier:
 
     def _note_order(self, note: Note, listed: ListPage, url: str, rows: list[Link]) -> None:
         gives_rows = self._coverage.strategy(note).kind == "list"
-        if gives_rows or any(self._is_record(note, row) for row in rows):
-            notes = [(row.url, self._note(note, row.url, Role.RECORD)) for row in rows]
-            self.order.note_rows(listed, url, notes)
+        if rows and (gives_rows or any(self._is_record(note, row) for row in rows)):
+            first = self._note(note, rows[0].url, Role.RECORD)
+            self.order.note_rows(listed, url, first, [row.url for row in rows])
 
     def read(self, request: Request, response: Response, note: Note) -> list[Request]:
         """Return the requests for what robots.txt or a sitemap names."""

@@ -21,10 +21,10 @@ class ListOrder:
         #: By a list's key: the note of a row, the page that showed the change, and the total.
         self._shuffled: dict[str, tuple[Note, str, int | None]] = {}
 
-    def note_rows(self, page: ListPage, url: str, rows: list[tuple[str, Note]]) -> None:
-        """Take in the links of a page's rows, in their order."""
+    def note_rows(self, page: ListPage, url: str, note: Note, links: list[str]) -> None:
+        """Take in the links of a page's rows, in their order. ``note`` is the first one's."""
         is_new, fresh, moved = self._coverage.is_new, [], []
-        for place, (link, note) in enumerate(rows):
+        for place, link in enumerate(links):
             key = (page.key, site_address(link))
             is_at_a_new_place = is_new(note, "place", *key, place)
             if is_new(note, "listed", *key):
@@ -33,10 +33,10 @@ class ListOrder:
                 moved.append(place)
         if not fresh:
             return
-        self._coverage.add(rows[0][1], f"rows of {page.key}", len(fresh))
+        self._coverage.add(note, f"rows of {page.key}", len(fresh))
         # Known rows at either end are pinned, or have slid along, and show no disorder.
         if any(fresh[0] < place < fresh[-1] for place in moved):
-            self._shuffled.setdefault(page.key, (rows[0][1], url, page.total))
+            self._shuffled.setdefault(page.key, (note, url, page.total))
 
     def note_sitemap(self, pages: list[Note]) -> None:
         for shape, count in Counter(note.shape for note in pages).items():

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache, partial
+from itertools import islice
 
 from scrapy_extract.builtin.beside import (
     COLON,
@@ -217,15 +218,14 @@ class Facts:
         return partial(beside_label, self._layout, position, rest, is_marked=is_marked)
 
     def _places_near_the_title(self) -> Iterator[_Place]:
-        layout, region, seen = self._layout, self._region, set[Element | None]([None])
+        layout, region, seen = self._layout, self._region, set[Element]()
         near = enumerate(layout.nodes[region.start : region.end], region.start)
-        for position, (box, after, _) in near:
-            for _ in range(_LEVELS):
+        for position, (element, after, _) in near:
+            for box in islice(up_to(element, None), _LEVELS):
                 if box in seen:
                     break
                 seen.add(box)
                 yield box
-                box = box.getparent()  # type: ignore[assignment]
             if after is not None:
                 yield position
 

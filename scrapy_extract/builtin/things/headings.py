@@ -40,7 +40,9 @@ class Heading(Title):
             is_told = name.is_told(fact.label, region.language)
             # A "model" takes the heading only where no label names it.
             is_own = name.meaning == "model" and fact.tie == "labelled"
-            is_better = is_own or (is_doubtful and _is_titled(region, text))
+            is_better = is_own or (
+                is_doubtful and text in window and not _is_the_site(region, text)
+            )
             if is_told or (is_better and name.fit(fact.label, region.language) > LOOSE):
                 return Verdict.of(text, element)
         if is_a_firm(region) and (verdict := _name_of_the_firm(region)):
@@ -70,10 +72,8 @@ class Heading(Title):
         return super().read(region)
 
 
-def _is_titled(region: Region, text: str) -> bool:
-    """Tell whether the window's title has a text, and not as the name of the site."""
-    is_the_site = letters_and_digits(text) in region.page.shared(site_names)
-    return text in window_title(region.layout) and not is_the_site
+def _is_the_site(region: Region, text: str) -> bool:
+    return letters_and_digits(text) in region.page.shared(site_names)
 
 
 def _name_of_the_firm(region: Region) -> Verdict[str] | None:
@@ -83,8 +83,7 @@ def _name_of_the_firm(region: Region) -> Verdict[str] | None:
         return None if letters_and_digits(title) == letters_and_digits(name) else Verdict.of(name)
     signs = signs_of_a_site_page(region, first_value(region))
     is_its_own = layout.is_home or signs["page_about_the_site"] or signs["linked_from_the_footer"]
-    is_the_site = letters_and_digits(title) in region.page.shared(site_names)
-    if is_the_site or not (is_its_own or signs["opens_with_a_form"]):
+    if _is_the_site(region, title) or not (is_its_own or signs["opens_with_a_form"]):
         return None
     # A directory's entry may open with a form too, and its site has another name.
     if is_its_own and (name := layout.meta("og:site_name")) and not _HOST.fullmatch(name):

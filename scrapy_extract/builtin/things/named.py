@@ -181,10 +181,10 @@ class Price(Named):
         if (at := place_of(region, found)) is not None:
             amount = region.shared(shown_amounts)[at]
             shown = Shown((amount.text, amount.after), amount.element, amount.position)
-        is_goods = _is_goods(region)
-        is_other = shown.element is not None and self.has_another_label(region, shown.element)
+        element = None if _is_goods(region) else shown.element
+        is_other = element is not None and self.has_another_label(region, element)
         is_unread = any(own.why_unread for own in labelled)
-        if not found.choice or (is_other and not is_goods) or is_unread or self.told(region):
+        if not found.choice or is_other or is_unread or self.told(region):
             return labelled or [own for own in self._payable(region) if own.fact.tie in OUTRIGHT]
         fact, is_text = Fact("price", "built_in", shown), self.wanted.type == "text"
         try:

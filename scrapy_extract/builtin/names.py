@@ -6,7 +6,9 @@ from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
 from scrapy_extract.builtin.subject_types import types_of
+from scrapy_extract.values.convert import NUMERIC_KINDS
 from scrapy_extract.values.lexicon import ANY_LANGUAGE, Concept, field_labels, says, spaced_words
+from scrapy_extract.values.units import split_unit
 
 #: The fits of the field's own words, of a synonym, and of words that only may mean the same.
 OWN, SYNONYM, LOOSE = 1.0, 0.95, 0.7
@@ -18,9 +20,13 @@ Key = frozenset[str]
 _NO_FIELDS = "free site_page other_party english styling plural neutral filler".split()
 #: The well-known fields that count something.
 COUNTS = ("servings", "pages", "bedrooms", "bathrooms", "rooms", "review_count")
+#: The well-known fields that are lengths of time, and all that have a unit.
+DURATIONS = ("duration", "prep_time", "cook_time", "total_time")
+_MEASURES = (*DURATIONS, "area")
 _COUNT, _A_COUNT = frozenset({"count"}), re.compile(r"^(?:num|(?:number|no) of) | count$")
 #: The well-known fields whose values are web addresses.
 _ADDRESSES, _A_LINK = ("url", "image", "website"), re.compile(r" (?:url|link|href)s?$")
+BARE_NUMBER = re.compile(r"[\d., ]+")
 _GOODS = ("product", "item")
 _DOER = re.compile("([a-z]{3,})[eo]r")
 _REMARK = re.compile(r"[(（][^()（）]*[)）]")
@@ -47,6 +53,22 @@ class Name:
     labels: tuple[str, ...] = ()
     #: What the page is about, such as "job". A label may begin with it, and say no more.
     subject: str = ""
+    #: As in a FieldSpec. With no type, a field has the usual one for its name, or is a text.
+    kind: str | None = None
+
+    @cached_property
+    def unit(self) -> str:
+        """The unit that a number's name ends in, as "weight_kg" does, or an empty text."""
+        stem, unit = split_unit(spaced_words(self.name))
+        meaning = _meanings("en").get(self.key(stem, "en"))
+        is_a_number = self.kind in NUMERIC_KINDS if self.kind else meaning in _MEASURES
+        # A "price_kg" is a sum for each.
+        return unit if is_a_number and meaning not in ("price", "salary") else ""
+
+    @cached_property
+    def stem(self) -> str:
+        """The name without its unit."""
+        return split_unit(spaced_words(self.name))[0] if self.unit else self.name
 
     @cached_property
     def meaning(self) -> str:
@@ -67,7 +89,7 @@ class Name:
         count = _COUNT if _A_COUNT.search(spaced_words(self.name)) else frozenset()
         # A field called "notes" is not the French for a rating.
         for language in ("en",) if is_among("english", self.name, "en") else ("en", ANY_LANGUAGE):
-            keys = [self.key(self.name, language) | count, self.key(self.described, language)]
+            keys = [self.key(self.stem, language) | count, self.key(self.described, language)]
             for key in (*keys, keys[0] - _OF_A_TYPE):
                 if found := _meanings(language).get(key):
                     return found
@@ -76,7 +98,7 @@ class Name:
     @cached_property
     def like(self) -> str:
         """The field whose values its own look like: "agent_phone" holds a "phone"."""
-        last = frozenset(label_words(self.name, "en")[-1:])
+        last = frozenset(label_words(self.stem, "en")[-1:])
         return self.asks_for or self.meaning or _meanings("en").get(last, "")
 
     @property
@@ -174,6 +196,14 @@ def remark_in(label: str) -> str:
     return next((remark[1:-1].strip() for remark in _REMARK.findall(label)), "")
 
 
+def with_unit(text: str, label: str) -> str:
+    """Give a bare number the unit that its label names, as "Time (hours)" and "Sq ft" do."""
+    if not BARE_NUMBER.fullmatch(text):
+        return text
+    unit = remark_in(label) or split_unit(spaced_words(label))[1].replace("-", " ")
+    return f"{text} {unit}".strip()
+
+
 @lru_cache(maxsize=256)
 def _line(line: str, language: str | None) -> set[tuple[str, ...]]:
     return {label_words(phrase, language) for phrase in field_labels(language)[line]}
@@ -192,7 +222,7 @@ def _phrases(name: Name, language: str | None) -> dict[Key, float]:
         key = frozenset(label_words(phrase, language))
         fits[key] = max(fits.get(key, 0), LOOSE if phrase.endswith("?") else SYNONYM)
     fits[name.key(name.described, language)] = SYNONYM
-    fits[name.key(name.name, language)] = OWN
+    fits[name.key(name.name, language)] = fits[name.key(name.stem, language)] = OWN
     # A box that is called "product" holds no "product_name".
     if name.key(name.name, language) <= set(words):
         fits[frozenset(words)] = OWN

@@ -117,7 +117,8 @@ def any_of(words: Iterable[str]) -> str:
     """Write a pattern for the longest of these words that stands whole, with or without points."""
     spellings = {plain_digits(word).strip(" .").lower() for word in words} - {""}
     by_edges = defaultdict(list)
-    for word in sorted(spellings, key=lambda word: (-len(word), word)):
+    # A digit does not keep "m" from standing whole, so "m2" must be tried first.
+    for word in sorted(spellings, key=lambda word: (not word[-1].isdigit(), -len(word), word)):
         edges = _edge(word[0]), _edge(word[-1])
         by_edges[edges].append(r"\.? ?".join(map(re.escape, re.split("[. ]+", word))))
     options = (

@@ -46,7 +46,8 @@ _HOUR, _MINUTE = _MINUTES_IN["hour"], _MINUTES_IN["minute"]
 _UNEVEN = ("month", "year")
 _TIMES = (*_MINUTES_IN, *_UNEVEN)
 _INFORMAL = {
-    "foot": "'", "inch": '"', "pound": "lbs", "square-meter": "m2 sqm",
+    "foot": "'", "inch": '"', "pound": "lbs", "kilogram": "kgs",
+    "square-meter": "m2 sqm qm mq", "square-foot": "ft2 sqft",
     "hour": "hrs 小時 時間", "minute": "mins mn 分", "second": "secs",
 }  # fmt: skip
 _AMOUNT = r"[0-9]{1,9}(?:[.,][0-9]{1,9})?"
@@ -61,6 +62,14 @@ _QUANTITY = re.compile(
     r"|(?P<number>[0-9]{1,9}(?:[.,][0-9]{1,2})?|(?<!\S)\.[0-9]{1,2})(?![.,]?[0-9])"
 )
 _MAX_LENGTH = 300
+_ALL_UNITS = (*(name for sizes in _SIZES.values() for name in sizes), *_TIMES)
+#: At the end of a name, these mean something else, as in "salary_min" and "vitamin_c".
+_NO_UNIT = re.compile("in|min|[^glm]")
+#: A day of work or of study has fewer than 24 hours, so only these are converted.
+_CONVERTED = ("hour", "minute", "second")
+#: What parts one measure from the same in other units, as in "205 lb (93 kg)" and "4 oz / 113 g".
+_ALTERNATIVES = re.compile(r"\((?=\d)|(?<=[^\d ]) ?/ ?(?=\d)")
+_FIRST_NUMBER = re.compile(r"\D*\d[\d.,\s]*")
 
 
 class Unit(NamedTuple):
@@ -102,6 +111,42 @@ def measures_in(text: str, language: str | None, unit: Unit) -> Iterator[float]:
             sums = [it + part for it in earlier for part in amounts if number.start() <= end + 1]
             yield from (it / unit.size + unit.zero for it in amounts + sums)
             end, earlier = name.end(), amounts
+
+
+def split_unit(words: str) -> tuple[str, str]:
+    """Part a field's name into what it measures and its unit, if it ends in one.
+
+    >>> [split_unit(it) for it in ("weight in kg", "area sq ft", "model year", "pay per km")]
+    [('weight', 'kilogram'), ('area', 'square-foot'), ('model year', ''), ('pay per km', '')]
+    """
+    vocabulary, joined = _words_for(_ALL_UNITS, ("en", "en_GB")), re.sub(" 2$", "2", words)
+    for match in (own for own in vocabulary.pattern.finditer(joined) if own.end() == len(joined)):
+        # Of what an "m" may be, the metre is first in the alphabet.
+        unit, stem = min(vocabulary.meanings_of(match[0])), joined[: match.start()].strip()
+        if match[0] != unit and not _NO_UNIT.fullmatch(match[0]) and "per" not in stem.split():
+            return stem.removesuffix(" in") or words, unit
+    return words, ""
+
+
+def read_measure(text: str, unit: str, language: str | None) -> str | float:
+    """Return the number that a text gives in a unit: as it is written, or converted.
+
+    >>> read_measure("205 lb (93 kg)", "kilogram", "en"), read_measure("90 min", "hour", "en")
+    ('93', 1.5)
+    """
+    # A bare length of time is taken for minutes.
+    if unit == "minute" or (unit in _CONVERTED and re.search(cldr.LETTER, text)):
+        minutes = Fraction(read_minutes(text, language)).limit_denominator()
+        return float(minutes / _MINUTES_IN[unit])
+    vocabulary = _words_for(_ALL_UNITS, (*cldr.with_english(language), "en_GB", "root"))
+    for part in _ALTERNATIVES.split(plain_digits(text)):
+        if not (number := _FIRST_NUMBER.match(part)):
+            continue
+        word = vocabulary.pattern.match(part, number.end())
+        is_alone = word and not re.search(r"\d", part[word.end() :])
+        if word and is_alone and unit in vocabulary.meanings_of(word[0]):
+            return number[0].strip()
+    raise UnreadableError(f"it is not one number of the unit '{unit}'")
 
 
 def _measures(language: str | None) -> cldr.Vocabulary[str]:

@@ -184,3 +184,18 @@ def test_a_box_of_several_texts_is_no_rating():
     row = JOB % "<p class=star-rating>9.{n}, ({n}2K), Rate</p>"
     records, [reject] = read(row, ["title", "rating"])
     assert (set(column(records, "rating")), reject.field) == ({None}, "rating")
+
+
+@pytest.mark.parametrize(
+    ("cell", "name", "values"),
+    [
+        ("Flight: {n} hours", "flight_minutes", [0, 60, 120, 180]),
+        ("Weight (kg): {n}", "weight_kg", [0, 1, 2, 3]),
+        ("Weight: {n} kg", "weight_kg", [0, 1, 2, 3]),
+        ("Weight: {n} lb", "weight_kg", [None] * 4),
+    ],
+)
+def test_a_number_is_in_the_unit_that_its_name_ends_in(cell, name, values):
+    item = make_dataclass("Row", [("title", str), (name, int)])
+    records, rejects = read(JOB % f"<p>{cell}</p>", item=item)
+    assert (column(records, name), len(rejects)) == (values, values.count(None))

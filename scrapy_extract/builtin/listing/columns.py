@@ -1,7 +1,7 @@
 """Which of a list's columns fills each of the fields that a user has named."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
 from statistics import median
@@ -10,7 +10,7 @@ from typing import Any
 from scrapy_extract.builtin.listing.names import UNNAMED
 from scrapy_extract.builtin.listing.reading import FIELDS
 from scrapy_extract.builtin.listing.titles import PROFILE
-from scrapy_extract.builtin.names import LOOSE, OWN, SYNONYM, Name
+from scrapy_extract.builtin.names import LOOSE, OWN, SYNONYM, Name, with_unit
 from scrapy_extract.builtin.ranking import Findings
 from scrapy_extract.page.classes import names_of
 from scrapy_extract.page.families import FEW, sample_of
@@ -20,8 +20,10 @@ from scrapy_extract.selectors.text import Element
 from scrapy_extract.selectors.tree import up_to
 from scrapy_extract.values.addresses import address_of, site_address
 from scrapy_extract.values.convert import DATE_KINDS, NUMERIC_KINDS, Conversion
+from scrapy_extract.values.locales import UnreadableError
 from scrapy_extract.values.matching import letters_and_digits
 from scrapy_extract.values.types import value_type
+from scrapy_extract.values.units import read_measure
 
 #: The fit of a column with the field's very name, the least that will do, and its lead on a rival.
 _EXACT, _ENOUGH, _LEAD = 2.0, 0.6, 0.04
@@ -39,8 +41,8 @@ _UNSETTLED = "no column surely holds it; name one in 'labels' or 'fields'"
 _Column = dict[int, Any]
 
 
-def with_fields(layout: Layout, found: Findings, fields: Mapping[Name, str | None]) -> Findings:
-    """Add these fields, each given with its type, to a list's records."""
+def with_fields(layout: Layout, found: Findings, fields: Sequence[Name]) -> Findings:
+    """Add these fields to a list's records."""
     columns: dict[str, _Column] = {it.field: {} for it in found.rejects if it.field in FIELDS}
     for row, record in enumerate(found.records):
         for column in (column for column in record if record[column] is not None):
@@ -50,11 +52,9 @@ def with_fields(layout: Layout, found: Findings, fields: Mapping[Name, str | Non
             if links := _links(layout, found.elements, columns[column]):
                 columns.setdefault(f"{column}_url", links)
     rater = _Rater(layout, found, columns)
-    fits = {
-        name: {it: rater.fit(name, kind, it) for it in columns} for name, kind in fields.items()
-    }
+    fits = {name: {it: rater.fit(name, it) for it in columns} for name in fields}
     records, rejects, free = [dict(it) for it in found.records], list(found.rejects), set(columns)
-    for name in sorted(fields, key=lambda name: -max(fits[name].values(), default=0)):
+    for name in sorted(fits, key=lambda name: -max(fits[name].values(), default=0)):
         own = {it: fit for it, fit in fits[name].items() if fit and (it in free or fit == _EXACT)}
         ranked = sorted(own, key=lambda it: (own[it], len(columns[it])), reverse=True)
         taken, values = _joined(ranked, own, columns)
@@ -66,9 +66,22 @@ def with_fields(layout: Layout, found: Findings, fields: Mapping[Name, str | Non
         free.difference_update(taken)
         withheld = (it for it in found.rejects if it.field in taken and it.field != name.name)
         rejects += (replace(it, field=name.name) for it in withheld)
+        if taken and name.unit:
+            values = dict(_measures(name, taken[0], values, layout.language, rejects))
         for row, record in enumerate(records):
             record[name.name] = values.get(row)
     return replace(found, records=records, rejects=rejects)
+
+
+def _measures(
+    name: Name, label: str, column: _Column, language: str | None, rejects: list[Reject]
+) -> Iterator[tuple[int, Any]]:
+    """Read a column in the unit that its field's name has."""
+    for row, text in column.items():
+        try:
+            yield row, read_measure(with_unit(str(text), label), name.unit, language)
+        except UnreadableError as error:
+            rejects.append(Reject("value", f"not read as a measure: {error}", text, name.name))
 
 
 def _links(layout: Layout, heads: list[Element], column: _Column) -> _Column:
@@ -123,7 +136,7 @@ class _Rater:
         #: The column of the rows' running text, if one is much longer than the others.
         self._prose = name if longest > max(_SHORTEST_TEXT, 2 * second) else None
 
-    def fit(self, name: Name, kind: str | None, column: str) -> float:
+    def fit(self, name: Name, column: str) -> float:
         """Tell how well a column stands for a field. One of another type does not at all."""
         language, sample = self._layout.language, self._samples[column]
         is_exact = letters_and_digits(column) == letters_and_digits(name.name)
@@ -151,8 +164,8 @@ class _Rater:
             sorts = [value_type(it) for it in sample]
             if sum(it in ("date", "money") for it in sorts) * 2 > len(sorts):
                 return 0
-        if fit and not is_exact and kind in (*NUMERIC_KINDS, *DATE_KINDS):
-            read = Conversion(kind).apply(sample, self._layout.page.origin, "", [])
+        if fit and not (is_exact or name.unit) and name.kind in (*NUMERIC_KINDS, *DATE_KINDS):
+            read = Conversion(name.kind).apply(sample, self._layout.page.origin, "", [])
             fit *= 1 if read.count(None) * 2 <= len(read) else _BY_BOX / 2
         return _EXACT if is_exact else fit
 

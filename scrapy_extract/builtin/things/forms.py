@@ -3,7 +3,6 @@
 import re
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import replace
 from datetime import date, datetime
 from decimal import Decimal
 from typing import Any
@@ -11,9 +10,9 @@ from typing import Any
 from stdnum import isbn
 
 from scrapy_extract.builtin.beside import Shown
-from scrapy_extract.builtin.names import Name, is_among, remark_in
+from scrapy_extract.builtin.names import BARE_NUMBER, DURATIONS, Name, is_among
 from scrapy_extract.builtin.region import Region
-from scrapy_extract.builtin.things.facts import Fact, Facts
+from scrapy_extract.builtin.things.facts import Facts
 from scrapy_extract.page.metadata import stated_currencies
 from scrapy_extract.page.structure import site_of
 from scrapy_extract.values.addresses import site_address
@@ -43,7 +42,6 @@ _AREA = re.compile(
 )
 _LINES_OF_AN_ADDRESS, _LONGEST_DATE, _MOST_WORDS_ALONE = 5, 160, 5
 _LONGEST_SMALL_WORD, _LONGEST_LATER_LINE = 2, 50
-_BARE_NUMBER = re.compile(r"[\d., ]+")
 _WORD = re.compile(r"[^\W\d]{2}")
 _CLOCK = re.compile(r"\d[:.h]\d\d|\d ?[ap]\.?m")
 _CLOCK_NAMES = Name("time"), Name("start")
@@ -243,20 +241,15 @@ def _money(region: Region) -> Money:
 
 def area(value: Shown, region: Region) -> Decimal:
     match = _AREA.match(re.sub(r"^\D{1,8}", "", value.lines[0]))
-    if not match and not _BARE_NUMBER.fullmatch(value.lines[0]):
+    if not match and not BARE_NUMBER.fullmatch(value.lines[0]):
         raise UnreadableError("it is not in square metres or feet")
     return price(value._replace(lines=(match["number"],)) if match else value, region)
 
 
 def area_unit(value: Shown, region: Region) -> str:
-    if unit := unit_of_area(value.lines[0]):
-        return unit
+    if match := _AREA.search(value.lines[0]):
+        return "m2" if match["m2"] else "ft2"
     raise UnreadableError("it names no unit of area")
-
-
-def unit_of_area(text: str) -> str | None:
-    match = _AREA.search(text)
-    return match and ("m2" if match["m2"] else "ft2")
 
 
 def remote(value: Shown, region: Region) -> bool:
@@ -285,14 +278,6 @@ def stands_alone(meaning: str, value: Shown, region: Region) -> bool:
     return False
 
 
-def with_unit(fact: Fact) -> Fact:
-    """Give a bare number the unit that its label names, as "Time (hours)" and "Sq ft" do."""
-    unit = fact.label if _AREA.match(f"1 {fact.label}") else remark_in(fact.label)
-    if not unit or not _BARE_NUMBER.fullmatch(number := fact.value.lines[0]):
-        return fact
-    return replace(fact, value=fact.value._replace(lines=(f"{number} {unit}",)))
-
-
 #: The forms of texts, which a value must have whatever the field's type.
 TEXT_FORMS: dict[str, Form] = {
     "phone": phone,
@@ -307,7 +292,7 @@ TEXT_FORMS: dict[str, Form] = {
 TYPED_FORMS: dict[str, tuple[Form, str]] = {
     **dict.fromkeys(("date", "end", "published", "updated", "valid_through"), (day, "datetime")),
     "start": (lambda value, region: span(value, region).start, "datetime"),
-    **dict.fromkeys(("duration", "prep_time", "cook_time", "total_time"), (minutes, "int")),
+    **dict.fromkeys(DURATIONS, (minutes, "int")),
     "year": (year, "int"),
     **dict.fromkeys(("price", "regular_price", "list_price"), (price, "decimal")),
     "area": (area, "float"),

@@ -8,7 +8,7 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 from scrapy_extract.builtin import weights
-from scrapy_extract.builtin.names import LOOSE, OWN, Name, is_among, label_words
+from scrapy_extract.builtin.names import LOOSE, OWN, Name, is_among, label_words, with_unit
 from scrapy_extract.builtin.ranking import HINT
 from scrapy_extract.builtin.region import Region
 from scrapy_extract.builtin.things import forms
@@ -30,7 +30,7 @@ _ROWS = 3
 _JUST_ABOVE = 5
 #: The fields that a page also gives for an agent or a seller, and the boxes that may say so.
 CONTACTS, _LEVELS = ("address", "location", "phone", "email", "website"), 4
-_PLAIN, _PICTURE = Name("value"), Name("image")
+_PICTURE = Name("image")
 
 
 class Match(NamedTuple):
@@ -59,7 +59,7 @@ class Matches:
         #: The name of the field that each text goes to. Of equals, that is the first.
         self.owners: dict[object, str] = {}
         for match, field in sorted(claims, key=lambda claim: _strength(claim[0]), reverse=True):
-            self.owners.setdefault(_place(match.fact), field.name.name)
+            self.owners.setdefault(_place(match.fact), field.name.stem)
 
     def of(self, field: Wanted) -> list[Match]:
         """List a field's matches, but for those that another field or a closer label outdoes."""
@@ -75,7 +75,7 @@ class Matches:
 
     def is_for(self, field: Wanted, place: object) -> bool:
         """Tell whether a text, by its position, is not another field's."""
-        return field.like == "link" or self.owners.get(place) in (None, field.name.name)
+        return field.like == "link" or self.owners.get(place) in (None, field.name.stem)
 
     def unclaimed(self, field: Wanted) -> Iterator[Match]:
         """Yield the labelled facts that no field takes, read as this one."""
@@ -113,7 +113,9 @@ class Matches:
         ]
 
     def _match(self, field: Wanted, fact: Fact, fit: float) -> Match:
-        fact = fact if field.type == "text" else forms.with_unit(fact)
+        text = with_unit(fact.value.lines[0], fact.label)
+        if field.type != "text" and text != fact.value.lines[0]:
+            fact = replace(fact, value=fact.value._replace(lines=(text,)))
         if field.like == "ingredients" and fact.tie == "labelled":
             fact = self._facts.with_its_groups(fact)
         region, shown = self._region, fact.value
@@ -215,7 +217,8 @@ def _read(field: Wanted, fact: Fact, region: Region) -> Any:
     is_the_name = spaced_words(fact.label) == spaced_words(field.name.name)
     if field.name.asks_for and is_the_name and fact.tie == "labelled":
         link = field.read(fact.value, region) if field.like == "link" else None
-        return link or replace(field, name=_PLAIN).read(fact.value, region)
+        plain = replace(field, name=Name("value", kind=field.name.kind))
+        return link or plain.read(fact.value, region)
     return field.read(fact.value, region)
 
 

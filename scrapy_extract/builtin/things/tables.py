@@ -58,8 +58,7 @@ def kind_for(
     words, about = labels or {}, subject_of(subject, [spec.name for spec in specs])
     wanted = {
         spec.name: Wanted(
-            Name(spec.name, spec.description, tuple(words.get(spec.name, ())), about),
-            spec.kind,
+            Name(spec.name, spec.description, tuple(words.get(spec.name, ())), about, spec.kind),
             spec.many,
             spec.choices,
         )
@@ -98,7 +97,7 @@ def _title_among(named: Mapping[str, Wanted], subject: str) -> str | None:
         or title.fit(own.name.described, "en")
         or own_words.issuperset(own.name.key(name, "en"))
         for name, own in named.items()
-        if own.kind in (None, "text") and not own.many
+        if own.name.kind in (None, "text") and not own.many
     }
     # Beside a "name", a "title" is a person's rank.
     best = max(filter(fits.get, fits), key=fits.__getitem__, default=None)
@@ -118,12 +117,12 @@ def _reader(wanted: Wanted, others: Iterable[Wanted]) -> Field:
         if meaning == "price" and "price" not in by_meaning and "job" in name.subject.lower():
             meaning = "salary"
         whole = by_meaning.get(meaning) or Wanted(Name(meaning, subject=name.subject))
-        whole = replace(whole, kind="text") if meaning == "salary" else whole
+        whole = Wanted(replace(whole.name, kind="text")) if meaning == "salary" else whole
         return Piece(wanted, Price(whole) if meaning == "price" else Named(whole), form)
     plain: dict[str, Field] = {
         "url": Url(),
         "description": Summary(name),
-        "image": Gallery() if wanted.many or (name.is_plural and not wanted.kind) else Image(),
+        "image": Gallery() if wanted.many or (name.is_plural and not name.kind) else Image(),
     }
     if name.name == "canonical_url":
         return CanonicalUrl()
@@ -137,7 +136,7 @@ def _reader(wanted: Wanted, others: Iterable[Wanted]) -> Field:
         return Borrowed(wanted, PRODUCT, fields)
     if name.name in _OF_A_PRODUCT:
         return Borrowed(wanted, PRODUCT, (name.name,))
-    if wanted.kind in _BY_SYNONYMS.get(name.meaning, ()):
+    if name.kind in _BY_SYNONYMS.get(name.meaning, ()):
         return Borrowed(wanted, PRODUCT, (name.meaning,))
     if name.meaning in _OF_AN_ARTICLE and types_of(name.subject) in ([], ARTICLE.types):
         return Borrowed(wanted, ARTICLE, (_OF_AN_ARTICLE[name.meaning],))

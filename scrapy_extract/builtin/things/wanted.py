@@ -10,7 +10,7 @@ from typing import Any
 from scrapy_extract.builtin.beside import COLON, Shown, entries_of, shown_in
 from scrapy_extract.builtin.names import COUNTS, LOOSE, Name
 from scrapy_extract.builtin.region import Region
-from scrapy_extract.builtin.things.forms import TEXT_FORMS, TYPED_FORMS, unit_of_area
+from scrapy_extract.builtin.things.forms import TEXT_FORMS, TYPED_FORMS
 from scrapy_extract.record import Reject
 from scrapy_extract.values.convert import DATE_KINDS, NUMERIC_KINDS, Conversion
 from scrapy_extract.values.lexicon import ANY_LANGUAGE, Concept, is_just, spaced_words
@@ -19,6 +19,7 @@ from scrapy_extract.values.matching import letters_and_digits
 from scrapy_extract.values.ranges import same_moment
 from scrapy_extract.values.scan import significant_digits
 from scrapy_extract.values.types import is_unfilled
+from scrapy_extract.values.units import read_measure
 
 #: The well-known fields whose values are running text, places, counts and names.
 PROSE = ("description", "body", "instructions", "ingredients", "opening_hours")
@@ -46,20 +47,19 @@ _LOCAL_DIGITS = 7
 @dataclass(frozen=True)
 class Wanted:
     name: Name
-    #: As in a FieldSpec. With no type, a field has the usual one for its name, or is a text.
-    kind: str | None = None
     many: bool = False
     choices: tuple[Any, ...] = ()
 
     @property
     def like(self) -> str:
         """The well-known field whose form its values have."""
-        is_a_date = self.kind in DATE_KINDS and self.name.like not in TYPED_FORMS
+        is_a_date = self.name.kind in DATE_KINDS and self.name.like not in TYPED_FORMS
         return "date" if is_a_date else self.name.like
 
     @property
     def type(self) -> str:
-        return self.kind or TYPED_FORMS.get(self.like, (None, "text"))[1]
+        usual = TYPED_FORMS.get(self.like, (None, "text"))[1]
+        return self.name.kind or (usual if self.name.unit in ("", "minute") else "float")
 
     @property
     def is_counted(self) -> bool:
@@ -99,7 +99,9 @@ class Wanted:
         if is_absent or not letters_and_digits(value):
             return None
         self._check_form(value, region.language)
-        if self.like in TEXT_FORMS:
+        if self.name.unit:
+            value = read_measure(value, self.name.unit, region.language)
+        elif self.like in TEXT_FORMS:
             value = TEXT_FORMS[self.like](shown, region)
         elif self.type == "text":
             value = "\n".join(shown.lines) if self.like in PROSE else self._text(shown, region)
@@ -112,15 +114,11 @@ class Wanted:
         return self.typed(value, region, is_data=shown.element is None)
 
     def _check_form(self, text: str, language: str | None) -> None:
-        """Refuse the words of a control, or a measure in another unit than the field's name has."""
+        """Refuse the words of a control."""
         meaning, has_figures = self.name.meaning, any(map(str.isdigit, text))
-        if meaning == "area":
-            own = unit_of_area(f"1 {spaced_words(self.name.name)}")
-            if own and unit_of_area(text) not in (own, None):
-                raise UnreadableError("it is in another unit")
-        elif meaning == "id" and " " in text and not has_figures:
+        if meaning == "id" and " " in text and not has_figures:
             raise UnreadableError("it is no id")
-        elif meaning == "rating" and not self.choices:
+        if meaning == "rating" and not self.choices:
             # As in "No ratings yet".
             names_it = not self.name.words(language).isdisjoint(spaced_words(text).split())
             if _NO_RATING.match(text) or (names_it and not has_figures):

@@ -645,3 +645,54 @@ def test_links_that_are_written_out():
 )
 def test_names_that_only_seem_to_ask_for_something_else(body, name, value):
     assert read(body, {name: str})[0] == {name: value}
+
+
+@pytest.mark.parametrize(
+    ("fact", "name", "kind", "value"),
+    [
+        ("Total time: 1 hr 30 mins", "total_time_hours", float, 1.5),
+        ("Total time: 1 hr 30 mins", "total_time_in_minutes", int, 90),
+        ("Runtime: 3 min 20 s", "runtime_seconds", int, 200),
+        ("Flight: 1 hour", "flight_minutes", int, 60),
+        ("Credit hours: 3", "credit_hours", int, 3),
+        ("Holiday: 25 days", "holiday_days", int, 25),
+        ("Weight: 205 lb (93 kg)", "weight_kg", int, 93),
+        ("Weight: 4.69 oz./133g", "weight_oz", float, 4.69),
+        ("Weight (lb): 22<br>Weight (kg): 10", "weight_kg", int, 10),
+        ("Height: 1.96 m", "height_m", float, 1.96),
+        ("Area: 1,200 sq ft", "area_sqft", int, 1200),
+        ("Area: 45 m²", "area_m2", int, 45),
+        ("Sq ft: 1,200", "sqft", int, 1200),
+        ("Model year: 2019", "model_year", int, 2019),
+        ("Vitamin C: 12 mg", "vitamin_c", int, 12),
+        ("Office hours: 9 to 5", "office_hours", str, "9 to 5"),
+    ],
+)
+def test_a_number_is_in_the_unit_that_its_name_ends_in(fact, name, kind, value):
+    assert read(f"<p>{fact}</p>", {name: kind}) == ({name: value}, [])
+
+
+@pytest.mark.parametrize(
+    ("fact", "name"),
+    [
+        ("Weight: 2 lb", "weight_kg"),
+        ("Weight: 2", "weight_kg"),
+        ("Weight: 2 lb (boxed 3 kg)", "weight_kg"),
+        ("Weight: 2 lb (3 kg for 3)", "weight_kg"),
+        ("Weight: 1 lb 13 oz", "weight_lb"),
+        ("Weight: 1 lb 13 oz", "weight_oz"),
+        ("Weight: 1/2 lb", "weight_lb"),
+        ("Weight: 2 - 3 kg", "weight_kg"),
+        ("Size: 9 x 12 cm", "size_cm"),
+        ("Holiday: 5 weeks", "holiday_days"),
+        ("Duration: 2", "duration_hours"),
+    ],
+)
+def test_a_number_in_another_unit_is_rejected(fact, name):
+    values, [reject] = read(f"<p>{fact}</p>", {name: float})
+    assert (values, reject.raw) == ({name: None}, fact.partition(": ")[2])
+
+
+def test_one_text_gives_a_measure_in_two_units():
+    values, _ = read("<p>Weight: 205 lb (93 kg)</p>", {"weight_kg": int, "weight_lbs": int})
+    assert list(values.values()) == [93, 205]

@@ -110,10 +110,14 @@ class Name:
         if self.is_told(text, language):
             return OWN
         fits, words = self.phrases(language), label_words(text, language)
-        if fit := fits.get(frozenset(words)) or fits.get(key := self.key(text, language)):
+        if fit := fits.get(frozenset(words)):
             return fit
+        known = _meanings(language)
+        if fit := fits.get(key := self.key(text, language)):
+            # A "Type" may be a category, but a "Job type" is a field of its own.
+            return 0 if fit == LOOSE and frozenset(words) in known else fit
         # A text that is another field's label, or that begins with one, is not this one's.
-        if len(key) < 2 or key in (known := _meanings(language)):
+        if len(key) < 2 or key in known:
             return 0
         first, rest = words[0], frozenset(words[1:])
         if is_among("neutral", first, language):

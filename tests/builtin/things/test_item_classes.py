@@ -696,3 +696,9 @@ def test_a_number_in_another_unit_is_rejected(fact, name):
 def test_one_text_gives_a_measure_in_two_units():
     values, _ = read("<p>Weight: 205 lb (93 kg)</p>", {"weight_kg": int, "weight_lbs": int})
     assert list(values.values()) == [93, 205]
+
+
+def test_a_label_of_another_field_does_not_fit_by_its_last_word():
+    item = make_dataclass("Job", [("title", str), ("salary", str), ("category", str)])
+    [record] = ItemStrategy(item=item).run(page_of("<p>Salary: £9<p>Job type: Full-time"))
+    assert record["category"] is None

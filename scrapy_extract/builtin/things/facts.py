@@ -52,6 +52,7 @@ _CONTROLS = frozenset("button option select textarea title".split())
 #: What an element is by its tag or by where it leads.
 _LINK = re.compile(f"^(?P<phone>tel:)|^(?P<email>mailto:)|(?P<address>{MAP.pattern})")
 _NAMED_BY = (*NAMED_BY, "data-qa", "data-ui", "data-test", "data-cy", "data-automation")
+_ICON = re.compile(r"(?i)ico|glyph|symbol|\bfa\b")
 _TAGS = {"address": "address", "time": "date"}
 
 
@@ -258,7 +259,9 @@ class Facts:
         if element is None or element.tag not in ("i", "svg", "img", "span"):
             return []
         first, end = self._layout.index.extents[element]
-        if first < end:
+        # An empty span that is called "brand" is a value that the page lacks.
+        is_a_picture = element.tag != "span" or len(element) or _ICON.search(names_of(element))
+        if first < end or not (is_a_picture or element.get("aria-label") or element.get("title")):
             return []
         spoken = filter(None, map(element.get, ("aria-label", "title", "alt")))
         return [(label, "after_an_icon") for label in (*spoken, *_class_labels(names_of(element)))]

@@ -148,6 +148,7 @@ def test_a_count_goes_with_its_own_word(body):
         ("salary_min", Decimal, "<p>Salary: Band 5 - 6</p>"),
         ("phone", str, "<div class=agent-box><p>Phone: 0113 496 0123</p></div>"),
         ("total_time", int, "<p>Prep time: 10 min</p>"),
+        ("maker", str, "<p><span class=brand></span> <span>Steel kettle</span></p>"),
     ],
 )
 def test_what_only_looks_like_the_field(name, kind, body):

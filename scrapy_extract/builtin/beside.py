@@ -253,18 +253,18 @@ def _lines(text: str) -> Iterator[str]:
 
 
 def entries_of(layout: Layout, value: Shown) -> list[str]:
-    """List the entries of a value that is a list, a table or a run of links, or else none."""
-    for tag in ("li", "tr", "dd", "a"):
+    """List the entries of a value that is a list, a table or a run of links or of choices."""
+    for tag in ("li", "tr", "dd", "label", "a"):
         boxes = (own for box in value.boxes for own in box.iter(tag))
         # An entry that holds a list is only its heading.
         seen = (it for it in boxes if it.find(".//li") is None and not _is_no_value(layout, it))
         skip = partial(_is_left_out, layout, tag)
         texts = (" ".join(_lines("".join(pieces(own, _EDGE, skip)))) for own in seen)
         entries, rest = list(filter(None, texts)), " ".join(value.lines)
-        for entry in entries if tag == "a" else ():
+        for entry in entries if tag not in BLOCKS else ():
             rest = rest.replace(entry, "", 1)
         # Links are the entries only where no more than a word such as "and" stands between them.
-        is_whole = tag != "a" or len(re.findall(r"\w+", rest)) < min(len(entries), 2)
+        is_whole = tag in BLOCKS or len(re.findall(r"\w+", rest)) < min(len(entries), 2)
         if is_whole and len(entries) > (tag == "dd"):
             return entries
     return []

@@ -132,7 +132,9 @@ class Wanted:
             few = () if lines[_MOST_JOINED:] else lines
             entries = [it for it in lines if sum(it in other for other in few) <= 1]
         else:
-            entries = entries_of(region.layout, shown) if lines[1:] else []
+            entries = entries_of(region.layout, shown)
+            # Only their style sets them apart.
+            lines = tuple(entries) if "".join(entries) == lines[0] else lines
         is_a_list = len(entries) == len(lines) and self.like != "venue"
         takes_all = self.like in _SEVERAL or (self.name.is_plural and not self.is_counted)
         if is_a_list and lines[1:] and takes_all:

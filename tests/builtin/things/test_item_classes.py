@@ -703,3 +703,17 @@ def test_a_label_of_another_field_does_not_fit_by_its_last_word():
     item = make_dataclass("Job", [("title", str), ("salary", str), ("category", str)])
     [record] = ItemStrategy(item=item).run(page_of("<p>Salary: £9<p>Job type: Full-time"))
     assert record["category"] is None
+
+
+@pytest.mark.parametrize(
+    "choices",
+    [
+        '<input type="radio" id="a"><label for="a">Sea Blue</label><label for="b">Red</label>',
+        '<a href="/a">Sea Blue</a><a href="/b">Red</a>',
+    ],
+)
+@pytest.mark.parametrize(
+    ("kind", "value"), [(str, "Sea Blue, Red"), (list[str], ["Sea Blue", "Red"])]
+)
+def test_entries_with_no_space_between_them_stay_apart(choices, kind, value):
+    assert read(f"<dl><dt>Shades<dd>{choices}</dl>", {"shades": kind})[0] == {"shades": value}

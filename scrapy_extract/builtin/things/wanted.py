@@ -12,6 +12,7 @@ from scrapy_extract.builtin.names import COUNTS, LOOSE, Name
 from scrapy_extract.builtin.region import Region
 from scrapy_extract.builtin.things.forms import TEXT_FORMS, TYPED_FORMS
 from scrapy_extract.record import Reject
+from scrapy_extract.selectors.text import text_of
 from scrapy_extract.values.convert import DATE_KINDS, NUMERIC_KINDS, Conversion
 from scrapy_extract.values.lexicon import ANY_LANGUAGE, Concept, is_just, spaced_words
 from scrapy_extract.values.locales import UnreadableError
@@ -150,7 +151,7 @@ class Wanted:
             text = " ".join(takewhile(partial(_is_in_a_name, region.language), text.split()))
         # A sentence is about the field, and a colon shows that the next fact has run into it.
         is_sentence = _SENTENCE.match(text) and self.like != "salary"
-        is_run_on = shown.element is not None and COLON.search(text)
+        is_run_on = shown.element is not None and (COLON.search(text) or _ends_in_a_command(shown))
         if len(text) > _LONGEST_TEXT or is_sentence or is_run_on:
             raise UnreadableError("it holds more than one short value")
         is_figure = self.like in (*TYPED_FORMS, *_COUNTS) and self.like != "remote"
@@ -201,6 +202,16 @@ class Wanted:
         if self.like in (*PLACES, *PROSE):
             return 2 * len(few & many) >= len(few)
         return few <= many or letters_and_digits(one) == letters_and_digits(other)
+
+
+def _ends_in_a_command(shown: Shown) -> bool:
+    """Tell whether plain words run into a link that is spelled like a sentence, and not a name."""
+    links = [text_of(own) for box in shown.boxes for own in box.iter("a")]
+    if len(links) != 1 or not shown.lines[0].endswith(f" {links[0]}"):
+        return False
+    words, before = links[0].split(), shown.lines[0].removesuffix(links[0]).split()
+    is_a_sentence = words[0].istitle() and words[-1].islower()
+    return is_a_sentence and before[-1][-1] != "," and not before[-1].islower()
 
 
 def _is_in_a_name(language: str | None, word: str) -> bool:

@@ -717,3 +717,20 @@ def test_a_label_of_another_field_does_not_fit_by_its_last_word():
 )
 def test_entries_with_no_space_between_them_stay_apart(choices, kind, value):
     assert read(f"<dl><dt>Shades<dd>{choices}</dl>", {"shades": kind})[0] == {"shades": value}
+
+
+@pytest.mark.parametrize(
+    ("before", "link", "is_a_value"),
+    [
+        ("Agen, France", "Change location", False),
+        ("Agen", "Standort ändern", False),
+        ("Agen,", "Old town", True),
+        ("Agen", "Old Town", True),
+        ("In the", "Old town", True),
+    ],
+)
+def test_a_command_that_follows_a_value_is_no_part_of_it(before, link, is_a_value):
+    values, rejects = read(f'<p>Location: {before} <a href="/x">{link}</a></p>', {"location": str})
+    text = f"{before} {link}"
+    expected = (text, []) if is_a_value else (None, [text])
+    assert (values["location"], [reject.raw for reject in rejects]) == expected

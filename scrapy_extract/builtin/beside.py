@@ -270,5 +270,15 @@ def entries_of(layout: Layout, value: Shown) -> list[str]:
     return []
 
 
+def captions_in(layout: Layout, value: Shown) -> set[str]:
+    """Return the texts of a value that only announce what follows, as "For the sauce:" does."""
+    if value.element is None:
+        return set(filter(ends_label, value.lines))
+    end = max((layout.index.extents[box][1] for box in value.boxes), default=0)
+    nodes = layout.nodes[value.position : end]
+    texts = (text for holder, _, text in nodes if holder.tag in _HEADINGS or ends_label(text))
+    return {line for text in texts for line in _lines(text)}
+
+
 def _is_left_out(layout: Layout, tag: str, element: Element) -> bool:
     return element.tag == tag or _is_no_value(layout, element)

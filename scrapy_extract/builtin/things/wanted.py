@@ -7,7 +7,7 @@ from functools import partial
 from itertools import takewhile
 from typing import Any
 
-from scrapy_extract.builtin.beside import COLON, Shown, entries_of, shown_in
+from scrapy_extract.builtin.beside import COLON, Shown, captions_in, entries_of, shown_in
 from scrapy_extract.builtin.names import COUNTS, LOOSE, Name
 from scrapy_extract.builtin.region import Region
 from scrapy_extract.builtin.things.forms import TEXT_FORMS, TYPED_FORMS
@@ -138,8 +138,8 @@ class Wanted:
             lines = tuple(entries) if "".join(entries) == lines[0] else lines
         is_a_list = len(entries) == len(lines) and self.like != "venue"
         takes_all = self.like in _SEVERAL or (self.name.is_plural and not self.is_counted)
-        if is_a_list and lines[1:] and takes_all:
-            return ", ".join(entries)
+        if takes_all and entries[1:] and lines[1:]:
+            return ", ".join(entries if shown.element is None else self._entries(shown, region))
         text = ", ".join(entries) if is_a_list and len(lines) <= _MOST_JOINED else lines[0]
         text = _SCALE.sub("", text) if self.like == "servings" else text
         first, _, rest = text.partition(" ")
@@ -152,7 +152,8 @@ class Wanted:
         # A sentence is about the field, and a colon shows that the next fact has run into it.
         is_sentence = _SENTENCE.match(text) and self.like != "salary"
         is_run_on = shown.element is not None and (COLON.search(text) or _ends_in_a_command(shown))
-        if len(text) > _LONGEST_TEXT or is_sentence or is_run_on:
+        is_a_caption = shown.boxes and region.layout.nodes[shown.position].text == f"{text}:"
+        if len(text) > _LONGEST_TEXT or is_sentence or is_run_on or is_a_caption:
             raise UnreadableError("it holds more than one short value")
         is_figure = self.like in (*TYPED_FORMS, *_COUNTS) and self.like != "remote"
         needed = r"\d" if is_figure else r"[^\W\d]" if self.like in _NAMES else "."
@@ -169,6 +170,17 @@ class Wanted:
         return is_few or _SERVINGS.fit(text.lstrip("0123456789 "), ANY_LANGUAGE) > LOOSE
 
     def _entries(self, shown: Shown, region: Region) -> list[str]:
+        texts = self._parts(shown, region)
+        # "Mix these:" is a step, and "Monday:" a part of the hours.
+        if not texts[1:] or (self.like in PROSE and self.like != "ingredients"):
+            return texts
+        captions = captions_in(region.layout, shown)
+        entries = [own for own in texts if own not in captions]
+        if len(entries) < len(texts) - 1 and 2 * len(entries) <= len(texts):
+            raise UnreadableError("it holds labels and their values")
+        return entries
+
+    def _parts(self, shown: Shown, region: Region) -> list[str]:
         if shown.boxes[1:] and shown.boxes[0].tag in _BOXES and self.like not in PROSE:
             # What else stands under a heading such as "Genres" is no part of its list.
             shown = shown_in(region.layout, shown.boxes[0]) or shown

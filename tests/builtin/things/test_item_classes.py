@@ -734,3 +734,27 @@ def test_a_command_that_follows_a_value_is_no_part_of_it(before, link, is_a_valu
     text = f"{before} {link}"
     expected = (text, []) if is_a_value else (None, [text])
     assert (values["location"], [reject.raw for reject in rejects]) == expected
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "<h2>Ingredients</h2><ul><li><b>Sauce:</b><li>2 eggs<li>Milk<li>Topping:<li>Sugar</ul>",
+        "<h2>Ingredients</h2><p>Sauce:<br>2 eggs<br>Milk<br>Topping:<br>Sugar</p>",
+        "<h2>Ingredients</h2><h3>Sauce</h3><p>2 eggs<br>Milk</p><h3>Topping</h3><p>Sugar</p>",
+        script(FILM_STATES | {"recipeIngredient": ["For the sauce:", "2 eggs", "Milk", "Sugar"]}),
+    ],
+)
+def test_the_caption_of_a_group_is_no_entry(body):
+    assert read(body, {"ingredients": list[str]})[0] == {"ingredients": ["2 eggs", "Milk", "Sugar"]}
+
+
+def test_a_text_for_several_values_has_all_rows_but_the_caption():
+    body = "<h2>Cast</h2><table><tr><td>Main roles:<tr><td>Ann Lee<tr><td>Bo Wu</table>"
+    assert read(body, {"cast": str})[0] == {"cast": "Ann Lee, Bo Wu"}
+
+
+@pytest.mark.parametrize("kind", [str, list[str]])
+def test_labels_under_a_heading_are_not_its_value(kind):
+    body = "<h2>Equipment</h2><p>Parking:</p><p>Yes</p><p>Lift:</p><p>No</p>"
+    assert not read(body, {"equipment": kind})[0]["equipment"]

@@ -40,7 +40,9 @@ _SEPARATOR = re.compile(r" ?(?:[;、，|•]|,(?!\d| ?[JS]r\b)) ?| [/·] ")
 _SENTENCE = re.compile(r"(?:\S+ ){9,}\S+[.!?…]$")
 #: A tally of votes, a picture of stars, and the 0 that shops give to what nobody has rated.
 _NO_RATING = re.compile(r"\(\d|\w+://|0[.,]?0*$")
-_LONGEST_TEXT, _MOST_JOINED, _MOST_WORDS_OF_A_NUMBER = 150, 8, 8
+_LONGEST_TEXT, _MOST_JOINED = 150, 8
+#: The words that may stand around a number, and those of them that may come first.
+_MOST_WORDS_OF_A_NUMBER, _MOST_WORDS_BEFORE = 8, 3
 #: A phone number's last digits, which are the same with and without its country's code.
 _LOCAL_DIGITS = 7
 
@@ -108,7 +110,7 @@ class Wanted:
             value = "\n".join(shown.lines) if self.like in PROSE else self._text(shown, region)
         elif self.like in TYPED_FORMS and self.type != "choice":
             value = TYPED_FORMS[self.like][0](shown, region)
-        elif self.type in NUMERIC_KINDS and len(value.split()) > _MOST_WORDS_OF_A_NUMBER:
+        elif self.type in NUMERIC_KINDS and _stands_in_words(value):
             raise UnreadableError("its number stands in a long text")
         if self.like == "website" and self.type == "url" and "//" not in value:
             value = f"https://{value}"
@@ -214,6 +216,12 @@ class Wanted:
         if self.like in (*PLACES, *PROSE):
             return 2 * len(few & many) >= len(few)
         return few <= many or letters_and_digits(one) == letters_and_digits(other)
+
+
+def _stands_in_words(text: str) -> bool:
+    words = text.split()
+    first = next((at for at, word in enumerate(words) if re.search(r"\d", word)), 0)
+    return len(words) > _MOST_WORDS_OF_A_NUMBER or first > _MOST_WORDS_BEFORE
 
 
 def _ends_in_a_command(shown: Shown) -> bool:

@@ -518,6 +518,7 @@ def test_the_list_price_of_a_home_is_its_price(body, name):
         ("<p>Rating: 0.0</p>", "rating", float),
         ('<select class="year"><option>2011<option selected>2010</select>', "year", int),
         ('<a class="thing-owner">Message this owner</a>', "owner", str),
+        ('<p class="thing-score">Average for the last 12 months</p>', "score", float),
         ('<p class="thing-seller">(7147)</p>', "seller", str),
         ('<p class="usp-area__text">Free shipping over £60</p>', "sizes", str),
         ('<p class="thing-id">Add to cart</p>', "id", str),

@@ -213,10 +213,14 @@ class Description(Field):
     def _in_head(self, region: Region) -> str | None:
         """Return the head's description if it fits. Many sites have one for all their pages."""
         text = stated.prose(list(map(region.layout.meta, _HEAD_DESCRIPTIONS)))
-        if not text or region.title.casefold() in text.casefold():
-            return text
-        near = region.layout.nodes[region.start : region.end]
-        return text if any(text[:_SHORTEST_DESCRIPTION] in node.text for node in near) else None
+        return text if text and self._is_about_the_subject(region, text) else None
+
+    def _is_about_the_subject(self, region: Region, text: str) -> bool:
+        return region.title.casefold() in text.casefold() or self._is_shown(region, text)
+
+    def _is_shown(self, region: Region, text: str) -> bool:
+        near, start = region.layout.nodes[region.start : region.end], text[:_SHORTEST_DESCRIPTION]
+        return len(start) == _SHORTEST_DESCRIPTION and any(start in node.text for node in near)
 
 
 class Image(Field):

@@ -5,7 +5,7 @@ import re
 from scrapy_extract.builtin import stated
 from scrapy_extract.builtin.beside import LABEL_MARKS
 from scrapy_extract.builtin.fields import Description, Title
-from scrapy_extract.builtin.names import LOOSE, Name
+from scrapy_extract.builtin.names import LOOSE, OWN, Name
 from scrapy_extract.builtin.ranking import Doubt, Verdict
 from scrapy_extract.builtin.region import Region
 from scrapy_extract.builtin.site_pages import signs_of_a_site_page
@@ -97,11 +97,19 @@ class Summary(Description):
     def __init__(self, name: Name) -> None:
         self._name = name
 
+    def _is_about_the_subject(self, region: Region, text: str) -> bool:
+        """A text for search engines may be a "description", but is no "plot" or "abstract"."""
+        if self._name.fit("description", "en") == OWN:
+            return super()._is_about_the_subject(region, text)
+        return self._is_shown(region, text)
+
     def _shown(self, region: Region) -> str | None:
         for fact in region.shared(Facts).named(self._name):
             is_own = fact.tie == "called_so" and self._name.fit(fact.label, "en") > LOOSE
             has_heading = self._name.fit(fact.value.lines[0], region.language) > LOOSE
-            is_prose = len(text := "\n".join(fact.value.lines[has_heading:])) > _SHORTEST_SUMMARY
+            text = "\n".join(fact.value.lines[has_heading:])
+            # A box that is called "summary" may hold only labels and short values.
+            is_prose = any(len(own) > _SHORTEST_SUMMARY for own in re.split("\n|: ", text))
             if is_own and is_prose and region.follows_title(fact.value.position):
                 return None if region.flags(fact.value.boxes[0]) & Flags.NOT_CONTENT else text
         return None

@@ -759,3 +759,22 @@ def test_a_text_for_several_values_has_all_rows_but_the_caption():
 def test_labels_under_a_heading_are_not_its_value(kind):
     body = "<h2>Equipment</h2><p>Parking:</p><p>Yes</p><p>Lift:</p><p>No</p>"
     assert not read(body, {"equipment": kind})[0]["equipment"]
+
+
+@pytest.mark.parametrize(
+    ("text", "names"),
+    [
+        ("The Light (2019): reviews, ratings and trailers", ["description"]),
+        (PLOT[3:-4], ["description", "plot"]),
+        ("28m", []),
+    ],
+)
+@pytest.mark.parametrize("name", ["description", "plot"])
+def test_a_text_for_search_engines_is_no_plot(text, names, name):
+    body = f'<meta name="description" content="{text}"><p>28m</p>{PLOT}'
+    assert read(body, {name: str})[0] == {name: text if name in names else None}
+
+
+def test_a_box_of_facts_is_no_summary():
+    body = '<div class="summary"><p>ISBN-10: 031612558X<p>Pages: 192<p>Publisher: Fen Books</div>'
+    assert read(body, {"summary": str})[0] == {"summary": None}

@@ -322,6 +322,7 @@ ROW_LINK = {
     "of_a_person": -STRONG,
     "in_a_sentence": -HINT,
     "of_a_topic": -HINT,
+    "one_of_its_tags": -STRONG,
 }
 
 #: A row's price.

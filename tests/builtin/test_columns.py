@@ -199,3 +199,14 @@ def test_a_number_is_in_the_unit_that_its_name_ends_in(cell, name, values):
     item = make_dataclass("Row", [("title", str), (name, int)])
     records, rejects = read(JOB % f"<p>{cell}</p>", item=item)
     assert (column(records, name), len(rejects)) == (values, values.count(None))
+
+
+SAYING = f"""<div class=saying><span itemprop=text>{TEXT} {{n}}</span>
+    <span>by <small class=author>{{firm}}</small> <a href=/author/{{n}}>(about)</a></span>
+    <div class=tags>Tags: <a class=tag href=/tag/tea{{n}}/page/1/>tea{{n}}</a>
+    <a class=tag href=/tag/life/page/1/>life</a></div></div>"""
+
+
+def test_a_row_has_all_its_tags_and_none_for_its_address():
+    records, _ = read(SAYING, ["url", "tags"], "<div>{}</div>")
+    assert records[1] == {"url": None, "tags": "tea1, life"}

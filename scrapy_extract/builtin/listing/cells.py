@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Container, Iterable
 from dataclasses import dataclass, replace
-from itertools import islice, takewhile
+from itertools import islice, takewhile, zip_longest
 
 from scrapy_extract.builtin.listing.names import (
     Place,
@@ -36,7 +36,6 @@ _SUM = re.compile(
     rf"\D{{0,5}}{NUMBER}(?:([^\d%]{{1,10}}){NUMBER}(?! ?%))?\D{{0,5}}(?:/ ?[^\W\d]+)?"
 )
 _DASH = re.compile(r" ?\S{0,3} ?[-–—~] ?\S{0,3} ?")
-_LAST_NAME = re.compile(r"[^/=.]*(?:\.html?|/)?$")
 _DIGIT = re.compile(r"\d")
 _PROSE_TAGS = ("p", "ul", "ol", "pre", "blockquote")
 _TITLE_TAGS = frozenset({*HEADINGS, "a"})
@@ -151,7 +150,7 @@ class _Reader:
             if element.text and (text := one_line(element.text)):
                 self._cells.append(Cell(place.column, text, element, start, start + 1))
             is_named = bool(place.name) and not place.path and end - start > 1
-            are_entries = is_named and _holds_like_links(self._index, element)
+            are_entries = is_named and holds_like_links(self._index, element)
             self._add_siblings(element, place, depth + 1, are_entries=are_entries)
             return
         self._cells.append(Cell(place.column, text, element, start, end))
@@ -286,16 +285,19 @@ def _box_of_text(index: PageIndex, cell: Cell) -> str:
     return next(map(step_of, filter(name_given_by, filled)), "")
 
 
-def _holds_like_links(index: PageIndex, box: Element) -> bool:
+def holds_like_links(index: PageIndex, box: Element) -> bool:
     """Tell whether a box has only links to several pages of one folder, as a row's tags are."""
     links = list(filter(index.size, box.iterchildren("a")))
     if len({link.get("href") for link in links}) < 2:
         return False
     loose = "".join(child.tail or "" for child in links)
     others = (it for it in box.iterchildren("*") if it.tag != "a" and index.size(it))
-    kinds = {(it.get("class"), _LAST_NAME.sub("", it.get("href", ""))) for it in links}
-    is_one_folder = len(kinds) == 1 and kinds.pop()[1] not in ("", "/")
-    return is_one_folder and bool(_JUST_MARKS.fullmatch(loose)) and next(others, None) is None
+    steps = zip_longest(*(re.split("[/=]", link.get("href", "")) for link in links))
+    differing = [len(set(own)) > 1 for own in steps if any(own)]
+    # One step names the entry, and may have more after it, as in "/tag/tea/page/1".
+    are_alike = sum(differing) == 1 and not differing[0]
+    are_alike &= len({link.get("class") for link in links}) == 1
+    return are_alike and bool(_JUST_MARKS.fullmatch(loose)) and next(others, None) is None
 
 
 def _is_sum(text: str, language: str | None) -> bool:

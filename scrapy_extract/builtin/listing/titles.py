@@ -7,7 +7,7 @@ from itertools import islice
 from statistics import fmean
 
 from scrapy_extract.builtin import weights
-from scrapy_extract.builtin.listing.cells import Cell, Column
+from scrapy_extract.builtin.listing.cells import Cell, Column, holds_like_links
 from scrapy_extract.builtin.listing.names import is_body, says_title
 from scrapy_extract.builtin.ranking import Candidate, Ranker, any_will_do
 from scrapy_extract.page.classes import names_of
@@ -53,17 +53,20 @@ def links_of(layout: Layout, rows: Sequence[Row], titles: Column) -> dict[Row, s
         row: [(url, it) for it in row.iter("a") if (url := layout.address(it))] for row in rows
     }
     uses = Counter(url for own in links.values() for url in dict(own))
-    chosen = {row: _LINK_RANKER.choose(_links(row, links[row], uses)).value for row in rows}
+    chosen = {row: _LINK_RANKER.choose(_links(layout, row, links[row], uses)).value for row in rows}
     found = {row: url for row, url in chosen.items() if url}
     return found | titled if len(found) * 3 > len(rows) else titled
 
 
 def _links(
-    row: Row, links: list[tuple[str, Element]], uses: Counter[str]
+    layout: Layout, row: Row, links: list[tuple[str, Element]], uses: Counter[str]
 ) -> Iterator[Candidate[str]]:
     counts = Counter(url for url, _ in links)
     ids = _RECORD_ID.findall(" ".join(box.get("id", "") for box in islice(row.iter("*"), _LEVELS)))
+    boxes = {box for _, link in links if (box := link.getparent()) is not None}
+    lists = {box for box in boxes if holds_like_links(layout.index, box)}
     for place, (url, link) in enumerate(links):
+        is_spelt = words_of(text_of(link)) in map(words_of, url.split("/"))
         is_date = link.find(".//time") is not None or value_type(text_of(link)) == "date"
         evidence = {
             "in_no_other_row": uses[url] == 1,
@@ -74,6 +77,7 @@ def _links(
             "of_a_person": bool(PROFILE.search(url)) and len(counts) > 1,
             "in_a_sentence": is_in_sentence(link),
             "of_a_topic": _spelling(text_of(link), url) == 1 and len(counts) > 1,
+            "one_of_its_tags": is_spelt and link.getparent() in lists,
         }
         yield Candidate(url, evidence, link)
 

@@ -10,6 +10,7 @@ from scrapy_extract.page.flags import Flags
 from scrapy_extract.page.layout import Layout
 from scrapy_extract.page.surroundings import is_in_sentence
 from scrapy_extract.selectors.text import BLOCKS, Element, is_unseen, one_line, pieces, text_of
+from scrapy_extract.values.convert import DATE_KINDS
 from scrapy_extract.values.lexicon import Concept, is_just, says
 
 #: A colon that ends a label, and is not that of a time or an address.
@@ -31,6 +32,7 @@ _LARGEST_BOX = 10_000
 _BOLD = ("th", "b", "strong")
 #: A dash before a digit is its sign.
 _LEADING_MARKS = re.compile(rf"^(?:(?![–—]\d)[{LABEL_MARKS}])+")
+_SEPARATOR = re.compile(r" ?(?:[;、，|•]|,(?!\d| ?[JS]r\b)) ?| [/·] ")
 #: Stands for the edge of a block, since a page's own line ends mean nothing.
 _EDGE = "\0"
 
@@ -268,6 +270,11 @@ def entries_of(layout: Layout, value: Shown) -> list[str]:
         if is_whole and len(entries) > (tag == "dd"):
             return entries
     return []
+
+
+def entries_in(line: str, kind: str | None) -> list[str]:
+    """Cut a line into entries of a type. A date has commas of its own."""
+    return list(filter(None, line.split(";") if kind in DATE_KINDS else _SEPARATOR.split(line)))
 
 
 def captions_in(layout: Layout, value: Shown) -> set[str]:

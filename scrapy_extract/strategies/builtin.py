@@ -257,14 +257,14 @@ class ListStrategy(BuiltInStrategy):
             raise ConfigError("labels: they need 'item' or 'fields'")
         words = as_labels(labels, self._sources)
         specs = {spec.name: spec for spec in self.specs}
-        #: The fields that are looked for among the columns.
-        self._wanted: list[Name] = []
+        #: The fields that are looked for among the columns, and whether each is a list.
+        self._wanted: dict[Name, bool] = {}
         subject = subject_of(self.item.__name__ if self.item else "", self._sources.values())
         for name, source in self._sources.items():
             spec = specs.get(name, FieldSpec(name))
             if source not in self._override.names or source in FIELDS:
                 own = words.get(name, ())
-                self._wanted.append(Name(source, spec.description, own, subject, spec.kind))
+                self._wanted[Name(source, spec.description, own, subject, spec.kind)] = spec.many
         if self.url_field == "url" and self._sources.get("url", not self._sources):
             raise ConfigError("url_field: a row has a field 'url' of its own")
 

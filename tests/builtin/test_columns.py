@@ -210,3 +210,9 @@ SAYING = f"""<div class=saying><span itemprop=text>{TEXT} {{n}}</span>
 def test_a_row_has_all_its_tags_and_none_for_its_address():
     records, _ = read(SAYING, ["url", "tags"], "<div>{}</div>")
     assert records[1] == {"url": None, "tags": "tea1, life"}
+
+
+def test_a_field_that_is_a_list_has_an_entry_for_each_tag():
+    item = make_dataclass("Saying", [("author", str), ("tags", list[str])])
+    records, _ = read(SAYING, frame="<div>{}</div>", item=item)
+    assert records[1] == {"author": FIRMS[1], "tags": ["tea1", "life"]}

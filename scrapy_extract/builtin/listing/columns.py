@@ -1,12 +1,13 @@
 """Which of a list's columns fills each of the fields that a user has named."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from statistics import median
 from typing import Any
 
+from scrapy_extract.builtin.beside import entries_in
 from scrapy_extract.builtin.listing.names import UNNAMED
 from scrapy_extract.builtin.listing.reading import FIELDS
 from scrapy_extract.builtin.listing.titles import PROFILE
@@ -41,8 +42,8 @@ _UNSETTLED = "no column surely holds it; name one in 'labels' or 'fields'"
 _Column = dict[int, Any]
 
 
-def with_fields(layout: Layout, found: Findings, fields: Sequence[Name]) -> Findings:
-    """Add these fields to a list's records."""
+def with_fields(layout: Layout, found: Findings, fields: Mapping[Name, bool]) -> Findings:
+    """Add these fields to a list's records. ``fields`` tells which of them have several values."""
     columns: dict[str, _Column] = {it.field: {} for it in found.rejects if it.field in FIELDS}
     for row, record in enumerate(found.records):
         for column in (column for column in record if record[column] is not None):
@@ -66,11 +67,18 @@ def with_fields(layout: Layout, found: Findings, fields: Sequence[Name]) -> Find
         free.difference_update(taken)
         withheld = (it for it in found.rejects if it.field in taken and it.field != name.name)
         rejects += (replace(it, field=name.name) for it in withheld)
-        if taken and name.unit:
+        if taken and fields[name] and taken[0] not in FIELDS and name.like != "link":
+            values = {row: _entries(name, text) for row, text in values.items()}
+        elif taken and name.unit:
             values = dict(_measures(name, taken[0], values, layout.language, rejects))
         for row, record in enumerate(records):
             record[name.name] = values.get(row)
     return replace(found, records=records, rejects=rejects)
+
+
+def _entries(name: Name, text: str) -> list[str]:
+    is_in_lines = "\n" in text or name.like in _TEXTS
+    return list(filter(None, text.splitlines())) if is_in_lines else entries_in(text, name.kind)
 
 
 def _measures(

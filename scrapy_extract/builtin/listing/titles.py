@@ -66,7 +66,7 @@ def _links(
     boxes = {box for _, link in links if (box := link.getparent()) is not None}
     lists = {box for box in boxes if holds_like_links(layout.index, box)}
     for place, (url, link) in enumerate(links):
-        is_spelt = words_of(text_of(link)) in map(words_of, url.split("/"))
+        is_spelt = words_of(text_of(link)) in filter(None, map(words_of, url.split("/")))
         is_date = link.find(".//time") is not None or value_type(text_of(link)) == "date"
         evidence = {
             "in_no_other_row": uses[url] == 1,

@@ -7,7 +7,14 @@ from functools import partial
 from itertools import takewhile
 from typing import Any
 
-from scrapy_extract.builtin.beside import COLON, Shown, captions_in, entries_of, shown_in
+from scrapy_extract.builtin.beside import (
+    COLON,
+    Shown,
+    captions_in,
+    entries_in,
+    entries_of,
+    shown_in,
+)
 from scrapy_extract.builtin.names import COUNTS, LOOSE, Name
 from scrapy_extract.builtin.region import Region
 from scrapy_extract.builtin.things.forms import TEXT_FORMS, TYPED_FORMS
@@ -36,7 +43,6 @@ _SERVINGS = Name("servings")
 #: The switch that multiplies a recipe.
 _SCALE = re.compile(r"(?: [\d/.½]+ ?[x×])+$")
 _BULLET = re.compile(r"^[▢□☐•*] ?")
-_SEPARATOR = re.compile(r" ?(?:[;、，|•]|,(?!\d| ?[JS]r\b)) ?| [/·] ")
 _SENTENCE = re.compile(r"(?:\S+ ){9,}\S+[.!?…]$")
 #: A tally of votes, a picture of stars, and the 0 that shops give to what nobody has rated.
 _NO_RATING = re.compile(r"\(\d|\w+://|0[.,]?0*$")
@@ -192,8 +198,7 @@ class Wanted:
             return entries
         if self.like in PROSE or shown.lines[1:]:
             return list(shown.lines)
-        parts = _SEPARATOR.split(line := shown.lines[0])
-        return list(filter(None, line.split(";") if self.type in DATE_KINDS else parts))
+        return entries_in(shown.lines[0], self.type)
 
     def overlap(self, one: Any, other: Any) -> bool:
         """Tell whether two values say the same, as "Acme" and "Acme Ltd" do."""

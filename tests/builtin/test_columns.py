@@ -216,3 +216,7 @@ def test_a_field_that_is_a_list_has_an_entry_for_each_tag():
     item = make_dataclass("Saying", [("author", str), ("tags", list[str])])
     records, _ = read(SAYING, frame="<div>{}</div>", item=item)
     assert records[1] == {"author": FIRMS[1], "tags": ["tea1", "life"]}
+
+
+def test_the_title_fills_the_field_that_its_markup_declares():
+    assert read(SAYING, ["text"], "<div>{}</div>")[0][1] == {"text": f"{TEXT} 1"}

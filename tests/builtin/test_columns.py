@@ -220,3 +220,24 @@ def test_a_field_that_is_a_list_has_an_entry_for_each_tag():
 
 def test_the_title_fills_the_field_that_its_markup_declares():
     assert read(SAYING, ["text"], "<div>{}</div>")[0][1] == {"text": f"{TEXT} 1"}
+
+
+@pytest.mark.parametrize(
+    ("cell", "name"),
+    [
+        ("<a class=post-number href=/p/{n}>#{n}</a>", "post_count"),
+        ("<a href=/posts/{n}/likes>1{n} others</a>", "post_count"),
+        (f"<p class=review>{TEXT} {{firm}}</p>", "review_count"),
+        ("<p>Rating: Named for the best film of {firm}</p>", "rating"),
+        ("<i class=tag>-1{n}.00 €</i><b class=price>9{n}.00 €</b>", "tags"),
+        ("<i class=badge-brand>Lifetime guarantee</i>", "brand"),
+        ("<p>By <a href=/u/a{n}>a{n}</a></p><a class=username href=/u/b{n}>b{n}</a>", "author_url"),
+    ],
+)
+def test_a_column_that_only_is_called_like_the_field(cell, name):
+    assert column(read(JOB % cell, ["title", name])[0], name) == [None] * 4
+
+
+def test_all_rows_may_have_one_brand():
+    records, _ = read(JOB % "<i class=product-brand>Fen</i>", ["title", "brand"])
+    assert column(records, "brand") == ["Fen"] * 4

@@ -11,7 +11,7 @@ from scrapy_extract.builtin.beside import entries_in
 from scrapy_extract.builtin.listing.names import UNNAMED
 from scrapy_extract.builtin.listing.reading import FIELDS
 from scrapy_extract.builtin.listing.titles import PROFILE
-from scrapy_extract.builtin.names import LOOSE, OWN, SYNONYM, Name, with_unit
+from scrapy_extract.builtin.names import COUNTS, LOOSE, OWN, SYNONYM, Name, is_among, with_unit
 from scrapy_extract.builtin.ranking import Findings
 from scrapy_extract.page.classes import names_of
 from scrapy_extract.page.families import FEW, sample_of
@@ -33,7 +33,11 @@ _BY_MARKUP, _BY_LINK, _BY_BOX = 0.9, 0.75, 0.55
 _PLACE_IN_A_BOX = re.compile(r"_[0-9a-f]{3}$")
 #: Only the typed columns hold these. A text such as "From $29" is no price.
 _TYPED_ONLY = ("title", "price", "currency", "url", "image")
-_NAMES, _TEXTS = ("author", "company", "brand", "venue", "location"), ("body", "description")
+_NAMES = ("author", "company", "brand", "venue", "location", "tags")
+_TEXTS = ("body", "description")
+#: A number after a word or two. With a "#", it is a row's place.
+_A_COUNT = re.compile(r"[^#\d]{0,20}\d")
+_A_PHRASE = re.compile(r"(?:[^\d ]+ ){4}\D*")
 _LINK = re.compile(r"[^\s./]*[./]\S*")
 _SHORTEST_TEXT, _CANDIDATES_SHOWN = 40, 3
 _UNSETTLED = "no column surely holds it; name one in 'labels' or 'fields'"
@@ -103,6 +107,20 @@ def _links(layout: Layout, heads: list[Element], column: _Column) -> _Column:
     return links
 
 
+def _is_a_style(column: str, language: str | None) -> bool:
+    first, _, rest = column.partition("_")
+    return bool(rest) and is_among("styling", first, language)
+
+
+def _is_unlike(name: Name, value: Any) -> bool:
+    """Tell a value that lacks the form of a well-known field."""
+    if name.meaning in _NAMES:
+        return value_type(value) in ("date", "money")
+    if name.like in (*COUNTS, "count"):
+        return not _A_COUNT.match(str(value))
+    return name.meaning == "rating" and bool(_A_PHRASE.fullmatch(str(value)))
+
+
 def _is_one_sentence(values: Sequence[Any]) -> bool:
     """Tell texts that differ only in their numbers, as "4 reviews with 5 stars" do."""
     texts = set(map(str, values))
@@ -145,7 +163,7 @@ class _Rater:
         self._prose = name if longest > max(_SHORTEST_TEXT, 2 * second) else None
 
     def fit(self, name: Name, column: str) -> float:
-        """Tell how well a column stands for a field. One of another type does not at all."""
+        """Tell how well a column stands for a field. One of another form or type hardly does."""
         language, sample = self._layout.language, self._samples[column]
         is_exact = letters_and_digits(column) == letters_and_digits(name.name)
         if any(letters_and_digits(column) == letters_and_digits(it) for it in name.labels):
@@ -156,22 +174,25 @@ class _Rater:
             return 0
         if name.like == "link" and name.topic and self._leads_to_its_rows(column):
             return 0
-        fit = max(name.fit(text, language) * share for text, share in self._signs[column])
+        # A link to "/posts/7" has no number of posts.
+        signs = (it for it in self._signs[column] if it[1] != _BY_LINK or name.like != "count")
+        fit = max(name.fit(text, language) * share for text, share in signs)
         if column in FIELDS:
             fit += _LEAD * 2 * bool(fit)
         elif name.meaning in _TYPED_ONLY and not (name.labels and fit == OWN):
             fit = 0
         elif name.like in _TEXTS and column == self._prose:
             fit = max(fit, _BY_BOX / 2 if _is_one_sentence(sample) else LOOSE) + _LEAD * 2
-        if name.meaning == "author" and fit < _BY_MARKUP * SYNONYM and self._name_others:
+        if name.topic == "author" and fit < _BY_MARKUP * SYNONYM and self._name_others:
             fit *= _BY_BOX
         if name.meaning == "rating" and any(", " in str(it) for it in sample):
             # Its box has other texts too, such as the number of votes.
             fit *= _BY_BOX / 2
-        if name.meaning in _NAMES and (fit or is_exact):
-            sorts = [value_type(it) for it in sample]
-            if sum(it in ("date", "money") for it in sorts) * 2 > len(sorts):
-                return 0
+        if fit <= LOOSE and len(set(sample)) == 1 and _is_a_style(column, language):
+            # A "badge-brand" that says the same in all rows has the brand's colour.
+            fit *= _BY_BOX
+        if (fit or is_exact) and sum(_is_unlike(name, it) for it in sample) * 2 > len(sample):
+            return _BY_BOX / 2
         if fit and not (is_exact or name.unit) and name.kind in (*NUMERIC_KINDS, *DATE_KINDS):
             read = Conversion(name.kind).apply(sample, self._layout.page.origin, "", [])
             fit *= 1 if read.count(None) * 2 <= len(read) else _BY_BOX / 2

@@ -241,3 +241,11 @@ def test_a_column_that_only_is_called_like_the_field(cell, name):
 def test_all_rows_may_have_one_brand():
     records, _ = read(JOB % "<i class=product-brand>Fen</i>", ["title", "brand"])
     assert column(records, "brand") == ["Fen"] * 4
+
+
+@pytest.mark.parametrize(
+    ("tooltip", "title"), [("Tales of {firm}", "Tales of Oven & Co"), ("Buy", "Tales of ...")]
+)
+def test_a_title_that_is_cut_short_is_taken_from_its_tooltip(tooltip, title):
+    row = f'<li><h3><a href="/{{n}}" title="{{n}} {tooltip}">{{n}} Tales of ...</a></h3> £{{n}}.50</li>'
+    assert read(row, ["title"])[0][1] == {"title": f"1 {title}"}

@@ -153,7 +153,7 @@ class _Reader:
             are_entries = is_named and holds_like_links(self._index, element)
             self._add_siblings(element, place, depth + 1, are_entries=are_entries)
             return
-        self._cells.append(Cell(place.column, text, element, start, end))
+        self._cells.append(Cell(place.column, _in_full(text, element), element, start, end))
 
     def _add_siblings(
         self, siblings: Iterable[Element], place: Place, depth: int, *, are_entries: bool = False
@@ -264,6 +264,15 @@ class _Reader:
         is_term = cell.element.tag in ("dt", "th") and cell.start > self._row.start
         is_marked = is_term or cell.text.endswith((":", "："))
         return is_marked and len(cell.text) <= LONGEST_LABEL and not _DIGIT.search(cell.text)
+
+
+def _in_full(text: str, element: Element) -> str:
+    """Complete a text that the page cuts short, if its tooltip has all of it."""
+    if not text.endswith(("...", "…")) or not (start := text.rstrip(". …")):
+        return text
+    boxes = (*islice(up_to(element, None), _TITLE_LEVELS), *element.iter("a"))
+    tooltips = (one_line(box.get("title", "")) for box in boxes)
+    return next((own for own in tooltips if own.startswith(start)), text)
 
 
 def _is_title(cell: Cell) -> bool:

@@ -249,3 +249,11 @@ def test_all_rows_may_have_one_brand():
 def test_a_title_that_is_cut_short_is_taken_from_its_tooltip(tooltip, title):
     row = f'<li><h3><a href="/{{n}}" title="{{n}} {tooltip}">{{n}} Tales of ...</a></h3> £{{n}}.50</li>'
     assert read(row, ["title"])[0][1] == {"title": f"1 {title}"}
+
+
+def test_a_body_goes_on_past_a_link_into_a_long_quotation():
+    row = (
+        JOB
+        % f"<div class=body>Reader <a href=/u/{{n}}>{{firm}}</a> writes: <i>{TEXT} {TEXT}</i></div>"
+    )
+    assert read(row, ["body"])[0][0] == {"body": f"Reader {FIRMS[0]} writes: {TEXT} {TEXT}"}

@@ -37,7 +37,7 @@ _SUM = re.compile(
 )
 _DASH = re.compile(r" ?\S{0,3} ?[-–—~] ?\S{0,3} ?")
 _DIGIT = re.compile(r"\d")
-_PROSE_TAGS = ("p", "ul", "ol", "pre", "blockquote")
+_PROSE_TAGS = ("p", "ul", "ol", "pre", "blockquote", "i", "em")
 _TITLE_TAGS = frozenset({*HEADINGS, "a"})
 #: Characters from which loose text is a sentence, and from which paragraphs are a text.
 SENTENCE, _PASSAGE = 30, 100

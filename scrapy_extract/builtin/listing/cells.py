@@ -26,7 +26,8 @@ from scrapy_extract.page.views import to_text
 from scrapy_extract.selectors.text import BLOCKS, Element, is_raised, is_unseen, one_line, text_of
 from scrapy_extract.selectors.tree import up_to
 from scrapy_extract.values.amounts import NUMBER
-from scrapy_extract.values.lexicon import Concept, says
+from scrapy_extract.values.lexicon import Concept, is_just, says
+from scrapy_extract.values.types import value_type
 
 #: A label and its value, in one text.
 LABELLED = re.compile(r"([^\W\d][^\d:：]{1,24})[:：]\s+(.+)")
@@ -249,8 +250,15 @@ class _Reader:
                     cell.label, cell.text = inline.groups()
             if cell.label:
                 cell.name = snake_case(cell.label) or cell.name
+            elif found and self._is_day_of_an_edit(found[-1], cell):
+                cell.name = "updated"
             found.append(cell)
         return [*found, *filter(None, [label])]
+
+    def _is_day_of_an_edit(self, before: Cell, cell: Cell) -> bool:
+        """Tell the date after "edited", whose markup is often that of the row's own."""
+        is_edited = is_just(Concept.UPDATED, before.text, self._index.origin.language)
+        return is_edited and value_type(cell.text) == "date" and not _is_title(cell)
 
     def _fills_a_body(self, cell: Cell) -> bool:
         """Tell whether a cell is a post's formatted text, which may begin with "Ann said:"."""

@@ -254,9 +254,9 @@ def test_a_title_that_is_cut_short_is_taken_from_its_tooltip(tooltip, title):
 def test_a_body_goes_on_past_a_link_into_a_long_quotation():
     row = (
         JOB
-        % f"<div class=body>Reader <a href=/u/{{n}}>{{firm}}</a> writes: <i>{TEXT} {TEXT}</i></div>"
+        % f"<div class=body>Reader <a href=/u/{{n}}>{{firm}}</a> writes: <i>{TEXT * 3}</i></div>"
     )
-    assert read(row, ["body"])[0][0] == {"body": f"Reader {FIRMS[0]} writes: {TEXT} {TEXT}"}
+    assert read(row, ["body"])[0][0] == {"body": f"Reader {FIRMS[0]} writes: {TEXT * 3}"}
 
 
 def test_the_day_of_an_edit_is_not_a_rows_date():

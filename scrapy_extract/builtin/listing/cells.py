@@ -38,7 +38,7 @@ _SUM = re.compile(
 )
 _DASH = re.compile(r" ?\S{0,3} ?[-–—~] ?\S{0,3} ?")
 _DIGIT = re.compile(r"\d")
-_PROSE_TAGS = ("p", "ul", "ol", "pre", "blockquote", "i", "em")
+_PROSE_TAGS = ("p", "ul", "ol", "pre", "blockquote")
 _TITLE_TAGS = frozenset({*HEADINGS, "a"})
 #: Characters from which loose text is a sentence, and from which paragraphs are a text.
 SENTENCE, _PASSAGE = 30, 100
@@ -195,6 +195,9 @@ class _Reader:
                 return False
             plain = (it for it in element.iterchildren(*_PROSE_TAGS) if not it.get("class"))
             lengths = [*map(self._index.size, plain), *_loose_lengths(element)]
+            # A shorter text in italics may be the title of a work.
+            stressed = map(self._index.size, element.iterchildren("i", "em"))
+            lengths += (own for own in stressed if own >= _PASSAGE)
             if max(lengths, default=0) <= SENTENCE or sum(lengths) * 2 <= size:
                 return False
         return all(heading.find(".//a") is None for heading in element.iter(*HEADINGS))

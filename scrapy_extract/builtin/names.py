@@ -8,7 +8,7 @@ from functools import cached_property, lru_cache
 from scrapy_extract.builtin.subject_types import types_of
 from scrapy_extract.values.convert import NUMERIC_KINDS
 from scrapy_extract.values.lexicon import ANY_LANGUAGE, Concept, field_labels, says, spaced_words
-from scrapy_extract.values.units import split_unit
+from scrapy_extract.values.units import has_unit, names_unit, split_unit
 
 #: The fits of the field's own words, of a synonym, and of words that only may mean the same.
 OWN, SYNONYM, LOOSE = 1.0, 0.95, 0.7
@@ -67,8 +67,9 @@ class Name:
 
     @cached_property
     def stem(self) -> str:
-        """The name without its unit."""
-        return split_unit(spaced_words(self.name))[0] if self.unit else self.name
+        """The name's words without its unit."""
+        words = spaced_words(self.name)
+        return split_unit(words)[0] if self.unit else words
 
     @cached_property
     def meaning(self) -> str:
@@ -133,6 +134,11 @@ class Name:
         # "Weight (kg)" is not "Weight (lb)".
         alike = (own for own in self.labels if label_words(own, language) == words)
         return any(remark_in(own) in ("", remark_in(text)) for own in alike)
+
+    def is_in_its_unit(self, text: str, label: str, language: str | None) -> bool:
+        """Tell whether a number has no unit, as its label names the field's or is the user's."""
+        is_named = names_unit(label, self.unit, language) or self.is_told(label, language)
+        return is_named and not has_unit(text, language)
 
     def has_more_words(self, text: str, language: str | None) -> bool:
         """Tell whether a text fits only by its ending, as "Land area" does for "area"."""

@@ -129,24 +129,43 @@ def split_unit(words: str) -> tuple[str, str]:
 
 
 def read_measure(text: str, unit: str, language: str | None) -> str | float:
-    """Return the number that a text gives in a unit: as it is written, or converted.
+    """Return the number that a text gives in a unit: with the words around it, or converted.
 
     >>> read_measure("205 lb (93 kg)", "kilogram", "en"), read_measure("90 min", "hour", "en")
     ('93', 1.5)
     """
+    for place, part in enumerate(_ALTERNATIVES.split(plain_digits(text))):
+        number, units, rest = _first_measure(part, language)
+        # Words after a second measure make it another one, as in "2 lb (3 kg boxed)".
+        if unit in units and not re.search(r"[^\W_]" if place else r"\d|^/", rest):
+            return f"{number} {rest}".strip(" .)")
+    long_times = _words_for(("week", "day"), cldr.with_english(language)).meanings_in(text)
     # A bare length of time is taken for minutes.
-    if unit == "minute" or (unit in _CONVERTED and re.search(cldr.LETTER, text)):
-        minutes = Fraction(read_minutes(text, language)).limit_denominator()
-        return float(minutes / _MINUTES_IN[unit])
-    vocabulary = _words_for(_ALL_UNITS, (*cldr.with_english(language), "en_GB", "root"))
-    for part in _ALTERNATIVES.split(plain_digits(text)):
-        if not (number := _FIRST_NUMBER.match(part)):
-            continue
-        word = vocabulary.pattern.match(part, number.end())
-        is_alone = word and not re.search(r"\d", part[word.end() :])
-        if word and is_alone and unit in vocabulary.meanings_of(word[0]):
-            return number[0].strip()
+    has_a_unit = unit == "minute" or re.search(cldr.LETTER, text)
+    if unit in _CONVERTED and has_a_unit and not long_times:
+        return float(Fraction(read_minutes(text, language)).limit_denominator() / _MINUTES_IN[unit])
     raise UnreadableError(f"it is not one number of the unit '{unit}'")
+
+
+def has_unit(text: str, language: str | None) -> bool:
+    """Tell whether a unit follows a text's first number."""
+    return bool(_first_measure(plain_digits(text), language)[1])
+
+
+def names_unit(label: str, unit: str, language: str | None) -> bool:
+    return unit in _all_units(language).meanings_in(plain_digits(label).replace("_", " "))
+
+
+def _first_measure(text: str, language: str | None) -> tuple[str, set[str], str]:
+    """Return a text up to its first number's end, the units that may follow, and the rest."""
+    number, vocabulary = _FIRST_NUMBER.match(text), _all_units(language)
+    if number and (word := vocabulary.pattern.match(text, number.end())):
+        return number[0].strip(), vocabulary.meanings_of(word[0]), text[word.end() :].strip()
+    return text, set(), ""
+
+
+def _all_units(language: str | None) -> cldr.Vocabulary[str]:
+    return _words_for(_ALL_UNITS, (*cldr.with_english(language), "en_GB", "root"))
 
 
 def _measures(language: str | None) -> cldr.Vocabulary[str]:
@@ -198,7 +217,7 @@ def _in_words(text: str, language: str | None) -> Fraction:
     label = text[: matches[0].start()].rpartition(":")[2]
     joining = _joining_words(language) - {""}
     is_second = any(cldr.word_key(it) in (*joining, "to", "or") for it in label.split()[1:][-1:])
-    if is_second or _names_unit(label, language):
+    if is_second or _names_a_time(label, language):
         raise UnreadableError("a part of its length is in words")
     ends = [*(match.start() for match in matches[1:]), len(text)]
     total, larger = Fraction(), None
@@ -220,7 +239,7 @@ def _in_words(text: str, language: str | None) -> Fraction:
     return total
 
 
-def _names_unit(text: str, language: str | None) -> bool:
+def _names_a_time(text: str, language: str | None) -> bool:
     found = _words_for(_TIMES, cldr.with_english(language)).pattern.findall(text)
     return any(len(word) > 2 for word in found)
 

@@ -263,3 +263,9 @@ def test_the_day_of_an_edit_is_not_a_rows_date():
     line = "<p>%s <span class=when>%s{n} May 2026</span></p>"
     records, _ = read(JOB % (line % ("edited", 2) + line % ("answered", 1)), ["date"])
     assert column(records, "date") == [date(2026, 5, day) for day in range(10, 14)]
+
+
+def test_each_entry_of_a_column_is_in_its_fields_unit():
+    item = make_dataclass("Row", [("weights_kg", list[int]), ("weights_lb", list[int])])
+    records, rejects = read(JOB % "<p>Weights: {n} lb, 9 lb</p>", item=item)
+    assert (records[1], len(rejects)) == ({"weights_kg": None, "weights_lb": [1, 9]}, 4)

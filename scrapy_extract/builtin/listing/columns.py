@@ -68,12 +68,13 @@ def with_fields(layout: Layout, found: Findings, fields: Mapping[Name, bool]) ->
                 it: str(next(iter(columns[it].values()), "")) for it in ranked[:_CANDIDATES_SHOWN]
             }
             rejects.append(Reject("value", _UNSETTLED, shown, name.name))
-        free.difference_update(taken)
+        # One text may have a measure in two units.
+        free.difference_update(() if name.unit else taken)
         withheld = (it for it in found.rejects if it.field in taken and it.field != name.name)
         rejects += (replace(it, field=name.name) for it in withheld)
         if taken and fields[name] and taken[0] not in FIELDS and name.like != "link":
             values = {row: _entries(name, text) for row, text in values.items()}
-        elif taken and name.unit:
+        if taken and name.unit:
             values = dict(_measures(name, taken[0], values, layout.language, rejects))
         for row, record in enumerate(records):
             record[name.name] = values.get(row)
@@ -89,9 +90,15 @@ def _measures(
     name: Name, label: str, column: _Column, language: str | None, rejects: list[Reject]
 ) -> Iterator[tuple[int, Any]]:
     """Read a column in the unit that its field's name has."""
+
+    def read(text: str) -> str | float:
+        if name.is_in_its_unit(text, label, language):
+            return text
+        return read_measure(with_unit(text, label), name.unit, language)
+
     for row, text in column.items():
         try:
-            yield row, read_measure(with_unit(str(text), label), name.unit, language)
+            yield row, list(map(read, text)) if isinstance(text, list) else read(str(text))
         except UnreadableError as error:
             rejects.append(Reject("value", f"not read as a measure: {error}", text, name.name))
 

@@ -113,13 +113,13 @@ class Matches:
         ]
 
     def _match(self, field: Wanted, fact: Fact, fit: float) -> Match:
-        text = with_unit(fact.value.lines[0], fact.label)
-        if field.type != "text" and text != fact.value.lines[0]:
-            fact = replace(fact, value=fact.value._replace(lines=(text,)))
+        text, language = fact.value.lines[0], self._region.language
+        is_bare = field.name.unit and field.name.is_in_its_unit(text, fact.label, language)
+        if field.type != "text" and not is_bare and (own := with_unit(text, fact.label)) != text:
+            fact = replace(fact, value=fact.value._replace(lines=(own,)))
         if field.like == "ingredients" and fact.tie == "labelled":
             fact = self._facts.with_its_groups(fact)
-        region, shown = self._region, fact.value
-        name, language = field.name, region.language
+        region, shown, name = self._region, fact.value, field.name
         evidence = {fact.tie: fit, "named_by_the_user": name.is_told(fact.label, language)}
         # A class may begin with any word, where a label's first word makes it another fact.
         evidence["other_words"] = fact.tie in OUTRIGHT and name.has_more_words(fact.label, language)
@@ -132,7 +132,7 @@ class Matches:
         if is_label or (is_a_count and not field.is_counted):
             return Match(fact, None, evidence)
         try:
-            value = _read(field, fact, region)
+            value = _plain(field).read(shown, region) if is_bare else _read(field, fact, region)
         except UnreadableError as error:
             return Match(fact, None, evidence, f"not read as {field.type}: {error}")
         has_form = field.like in (*forms.TEXT_FORMS, "salary") or field.type != "text"
@@ -217,9 +217,13 @@ def _read(field: Wanted, fact: Fact, region: Region) -> Any:
     is_the_name = spaced_words(fact.label) == spaced_words(field.name.name)
     if field.name.asks_for and is_the_name and fact.tie == "labelled":
         link = field.read(fact.value, region) if field.like == "link" else None
-        plain = replace(field, name=Name("value", kind=field.name.kind))
-        return link or plain.read(fact.value, region)
+        return link or _plain(field).read(fact.value, region)
     return field.read(fact.value, region)
+
+
+def _plain(field: Wanted) -> Wanted:
+    """Return a field of the same type, whose name asks for nothing."""
+    return replace(field, name=Name("value", kind=field.type))
 
 
 def _of_the_stated(links: list[Match]) -> Iterator[Match]:

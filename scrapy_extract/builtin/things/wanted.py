@@ -108,6 +108,9 @@ class Wanted:
         if is_absent or not letters_and_digits(value):
             return None
         self._check_form(value, region.language)
+        has_no_form = self.name.unit or self.like not in TYPED_FORMS
+        if self.type in NUMERIC_KINDS and has_no_form and _stands_in_words(value):
+            raise UnreadableError("its number stands in a long text")
         if self.name.unit:
             value = read_measure(value, self.name.unit, region.language)
         elif self.like in TEXT_FORMS:
@@ -116,8 +119,6 @@ class Wanted:
             value = "\n".join(shown.lines) if self.like in PROSE else self._text(shown, region)
         elif self.like in TYPED_FORMS and self.type != "choice":
             value = TYPED_FORMS[self.like][0](shown, region)
-        elif self.type in NUMERIC_KINDS and _stands_in_words(value):
-            raise UnreadableError("its number stands in a long text")
         if self.like == "website" and self.type == "url" and "//" not in value:
             value = f"https://{value}"
         return self.typed(value, region, is_data=shown.element is None)

@@ -657,6 +657,12 @@ def test_names_that_only_seem_to_ask_for_something_else(body, name, value):
         ("Runtime: 3 min 20 s", "runtime_seconds", int, 200),
         ("Flight: 1 hour", "flight_minutes", int, 60),
         ("Credit hours: 3", "credit_hours", int, 3),
+        ("Credit hours: 3 credits", "credit_hours", int, 3),
+        ("Engine hours: 1,250", "engine_hours", int, 1250),
+        ("Hours: 37.5 hours per week", "hours", float, 37.5),
+        ("Days of holiday: 30", "holiday_days", int, 30),
+        ("Elevation (m): -1", "elevation_m", int, -1),
+        ("Time (hours): 2", "time_minutes", int, 120),
         ("Holiday: 25 days", "holiday_days", int, 25),
         ("Weight: 205 lb (93 kg)", "weight_kg", int, 93),
         ("Weight: 4.69 oz./133g", "weight_oz", float, 4.69),
@@ -688,6 +694,12 @@ def test_a_number_is_in_the_unit_that_its_name_ends_in(fact, name, kind, value):
         ("Size: 9 x 12 cm", "size_cm"),
         ("Holiday: 5 weeks", "holiday_days"),
         ("Duration: 2", "duration_hours"),
+        ("Duration: 3 weeks", "duration_hours"),
+        ("Weight: 2 lb (3 kg boxed)", "weight_kg"),
+        ("Weight: 160 g/m²", "weight_g"),
+        ("Age: 3 years and a half", "age_years"),
+        ("Holiday days: 5 weeks", "holiday_days"),
+        ("Warranty: Claims must be made within the first 3 months of use", "warranty_months"),
     ],
 )
 def test_a_number_in_another_unit_is_rejected(fact, name):
@@ -778,3 +790,13 @@ def test_a_text_for_search_engines_is_no_plot(text, names, name):
 def test_a_box_of_facts_is_no_summary():
     body = '<div class="summary"><p>ISBN-10: 031612558X<p>Pages: 192<p>Publisher: Fen Books</div>'
     assert read(body, {"summary": str})[0] == {"summary": None}
+
+
+def test_a_bare_number_under_the_users_label_is_in_the_fields_unit():
+    values, _ = read("<p>Mass: 2</p>", {"weight_kg": int}, labels={"weight_kg": "Mass"})
+    assert values == {"weight_kg": 2}
+
+
+def test_one_text_gives_a_time_in_words_and_in_minutes():
+    values, _ = read("<p>Cook time: 1 hour</p>", {"cook_time": str, "cook_time_minutes": int})
+    assert list(values.values()) == ["1 hour", 60]

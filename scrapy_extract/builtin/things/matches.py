@@ -19,6 +19,7 @@ from scrapy_extract.builtin.titles import is_alike, window_title
 from scrapy_extract.page.classes import names_around
 from scrapy_extract.page.index import SUBHEADINGS
 from scrapy_extract.selectors.text import Element
+from scrapy_extract.values.convert import NUMERIC_KINDS
 from scrapy_extract.values.lexicon import spaced_words
 from scrapy_extract.values.locales import UnreadableError
 
@@ -31,6 +32,8 @@ _JUST_ABOVE = 5
 #: The fields that a page also gives for an agent or a seller, and the boxes that may say so.
 CONTACTS, _LEVELS = ("address", "location", "phone", "email", "website"), 4
 _PICTURE = Name("image")
+#: Words that say what the number after them is, whatever its box is called.
+_A_PHRASE = re.compile(r"(?:[^\W\d]+ ){4}")
 
 
 class Match(NamedTuple):
@@ -123,7 +126,9 @@ class Matches:
         evidence = {fact.tie: fit, "named_by_the_user": name.is_told(fact.label, language)}
         # A class may begin with any word, where a label's first word makes it another fact.
         evidence["other_words"] = fact.tie in OUTRIGHT and name.has_more_words(fact.label, language)
-        if fact.tie == "counted" and field.like == "area":
+        if fact.tie not in OUTRIGHT and field.type in NUMERIC_KINDS:
+            evidence["other_words"] = bool(_A_PHRASE.match(text))
+        elif fact.tie == "counted" and field.like == "area":
             # Its unit does not say what is measured, which may be the garden.
             evidence["other_words"] = bool(self._facts.labels_at(shown.position))
         is_label = field.like not in ("website", "link") and self._is_a_label(name, fact)

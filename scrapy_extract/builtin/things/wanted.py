@@ -46,9 +46,7 @@ _BULLET = re.compile(r"^[▢□☐•*] ?")
 _SENTENCE = re.compile(r"(?:\S+ ){9,}\S+[.!?…]$")
 #: A tally of votes, a picture of stars, and the 0 that shops give to what nobody has rated.
 _NO_RATING = re.compile(r"\(\d|\w+://|0[.,]?0*$")
-_LONGEST_TEXT, _MOST_JOINED = 150, 8
-#: The words that may stand around a number, and those of them that may come first.
-_MOST_WORDS_OF_A_NUMBER, _MOST_WORDS_BEFORE = 8, 3
+_LONGEST_TEXT, _MOST_JOINED, _MOST_WORDS_OF_A_NUMBER = 150, 8, 8
 #: A phone number's last digits, which are the same with and without its country's code.
 _LOCAL_DIGITS = 7
 
@@ -108,8 +106,9 @@ class Wanted:
         if is_absent or not letters_and_digits(value):
             return None
         self._check_form(value, region.language)
+        is_long = len(value.split()) > _MOST_WORDS_OF_A_NUMBER
         has_no_form = self.name.unit or self.like not in TYPED_FORMS
-        if self.type in NUMERIC_KINDS and has_no_form and _stands_in_words(value):
+        if self.type in NUMERIC_KINDS and has_no_form and is_long:
             raise UnreadableError("its number stands in a long text")
         if self.name.unit:
             value = read_measure(value, self.name.unit, region.language)
@@ -222,12 +221,6 @@ class Wanted:
         if self.like in (*PLACES, *PROSE):
             return 2 * len(few & many) >= len(few)
         return few <= many or letters_and_digits(one) == letters_and_digits(other)
-
-
-def _stands_in_words(text: str) -> bool:
-    words = text.split()
-    first = next((at for at, word in enumerate(words) if re.search(r"\d", word)), 0)
-    return len(words) > _MOST_WORDS_OF_A_NUMBER or first > _MOST_WORDS_BEFORE
 
 
 def _ends_in_a_command(shown: Shown) -> bool:

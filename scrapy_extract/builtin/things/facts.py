@@ -52,7 +52,8 @@ _CONTROLS = frozenset("button option select textarea title".split())
 #: What an element is by its tag or by where it leads.
 _LINK = re.compile(f"^(?P<phone>tel:)|^(?P<email>mailto:)|(?P<address>{MAP.pattern})")
 _NAMED_BY = (*NAMED_BY, "data-qa", "data-ui", "data-test", "data-cy", "data-automation")
-_ICON = re.compile(r"(?i)ico|glyph|symbol|\bfa\b")
+#: A font of icons has its name in two classes, as in "mdi mdi-bed".
+_ICON = re.compile(r"(?i)ico|glyph|sprite|\bfa\b|\b(\w{1,20})\w? \1-")
 _TAGS = {"address": "address", "time": "date"}
 
 

@@ -159,7 +159,8 @@ class Wanted:
             text = " ".join(takewhile(partial(_is_in_a_name, region.language), text.split()))
         # A sentence is about the field, and a colon shows that the next fact has run into it.
         is_sentence = _SENTENCE.match(text) and self.like != "salary"
-        is_run_on = shown.element is not None and (COLON.search(text) or _ends_in_a_command(shown))
+        has_a_label = shown.element is not None and COLON.search(text)
+        is_run_on = has_a_label or _ends_in_a_command(text, shown)
         is_a_caption = shown.boxes and region.layout.nodes[shown.position].text == f"{text}:"
         if len(text) > _LONGEST_TEXT or is_sentence or is_run_on or is_a_caption:
             raise UnreadableError("it holds more than one short value")
@@ -223,14 +224,13 @@ class Wanted:
         return few <= many or letters_and_digits(one) == letters_and_digits(other)
 
 
-def _ends_in_a_command(shown: Shown) -> bool:
-    """Tell whether plain words run into a link that is spelled like a sentence, and not a name."""
+def _ends_in_a_command(text: str, shown: Shown) -> bool:
+    """Tell whether a name runs into a link that is spelled like a sentence, as "See all" is."""
     links = [text_of(own) for box in shown.boxes for own in box.iter("a")]
-    if len(links) != 1 or not shown.lines[0].endswith(f" {links[0]}"):
+    if len(links) != 1 or not text.endswith(f" {links[0]}"):
         return False
-    words, before = links[0].split(), shown.lines[0].removesuffix(links[0]).split()
-    is_a_sentence = words[0].istitle() and words[-1].islower()
-    return is_a_sentence and before[-1][-1] != "," and not before[-1].islower()
+    words, name = links[0].split(), text.removesuffix(links[0]).split()[-1]
+    return words[0].istitle() and words[-1].islower() and name.isalpha() and not name.islower()
 
 
 def _is_in_a_name(language: str | None, word: str) -> bool:

@@ -110,6 +110,7 @@ def test_one_class_in_many_layouts(language, body):
         "<div><div><div>3</div><div>Beds</div></div><div><div>2</div><div>Baths</div></div></div>",
         "<p><span><i class='fa fa-bed'></i> 3</span> <span><i class='fa fa-bath'></i> 2</span></p>",
         "<p><i class='icon-bed'></i> 3 <i class='icon-bath'></i> 2</p>",
+        "<p><span class='mdi mdi-bed'></span> 3 <span class='las la-bath'></span> 2</p>",
         "<p>Bedrooms: 3 Bathrooms: 2</p>",
     ],
 )
@@ -739,6 +740,7 @@ def test_entries_with_no_space_between_them_stay_apart(choices, kind, value):
         ("Agen, France", "Change location", False),
         ("Agen", "Standort ändern", False),
         ("Agen,", "Old town", True),
+        ("Agen -", "Old town", True),
         ("Agen", "Old Town", True),
         ("In the", "Old town", True),
     ],

@@ -219,8 +219,8 @@ class Description(Field):
         return region.title.casefold() in text.casefold() or self._is_shown(region, text)
 
     def _is_shown(self, region: Region, text: str) -> bool:
-        near, start = region.layout.nodes[region.start : region.end], text[:_SHORTEST_DESCRIPTION]
-        return len(start) == _SHORTEST_DESCRIPTION and any(start in node.text for node in near)
+        near = region.layout.nodes[region.start : region.end]
+        return any(text[:_SHORTEST_DESCRIPTION] in node.text for node in near)
 
 
 class Image(Field):

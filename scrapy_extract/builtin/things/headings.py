@@ -5,7 +5,7 @@ import re
 from scrapy_extract.builtin import stated
 from scrapy_extract.builtin.beside import LABEL_MARKS
 from scrapy_extract.builtin.fields import Description, Title
-from scrapy_extract.builtin.names import LOOSE, OWN, Name
+from scrapy_extract.builtin.names import LOOSE, Name, is_among
 from scrapy_extract.builtin.ranking import Doubt, Verdict
 from scrapy_extract.builtin.region import Region
 from scrapy_extract.builtin.site_pages import signs_of_a_site_page
@@ -22,6 +22,7 @@ from scrapy_extract.values.matching import letters_and_digits
 _ANNOTATION = re.compile(r"(?<=.) (?:\( ?\d{4} ?\)|\[[^\[\]]+\])$")
 _HOST = re.compile(r"[\w.-]+\.[a-z]+")
 _SHORTEST_SUMMARY = 30
+_A_FACT = re.compile(r"(?m)^[^:\n]{1,30}: .{1,30}$")
 
 
 class Heading(Title):
@@ -99,9 +100,10 @@ class Summary(Description):
 
     def _is_about_the_subject(self, region: Region, text: str) -> bool:
         """A text for search engines may be a "description", but is no "plot" or "abstract"."""
-        if self._name.fit("description", "en") == OWN:
-            return super()._is_about_the_subject(region, text)
-        return self._is_shown(region, text)
+        word = self._name.stem.rpartition(" ")[2]
+        if word != "description" and is_among("description", word, "en"):
+            return self._is_shown(region, text) and len(text.encode()) > _SHORTEST_SUMMARY
+        return super()._is_about_the_subject(region, text)
 
     def _shown(self, region: Region) -> str | None:
         for fact in region.shared(Facts).named(self._name):
@@ -109,7 +111,7 @@ class Summary(Description):
             has_heading = self._name.fit(fact.value.lines[0], region.language) > LOOSE
             text = "\n".join(fact.value.lines[has_heading:])
             # A box that is called "summary" may hold only labels and short values.
-            is_prose = any(len(own) > _SHORTEST_SUMMARY for own in re.split("\n|: ", text))
+            is_prose = len(_A_FACT.sub("", text).strip()) > _SHORTEST_SUMMARY
             if is_own and is_prose and region.follows_title(fact.value.position):
                 return None if region.flags(fact.value.boxes[0]) & Flags.NOT_CONTENT else text
         return None

@@ -781,7 +781,7 @@ def test_labels_under_a_heading_are_not_its_value(kind):
     [
         ("The Light (2019): reviews, ratings and trailers", ["description"]),
         (PLOT[3:-4], ["description", "plot"]),
-        ("28m", []),
+        ("28m", ["description"]),
     ],
 )
 @pytest.mark.parametrize("name", ["description", "plot"])
@@ -803,3 +803,9 @@ def test_a_bare_number_under_the_users_label_is_in_the_fields_unit():
 def test_one_text_gives_a_time_in_words_and_in_minutes():
     values, _ = read("<p>Cook time: 1 hour</p>", {"cook_time": str, "cook_time_minutes": int})
     assert list(values.values()) == ["1 hour", 60]
+
+
+def test_a_description_may_be_a_few_short_lines():
+    lines = ["Boils in ninety seconds", "Holds two litres", "Made of steel"]
+    body = f'<ul class="description"><li>{"<li>".join(lines)}</ul>'
+    assert read(body, {"description": str})[0] == {"description": "\n".join(lines)}

@@ -267,7 +267,7 @@ def entries_of(layout: Layout, value: Shown) -> list[str]:
             rest = rest.replace(entry, "", 1)
         # Links are the entries only where no more than a word such as "and" stands between them.
         is_whole = tag in BLOCKS or len(re.findall(r"\w+", rest)) < min(len(entries), 2)
-        if is_whole and len(entries) > (tag == "dd"):
+        if is_whole and len(entries) > (tag in ("dd", "label")):
             return entries
     return []
 
@@ -277,14 +277,16 @@ def entries_in(line: str, kind: str | None) -> list[str]:
     return list(filter(None, line.split(";") if kind in DATE_KINDS else _SEPARATOR.split(line)))
 
 
-def captions_in(layout: Layout, value: Shown) -> set[str]:
+def captions_in(layout: Layout, value: Shown, *, with_headings: bool) -> set[str]:
     """Return the texts of a value that only announce what follows, as "For the sauce:" does."""
     if value.element is None:
         return set(filter(ends_label, value.lines))
     end = max((layout.index.extents[box][1] for box in value.boxes), default=0)
-    nodes = layout.nodes[value.position : end]
-    texts = (text for holder, _, text in nodes if holder.tag in _HEADINGS or ends_label(text))
-    return {line for text in texts for line in _lines(text)}
+    captions, others = set[str](), set[str]()
+    for holder, _, text in layout.nodes[value.position : end]:
+        is_caption = ends_label(text) or (with_headings and holder.tag in _HEADINGS)
+        (captions if is_caption else others).update(_lines(text))
+    return captions - others
 
 
 def _is_left_out(layout: Layout, tag: str, element: Element) -> bool:

@@ -180,13 +180,16 @@ class Wanted:
 
     def _entries(self, shown: Shown, region: Region) -> list[str]:
         texts = self._parts(shown, region)
+        is_grouped = self.like == "ingredients"
         # "Mix these:" is a step, and "Monday:" a part of the hours.
-        if not texts[1:] or (self.like in PROSE and self.like != "ingredients"):
+        if not texts[1:] or (self.like in PROSE and not is_grouped):
             return texts
-        captions = captions_in(region.layout, shown)
+        captions = captions_in(region.layout, shown, with_headings=is_grouped)
         entries = [own for own in texts if own not in captions]
-        if len(entries) < len(texts) - 1 and 2 * len(entries) <= len(texts):
-            raise UnreadableError("it holds labels and their values")
+        # A later caption, such as "Not included:", may change what the entries mean.
+        announces_all = entries == texts[1:] and len(entries) > 1
+        if entries != texts and not (announces_all or (is_grouped and entries)):
+            raise UnreadableError("it holds other labels")
         return entries
 
     def _parts(self, shown: Shown, region: Region) -> list[str]:

@@ -809,3 +809,16 @@ def test_a_description_may_be_a_few_short_lines():
     lines = ["Boils in ninety seconds", "Holds two litres", "Made of steel"]
     body = f'<ul class="description"><li>{"<li>".join(lines)}</ul>'
     assert read(body, {"description": str})[0] == {"description": "\n".join(lines)}
+
+
+@pytest.mark.parametrize(
+    ("name", "entries", "value"),
+    [
+        ("speakers", "<li><h3>Ann Lee</h3><li><h3>Bo Wu</h3>", ["Ann Lee", "Bo Wu"]),
+        ("features", "<li>Pool<li>Lift<li>Not included:<li>Parking", []),
+        ("ingredients", "<h3>Cream</h3><li>Cream<li>2 eggs", ["Cream", "2 eggs"]),
+    ],
+)
+def test_no_entry_is_lost_or_changed_with_a_caption(name, entries, value):
+    values, rejects = read(f"<h2>{name}</h2><ul>{entries}</ul>", {name: list[str]})
+    assert (values, len(rejects)) == ({name: value}, not value)

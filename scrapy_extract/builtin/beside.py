@@ -10,8 +10,8 @@ from scrapy_extract.page.flags import Flags
 from scrapy_extract.page.layout import Layout
 from scrapy_extract.page.surroundings import is_in_sentence
 from scrapy_extract.selectors.text import BLOCKS, Element, is_unseen, one_line, pieces, text_of
-from scrapy_extract.values.convert import DATE_KINDS
 from scrapy_extract.values.lexicon import Concept, is_just, says
+from scrapy_extract.values.types import value_type
 
 #: A colon that ends a label, and is not that of a time or an address.
 COLON = re.compile(r"(?<!\d)[:：](?!//)|[:：](?![\d/])")
@@ -32,7 +32,8 @@ _LARGEST_BOX = 10_000
 _BOLD = ("th", "b", "strong")
 #: A dash before a digit is its sign.
 _LEADING_MARKS = re.compile(rf"^(?:(?![–—]\d)[{LABEL_MARKS}])+")
-_SEPARATOR = re.compile(r" ?(?:[;、，|•]|,(?!\d| ?[JS]r\b)) ?| [/·] ")
+_SEPARATOR = re.compile(r" ?[;|•] ?| [/·] ")
+_COMMA = re.compile(r" ?(?:[、，]|,(?!\d| ?(?:[JS]r|Inc|Ltd|LLC)\b)) ?")
 #: Stands for the edge of a block, since a page's own line ends mean nothing.
 _EDGE = "\0"
 
@@ -272,9 +273,12 @@ def entries_of(layout: Layout, value: Shown) -> list[str]:
     return []
 
 
-def entries_in(line: str, kind: str | None) -> list[str]:
-    """Cut a line into entries of a type. A date has commas of its own."""
-    return list(filter(None, line.split(";") if kind in DATE_KINDS else _SEPARATOR.split(line)))
+def entries_in(line: str, *, has_commas: bool) -> list[str]:
+    """Cut a line into entries. With ``has_commas`` each may have some, as a place does."""
+    entries = _SEPARATOR.split(line)
+    if not (entries[1:] or has_commas or value_type(line) == "date"):
+        entries = _COMMA.split(line)
+    return list(filter(None, entries))
 
 
 def captions_in(layout: Layout, value: Shown, *, with_headings: bool) -> set[str]:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
 from scrapy_extract.builtin.subject_types import types_of
-from scrapy_extract.values.convert import NUMERIC_KINDS
+from scrapy_extract.values.convert import DATE_KINDS, NUMERIC_KINDS
 from scrapy_extract.values.lexicon import ANY_LANGUAGE, Concept, field_labels, says, spaced_words
 from scrapy_extract.values.units import has_unit, names_unit, split_unit
 
@@ -105,6 +105,11 @@ class Name:
     @property
     def is_plural(self) -> bool:
         return bool(re.search("[^su]s$", self.name))
+
+    @property
+    def has_commas(self) -> bool:
+        """Whether one value may have a comma in it, as a place and a date do."""
+        return self.like in ("address", "location") or self.kind in DATE_KINDS
 
     def fit(self, text: str, language: str | None) -> float:
         """Return how well a text stands for the field, from 0 to 1."""

@@ -269,3 +269,18 @@ def test_each_entry_of_a_column_is_in_its_fields_unit():
     item = make_dataclass("Row", [("weights_kg", list[int]), ("weights_lb", list[int])])
     records, rejects = read(JOB % "<p>Weights: {n} lb, 9 lb</p>", item=item)
     assert (records[1], len(rejects)) == ({"weights_kg": None, "weights_lb": [1, 9]}, 4)
+
+
+@pytest.mark.parametrize(
+    ("name", "cell", "entries"),
+    [
+        ("locations", "Austin, TX", ["Austin, TX"]),
+        ("locations", "<a href=/in/a>Ely</a> <a href=/in/b>York</a>", ["Ely", "York"]),
+        ("days", "May 1, 2026", ["May 1, 2026"]),
+        ("makers", "Acme, Inc., Fen", ["Acme, Inc.", "Fen"]),
+        ("writers", "Lee, Ann; Wu, Bo", ["Lee, Ann", "Wu, Bo"]),
+    ],
+)
+def test_an_entry_keeps_its_own_comma(name, cell, entries):
+    item = make_dataclass("Row", [(name, list[str])])
+    assert read(JOB % f"<p class={name}>{cell}</p>", item=item)[0][0] == {name: entries}

@@ -73,7 +73,7 @@ def with_fields(layout: Layout, found: Findings, fields: Mapping[Name, bool]) ->
         withheld = (it for it in found.rejects if it.field in taken and it.field != name.name)
         rejects += (replace(it, field=name.name) for it in withheld)
         if taken and fields[name] and taken[0] not in FIELDS and name.like != "link":
-            values = {row: _entries(name, text) for row, text in values.items()}
+            values = {at: _entries(layout, found.elements[at], name, values[at]) for at in values}
         if taken and name.unit:
             values = dict(_measures(name, taken[0], values, layout.language, rejects))
         for row, record in enumerate(records):
@@ -81,9 +81,12 @@ def with_fields(layout: Layout, found: Findings, fields: Mapping[Name, bool]) ->
     return replace(found, records=records, rejects=rejects)
 
 
-def _entries(name: Name, text: str) -> list[str]:
-    is_in_lines = "\n" in text or name.like in _TEXTS
-    return list(filter(None, text.splitlines())) if is_in_lines else entries_in(text, name.kind)
+def _entries(layout: Layout, head: Element, name: Name, text: str) -> list[str]:
+    if "\n" in text or name.like in _TEXTS:
+        return list(filter(None, text.splitlines()))
+    # The texts of several tags are joined by commas only if they have none.
+    is_one_text = _holder_of(layout, head, text) is not None
+    return entries_in(text, has_commas=name.has_commas and is_one_text)
 
 
 def _measures(

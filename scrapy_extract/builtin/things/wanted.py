@@ -202,7 +202,7 @@ class Wanted:
             return entries
         if self.like in PROSE or shown.lines[1:]:
             return list(shown.lines)
-        return entries_in(shown.lines[0], self.type)
+        return entries_in(shown.lines[0], has_commas=self.name.has_commas)
 
     def overlap(self, one: Any, other: Any) -> bool:
         """Tell whether two values say the same, as "Acme" and "Acme Ltd" do."""

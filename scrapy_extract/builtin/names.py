@@ -82,12 +82,16 @@ class Name:
         words = spaced_words(self.name)
         if _A_LINK.search(words):
             return "" if self.topic in _ADDRESSES else "link"
-        return "count" if _A_COUNT.search(words) and self.topic not in COUNTS else ""
+        return "count" if self.says_count and self.topic not in COUNTS else ""
+
+    @cached_property
+    def says_count(self) -> bool:
+        return bool(_A_COUNT.search(spaced_words(self.name)))
 
     @cached_property
     def topic(self) -> str:
         """The field of the word files that it is about: "company", for a "company_url" too."""
-        count = _COUNT if _A_COUNT.search(spaced_words(self.name)) else frozenset()
+        count = _COUNT if self.says_count else frozenset()
         # A field called "notes" is not the French for a rating.
         for language in ("en",) if is_among("english", self.name, "en") else ("en", ANY_LANGUAGE):
             keys = [self.key(self.stem, language) | count, self.key(self.described, language)]

@@ -284,3 +284,19 @@ def test_each_entry_of_a_column_is_in_its_fields_unit():
 def test_an_entry_keeps_its_own_comma(name, cell, entries):
     item = make_dataclass("Row", [(name, list[str])])
     assert read(JOB % f"<p class={name}>{cell}</p>", item=item)[0][0] == {name: entries}
+
+
+@pytest.mark.parametrize(
+    ("cell", "name", "value"),
+    [
+        ("<a href=/comments/{n}>1{n}</a>", "comment_count", "10"),
+        ("<p class=room>Hall A</p>", "room", "Hall A"),
+        (
+            "<p class=meta><a href=/en/author/{n}>{firm}</a> <a href=/en/genre/{n}>News</a></p>",
+            "genre",
+            "News",
+        ),
+    ],
+)
+def test_a_column_with_the_form_of_its_field(cell, name, value):
+    assert read(JOB % cell, [name])[0][0] == {name: value}

@@ -26,7 +26,7 @@ from scrapy_extract.page.views import to_text
 from scrapy_extract.selectors.text import BLOCKS, Element, is_raised, is_unseen, one_line, text_of
 from scrapy_extract.selectors.tree import up_to
 from scrapy_extract.values.amounts import NUMBER
-from scrapy_extract.values.lexicon import Concept, is_just, says
+from scrapy_extract.values.lexicon import Concept, is_just, says, words_of
 from scrapy_extract.values.types import value_type
 
 #: A label and its value, in one text.
@@ -312,11 +312,15 @@ def holds_like_links(index: PageIndex, box: Element) -> bool:
         return False
     loose = "".join(child.tail or "" for child in links)
     others = (it for it in box.iterchildren("*") if it.tag != "a" and index.size(it))
-    steps = zip_longest(*(re.split("[/=]", link.get("href", "")) for link in links))
-    differing = [len(set(own)) > 1 for own in steps if any(own)]
-    # One step names the entry, and may have more after it, as in "/tag/tea/page/1".
-    are_alike = sum(differing) == 1 and not differing[0]
-    are_alike &= len({link.get("class") for link in links}) == 1
+    paths = [re.split("[/=]", link.get("href", "").rstrip("/")) for link in links]
+    steps = [own for own in zip_longest(*paths, fillvalue="") if any(own)]
+    differing = [own for own in steps if len(set(own)) > 1]
+    if len(differing) != 1 or differing[0] is steps[0]:
+        return False
+    # Before the address's end, a step must spell its entry, as in "/tag/tea/page/1".
+    is_spelt = words_of(differing[0][0]) == words_of(text_of(links[0]))
+    is_a_name = differing[0] is steps[-1] or is_spelt
+    are_alike = is_a_name and len({link.get("class") for link in links}) == 1
     return are_alike and bool(_JUST_MARKS.fullmatch(loose)) and next(others, None) is None
 
 

@@ -11,7 +11,7 @@ from scrapy_extract.builtin.beside import entries_in
 from scrapy_extract.builtin.listing.names import UNNAMED
 from scrapy_extract.builtin.listing.reading import FIELDS
 from scrapy_extract.builtin.listing.titles import PROFILE
-from scrapy_extract.builtin.names import COUNTS, LOOSE, OWN, SYNONYM, Name, is_among, with_unit
+from scrapy_extract.builtin.names import LOOSE, OWN, SYNONYM, Name, is_among, with_unit
 from scrapy_extract.builtin.ranking import Findings
 from scrapy_extract.page.classes import names_of
 from scrapy_extract.page.families import FEW, sample_of
@@ -21,6 +21,7 @@ from scrapy_extract.selectors.text import Element
 from scrapy_extract.selectors.tree import up_to
 from scrapy_extract.values.addresses import address_of, site_address
 from scrapy_extract.values.convert import DATE_KINDS, NUMERIC_KINDS, Conversion
+from scrapy_extract.values.lexicon import spaced_words
 from scrapy_extract.values.locales import UnreadableError
 from scrapy_extract.values.matching import letters_and_digits
 from scrapy_extract.values.types import value_type
@@ -122,11 +123,17 @@ def _is_a_style(column: str, language: str | None) -> bool:
     return bool(rest) and is_among("styling", first, language)
 
 
+def _counts_others(name: Name, text: str, language: str | None) -> bool:
+    """Tell "12 others" from "12" and "12 posts", for a number of posts."""
+    words = [word for word in spaced_words(text).split() if word.isalpha() and word[1:]]
+    return bool(words) and name.words(language).isdisjoint(words)
+
+
 def _is_unlike(name: Name, value: Any) -> bool:
     """Tell a value that lacks the form of a well-known field."""
     if name.meaning in _NAMES:
         return value_type(value) in ("date", "money")
-    if name.like in (*COUNTS, "count"):
+    if name.says_count:
         return not _A_COUNT.match(str(value))
     return name.meaning == "rating" and bool(_A_PHRASE.fullmatch(str(value)))
 
@@ -184,29 +191,34 @@ class _Rater:
             return 0
         if name.like == "link" and name.topic and self._leads_to_its_rows(column):
             return 0
-        # A link to "/posts/7" has no number of posts.
-        signs = (it for it in self._signs[column] if it[1] != _BY_LINK or name.like != "count")
-        fit = max(name.fit(text, language) * share for text, share in signs)
+        fit = max(name.fit(text, language) * share for text, share in self._signs[column])
         if column in FIELDS:
             fit += _LEAD * 2 * bool(fit)
         elif name.meaning in _TYPED_ONLY and not (name.labels and fit == OWN):
             fit = 0
         elif name.like in _TEXTS and column == self._prose:
             fit = max(fit, _BY_BOX / 2 if _is_one_sentence(sample) else LOOSE) + _LEAD * 2
-        if name.topic == "author" and fit < _BY_MARKUP * SYNONYM and self._name_others:
-            fit *= _BY_BOX
-        if name.meaning == "rating" and any(", " in str(it) for it in sample):
-            # Its box has other texts too, such as the number of votes.
-            fit *= _BY_BOX / 2
-        if fit <= LOOSE and len(set(sample)) == 1 and _is_a_style(column, language):
-            # A "badge-brand" that says the same in all rows has the brand's colour.
-            fit *= _BY_BOX
+        fit *= self._share_left(name, column, fit) if fit and sample else 1
         if (fit or is_exact) and sum(_is_unlike(name, it) for it in sample) * 2 > len(sample):
             return _BY_BOX / 2
         if fit and not (is_exact or name.unit) and name.kind in (*NUMERIC_KINDS, *DATE_KINDS):
             read = Conversion(name.kind).apply(sample, self._layout.page.origin, "", [])
             fit *= 1 if read.count(None) * 2 <= len(read) else _BY_BOX / 2
         return _EXACT if is_exact else fit
+
+    def _share_left(self, name: Name, column: str, fit: float) -> float:
+        """Weigh what speaks against a column, though its name fits."""
+        language, sample = self._layout.language, self._samples[column]
+        if name.topic == "author" and fit < _BY_MARKUP * SYNONYM and self._name_others:
+            return _BY_BOX
+        if name.meaning == "rating" and any(", " in str(it) for it in sample):
+            # Its box has other texts too, such as the number of votes.
+            return _BY_BOX / 2
+        if name.says_count and fit <= _BY_LINK and _counts_others(name, str(sample[0]), language):
+            return _BY_BOX
+        # A "badge-brand" that says the same in all rows has the brand's colour.
+        is_a_badge = fit <= LOOSE and len(set(sample)) == 1 and _is_a_style(column, language)
+        return _BY_BOX if is_a_badge else 1
 
     def _leads_to_its_rows(self, column: str) -> bool:
         """Tell whether a column's links are the rows' own, as where a whole card is one link."""

@@ -6,6 +6,7 @@ from functools import partial
 from itertools import islice
 from typing import NamedTuple
 
+from scrapy_extract.page.figures import is_note
 from scrapy_extract.page.flags import Flags
 from scrapy_extract.page.layout import Layout
 from scrapy_extract.page.surroundings import is_in_sentence
@@ -218,7 +219,6 @@ def _build(element: Element) -> tuple[object, str | None]:
 
 def _is_no_value(layout: Layout, element: Element) -> bool:
     is_skipped = element.tag in _NO_VALUE_TAGS or is_unseen(element) or layout.index.hides(element)
-    is_footnote = element.tag == "sup" and element.find("a") is not None
     is_button = (
         element.tag == "a" and element.get("role") == "button" and not layout.target(element)
     )
@@ -226,7 +226,7 @@ def _is_no_value(layout: Layout, element: Element) -> bool:
     twin = element.getnext() if element.get("aria-hidden") == "true" else None
     if twin in layout.index.extents and not layout.index.hides(twin):
         is_skipped |= text_of(twin) == text_of(element)
-    return is_skipped or is_button or is_footnote or Flags.STRUCK in layout.flags(element)
+    return is_skipped or is_button or is_note(element) or Flags.STRUCK in layout.flags(element)
 
 
 def _text(layout: Layout, element: Element) -> str:

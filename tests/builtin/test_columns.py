@@ -300,3 +300,9 @@ def test_an_entry_keeps_its_own_comma(name, cell, entries):
 )
 def test_a_column_with_the_form_of_its_field(cell, name, value):
     assert read(JOB % cell, [name])[0][0] == {name: value}
+
+
+def test_a_footnotes_mark_is_no_part_of_a_cell():
+    row = "<tr><td><a href=/{n}>Baker {n}</a><td>{firm}<sup><a href=#n{n}>[{n}]</a></sup></tr>"
+    records, _ = read(row, ["company"], "<table><tr><th>Role<th>Company</tr>{}</table>")
+    assert column(records, "company") == FIRMS

@@ -16,7 +16,7 @@ from scrapy_extract.builtin.listing.names import (
 )
 from scrapy_extract.errors import PageError
 from scrapy_extract.page.families import FEW
-from scrapy_extract.page.figures import figures_of
+from scrapy_extract.page.figures import figures_of, is_note
 from scrapy_extract.page.flags import is_for_screen_readers
 from scrapy_extract.page.grid import is_banner
 from scrapy_extract.page.index import PageIndex
@@ -98,7 +98,7 @@ class _Reader:
         return columns + self._labelled(self._cells)
 
     def _is_left_out(self, element: Element) -> bool:
-        if is_unseen(element) or element in self._row.replies:
+        if is_unseen(element) or is_note(element) or element in self._row.replies:
             return True
         if element.tag != "noscript" and not self._index.hides(element):
             return False

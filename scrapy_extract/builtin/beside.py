@@ -109,6 +109,9 @@ def beside_label(layout: Layout, position: int, rest: str, *, is_marked: bool) -
         return _below(layout, box)
     if end >= last or not (is_marked or _is_set_apart(layout, holder, box, position, end)):
         return None
+    if holder.tag in ("th", "dt") and not is_marked:
+        # The header goes on, as "Population (2011)" does.
+        return None
     own, following = nodes[position].parent, nodes[end].parent
     is_alike = own is not following and _build(own) == _build(following)
     if is_alike and "label" in own.get("class", ""):

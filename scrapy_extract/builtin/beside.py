@@ -267,6 +267,8 @@ def entries_of(layout: Layout, value: Shown) -> list[str]:
         skip = partial(_is_left_out, layout, tag)
         texts = (" ".join(_lines("".join(pieces(own, _EDGE, skip)))) for own in seen)
         entries, rest = list(filter(None, texts)), " ".join(value.lines)
+        # The choice that was made may be shown again below.
+        rest = value.lines[0] if tag == "label" else rest
         for entry in entries if tag not in BLOCKS else ():
             rest = rest.replace(entry, "", 1)
         # Links are the entries only where no more than a word such as "and" stands between them.

@@ -1,6 +1,7 @@
 """A field that is asked for: reading a value as its type, and telling whether two say the same."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date
 from functools import partial
@@ -46,7 +47,7 @@ _BULLET = re.compile(r"^[▢□☐•*] ?")
 _SENTENCE = re.compile(r"(?:\S+ ){9,}\S+[.!?…]$")
 #: A tally of votes, a picture of stars, and the 0 that shops give to what nobody has rated.
 _NO_RATING = re.compile(r"\(\d|\w+://|0[.,]?0*$")
-_LONGEST_TEXT, _MOST_JOINED, _MOST_WORDS_OF_A_NUMBER = 150, 8, 8
+_LONGEST_TEXT, _MOST_FORMS, _MOST_WORDS_OF_A_NUMBER = 150, 8, 8
 #: A phone number's last digits, which are the same with and without its country's code.
 _LOCAL_DIGITS = 7
 
@@ -71,6 +72,10 @@ class Wanted:
     @property
     def is_counted(self) -> bool:
         return self.type in NUMERIC_KINDS or self.like in _COUNTS
+
+    @property
+    def _takes_all(self) -> bool:
+        return self.like in _SEVERAL or (self.name.is_plural and not self.is_counted)
 
     def read(self, shown: Shown, region: Region) -> Any:
         """Return the value, or None if the text is none. Raise UnreadableError for a wrong type."""
@@ -134,21 +139,11 @@ class Wanted:
                 raise UnreadableError("it is no rating")
 
     def _text(self, shown: Shown, region: Region) -> str | None:
-        """Read a short text: the first line, or all entries if the value is a list."""
-        lines = shown.lines
-        if shown.element is None:
-            # schema.org's "4" and "4 servings" are one value in two forms.
-            few = () if lines[_MOST_JOINED:] else lines
-            entries = [it for it in lines if sum(it in other for other in few) <= 1]
-        else:
-            entries = entries_of(region.layout, shown)
-            # Only their style sets them apart.
-            lines = tuple(entries) if "".join(entries) == lines[0] else lines
-        is_a_list = len(entries) == len(lines) and self.like != "venue"
-        takes_all = self.like in _SEVERAL or (self.name.is_plural and not self.is_counted)
-        if takes_all and entries[1:] and lines[1:]:
-            return ", ".join(entries if shown.element is None else self._entries(shown, region))
-        text = ", ".join(entries) if is_a_list and len(lines) <= _MOST_JOINED else lines[0]
+        """Read a short text. One of several values has them all, at any length."""
+        entries = self._short_entries(shown, region)
+        if self._takes_all and entries[1:]:
+            return ", ".join(entries)
+        text = entries[0] if self.like == "venue" else ", ".join(entries)
         text = _SCALE.sub("", text) if self.like == "servings" else text
         first, _, rest = text.partition(" ")
         is_small = first.islower() or self.like == "author"
@@ -168,6 +163,23 @@ class Wanted:
         needed = r"\d" if is_figure else r"[^\W\d]" if self.like in _NAMES else "."
         is_a_tally = not is_figure and re.fullmatch(r"\(\d+\)", text)
         return text if re.search(needed, text) and not is_a_tally else None
+
+    def _short_entries(self, shown: Shown, region: Region) -> Sequence[str]:
+        """List the entries of a list, or a cell's lines. Elsewhere, later lines may be anything."""
+        lines = shown.lines
+        if shown.element is None:
+            # schema.org's "4" and "4 servings" are one value in two forms.
+            few = () if lines[_MOST_FORMS:] else lines
+            return lines[:1] if any(sum(it in own for own in few) > 1 for it in few) else lines
+        entries = entries_of(region.layout, shown)
+        is_all = letters_and_digits("".join(entries)) == letters_and_digits("".join(lines))
+        if entries[1:] and "".join(entries) == lines[0]:
+            # Only their style sets them apart.
+            return entries
+        is_a_cell = [box.tag for box in shown.boxes] in (["td"], ["dd"])
+        if entries and lines[1:] and (is_all or (self._takes_all and not is_a_cell)):
+            return self._entries(shown, region)
+        return lines if is_a_cell else lines[:1]
 
     def _is_a_control(self, text: str, entries: list[str]) -> bool:
         """Tell a "Step 1", and the switch of units or of servings that stands before a list."""

@@ -726,6 +726,7 @@ def test_a_label_of_another_field_does_not_fit_by_its_last_word():
     "choices",
     [
         '<input type="radio" id="a"><label for="a">Sea Blue</label><label for="b">Red</label>',
+        "<div><label>Sea Blue</label><label>Red</label></div><p>Sea Blue</p>",
         '<a href="/a">Sea Blue</a><a href="/b">Red</a>',
     ],
 )
@@ -824,3 +825,22 @@ def test_a_description_may_be_a_few_short_lines():
 def test_no_entry_is_lost_or_changed_with_a_caption(name, entries, value):
     values, rejects = read(f"<h2>{name}</h2><ul>{entries}</ul>", {name: list[str]})
     assert (values, len(rejects)) == ({name: value}, not value)
+
+
+@pytest.mark.parametrize(
+    ("cell", "value"),
+    [
+        ("Software<br>Hardware", "Software, Hardware"),
+        ("Software, <div>Games, toys</div>", "Software, Games, toys"),
+        ("Software<ul><li>Games<li>Toys</ul>", "Software, Games, Toys"),
+    ],
+)
+def test_a_text_has_all_the_lines_of_its_cell(cell, value):
+    body = f"<table><tr><th>Industry<td>{cell}</table>"
+    assert read(body, {"industry": str})[0] == {"industry": value}
+
+
+def test_a_text_is_not_only_the_first_of_many_stated_values():
+    codes = [f"Sector {letter}" for letter in "ABCDEFGHIJ"]
+    values, _ = read(script(FILM_STATES | {"industry": codes}), {"industry": str})
+    assert values == {"industry": ", ".join(codes)}

@@ -67,7 +67,8 @@ class Named(Field):
             return verdict
         unread = [own for own in matches if own.why_unread and not own.evidence.get("other_words")]
         # A heading such as "Company" often stands above running text.
-        ties = OUTRIGHT if self.wanted.type != "text" or self.is_list else ("labelled", "stated")
+        is_one_text = self.wanted.type == "text" and not (self.is_list or self.wanted.takes_all)
+        ties = ("labelled", "stated") if is_one_text else OUTRIGHT
         if unread := [own for own in unread if own.fact.tie in ties]:
             doubt = Doubt(unread[0].why_unread, unread[0].fact.value.lines[0])
             return replace(verdict, doubt=doubt)

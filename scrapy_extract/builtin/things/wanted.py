@@ -20,7 +20,7 @@ from scrapy_extract.builtin.names import COUNTS, LOOSE, Name
 from scrapy_extract.builtin.region import Region
 from scrapy_extract.builtin.things.forms import TEXT_FORMS, TYPED_FORMS
 from scrapy_extract.record import Reject
-from scrapy_extract.selectors.text import text_of
+from scrapy_extract.selectors.text import Element, text_of
 from scrapy_extract.values.convert import DATE_KINDS, NUMERIC_KINDS, Conversion
 from scrapy_extract.values.lexicon import ANY_LANGUAGE, Concept, is_just, spaced_words
 from scrapy_extract.values.locales import UnreadableError
@@ -74,7 +74,8 @@ class Wanted:
         return self.type in NUMERIC_KINDS or self.like in _COUNTS
 
     @property
-    def _takes_all(self) -> bool:
+    def takes_all(self) -> bool:
+        """Whether its name asks for several values, though its type may be a text."""
         return self.like in _SEVERAL or (self.name.is_plural and not self.is_counted)
 
     def read(self, shown: Shown, region: Region) -> Any:
@@ -141,7 +142,7 @@ class Wanted:
     def _text(self, shown: Shown, region: Region) -> str | None:
         """Read a short text. One of several values has them all, at any length."""
         entries = self._short_entries(shown, region)
-        if self._takes_all and entries[1:]:
+        if self.takes_all and entries[1:]:
             return ", ".join(entries)
         text = entries[0] if self.like == "venue" else ", ".join(entries)
         text = _SCALE.sub("", text) if self.like == "servings" else text
@@ -177,7 +178,7 @@ class Wanted:
             # Only their style sets them apart.
             return entries
         is_a_cell = [box.tag for box in shown.boxes] in (["td"], ["dd"])
-        if entries and lines[1:] and (is_all or (self._takes_all and not is_a_cell)):
+        if entries and lines[1:] and (is_all or (self.takes_all and not is_a_cell)):
             return self._entries(shown, region)
         return lines if is_a_cell else lines[:1]
 
@@ -208,6 +209,10 @@ class Wanted:
         if shown.boxes[1:] and shown.boxes[0].tag in _BOXES and self.like not in PROSE:
             # What else stands under a heading such as "Genres" is no part of its list.
             shown = shown_in(region.layout, shown.boxes[0]) or shown
+        rows = (row for box in shown.boxes for row in box.iter("tr"))
+        if self.name.meaning not in ("", *PROSE) and any(_has_columns(region, it) for it in rows):
+            # As in a table of actors and their parts.
+            raise UnreadableError("it is a table of several columns")
         if entries := entries_of(region.layout, shown):
             if 2 * len("".join(entries)) < len("".join(shown.lines)):
                 raise UnreadableError("most of its text is outside its list")
@@ -237,6 +242,10 @@ class Wanted:
         if self.like in (*PLACES, *PROSE):
             return 2 * len(few & many) >= len(few)
         return few <= many or letters_and_digits(one) == letters_and_digits(other)
+
+
+def _has_columns(region: Region, row: Element) -> bool:
+    return sum(bool(region.layout.index.size(cell)) for cell in row.iterchildren("td")) > 1
 
 
 def _ends_in_a_command(text: str, shown: Shown) -> bool:

@@ -844,3 +844,10 @@ def test_a_text_is_not_only_the_first_of_many_stated_values():
     codes = [f"Sector {letter}" for letter in "ABCDEFGHIJ"]
     values, _ = read(script(FILM_STATES | {"industry": codes}), {"industry": str})
     assert values == {"industry": ", ".join(codes)}
+
+
+@pytest.mark.parametrize("kind", [str, list[str]])
+def test_a_row_of_several_cells_is_not_one_name(kind):
+    body = "<h2>Cast</h2><table><tr><td>Ann Lee<td>Keeper<tr><td>Bo Wu<td>Mate</table>"
+    values, [reject] = read(body, {"cast": kind})
+    assert (bool(values["cast"]), reject.field) == (False, "cast")

@@ -122,6 +122,9 @@ class Name:
         fits, words = self.phrases(language), label_words(text, language)
         if fit := fits.get(frozenset(words)):
             return fit
+        # A "price_incl_tax" is a "Price (incl. tax)".
+        if "(" in text and fits.get(self.key(text.replace("(", " "), language)) == OWN:
+            return OWN
         known = _meanings(language)
         if fit := fits.get(key := self.key(text, language)):
             # A "Type" may be a category, but a "Job type" is a field of its own.

@@ -182,6 +182,7 @@ def test_a_value_of_another_type_is_rejected(kind, text):
         ("cook_time", int, "<p>Cook time (hours): 2</p>", 120),
         ("runtime", int, "<p>Runtime: 90 minutes<sup><a href=#n>[1]</a></sup></p>", 90),
         ("capacity", int, "<p>Capacity: Seating for up to 12</p>", 12),
+        ("fee_incl_tax", int, "<p>Fee (excl. tax): 10</p><p>Fee (incl. tax): 12</p>", 12),
         ("low", int, "<p>Low: –15</p>", -15),
         ("phone", str, "<p>Tel: 0113 496 0000 / 0113 496 0001</p>", "0113 496 0000"),
         ("author", str, "<p>By Ann Lee on 5 March 2026</p>", "Ann Lee"),

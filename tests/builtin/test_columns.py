@@ -306,3 +306,9 @@ def test_a_footnotes_mark_is_no_part_of_a_cell():
     row = "<tr><td><a href=/{n}>Baker {n}</a><td>{firm}<sup><a href=#n{n}>[{n}]</a></sup></tr>"
     records, _ = read(row, ["company"], "<table><tr><th>Role<th>Company</tr>{}</table>")
     assert column(records, "company") == FIRMS
+
+
+def test_a_rows_keywords_are_not_its_description():
+    words = "".join(f"<a href=/t/{it}>{it}-for-bakers</a> " for it in "abcdefghijklm")
+    row = JOB % f"<p>{TEXT} {{firm}}</p><div class=labels>{words}</div>"
+    assert read(row, ["description"])[0][0] == {"description": f"{TEXT} {FIRMS[0]}"}

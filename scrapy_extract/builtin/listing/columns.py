@@ -138,6 +138,11 @@ def _is_unlike(name: Name, value: Any) -> bool:
     return name.meaning == "rating" and bool(_A_PHRASE.fullmatch(str(value)))
 
 
+def _are_keywords(text: str) -> bool:
+    """Tell a text with a comma after most of its words."""
+    return text.count(", ") > max(text.count(" ") / 2, 1)
+
+
 def _is_one_sentence(values: Sequence[Any]) -> bool:
     """Tell texts that differ only in their numbers, as "4 reviews with 5 stars" do."""
     texts = set(map(str, values))
@@ -172,6 +177,7 @@ class _Rater:
         self._signs = {name: list(self._signs_of(name)) for name in columns}
         texts = (it for it in columns if it not in FIELDS and not it.endswith("_url"))
         usual = (it for it in texts if len(columns[it]) * 2 > len(self._heads))
+        usual = (it for it in usual if not _are_keywords(" ".join(self._samples[it])))
         lengths = sorted(
             (median(len(str(it)) for it in self._samples[name]), name) for name in usual
         )

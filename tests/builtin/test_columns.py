@@ -312,3 +312,10 @@ def test_a_rows_keywords_are_not_its_description():
     words = "".join(f"<a href=/t/{it}>{it}-for-bakers</a> " for it in "abcdefghijklm")
     row = JOB % f"<p>{TEXT} {{firm}}</p><div class=labels>{words}</div>"
     assert read(row, ["description"])[0][0] == {"description": f"{TEXT} {FIRMS[0]}"}
+
+
+def test_a_name_is_in_the_column_that_is_headed_by_the_subject():
+    row = "<tr><td>{firm}<td><a href=/towns/{n}>Little Bakewell {n}, Yorkshire</a></tr>"
+    frame = "<table><tr><th>Bakery<th>Seat</tr>{}</table>"
+    records, _ = read(row, frame=frame, item=make_dataclass("Bakery", [("name", str)]))
+    assert column(records, "name") == FIRMS

@@ -11,7 +11,7 @@ from scrapy_extract.builtin.beside import entries_in
 from scrapy_extract.builtin.listing.names import UNNAMED
 from scrapy_extract.builtin.listing.reading import FIELDS
 from scrapy_extract.builtin.listing.titles import PROFILE
-from scrapy_extract.builtin.names import LOOSE, OWN, SYNONYM, Name, is_among, with_unit
+from scrapy_extract.builtin.names import LOOSE, OWN, SYNONYM, Name, is_among, label_words, with_unit
 from scrapy_extract.builtin.ranking import Findings
 from scrapy_extract.page.classes import names_of
 from scrapy_extract.page.families import FEW, sample_of
@@ -191,6 +191,9 @@ class _Rater:
         is_exact = letters_and_digits(column) == letters_and_digits(name.name)
         if any(letters_and_digits(column) == letters_and_digits(it) for it in name.labels):
             return _EXACT + _LEAD * 2
+        if name.meaning == "title" and column not in FIELDS and self._is_headed(column, name):
+            # In a table of judges, the column "Judge" has their names.
+            return _EXACT - _LEAD * 2
         # A column may be called "Transport links".
         needs_links = name.like == "url" or (name.like == "link" and not is_exact)
         if needs_links and not all(_LINK.fullmatch(str(it)) for it in sample):
@@ -225,6 +228,11 @@ class _Rater:
         # A "badge-brand" that says the same in all rows has the brand's colour.
         is_a_badge = fit <= LOOSE and len(set(sample)) == 1 and _is_a_style(column, language)
         return _BY_BOX if is_a_badge else 1
+
+    def _is_headed(self, column: str, name: Name) -> bool:
+        """Tell whether a table's column has the rows' subject for its header."""
+        is_a_table = self._heads[0].tag == "tr" and bool(name.subject)
+        return is_a_table and label_words(column, "en") == label_words(name.subject, "en")
 
     def _leads_to_its_rows(self, column: str) -> bool:
         """Tell whether a column's links are the rows' own, as where a whole card is one link."""

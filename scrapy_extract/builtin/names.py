@@ -250,7 +250,7 @@ def _phrases(name: Name, language: str | None) -> dict[Key, float]:
         fits[frozenset(words)] = OWN
     fits.pop(frozenset(), None)
     # "Download count" says what "Downloads" does, but a "Rating count" is a field of its own.
-    added = {"url"} if name.asks_for == "link" else _COUNT
+    added = {"url"} if name.like in ("link", "website") else _COUNT
     longer = {key | added: fit for key, fit in fits.items()}
     return {key: fit for key, fit in longer.items() if key not in _meanings(language)} | fits
 

@@ -319,3 +319,16 @@ def test_a_name_is_in_the_column_that_is_headed_by_the_subject():
     frame = "<table><tr><th>Bakery<th>Seat</tr>{}</table>"
     records, _ = read(row, frame=frame, item=make_dataclass("Bakery", [("name", str)]))
     assert column(records, "name") == FIRMS
+
+
+@pytest.mark.parametrize(
+    ("cell", "value"),
+    [
+        ("<a href=https://f{n}.example/>link</a>", "https://f0.example/"),
+        ("f{n}.example", "f0.example"),
+    ],
+)
+def test_a_rows_website_is_an_address(cell, value):
+    row = f"<tr><td><a href=/{{n}}>{{firm}}</a><td>{cell}</tr>"
+    records, _ = read(row, ["homepage"], "<table><tr><th>Name<th>Homepage</tr>{}</table>")
+    assert records[0] == {"homepage": value}

@@ -53,7 +53,7 @@ def with_fields(layout: Layout, found: Findings, fields: Mapping[Name, bool]) ->
     for row, record in enumerate(found.records):
         for column in (column for column in record if record[column] is not None):
             columns.setdefault(column, {})[row] = record[column]
-    if any(name.like == "link" for name in fields):
+    if any(name.like in ("link", "website") for name in fields):
         for column in [column for column in columns if column not in FIELDS]:
             if links := _links(layout, found.elements, columns[column]):
                 columns.setdefault(f"{column}_url", links)
@@ -195,8 +195,8 @@ class _Rater:
             # In a table of judges, the column "Judge" has their names.
             return _EXACT - _LEAD * 2
         # A column may be called "Transport links".
-        needs_links = name.like == "url" or (name.like == "link" and not is_exact)
-        if needs_links and not all(_LINK.fullmatch(str(it)) for it in sample):
+        needs_links = name.like in ("url", "website") or (name.like == "link" and not is_exact)
+        if needs_links and sum(not _LINK.fullmatch(str(it)) for it in sample) * 2 > len(sample):
             return 0
         if name.like == "link" and name.topic and self._leads_to_its_rows(column):
             return 0

@@ -55,6 +55,9 @@ class Heading(Title):
             is_unsure = not region.entities and re.search(" [-–|:] ", region.title)
             doubt = Doubt("only the window's title has it, among other words", region.title)
             return Verdict(doubt=doubt) if is_unsure else super().read(region)
+        if others := _headings_below_a_banner(region):
+            reason = "the heading may be the site's name, as another stands above the values"
+            return Verdict(doubt=Doubt(reason, [region.title, *others]))
         # A post may have another title than the recipe in it, whose own heading the metadata names.
         names = set(stated.texts(stated.values(region.entities, "name"))) - {region.title}
         own = (it for it in layout.root.iter("h2", "h3") if names and text_of(it) in names)
@@ -75,6 +78,21 @@ class Heading(Title):
 
 def _is_the_site(region: Region, text: str) -> bool:
     return letters_and_digits(text) in region.page.shared(site_names)
+
+
+def _headings_below_a_banner(region: Region) -> list[str]:
+    """List the headings that may be the title, where the first is all of the window's title."""
+    layout, heading = region.layout, region.heading
+    if region.entities or layout.is_home or region.title != window_title(layout):
+        return []
+    if heading is None or (end := first_value(region)) is None:
+        return []
+    links = (*heading.iter("a"), *heading.iterancestors("a"))
+    leads_home = any(layout.address(link) == layout.absolute("/") for link in links)
+    below = layout.root.iter(*(("h1", "h2", "h3") if leads_home else ("h1",)))
+    texts = (text_of(it) for it in below if layout.position(heading) < layout.position(it) < end)
+    # A heading such as "Description" is a section's.
+    return [text for text in texts if text != region.title and not Name(text).meaning]
 
 
 def _name_of_the_firm(region: Region) -> Verdict[str] | None:

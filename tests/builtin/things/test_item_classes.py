@@ -852,3 +852,19 @@ def test_a_row_of_several_cells_is_not_one_name(kind):
     body = "<h2>Cast</h2><table><tr><td>Ann Lee<td>Keeper<tr><td>Bo Wu<td>Mate</table>"
     values, [reject] = read(body, {"cast": kind})
     assert (bool(values["cast"]), reject.field) == (False, "cast")
+
+
+@pytest.mark.parametrize(
+    ("top", "title"),
+    [
+        ("<h1>Board</h1><h1>Night baker</h1>", None),
+        ('<h1><a href="/">Board</a></h1><h3>Night baker</h3>', None),
+        ("<h1>Board</h1><h2>Night baker</h2>", "Board"),
+        ("<h1>Board</h1><h1>Description</h1>", "Board"),
+    ],
+)
+def test_a_banner_above_the_pages_own_heading_is_no_title(top, title):
+    page = Page(f"<title>Board</title>{top}<p>Colour: blue</p>", URL)
+    [record] = ItemStrategy(["title", "colour"]).run(page)
+    rejected = [] if title else [["Board", "Night baker"]]
+    assert (record["title"], [reject.raw for reject in page.rejects]) == (title, rejected)

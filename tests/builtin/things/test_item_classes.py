@@ -868,3 +868,9 @@ def test_a_banner_above_the_pages_own_heading_is_no_title(top, title):
     [record] = ItemStrategy(["title", "colour"]).run(page)
     rejected = [] if title else [["Board", "Night baker"]]
     assert (record["title"], [reject.raw for reject in page.rejects]) == (title, rejected)
+
+
+def test_a_sections_heading_is_no_title_of_a_page_that_has_none():
+    body = "<h2>Contents</h2><p>Colour: blue</p>"
+    strategy = ItemStrategy(["title", "colour"])
+    assert (len(strategy.run(body)), strategy.run(f"<p>{PLOT[3:-4] * 2}</p>{body}")) == (1, [])

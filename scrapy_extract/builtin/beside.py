@@ -198,6 +198,8 @@ def _following(
 
 
 def _is_next_label(text: str, box: Element, label: Element | None, language: str | None) -> bool:
+    if box.tag == "tr" and box.find("th") is not None:
+        return True
     text = one_line(text.replace(_EDGE, " "))
     if label is not None and label.tag in _HEADINGS:
         # "For the sauce" goes on with the ingredients, whatever its level.

@@ -150,6 +150,7 @@ def test_a_count_goes_with_its_own_word(body):
         ("phone", str, "<div class=agent-box><p>Phone: 0113 496 0123</p></div>"),
         ("total_time", int, "<p>Prep time: 10 min</p>"),
         ("population", int, "<table><tr><th>Population <span>(2011)</span></table>"),
+        ("population", int, "<table><tr><th>Population<tr><th>2024 estimate<td>900</table>"),
         ("capital", str, "<table><tr><th>Capital<div>and largest city</div><td>Paris</table>"),
         ("maker", str, "<p><span class=brand></span> <span>Steel kettle</span></p>"),
     ],

@@ -260,7 +260,7 @@ def test_a_body_goes_on_past_a_link_into_a_long_quotation():
 
 
 def test_the_day_of_an_edit_is_not_a_rows_date():
-    line = "<p>%s <span class=when>%s{n} May 2026</span></p>"
+    line = "<p><a href=#log>%s <span class=when>%s{n} May 2026</span></a></p>"
     records, _ = read(JOB % (line % ("edited", 2) + line % ("answered", 1)), ["date"])
     assert column(records, "date") == [date(2026, 5, day) for day in range(10, 14)]
 

@@ -261,7 +261,7 @@ class _Reader:
     def _is_day_of_an_edit(self, before: Cell, cell: Cell) -> bool:
         """Tell the date after "edited", whose markup is often that of the row's own."""
         is_edited = is_just(Concept.UPDATED, before.text, self._index.origin.language)
-        return is_edited and value_type(cell.text) == "date" and not _is_title(cell)
+        return is_edited and value_type(cell.text) == "date"
 
     def _fills_a_body(self, cell: Cell) -> bool:
         """Tell whether a cell is a post's formatted text, which may begin with "Ann said:"."""

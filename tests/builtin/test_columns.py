@@ -332,3 +332,10 @@ def test_a_rows_website_is_an_address(cell, value):
     row = f"<tr><td><a href=/{{n}}>{{firm}}</a><td>{cell}</tr>"
     records, _ = read(row, ["homepage"], "<table><tr><th>Name<th>Homepage</tr>{}</table>")
     assert records[0] == {"homepage": value}
+
+
+def test_a_website_may_be_the_rows_own_link():
+    row = "<tr><td>{firm}<td><a href=https://f{n}.example/en>link</a></tr>"
+    last = "<tr><td><a href=/fen>Fen Bakers</a><td><a href=https://fen.example/en>link</a></tr>"
+    records, _ = read(row, ["homepage"], f"<table><tr><th>Name<th>Homepage</tr>{{}}{last}</table>")
+    assert column(records, "homepage")[3:] == ["https://f3.example/en", "https://fen.example/en"]

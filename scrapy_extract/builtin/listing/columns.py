@@ -56,7 +56,7 @@ def with_fields(layout: Layout, found: Findings, fields: Mapping[Name, bool]) ->
     if any(name.like in ("link", "website") for name in fields):
         for column in [column for column in columns if column not in FIELDS]:
             if links := _links(layout, found.elements, columns[column]):
-                columns.setdefault(f"{column}_url", links)
+                columns[f"{column}_url"] = links | columns.get(f"{column}_url", {})
     rater = _Rater(layout, found, columns)
     fits = {name: {it: rater.fit(name, it) for it in columns} for name in fields}
     records, rejects, free = [dict(it) for it in found.records], list(found.rejects), set(columns)

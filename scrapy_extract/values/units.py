@@ -69,7 +69,7 @@ _NO_UNIT = re.compile("in|min|[^glm]")
 _CONVERTED = ("hour", "minute", "second")
 #: What parts one measure from the same in other units, as in "205 lb (93 kg)" and "4 oz / 113 g".
 _ALTERNATIVES = re.compile(r"\((?=\d)|(?<=[^\d ]) ?/ ?(?=\d)")
-_FIRST_NUMBER = re.compile(r"\D*\d[\d.,\s]*")
+_FIRST_NUMBER = re.compile(r"(\D*\d[\d.,\s]*)-?")
 
 
 class Unit(NamedTuple):
@@ -138,7 +138,7 @@ def read_measure(text: str, unit: str, language: str | None) -> str | float:
         number, units, rest = _first_measure(part, language)
         # Words after a second measure make it another one, as in "2 lb (3 kg boxed)".
         if unit in units and not re.search(r"[^\W_]" if place else r"\d|^/", rest):
-            return f"{number} {rest}".strip(" .)")
+            return f"{number} {rest}".rstrip(" .)")
     long_times = _words_for(("week", "day"), cldr.with_english(language)).meanings_in(text)
     # A bare length of time is taken for minutes.
     has_a_unit = unit == "minute" or re.search(cldr.LETTER, text)
@@ -160,7 +160,7 @@ def _first_measure(text: str, language: str | None) -> tuple[str, set[str], str]
     """Return a text up to its first number's end, the units that may follow, and the rest."""
     number, vocabulary = _FIRST_NUMBER.match(text), _all_units(language)
     if number and (word := vocabulary.pattern.match(text, number.end())):
-        return number[0].strip(), vocabulary.meanings_of(word[0]), text[word.end() :].strip()
+        return number[1].strip(), vocabulary.meanings_of(word[0]), text[word.end() :].strip()
     return text, set(), ""
 
 

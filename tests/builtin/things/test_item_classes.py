@@ -673,6 +673,8 @@ def test_names_that_only_seem_to_ask_for_something_else(body, name, value):
         ("Weight: 205 lb (93 kg)", "weight_kg", int, 93),
         ("Weight: 4.69 oz./133g", "weight_oz", float, 4.69),
         ("Weight (lb): 22<br>Weight (kg): 10", "weight_kg", int, 10),
+        ("Weight: .5 kg", "weight_kg", float, 0.5),
+        ("Screen: 15.6-inch", "screen_inches", float, 15.6),
         ("Height: 1.96 m", "height_m", float, 1.96),
         ("Area: 1,200 sq ft", "area_sqft", int, 1200),
         ("Area: 45 m²", "area_m2", int, 45),

@@ -35,6 +35,8 @@ _BOLD = ("th", "b", "strong")
 _LEADING_MARKS = re.compile(rf"^(?:(?![–—]\d)[{LABEL_MARKS}])+")
 _SEPARATOR = re.compile(r" ?[;|•] ?| [/·] ")
 _COMMA = re.compile(r" ?(?:[、，]|,(?!\d| ?(?:[JS]r|Inc|Ltd|LLC)\b)) ?")
+#: With more words than this to each comma, a line has clauses and no entries.
+_LONGEST_ENTRY = 4
 #: Stands for the edge of a block, since a page's own line ends mean nothing.
 _EDGE = "\0"
 
@@ -284,7 +286,9 @@ def entries_in(line: str, *, has_commas: bool) -> list[str]:
     """Cut a line into entries. With ``has_commas`` each may have some, as a place does."""
     entries = _SEPARATOR.split(line)
     if not (entries[1:] or has_commas or value_type(line) == "date"):
-        entries = _COMMA.split(line)
+        parts = _COMMA.split(line)
+        is_a_sentence = len(line.split()) > _LONGEST_ENTRY * len(parts)
+        entries = entries if is_a_sentence else parts
     return list(filter(None, entries))
 
 

@@ -276,6 +276,8 @@ def test_each_entry_of_a_column_is_in_its_fields_unit():
     [
         ("locations", "Austin, TX", ["Austin, TX"]),
         ("locations", "<a href=/in/a>Ely</a> <a href=/in/b>York</a>", ["Ely", "York"]),
+        ("locations", "Locations: Austin, TX", ["Austin, TX"]),
+        ("notes", TEXT, [TEXT]),
         ("days", "May 1, 2026", ["May 1, 2026"]),
         ("makers", "Acme, Inc., Fen", ["Acme, Inc.", "Fen"]),
         ("writers", "Lee, Ann; Wu, Bo", ["Lee, Ann", "Wu, Bo"]),

@@ -86,7 +86,8 @@ def _entries(layout: Layout, head: Element, name: Name, text: str) -> list[str]:
     if "\n" in text or name.like in _TEXTS:
         return list(filter(None, text.splitlines()))
     # The texts of several tags are joined by commas only if they have none.
-    is_one_text = _holder_of(layout, head, text) is not None
+    nodes = layout.nodes[slice(*layout.index.extents[head])]
+    is_one_text = any(text in node.text for node in nodes)
     return entries_in(text, has_commas=name.has_commas and is_one_text)
 
 

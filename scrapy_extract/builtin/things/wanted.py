@@ -47,7 +47,7 @@ _BULLET = re.compile(r"^[▢□☐•*] ?")
 _SENTENCE = re.compile(r"(?:\S+ ){9,}\S+[.!?…]$")
 #: A tally of votes, a picture of stars, and the 0 that shops give to what nobody has rated.
 _NO_RATING = re.compile(r"\(\d|\w+://|0[.,]?0*$")
-_LONGEST_TEXT, _MOST_FORMS, _MOST_WORDS_OF_A_NUMBER = 150, 8, 8
+_LONGEST_TEXT, _MOST_WORDS_OF_A_NUMBER = 150, 8
 #: A phone number's last digits, which are the same with and without its country's code.
 _LOCAL_DIGITS = 7
 
@@ -144,7 +144,7 @@ class Wanted:
         entries = self._short_entries(shown, region)
         if self.takes_all and entries[1:]:
             return ", ".join(entries)
-        text = entries[0] if self.like == "venue" else ", ".join(entries)
+        text = ", ".join(entries[:1] if self.like == "venue" else entries)
         text = _SCALE.sub("", text) if self.like == "servings" else text
         first, _, rest = text.partition(" ")
         is_small = first.islower() or self.like == "author"
@@ -170,8 +170,9 @@ class Wanted:
         lines = shown.lines
         if shown.element is None:
             # schema.org's "4" and "4 servings" are one value in two forms.
-            few = () if lines[_MOST_FORMS:] else lines
-            return lines[:1] if any(sum(it in own for own in few) > 1 for it in few) else lines
+            shortest = min(lines, key=len)
+            is_one = not self.takes_all and all(shortest in own for own in lines)
+            return lines[:1] if is_one else list(dict.fromkeys(lines))
         entries = entries_of(region.layout, shown)
         is_all = letters_and_digits("".join(entries)) == letters_and_digits("".join(lines))
         if entries[1:] and "".join(entries) == lines[0]:

@@ -877,3 +877,11 @@ def test_a_sections_heading_is_no_title_of_a_page_that_has_none():
     body = "<h2>Contents</h2><p>Colour: blue</p>"
     strategy = ItemStrategy(["title", "colour"])
     assert (len(strategy.run(body)), strategy.run(f"<p>{PLOT[3:-4] * 2}</p>{body}")) == (1, [])
+
+
+@pytest.mark.parametrize(
+    ("name", "stated", "value"),
+    [("genre", ["Drama", "Crime Drama"], "Drama, Crime Drama"), ("servings", ["4", "4 pies"], "4")],
+)
+def test_a_stated_value_within_another_is_the_same_only_in_a_field_for_one(name, stated, value):
+    assert read(script(FILM_STATES | {name: stated}), {name: str})[0] == {name: value}

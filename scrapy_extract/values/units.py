@@ -63,8 +63,18 @@ _QUANTITY = re.compile(
 )
 _MAX_LENGTH = 300
 _ALL_UNITS = (*(name for sizes in _SIZES.values() for name in sizes), *_TIMES)
-#: At the end of a name, these mean something else, as in "salary_min" and "vitamin_c".
-_NO_UNIT = re.compile("in|min|[^glm]")
+_PLURALS = {f"{unit}s".replace("-", " "): unit for unit in _ALL_UNITS}
+#: The units that a field's name may end in. A "year" and a "min" mean something else there.
+_ENDINGS = _PLURALS | {word.replace("ter", "tre"): unit for word, unit in _PLURALS.items()} | {
+    "mm": "millimeter", "cm": "centimeter", "m": "meter", "km": "kilometer",
+    "inches": "inch", "ft": "foot", "feet": "foot", "yds": "yard",
+    "mg": "milligram", "g": "gram", "kg": "kilogram", "oz": "ounce", "lb": "pound", "lbs": "pound",
+    "ml": "milliliter", "cl": "centiliter", "l": "liter",
+    "m 2": "square-meter", "sqm": "square-meter", "sq m": "square-meter",
+    "km 2": "square-kilometer", "sq km": "square-kilometer",
+    "ft 2": "square-foot", "sqft": "square-foot", "sq ft": "square-foot",
+    "square feet": "square-foot", "hrs": "hour", "mins": "minute", "secs": "second", "yrs": "year",
+}  # fmt: skip
 #: A day of work or of study has fewer than 24 hours, so only these are converted.
 _CONVERTED = ("hour", "minute", "second")
 #: What parts one measure from the same in other units, as in "205 lb (93 kg)" and "4 oz / 113 g".
@@ -119,12 +129,10 @@ def split_unit(words: str) -> tuple[str, str]:
     >>> [split_unit(it) for it in ("weight in kg", "area sq ft", "model year", "pay per km")]
     [('weight', 'kilogram'), ('area', 'square-foot'), ('model year', ''), ('pay per km', '')]
     """
-    vocabulary, joined = _words_for(_ALL_UNITS, ("en", "en_GB")), re.sub(" 2$", "2", words)
-    for match in (own for own in vocabulary.pattern.finditer(joined) if own.end() == len(joined)):
-        # Of what an "m" may be, the metre is first in the alphabet.
-        unit, stem = min(vocabulary.meanings_of(match[0])), joined[: match.start()].strip()
-        if match[0] != unit and not _NO_UNIT.fullmatch(match[0]) and "per" not in stem.split():
-            return stem.removesuffix(" in") or words, unit
+    parts = words.split()
+    for count in (2, 1) if "per" not in parts else ():
+        if unit := _ENDINGS.get(" ".join(parts[-count:])):
+            return " ".join(parts[:-count]).removesuffix(" in") or words, unit
     return words, ""
 
 

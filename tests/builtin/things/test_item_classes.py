@@ -678,6 +678,8 @@ def test_names_that_only_seem_to_ask_for_something_else(body, name, value):
         ("Height: 1.96 m", "height_m", float, 1.96),
         ("Area: 1,200 sq ft", "area_sqft", int, 1200),
         ("Area: 45 m²", "area_m2", int, 45),
+        ("Area (km²): 468", "area_km2", int, 468),
+        ("Length: 12 m", "length_metres", int, 12),
         ("Sq ft: 1,200", "sqft", int, 1200),
         ("Model year: 2019", "model_year", int, 2019),
         ("Vitamin C: 12 mg", "vitamin_c", int, 12),

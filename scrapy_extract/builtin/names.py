@@ -18,8 +18,9 @@ Key = frozenset[str]
 
 #: The lines among the word files' labels that are no fields.
 _NO_FIELDS = "free site_page other_party english styling plural neutral filler".split()
-#: The well-known fields that count something.
+#: The well-known fields that count something, and those that are places.
 COUNTS = ("servings", "pages", "bedrooms", "bathrooms", "rooms", "review_count")
+PLACES = ("address", "location")
 #: The well-known fields that are lengths of time, and all that have a unit.
 DURATIONS = ("duration", "prep_time", "cook_time", "total_time")
 _MEASURES = (*DURATIONS, "area")
@@ -113,7 +114,7 @@ class Name:
     @property
     def has_commas(self) -> bool:
         """Whether one value may have a comma in it, as a place and a date do."""
-        return self.like in ("address", "location") or self.kind in DATE_KINDS
+        return self.like in PLACES or self.kind in DATE_KINDS
 
     def fit(self, text: str, language: str | None) -> float:
         """Return how well a text stands for the field, from 0 to 1."""

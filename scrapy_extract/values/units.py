@@ -161,23 +161,24 @@ def has_unit(text: str, language: str | None) -> bool:
 
 
 def names_unit(label: str, unit: str, language: str | None) -> bool:
-    return unit in _all_units(language).meanings_in(plain_digits(label).replace("_", " "))
+    words = plain_digits(label).replace("_", " ")
+    return unit in _unit_words(_ALL_UNITS, language).meanings_in(words)
 
 
 def _first_measure(text: str, language: str | None) -> tuple[str, set[str], str]:
     """Return a text up to its first number's end, the units that may follow, and the rest."""
-    number, vocabulary = _FIRST_NUMBER.match(text), _all_units(language)
+    number, vocabulary = _FIRST_NUMBER.match(text), _unit_words(_ALL_UNITS, language)
     if number and (word := vocabulary.pattern.match(text, number.end())):
         return number[1].strip(), vocabulary.meanings_of(word[0]), text[word.end() :].strip()
     return text, set(), ""
 
 
-def _all_units(language: str | None) -> cldr.Vocabulary[str]:
-    return _words_for(_ALL_UNITS, (*cldr.with_english(language), "en_GB", "root"))
+def _unit_words(units: tuple[str, ...], language: str | None) -> cldr.Vocabulary[str]:
+    return _words_for(units, (*cldr.with_english(language), "en_GB", "root"))
 
 
 def _measures(language: str | None) -> cldr.Vocabulary[str]:
-    return _words_for(tuple(_UNITS), (*cldr.with_english(language), "en_GB", "root"))
+    return _unit_words(tuple(_UNITS), language)
 
 
 def read_minutes(value: object, language: str | None) -> int | float:

@@ -8,13 +8,13 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 from scrapy_extract.builtin import weights
-from scrapy_extract.builtin.names import LOOSE, OWN, Name, is_among, label_words, with_unit
+from scrapy_extract.builtin.names import LOOSE, OWN, PLACES, Name, is_among, label_words, with_unit
 from scrapy_extract.builtin.ranking import HINT
 from scrapy_extract.builtin.region import Region
 from scrapy_extract.builtin.things import forms
 from scrapy_extract.builtin.things.facts import Fact, Facts
 from scrapy_extract.builtin.things.properties import stated_facts
-from scrapy_extract.builtin.things.wanted import PLACES, PROSE, Wanted
+from scrapy_extract.builtin.things.wanted import PROSE, Wanted
 from scrapy_extract.builtin.titles import is_alike, window_title
 from scrapy_extract.page.classes import names_around
 from scrapy_extract.page.index import SUBHEADINGS

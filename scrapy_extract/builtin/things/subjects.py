@@ -19,7 +19,7 @@ from scrapy_extract.builtin.titles import site_names
 from scrapy_extract.page.classes import names_of
 from scrapy_extract.page.index import between
 from scrapy_extract.page.page import Page
-from scrapy_extract.selectors.text import Element, text_of
+from scrapy_extract.selectors.text import text_of
 from scrapy_extract.values.lexicon import Concept, is_just
 from scrapy_extract.values.matching import letters_and_digits
 
@@ -54,7 +54,9 @@ class ThingRegion(Region):
         elif not self.title:
             # A piece of a page, as scripts fetch it, has no head and no top heading.
             own = (it for it in self.layout.root.iter(*_TITLE_TAGS) if not self.layout.flags(it))
-            if (first := next(own, None)) is not None and not self._follows_prose(first):
+            first = next(own, None)
+            # A heading after running text is a section's, such as "Contents".
+            if first is not None and not _has_prose(page, 0, self.layout.position(first)):
                 self.title, self.heading = text_of(first), first
         elif self.heading is None:
             # The head's title goes on with words that the page's own, in whichever tag, lacks.
@@ -66,11 +68,6 @@ class ThingRegion(Region):
             )
             if node := max(starts, key=lambda node: len(node.text), default=None):
                 self.title, self.heading = node.text, node.parent
-
-    def _follows_prose(self, heading: Element) -> bool:
-        """Tell a section's heading, such as "Contents"."""
-        before = between(self.page.index.paragraphs, 0, self.layout.position(heading))
-        return any(paragraph.is_prose for paragraph in before)
 
     def _is_a_labelled_value(self) -> bool:
         """Tell whether what was taken for the title stands beside a label that does not say so."""
@@ -228,5 +225,8 @@ def _opens_with_a_list(region: Region) -> bool:
         return False
     start = 0 if region.heading is None else region.layout.position(region.heading)
     first_row = found.value.rows[0].start
-    before = between(region.page.index.paragraphs, start, first_row)
-    return first_row - start < _TEXTS_ABOVE_A_LIST and not any(own.is_prose for own in before)
+    return first_row - start < _TEXTS_ABOVE_A_LIST and not _has_prose(region.page, start, first_row)
+
+
+def _has_prose(page: Page, start: int, end: int) -> bool:
+    return any(own.is_prose for own in between(page.index.paragraphs, start, end))

@@ -16,7 +16,7 @@ from scrapy_extract.builtin.beside import (
     entries_of,
     shown_in,
 )
-from scrapy_extract.builtin.names import COUNTS, LOOSE, Name
+from scrapy_extract.builtin.names import COUNTS, LOOSE, PLACES, Name
 from scrapy_extract.builtin.region import Region
 from scrapy_extract.builtin.things.forms import TEXT_FORMS, TYPED_FORMS
 from scrapy_extract.record import Reject
@@ -30,9 +30,8 @@ from scrapy_extract.values.scan import significant_digits
 from scrapy_extract.values.types import is_unfilled
 from scrapy_extract.values.units import read_measure
 
-#: The well-known fields whose values are running text, places, counts and names.
+#: The well-known fields whose values are running text, counts and names.
 PROSE = ("description", "body", "instructions", "ingredients", "opening_hours")
-PLACES = ("address", "location")
 _COUNTS = (*COUNTS, "count")
 _NAMES = ("author", "company", "organizer", "venue", "location", "category", "publisher", "brand")
 #: These have several values, though their names are no plurals.

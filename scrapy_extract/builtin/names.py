@@ -61,6 +61,8 @@ class Name:
     def unit(self) -> str:
         """The unit that a number's name ends in, as "weight_kg" does, or an empty text."""
         stem, unit = split_unit(spaced_words(self.name))
+        if not unit:
+            return ""
         meaning = _meanings("en").get(self.key(stem, "en"))
         is_a_number = self.kind in NUMERIC_KINDS if self.kind else meaning in _MEASURES
         # A "price_kg" is a sum for each.

@@ -254,13 +254,15 @@ class _Rater:
         yield column, _BY_BOX if column == UNNAMED else 1
         if column not in FIELDS:
             yield "_".join(box.split("_")[-2:]), 1 if box == column != UNNAMED else _BY_BOX
+        elif column != "title":
+            return
         row, value = next(iter(self._columns[column].items()), (0, None))
         index, head = self._layout.index, self._heads[row]
         holder = _holder_of(self._layout, head, value)
         if holder is not None and column == "title":
             # A quotation's text is its title too. A title's class may be any word.
             yield holder.get("itemprop", ""), _BY_MARKUP
-        elif holder is not None and column not in FIELDS:
+        elif holder is not None:
             extent = index.extents[holder]
             for element in (it for it in up_to(holder, head) if index.extents[it] == extent):
                 yield from ((it, _BY_MARKUP) for it in names_of(element).split())

@@ -66,8 +66,9 @@ def _links(
     boxes = {box for _, link in links if (box := link.getparent()) is not None}
     lists = {box for box in boxes if holds_like_links(layout.index, box)}
     for place, (url, link) in enumerate(links):
-        is_spelt = words_of(text_of(link)) in filter(None, map(words_of, url.split("/")))
-        is_date = link.find(".//time") is not None or value_type(text_of(link)) == "date"
+        text = text_of(link)
+        steps = filter(None, map(words_of, url.split("/")))
+        is_date = link.find(".//time") is not None or value_type(text) == "date"
         evidence = {
             "in_no_other_row": uses[url] == 1,
             "first": 1 / (1 + place),
@@ -76,8 +77,8 @@ def _links(
             "holds_the_date": is_date,
             "of_a_person": bool(PROFILE.search(url)) and len(counts) > 1,
             "in_a_sentence": is_in_sentence(link),
-            "of_a_topic": _spelling(text_of(link), url) == 1 and len(counts) > 1,
-            "one_of_its_tags": is_spelt and link.getparent() in lists,
+            "of_a_topic": _spelling(text, url) == 1 and len(counts) > 1,
+            "one_of_its_tags": link.getparent() in lists and words_of(text) in steps,
         }
         yield Candidate(url, evidence, link)
 

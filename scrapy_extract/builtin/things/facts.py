@@ -260,9 +260,11 @@ class Facts:
         if element is None or element.tag not in ("i", "svg", "img", "span"):
             return []
         first, end = self._layout.index.extents[element]
+        if first < end:
+            return []
         # An empty span that is called "brand" is a value that the page lacks.
         is_a_picture = element.tag != "span" or len(element) or _ICON.search(names_of(element))
-        if first < end or not (is_a_picture or element.get("aria-label") or element.get("title")):
+        if not (is_a_picture or element.get("aria-label") or element.get("title")):
             return []
         spoken = filter(None, map(element.get, ("aria-label", "title", "alt")))
         return [(label, "after_an_icon") for label in (*spoken, *_class_labels(names_of(element)))]

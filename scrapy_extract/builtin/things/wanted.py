@@ -111,9 +111,9 @@ class Wanted:
         if is_absent or not letters_and_digits(value):
             return None
         self._check_form(value, region.language)
-        is_long = len(value.split()) > _MOST_WORDS_OF_A_NUMBER
-        has_no_form = self.name.unit or self.like not in TYPED_FORMS
-        if self.type in NUMERIC_KINDS and has_no_form and is_long:
+        is_a_number = self.type in NUMERIC_KINDS
+        has_no_form = is_a_number and (self.name.unit or self.like not in TYPED_FORMS)
+        if has_no_form and len(value.split()) > _MOST_WORDS_OF_A_NUMBER:
             raise UnreadableError("its number stands in a long text")
         if self.name.unit:
             value = read_measure(value, self.name.unit, region.language)
@@ -173,12 +173,14 @@ class Wanted:
             is_one = not self.takes_all and all(shortest in own for own in lines)
             return lines[:1] if is_one else list(dict.fromkeys(lines))
         entries = entries_of(region.layout, shown)
-        is_all = letters_and_digits("".join(entries)) == letters_and_digits("".join(lines))
         if entries[1:] and "".join(entries) == lines[0]:
             # Only their style sets them apart.
             return entries
+        if not lines[1:]:
+            return lines
+        is_all = letters_and_digits("".join(entries)) == letters_and_digits("".join(lines))
         is_a_cell = [box.tag for box in shown.boxes] in (["td"], ["dd"])
-        if entries and lines[1:] and (is_all or (self.takes_all and not is_a_cell)):
+        if entries and (is_all or (self.takes_all and not is_a_cell)):
             return self._entries(shown, region)
         return lines if is_a_cell else lines[:1]
 

@@ -341,3 +341,10 @@ def test_a_website_may_be_the_rows_own_link():
     last = "<tr><td><a href=/fen>Fen Bakers</a><td><a href=https://fen.example/en>link</a></tr>"
     records, _ = read(row, ["homepage"], f"<table><tr><th>Name<th>Homepage</tr>{{}}{last}</table>")
     assert column(records, "homepage")[3:] == ["https://f3.example/en", "https://fen.example/en"]
+
+
+def test_words_among_a_columns_addresses_are_no_link():
+    row = "<tr><td><a href=/{n}>{firm}</a><td>f{n}.example</tr>"
+    last = "<tr><td><a href=/fen>Fen Bakers</a><td>coming soon</tr>"
+    records, _ = read(row, ["shop_url"], f"<table><tr><th>Name<th>Shop</tr>{{}}{last}</table>")
+    assert records[-1] == {"shop_url": None}

@@ -139,6 +139,10 @@ def _is_unlike(name: Name, value: Any) -> bool:
     return name.meaning == "rating" and bool(_A_PHRASE.fullmatch(str(value)))
 
 
+def _are_mostly_words(values: Sequence[Any]) -> bool:
+    return sum(not _LINK.fullmatch(str(it)) for it in values) * 2 > len(values)
+
+
 def _are_keywords(text: str) -> bool:
     """Tell a text with a comma after most of its words."""
     return text.count(", ") > max(text.count(" ") / 2, 1)
@@ -196,8 +200,10 @@ class _Rater:
             # In a table of judges, the column "Judge" has their names.
             return _EXACT - _LEAD * 2
         # A column may be called "Transport links".
-        needs_links = name.like in ("url", "website") or (name.like == "link" and not is_exact)
-        if needs_links and sum(not _LINK.fullmatch(str(it)) for it in sample) * 2 > len(sample):
+        needs_links = name.like == "url" or (name.like == "link" and not is_exact)
+        if needs_links and not all(_LINK.fullmatch(str(it)) for it in sample):
+            return 0
+        if name.like == "website" and _are_mostly_words(sample):
             return 0
         if name.like == "link" and name.topic and self._leads_to_its_rows(column):
             return 0
